@@ -1,0 +1,16 @@
+scull_dialect(Scull scull
+  Dialect/Scull/IR/ScullEnums.h.inc:-gen-enum-decls
+  Dialect/Scull/IR/ScullEnums.cpp.inc:-gen-enum-defs)
+scull_tablegen(Dialect/Scull/IR/ScullInterfaces.td
+  Dialect/Scull/IR/ScullInterfaces.h.inc:-gen-op-interface-decls
+  Dialect/Scull/IR/ScullInterfaces.cpp.inc:-gen-op-interface-defs)
+scull_dialect(Plan plan)
+scull_dialect(RT rt)
+
+scull_passes(Dialect/Scull/Transforms Scull)
+scull_passes(Dialect/Plan/Transforms Plan)
+scull_passes(Dialect/RT/Transforms RT)
+scull_passes(Conversion Conversion)
+scull_passes(Target/CPU CPU)
+
+configure_file(Version.h.in Version.h)

@@ -1,0 +1,32 @@
+//===- Explain.h - What a plan moves, and why -------------------*- C++ -*-===//
+
+#ifndef SCULL_COMPILER_EXPLAIN_H
+#define SCULL_COMPILER_EXPLAIN_H
+
+#include "scull/Compiler/Program.h"
+#include "llvm/Support/JSON.h"
+
+namespace mlir::scull {
+
+struct Explanation {
+  /// Plans `program`, whose shapes are static, without running it.
+  static FailureOr<Explanation> create(Program program);
+
+  void print(raw_ostream &out) const;
+  llvm::json::Value toJSON() const;
+
+  struct Kernel {
+    /// Each op that has a part in it, as "file:line op".
+    std::vector<std::string> sources;
+    std::vector<int64_t> domain, wholeDims;
+    int64_t stages = 0, tasks = 0, bytesRead = 0, bytesWritten = 0;
+    /// Why it was not merged with earlier kernels.
+    std::vector<std::string> splits;
+  };
+  std::vector<Kernel> kernels;
+  int64_t bytesMoved = 0, bytesMinimum = 0, temporaryBytes = 0;
+};
+
+} // namespace mlir::scull
+
+#endif // SCULL_COMPILER_EXPLAIN_H

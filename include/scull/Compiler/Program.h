@@ -1,0 +1,50 @@
+//===- Program.h - A module and its entry function --------------*- C++ -*-===//
+
+#ifndef SCULL_COMPILER_PROGRAM_H
+#define SCULL_COMPILER_PROGRAM_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "scull/TensorIO/Tensor.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace mlir::scull {
+
+/// Reads a program's text from `path`, or from standard input for "-". Drops a
+/// byte-order mark, and refuses what would overflow the parser's stack.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(StringRef path);
+
+/// A module, at any stage, with one entry function. Failures are reported as
+/// diagnostics.
+class Program {
+public:
+  /// Takes the function named `entry`, or else main, or else the only public
+  /// one, and inlines its calls.
+  static FailureOr<Program> create(OwningOpRef<ModuleOp> module,
+                                   std::optional<StringRef> entry = {});
+
+  Program clone() const { return {getModule().clone(), name}; }
+  ModuleOp getModule() const { return *module; }
+  StringRef getName() const { return name; }
+  /// Null once the entry is no longer on tensors.
+  func::FuncOp getTensorFunction() const;
+
+  SmallVector<TensorSpec> getArguments() const;
+  SmallVector<TensorSpec> getResults() const;
+
+  /// Replaces each `?` of the arguments by its size in `arguments`, whose types
+  /// are otherwise the same, and checks the rules that depended on it.
+  LogicalResult specialize(ArrayRef<TensorSpec> arguments);
+
+private:
+  Program(OwningOpRef<ModuleOp> module, std::string name)
+      : module(std::move(module)), name(std::move(name)) {}
+  FunctionType getSignature() const;
+
+  OwningOpRef<ModuleOp> module;
+  std::string name;
+};
+
+} // namespace mlir::scull
+
+#endif // SCULL_COMPILER_PROGRAM_H

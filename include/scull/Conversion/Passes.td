@@ -1,0 +1,67 @@
+// Conversions that every target shares.
+
+#ifndef SCULL_CONVERSION_PASSES_TD
+#define SCULL_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar LinalgDialects = [
+  "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+  "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect",
+  "::mlir::scull::plan::PlanDialect", "::mlir::scull::rt::RTDialect"];
+
+def ScullToLinalgPass : Pass<"scull-to-linalg", "::mlir::func::FuncOp"> {
+  let summary = "Convert primitives to linalg on tensors";
+  let description = [{
+    Each primitive becomes one `linalg.generic`, with broadcasts and transposes
+    as indexing maps. Tensors of f16 and bf16 become f32: arguments are widened,
+    and values are rounded only when they are returned or cast.
+  }];
+  let dependentDialects = LinalgDialects;
+}
+
+def ScullNormalizeLinalgPass
+    : Pass<"scull-normalize-linalg", "::mlir::func::FuncOp"> {
+  let summary = "Bring linalg on tensors into the form that the planner reads";
+  let description = [{
+    Afterwards every computation is a `linalg.generic` with one result that is
+    either a map or a reduction from its combiner's identity, and every reshape
+    and slice is a `plan.view`. Sizes that must agree, but are not known, are
+    checked with `rt.require`. This is where an op that Scull cannot compile is
+    refused, and what lets hand-written linalg through the pipeline.
+  }];
+  let dependentDialects = LinalgDialects;
+}
+
+def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
+  let summary = "Group linalg ops into as few sweeps over memory as possible";
+  let description = [{
+    Cheap element-wise ops are recomputed wherever they are used. The other
+    values are merged into sweeps, greediest for bytes first, as long as one
+    slice fits the budget and enough slices are left. The pass knows nothing of
+    the target but its options, and never sees a thread count.
+  }];
+  let options = [
+    Option<"sliceBudget", "slice-budget", "int64_t", "1 << 20",
+           "Bytes that one slice may touch">,
+    Option<"minSlices", "min-slices", "int64_t", "8",
+           "Slices that a sweep must have, unless all of it is small">,
+    Option<"minRun", "min-run", "int64_t", "2048",
+           "Contiguous bytes that each piece of a strided slice must have">
+  ];
+  let dependentDialects = LinalgDialects;
+}
+
+def ScullExpandMathPass : Pass<"scull-expand-math"> {
+  let summary = "Expand math functions and bf16 conversions into arithmetic";
+  let description = [{
+    Works on scalars and vectors of f32 and f64. Left alone, LLVM would call the
+    C library once for each lane. Integer division is guarded, so that it cannot
+    trap.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
+#endif // SCULL_CONVERSION_PASSES_TD

@@ -1,0 +1,150 @@
+// The plan dialect: which work shares one sweep over memory.
+
+#ifndef SCULL_PLAN_OPS_TD
+#define SCULL_PLAN_OPS_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/DestinationStyleOpInterface.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Plan_Dialect : Dialect {
+  let name = "plan";
+  let cppNamespace = "::mlir::scull::plan";
+  let summary = "Kernels as sweeps over memory, for any target";
+  let description = [{
+    The planner writes this dialect and every back end lowers it. It says which
+    work shares a sweep and which dimensions may be cut, and nothing of threads,
+    vectors or tile sizes.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+class Plan_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Plan_Dialect, mnemonic, traits>;
+
+def Plan_Shaped : AnyTypeOf<[AnyRankedTensor, AnyMemRef]>;
+
+def Plan_SweepOp : Plan_Op<"sweep", [
+    AttrSizedOperandSegments, DestinationStyleOpInterface, SingleBlock,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "One pass over memory, a slice at a time";
+  let description = [{
+    A sweep cuts its domain into slices and runs its body on each, in any order
+    or all at once. The body holds the stages: linalg ops on one slice.
+
+    `slice` has an entry for each dimension of the domain. `whole` means that a
+    stage needs all of that dimension. A number means that a back end may cut it
+    anywhere, and is the least extent that is worth having.
+
+    Each operand lists the domain dimensions that its own run along, and the
+    body sees its part of the slice. An output with a combiner is a reduction:
+    the body accumulates onto what its argument holds. Where such an output
+    lacks a dimension that is cut, it is a partial result, and the back end
+    combines the parts in an order that depends on the shapes alone.
+
+    `splits` says why the sweep was not merged with earlier ones. After
+    bufferisation the operands are memrefs and there are no results.
+
+    ```mlir
+    %sums = plan.sweep [4096, 512] slice [1, 1]
+        ins(%xs = %x[0, 1] : tensor<4096x512xf32>)
+        outs(%acc = %empty[1] addf : tensor<512xf32>) {
+      %part = linalg.reduce { arith.addf } ins(%xs : tensor<?x?xf32>)
+          outs(%acc : tensor<?xf32>) dimensions = [0]
+      plan.yield %part : tensor<?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$dynamic_domain,
+                       Variadic<Plan_Shaped>:$inputs,
+                       Variadic<Plan_Shaped>:$outputs,
+                       DenseI64ArrayAttr:$static_domain,
+                       DenseI64ArrayAttr:$slice,
+                       TypedArrayAttrBase<DenseI64ArrayAttr,
+                                          "lists of dimensions">:$operand_dims,
+                       DenseI64ArrayAttr:$combiners,
+                       OptionalAttr<StrArrayAttr>:$splits);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let skipDefaultBuilders = 1;
+  let builders = [OpBuilder<(ins
+      "::llvm::ArrayRef<::mlir::OpFoldResult>":$domain,
+      "::llvm::ArrayRef<int64_t>":$slice,
+      "::llvm::ArrayRef<SweepOperand>":$inputs,
+      "::llvm::ArrayRef<SweepOperand>":$outputs)>];
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The entry of `slice` for a dimension that must not be cut.
+    static constexpr int64_t kWhole = 0;
+
+    ::mlir::MutableOperandRange getDpsInitsMutable() {
+      return getOutputsMutable();
+    }
+    ::llvm::SmallVector<::mlir::OpFoldResult> getDomain();
+    int64_t getRank() { return getSlice().size(); }
+    bool isWhole(int64_t dim) { return getSlice()[dim] == kWhole; }
+    /// The inputs, then the outputs, in the order of the body's arguments.
+    ::llvm::SmallVector<SweepOperand> getSweepOperands();
+  }];
+}
+
+def Plan_YieldOp : Plan_Op<"yield",
+    [Pure, Terminator, ReturnLike, HasParent<"SweepOp">]> {
+  let summary = "Gives the slice of each of a sweep's results";
+  let arguments = (ins Variadic<AnyRankedTensor>:$slices);
+  let assemblyFormat = "attr-dict ($slices^ `:` type($slices))?";
+  let builders = [OpBuilder<(ins), [{ /* no slices */ }]>];
+  let hasVerifier = 1;
+}
+
+class Plan_SliceQueryOp<string mnemonic>
+    : Plan_Op<mnemonic, [Pure, HasParent<"SweepOp">]> {
+  let arguments = (ins I64Attr:$dim);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$dim attr-dict";
+  let hasVerifier = 1;
+}
+
+def Plan_SliceSizeOp : Plan_SliceQueryOp<"slice_size"> {
+  let summary = "The extent of the current slice along a dimension";
+}
+
+def Plan_SliceOffsetOp : Plan_SliceQueryOp<"slice_offset"> {
+  let summary = "Where the current slice starts along a dimension";
+}
+
+def Plan_ViewOp : Plan_Op<"view", [Pure, AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
+                              ["reifyResultShapes"]>]> {
+  let summary = "A tensor's elements at other indices, without a copy";
+  let description = [{
+    Element `[i, j, ...]` of the result is element `offset + i * strides[0] +
+    j * strides[1] + ...` of the source, counted in row-major order. Reshapes,
+    slices and merged dimensions are all views. `reshape` marks one that has all
+    of the source, in order.
+
+    ```mlir
+    %flat = plan.view reshape %x offset [0] sizes [32] strides [1]
+        : tensor<4x8xf32> to tensor<32xf32>
+    ```
+  }];
+  let arguments = (ins AnyRankedTensor:$source, Variadic<Index>:$offset,
+                       Variadic<Index>:$sizes, Variadic<Index>:$strides,
+                       DenseI64ArrayAttr:$static_offset,
+                       DenseI64ArrayAttr:$static_sizes,
+                       DenseI64ArrayAttr:$static_strides, UnitAttr:$reshape);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    (`reshape` $reshape^)? $source
+    `offset` custom<DynamicIndexList>($offset, $static_offset)
+    `sizes` custom<DynamicIndexList>($sizes, $static_sizes)
+    `strides` custom<DynamicIndexList>($strides, $static_strides)
+    attr-dict `:` type($source) `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // SCULL_PLAN_OPS_TD

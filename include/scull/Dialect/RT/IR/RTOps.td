@@ -1,0 +1,83 @@
+// The rt dialect: what compiled code asks of the runtime.
+
+#ifndef SCULL_RT_OPS_TD
+#define SCULL_RT_OPS_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def RT_Dialect : Dialect {
+  let name = "rt";
+  let cppNamespace = "::mlir::scull::rt";
+  let summary = "Requests to the runtime";
+  let description = [{
+    An entry function is straight-line code that computes sizes, asks for memory
+    and launches kernels. Only kernels touch memory. Once a request has failed
+    the runtime ignores the rest and reports the first failure, so the function
+    needs no error paths.
+  }];
+}
+
+class RT_Op<string mnemonic, list<Trait> traits = []>
+    : Op<RT_Dialect, mnemonic, traits>;
+
+def RT_ResultOp : RT_Op<"result"> {
+  let summary = "Allocates a result of the entry function";
+  let description = [{
+    The buffer is aligned to 64 bytes, and passes to the caller.
+
+    ```mlir
+    %out = rt.result 0 (%rows) : memref<?x8xf32>
+    ```
+  }];
+  let arguments = (ins I64Attr:$index, Variadic<Index>:$sizes);
+  let results = (outs AnyMemRef:$buffer);
+  let assemblyFormat = "$index (` ` `(` $sizes^ `)`)? attr-dict `:` type($buffer)";
+  let hasVerifier = 1;
+}
+
+def RT_ArenaOp : RT_Op<"arena"> {
+  let summary = "Allocates the memory of all temporaries, until the call ends";
+  let arguments = (ins Index:$bytes);
+  let results = (outs MemRefRankOf<[I8], [1]>:$buffer);
+  let assemblyFormat = "$bytes attr-dict `:` type($buffer)";
+}
+
+def RT_LaunchOp : RT_Op<"launch",
+    [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a kernel's tasks on any threads, and waits for them";
+  let description = [{
+    The kernel takes the number of its task, `scratch` bytes that no concurrent
+    task shares, and the arguments.
+
+    ```mlir
+    rt.launch @kernel tasks %count scratch %bytes (%x) : memref<4096xf32>
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Index:$tasks, Index:$scratch,
+      Variadic<AnyTypeOf<[AnyStridedMemRef, Index]>>:$arguments);
+  let assemblyFormat = [{
+    $kernel `tasks` $tasks `scratch` $scratch ` ` `(` $arguments `)` attr-dict
+    (`:` type($arguments)^)?
+  }];
+}
+
+def RT_RequireOp : RT_Op<"require"> {
+  let summary = "Fails the call unless a rule on sizes holds";
+  let description = [{
+    Each `{}` in the message stands for the next value.
+
+    ```mlir
+    rt.require %equal, "sizes {} and {} must be equal" (%a, %b)
+    ```
+  }];
+  let arguments = (ins I1:$condition, StrAttr:$message,
+                       Variadic<Index>:$values);
+  let assemblyFormat =
+      "$condition `,` $message (` ` `(` $values^ `)`)? attr-dict";
+  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
+}
+
+#endif // SCULL_RT_OPS_TD

@@ -1,0 +1,31 @@
+// Passes that prepare an entry function for the runtime.
+
+#ifndef SCULL_DIALECT_RT_PASSES_TD
+#define SCULL_DIALECT_RT_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ScullOutlineKernelsPass
+    : Pass<"scull-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Turn each parallel loop into a kernel and its launch";
+  let description = [{
+    The buffers that a task allocates become parts of its scratch memory.
+    Kernels of the same structure are kept, and so compiled, once.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scull::rt::RTDialect"];
+}
+
+def ScullPlanMemoryPass : Pass<"scull-plan-memory", "::mlir::func::FuncOp"> {
+  let summary = "Place all temporaries in one arena";
+  let description = [{
+    A temporary takes over the place of one that is no longer needed. All sizes
+    are computed, and all rules checked, before the first launch.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scull::rt::RTDialect"];
+}
+
+#endif // SCULL_DIALECT_RT_PASSES_TD

@@ -1,0 +1,133 @@
+// Primitives that compute each element of their result on its own.
+
+#ifndef SCULL_ELEMENTWISE_OPS_TD
+#define SCULL_ELEMENTWISE_OPS_TD
+
+include "scull/Dialect/Scull/IR/ScullBase.td"
+
+def Scull_Pointwise : NativeOpTrait<"Pointwise"> {
+  let cppNamespace = "::mlir::scull";
+}
+
+class Scull_UnaryOp<string mnemonic, Type type, string meaning>
+    : Scull_InferredOp<mnemonic, [Scull_Pointwise]> {
+  let group = "Element-wise primitives";
+  let summary = meaning;
+  let arguments = (ins type:$x);
+  let results = (outs type:$out);
+  let assemblyFormat = "$x" # Scull_Signature<["x"]>.format;
+  let shapeRule = "yield(op.getX().getType())";
+}
+
+class Scull_BinaryOp<string mnemonic, Type type, string meaning>
+    : Scull_InferredOp<mnemonic, [Scull_Pointwise]> {
+  let group = "Element-wise primitives";
+  let summary = meaning;
+  let arguments = (ins type:$x, type:$y, Scull_PlacementAttr:$axis);
+  let results = (outs type:$out);
+  let assemblyFormat = "$x `,` $y (`axis` `=` $axis^)?" #
+      Scull_Signature<["x", "y"]>.format;
+  let shapeRule = "yield(rule.broadcast(op.getX(), op.getY(), op.getAxis()))";
+}
+
+let hasFolder = 1 in {
+def Scull_AddOp : Scull_BinaryOp<"add", Scull_NumberTensor, "x + y"> {
+  let group = "Framework ops";
+  let description = [{
+    The operand of lower rank is placed at `axis` of the other, as
+    [broadcasting](semantics.md#broadcasting) describes. Integers wrap.
+
+    ```mlir
+    %out = scull.add %image, %bias axis = 1
+        : (tensor<8x64x49xf32>, tensor<64xf32>) -> tensor<8x64x49xf32>
+    ```
+  }];
+}
+def Scull_SubOp : Scull_BinaryOp<"sub", Scull_NumberTensor, "x - y">;
+def Scull_MulOp : Scull_BinaryOp<"mul", Scull_NumberTensor, "x * y">;
+def Scull_DivOp : Scull_BinaryOp<"div", Scull_FloatTensor, "x / y">;
+def Scull_PowOp : Scull_BinaryOp<"pow", Scull_FloatTensor,
+    "x to the power y, with the special cases of C's pow">;
+def Scull_MaximumOp : Scull_BinaryOp<"maximum", Scull_NumberTensor,
+    "The larger of x and y, or NaN if either is">;
+def Scull_MinimumOp : Scull_BinaryOp<"minimum", Scull_NumberTensor,
+    "The smaller of x and y, or NaN if either is">;
+def Scull_AndOp : Scull_BinaryOp<"and", Scull_MaskTensor, "x and y">;
+def Scull_OrOp : Scull_BinaryOp<"or", Scull_MaskTensor, "x or y">;
+
+def Scull_NotOp : Scull_UnaryOp<"not", Scull_MaskTensor, "not x">;
+def Scull_NegOp : Scull_UnaryOp<"neg", Scull_NumberTensor, "-x">;
+def Scull_AbsOp : Scull_UnaryOp<"abs", Scull_NumberTensor, "|x|">;
+def Scull_SignOp : Scull_UnaryOp<"sign", Scull_NumberTensor,
+    "-1, 0 or 1 by the sign of x, or NaN if x is">;
+def Scull_FloorOp : Scull_UnaryOp<"floor", Scull_FloatTensor,
+    "The largest integer that is not above x">;
+} // hasFolder
+
+def Scull_SqrtOp : Scull_UnaryOp<"sqrt", Scull_FloatTensor, "Square root">;
+def Scull_RsqrtOp : Scull_UnaryOp<"rsqrt", Scull_FloatTensor, "1 / sqrt(x)">;
+def Scull_ExpOp : Scull_UnaryOp<"exp", Scull_FloatTensor, "e to the power x">;
+def Scull_Expm1Op : Scull_UnaryOp<"expm1", Scull_FloatTensor,
+    "exp(x) - 1, accurate near 0">;
+def Scull_LogOp : Scull_UnaryOp<"log", Scull_FloatTensor, "Natural logarithm">;
+def Scull_Log1pOp : Scull_UnaryOp<"log1p", Scull_FloatTensor,
+    "log(1 + x), accurate near 0">;
+def Scull_TanhOp
+    : Scull_UnaryOp<"tanh", Scull_FloatTensor, "Hyperbolic tangent">;
+def Scull_SigmoidOp
+    : Scull_UnaryOp<"sigmoid", Scull_FloatTensor, "1 / (1 + exp(-x))">;
+def Scull_ErfOp : Scull_UnaryOp<"erf", Scull_FloatTensor, "Error function">;
+def Scull_SinOp : Scull_UnaryOp<"sin", Scull_FloatTensor, "Sine">;
+def Scull_CosOp : Scull_UnaryOp<"cos", Scull_FloatTensor, "Cosine">;
+def Scull_StopGradientOp : Scull_UnaryOp<"stop_gradient", Scull_Tensor,
+    "x, treated as a constant by differentiation">;
+
+def Scull_CompareOp : Scull_InferredOp<"compare", [Scull_Pointwise]> {
+  let group = "Element-wise primitives";
+  let summary = "Compares x with y";
+  let description = [{
+    The predicate is `eq`, `ne`, `lt`, `le`, `gt` or `ge`. Of these only `ne`
+    holds for a NaN. Integers are signed.
+
+    ```mlir
+    %mask = scull.compare gt %x, %y
+        : (tensor<4xf32>, tensor<f32>) -> tensor<4xi1>
+    ```
+  }];
+  let arguments = (ins Scull_Predicate:$predicate, Scull_NumberTensor:$x,
+                       Scull_NumberTensor:$y);
+  let results = (outs Scull_MaskTensor:$out);
+  let assemblyFormat = "$predicate $x `,` $y" #
+      Scull_Signature<["x", "y"]>.format;
+}
+
+def Scull_SelectOp : Scull_InferredOp<"select", [Scull_Pointwise]> {
+  let group = "Element-wise primitives";
+  let summary = "x where the mask is set, and y elsewhere";
+  let description = "All three operands broadcast as in NumPy.";
+  let arguments = (ins Scull_MaskTensor:$mask, Scull_Tensor:$x,
+                       Scull_Tensor:$y);
+  let results = (outs Scull_Tensor:$out);
+  let assemblyFormat = "$mask `,` $x `,` $y" #
+      Scull_Signature<["mask", "x", "y"]>.format;
+  let hasFolder = 1;
+}
+
+def Scull_CastOp
+    : Scull_Op<"cast", [Scull_Pointwise, SameOperandsAndResultShape]> {
+  let group = "Element-wise primitives";
+  let summary = "Converts to the result's element type";
+  let description = [{
+    A cast to a float rounds to nearest, ties to even. One to f16 or bf16 always
+    rounds, even from the same type, because values of those types are carried
+    in f32. A cast to an integer truncates and saturates, and NaN gives 0. A
+    cast to i1 is x != 0, and one from i1 gives 0 or 1.
+  }];
+  let arguments = (ins Scull_Tensor:$x);
+  let results = (outs Scull_Tensor:$out);
+  let assemblyFormat = "$x" # Scull_Signature<["x"]>.format;
+  let hasFolder = 1;
+  let hasVerifier = 0;
+}
+
+#endif // SCULL_ELEMENTWISE_OPS_TD

@@ -1,0 +1,108 @@
+//===- Expr.h - Formulas over scull tensors ---------------------*- C++ -*-===//
+//
+// Lets decompositions and derivative rules read like the mathematics that they
+// implement: `select(abs(r) <= delta, r * r * 0.5, ...)` builds scull ops.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SCULL_DIALECT_SCULL_IR_EXPR_H
+#define SCULL_DIALECT_SCULL_IR_EXPR_H
+
+#include "scull/Dialect/Scull/IR/Scull.h"
+
+namespace mlir::scull {
+
+/// A tensor together with the builder that ops on it go to. It may be null.
+class Expr {
+public:
+  Expr() = default;
+  Expr(ExprBuilder &builder, Value value) : builder(&builder), value(value) {}
+
+  operator Value() const { return value; }
+  bool isNull() const { return !value; }
+  ExprBuilder &getBuilder() const { return *builder; }
+  RankedTensorType getType() const { return getTensorType(value); }
+  int64_t getRank() const { return getType().getRank(); }
+
+  /// A number of rank 0 with this tensor's element type.
+  Expr number(double number) const;
+
+  /// Builds an op whose first operand is this tensor.
+  template <typename Op, typename... Args>
+  Expr apply(Args &&...args) const;
+
+private:
+  ExprBuilder *builder = nullptr;
+  Value value;
+};
+
+/// An operand that is a tensor, or a number that takes its neighbour's type.
+class ExprOrNumber {
+public:
+  ExprOrNumber(Expr expr) : expr(expr) {}
+  ExprOrNumber(double number) : number(number) {}
+  Expr beside(const ExprOrNumber &other) const {
+    return expr.isNull() ? other.expr.number(number) : expr;
+  }
+
+private:
+  Expr expr;
+  double number = 0;
+};
+
+class ExprBuilder : public ImplicitLocOpBuilder {
+public:
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+
+  Expr operator()(Value value) { return {*this, value}; }
+
+  /// Builds an op with one result, folded where it can be.
+  template <typename Op, typename... Args>
+  Expr make(Args &&...args) {
+    return {*this, createOrFold<Op>(std::forward<Args>(args)...)};
+  }
+
+  Expr number(double number, Type elementType);
+  /// The size of each `?` of `tensor`.
+  SmallVector<Value> getDynamicSizes(Value tensor);
+};
+
+template <typename Op, typename... Args>
+Expr Expr::apply(Args &&...args) const {
+  return builder->make<Op>(value, std::forward<Args>(args)...);
+}
+
+Expr operator+(ExprOrNumber x, ExprOrNumber y);
+Expr operator-(ExprOrNumber x, ExprOrNumber y);
+Expr operator*(ExprOrNumber x, ExprOrNumber y);
+Expr operator/(ExprOrNumber x, ExprOrNumber y);
+Expr operator<(ExprOrNumber x, ExprOrNumber y);
+Expr operator<=(ExprOrNumber x, ExprOrNumber y);
+Expr operator>(ExprOrNumber x, ExprOrNumber y);
+Expr operator>=(ExprOrNumber x, ExprOrNumber y);
+Expr equal(ExprOrNumber x, ExprOrNumber y);
+Expr pow(ExprOrNumber x, ExprOrNumber y);
+/// At least one of `x` and `y` is a tensor.
+Expr select(Expr mask, ExprOrNumber x, ExprOrNumber y);
+inline Expr operator&(Expr x, Expr y) { return x.apply<AndOp>(y); }
+inline Expr operator|(Expr x, Expr y) { return x.apply<OrOp>(y); }
+inline Expr operator-(Expr x) { return x.apply<NegOp>(); }
+inline Expr abs(Expr x) { return x.apply<AbsOp>(); }
+inline Expr sign(Expr x) { return x.apply<SignOp>(); }
+inline Expr sqrt(Expr x) { return x.apply<SqrtOp>(); }
+inline Expr sum(Expr x, ArrayRef<int64_t> axes, bool keepDims) {
+  return x.apply<ReduceSumOp>(axes, keepDims);
+}
+
+Expr castTo(Expr x, Type elementType);
+/// `x` as a `type` that differs from its own only in which sizes are `?`.
+Expr withType(Expr x, RankedTensorType type);
+Expr broadcastLike(Expr x, Value like, int64_t axis = -1);
+Expr sumLike(Expr x, Value like, int64_t axis = -1);
+Expr reshapeLike(Expr x, Value like);
+/// How many elements of `x` a reduction along `axes` combines.
+Expr countAlong(Expr x, ArrayRef<int64_t> axes);
+
+} // namespace mlir::scull
+
+#endif // SCULL_DIALECT_SCULL_IR_EXPR_H

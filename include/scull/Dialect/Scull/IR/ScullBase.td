@@ -1,0 +1,117 @@
+// The scull dialect, its types and the base classes of its ops.
+
+#ifndef SCULL_BASE_TD
+#define SCULL_BASE_TD
+
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "scull/Dialect/Scull/IR/ScullInterfaces.td"
+
+def Scull_Dialect : Dialect {
+  let name = "scull";
+  let cppNamespace = "::mlir::scull";
+  let summary = "Tensor ops with PaddlePaddle's meaning, and their gradients";
+  let description = [{
+    Framework ops mean what they mean in PaddlePaddle, and decompose into
+    primitives. [Semantics](semantics.md) has the rules that all ops share.
+
+    An op whose operands and results all have one type writes that type once.
+    Any other op writes a function type.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let hasConstantMaterializer = 1;
+}
+
+class Scull_TensorOf<list<Type> elements, string summary>
+    : RankedTensorOf<elements, [CPred<
+        "!::llvm::cast<::mlir::RankedTensorType>($_self).getEncoding()">],
+        summary>;
+
+defvar Scull_Floats = [F16, BF16, F32, F64];
+defvar Scull_Numbers = !listconcat(Scull_Floats, [I32, I64]);
+
+def Scull_FloatTensor : Scull_TensorOf<Scull_Floats, "ranked tensor">;
+def Scull_NumberTensor : Scull_TensorOf<Scull_Numbers, "ranked tensor">;
+def Scull_MaskTensor : Scull_TensorOf<[I1], "ranked tensor">;
+def Scull_Tensor
+    : Scull_TensorOf<!listconcat(Scull_Numbers, [I1]), "ranked tensor">;
+
+// Unlike I64Attr, this reads back as a signed number.
+def Scull_AxisAttr
+    : TypedSignlessIntegerAttrBase<I64, "int64_t", "64-bit integer attribute"> {
+  let convertFromStorage = "$_self.getInt()";
+}
+def Scull_PlacementAttr : DefaultValuedAttr<Scull_AxisAttr, "-1">;
+
+// Unlike F64Attr, this reads back as a double.
+def Scull_RealAttr : FloatAttrBase<F64, "64-bit float attribute"> {
+  let returnType = "double";
+  let convertFromStorage = "$_self.getValueAsDouble()";
+}
+
+def Scull_Predicate : I64EnumAttr<"Predicate", "comparison", [
+    I64EnumAttrCase<"eq", 0>, I64EnumAttrCase<"ne", 1>,
+    I64EnumAttrCase<"lt", 2>, I64EnumAttrCase<"le", 3>,
+    I64EnumAttrCase<"gt", 4>, I64EnumAttrCase<"ge", 5>]> {
+  let cppNamespace = "::mlir::scull";
+}
+
+def Scull_Decomposable : DeclareOpInterfaceMethods<DecomposableOpInterface>;
+def Scull_CommonRules : NativeOpTrait<"CommonRules"> {
+  let cppNamespace = "::mlir::scull";
+}
+
+// The end of an assembly format: the types of the named operands and results.
+class Scull_Signature<list<string> operands, list<string> results = ["out"]> {
+  string format = " attr-dict `:` custom<Signature>(\"" # !size(results) #
+      "\", " # !interleave(
+          !foreach(name, operands # results, "type($" # name # ")"), ", ") # ")";
+}
+
+class Scull_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Scull_Dialect, mnemonic, traits # [Pure, Scull_CommonRules]> {
+  let hasVerifier = 1;
+  // The heading under which the reference lists the op.
+  string group = ?;
+}
+
+// An op whose result types follow from its operands. Its one shape rule serves
+// its builders, its verifier and shape refinement.
+class Scull_InferredOp<string mnemonic, list<Trait> traits = []>
+    : Scull_Op<mnemonic, traits # [DeclareOpInterfaceMethods<
+        InferTypeOpInterface>]> {
+  code extraDeclarations = "";
+  code shapeRule = "";
+  let extraClassDeclaration = [{
+    static ::llvm::LogicalResult applyShapeRule(ShapeRule &rule, Adaptor op);
+    static bool isCompatibleReturnTypes(::mlir::TypeRange a,
+                                        ::mlir::TypeRange b) {
+      return ::mlir::succeeded(::mlir::verifyCompatibleShapes(a, b));
+    }
+  }] # extraDeclarations;
+  let extraClassDefinition = [{
+    ::llvm::LogicalResult $cppClass::inferReturnTypes(
+        ::mlir::MLIRContext *, std::optional<::mlir::Location> loc,
+        ::mlir::ValueRange operands, ::mlir::DictionaryAttr attributes,
+        ::mlir::OpaqueProperties properties, ::mlir::RegionRange regions,
+        ::llvm::SmallVectorImpl<::mlir::Type> &types) {
+      ShapeRule rule(getOperationName(), loc, types);
+      return applyShapeRule(
+          rule, Adaptor(operands, attributes, properties, regions));
+    }
+    ::llvm::LogicalResult $cppClass::verify() {
+      ::llvm::SmallVector<::mlir::Type> types;
+      ShapeRule rule(getOperationName(), getLoc(), types);
+      if (::mlir::failed(applyShapeRule(rule, Adaptor(*this))))
+        return ::mlir::failure();
+      return rule.checkResults(getOperation()->getResultTypes());
+    }
+  }] # !if(!empty(shapeRule), "", [{
+    ::llvm::LogicalResult $cppClass::applyShapeRule(ShapeRule &rule,
+                                                    Adaptor op) {
+      return rule.}] # shapeRule # ";}");
+}
+
+#endif // SCULL_BASE_TD

@@ -1,0 +1,90 @@
+//===- Runtime.h - Call compiled functions ----------------------*- C -*-===//
+//
+// The runtime links no LLVM and no MLIR. Nothing in it aborts: every failure is
+// a status. All functions may be called from many threads at once, and in a
+// child after `fork`.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SCULL_RUNTIME_RUNTIME_H
+#define SCULL_RUNTIME_RUNTIME_H
+
+#include <dlpack/dlpack.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// NOLINTBEGIN(modernize-use-using, performance-enum-size): this header is C.
+
+typedef enum ScullStatus {
+  SCULL_OK = 0,
+  /// A wrong count, type or shape, or sizes that break a rule of the program.
+  SCULL_INVALID_ARGUMENT = 1,
+  SCULL_OUT_OF_MEMORY = 2,
+} ScullStatus;
+
+/// DLPack's type code for masks, which its older headers lack.
+enum { SCULL_DL_BOOL = 6 };
+enum { SCULL_MAX_THREADS = 1024 };
+
+typedef struct ScullTensorType {
+  DLDataType dtype;
+  int32_t rank;
+  /// A negative size stands for any size.
+  const int64_t *shape;
+} ScullTensorType;
+
+/// The state of one call.
+typedef struct ScullFrame ScullFrame;
+
+typedef struct ScullFunction {
+  void (*code)(ScullFrame *frame, const int64_t *words);
+  int32_t numArguments, numResults;
+  const ScullTensorType *arguments, *results;
+} ScullFunction;
+
+/// Runs `work(context)` on up to `threads` threads, and returns when all that
+/// started have finished. Running it once, on the calling thread, is enough.
+typedef void (*ScullParallelFor)(void *host, int32_t threads,
+                                 void (*work)(void *context), void *context);
+
+// NOLINTEND(modernize-use-using, performance-enum-size)
+
+/// The cause of this thread's last failure.
+const char *scullGetErrorMessage(void);
+
+/// Calls `function`. Arguments may have any strides and are never written to;
+/// one that is not dense and aligned is copied first. The caller owns the
+/// results and frees each with its deleter. On failure there are none.
+ScullStatus scullCall(const ScullFunction *function, const DLTensor *arguments,
+                      int32_t numArguments, DLManagedTensor **results,
+                      int32_t numResults);
+
+/// Allocates a dense tensor whose elements are not set.
+ScullStatus scullAllocate(const ScullTensorType *type,
+                          DLManagedTensor **tensor);
+
+/// Allocates a dense tensor with the elements of `source`.
+ScullStatus scullCopy(const DLTensor *source, DLManagedTensor **tensor);
+
+/// Fails if `bytes` more would not fit in memory.
+ScullStatus scullCheckMemory(int64_t bytes);
+
+/// Returns the freed buffers that are kept for reuse to the system.
+void scullTrimMemory(void);
+
+/// Sets how many threads a call may use. 0 restores the default, which is
+/// SCULL_NUM_THREADS or else the CPUs that the process may use.
+ScullStatus scullSetNumThreads(int32_t count);
+ScullStatus scullGetNumThreads(int32_t *count);
+
+/// Makes calls run on the host's threads instead of Scull's, since two pools
+/// that spin on the same cores ruin both. Null restores Scull's.
+void scullLendThreads(ScullParallelFor parallelFor, void *host);
+
+#ifdef __cplusplus
+} // extern "C"
+#endif
+
+#endif // SCULL_RUNTIME_RUNTIME_H

@@ -1,0 +1,40 @@
+//===- OutputFile.h - A file that appears whole or not at all ---*- C++ -*-===//
+
+#ifndef SCULL_SUPPORT_OUTPUTFILE_H
+#define SCULL_SUPPORT_OUTPUTFILE_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace mlir::scull {
+
+/// Writes beside its path, and replaces the file there only on `commit`. A link
+/// is followed, and an existing file keeps its permissions.
+class OutputFile {
+public:
+  /// Fails at once, touching nothing, if `path` cannot be written.
+  static llvm::Expected<OutputFile> create(llvm::StringRef path);
+
+  OutputFile(OutputFile &&other) noexcept
+      : path(std::move(other.path)), target(std::move(other.target)),
+        temporary(std::exchange(other.temporary, {})) {}
+  ~OutputFile();
+
+  /// The file that is replaced, with links resolved.
+  const std::string &getTarget() const { return target; }
+
+  llvm::Error write(llvm::ArrayRef<llvm::StringRef> parts);
+  llvm::Error commit();
+
+private:
+  explicit OutputFile(llvm::StringRef path) : path(path) {}
+  llvm::Error fail(std::error_code code) const;
+
+  std::string path, target, temporary;
+};
+
+} // namespace mlir::scull
+
+#endif // SCULL_SUPPORT_OUTPUTFILE_H

@@ -1,0 +1,20 @@
+//===- Tool.h - What every command-line tool shares -------------*- C++ -*-===//
+
+#ifndef SCULL_SUPPORT_TOOL_H
+#define SCULL_SUPPORT_TOOL_H
+
+#include "mlir/Support/LLVM.h"
+#include "llvm/Support/Error.h"
+
+namespace mlir::scull {
+
+/// Runs a tool's `body` and gives its exit status, which is 0 or 1 whatever
+/// happens. It also sets what --version prints.
+int runTool(StringRef name, function_ref<LogicalResult()> body);
+
+/// Prints `error`, if there is one, in the tool's name.
+LogicalResult reportError(llvm::Error error);
+
+} // namespace mlir::scull
+
+#endif // SCULL_SUPPORT_TOOL_H

@@ -1,0 +1,32 @@
+//===- Partition.h - How a sweep is cut for a CPU ---------------*- C++ -*-===//
+
+#ifndef SCULL_TARGET_CPU_PARTITION_H
+#define SCULL_TARGET_CPU_PARTITION_H
+
+#include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Target/CPU/Target.h"
+
+namespace mlir::scull::cpu {
+
+/// Each list has an entry for each dimension of a sweep's domain. All of it
+/// follows from the shapes, and none of it from the number of threads.
+struct Partition {
+  /// Sizes that are not static are computed with `builder`.
+  Partition(ImplicitLocOpBuilder &builder, plan::SweepOp sweep,
+            const Target &target);
+
+  /// How many tasks contribute to each element of `output`.
+  Size countPartials(const plan::SweepOperand &output) const;
+
+  SmallVector<Size> sizes;
+  /// The extents of the work that one thread takes at a time.
+  SmallVector<Size> task;
+  /// The extents of the part of a task that all stages run on in turn.
+  SmallVector<Size> slice;
+  /// How many tasks there are along each dimension; at least 1.
+  SmallVector<Size> counts;
+};
+
+} // namespace mlir::scull::cpu
+
+#endif // SCULL_TARGET_CPU_PARTITION_H

@@ -1,0 +1,58 @@
+// Passes of the CPU back end.
+
+#ifndef SCULL_TARGET_CPU_PASSES_TD
+#define SCULL_TARGET_CPU_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class CPUPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
+  let options = [
+    Option<"isaName", "isa", "std::string", "\"host\"",
+           "The vector unit: host, sse, avx2, avx512 or neon">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"];
+}
+
+def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {
+  let summary = "Cut each sweep into tasks, and each task into slices";
+  let description = [{
+    The partition depends on the shapes alone. Each task has partial results of
+    its own, and a second parallel loop adds those pairwise, so neither the
+    number of threads nor their timing can change a bit. Results that are far
+    larger than the cache are marked to be written around it.
+  }];
+}
+
+def ScullCPUBlockSumsPass : CPUPass<"scull-cpu-block-sums"> {
+  let summary = "Split long sums into blocks";
+  let description = [{
+    No accumulator takes more than a few dozen additions before it is added to
+    the next level, so the rounding error of a sum grows with the logarithm of
+    its length.
+  }];
+}
+
+def ScullCPUVectorizePass : CPUPass<"scull-cpu-vectorize"> {
+  let summary = "Write each stage as loops over vectors";
+  let description = [{
+    A stage may store maps and accumulate along and across its rows at once.
+    Main loops use full vectors, with one masked tail, and keep several
+    accumulators in registers. Column sums take several rows at a time.
+    Transposed operands go through register tiles, and short rows are
+    vectorised across.
+  }];
+}
+
+def ScullCPUToLLVMPass : Pass<"scull-cpu-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Convert to the LLVM dialect and to calls of the runtime";
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::ub::UBDialect",
+    "::mlir::vector::VectorDialect"];
+}
+
+#endif // SCULL_TARGET_CPU_PASSES_TD

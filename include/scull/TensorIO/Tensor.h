@@ -1,0 +1,98 @@
+//===- Tensor.h - A dense tensor in host memory -----------------*- C++ -*-===//
+
+#ifndef SCULL_TENSORIO_TENSOR_H
+#define SCULL_TENSORIO_TENSOR_H
+
+#include "scull/Runtime/Runtime.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace mlir::scull {
+
+enum class ElementType : uint8_t { F16, BF16, F32, F64, I1, I32, I64 };
+
+/// An element type's names in each of the formats that Scull speaks.
+struct ElementInfo {
+  ElementType type;
+  llvm::StringLiteral name, npyName, safetensorsName;
+  DLDataType dlpack;
+
+  int64_t getBytes() const { return dlpack.bits / 8; }
+};
+llvm::ArrayRef<ElementInfo> getElementInfos();
+inline const ElementInfo &getInfo(ElementType type) {
+  return getElementInfos()[static_cast<size_t>(type)];
+}
+/// Finds the type whose `field` is `name`.
+std::optional<ElementType>
+findElementType(llvm::StringLiteral ElementInfo::*field, llvm::StringRef name);
+inline bool isFloat(ElementType type) { return type <= ElementType::F64; }
+
+/// The nearest number of a float type, with ties to even.
+double roundTo(ElementType type, double value);
+
+struct TensorSpec {
+  ElementType element;
+  /// A negative size stands for any size.
+  llvm::SmallVector<int64_t> shape;
+
+  /// Fails past the limits on rank and size.
+  llvm::Error verify() const;
+  int64_t getNumElements() const;
+  int64_t getBytes() const {
+    return getNumElements() * getInfo(element).getBytes();
+  }
+  /// As in "2x?xf32".
+  std::string str() const;
+  /// Points into this spec.
+  ScullTensorType getRuntimeType() const {
+    return {getInfo(element).dlpack, static_cast<int32_t>(shape.size()),
+            shape.data()};
+  }
+};
+
+/// Row-major elements. Copies share them.
+class Tensor {
+public:
+  /// `owner` keeps `data` alive.
+  Tensor(TensorSpec spec, const void *data, std::shared_ptr<void> owner)
+      : spec(std::move(spec)), data(const_cast<void *>(data)),
+        owner(std::move(owner)) {}
+  /// Takes over a tensor that the runtime made.
+  Tensor(ElementType element, DLManagedTensor *tensor);
+  static llvm::Expected<Tensor> allocate(const TensorSpec &spec);
+
+  const TensorSpec &getSpec() const { return spec; }
+  ElementType getElementType() const { return spec.element; }
+  llvm::StringRef getBytes() const {
+    return {static_cast<const char *>(data), size_t(spec.getBytes())};
+  }
+  /// Points into this tensor.
+  DLTensor getDLTensor() const;
+
+  double getReal(int64_t index) const;
+  int64_t getInteger(int64_t index) const;
+  /// These are for a tensor that was allocated. They round and wrap.
+  void setReal(int64_t index, double value);
+  void setInteger(int64_t index, int64_t value);
+
+private:
+  template <typename T>
+  T &at(int64_t index) const {
+    return static_cast<T *>(data)[index];
+  }
+
+  TensorSpec spec;
+  void *data;
+  std::shared_ptr<void> owner;
+};
+
+/// Success, or the runtime's message.
+llvm::Error toError(ScullStatus status);
+
+} // namespace mlir::scull
+
+#endif // SCULL_TENSORIO_TENSOR_H

@@ -1,0 +1,82 @@
+add_subdirectory(Runtime)
+
+scull_library(ScullSupport
+  Support/OutputFile.cpp
+  Support/Size.cpp
+  Support/Text.cpp
+  Support/Tool.cpp)
+
+scull_library(ScullDialects
+  Dialect/Plan/IR/PlanDialect.cpp
+  Dialect/Plan/IR/Stage.cpp
+  Dialect/Plan/IR/Sweep.cpp
+  Dialect/Plan/IR/View.cpp
+  Dialect/RT/IR/RTDialect.cpp
+  Dialect/Scull/IR/Decompositions.cpp
+  Dialect/Scull/IR/Expr.cpp
+  Dialect/Scull/IR/Folds.cpp
+  Dialect/Scull/IR/Renorm.cpp
+  Dialect/Scull/IR/ScullDialect.cpp
+  Dialect/Scull/IR/ShapeRule.cpp
+  Dialect/Scull/IR/Shapes.cpp
+  LINKS ScullSupport)
+
+scull_library(ScullTransforms
+  Dialect/Plan/Transforms/Bufferize.cpp
+  Dialect/RT/Transforms/OutlineKernels.cpp
+  Dialect/RT/Transforms/PlanMemory.cpp
+  Dialect/RT/Transforms/Prologue.cpp
+  Dialect/Scull/Transforms/Decompose.cpp
+  Dialect/Scull/Transforms/Inline.cpp
+  Dialect/Scull/Transforms/RefineShapes.cpp
+  LINKS ScullDialects)
+
+scull_library(ScullConversion
+  Conversion/ExpandMath/ExpandMath.cpp
+  Conversion/ExpandMath/Functions.cpp
+  Conversion/LinalgToPlan/Domain.cpp
+  Conversion/LinalgToPlan/Graph.cpp
+  Conversion/LinalgToPlan/Grouping.cpp
+  Conversion/LinalgToPlan/Normalize.cpp
+  Conversion/LinalgToPlan/NormalizeGeneric.cpp
+  Conversion/LinalgToPlan/PlanKernels.cpp
+  Conversion/LinalgToPlan/SweepBuilder.cpp
+  Conversion/ScullToLinalg/Scalars.cpp
+  Conversion/ScullToLinalg/ScullToLinalg.cpp
+  LINKS ScullDialects)
+
+scull_library(ScullCPU
+  Target/CPU/BlockSums.cpp
+  Target/CPU/Partition.cpp
+  Target/CPU/RegisterTile.cpp
+  Target/CPU/RuntimeCalls.cpp
+  Target/CPU/Schedule.cpp
+  Target/CPU/Target.cpp
+  Target/CPU/Tile.cpp
+  Target/CPU/ToLLVM.cpp
+  Target/CPU/Vectorize.cpp
+  LINKS ScullDialects)
+
+scull_library(ScullTensorIO
+  TensorIO/Npy.cpp
+  TensorIO/Print.cpp
+  TensorIO/Safetensors.cpp
+  TensorIO/Specs.cpp
+  TensorIO/Tensor.cpp
+  LINKS ScullRuntime ScullSupport)
+
+scull_library(ScullInterpreter
+  Interpreter/Evaluator.cpp
+  Interpreter/Framework.cpp
+  Interpreter/Interpreter.cpp
+  Interpreter/Pointwise.cpp
+  Interpreter/Real.cpp
+  Interpreter/Structural.cpp
+  LINKS ScullDialects ScullTensorIO)
+
+scull_library(ScullCompiler
+  Compiler/Explain.cpp
+  Compiler/JIT.cpp
+  Compiler/Pipelines.cpp
+  Compiler/Program.cpp
+  LINKS ScullConversion ScullCPU ScullTensorIO ScullTransforms)

@@ -1,0 +1,163 @@
+//===- Explain.cpp - What a plan moves, and why ---------------------------===//
+
+#include "scull/Compiler/Explain.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "scull/Compiler/Pipelines.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Text.h"
+#include "scull/Target/CPU/Partition.h"
+
+#include <set>
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+namespace json = llvm::json;
+
+static int64_t getBytes(Value tensor) {
+  auto type = cast<ShapedType>(tensor.getType());
+  return type.getNumElements() * getElementBytes(type);
+}
+
+static std::vector<std::string> getSources(SweepOp sweep) {
+  std::set<std::tuple<StringRef, unsigned, StringRef>> places;
+  sweep.getLoc()->walk([&](Location loc) {
+    auto named = dyn_cast<NameLoc>(loc);
+    auto place = dyn_cast<FileLineColLoc>(loc);
+    if (named)
+      place = loc->findInstanceOf<FileLineColLoc>();
+    if (!place)
+      return WalkResult::advance();
+    if (!named || named.getName() != "func.return")
+      places.emplace(place.getFilename(), place.getLine(),
+                     named ? named.getName().strref() : "");
+    return WalkResult::skip();
+  });
+  std::vector<std::string> sources;
+  for (auto [file, line, name] : places)
+    sources.push_back(json::fixUTF8(llvm::formatv("{0}:{1}{2}{3}", file, line,
+                                                  name.empty() ? "" : " ", name)
+                                        .str()));
+  return sources;
+}
+
+static Explanation::Kernel describe(SweepOp sweep, const cpu::Target &target) {
+  ImplicitLocOpBuilder builder(sweep.getLoc(), sweep);
+  cpu::Partition partition(builder, sweep, target);
+  Explanation::Kernel kernel = {getSources(sweep), sweep.getStaticDomain()};
+  for (int64_t dim : llvm::seq(sweep.getRank()))
+    if (sweep.isWhole(dim))
+      kernel.wholeDims.push_back(dim);
+  kernel.stages = llvm::range_size(sweep.getOps<linalg::GenericOp>());
+  kernel.tasks = product(partition.counts).getStatic();
+  for (auto [index, operand] : llvm::enumerate(sweep.getSweepOperands())) {
+    int64_t bytes = getBytes(operand.value);
+    (index < sweep.getInputs().size() ? kernel.bytesRead
+                                      : kernel.bytesWritten) += bytes;
+    int64_t partials = partition.countPartials(operand).getStatic();
+    if (operand.isReduction() && partials > 1) {
+      kernel.bytesWritten += partials * bytes;
+      kernel.bytesRead += partials * bytes;
+    }
+  }
+  if (ArrayAttr splits = sweep.getSplitsAttr())
+    llvm::append_range(
+        kernel.splits,
+        llvm::map_range(splits.getAsValueRange<StringAttr>(), json::fixUTF8));
+  return kernel;
+}
+
+/// The bytes of the arguments that are read, and of the results.
+static int64_t getMinimumBytes(func::FuncOp function) {
+  DenseMap<Value, int64_t> read;
+  for (auto sweep : function.getOps<SweepOp>()) {
+    // Views of one argument within a sweep may be of different parts.
+    DenseMap<Value, int64_t> own;
+    for (Value input : sweep.getInputs())
+      if (isa<BlockArgument>(getViewBase(input)))
+        own[getViewBase(input)] += getBytes(input);
+    for (auto [argument, bytes] : own)
+      read[argument] = std::min(read[argument] + bytes, getBytes(argument));
+  }
+  int64_t bytes = llvm::sum_of(llvm::make_second_range(read), int64_t(0));
+  for (Value result : function.front().getTerminator()->getOperands())
+    bytes += getBytes(result);
+  return bytes;
+}
+
+FailureOr<Explanation> Explanation::create(Program program) {
+  ModuleOp module = program.getModule();
+  ArrayRef<Stage> planning = llvm::cantFail(getCPUStagesUpTo("plan"));
+  if (failed(runStages(module, planning)))
+    return failure();
+  func::FuncOp function = program.getTensorFunction();
+  Location nowhere = UnknownLoc::get(module.getContext());
+  if (!function)
+    return emitError(nowhere, "only IR up to the plan stage can be explained");
+  for (auto sweep : function.getOps<SweepOp>())
+    if (!sweep.getDynamicDomain().empty() ||
+        llvm::any_of(sweep.getOperandTypes(), [](Type type) {
+          return !cast<ShapedType>(type).hasStaticShape();
+        }))
+      return emitError(nowhere, "explaining needs static shapes, so give an "
+                                "input for each argument that has a ?");
+
+  Explanation explanation;
+  cpu::Target target = *cpu::Target::get("host", nowhere);
+  for (auto sweep : function.getOps<SweepOp>()) {
+    Kernel &kernel = explanation.kernels.emplace_back(describe(sweep, target));
+    explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
+  }
+  explanation.bytesMinimum = getMinimumBytes(function);
+
+  if (failed(runStages(module, llvm::cantFail(getCPUStagesUpTo("kernels"))
+                                   .drop_front(planning.size()))))
+    return failure();
+  module.walk([&](rt::ArenaOp arena) {
+    explanation.temporaryBytes =
+        getConstantIntValue(arena.getBytes()).value_or(0);
+  });
+  return explanation;
+}
+
+void Explanation::print(raw_ostream &out) const {
+  for (auto [index, kernel] : llvm::enumerate(kernels)) {
+    out << llvm::formatv("kernel {0}: {1} over {2}", index,
+                         countOf(kernel.stages, "stage"),
+                         formatShape(kernel.domain));
+    if (!kernel.wholeDims.empty())
+      out << ", whole along " << formatShape(kernel.wholeDims);
+    out << ", in " << countOf(kernel.tasks, "task") << '\n';
+    for (const std::string &source : kernel.sources)
+      out << "  " << source << '\n';
+    out << llvm::formatv("  reads {0}, writes {1}\n",
+                         formatBytes(kernel.bytesRead),
+                         formatBytes(kernel.bytesWritten));
+    for (const std::string &split : kernel.splits)
+      out << "  not merged with " << split << '\n';
+  }
+  out << llvm::formatv("moves {0}, and the least possible is {1}",
+                       formatBytes(bytesMoved), formatBytes(bytesMinimum));
+  if (bytesMinimum > 0)
+    out << llvm::formatv(" ({0:F2}x)", static_cast<double>(bytesMoved) /
+                                           static_cast<double>(bytesMinimum));
+  out << "\ntemporaries take " << formatBytes(temporaryBytes) << '\n';
+}
+
+json::Value Explanation::toJSON() const {
+  json::Array list;
+  for (const Kernel &kernel : kernels)
+    list.push_back(json::Object{{"sources", kernel.sources},
+                                {"domain", kernel.domain},
+                                {"whole_dims", kernel.wholeDims},
+                                {"stages", kernel.stages},
+                                {"tasks", kernel.tasks},
+                                {"bytes_read", kernel.bytesRead},
+                                {"bytes_written", kernel.bytesWritten},
+                                {"splits", kernel.splits}});
+  return json::Object{{"kernels", std::move(list)},
+                      {"bytes_moved", bytesMoved},
+                      {"bytes_minimum", bytesMinimum},
+                      {"temporary_bytes", temporaryBytes}};
+}

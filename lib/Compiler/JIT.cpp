@@ -1,0 +1,186 @@
+//===- JIT.cpp - Compile a program for this CPU and call it ---------------===//
+
+#include "scull/Compiler/JIT.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "scull/Compiler/Pipelines.h"
+#include "scull/Runtime/Compiled.h"
+#include "scull/Target/CPU/Target.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+namespace orc = llvm::orc;
+
+struct CompiledFunction::State {
+  std::unique_ptr<orc::LLJIT> jit;
+  SmallVector<TensorSpec> arguments, results;
+  /// Those of the arguments, then those of the results.
+  SmallVector<ScullTensorType> types;
+  ScullFunction function;
+};
+
+namespace {
+/// A program as LLVM IR that is ready for the host's code generator.
+struct HostModule {
+  static FailureOr<HostModule> create(const Program &program);
+
+  std::unique_ptr<llvm::LLVMContext> context;
+  std::unique_ptr<llvm::Module> module;
+  std::unique_ptr<llvm::TargetMachine> machine;
+};
+} // namespace
+
+static LogicalResult report(const Program &program, llvm::Error error) {
+  return emitError(UnknownLoc::get(program.getModule().getContext()),
+                   llvm::toString(std::move(error)));
+}
+
+static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine() {
+  [[maybe_unused]] static bool initialized =
+      llvm::InitializeNativeTarget() ||
+      llvm::InitializeNativeTargetAsmPrinter();
+  auto host = orc::JITTargetMachineBuilder::detectHost();
+  if (!host)
+    return host.takeError();
+  host->setRelocationModel(llvm::Reloc::PIC_);
+  host->setCodeModel(llvm::CodeModel::Small);
+  // Two copies of one computation must round alike.
+  host->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return host->createTargetMachine();
+}
+
+/// Kernels arrive vectorised and unrolled, so most of LLVM's pipeline would
+/// only take time.
+static llvm::Error optimize(llvm::Module &module,
+                            llvm::TargetMachine &machine) {
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr(llvm::Attribute::NoUnwind);
+    // An entry function is one long block that runs once for each call.
+    if (!function.hasLocalLinkage())
+      for (auto kind :
+           {llvm::Attribute::OptimizeNone, llvm::Attribute::NoInline})
+        function.addFnAttr(kind);
+  }
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::FunctionPassManager passes;
+  if (llvm::Error error = builder.parsePassPipeline(
+          passes, "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+                  "loop-mssa(loop-rotate,licm),simplifycfg"))
+    return error;
+  for (llvm::Function &function : module)
+    if (function.hasLocalLinkage())
+      passes.run(function, functions);
+  return llvm::Error::success();
+}
+
+FailureOr<HostModule> HostModule::create(const Program &program) {
+  if (failed(runStages(program.getModule(), getCPUStages())))
+    return failure();
+  HostModule host = {std::make_unique<llvm::LLVMContext>()};
+  host.context->setDiscardValueNames(true);
+  host.module =
+      translateModuleToLLVMIR(program.getModule(), *host.context, "scull");
+  if (!host.module)
+    return failure();
+  if (llvm::Error error = createMachine().moveInto(host.machine))
+    return report(program, std::move(error));
+  host.module->setDataLayout(host.machine->createDataLayout());
+  host.module->setTargetTriple(host.machine->getTargetTriple());
+  if (llvm::Error error = optimize(*host.module, *host.machine))
+    return report(program, std::move(error));
+  return host;
+}
+
+static llvm::Expected<std::unique_ptr<orc::LLJIT>> load(HostModule &host) {
+  auto object = orc::SimpleCompiler(*host.machine)(*host.module);
+  if (!object)
+    return object.takeError();
+  auto jit =
+      orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
+  if (!jit)
+    return jit;
+  orc::SymbolMap runtime;
+  auto define = [&](StringRef name, auto *function) {
+    runtime[(*jit)->mangleAndIntern(name)] = orc::ExecutorSymbolDef::fromPtr(
+        function, llvm::JITSymbolFlags::Exported);
+  };
+  define("scullRtResult", scullRtResult);
+  define("scullRtArena", scullRtArena);
+  define("scullRtLaunch", scullRtLaunch);
+  define("scullRtRequire", scullRtRequire);
+  if (llvm::Error error = llvm::joinErrors(
+          (*jit)->getMainJITDylib().define(orc::absoluteSymbols(runtime)),
+          (*jit)->addObjectFile(std::move(*object))))
+    return error;
+  return jit;
+}
+
+FailureOr<CompiledFunction> CompiledFunction::compile(Program program) {
+  FailureOr<HostModule> host = HostModule::create(program);
+  if (failed(host))
+    return failure();
+  auto state = std::make_shared<State>();
+  if (llvm::Error error = load(*host).moveInto(state->jit))
+    return report(program, std::move(error));
+  auto entry = state->jit->lookup(cpu::getEntrySymbol(program.getName()));
+  if (!entry)
+    return report(program, entry.takeError());
+
+  state->arguments = program.getArguments();
+  state->results = program.getResults();
+  for (const TensorSpec &spec :
+       llvm::concat<TensorSpec>(state->arguments, state->results))
+    state->types.push_back(spec.getRuntimeType());
+  state->function = {entry->toPtr<decltype(ScullFunction::code)>(),
+                     static_cast<int32_t>(state->arguments.size()),
+                     static_cast<int32_t>(state->results.size()),
+                     state->types.data(),
+                     state->types.data() + state->arguments.size()};
+  return CompiledFunction(std::move(state));
+}
+
+llvm::Expected<std::vector<Tensor>>
+CompiledFunction::operator()(ArrayRef<Tensor> inputs) const {
+  auto arguments =
+      llvm::map_to_vector(inputs, std::mem_fn(&Tensor::getDLTensor));
+  SmallVector<DLManagedTensor *> outputs(state->results.size());
+  if (llvm::Error error =
+          toError(scullCall(&state->function, arguments.data(),
+                            static_cast<int32_t>(inputs.size()), outputs.data(),
+                            static_cast<int32_t>(outputs.size()))))
+    return error;
+  std::vector<Tensor> results;
+  for (auto [spec, output] : llvm::zip_equal(state->results, outputs))
+    results.emplace_back(spec.element, output);
+  return results;
+}
+
+LogicalResult scull::printAssembly(Program program, raw_ostream &out) {
+  FailureOr<HostModule> host = HostModule::create(program);
+  if (failed(host))
+    return failure();
+  llvm::buffer_ostream buffer(out);
+  llvm::legacy::PassManager passes;
+  if (host->machine->addPassesToEmitFile(passes, buffer, nullptr,
+                                         llvm::CodeGenFileType::AssemblyFile))
+    return report(program, llvm::createStringError("this CPU has no assembly"));
+  passes.run(*host->module);
+  return success();
+}

@@ -1,0 +1,143 @@
+//===- Program.cpp - A module and its entry function ----------------------===//
+
+#include "scull/Compiler/Program.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "scull/Compiler/Pipelines.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Dialect/Scull/Transforms/RefineShapes.h"
+#include "scull/Support/Nesting.h"
+#include "scull/Support/Text.h"
+#include "scull/TensorIO/Types.h"
+#include "llvm/Support/ConvertUTF.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+scull::readSource(StringRef path) {
+  auto buffer = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!buffer)
+    return makeError("cannot read '{0}': {1}", path,
+                     buffer.getError().message());
+  if (isBytecode(**buffer))
+    return std::move(*buffer);
+  StringRef name = (*buffer)->getBufferIdentifier();
+  StringRef text = (*buffer)->getBuffer();
+  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
+    return makeError("cannot read '{0}': it is UTF-16, so save it as UTF-8",
+                     path);
+  text.consume_front("\xEF\xBB\xBF");
+  if (std::optional<size_t> at = findExcessNesting(text))
+    return makeError("{0}:{1}: brackets nest deeper than the limit of {2}",
+                     name, text.take_front(*at).count('\n') + 1,
+                     kMaxNestingDepth);
+  return llvm::MemoryBuffer::getMemBufferCopy(text, name);
+}
+
+/// The name that the user gave `function`.
+static StringRef getSourceName(FunctionOpInterface function) {
+  auto name = function->getAttrOfType<StringAttr>(rt::kEntryNameAttr);
+  return name ? name.getValue() : function.getName();
+}
+
+static SmallVector<FunctionOpInterface> getCandidates(ModuleOp module) {
+  return llvm::filter_to_vector(
+      module.getOps<FunctionOpInterface>(), [](FunctionOpInterface function) {
+        return function->hasAttr(rt::kSignatureAttr) ||
+               (isa<func::FuncOp>(function) && !rt::isLowered(function));
+      });
+}
+
+static FunctionOpInterface findFunction(ModuleOp module, StringRef name) {
+  for (FunctionOpInterface function : getCandidates(module))
+    if (getSourceName(function) == name)
+      return function;
+  return {};
+}
+
+static FailureOr<FunctionOpInterface>
+chooseEntry(ModuleOp module, std::optional<StringRef> name) {
+  if (FunctionOpInterface named = findFunction(module, name.value_or("main")))
+    return named;
+  SmallVector<FunctionOpInterface> all = getCandidates(module);
+  auto visible = llvm::filter_to_vector(
+      all, [](FunctionOpInterface function) { return function.isPublic(); });
+  if (!name && visible.size() == 1)
+    return visible.front();
+  InFlightDiagnostic error = emitError(UnknownLoc::get(module.getContext()));
+  if (all.empty())
+    return error << "the program has no function";
+  return error << "the program has no function named '" << name.value_or("main")
+               << "'; choose an entry from "
+               << llvm::join(llvm::map_to_vector(all, getSourceName), ", ");
+}
+
+/// The signature of lowered IR is only an attribute, which nothing has checked.
+static LogicalResult checkLoweredSignature(FunctionOpInterface entry) {
+  auto attribute = entry->getAttrOfType<TypeAttr>(rt::kSignatureAttr);
+  auto type =
+      attribute ? dyn_cast<FunctionType>(attribute.getValue()) : nullptr;
+  if (!type)
+    return entry.emitOpError()
+           << rt::kSignatureAttr << " must be a function type";
+  for (Type tensor :
+       llvm::concat<const Type>(type.getInputs(), type.getResults()))
+    if (failed(verifyTensorType(tensor, [&] {
+          return entry.emitOpError()
+                 << "a type of " << rt::kSignatureAttr << " ";
+        })))
+      return failure();
+  return success();
+}
+
+FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
+                                   std::optional<StringRef> name) {
+  FailureOr<FunctionOpInterface> entry = chooseEntry(*module, name);
+  if (failed(entry) ||
+      (rt::isLowered(*entry) && failed(checkLoweredSignature(*entry))))
+    return failure();
+  for (FunctionOpInterface function : getCandidates(*module)) {
+    if (function == *entry)
+      function.setPublic();
+    else if (rt::isLowered(function))
+      function.erase();
+    else
+      function.setPrivate();
+  }
+  Program program(std::move(module), getSourceName(*entry).str());
+  if (failed(runStages(program.getModule(), getCPUStages().take_front())))
+    return failure();
+  return program;
+}
+
+func::FuncOp Program::getTensorFunction() const {
+  FunctionOpInterface entry = findFunction(*module, name);
+  return rt::isLowered(entry) ? nullptr : cast<func::FuncOp>(entry);
+}
+
+FunctionType Program::getSignature() const {
+  FunctionOpInterface entry = findFunction(*module, name);
+  auto lowered = entry->getAttrOfType<TypeAttr>(rt::kSignatureAttr);
+  return cast<FunctionType>(lowered ? lowered.getValue()
+                                    : entry.getFunctionType());
+}
+
+SmallVector<TensorSpec> Program::getArguments() const {
+  return llvm::map_to_vector(getSignature().getInputs(), toSpec);
+}
+
+SmallVector<TensorSpec> Program::getResults() const {
+  return llvm::map_to_vector(getSignature().getResults(), toSpec);
+}
+
+LogicalResult Program::specialize(ArrayRef<TensorSpec> arguments) {
+  func::FuncOp function = getTensorFunction();
+  if (!function)
+    return success();
+  for (auto [argument, spec] :
+       llvm::zip_equal(function.getArguments(), arguments))
+    refineType(argument, spec.shape);
+  return refineShapes(function);
+}

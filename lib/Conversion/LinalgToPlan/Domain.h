@@ -1,0 +1,49 @@
+//===- Domain.h - Fit a set of anchors into one sweep -----------*- C++ -*-===//
+
+#ifndef SCULL_LIB_CONVERSION_LINALGTOPLAN_DOMAIN_H
+#define SCULL_LIB_CONVERSION_LINALGTOPLAN_DOMAIN_H
+
+#include "Graph.h"
+
+#include "llvm/Support/Error.h"
+
+namespace mlir::scull::plan {
+
+/// All that the planner knows of a target.
+struct Budget {
+  int64_t sliceBytes, minSlices, minRunBytes;
+};
+
+/// How many anchors one sweep may hold.
+constexpr size_t kMaxMembers = 128;
+
+/// The loops that a set of anchors share, from the outermost to the innermost.
+struct Domain {
+  struct Member {
+    int anchor;
+    /// The dimension of the domain that each of the anchor's loops is.
+    Loops dims;
+    /// Members of one level need no finished result of each other.
+    int level = 0;
+  };
+
+  /// In the order of the program.
+  SmallVector<Member> members;
+  SmallVector<Size> sizes;
+  /// As in plan.sweep.
+  SmallVector<int64_t> slice;
+
+  const Member *findMember(std::optional<int> anchor) const;
+};
+
+/// Lines up the loops of `anchors`, which are sorted. Fails, with a reason that
+/// a user can read, if they cannot share a sweep. One anchor always can.
+llvm::Expected<Domain> buildDomain(const Graph &graph, ArrayRef<int> anchors,
+                                   const Budget &budget);
+
+/// The size of `tensor` in bytes, with a guess for each `?`.
+int64_t estimateBytes(Value tensor);
+
+} // namespace mlir::scull::plan
+
+#endif // SCULL_LIB_CONVERSION_LINALGTOPLAN_DOMAIN_H

@@ -1,0 +1,22 @@
+//===- Grouping.h - Decide which anchors share a sweep ----------*- C++ -*-===//
+
+#ifndef SCULL_LIB_CONVERSION_LINALGTOPLAN_GROUPING_H
+#define SCULL_LIB_CONVERSION_LINALGTOPLAN_GROUPING_H
+
+#include "Domain.h"
+
+namespace mlir::scull::plan {
+
+struct Kernel {
+  Domain domain;
+  /// Why it was not merged with each earlier kernel that it shares a tensor
+  /// with.
+  SmallVector<std::string, 1> splits;
+};
+
+/// Groups all anchors into kernels, in an order in which they can run.
+std::vector<Kernel> groupAnchors(const Graph &graph, const Budget &budget);
+
+} // namespace mlir::scull::plan
+
+#endif // SCULL_LIB_CONVERSION_LINALGTOPLAN_GROUPING_H

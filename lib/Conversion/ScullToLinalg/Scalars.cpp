@@ -1,0 +1,160 @@
+//===- Scalars.cpp - One element of each pointwise op ---------------------===//
+
+#include "Scalars.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "scull/Dialect/Scull/IR/Scull.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+static Value constant(ImplicitLocOpBuilder &b, Type type, double value) {
+  if (type.isInteger())
+    return arith::ConstantIntOp::create(b, type, static_cast<int64_t>(value));
+  return arith::ConstantOp::create(b, b.getFloatAttr(type, value));
+}
+
+static Value compare(ImplicitLocOpBuilder &b, Predicate predicate, Value x,
+                     Value y) {
+  using F = arith::CmpFPredicate;
+  using I = arith::CmpIPredicate;
+  constexpr std::array floats = {F::OEQ, F::UNE, F::OLT,
+                                 F::OLE, F::OGT, F::OGE};
+  constexpr std::array integers = {I::eq,  I::ne,  I::slt,
+                                   I::sle, I::sgt, I::sge};
+  auto index = static_cast<size_t>(predicate);
+  if (x.getType().isInteger())
+    return arith::CmpIOp::create(b, integers[index], x, y);
+  return arith::CmpFOp::create(b, floats[index], x, y);
+}
+
+static Value select(ImplicitLocOpBuilder &b, Value mask, Value x, Value y) {
+  return arith::SelectOp::create(b, mask, x, y);
+}
+
+static Value sign(ImplicitLocOpBuilder &b, Value x) {
+  Type type = x.getType();
+  Value zero = constant(b, type, 0), one = constant(b, type, 1);
+  if (type.isInteger())
+    return arith::MaxSIOp::create(b, arith::MinSIOp::create(b, x, one),
+                                  constant(b, type, -1));
+  Value hasSign = arith::CmpFOp::create(b, arith::CmpFPredicate::ONE, x, zero);
+  return select(b, hasSign, math::CopySignOp::create(b, one, x), x);
+}
+
+static Value saturate(ImplicitLocOpBuilder &b, Value x, IntegerType type) {
+  unsigned width = type.getWidth();
+  Value highest =
+      arith::ConstantIntOp::create(b, type, APInt::getSignedMaxValue(width));
+  Value lowest =
+      arith::ConstantIntOp::create(b, type, APInt::getSignedMinValue(width));
+  if (Type from = x.getType(); from.isInteger()) {
+    x = arith::MinSIOp::create(b, x,
+                               b.createOrFold<arith::ExtSIOp>(from, highest));
+    x = arith::MaxSIOp::create(b, x,
+                               b.createOrFold<arith::ExtSIOp>(from, lowest));
+    return arith::TruncIOp::create(b, type, x);
+  }
+  double limit = std::ldexp(1.0, static_cast<int>(width) - 1);
+  Value above = compare(b, Predicate::ge, x, constant(b, x.getType(), limit));
+  Value below = compare(b, Predicate::le, x, constant(b, x.getType(), -limit));
+  Value inside = compare(b, Predicate::lt, math::AbsFOp::create(b, x),
+                         constant(b, x.getType(), limit));
+  Value safe = select(b, inside, x, constant(b, x.getType(), 0));
+  Value truncated = arith::FPToSIOp::create(b, type, safe);
+  return select(b, above, highest, select(b, below, lowest, truncated));
+}
+
+Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type) {
+  Type from = value.getType();
+  if (from == type)
+    return value;
+  if (type.isInteger(1))
+    return compare(b, Predicate::ne, value, constant(b, from, 0));
+  if (from.isInteger(1))
+    return select(b, value, constant(b, type, 1), constant(b, type, 0));
+  bool widens = from.getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth();
+  if (auto integer = dyn_cast<IntegerType>(type))
+    return from.isInteger() && widens ? arith::ExtSIOp::create(b, type, value)
+                                      : saturate(b, value, integer);
+  if (from.isInteger()) {
+    // Through f64, since going through f32 would round twice.
+    Type exact = getComputeType(type) == type ? type : b.getF64Type();
+    return buildScalarCast(b, arith::SIToFPOp::create(b, exact, value), type);
+  }
+  if (widens)
+    return arith::ExtFOp::create(b, type, value);
+  return arith::TruncFOp::create(b, type, value);
+}
+
+template <typename FloatOp, typename IntegerOp = FloatOp>
+static auto lowerTo(ImplicitLocOpBuilder &b, ValueRange operands) {
+  return [&b, operands](Operation *) -> Value {
+    Type type = operands.back().getType();
+    if (type.isInteger())
+      return IntegerOp::create(b, TypeRange(type), operands);
+    return FloatOp::create(b, TypeRange(type), operands);
+  };
+}
+
+Value scull::buildScalarOp(ImplicitLocOpBuilder &b, Operation *op,
+                           ValueRange args) {
+  Value x = args.front();
+  Type type = x.getType();
+  auto divideOneBy = [&](Value divisor) -> Value {
+    return arith::DivFOp::create(b, constant(b, type, 1), divisor);
+  };
+  return TypeSwitch<Operation *, Value>(op)
+      .Case<AddOp>(lowerTo<arith::AddFOp, arith::AddIOp>(b, args))
+      .Case<SubOp>(lowerTo<arith::SubFOp, arith::SubIOp>(b, args))
+      .Case<MulOp>(lowerTo<arith::MulFOp, arith::MulIOp>(b, args))
+      .Case<DivOp>(lowerTo<arith::DivFOp>(b, args))
+      .Case<PowOp>(lowerTo<math::PowFOp>(b, args))
+      .Case<MaximumOp>(lowerTo<arith::MaximumFOp, arith::MaxSIOp>(b, args))
+      .Case<MinimumOp>(lowerTo<arith::MinimumFOp, arith::MinSIOp>(b, args))
+      .Case<AndOp>(lowerTo<arith::AndIOp>(b, args))
+      .Case<OrOp>(lowerTo<arith::OrIOp>(b, args))
+      .Case<AbsOp>(lowerTo<math::AbsFOp, math::AbsIOp>(b, args))
+      .Case<FloorOp>(lowerTo<math::FloorOp>(b, args))
+      .Case<SqrtOp>(lowerTo<math::SqrtOp>(b, args))
+      .Case<ExpOp>(lowerTo<math::ExpOp>(b, args))
+      .Case<Expm1Op>(lowerTo<math::ExpM1Op>(b, args))
+      .Case<LogOp>(lowerTo<math::LogOp>(b, args))
+      .Case<Log1pOp>(lowerTo<math::Log1pOp>(b, args))
+      .Case<TanhOp>(lowerTo<math::TanhOp>(b, args))
+      .Case<ErfOp>(lowerTo<math::ErfOp>(b, args))
+      .Case<SinOp>(lowerTo<math::SinOp>(b, args))
+      .Case<CosOp>(lowerTo<math::CosOp>(b, args))
+      .Case<SelectOp>(lowerTo<arith::SelectOp>(b, args))
+      .Case([&](StopGradientOp) { return x; })
+      .Case([&](SignOp) { return sign(b, x); })
+      .Case([&](RsqrtOp) { return divideOneBy(math::SqrtOp::create(b, x)); })
+      .Case([&](NotOp) {
+        return arith::XOrIOp::create(b, x, constant(b, type, -1));
+      })
+      .Case([&](NegOp) -> Value {
+        if (type.isInteger())
+          return arith::SubIOp::create(b, constant(b, type, 0), x);
+        return arith::NegFOp::create(b, x);
+      })
+      .Case([&](SigmoidOp) {
+        // exp(-|x|) cannot overflow, and keeps the lower tail's precision.
+        Value one = constant(b, type, 1);
+        Value small = math::ExpOp::create(
+            b, arith::NegFOp::create(b, math::AbsFOp::create(b, x)));
+        Value negative = compare(b, Predicate::lt, x, constant(b, type, 0));
+        Value numerator = select(b, negative, small, one);
+        return arith::DivFOp::create(b, numerator,
+                                     arith::AddFOp::create(b, one, small));
+      })
+      .Case([&](CompareOp comparison) {
+        return compare(b, comparison.getPredicate(), x, args[1]);
+      })
+      .Case([&](CastOp cast) {
+        Type target = cast.getType().getElementType();
+        return buildScalarCast(b, buildScalarCast(b, x, target),
+                               getComputeType(target));
+      })
+      .Default(Value());
+}

@@ -1,0 +1,20 @@
+//===- Scalars.h - One element of each pointwise op -------------*- C++ -*-===//
+
+#ifndef SCULL_LIB_CONVERSION_SCULLTOLINALG_SCALARS_H
+#define SCULL_LIB_CONVERSION_SCULLTOLINALG_SCALARS_H
+
+#include "mlir/IR/Builders.h"
+
+namespace mlir::scull {
+
+/// Computes an element of `op`, in its compute type, from its operands' ones.
+/// Gives null for an op that has no such form.
+Value buildScalarOp(ImplicitLocOpBuilder &builder, Operation *op,
+                    ValueRange operands);
+
+/// Converts `value` to `type` as `scull.cast` does.
+Value buildScalarCast(ImplicitLocOpBuilder &builder, Value value, Type type);
+
+} // namespace mlir::scull
+
+#endif // SCULL_LIB_CONVERSION_SCULLTOLINALG_SCALARS_H

@@ -1,0 +1,298 @@
+//===- ScullToLinalg.cpp - Convert primitives to linalg on tensors --------===//
+
+#include "scull/Conversion/Passes.h"
+
+#include "Scalars.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/Scull/IR/Scull.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLTOLINALGPASS
+#include "scull/Conversion/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+
+namespace {
+/// Converts the ops of one function in order. Every converted tensor has its
+/// compute type.
+class Converter {
+public:
+  explicit Converter(func::FuncOp function)
+      : function(function), b(function.getLoc(), function.getContext()) {}
+
+  LogicalResult run();
+
+private:
+  Value convert(Operation *op);
+  Value convertPointwise(Operation *op);
+  Value convertConstant(ConstantOp op);
+  Value convertFromIndex(FromIndexOp op);
+  Value convertTranspose(TransposeOp op);
+  Value convertReshape(ReshapeOp op);
+  Value convertBroadcast(BroadcastToOp op);
+  Value convertSumTo(SumToOp op);
+  template <typename Op>
+  Value convertReduction(Op op, Combiner floats, Combiner integers);
+
+  /// The converted form of `value`.
+  Value get(Value value);
+  /// `converted` with the type that an op of another dialect expects.
+  Value restore(Value converted, Type type);
+  Value castElements(Value tensor, Type elementType);
+  /// The sizes that a Sized op gives its result.
+  template <typename Op>
+  SmallVector<Size> getResultSizes(Op op);
+  /// Indexes a tensor of `sizes` that is placed at `axis` of `rank` loops.
+  AffineMap getPlacementMap(ArrayRef<Size> sizes, int64_t rank, int64_t axis);
+  AffineMap getIdentityMap(size_t rank) {
+    return b.getMultiDimIdentityMap(rank);
+  }
+
+  func::FuncOp function;
+  ImplicitLocOpBuilder b;
+  IRMapping converted;
+};
+} // namespace
+
+static Type getResultElement(Operation *op) {
+  return getComputeType(getElementTypeOrSelf(op->getResult(0)));
+}
+
+Value Converter::castElements(Value tensor, Type elementType) {
+  if (getElementTypeOrSelf(tensor) == elementType)
+    return tensor;
+  return buildMap(b, tensor, elementType,
+                  [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+                    return buildScalarCast(body, elements[0], elementType);
+                  });
+}
+
+Value Converter::get(Value value) {
+  if (!converted.contains(value))
+    converted.map(value, castElements(value, getComputeType(
+                                                 getElementTypeOrSelf(value))));
+  return converted.lookup(value);
+}
+
+Value Converter::restore(Value value, Type type) {
+  value = castElements(value, getElementTypeOrSelf(type));
+  if (value.getType() == type)
+    return value;
+  return tensor::CastOp::create(b, type, value);
+}
+
+template <typename Op>
+SmallVector<Size> Converter::getResultSizes(Op op) {
+  SmallVector<Value> dynamic =
+      llvm::map_to_vector(op.getSizes(), [&](Value size) { return get(size); });
+  SmallVector<Size> sizes =
+      toSizes(b, getMixedValues(op.getType().getShape(), dynamic, b));
+  for (Size size : sizes)
+    if (!size.isStatic())
+      requireAtMost(b, 0, size, "sizes must be at least {}, but one is {}");
+  return sizes;
+}
+
+AffineMap Converter::getPlacementMap(ArrayRef<Size> sizes, int64_t rank,
+                                     int64_t axis) {
+  int64_t loop = getPlacementStart(std::ssize(sizes), rank, axis);
+  SmallVector<AffineExpr> indices;
+  for (Size size : sizes) {
+    if (loop >= rank)
+      requireEqual(b, size, 1, "a size that hangs over the end is {}, not {}");
+    indices.push_back(size.is(1) || loop >= rank ? b.getAffineConstantExpr(0)
+                                                 : b.getAffineDimExpr(loop));
+    ++loop;
+  }
+  return AffineMap::get(rank, 0, indices, b.getContext());
+}
+
+Value Converter::convertPointwise(Operation *op) {
+  int64_t rank = getTensorType(op->getResult(0)).getRank();
+  int64_t axis = getPlacementAxis(op);
+  SmallVector<Size> sizes(rank, 1);
+  SmallVector<Indexed> inputs;
+  for (Value operand : op->getOperands()) {
+    SmallVector<Size> own = getSizes(b, get(operand));
+    AffineMap map = getPlacementMap(own, rank, axis);
+    inputs.push_back({get(operand), map});
+    for (auto [size, index] : llvm::zip_equal(own, map.getResults()))
+      if (auto loop = dyn_cast<AffineDimExpr>(index);
+          loop && (size.isStatic() || sizes[loop.getPosition()].is(1)))
+        sizes[loop.getPosition()] = size;
+  }
+  // Only operands of one shape may have an axis that places nothing.
+  if (axis != -1 && axis != 0 &&
+      std::ssize(getSizes(b, inputs[0].value)) == rank &&
+      getTensorType(inputs[1].value).getRank() == rank)
+    for (auto [x, y] : llvm::zip_equal(getSizes(b, inputs[0].value),
+                                       getSizes(b, inputs[1].value)))
+      requireEqual(b, x, y, "sizes {} and {} must be equal with this axis");
+  return buildTensor(b, inputs, getIdentityMap(rank), sizes,
+                     getResultElement(op), Combiner::assign,
+                     [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+                       return buildScalarOp(body, op, elements);
+                     });
+}
+
+Value Converter::convertConstant(ConstantOp op) {
+  auto splat = dyn_cast<SplatElementsAttr>(op.getValue());
+  Value tensor =
+      splat ? buildSplat(b, getSizes(b, op), splat.getSplatValue<TypedAttr>())
+            : arith::ConstantOp::create(b, op.getValue());
+  return castElements(tensor, getResultElement(op));
+}
+
+Value Converter::convertFromIndex(FromIndexOp op) {
+  Type type = getResultElement(op);
+  Value size = get(op.getSize());
+  return buildTensor(b, {}, getIdentityMap(0), {}, type, Combiner::assign,
+                     [&](ImplicitLocOpBuilder &body, ValueRange) {
+                       Value integer = arith::IndexCastOp::create(
+                           body, body.getI64Type(), size);
+                       return buildScalarCast(body, integer, type);
+                     });
+}
+
+Value Converter::convertTranspose(TransposeOp op) {
+  Value x = get(op.getX());
+  SmallVector<int64_t> perm = wrapAxes(op.getPerm(), op.getType().getRank());
+  AffineMap map = getIdentityMap(perm.size());
+  if (!perm.empty())
+    map =
+        inversePermutation(AffineMap::getPermutationMap(perm, b.getContext()));
+  SmallVector<Size> own = getSizes(b, x);
+  auto sizes = llvm::map_to_vector(perm, [&](int64_t dim) { return own[dim]; });
+  return buildTensor(b, {{x, map}}, getIdentityMap(perm.size()), sizes,
+                     getResultElement(op), Combiner::assign, firstElement);
+}
+
+Value Converter::convertReshape(ReshapeOp op) {
+  Value x = get(op.getX());
+  SmallVector<Size> sizes = getResultSizes(op);
+  requireEqual(b, product(getSizes(b, x)), product(sizes),
+               "has {} elements where {} are needed");
+  return buildReshape(b, x, sizes);
+}
+
+Value Converter::convertBroadcast(BroadcastToOp op) {
+  Value x = get(op.getX());
+  SmallVector<Size> sizes = getResultSizes(op);
+  AffineMap map =
+      getPlacementMap(getSizes(b, x), std::ssize(sizes), op.getAxis());
+  return buildTensor(b, {{x, map}}, getIdentityMap(sizes.size()), sizes,
+                     getResultElement(op), Combiner::assign, firstElement);
+}
+
+Value Converter::convertSumTo(SumToOp op) {
+  Value x = get(op.getX());
+  int64_t rank = getTensorType(x).getRank();
+  SmallVector<Size> sizes = getResultSizes(op);
+  Type type = getResultElement(op);
+  return buildTensor(b, {{x, getIdentityMap(rank)}},
+                     getPlacementMap(sizes, rank, op.getAxis()), sizes, type,
+                     type.isInteger() ? Combiner::addi : Combiner::addf,
+                     firstElement);
+}
+
+template <typename Op>
+Value Converter::convertReduction(Op op, Combiner floats, Combiner integers) {
+  Value x = get(op.getX());
+  int64_t rank = getTensorType(x).getRank();
+  SmallVector<int64_t> axes = wrapAxes(op.getAxes(), rank);
+  SmallVector<Size> own = getSizes(b, x), sizes;
+  SmallVector<AffineExpr> indices;
+  for (int64_t dim : llvm::seq(rank)) {
+    bool reduced = llvm::is_contained(axes, dim);
+    if constexpr (!std::is_same_v<Op, ReduceSumOp>)
+      if (reduced && !op.getAllowEmpty())
+        requireAtMost(b, 1, own[dim], "needs {} element, but an axis has {}");
+    if (reduced && !op.getKeepdims())
+      continue;
+    sizes.push_back(reduced ? 1 : own[dim]);
+    indices.push_back(reduced ? b.getAffineConstantExpr(0)
+                              : b.getAffineDimExpr(dim));
+  }
+  Type type = getResultElement(op);
+  return buildTensor(b, {{x, getIdentityMap(rank)}},
+                     AffineMap::get(rank, 0, indices, b.getContext()), sizes,
+                     type, type.isInteger() ? integers : floats, firstElement);
+}
+
+Value Converter::convert(Operation *op) {
+  if (op->hasTrait<Pointwise>())
+    return convertPointwise(op);
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](ConstantOp op) { return convertConstant(op); })
+      .Case([&](FromIndexOp op) { return convertFromIndex(op); })
+      .Case([&](TransposeOp op) { return convertTranspose(op); })
+      .Case([&](ReshapeOp op) { return convertReshape(op); })
+      .Case([&](BroadcastToOp op) { return convertBroadcast(op); })
+      .Case([&](SumToOp op) { return convertSumTo(op); })
+      .Case([&](ScalarOp op) {
+        return buildSplat(b, {},
+                          b.getFloatAttr(getResultElement(op), op.getValue()));
+      })
+      .Case([&](DimOp op) {
+        SmallVector<Size> sizes = getSizes(b, get(op.getX()));
+        return sizes[wrapAxis(op.getAxis(), std::ssize(sizes))].toValue(b);
+      })
+      .Case([&](ReduceSumOp op) {
+        return convertReduction(op, Combiner::addf, Combiner::addi);
+      })
+      .Case([&](ReduceMaxOp op) {
+        return convertReduction(op, Combiner::maximumf, Combiner::maxs);
+      })
+      .Case([&](ReduceMinOp op) {
+        return convertReduction(op, Combiner::minimumf, Combiner::mins);
+      })
+      .Default(Value());
+}
+
+LogicalResult Converter::run() {
+  SmallVector<Operation *> replaced;
+  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+    if (!op.hasTrait<CommonRules>())
+      continue;
+    b.setInsertionPoint(&op);
+    b.setLoc(getNamedLocation(&op));
+    Value value = convert(&op);
+    if (!value)
+      return op.emitOpError("is not a primitive: run scull-decompose first");
+    Value old = op.getResult(0);
+    converted.map(old, value);
+    replaced.push_back(&op);
+    // A declared size that was not inferred is one more rule to check.
+    if (auto declared = dyn_cast<RankedTensorType>(old.getType()))
+      for (auto [size, stated] :
+           llvm::zip_equal(getSizes(b, value), declared.getShape()))
+        if (ShapedType::isStatic(stated))
+          requireEqual(b, size, stated, "gives size {} where its type has {}");
+    auto isForeign = [](OpOperand &use) {
+      return !use.getOwner()->hasTrait<CommonRules>();
+    };
+    if (llvm::any_of(old.getUses(), isForeign))
+      old.replaceUsesWithIf(restore(value, old.getType()), isForeign);
+  }
+  for (Operation *op : llvm::reverse(replaced))
+    op->erase();
+  return success();
+}
+
+namespace {
+struct ToLinalgPass : scull::impl::ScullToLinalgPassBase<ToLinalgPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (function.getBody().hasOneBlock() && failed(Converter(function).run()))
+      signalPassFailure();
+  }
+};
+} // namespace

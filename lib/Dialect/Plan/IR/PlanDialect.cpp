@@ -1,0 +1,18 @@
+//===- PlanDialect.cpp - Registration of the plan dialect -----------------===//
+
+#include "scull/Dialect/Plan/IR/Plan.h"
+
+using namespace mlir;
+using namespace mlir::scull::plan;
+
+#include "scull/Dialect/Plan/IR/PlanDialect.cpp.inc"
+
+void PlanDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "scull/Dialect/Plan/IR/PlanOps.cpp.inc"
+      >();
+}
+
+#define GET_OP_CLASSES
+#include "scull/Dialect/Plan/IR/PlanOps.cpp.inc"

@@ -1,0 +1,297 @@
+//===- Bufferize.cpp - Give each tensor of a plan a buffer ----------------===//
+
+#include "scull/Dialect/Plan/Transforms/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/RT/Transforms/Prologue.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLBUFFERIZEPASS
+#include "scull/Dialect/Plan/Transforms/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+
+/// A vector of i1 is packed in memory, and LLVM moves 16-bit floats lane by
+/// lane on most CPUs. Integers have neither fault.
+static Type getStorageType(Type element) {
+  unsigned width = element.getIntOrFloatBitWidth();
+  if (width >= 32)
+    return element;
+  return IntegerType::get(element.getContext(), std::max(width, 8U));
+}
+
+static MemRefType getBufferType(Type tensor) {
+  auto type = cast<RankedTensorType>(tensor);
+  return MemRefType::get(type.getShape(),
+                         getStorageType(type.getElementType()));
+}
+
+/// Makes the body of `op`, which now has buffers, convert what it moves.
+static void convertStorage(linalg::GenericOp op) {
+  Block *body = op.getBody();
+  auto b = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), body);
+  for (BlockArgument argument : body->getArguments()) {
+    Type type = argument.getType(), stored = getStorageType(type);
+    argument.setType(stored);
+    if (type == stored || argument.use_empty())
+      continue;
+    Operation *loaded =
+        type.isInteger(1)
+            ? arith::CmpIOp::create(b, arith::CmpIPredicate::ne, argument,
+                                    arith::ConstantIntOp::create(b, stored, 0))
+            : arith::BitcastOp::create(b, type, argument).getOperation();
+    argument.replaceAllUsesExcept(loaded->getResult(0), loaded);
+  }
+  b.setInsertionPoint(body->getTerminator());
+  for (OpOperand &yielded : body->getTerminator()->getOpOperands()) {
+    Type type = yielded.get().getType(), stored = getStorageType(type);
+    if (type.isInteger(1))
+      yielded.set(arith::ExtUIOp::create(b, stored, yielded.get()));
+    else if (type != stored)
+      yielded.set(arith::BitcastOp::create(b, stored, yielded.get()));
+  }
+}
+
+namespace {
+class Bufferizer {
+public:
+  Bufferizer(func::FuncOp function, SymbolTable &symbols)
+      : function(function), symbols(symbols),
+        b(function.getLoc(), function.getContext()) {}
+
+  LogicalResult run();
+
+private:
+  LogicalResult bufferize(Operation *op);
+  LogicalResult bufferizeSweep(SweepOp op);
+  LogicalResult bufferizeStage(linalg::GenericOp op);
+  Value bufferizeConstant(DenseElementsAttr elements);
+  Value reinterpret(Value buffer, const Layout &layout);
+  LogicalResult allocateResults();
+
+  /// The buffer that holds `tensor`. An empty or filled tensor gets a new one
+  /// for each use, since its users may write to it.
+  Value getBuffer(Value tensor);
+  SmallVector<Value> lookUp(ValueRange scalars) {
+    return llvm::map_to_vector(
+        scalars, [&](Value value) { return values.lookupOrDefault(value); });
+  }
+
+  func::FuncOp function;
+  SymbolTable &symbols;
+  ImplicitLocOpBuilder b;
+  IRMapping values;
+  /// The buffer of each sweep result that the function returns.
+  IRMapping returned;
+};
+} // namespace
+
+Value Bufferizer::getBuffer(Value tensor) {
+  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
+    return memref::AllocOp::create(b, getBufferType(tensor.getType()),
+                                   lookUp(empty.getDynamicSizes()));
+  if (auto fill = tensor.getDefiningOp<linalg::FillOp>()) {
+    Value buffer = getBuffer(fill.output());
+    linalg::FillOp::create(b, values.lookupOrDefault(fill.value()), buffer);
+    return buffer;
+  }
+  return values.lookup(tensor);
+}
+
+Value Bufferizer::reinterpret(Value buffer, const Layout &layout) {
+  return memref::ReinterpretCastOp::create(
+      b, buffer, layout.offset.toFoldResult(b), toFoldResults(b, layout.sizes),
+      toFoldResults(b, layout.strides));
+}
+
+Value Bufferizer::bufferizeConstant(DenseElementsAttr elements) {
+  MemRefType type = getBufferType(elements.getType());
+  if (elements.getElementType().isInteger(1))
+    elements = elements.mapValues(type.getElementType(),
+                                  [](const APInt &bit) { return bit.zext(8); });
+  OpBuilder detached(b.getContext());
+  auto global = memref::GlobalOp::create(
+      detached, b.getLoc(), "constant", b.getStringAttr("private"), type,
+      elements.bitcast(type.getElementType()), /*constant=*/true,
+      b.getI64IntegerAttr(rt::kAlignment));
+  return memref::GetGlobalOp::create(b, type, symbols.insert(global));
+}
+
+LogicalResult Bufferizer::bufferizeStage(linalg::GenericOp op) {
+  for (Value init : op.getOutputs())
+    if (values.contains(init) && !init.hasOneUse())
+      return op.emitOpError("writes to a tensor that is needed elsewhere");
+  auto toBuffers = [&](ValueRange tensors) {
+    return llvm::map_to_vector(tensors,
+                               [&](Value tensor) { return getBuffer(tensor); });
+  };
+  SmallVector<Value> inputs = toBuffers(op.getInputs());
+  SmallVector<Value> outputs = toBuffers(op.getOutputs());
+  auto stage =
+      linalg::GenericOp::create(b, inputs, outputs, op.getIndexingMapsArray(),
+                                op.getIteratorTypesArray());
+  op.getRegion().cloneInto(&stage.getRegion(), values);
+  convertStorage(stage);
+  values.map(op.getResults(), outputs);
+  return success();
+}
+
+LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
+  SmallVector<SweepOperand> operands = op.getSweepOperands();
+  size_t numInputs = op.getInputs().size();
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    Value result =
+        index < numInputs ? Value() : op.getResult(index - numInputs);
+    if (result && !operand.value.getDefiningOp<tensor::EmptyOp>())
+      return op.emitOpError("must write each output to a tensor.empty");
+    if (Value buffer = result ? returned.lookupOrNull(result) : Value())
+      operand.value = reinterpret(
+          buffer, Layout::reshaped(buffer, getSizes(b, operand.value)));
+    else
+      operand.value = getBuffer(operand.value);
+    if (result)
+      values.map(result, operand.value);
+  }
+  auto sweep = SweepOp::create(b, op.getDomain(), op.getSlice(),
+                               ArrayRef(operands).take_front(numInputs),
+                               ArrayRef(operands).drop_front(numInputs));
+  sweep.setSplitsAttr(op.getSplitsAttr());
+  values.map(op.getBody()->getArguments(), sweep.getBody()->getArguments());
+
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToEnd(sweep.getBody());
+  for (Operation &inner : op.getBody()->without_terminator())
+    if (failed(bufferize(&inner)))
+      return failure();
+  for (auto [yielded, output] :
+       llvm::zip_equal(op.getBody()->back().getOperands(),
+                       sweep.getBody()->getArguments().drop_front(numInputs))) {
+    // Canonicalisation drops a stage that only copies.
+    Value buffer = getBuffer(yielded);
+    AffineMap identity =
+        b.getMultiDimIdentityMap(cast<MemRefType>(buffer.getType()).getRank());
+    if (buffer != output)
+      buildStage(b, {{buffer, identity}}, {output, identity}, Combiner::assign,
+                 firstElement);
+  }
+  YieldOp::create(b);
+  return success();
+}
+
+static bool touchesTensors(Operation *op) {
+  return llvm::any_of(
+      llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),
+      llvm::IsaPred<TensorType>);
+}
+
+static LogicalResult refuse(Operation *op) {
+  return op->emitOpError("is not part of a plan: run scull-plan-kernels first");
+}
+
+LogicalResult Bufferizer::bufferize(Operation *op) {
+  b.setLoc(op->getLoc());
+  bool inSweep = isa<SweepOp>(op->getParentOp());
+  if (!touchesTensors(op)) {
+    if (inSweep)
+      b.clone(*op, values);
+    return success();
+  }
+  auto map = [&](Value value) {
+    values.map(op->getResult(0), value);
+    return success();
+  };
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case<tensor::EmptyOp, linalg::FillOp>([](auto) { return success(); })
+      .Case([&](SweepOp op) { return bufferizeSweep(op); })
+      .Case([&](linalg::GenericOp op) {
+        return inSweep ? bufferizeStage(op) : refuse(op);
+      })
+      .Case([&](ViewOp op) {
+        return map(reinterpret(getBuffer(op.getSource()), Layout::of(b, op)));
+      })
+      .Case([&](arith::ConstantOp op) {
+        auto elements = dyn_cast<DenseIntOrFPElementsAttr>(op.getValue());
+        return elements ? map(bufferizeConstant(elements)) : refuse(op);
+      })
+      .Case([&](tensor::DimOp op) {
+        op.replaceAllUsesWith(b.createOrFold<memref::DimOp>(
+            getBuffer(op.getSource()), values.lookupOrDefault(op.getIndex())));
+        return success();
+      })
+      .Default(refuse);
+}
+
+LogicalResult Bufferizer::allocateResults() {
+  Operation *terminator = function.front().getTerminator();
+  for (auto [index, result] : llvm::enumerate(terminator->getOperands())) {
+    Value base = getViewBase(result);
+    auto view = result.getDefiningOp<ViewOp>();
+    if (!base.getDefiningOp<SweepOp>() || returned.contains(base) ||
+        (view && !view.getReshape()))
+      return terminator->emitOpError("operand ")
+             << index << " must be a sweep's result that is returned once: "
+             << "run scull-plan-kernels first";
+    SmallVector<Value> sizes;
+    for (auto [size, stated] :
+         llvm::zip_equal(getSizes(b, result),
+                         cast<ShapedType>(result.getType()).getShape()))
+      if (ShapedType::isDynamic(stated))
+        sizes.push_back(size.toValue(b));
+    returned.map(base, rt::ResultOp::create(b, getBufferType(result.getType()),
+                                            index, sizes));
+  }
+  return success();
+}
+
+LogicalResult Bufferizer::run() {
+  Block &body = function.front();
+  FunctionType signature = function.getFunctionType();
+  for (auto [index, type] : llvm::enumerate(signature.getInputs()))
+    values.map(body.getArgument(index),
+               body.addArgument(getBufferType(type), function.getLoc()));
+
+  SmallVector<Operation *> ops;
+  b.setInsertionPoint(rt::gatherPrologue(body));
+  for (Operation &op : body.without_terminator())
+    ops.push_back(&op);
+  if (failed(allocateResults()))
+    return failure();
+  for (Operation *op : ops) {
+    b.setInsertionPoint(op);
+    if (failed(bufferize(op)))
+      return failure();
+  }
+
+  body.getTerminator()->setOperands({});
+  for (Operation *op : llvm::reverse(ops))
+    if (touchesTensors(op))
+      op->erase();
+  body.eraseArguments(0, signature.getNumInputs());
+  function.setType(b.getFunctionType(body.getArgumentTypes(), {}));
+  function.removeArgAttrsAttr();
+  function.removeResAttrsAttr();
+  function->setAttr(rt::kSignatureAttr, TypeAttr::get(signature));
+  return success();
+}
+
+namespace {
+struct BufferizePass : scull::impl::ScullBufferizePassBase<BufferizePass> {
+  void runOnOperation() override {
+    SymbolTable symbols(getOperation());
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (!rt::isLowered(function) && function.getBody().hasOneBlock() &&
+          llvm::all_of(function.getArgumentTypes(),
+                       llvm::IsaPred<RankedTensorType>) &&
+          failed(Bufferizer(function, symbols).run()))
+        return signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,58 @@
+//===- RTDialect.cpp - The rt dialect -------------------------------------===//
+
+#include "scull/Dialect/RT/IR/RT.h"
+
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+using namespace mlir;
+using namespace mlir::scull::rt;
+
+#include "scull/Dialect/RT/IR/RTDialect.cpp.inc"
+
+void RTDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "scull/Dialect/RT/IR/RTOps.cpp.inc"
+      >();
+}
+
+LogicalResult ResultOp::verify() {
+  if (getType().getLayout().isIdentity() &&
+      getSizes().size() == getType().getNumDynamicDims())
+    return success();
+  return emitOpError("must give a dense buffer, with one size for each ?");
+}
+
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto kernel = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
+      *this, getKernelAttr());
+  if (!kernel || !kernel->hasAttr(kKernelAttr))
+    return emitOpError() << getKernelAttr() << " is not a kernel";
+  Builder builder(getContext());
+  SmallVector<Type> expected = {
+      builder.getIndexType(),
+      MemRefType::get({ShapedType::kDynamic}, builder.getI8Type())};
+  llvm::append_range(expected, getArguments().getTypes());
+  FunctionType type = builder.getFunctionType(expected, {});
+  if (kernel.getFunctionType() != type)
+    return emitOpError("needs a kernel of type ") << type;
+  return success();
+}
+
+LogicalResult RequireOp::verify() {
+  if (getMessage().count("{}") == getValues().size())
+    return success();
+  return emitOpError("needs one value for each {} of its message");
+}
+
+LogicalResult RequireOp::canonicalize(RequireOp op, PatternRewriter &rewriter) {
+  if (!matchPattern(op.getCondition(), m_One()))
+    return failure();
+  rewriter.eraseOp(op);
+  return success();
+}
+
+#define GET_OP_CLASSES
+#include "scull/Dialect/RT/IR/RTOps.cpp.inc"

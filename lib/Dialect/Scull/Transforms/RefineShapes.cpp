@@ -1,0 +1,128 @@
+//===- RefineShapes.cpp - Replace each ? whose size is known --------------===//
+
+#include "scull/Dialect/Scull/Transforms/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Verifier.h"
+#include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Dialect/Scull/Transforms/RefineShapes.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLREFINESHAPESPASS
+#include "scull/Dialect/Scull/Transforms/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+
+void scull::refineType(Value value, ArrayRef<int64_t> shape) {
+  RankedTensorType old = getTensorType(value);
+  SmallVector<int64_t> refined(old.getShape());
+  for (auto [size, known] : llvm::zip_equal(refined, shape))
+    if (ShapedType::isDynamic(size))
+      size = known;
+  if (old.getShape() == ArrayRef(refined))
+    return;
+  value.setType(old.clone(refined));
+
+  // Other ops keep the types that they were written for.
+  auto isForeign = [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return !user->hasTrait<CommonRules>() && !isa<func::ReturnOp>(user);
+  };
+  if (llvm::none_of(value.getUses(), isForeign))
+    return;
+  OpBuilder builder(value.getContext());
+  builder.getContext()->loadDialect<tensor::TensorDialect>();
+  builder.setInsertionPointAfterValue(value);
+  auto cast = tensor::CastOp::create(builder, value.getLoc(), old, value);
+  value.replaceUsesWithIf(cast, [&](OpOperand &use) {
+    return use.getOwner() != cast && isForeign(use);
+  });
+}
+
+/// Moves the sizes of `op` that are constants into its type.
+static LogicalResult refineSized(Operation *op) {
+  SmallVector<int64_t> shape(getTensorType(op->getResult(0)).getShape());
+  unsigned operand = op->getNumOperands();
+  for (int64_t &size : llvm::reverse(shape)) {
+    if (ShapedType::isStatic(size))
+      continue;
+    std::optional<int64_t> known =
+        getConstantIntValue(op->getOperand(--operand));
+    if (!known)
+      continue;
+    if (*known < 0)
+      return op->emitOpError("size ") << *known << " must not be negative";
+    size = *known;
+    op->eraseOperand(operand);
+  }
+  refineType(op->getResult(0), shape);
+  return success();
+}
+
+static LogicalResult refineInferred(InferTypeOpInterface op) {
+  SmallVector<Type> types;
+  if (failed(verify(op)) ||
+      failed(op.inferReturnTypes(op->getContext(), op->getLoc(),
+                                 op->getOperands(), op->getRawDictionaryAttrs(),
+                                 op->getPropertiesStorage(), {}, types)))
+    return failure();
+  for (auto [result, type] : llvm::zip_equal(op->getResults(), types))
+    refineType(result, cast<ShapedType>(type).getShape());
+  return success();
+}
+
+static LogicalResult refineTensorOp(Operation *op) {
+  if (auto inferred = dyn_cast<InferTypeOpInterface>(op);
+      inferred && !isa<DimOp>(op) && failed(refineInferred(inferred)))
+    return failure();
+  if (op->hasTrait<Sized>() && failed(refineSized(op)))
+    return failure();
+  if (auto cast = dyn_cast<CastOp>(op))
+    refineType(cast, cast.getX().getType().getShape());
+  return verify(op);
+}
+
+static LogicalResult refineSignature(func::FuncOp function) {
+  Operation *terminator = function.front().getTerminator();
+  for (auto [index, declared, actual] : llvm::enumerate(
+           function.getResultTypes(), terminator->getOperandTypes()))
+    if (failed(verifyCompatibleShape(declared, actual)))
+      return terminator->emitOpError("gives ")
+             << actual << " for result " << index << ", which is declared as "
+             << declared;
+  function.setType(FunctionType::get(function.getContext(),
+                                     function.front().getArgumentTypes(),
+                                     terminator->getOperandTypes()));
+  return success();
+}
+
+LogicalResult scull::refineShapes(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return success();
+  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+    if (op.hasTrait<CommonRules>() && failed(refineTensorOp(&op)))
+      return failure();
+    if (op.getNumResults() != 1 || !op.getResult(0).getType().isIntOrIndex())
+      continue;
+    OpBuilder builder(&op);
+    SmallVector<Value> folded;
+    if (succeeded(builder.tryFold(&op, folded)) && !folded.empty()) {
+      op.replaceAllUsesWith(folded);
+      op.erase();
+    }
+  }
+  return refineSignature(function);
+}
+
+namespace {
+struct RefineShapesPass
+    : scull::impl::ScullRefineShapesPassBase<RefineShapesPass> {
+  void runOnOperation() override {
+    if (failed(refineShapes(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

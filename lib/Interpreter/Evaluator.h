@@ -1,0 +1,80 @@
+//===- Evaluator.h - What the interpreter's ops share -----------*- C++ -*-===//
+
+#ifndef SCULL_LIB_INTERPRETER_EVALUATOR_H
+#define SCULL_LIB_INTERPRETER_EVALUATOR_H
+
+#include "Real.h"
+#include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/TensorIO/Types.h"
+
+namespace mlir::scull::reference {
+
+/// A position in an array: an index for each dimension.
+using Index = ArrayRef<int64_t>;
+
+/// Calls `visit` with each position of `shape`, in row-major order.
+void forEachIndex(ArrayRef<int64_t> shape, function_ref<void(Index)> visit);
+
+/// Where in an array of `shape` the element is that meets `index`, when the
+/// array is placed at `axis` and its sizes of 1 are stretched.
+int64_t findPlaced(ArrayRef<int64_t> shape, Index index, int64_t axis = -1);
+
+inline Real toReal(Element element, ElementType type) {
+  return {element.real, element.bound, &Precision::of(type)};
+}
+
+/// `value`, wrapped to the width of `type`.
+Element makeInteger(uint64_t value, ElementType type, double bound = 0);
+
+/// The operands of one op, and ways to make its results.
+class Evaluator {
+public:
+  Evaluator(Operation *op, const DenseMap<Value, Array> &arrays,
+            const DenseMap<Value, Attribute> &scalars)
+      : op(op), arrays(arrays), scalars(scalars) {}
+
+  const Array &operator[](Value value) const { return arrays.at(value); }
+  int64_t getIndex(Value value) const {
+    return cast<IntegerAttr>(scalars.at(value)).getInt();
+  }
+  Element get(Value value, Index index, int64_t axis = -1) const {
+    const Array &array = arrays.at(value);
+    return array[findPlaced(array.spec.shape, index, axis)];
+  }
+  Real getReal(Value value, Index index) const {
+    return toReal(get(value, index), arrays.at(value).spec.element);
+  }
+
+  /// Computes each element of a result from its position.
+  Array generate(function_ref<Element(Index)> element,
+                 unsigned result = 0) const;
+  /// Sums `x` into a result, in which `target` says where each element goes.
+  Array sum(const Array &x, function_ref<int64_t(Index)> target,
+            unsigned result = 0) const;
+  /// Sums `x` down to a result that is placed at `axis` of it.
+  Array sumTo(const Array &x, int64_t axis, unsigned result = 0) const;
+  Array sumAlong(const Array &x, ArrayRef<int64_t> axes) const;
+  Array meanAlong(const Array &x, ArrayRef<int64_t> axes) const;
+
+  Operation *op;
+
+private:
+  const DenseMap<Value, Array> &arrays;
+  const DenseMap<Value, Attribute> &scalars;
+};
+
+/// Where a reduction of `shape` along `axes` puts the element at `index`.
+int64_t findReduced(ArrayRef<int64_t> shape, ArrayRef<int64_t> axes,
+                    Index index);
+
+Element fromAttribute(Attribute number, ElementType type);
+
+/// Each gives no result for an op that is not its own.
+using Results = SmallVector<Array, 2>;
+Results evaluatePointwise(const Evaluator &evaluator);
+Results evaluateStructural(const Evaluator &evaluator);
+Results evaluateFramework(const Evaluator &evaluator);
+
+} // namespace mlir::scull::reference
+
+#endif // SCULL_LIB_INTERPRETER_EVALUATOR_H

@@ -1,0 +1,185 @@
+//===- Interpreter.cpp - Run a function op by op --------------------------===//
+
+#include "Evaluator.h"
+
+#include "scull/Support/Text.h"
+#include "scull/TensorIO/Specs.h"
+
+namespace mlir::scull::reference {
+
+Element Array::operator[](int64_t index) const {
+  if (!exact)
+    return (*elements)[index];
+  if (isFloat(spec.element))
+    return {{.real = exact->getReal(index)}, 0};
+  return {{.integer = exact->getInteger(index)}, 0};
+}
+
+llvm::Expected<Tensor> Array::toTensor() const {
+  llvm::Expected<Tensor> tensor = Tensor::allocate(spec);
+  for (int64_t index : llvm::seq(tensor ? spec.getNumElements() : 0)) {
+    if (isFloat(spec.element))
+      tensor->setReal(index, (*this)[index].real);
+    else
+      tensor->setInteger(index, (*this)[index].integer);
+  }
+  return tensor;
+}
+
+static LogicalResult checkMemory(Operation *op, TypeRange types) {
+  // An accumulator is the most that an element takes while it is computed.
+  constexpr auto kBytes = static_cast<int64_t>(sizeof(Element) + sizeof(Sum));
+  int64_t bytes = 0;
+  for (Type type : types)
+    if (auto tensor = dyn_cast<RankedTensorType>(type))
+      bytes += tensor.getNumElements() * kBytes;
+  if (scullCheckMemory(bytes) == SCULL_OK)
+    return success();
+  return op->emitOpError("is too large for the reference interpreter: ")
+         << scullGetErrorMessage();
+}
+
+namespace {
+class Interpreter {
+public:
+  FailureOr<std::vector<Array>> run(func::FuncOp function,
+                                    ArrayRef<Tensor> arguments);
+
+private:
+  LogicalResult evaluate(Operation *op);
+
+  DenseMap<Value, Array> arrays;
+  DenseMap<Value, Attribute> scalars;
+};
+} // namespace
+
+LogicalResult Interpreter::evaluate(Operation *op) {
+  // Shape refinement has folded all arithmetic on sizes.
+  if (IntegerAttr constant;
+      isa<arith::ConstantOp>(op) && matchPattern(op, m_Constant(&constant))) {
+    scalars[op->getResult(0)] = constant;
+    return success();
+  }
+  auto isStatic = [](Type type) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    return tensor && tensor.hasStaticShape();
+  };
+  Results results;
+  if (op->hasTrait<CommonRules>() &&
+      llvm::all_of(op->getResultTypes(), isStatic)) {
+    if (failed(checkMemory(op, op->getResultTypes())))
+      return failure();
+    Evaluator evaluator(op, arrays, scalars);
+    results = op->hasTrait<Pointwise>() ? evaluatePointwise(evaluator)
+                                        : evaluateStructural(evaluator);
+    if (results.empty())
+      results = evaluateFramework(evaluator);
+  }
+  if (results.empty())
+    return emitError(op->getLoc(), "the reference interpreter cannot run '")
+           << op->getName() << "': it knows only the scull dialect";
+  for (auto [value, array] : llvm::zip_equal(op->getResults(), results))
+    arrays.try_emplace(value, std::move(array));
+  return success();
+}
+
+/// Results are where 16-bit values round.
+static Array roundResult(const Array &array) {
+  ElementType type = array.spec.element;
+  if (type != ElementType::F16 && type != ElementType::BF16)
+    return array;
+  std::vector<Element> elements(array.spec.getNumElements());
+  for (auto [index, element] : llvm::enumerate(elements))
+    element =
+        roundToStorage(toReal(array[static_cast<int64_t>(index)], type), type)
+            .toElement();
+  return {array.spec, std::move(elements)};
+}
+
+FailureOr<std::vector<Array>> Interpreter::run(func::FuncOp function,
+                                               ArrayRef<Tensor> arguments) {
+  Block &body = function.front();
+  for (auto [argument, tensor] :
+       llvm::zip_equal(body.getArguments(), arguments))
+    arrays.try_emplace(argument, tensor);
+  // An op that no result needs is not run, and a value is freed after its last
+  // use.
+  DenseMap<Value, Operation *> lastUser;
+  SmallVector<Operation *> needed;
+  for (Operation &op : llvm::reverse(body)) {
+    if (isPure(&op) && op.getNumResults() > 0 &&
+        llvm::none_of(op.getResults(),
+                      [&](Value result) { return lastUser.contains(result); }))
+      continue;
+    needed.push_back(&op);
+    for (Value operand : op.getOperands())
+      lastUser.try_emplace(operand, &op);
+  }
+  for (Operation *op : llvm::reverse(llvm::drop_begin(needed))) {
+    if (failed(evaluate(op)))
+      return failure();
+    for (Value operand : op->getOperands())
+      if (lastUser[operand] == op)
+        arrays.erase(operand);
+  }
+  Operation *terminator = body.getTerminator();
+  if (failed(checkMemory(terminator, terminator->getOperandTypes())))
+    return failure();
+  std::vector<Array> results;
+  for (Value result : terminator->getOperands())
+    results.push_back(roundResult(arrays.at(result)));
+  return results;
+}
+
+FailureOr<std::vector<Array>> interpret(func::FuncOp function,
+                                        ArrayRef<Tensor> arguments) {
+  return Interpreter().run(function, arguments);
+}
+
+/// How far off an element is, in units of its bound.
+static double getErrorRatio(const Tensor &actual, Element expected,
+                            int64_t index) {
+  if (!isFloat(actual.getElementType()))
+    return actual.getInteger(index) == expected.integer ? 0 : INFINITY;
+  double value = actual.getReal(index);
+  if (value == expected.real ||
+      (std::isnan(value) && std::isnan(expected.real)))
+    return 0;
+  double ratio = std::abs(value - expected.real) / expected.bound;
+  return std::isnan(ratio) ? INFINITY : ratio;
+}
+
+Comparison compare(const Tensor &actual, const Array &expected) {
+  Comparison comparison;
+  for (int64_t index : llvm::seq(expected.spec.getNumElements())) {
+    if (expected[index].isUndecided()) {
+      ++comparison.undecided;
+      continue;
+    }
+    double ratio = getErrorRatio(actual, expected[index], index);
+    comparison.wrong += ratio > 1;
+    if (ratio > comparison.worstRatio) {
+      comparison.worstRatio = ratio;
+      comparison.worst = index;
+    }
+  }
+  return comparison;
+}
+
+std::string describeElement(const Tensor &actual, const Array &expected,
+                            int64_t index) {
+  SmallVector<int64_t> position(expected.spec.shape);
+  int64_t rest = index;
+  for (int64_t &size : llvm::reverse(position))
+    size = std::exchange(rest, rest / size) % size;
+  Element element = expected[index];
+  std::string wanted = std::to_string(element.integer);
+  if (isFloat(expected.spec.element))
+    wanted = llvm::formatv("{0} +- {1:e1}", formatNumber(element.real),
+                           element.bound);
+  return llvm::formatv("element {0} is {1}, but the reference has {2}",
+                       formatShape(position), formatElement(actual, index),
+                       wanted);
+}
+
+} // namespace mlir::scull::reference

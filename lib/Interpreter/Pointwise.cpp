@@ -1,0 +1,200 @@
+//===- Pointwise.cpp - The reference for element-wise primitives ----------===//
+
+#include "Evaluator.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::scull::reference {
+
+/// Computes one element from one of each operand.
+using Formula = std::function<Element(ArrayRef<Element>)>;
+
+static Formula getRealFormula(Operation *op, ElementType type) {
+  auto unary = [&](Real (*function)(Real)) -> Formula {
+    return [=](ArrayRef<Element> x) {
+      return function(toReal(x[0], type)).toElement();
+    };
+  };
+  auto binary = [&](Real (*function)(Real, Real)) -> Formula {
+    return [=](ArrayRef<Element> x) {
+      return function(toReal(x[0], type), toReal(x[1], type)).toElement();
+    };
+  };
+  auto monotonic = [&](double (*function)(double),
+                       double roundings = kFunctionRoundings) -> Formula {
+    return [=](ArrayRef<Element> x) {
+      return apply(function, toReal(x[0], type), roundings).toElement();
+    };
+  };
+  auto wave = [&](double (*function)(double)) -> Formula {
+    return [=](ArrayRef<Element> x) {
+      return applyWave(function, toReal(x[0], type)).toElement();
+    };
+  };
+  return TypeSwitch<Operation *, Formula>(op)
+      .Case([&](AddOp) { return binary(operator+); })
+      .Case([&](SubOp) { return binary(operator-); })
+      .Case([&](MulOp) { return binary(operator*); })
+      .Case([&](DivOp) { return binary(operator/); })
+      .Case([&](PowOp) { return binary(pow); })
+      .Case([&](MaximumOp) { return binary(maximum); })
+      .Case([&](MinimumOp) { return binary(minimum); })
+      .Case([&](NegOp) { return unary(operator-); })
+      .Case([&](AbsOp) { return unary(abs); })
+      .Case([&](SignOp) { return unary(sign); })
+      .Case([&](FloorOp) { return monotonic(std::floor, 0); })
+      .Case([&](SqrtOp) { return monotonic(std::sqrt, 1); })
+      .Case([&](RsqrtOp) {
+        return monotonic([](double x) { return 1 / std::sqrt(x); }, 3);
+      })
+      .Case([&](ExpOp) { return monotonic(std::exp); })
+      .Case([&](Expm1Op) { return monotonic(std::expm1); })
+      .Case([&](LogOp) { return monotonic(std::log); })
+      .Case([&](Log1pOp) { return monotonic(std::log1p); })
+      .Case([&](TanhOp) { return monotonic(std::tanh); })
+      .Case([&](ErfOp) { return monotonic(std::erf); })
+      .Case([&](SigmoidOp) {
+        return monotonic([](double x) {
+          return static_cast<double>(1 / (1 + std::exp(-1.0L * x)));
+        });
+      })
+      .Case([&](SinOp) { return wave(std::sin); })
+      .Case([&](CosOp) { return wave(std::cos); })
+      .Default(Formula());
+}
+
+static Formula getIntegerFormula(Operation *op, ElementType type) {
+  auto formula = [&](uint64_t (*function)(int64_t, int64_t)) -> Formula {
+    return [=](ArrayRef<Element> x) {
+      return makeInteger(function(x.front().integer, x.back().integer), type,
+                         x.front().bound + x.back().bound);
+    };
+  };
+  // An operand that is surely `decisive` settles the result alone.
+  auto logical = [](int64_t decisive) -> Formula {
+    return [=](ArrayRef<Element> x) {
+      for (Element operand : x)
+        if (operand.integer == decisive && !operand.isUndecided())
+          return operand;
+      return Element{{.integer = x[x[0].integer != decisive].integer},
+                     x[0].bound + x[1].bound};
+    };
+  };
+  using I = int64_t;
+  using U = uint64_t;
+  return TypeSwitch<Operation *, Formula>(op)
+      .Case([&](AddOp) { return formula([](I x, I y) { return U(x) + y; }); })
+      .Case([&](SubOp) { return formula([](I x, I y) { return U(x) - y; }); })
+      .Case([&](MulOp) { return formula([](I x, I y) { return U(x) * y; }); })
+      .Case([&](NegOp) { return formula([](I x, I) { return -U(x); }); })
+      .Case([&](NotOp) { return formula([](I x, I) { return U(!x); }); })
+      .Case([&](AndOp) { return logical(0); })
+      .Case([&](OrOp) { return logical(1); })
+      .Case([&](MaximumOp) {
+        return formula([](I x, I y) { return U(std::max(x, y)); });
+      })
+      .Case([&](MinimumOp) {
+        return formula([](I x, I y) { return U(std::min(x, y)); });
+      })
+      .Case([&](AbsOp) {
+        return formula([](I x, I) { return x < 0 ? -U(x) : U(x); });
+      })
+      .Case([&](SignOp) {
+        return formula([](I x, I) { return U((x > 0) - (x < 0)); });
+      })
+      .Default(Formula());
+}
+
+static Element compareElements(Predicate predicate, Element x, Element y,
+                               ElementType type) {
+  if (predicate == Predicate::gt || predicate == Predicate::ge)
+    std::swap(x, y);
+  bool isDecided = x.bound + y.bound == 0;
+  Truth less = {x.integer < y.integer, isDecided};
+  Truth same = {x.integer == y.integer, isDecided};
+  if (isFloat(type)) {
+    less = toReal(x, type) < toReal(y, type);
+    same = equal(toReal(x, type), toReal(y, type));
+  }
+  bool value = predicate == Predicate::eq   ? same.value
+               : predicate == Predicate::ne ? !same.value
+               : predicate == Predicate::lt || predicate == Predicate::gt
+                   ? less.value
+                   : less.value || same.value;
+  return Truth{value, same.isDecided}.toElement();
+}
+
+static Element selectElement(ArrayRef<Element> x, ElementType type) {
+  Truth mask = {x[0].integer != 0, !x[0].isUndecided()};
+  if (isFloat(type))
+    return select(mask, toReal(x[1], type), toReal(x[2], type)).toElement();
+  Element taken = x[mask.value ? 1 : 2];
+  if (!mask.isDecided)
+    taken.bound =
+        x[1].integer == x[2].integer ? x[1].bound + x[2].bound : INFINITY;
+  return taken;
+}
+
+static int64_t saturate(long double value, ElementType type) {
+  long double limit = type == ElementType::I32 ? 0x1p31L : 0x1p63L;
+  return std::isnan(value)
+             ? 0
+             : static_cast<int64_t>(std::clamp(value, -limit, limit - 1));
+}
+
+static Element castElement(Element x, ElementType from, ElementType to) {
+  if (to == ElementType::I1)
+    return compareElements(Predicate::ne, x, makeInteger(0, to), from);
+  if (!isFloat(from) && !isFloat(to))
+    return makeInteger(saturate(x.integer, to), to, x.bound);
+  if (!isFloat(to)) {
+    bool isDecided = !x.isUndecided() && saturate(x.real - x.bound, to) ==
+                                             saturate(x.real + x.bound, to);
+    return makeInteger(saturate(x.real, to), to, isDecided ? 0 : INFINITY);
+  }
+  Real real = toReal(x, from);
+  if (!isFloat(from)) {
+    real.value = static_cast<double>(x.integer);
+    if (from == ElementType::I1 && x.isUndecided())
+      real.bound = 1;
+    else if (std::abs(real.value) > 0x1p53)
+      real.bound += std::abs(real.value) * 0x1p-52;
+  }
+  return roundToStorage(real, to).toElement();
+}
+
+Results evaluatePointwise(const Evaluator &evaluator) {
+  Operation *op = evaluator.op;
+  ElementType type = toSpec(op->getOperands().back().getType()).element;
+  Formula formula =
+      TypeSwitch<Operation *, Formula>(op)
+          .Case([](StopGradientOp) {
+            return [](ArrayRef<Element> x) { return x[0]; };
+          })
+          .Case([&](SelectOp) {
+            return [=](ArrayRef<Element> x) { return selectElement(x, type); };
+          })
+          .Case([&](CompareOp op) {
+            return [=, predicate = op.getPredicate()](ArrayRef<Element> x) {
+              return compareElements(predicate, x[0], x[1], type);
+            };
+          })
+          .Case([&](CastOp op) {
+            return [=, to = toSpec(op.getType()).element](ArrayRef<Element> x) {
+              return castElement(x[0], type, to);
+            };
+          })
+          .Default(isFloat(type) ? getRealFormula(op, type)
+                                 : getIntegerFormula(op, type));
+  if (!formula)
+    return {};
+  int64_t axis = getPlacementAxis(op);
+  return {evaluator.generate([&](Index index) {
+    SmallVector<Element, 3> operands;
+    for (Value operand : op->getOperands())
+      operands.push_back(evaluator.get(operand, index, axis));
+    return formula(operands);
+  })};
+}
+
+} // namespace mlir::scull::reference

@@ -1,0 +1,53 @@
+//===- Memory.h - Buffers for tensors ---------------------------*- C++ -*-===//
+
+#ifndef SCULL_LIB_RUNTIME_MEMORY_H
+#define SCULL_LIB_RUNTIME_MEMORY_H
+
+#include "scull/Runtime/Runtime.h"
+
+#include <cstdint>
+
+namespace scull::runtime {
+
+/// The buffers of one call. A load waits for an earlier store whose address is
+/// the same modulo 4 KiB, so tensors that are walked together are kept apart.
+class Neighbours {
+public:
+  void add(const void *address);
+  /// The offset within a page that is farthest from all so far.
+  int64_t findFarthestOffset() const;
+
+  /// Bytes that are allocated but not yet written, and so not yet missed by the
+  /// system.
+  int64_t untouchedBytes = 0;
+
+private:
+  uint16_t taken = 0;
+};
+
+/// Memory that is aligned to a cache line.
+class Buffer {
+public:
+  Buffer() = default;
+  Buffer(const Buffer &) = delete;
+  Buffer &operator=(const Buffer &) = delete;
+  ~Buffer() { release(); }
+
+  /// Replaces the contents. On failure the buffer is empty.
+  ScullStatus allocate(int64_t bytes, Neighbours &neighbours);
+
+  char *data() const { return start; }
+  int64_t size() const { return usable; }
+
+private:
+  void release();
+
+  char *block = nullptr, *start = nullptr;
+  /// 0 for a block from the C library.
+  int64_t mappedBytes = 0;
+  int64_t usable = 0;
+};
+
+} // namespace scull::runtime
+
+#endif // SCULL_LIB_RUNTIME_MEMORY_H

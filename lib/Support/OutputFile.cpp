@@ -1,0 +1,89 @@
+//===- OutputFile.cpp - A file that appears whole or not at all -----------===//
+
+#include "scull/Support/OutputFile.h"
+
+#include "scull/Support/Text.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Signals.h"
+
+#include <filesystem>
+
+#include <unistd.h>
+
+using namespace mlir::scull;
+namespace fs = std::filesystem;
+
+llvm::Error OutputFile::fail(std::error_code code) const {
+  return makeError("cannot write '{0}': {1}", path, code.message());
+}
+
+llvm::Expected<OutputFile> OutputFile::create(llvm::StringRef path) {
+  OutputFile file(path);
+  std::error_code code;
+  fs::path target = fs::absolute(file.path, code);
+  // Pipes and terminals behind /dev/stdout have no name to resolve to.
+  if (fs::is_other(target, code)) {
+    file.target = target;
+    return std::move(file);
+  }
+  constexpr int kMaxLinks = 40;
+  for (int links = 0; links < kMaxLinks && fs::is_symlink(target, code);
+       ++links)
+    target = target.parent_path() / fs::read_symlink(target, code);
+  target = fs::weakly_canonical(target, code);
+  if (code)
+    return file.fail(code);
+  if (fs::is_directory(target, code))
+    return file.fail(std::make_error_code(std::errc::is_a_directory));
+  if (access((target.parent_path() / ".").c_str(), W_OK) != 0 ||
+      (access(target.c_str(), W_OK) != 0 && errno != ENOENT))
+    return file.fail(llvm::errnoAsErrorCode());
+  file.target = target;
+  return std::move(file);
+}
+
+OutputFile::~OutputFile() {
+  if (temporary.empty())
+    return;
+  unlink(temporary.c_str());
+  llvm::sys::DontRemoveFileOnSignal(temporary);
+}
+
+llvm::Error OutputFile::write(llvm::ArrayRef<llvm::StringRef> parts) {
+  std::error_code code;
+  fs::file_status existing = fs::status(target, code);
+  bool isDevice = fs::is_other(existing);
+  std::string name = target;
+  if (!isDevice)
+    name = fs::path(target).replace_filename(
+        llvm::formatv(".scull-{0}-{1:x-}", getpid(),
+                      llvm::sys::Process::GetRandomNumber())
+            .str());
+  llvm::raw_fd_ostream out(name, code,
+                           isDevice ? llvm::sys::fs::CD_OpenExisting
+                                    : llvm::sys::fs::CD_CreateNew);
+  if (code)
+    return fail(code);
+  if (!isDevice) {
+    temporary = name;
+    llvm::sys::RemoveFileOnSignal(temporary);
+    if (fs::exists(existing))
+      fs::permissions(temporary, existing.permissions(), code);
+  }
+  for (llvm::StringRef part : parts)
+    out << part;
+  out.close();
+  code = out.error();
+  out.clear_error();
+  return code ? fail(code) : llvm::Error::success();
+}
+
+llvm::Error OutputFile::commit() {
+  if (temporary.empty())
+    return llvm::Error::success();
+  if (std::error_code code = llvm::sys::fs::rename(temporary, target))
+    return fail(code);
+  llvm::sys::DontRemoveFileOnSignal(std::exchange(temporary, {}));
+  return llvm::Error::success();
+}

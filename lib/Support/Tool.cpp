@@ -1,0 +1,79 @@
+//===- Tool.cpp - What every command-line tool shares ---------------------===//
+
+#include "scull/Support/Tool.h"
+
+#include "scull/Support/Text.h"
+#include "scull/Version.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Signals.h"
+#include "llvm/Support/WithColor.h"
+
+#include <csignal>
+#include <cstring>
+
+#include <unistd.h>
+
+using namespace mlir;
+
+static StringRef toolName;
+
+/// Nothing here may allocate, since it runs in signal handlers.
+[[noreturn]] static void die(StringRef reason, StringRef detail = "") {
+  for (StringRef part :
+       {toolName, StringRef(": error: "), reason, detail, StringRef("\n")})
+    if (write(STDERR_FILENO, part.data(), part.size()) < 0)
+      break;
+  llvm::sys::RunInterruptHandlers();
+  _exit(1);
+}
+
+static void installLastResorts() {
+  llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
+    die("internal error: ", reason);
+  });
+  llvm::install_bad_alloc_error_handler(
+      [](void *, const char *, bool) { die("out of memory"); });
+  std::set_new_handler([] { die("out of memory"); });
+  // These come back from write() as errors.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+#if !LLVM_ADDRESS_SANITIZER_BUILD
+  static std::array<char, 1 << 16> stack;
+  stack_t alternate = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  sigaltstack(&alternate, nullptr);
+  struct sigaction action = {};
+  action.sa_flags = SA_ONSTACK;
+  action.sa_handler = [](int signal) {
+    if (signal == SIGBUS)
+      die("an input file was shortened or lost while it was in use");
+    die("internal error: ", sigdescr_np(signal));
+  };
+  for (int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP})
+    sigaction(signal, &action, nullptr);
+#endif
+}
+
+LogicalResult scull::reportError(llvm::Error error) {
+  if (!error)
+    return success();
+  llvm::WithColor::error(llvm::errs(), toolName)
+      << llvm::toString(std::move(error)) << '\n';
+  return failure();
+}
+
+int scull::runTool(StringRef name, function_ref<LogicalResult()> body) {
+  toolName = name;
+  installLastResorts();
+  llvm::cl::SetVersionPrinter([](raw_ostream &out) {
+    out << toolName << " " SCULL_VERSION " (LLVM " LLVM_VERSION_STRING ")\n";
+  });
+  LogicalResult result = body();
+  llvm::outs().flush();
+  if (std::error_code code = llvm::outs().error()) {
+    llvm::outs().clear_error();
+    result = reportError(
+        makeError("cannot write to standard output: {0}", code.message()));
+  }
+  return failed(result);
+}

@@ -1,0 +1,174 @@
+//===- BlockSums.cpp - Split long sums into blocks ------------------------===//
+
+#include "scull/Target/CPU/Passes.h"
+
+#include "Loops.h"
+#include "Schedule.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLCPUBLOCKSUMSPASS
+#include "scull/Target/CPU/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+/// What a stage may add to an accumulator that outlives the slice.
+constexpr int64_t kUpdatesPerSlice = 4;
+
+namespace {
+/// How often a stage updates one sum in memory.
+struct Chain {
+  unsigned output;
+  int64_t updates = 1;
+  /// The outermost loop that repeats the update, and how often it does.
+  unsigned loop = 0;
+  int64_t trips = 1;
+};
+
+class Blocker {
+public:
+  Blocker(linalg::GenericOp stage, const Target &target)
+      : stage(stage), target(target), b(stage.getLoc(), stage),
+        loops(getLoopSizes(b, stage)),
+        schedule(chooseSchedule(stage, loops, target)) {}
+
+  /// `inSliceLoop` says that the stage is one of many that update its sums.
+  void run(bool inSliceLoop);
+
+private:
+  Chain measure(unsigned output);
+  /// Builds the stage over `extent` of `loop`, with new accumulators for
+  /// `sums`.
+  void buildBlock(unsigned loop, Size offset, Size extent,
+                  ArrayRef<unsigned> sums);
+
+  linalg::GenericOp stage;
+  const Target &target;
+  ImplicitLocOpBuilder b;
+  SmallVector<Size> loops;
+  Schedule schedule;
+};
+} // namespace
+
+Chain Blocker::measure(unsigned output) {
+  AffineMap map = stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
+  Chain chain = {output};
+  for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(loops.size()))) {
+    if (map.isFunctionOfDim(loop))
+      continue;
+    // Tasks are small enough for two levels to cover a size that is not known.
+    int64_t trips =
+        loop == schedule.laneLoop ? kSumBlock : kSumBlock * kSumBlock;
+    trips = llvm::divideCeilSigned(trips, chain.updates);
+    if (auto bound = getKnownBound(loops[loop].toFoldResult(b)))
+      trips =
+          llvm::divideCeilSigned(*bound, schedule.getElementsPerUpdate(loop));
+    if (trips > 1)
+      chain = {output, chain.updates * trips, loop, trips};
+  }
+  return chain;
+}
+
+void Blocker::buildBlock(unsigned loop, Size offset, Size extent,
+                         ArrayRef<unsigned> sums) {
+  SmallVector<Size> offsets(loops.size(), 0), extents(loops);
+  offsets[loop] = offset;
+  extents[loop] = extent;
+  SmallVector<Value> parts;
+  for (OpOperand &operand : stage->getOpOperands())
+    parts.push_back(
+        sliceBuffer(b, {operand.get(), stage.getMatchingIndexingMap(&operand)},
+                    offsets, extents));
+
+  SmallVector<std::pair<Value, Value>> carries;
+  for (unsigned sum : sums) {
+    Value &part = parts[stage.getNumDpsInputs() + sum];
+    Value block = memref::AllocOp::create(
+        b, toFoldResults(b, getSizes(b, part)), getElementTypeOrSelf(part));
+    fillWithIdentity(b, block, Combiner::addf);
+    carries.emplace_back(block, std::exchange(part, block));
+  }
+  auto inner = cast<linalg::GenericOp>(b.clone(*stage));
+  inner->setOperands(parts);
+  for (auto index : llvm::to_vector(inner.getOps<linalg::IndexOp>())) {
+    if (index.getDim() != loop || offset.is(0))
+      continue;
+    ImplicitLocOpBuilder body(index.getLoc(), index->getNextNode());
+    auto shifted = arith::AddIOp::create(body, index, offset.toValue(body));
+    index.getResult().replaceAllUsesExcept(shifted, shifted);
+  }
+  for (auto [block, total] : carries) {
+    AffineMap map =
+        b.getMultiDimIdentityMap(cast<MemRefType>(block.getType()).getRank());
+    buildStage(b, {{block, map}}, {total, map}, Combiner::addf, firstElement);
+  }
+  Blocker(inner, target).run(/*inSliceLoop=*/false);
+}
+
+void Blocker::run(bool inSliceLoop) {
+  SmallVector<Chain> chains;
+  for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits()))
+    if (matchUpdate(stage, output)->combiner == Combiner::addf)
+      chains.push_back(measure(output));
+
+  SmallVector<unsigned> sums;
+  if (inSliceLoop) {
+    for (const Chain &chain : chains) {
+      Value sum = stage.getOutputs()[chain.output];
+      bool isLocal = sum.getDefiningOp<memref::AllocOp>() != nullptr;
+      if (chain.updates > kUpdatesPerSlice && !isLocal)
+        sums.push_back(chain.output);
+    }
+    if (!sums.empty()) {
+      buildBlock(0, 0, loops.front(), sums);
+      return stage.erase();
+    }
+  }
+
+  const Chain *longest = llvm::max_element(
+      chains, [](auto &a, auto &b) { return a.updates < b.updates; });
+  if (chains.empty() || longest->updates <= kSumBlock)
+    return;
+  int64_t perBlock = kSumBlock;
+  while (perBlock * kSumBlock < longest->updates)
+    perBlock *= kSumBlock;
+  unsigned loop = longest->loop;
+  int64_t trips =
+      std::max<int64_t>(perBlock / (longest->updates / longest->trips), 1);
+  for (const Chain &chain : chains)
+    if (!stage.getMatchingIndexingMap(stage.getDpsInitOperand(chain.output))
+             .isFunctionOfDim(loop))
+      sums.push_back(chain.output);
+  buildTileLoop(b, loops[loop], trips * schedule.getElementsPerUpdate(loop),
+                [&](Size offset, Size extent) {
+                  buildBlock(loop, offset, extent, sums);
+                });
+  stage.erase();
+}
+
+namespace {
+struct BlockSumsPass : scull::impl::ScullCPUBlockSumsPassBase<BlockSumsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
+    if (failed(target))
+      return signalPassFailure();
+    // Once tasks are kernels their scratch memory is fixed.
+    SmallVector<linalg::GenericOp> stages;
+    for (auto tasks : getOperation().getOps<scf::ForallOp>())
+      tasks.walk([&](linalg::GenericOp stage) { stages.push_back(stage); });
+    for (linalg::GenericOp stage : stages) {
+      if (failed(matchStage(stage)))
+        return signalPassFailure();
+      Blocker(stage, *target).run(isa<scf::ForOp>(stage->getParentOp()));
+    }
+  }
+};
+} // namespace

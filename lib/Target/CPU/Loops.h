@@ -1,0 +1,65 @@
+//===- Loops.h - Loops that vanish when their bounds allow ------*- C++ -*-===//
+
+#ifndef SCULL_LIB_TARGET_CPU_LOOPS_H
+#define SCULL_LIB_TARGET_CPU_LOOPS_H
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "scull/Support/Size.h"
+
+namespace mlir::scull::cpu {
+
+using Carried = SmallVector<Value>;
+
+/// Builds an scf.for, unless it is known to run once or never. `body` builds
+/// through `b`.
+inline Carried buildLoop(ImplicitLocOpBuilder &b, Size begin, Size end,
+                         Size step, Carried carried,
+                         function_ref<Carried(Size, Carried)> body) {
+  if (begin.isSameAs(end))
+    return carried;
+  if (begin.isStatic() && end.isStatic() && step.isStatic() &&
+      end.getStatic() - begin.getStatic() <= step.getStatic())
+    return body(begin, std::move(carried));
+  Value lower = begin.toValue(b), upper = end.toValue(b);
+  auto loop = scf::ForOp::create(b, lower, upper, step.toValue(b), carried);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  Carried next =
+      body(Size(b, loop.getInductionVar()), Carried(loop.getRegionIterArgs()));
+  if (!next.empty())
+    scf::YieldOp::create(b, next);
+  return loop.getResults();
+}
+
+inline void buildLoop(ImplicitLocOpBuilder &b, Size begin, Size end, Size step,
+                      function_ref<void(Size)> body) {
+  buildLoop(b, begin, end, step, {}, [&](Size index, const Carried &) {
+    body(index);
+    return Carried();
+  });
+}
+
+/// The extent of the tile of `step` that starts at `offset` of `size`.
+inline Size getTileExtent(ImplicitLocOpBuilder &b, Size size, Size offset,
+                          Size step) {
+  if (step.isStatic() && step.getStatic() > 0 &&
+      getKnownDivisor(size.toFoldResult(b)) % step.getStatic() == 0)
+    return step;
+  return min(step, size - offset);
+}
+
+/// Runs `body` with the offset and the extent of each tile of `size`.
+inline void buildTileLoop(ImplicitLocOpBuilder &b, Size size, Size step,
+                          function_ref<void(Size, Size)> body) {
+  std::optional<int64_t> bound = getKnownBound(size.toFoldResult(b));
+  if (size.isSameAs(step) ||
+      (bound && step.isStatic() && *bound <= step.getStatic()))
+    return body(0, size);
+  buildLoop(b, 0, size, step, [&](Size offset) {
+    body(offset, getTileExtent(b, size, offset, step));
+  });
+}
+
+} // namespace mlir::scull::cpu
+
+#endif // SCULL_LIB_TARGET_CPU_LOOPS_H

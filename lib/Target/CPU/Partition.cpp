@@ -1,0 +1,131 @@
+//===- Partition.cpp - How a sweep is cut for a CPU -----------------------===//
+
+#include "scull/Target/CPU/Partition.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+/// Cuts along a contiguous dimension fall on cache lines for every type.
+constexpr int64_t kContiguousStep = 64;
+/// Rows that share one update of a column's accumulator.
+constexpr int64_t kJammedRows = 4;
+/// A task takes this many rows of a column reduction, so that writing and
+/// adding up its partial result costs a few percent of reading them.
+constexpr int64_t kRowsPerPartial = 64;
+/// Runs that are long enough for the prefetcher, when many rows are taken.
+constexpr int64_t kColumnsPerPartial = 4096;
+constexpr int64_t kMinTasks = 8;
+/// The side of a block in which a transposed operand is read.
+constexpr int64_t kTransposeBlock = 128;
+
+namespace {
+/// The least extent of a tile along one dimension, and what it is a multiple
+/// of.
+struct Grain {
+  Size least = 1;
+  int64_t step = 1;
+};
+} // namespace
+
+/// Starts from the least tile, and grows it from the innermost dimension out
+/// until it has about `elements`. Tiles of one dimension are about equal.
+static SmallVector<Size> growTile(ArrayRef<Size> sizes, ArrayRef<Grain> grains,
+                                  int64_t elements) {
+  SmallVector<Size> tile;
+  for (auto [size, grain] : llvm::zip_equal(sizes, grains))
+    tile.push_back(grain.least.isSameAs(size) ? size : min(size, grain.least));
+  for (size_t dim : llvm::reverse(llvm::seq(sizes.size()))) {
+    if (tile[dim].isSameAs(sizes[dim]))
+      continue;
+    Size least = std::exchange(tile[dim], 1);
+    Size wanted = max(elements / product(tile), least);
+    Size count = max(sizes[dim] / wanted, 1);
+    tile[dim] = roundUp(ceilDiv(sizes[dim], count), grains[dim].step);
+    // Left a multiple of the step, so that full tiles are known to need no
+    // tail.
+    if (sizes[dim].isStatic() && tile[dim].isStatic())
+      tile[dim] = min(tile[dim], sizes[dim]);
+  }
+  return tile;
+}
+
+/// The dimensions that some reduction combines while it runs along inner ones.
+static SmallVector<int64_t> getColumnReducedDims(SweepOp sweep) {
+  return llvm::filter_to_vector(llvm::seq(sweep.getRank()), [&](int64_t dim) {
+    return !sweep.isWhole(dim) &&
+           llvm::any_of(sweep.getSweepOperands(), [&](const auto &operand) {
+             return operand.isReduction() && !operand.has(dim) &&
+                    llvm::any_of(operand.dims,
+                                 [&](int64_t own) { return own > dim; });
+           });
+  });
+}
+
+Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
+                     const Target &target)
+    : sizes(toSizes(builder, sweep.getDomain())) {
+  int64_t rank = sweep.getRank();
+  // An empty dimension is cut like one of size 1, so that nothing divides by 0.
+  auto extents =
+      llvm::map_to_vector(sizes, [](Size size) { return max(size, 1); });
+  SmallVector<Grain> grains(rank);
+  for (auto [grain, least] : llvm::zip_equal(grains, sweep.getSlice()))
+    grain.least = least;
+  bool isStaged = !llvm::hasSingleElement(sweep.getOps<linalg::GenericOp>());
+  for (const SweepOperand &operand : sweep.getSweepOperands()) {
+    if (operand.dims.empty())
+      continue;
+    int64_t contiguous = operand.dims.back();
+    if (contiguous == rank - 1)
+      grains[contiguous].step = kContiguousStep;
+    if (llvm::is_sorted(operand.dims) || isStaged)
+      continue;
+    for (int64_t dim : {contiguous, rank - 1})
+      grains[dim] = {max(grains[dim].least, kTransposeBlock), kContiguousStep};
+  }
+  SmallVector<int64_t> reduced = getColumnReducedDims(sweep);
+  if (!reduced.empty())
+    grains[reduced.back()].step =
+        std::max(grains[reduced.back()].step, kJammedRows);
+  for (int64_t dim : llvm::seq(rank))
+    if (sweep.isWhole(dim))
+      grains[dim].least = extents[dim];
+
+  if (isStaged) {
+    slice = growTile(extents, grains, target.sliceElements);
+    for (auto [grain, extent] : llvm::zip_equal(grains, slice))
+      grain = {extent, extent.getStaticOr(grain.step)};
+  }
+  if (!reduced.empty()) {
+    Grain &columns = grains.back();
+    if (!sweep.isWhole(rank - 1))
+      columns.least = max(columns.least, kColumnsPerPartial);
+    // Where rows are few and cannot be cut, parallelism comes first.
+    Size rows = kRowsPerPartial;
+    Size columnTasks = max(extents.back() / columns.least, 1);
+    for (int64_t dim : llvm::reverse(reduced)) {
+      Size affordable = max(extents[dim] * columnTasks / kMinTasks, 1);
+      grains[dim].least = max(grains[dim].least, min(rows, affordable));
+      rows = ceilDiv(rows, extents[dim]);
+    }
+  }
+  task = growTile(extents, grains, target.taskElements);
+  if (!isStaged)
+    slice = task;
+  for (int64_t dim : llvm::seq(rank))
+    counts.push_back(task[dim].isSameAs(extents[dim])
+                         ? 1
+                         : ceilDiv(extents[dim], task[dim]));
+}
+
+Size Partition::countPartials(const SweepOperand &output) const {
+  Size count = 1;
+  for (auto [dim, tasks] : llvm::enumerate(counts))
+    if (!output.has(static_cast<int64_t>(dim)))
+      count = count * tasks;
+  return count;
+}

@@ -1,0 +1,264 @@
+//===- RuntimeCalls.cpp - The calling convention of CPU code --------------===//
+//
+// Arguments travel as an array of 64-bit words. An index is one word. A buffer
+// is its address, then whichever of its offset, sizes and strides its type
+// leaves open, except that the strides of a dense buffer are recomputed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "RuntimeCalls.h"
+
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Size.h"
+#include "scull/Target/CPU/Target.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+/// The offset, sizes and strides of `type`, and whether each takes a word.
+static SmallVector<std::pair<int64_t, bool>> getFields(MemRefType type) {
+  auto [strides, offset] = type.getStridesAndOffset();
+  SmallVector<std::pair<int64_t, bool>> fields;
+  fields.emplace_back(offset, ShapedType::isDynamic(offset));
+  for (int64_t size : type.getShape())
+    fields.emplace_back(size, ShapedType::isDynamic(size));
+  for (int64_t stride : strides)
+    fields.emplace_back(stride, ShapedType::isDynamic(stride) &&
+                                    !type.getLayout().isIdentity());
+  return fields;
+}
+
+namespace {
+class CallLowering {
+public:
+  CallLowering(ModuleOp module, const LLVMTypeConverter &converter)
+      : module(module), symbols(module), converter(converter),
+        b(module.getLoc(), module.getContext()),
+        pointer(LLVM::LLVMPointerType::get(module.getContext())) {}
+
+  void lowerKernel(func::FuncOp kernel);
+  void lowerEntry(func::FuncOp entry);
+
+private:
+  /// Loads `arguments` from `words`, and drops the old signature's arguments.
+  void unpackArguments(func::FuncOp function, ValueRange arguments,
+                       Value words);
+  Value makeBuffer(MemRefType type, Value address, Size offset,
+                   ArrayRef<Size> sizes, ArrayRef<Size> strides = {});
+  /// Stores `values` in the entry function's array of words.
+  Value pack(ValueRange values);
+  void lower(Operation *op);
+
+  Value call(StringRef name, ValueRange arguments, Type result = {});
+  Value toWord(Value value);
+  Value getWordAddress(Value words, size_t index) {
+    return LLVM::GEPOp::create(b, pointer, b.getI64Type(), words,
+                               LLVM::GEPArg(static_cast<int32_t>(index)));
+  }
+  Value getString(StringRef text);
+
+  ModuleOp module;
+  SymbolTable symbols;
+  const LLVMTypeConverter &converter;
+  ImplicitLocOpBuilder b;
+  Type pointer;
+  Value frame, outgoing;
+  size_t outgoingWords = 0;
+};
+} // namespace
+
+Value CallLowering::toWord(Value value) {
+  return arith::IndexCastOp::create(b, b.getI64Type(), value);
+}
+
+Value CallLowering::call(StringRef name, ValueRange arguments, Type result) {
+  std::string symbol = ("scullRt" + name).str();
+  auto callee = symbols.lookup<LLVM::LLVMFuncOp>(symbol);
+  if (!callee) {
+    OpBuilder detached(b.getContext());
+    callee = LLVM::LLVMFuncOp::create(
+        detached, module.getLoc(), symbol,
+        LLVM::LLVMFunctionType::get(result ? result
+                                           : b.getType<LLVM::LLVMVoidType>(),
+                                    llvm::to_vector(arguments.getTypes())));
+    symbols.insert(callee);
+  }
+  return LLVM::CallOp::create(b, callee, arguments).getResult();
+}
+
+Value CallLowering::getString(StringRef text) {
+  OpBuilder detached(b.getContext());
+  auto global = LLVM::GlobalOp::create(
+      detached, b.getLoc(),
+      LLVM::LLVMArrayType::get(b.getI8Type(), text.size() + 1),
+      /*isConstant=*/true, LLVM::Linkage::Private, "message",
+      b.getStringAttr(text + Twine('\0')));
+  symbols.insert(global);
+  return LLVM::AddressOfOp::create(b, global);
+}
+
+Value CallLowering::makeBuffer(MemRefType type, Value address, Size offset,
+                               ArrayRef<Size> sizes, ArrayRef<Size> strides) {
+  auto baseType = MemRefType::get({}, type.getElementType());
+  Value descriptor = MemRefDescriptor::fromStaticShape(b, b.getLoc(), converter,
+                                                       baseType, address);
+  Value base =
+      UnrealizedConversionCastOp::create(b, baseType, descriptor).getResult(0);
+  // The op's verifier wants a value wherever the type has a `?`.
+  SmallVector<Size> all = {offset};
+  llvm::append_range(all, sizes);
+  llvm::append_range(all, type.getLayout().isIdentity()
+                              ? getDenseStrides(sizes)
+                              : llvm::to_vector(strides));
+  SmallVector<OpFoldResult> fields;
+  for (auto [field, size] : llvm::zip_equal(getFields(type), all))
+    fields.push_back(ShapedType::isDynamic(field.first)
+                         ? OpFoldResult(size.toValue(b))
+                         : b.getIndexAttr(field.first));
+  return memref::ReinterpretCastOp::create(
+      b, type, base, fields.front(), ArrayRef(fields).slice(1, sizes.size()),
+      ArrayRef(fields).take_back(sizes.size()));
+}
+
+void CallLowering::unpackArguments(func::FuncOp function, ValueRange arguments,
+                                   Value words) {
+  size_t next = 0;
+  auto read = [&](Type type) -> Value {
+    return LLVM::LoadOp::create(b, type, getWordAddress(words, next++));
+  };
+  auto readIndex = [&]() -> Value {
+    return arith::IndexCastOp::create(b, b.getIndexType(),
+                                      read(b.getI64Type()));
+  };
+  for (Value argument : arguments) {
+    auto type = dyn_cast<MemRefType>(argument.getType());
+    if (!type) {
+      argument.replaceAllUsesWith(readIndex());
+      continue;
+    }
+    Value address = read(pointer);
+    SmallVector<Size> fields;
+    for (auto [known, isPassed] : getFields(type))
+      fields.push_back(isPassed ? Size(b, readIndex()) : known);
+    argument.replaceAllUsesWith(
+        makeBuffer(type, address, fields.front(),
+                   ArrayRef(fields).slice(1, type.getRank()),
+                   ArrayRef(fields).take_back(type.getRank())));
+  }
+  function.front().eraseArguments(0, function.getNumArguments());
+  function.setType(b.getFunctionType(function.front().getArgumentTypes(), {}));
+}
+
+Value CallLowering::pack(ValueRange values) {
+  SmallVector<Value> words;
+  for (Value value : values) {
+    auto type = dyn_cast<MemRefType>(value.getType());
+    if (!type) {
+      words.push_back(value);
+      continue;
+    }
+    words.push_back(memref::ExtractAlignedPointerAsIndexOp::create(b, value));
+    auto metadata = memref::ExtractStridedMetadataOp::create(b, value);
+    for (auto [field, result] :
+         llvm::zip_equal(getFields(type), metadata.getResults().drop_front()))
+      if (field.second)
+        words.push_back(result);
+  }
+  for (auto [index, word] : llvm::enumerate(words))
+    LLVM::StoreOp::create(b, toWord(word), getWordAddress(outgoing, index));
+  outgoingWords = std::max(outgoingWords, words.size());
+  return outgoing;
+}
+
+void CallLowering::lower(Operation *op) {
+  b.setInsertionPoint(op);
+  b.setLoc(op->getLoc());
+  auto word = [&](Size size) { return toWord(size.toValue(b)); };
+  Value result;
+  if (auto request = dyn_cast<rt::ResultOp>(op)) {
+    SmallVector<Size> sizes = toSizes(
+        b, getMixedValues(request.getType().getShape(), request.getSizes(), b));
+    Value shape = pack(
+        llvm::map_to_vector(sizes, [&](Size size) { return size.toValue(b); }));
+    Value index = word(static_cast<int64_t>(request.getIndex()));
+    result =
+        makeBuffer(request.getType(),
+                   call("Result", {frame, index, shape}, pointer), 0, sizes);
+  } else if (auto arena = dyn_cast<rt::ArenaOp>(op)) {
+    Size bytes(b, arena.getBytes());
+    result = makeBuffer(arena.getType(),
+                        call("Arena", {frame, word(bytes)}, pointer), 0, bytes);
+  } else if (auto launch = dyn_cast<rt::LaunchOp>(op)) {
+    Value kernel = LLVM::AddressOfOp::create(b, pointer, launch.getKernel());
+    call("Launch", {frame, kernel, pack(launch.getArguments()),
+                    toWord(launch.getTasks()), toWord(launch.getScratch())});
+  } else {
+    auto require = cast<rt::RequireOp>(op);
+    Value holds =
+        arith::ExtUIOp::create(b, b.getI64Type(), require.getCondition());
+    call("Require", {frame, holds, getString(require.getMessage()),
+                     pack(require.getValues())});
+  }
+  if (result)
+    op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+}
+
+void CallLowering::lowerKernel(func::FuncOp kernel) {
+  Block &body = kernel.front();
+  SmallVector<Value> old(body.getArguments());
+  b.setLoc(kernel.getLoc());
+  b.setInsertionPointToStart(&body);
+  Value words = body.addArgument(pointer, b.getLoc());
+  old[0].replaceAllUsesWith(body.addArgument(b.getIndexType(), b.getLoc()));
+  old[1].replaceAllUsesWith(makeBuffer(cast<MemRefType>(old[1].getType()),
+                                       body.addArgument(pointer, b.getLoc()), 0,
+                                       {Size(0)}));
+  unpackArguments(kernel, ArrayRef(old).drop_front(2), words);
+  kernel->setAttr("llvm.linkage", LLVM::LinkageAttr::get(
+                                      b.getContext(), LLVM::Linkage::Internal));
+}
+
+void CallLowering::lowerEntry(func::FuncOp entry) {
+  Block &body = entry.front();
+  SmallVector<Value> old(body.getArguments());
+  b.setLoc(entry.getLoc());
+  b.setInsertionPointToStart(&body);
+  frame = body.addArgument(pointer, b.getLoc());
+  unpackArguments(entry, old, body.addArgument(pointer, b.getLoc()));
+  auto capacity = LLVM::ConstantOp::create(b, b.getI64IntegerAttr(0));
+  outgoing = LLVM::AllocaOp::create(b, pointer, b.getI64Type(), capacity);
+  outgoingWords = 1;
+  entry.walk([&](Operation *op) {
+    if (isa<rt::RTDialect>(op->getDialect()))
+      lower(op);
+  });
+  capacity.setValueAttr(
+      b.getI64IntegerAttr(static_cast<int64_t>(outgoingWords)));
+}
+
+LogicalResult cpu::lowerRuntimeCalls(ModuleOp module,
+                                     const LLVMTypeConverter &converter) {
+  auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+  for (func::FuncOp function : functions) {
+    if (!rt::isLowered(function) || function.isExternal())
+      return function.emitOpError("is neither an entry function on buffers nor "
+                                  "a kernel: run the earlier stages first");
+    if (function->hasAttr(rt::kSignatureAttr)) {
+      function->setAttr(rt::kEntryNameAttr, function.getNameAttr());
+      function.setName(getEntrySymbol(function.getName()));
+    }
+  }
+  CallLowering lowering(module, converter);
+  for (func::FuncOp function : functions) {
+    if (function->hasAttr(rt::kKernelAttr))
+      lowering.lowerKernel(function);
+    else
+      lowering.lowerEntry(function);
+  }
+  return success();
+}

@@ -1,0 +1,217 @@
+//===- Schedule.cpp - How a stage is laid over vector registers -----------===//
+
+#include "Schedule.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+/// Bodies up to these many instructions are worth repeating four times, twice.
+constexpr int64_t kTinyBody = 12;
+constexpr int64_t kSmallBody = 48;
+
+std::optional<int64_t> cpu::getStride(Indexed operand, unsigned loop) {
+  std::optional<unsigned> dim = operand.map.getResultPosition(
+      getAffineDimExpr(loop, operand.map.getContext()));
+  if (!dim)
+    return 0;
+  int64_t stride = cast<MemRefType>(operand.value.getType())
+                       .getStridesAndOffset()
+                       .first[*dim];
+  return ShapedType::isDynamic(stride) ? std::nullopt : std::optional(stride);
+}
+
+SmallVector<Indexed> cpu::getUsedOperands(linalg::GenericOp stage) {
+  SmallVector<Indexed> operands;
+  for (OpOperand &operand : stage->getOpOperands())
+    if (stage.isDpsInit(&operand) ||
+        stage.payloadUsesValueFromOperand(&operand))
+      operands.push_back(
+          {operand.get(), stage.getMatchingIndexingMap(&operand)});
+  return operands;
+}
+
+FailureOr<SmallVector<Update>> cpu::matchStage(linalg::GenericOp stage) {
+  auto isStridedBuffer = [](Type type) {
+    return isa<MemRefType>(type) && cast<MemRefType>(type).isStrided();
+  };
+  if (!llvm::all_of(stage->getOperandTypes(), isStridedBuffer) ||
+      !llvm::all_of(stage.getIndexingMapsArray(), [](AffineMap map) {
+        return map.isProjectedPermutation(/*allowZeroInResults=*/true);
+      }))
+    return stage.emitOpError("must index strided buffers by its loops alone");
+  for (Operation &op : stage.getBody()->without_terminator())
+    if (!isa<arith::ConstantOp, linalg::IndexOp>(op) &&
+        !OpTrait::hasElementwiseMappableTraits(&op))
+      return op.emitOpError("cannot be vectorised");
+  SmallVector<Update> updates;
+  for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits())) {
+    FailureOr<Update> update = matchUpdate(stage, output);
+    if (failed(update))
+      return stage.emitOpError("must store or accumulate output ") << output;
+    updates.push_back(*update);
+  }
+  return updates;
+}
+
+/// Roughly how many instructions one vector of the body takes.
+static int64_t estimateInstructions(linalg::GenericOp stage) {
+  int64_t count = 0;
+  for (Operation &op : stage.getBody()->without_terminator()) {
+    bool isExpanded = isa<math::MathDialect>(op.getDialect()) &&
+                      !isa<math::AbsFOp, math::CopySignOp, math::SqrtOp>(op);
+    count += isExpanded                                     ? 24
+             : isa<arith::ConstantOp, arith::BitcastOp>(op) ? 0
+                                                            : 1;
+  }
+  return count;
+}
+
+/// The size of the elements that the arithmetic is done in.
+static int64_t getLaneBytes(linalg::GenericOp stage) {
+  int64_t bytes = sizeof(float);
+  for (Type type : stage->getOperandTypes())
+    bytes = std::max(bytes, getElementBytes(type));
+  for (Operation &op : *stage.getBody())
+    if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<Float64Type>))
+      bytes = sizeof(double);
+  return bytes;
+}
+
+namespace {
+class Scheduler {
+public:
+  Scheduler(linalg::GenericOp stage, ArrayRef<Size> loops, const Target &target)
+      : stage(stage), loops(loops), target(target),
+        operands(getUsedOperands(stage)),
+        instructions(estimateInstructions(stage)) {}
+
+  Schedule run();
+
+private:
+  int64_t getBound(unsigned loop) const {
+    Builder builder(stage->getContext());
+    return getKnownBound(loops[loop].toFoldResult(builder)).value_or(INT64_MAX);
+  }
+  /// The loops of `operand` that are longer than 1, the innermost first.
+  SmallVector<unsigned> getLoopsOf(Indexed operand) const;
+  bool tryAcrossShortRows(ArrayRef<unsigned> leading);
+  bool tryTransposing();
+  bool tryJammingRows();
+  void chooseInterleave();
+
+  linalg::GenericOp stage;
+  ArrayRef<Size> loops;
+  const Target &target;
+  SmallVector<Indexed> operands;
+  int64_t instructions;
+  Schedule schedule;
+  unsigned laneLoop = 0;
+  /// The reductions that combine the lanes, and so live in registers.
+  int64_t accumulators = 0;
+};
+} // namespace
+
+SmallVector<unsigned> Scheduler::getLoopsOf(Indexed operand) const {
+  SmallVector<unsigned> result;
+  for (AffineExpr index : llvm::reverse(operand.map.getResults()))
+    if (auto loop = dyn_cast<AffineDimExpr>(index);
+        loop && getBound(loop.getPosition()) > 1)
+      result.push_back(loop.getPosition());
+  return result;
+}
+
+/// A row that does not fill a vector is unrolled, and each lane takes a row.
+bool Scheduler::tryAcrossShortRows(ArrayRef<unsigned> leading) {
+  if (leading.size() < 2 || !loops[laneLoop].isStatic() ||
+      getBound(laneLoop) >= schedule.lanes ||
+      getBound(leading[1]) < schedule.lanes)
+    return false;
+  schedule.copyLoop = laneLoop;
+  schedule.copies = getBound(laneLoop);
+  laneLoop = leading[1];
+  return true;
+}
+
+bool Scheduler::tryTransposing() {
+  for (const Indexed &operand : operands) {
+    SmallVector<unsigned> own = getLoopsOf(operand);
+    if (own.empty() || own.front() == laneLoop ||
+        !llvm::is_contained(own, laneLoop) ||
+        getStride(operand, own.front()) != 1)
+      continue;
+    int64_t bytes = getElementBytes(operand.value.getType());
+    schedule.copyLoop = own.front();
+    schedule.copies = std::min(target.shuffleBytes / bytes, schedule.lanes);
+    if (loops[own.front()].isStatic() && getBound(own.front()) < schedule.lanes)
+      schedule.copies = getBound(own.front());
+    // Each copy then writes whole cache lines.
+    if (instructions <= kTinyBody)
+      schedule.interleave = std::clamp<int64_t>(
+          target.lineBytes / (schedule.lanes *
+                              getElementBytes(operands.back().value.getType())),
+          1, 4);
+    return true;
+  }
+  return false;
+}
+
+/// Several rows share one load and store of a column's accumulator.
+bool Scheduler::tryJammingRows() {
+  for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits())) {
+    AffineMap map =
+        stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
+    if (!map.isFunctionOfDim(laneLoop))
+      continue;
+    for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(loops.size()))) {
+      if (map.isFunctionOfDim(loop) || getBound(loop) < 2)
+        continue;
+      bool hasRoom = accumulators * 4 <= target.vectorRegisters / 2;
+      schedule.copyLoop = loop;
+      schedule.copies =
+          instructions <= kSmallBody && hasRoom && getBound(loop) >= 4 ? 4 : 2;
+      return true;
+    }
+  }
+  return false;
+}
+
+void Scheduler::chooseInterleave() {
+  schedule.interleave = instructions <= kTinyBody && accumulators > 0 ? 4
+                        : instructions <= kSmallBody                  ? 2
+                                                                      : 1;
+  while (schedule.interleave > 1 &&
+         (schedule.interleave * accumulators > target.vectorRegisters / 2 ||
+          schedule.interleave * schedule.lanes > getBound(laneLoop)))
+    schedule.interleave /= 2;
+}
+
+Schedule Scheduler::run() {
+  if (loops.empty())
+    return schedule;
+  // Follow the operand with the most loops, and an output if there is a tie.
+  SmallVector<unsigned> leading;
+  for (const Indexed &operand : operands)
+    if (auto own = getLoopsOf(operand); own.size() >= leading.size())
+      leading = std::move(own);
+  laneLoop = leading.empty() ? loops.size() - 1 : leading.front();
+  schedule.lanes = target.vectorBytes / getLaneBytes(stage);
+  for (OpOperand &output : stage.getDpsInitsMutable())
+    accumulators +=
+        !stage.getMatchingIndexingMap(&output).isFunctionOfDim(laneLoop);
+
+  if (!tryAcrossShortRows(leading) && !tryTransposing() && !tryJammingRows())
+    chooseInterleave();
+  while (schedule.lanes > 1 && schedule.lanes / 2 >= getBound(laneLoop))
+    schedule.lanes /= 2;
+  schedule.laneLoop = laneLoop;
+  return schedule;
+}
+
+Schedule cpu::chooseSchedule(linalg::GenericOp stage, ArrayRef<Size> loops,
+                             const Target &target) {
+  return Scheduler(stage, loops, target).run();
+}

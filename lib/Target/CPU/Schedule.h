@@ -1,0 +1,50 @@
+//===- Schedule.h - How a stage is laid over vector registers ---*- C++ -*-===//
+
+#ifndef SCULL_LIB_TARGET_CPU_SCHEDULE_H
+#define SCULL_LIB_TARGET_CPU_SCHEDULE_H
+
+#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Target/CPU/Target.h"
+
+namespace mlir::scull::cpu {
+
+/// How many additions an accumulator takes before the next level takes it.
+constexpr int64_t kSumBlock = 32;
+
+/// One step of a stage computes `copies` vectors of `lanes` elements.
+struct Schedule {
+  /// The innermost loop, which the lanes run along. Only a stage with no loops
+  /// lacks one.
+  std::optional<unsigned> laneLoop;
+  int64_t lanes = 1;
+  /// The main loop takes this many vectors at once, to hide latency.
+  int64_t interleave = 1;
+  /// The loop around it, which the copies run along.
+  std::optional<unsigned> copyLoop;
+  int64_t copies = 1;
+
+  /// How much of `loop` goes into one update of a sum in memory.
+  int64_t getElementsPerUpdate(unsigned loop) const {
+    return loop == laneLoop   ? lanes * interleave * kSumBlock
+           : loop == copyLoop ? copies
+                              : 1;
+  }
+};
+
+Schedule chooseSchedule(linalg::GenericOp stage, ArrayRef<Size> loops,
+                        const Target &target);
+
+/// Checks that `stage` is one that the planner could have written, and says
+/// what it does to each output.
+FailureOr<SmallVector<plan::Update>> matchStage(linalg::GenericOp stage);
+
+/// How many elements apart neighbours along `loop` are in `operand`: 0 if it
+/// does not run along the loop, and nothing if that is not static.
+std::optional<int64_t> getStride(plan::Indexed operand, unsigned loop);
+
+/// The inputs that are read, then all outputs.
+SmallVector<plan::Indexed> getUsedOperands(linalg::GenericOp stage);
+
+} // namespace mlir::scull::cpu
+
+#endif // SCULL_LIB_TARGET_CPU_SCHEDULE_H

@@ -1,0 +1,51 @@
+//===- Target.cpp - What code generation knows of a CPU -------------------===//
+
+#include "scull/Target/CPU/Target.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
+
+#include <unistd.h>
+
+using namespace mlir;
+using namespace mlir::scull::cpu;
+
+static StringRef detectHostIsa() {
+  if (!llvm::Triple(llvm::sys::getProcessTriple()).isX86())
+    return "neon";
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  return features.lookup("avx512bw") ? "avx512"
+         : features.lookup("avx2")   ? "avx2"
+                                     : "sse";
+}
+
+FailureOr<Target> Target::get(StringRef isa, Location loc) {
+  if (isa == "host") {
+    static const StringRef hostIsa = detectHostIsa();
+    Target host = *get(hostIsa, loc);
+    // A server's cache is shared by many cores, so its size overstates ours.
+    if (int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE); cache > 0)
+      host.lastLevelCacheBytes = std::min(host.lastLevelCacheBytes, cache);
+    return host;
+  }
+  if (isa == "sse")
+    return Target{.vectorBytes = 16, .vectorRegisters = 16};
+  if (isa == "avx2")
+    return Target{.vectorBytes = 32, .vectorRegisters = 16};
+  if (isa == "avx512")
+    return Target{.vectorBytes = 64, .vectorRegisters = 32};
+  if (isa == "neon")
+    return Target{.vectorBytes = 16, .vectorRegisters = 32};
+  return emitError(loc, "unknown isa '")
+         << isa << "': expected host, sse, avx2, avx512 or neon";
+}
+
+std::string scull::cpu::getEntrySymbol(StringRef name) {
+  std::string symbol = "scull_entry_";
+  for (char c : name)
+    symbol += llvm::isAlnum(c) ? std::string(1, c)
+                               : "_" + llvm::toHex(StringRef(&c, 1));
+  return symbol;
+}

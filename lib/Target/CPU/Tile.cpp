@@ -1,0 +1,253 @@
+//===- Tile.cpp - Cut each sweep into tasks and slices --------------------===//
+
+#include "scull/Target/CPU/Passes.h"
+
+#include "Loops.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Target/CPU/Partition.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLCPUTILEPASS
+#include "scull/Target/CPU/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+static void buildTasks(ImplicitLocOpBuilder &b, Size count,
+                       function_ref<void(Size)> body) {
+  auto loop = scf::ForallOp::create(b, ArrayRef(count.toFoldResult(b)),
+                                    ValueRange(), std::nullopt);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  body(count.is(1) ? 0 : Size(b, loop.getInductionVar(0)));
+}
+
+static Value viewAs(ImplicitLocOpBuilder &b, Value buffer, Size offset,
+                    ArrayRef<Size> sizes) {
+  return memref::ReinterpretCastOp::create(
+      b, buffer, offset.toFoldResult(b), toFoldResults(b, sizes),
+      toFoldResults(b, getDenseStrides(sizes)));
+}
+
+/// Combines the `count` rows of `partials` into `output` by folding them in
+/// half again and again, which is a pairwise sum.
+static void buildCombine(ImplicitLocOpBuilder &b, Value partials, Size count,
+                         const SweepOperand &output, const Target &target) {
+  Size length = product(getSizes(b, output.value));
+  Size step = roundUp(max(target.taskElements / count, 1), 256);
+  Value rows = viewAs(b, partials, 0, {count, length});
+  Value result = viewAs(b, output.value, 0, {1, length});
+  AffineMap map = b.getMultiDimIdentityMap(2);
+  buildTasks(b, ceilDiv(length, step), [&](Size task) {
+    Size column = task * step;
+    Size width = getTileExtent(b, length, column, step);
+    auto getRows = [&](Value buffer, Size first, Size number) -> Indexed {
+      return {sliceBuffer(b, {buffer, map}, {first, column}, {number, width}),
+              map};
+    };
+    auto loop = scf::WhileOp::create(
+        b, b.getIndexType(), count.toValue(b),
+        [](OpBuilder &, Location, ValueRange) {},
+        [](OpBuilder &, Location, ValueRange) {});
+    b.setInsertionPointToStart(loop.getBeforeBody());
+    Value left = loop.getBeforeArguments().front();
+    scf::ConditionOp::create(b,
+                             arith::CmpIOp::create(b, arith::CmpIPredicate::sgt,
+                                                   left, Size(1).toValue(b)),
+                             left);
+    b.setInsertionPointToStart(loop.getAfterBody());
+    Size all(b, loop.getAfterArguments().front());
+    Size half = all / 2, kept = all - half;
+    buildStage(b, getRows(rows, kept, half), getRows(rows, 0, half),
+               output.combiner, firstElement);
+    scf::YieldOp::create(b, kept.toValue(b));
+    b.setInsertionPointAfter(loop);
+    buildStage(b, getRows(rows, 0, 1), getRows(result, 0, 1), Combiner::assign,
+               firstElement);
+  });
+}
+
+namespace {
+class Tiler {
+public:
+  Tiler(SweepOp sweep, const Target &target)
+      : sweep(sweep), target(target), b(sweep.getLoc(), sweep),
+        partition(b, sweep, target), operands(sweep.getSweepOperands()) {}
+
+  void run();
+
+private:
+  /// A box in the domain.
+  struct Box {
+    SmallVector<Size> offsets, extents;
+  };
+
+  void markStreamedOutputs();
+  void buildTask(Size task);
+  void buildSlices(int64_t dim, const Box &task, Box &slice,
+                   ArrayRef<Value> buffers);
+  Value getPart(Value buffer, const SweepOperand &operand, const Box &box);
+
+  SweepOp sweep;
+  const Target &target;
+  ImplicitLocOpBuilder b;
+  Partition partition;
+  SmallVector<SweepOperand> operands;
+  /// For each operand, where its tasks' partial results go, if it has such.
+  SmallVector<Value> partials;
+};
+} // namespace
+
+void Tiler::markStreamedOutputs() {
+  int64_t moved = 0;
+  for (const SweepOperand &operand : operands)
+    if (auto type = cast<MemRefType>(operand.value.getType());
+        type.hasStaticShape())
+      moved += type.getNumElements() * getElementBytes(type);
+  if (moved <= target.lastLevelCacheBytes)
+    return;
+  auto isStreamed = [&](Value output) {
+    auto argument = dyn_cast<BlockArgument>(output);
+    if (!argument || !argument.hasOneUse())
+      return false;
+    const SweepOperand &operand = operands[argument.getArgNumber()];
+    auto type = cast<MemRefType>(operand.value.getType());
+    int64_t rank = sweep.getRank();
+    return !operand.isReduction() && type.getRank() == rank &&
+           operand.dims.back() == rank - 1 && type.hasStaticShape() &&
+           (rank == 1 || (type.getShape().back() * getElementBytes(type)) %
+                                 target.lineBytes ==
+                             0);
+  };
+  for (auto stage : sweep.getOps<linalg::GenericOp>()) {
+    SmallVector<int64_t> streamed;
+    for (auto [index, output] : llvm::enumerate(stage.getOutputs()))
+      if (isStreamed(output))
+        streamed.push_back(static_cast<int64_t>(index));
+    if (!streamed.empty())
+      stage->setAttr(kStreamedAttr, b.getDenseI64ArrayAttr(streamed));
+  }
+}
+
+Value Tiler::getPart(Value buffer, const SweepOperand &operand,
+                     const Box &box) {
+  AffineMap map = AffineMap::getMultiDimMapWithTargets(
+      sweep.getRank(), llvm::to_vector_of<unsigned>(operand.dims),
+      b.getContext());
+  return sliceBuffer(b, {buffer, map}, box.offsets, box.extents);
+}
+
+void Tiler::buildSlices(int64_t dim, const Box &task, Box &slice,
+                        ArrayRef<Value> buffers) {
+  if (dim < sweep.getRank()) {
+    auto recurse = [&](Size offset, Size extent) {
+      slice.offsets[dim] = offset;
+      slice.extents[dim] = extent;
+      buildSlices(dim + 1, task, slice, buffers);
+    };
+    if (partition.slice[dim].isSameAs(partition.task[dim]))
+      return recurse(0, task.extents[dim]);
+    return buildTileLoop(b, task.extents[dim], partition.slice[dim], recurse);
+  }
+  IRMapping values;
+  for (auto [argument, buffer, operand] :
+       llvm::zip_equal(sweep.getBody()->getArguments(), buffers, operands))
+    values.map(argument,
+               b.createOrFold<memref::CastOp>(argument.getType(),
+                                              getPart(buffer, operand, slice)));
+  for (Operation &op : sweep.getBody()->without_terminator()) {
+    if (auto size = dyn_cast<SliceSizeOp>(op))
+      values.map(size.getResult(), slice.extents[size.getDim()].toValue(b));
+    else if (auto offset = dyn_cast<SliceOffsetOp>(op))
+      values.map(offset.getResult(), (task.offsets[offset.getDim()] +
+                                      slice.offsets[offset.getDim()])
+                                         .toValue(b));
+    else
+      b.clone(op, values);
+  }
+}
+
+void Tiler::buildTask(Size task) {
+  Box box;
+  SmallVector<Size> coordinates;
+  for (auto [size, step, count, stride] :
+       llvm::zip_equal(partition.sizes, partition.task, partition.counts,
+                       getDenseStrides(partition.counts))) {
+    bool isOutermost = coordinates.empty();
+    coordinates.push_back(count.is(1)   ? 0
+                          : isOutermost ? task / stride
+                                        : task / stride % count);
+    box.offsets.push_back(coordinates.back() * step);
+    box.extents.push_back(count.is(1) ? size
+                                      : min(step, size - box.offsets.back()));
+    if (size.isStatic() && step.isStatic() && (size % step).is(0))
+      box.extents.back() = step;
+  }
+
+  SmallVector<Value> buffers;
+  for (auto [operand, partial] : llvm::zip_equal(operands, partials)) {
+    Value buffer = operand.value;
+    if (partial) {
+      Size row = 0;
+      for (int64_t dim : llvm::seq(sweep.getRank()))
+        if (!operand.has(dim))
+          row = row * partition.counts[dim] + coordinates[dim];
+      SmallVector<Size> sizes = getSizes(b, operand.value);
+      buffer = viewAs(b, partial, row * product(sizes), sizes);
+    }
+    buffers.push_back(getPart(buffer, operand, box));
+    if (operand.isReduction())
+      fillWithIdentity(b, buffers.back(), operand.combiner);
+  }
+  Box slice = box;
+  buildSlices(0, box, slice, buffers);
+}
+
+void Tiler::run() {
+  markStreamedOutputs();
+  for (const SweepOperand &operand : operands) {
+    Value &partial = partials.emplace_back();
+    Size count = operand.isReduction() ? partition.countPartials(operand) : 1;
+    if (!count.is(1))
+      partial = memref::AllocOp::create(
+          b, toFoldResults(b, {count, product(getSizes(b, operand.value))}),
+          getElementTypeOrSelf(operand.value));
+  }
+  buildTasks(b, product(partition.counts), [&](Size task) { buildTask(task); });
+  for (auto [operand, partial] : llvm::zip_equal(operands, partials))
+    if (partial)
+      buildCombine(b, partial, partition.countPartials(operand), operand,
+                   target);
+}
+
+namespace {
+struct TilePass : scull::impl::ScullCPUTilePassBase<TilePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
+    if (failed(target))
+      return signalPassFailure();
+    for (auto sweep :
+         llvm::make_early_inc_range(getOperation().getOps<SweepOp>())) {
+      if (!sweep.hasPureBufferSemantics()) {
+        sweep.emitOpError("must work on buffers: run scull-bufferize first");
+        return signalPassFailure();
+      }
+      bool writesNothing = llvm::all_of(sweep.getOutputs(), [](Value output) {
+        return llvm::is_contained(cast<ShapedType>(output.getType()).getShape(),
+                                  0);
+      });
+      if (!writesNothing)
+        Tiler(sweep, *target).run();
+      sweep.erase();
+    }
+  }
+};
+} // namespace

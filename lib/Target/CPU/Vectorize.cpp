@@ -1,0 +1,376 @@
+//===- Vectorize.cpp - Write each stage as loops over vectors -------------===//
+//
+// Upstream's vectoriser takes one reduction at a time and reduces it across
+// lanes in every step. A stage stores maps and accumulates in both directions
+// in one loop, so its loops are written here.
+//
+//===----------------------------------------------------------------------===//
+
+#include "scull/Target/CPU/Passes.h"
+
+#include "Loops.h"
+#include "RegisterTile.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLCPUVECTORIZEPASS
+#include "scull/Target/CPU/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+namespace {
+class Vectorizer {
+public:
+  Vectorizer(linalg::GenericOp stage, ArrayRef<Update> updates,
+             const Target &target);
+  void run() { buildOuterLoops(0); }
+
+private:
+  struct Output {
+    Indexed buffer;
+    Update update;
+    bool streamed;
+  };
+
+  void buildOuterLoops(unsigned loop);
+  void buildCopyLoop();
+  void buildBlocks(int64_t copies);
+  /// Runs the lane loop over `count` elements from `begin`.
+  void buildRow(int64_t copies, Size begin, Size count);
+  /// Computes one tile. `sums` are the accumulators that are in registers.
+  Carried buildStep(const RegisterTile &tile, Carried sums);
+  void cloneBody(const RegisterTile &tile, int64_t copy, IRMapping &values);
+
+  /// Calls `visit` for each accumulator in a register, with its output and
+  /// copy.
+  void forEachSum(const RegisterTile &tile,
+                  function_ref<void(const Output &, int64_t)> visit) const;
+  Carried startSums(const RegisterTile &tile);
+  Carried narrowSums(const RegisterTile &tile, Carried sums);
+  void finishSums(const RegisterTile &tile, ArrayRef<Value> sums);
+
+  RegisterTile getTile(int64_t copies, int64_t lanes,
+                       std::optional<Size> activeLanes = std::nullopt) {
+    return {b, target, schedule, origin, copies, lanes, activeLanes};
+  }
+  Value broadcast(const RegisterTile &tile, Value value);
+  Value getIdentity(const RegisterTile &tile, const Output &output);
+  Value combine(Combiner combiner, Value x, Value y) {
+    return arith::getReductionOp(combiner, b, b.getLoc(), x, y);
+  }
+  Value combinePairwise(Combiner combiner, ArrayRef<Value> values);
+  /// How much of `size` is a multiple of `step`.
+  Size roundDown(Size size, int64_t step);
+
+  linalg::GenericOp stage;
+  const Target &target;
+  ImplicitLocOpBuilder b;
+  SmallVector<Size> loops;
+  Schedule schedule;
+  SmallVector<Output> outputs;
+  /// The current index along each loop.
+  SmallVector<Size> origin;
+  /// The inputs that are the same for a whole row, loaded ahead of it.
+  DenseMap<OpOperand *, SmallVector<Value>> rowInputs;
+};
+} // namespace
+
+Vectorizer::Vectorizer(linalg::GenericOp stage, ArrayRef<Update> updates,
+                       const Target &target)
+    : stage(stage), target(target), b(stage.getLoc(), stage),
+      loops(getLoopSizes(b, stage)),
+      schedule(chooseSchedule(stage, loops, target)), origin(loops.size(), 0) {
+  auto streamed = stage->getAttrOfType<DenseI64ArrayAttr>(kStreamedAttr);
+  for (auto [index, init, update] :
+       llvm::enumerate(stage.getDpsInitsMutable(), updates))
+    outputs.push_back({{init.get(), stage.getMatchingIndexingMap(&init)},
+                       update,
+                       streamed && llvm::is_contained(streamed.asArrayRef(),
+                                                      int64_t(index))});
+}
+
+Value Vectorizer::broadcast(const RegisterTile &tile, Value value) {
+  if (isa<VectorType>(value.getType()))
+    return value;
+  return b.createOrFold<vector::BroadcastOp>(
+      tile.getVectorType(value.getType()), value);
+}
+
+Value Vectorizer::getIdentity(const RegisterTile &tile, const Output &output) {
+  TypedAttr identity = plan::getIdentity(output.update.combiner,
+                                         output.update.element.getType());
+  return broadcast(tile, arith::ConstantOp::create(b, identity));
+}
+
+Value Vectorizer::combinePairwise(Combiner combiner, ArrayRef<Value> values) {
+  if (values.size() == 1)
+    return values.front();
+  size_t half = values.size() / 2;
+  Value first = combinePairwise(combiner, values.take_front(half));
+  return combine(combiner, first,
+                 combinePairwise(combiner, values.drop_front(half)));
+}
+
+Size Vectorizer::roundDown(Size size, int64_t step) {
+  if (getKnownDivisor(size.toFoldResult(b)) % step == 0)
+    return size;
+  if (getKnownBound(size.toFoldResult(b)).value_or(step) < step)
+    return 0;
+  return size / step * step;
+}
+
+//===----------------------------------------------------------------------===//
+// Accumulators in registers
+//===----------------------------------------------------------------------===//
+
+void Vectorizer::forEachSum(
+    const RegisterTile &tile,
+    function_ref<void(const Output &, int64_t)> visit) const {
+  for (const Output &output : outputs)
+    if (output.update.combiner != Combiner::assign &&
+        !tile.hasLanes(output.buffer))
+      for (int64_t copy :
+           llvm::seq(tile.hasCopies(output.buffer) ? tile.getCopies() : 1))
+        visit(output, copy);
+}
+
+Carried Vectorizer::startSums(const RegisterTile &tile) {
+  Carried sums;
+  forEachSum(tile, [&](const Output &output, int64_t) {
+    sums.push_back(getIdentity(tile, output));
+  });
+  return sums;
+}
+
+/// Folds interleaved accumulators down to the lanes of `tile`.
+Carried Vectorizer::narrowSums(const RegisterTile &tile, Carried sums) {
+  Value *sum = sums.begin();
+  forEachSum(tile, [&](const Output &output, int64_t) {
+    SmallVector<Value> parts;
+    for (int64_t part : llvm::seq(schedule.interleave))
+      parts.push_back(b.createOrFold<vector::ExtractStridedSliceOp>(
+          *sum, ArrayRef{part * schedule.lanes}, ArrayRef{schedule.lanes},
+          ArrayRef<int64_t>{1}));
+    *sum++ = combinePairwise(output.update.combiner, parts);
+  });
+  return sums;
+}
+
+void Vectorizer::finishSums(const RegisterTile &tile, ArrayRef<Value> sums) {
+  SmallVector<Value> totals;
+  forEachSum(tile, [&](const Output &output, int64_t copy) {
+    if (copy == 0)
+      totals = tile.load(output.buffer);
+    Value lanes = sums.consume_front();
+    // In halves, so that the order is the same on every run and every CPU.
+    for (int64_t half = schedule.lanes / 2; half > 0; half /= 2) {
+      auto getHalf = [&](int64_t offset) -> Value {
+        return vector::ExtractStridedSliceOp::create(
+            b, lanes, ArrayRef{offset}, ArrayRef{half}, ArrayRef<int64_t>{1});
+      };
+      Value low = getHalf(0);
+      lanes = combine(output.update.combiner, low, getHalf(half));
+    }
+    totals[copy] = combine(output.update.combiner, totals[copy],
+                           vector::ExtractOp::create(b, lanes, 0));
+    if (copy + 1 == std::ssize(totals))
+      tile.store(output.buffer, totals);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// One step
+//===----------------------------------------------------------------------===//
+
+/// Values that are the same in all lanes stay scalars.
+void Vectorizer::cloneBody(const RegisterTile &tile, int64_t copy,
+                           IRMapping &values) {
+  for (Operation &op : stage.getBody()->without_terminator()) {
+    if (auto index = dyn_cast<linalg::IndexOp>(op)) {
+      values.map(index.getResult(), tile.getIndex(index.getDim(), copy));
+      continue;
+    }
+    if (llvm::any_of(stage.getRegionOutputArgs(), [&](Value old) {
+          return llvm::is_contained(op.getOperands(), old);
+        }))
+      continue;
+    Operation *clone = b.clone(op, values);
+    if (llvm::none_of(clone->getOperandTypes(), llvm::IsaPred<VectorType>))
+      continue;
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(clone);
+    for (OpOperand &operand : clone->getOpOperands())
+      operand.set(broadcast(tile, operand.get()));
+    for (Value result : clone->getResults())
+      result.setType(tile.getVectorType(result.getType()));
+  }
+}
+
+Carried Vectorizer::buildStep(const RegisterTile &tile, Carried sums) {
+  SmallVector<IRMapping, 0> values(tile.getCopies());
+  for (OpOperand *input : stage.getDpsInputOperands()) {
+    if (!stage.payloadUsesValueFromOperand(input))
+      continue;
+    SmallVector<Value> loaded = rowInputs.lookup(input);
+    if (loaded.empty())
+      loaded = tile.load({input->get(), stage.getMatchingIndexingMap(input)});
+    for (auto [copy, mapping] : llvm::enumerate(values))
+      mapping.map(stage.getMatchingBlockArgument(input),
+                  loaded[copy % loaded.size()]);
+  }
+  for (int64_t copy : llvm::seq(tile.getCopies()))
+    cloneBody(tile, copy, values[copy]);
+
+  Value *sum = sums.begin();
+  for (const Output &output : outputs) {
+    auto [element, combiner] = output.update;
+    bool hasLanes = tile.hasLanes(output.buffer);
+    SmallVector<Value> results;
+    for (IRMapping &mapping : values)
+      results.push_back(broadcast(tile, mapping.lookupOrDefault(element)));
+    if (combiner == Combiner::assign) {
+      if (!hasLanes)
+        for (Value &result : results)
+          result = b.createOrFold<vector::ExtractOp>(result, 0);
+      tile.store(output.buffer, results, output.streamed);
+      continue;
+    }
+    if (!tile.hasCopies(output.buffer))
+      results = {combinePairwise(combiner, results)};
+    if (hasLanes) {
+      for (auto [result, old] :
+           llvm::zip_equal(results, tile.load(output.buffer)))
+        result = combine(combiner, old, result);
+      tile.store(output.buffer, results);
+      continue;
+    }
+    for (Value result : results) {
+      if (tile.getMask())
+        result = arith::SelectOp::create(b, tile.getMask(), result,
+                                         getIdentity(tile, output));
+      *sum = combine(combiner, *sum, result);
+      ++sum;
+    }
+  }
+  return sums;
+}
+
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+void Vectorizer::buildRow(int64_t copies, Size begin, Size count) {
+  int64_t lanes = schedule.lanes, wide = lanes * schedule.interleave;
+  RegisterTile row = getTile(copies, lanes);
+  for (OpOperand *input : stage.getDpsInputOperands())
+    if (Indexed operand = {input->get(), stage.getMatchingIndexingMap(input)};
+        stage.payloadUsesValueFromOperand(input) && !row.hasLanes(operand))
+      rowInputs[input] = row.load(operand);
+
+  Size done = 0;
+  Carried sums;
+  auto advanceTo = [&](Size end, int64_t width, bool isTail) {
+    sums = buildLoop(b, done, end, width, sums, [&](Size index, Carried sums) {
+      if (schedule.laneLoop)
+        origin[*schedule.laneLoop] = begin + index;
+      return buildStep(
+          getTile(copies, width,
+                  isTail ? std::optional(count - index) : std::nullopt),
+          std::move(sums));
+    });
+    done = end;
+  };
+  if (Size end = roundDown(count, wide); wide > lanes && !end.is(0)) {
+    sums = startSums(getTile(copies, wide));
+    advanceTo(end, wide, /*isTail=*/false);
+    sums = narrowSums(row, std::move(sums));
+  } else {
+    sums = startSums(row);
+  }
+  advanceTo(roundDown(count, lanes), lanes, /*isTail=*/false);
+  advanceTo(count, lanes, /*isTail=*/true);
+  finishSums(row, sums);
+}
+
+/// Empties the registers of a sum before their rounding errors build up.
+void Vectorizer::buildBlocks(int64_t copies) {
+  if (!schedule.laneLoop)
+    return buildRow(copies, 0, 1);
+  unsigned loop = *schedule.laneLoop;
+  if (llvm::none_of(outputs, [&](const Output &output) {
+        return output.update.combiner == Combiner::addf &&
+               !output.buffer.map.isFunctionOfDim(loop);
+      }))
+    return buildRow(copies, 0, loops[loop]);
+  buildTileLoop(
+      b, loops[loop], schedule.getElementsPerUpdate(loop),
+      [&](Size begin, Size count) { buildRow(copies, begin, count); });
+}
+
+void Vectorizer::buildCopyLoop() {
+  if (!schedule.copyLoop)
+    return buildBlocks(1);
+  unsigned loop = *schedule.copyLoop;
+  Size full = roundDown(loops[loop], schedule.copies);
+  for (auto [begin, end, copies] : {std::tuple(Size(0), full, schedule.copies),
+                                    std::tuple(full, loops[loop], int64_t(1))})
+    buildLoop(b, begin, end, copies, [&](Size index) {
+      origin[loop] = index;
+      buildBlocks(copies);
+    });
+}
+
+void Vectorizer::buildOuterLoops(unsigned loop) {
+  if (loop == loops.size())
+    return buildCopyLoop();
+  if (loop == schedule.laneLoop || loop == schedule.copyLoop)
+    return buildOuterLoops(loop + 1);
+  buildLoop(b, 0, loops[loop], 1, [&](Size index) {
+    origin[loop] = index;
+    buildOuterLoops(loop + 1);
+  });
+}
+
+static linalg::GenericOp toStage(linalg::FillOp fill) {
+  ImplicitLocOpBuilder b(fill.getLoc(), fill);
+  Value value = fill.value(), buffer = fill.output();
+  AffineMap map =
+      b.getMultiDimIdentityMap(cast<ShapedType>(buffer.getType()).getRank());
+  linalg::GenericOp stage =
+      buildStage(b, {}, {buffer, map}, Combiner::assign,
+                 [&](ImplicitLocOpBuilder &, ValueRange) { return value; });
+  fill.erase();
+  return stage;
+}
+
+namespace {
+struct VectorizePass : scull::impl::ScullCPUVectorizePassBase<VectorizePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
+    if (failed(target))
+      return signalPassFailure();
+    SmallVector<linalg::GenericOp> stages;
+    getOperation().walk([&](linalg::LinalgOp op) {
+      if (auto stage = dyn_cast<linalg::GenericOp>(*op))
+        stages.push_back(stage);
+      else if (isa<linalg::FillOp>(op) && op.hasPureBufferSemantics())
+        stages.push_back(toStage(cast<linalg::FillOp>(op)));
+    });
+    for (linalg::GenericOp stage : stages) {
+      FailureOr<SmallVector<Update>> updates = matchStage(stage);
+      if (failed(updates))
+        return signalPassFailure();
+      Vectorizer(stage, *updates, *target).run();
+      stage.erase();
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,9 @@
+scull_tool(scull-opt
+  scull-opt/Upstream.cpp
+  scull-opt/scull-opt.cpp
+  LINKS ScullCompiler)
+
+scull_tool(scull-run
+  scull-run/Runner.cpp
+  scull-run/scull-run.cpp
+  LINKS ScullCompiler ScullInterpreter)

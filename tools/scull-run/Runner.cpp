@@ -1,0 +1,328 @@
+//===- Runner.cpp - What scull-run does with its options ------------------===//
+
+#include "Runner.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Parser/Parser.h"
+#include "scull/Compiler/Explain.h"
+#include "scull/Compiler/JIT.h"
+#include "scull/Compiler/Pipelines.h"
+#include "scull/Interpreter/Interpreter.h"
+#include "scull/Support/Text.h"
+#include "scull/Support/Tool.h"
+#include "scull/TensorIO/Specs.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <chrono>
+
+using namespace mlir;
+using namespace mlir::scull;
+using Tensors = std::vector<Tensor>;
+
+/// --bench runs for at least this long, and at least this often.
+constexpr double kBenchSeconds = 0.3;
+constexpr size_t kBenchRuns = 5;
+
+template <typename... Args>
+static LogicalResult fail(const char *format, Args &&...args) {
+  return reportError(makeError(format, std::forward<Args>(args)...));
+}
+
+template <typename T>
+static FailureOr<T> orReport(llvm::Expected<T> value) {
+  if (!value)
+    return reportError(value.takeError());
+  return std::move(*value);
+}
+
+static double measureSeconds(function_ref<void()> work) {
+  auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+static std::string formatSeconds(double seconds) {
+  return seconds < 1e-3 ? llvm::formatv("{0:F1} us", seconds * 1e6)
+                        : llvm::formatv("{0:F2} ms", seconds * 1e3);
+}
+
+static bool fits(const TensorSpec &given, const TensorSpec &wanted) {
+  return given.element == wanted.element &&
+         llvm::equal(given.shape, wanted.shape,
+                     [](int64_t size, int64_t stated) {
+                       return stated < 0 || size == stated;
+                     });
+}
+
+namespace {
+class Runner {
+public:
+  Runner(const RunOptions &options, Program program)
+      : options(options), program(std::move(program)) {}
+
+  LogicalResult run();
+
+private:
+  bool onlyPrints() const {
+    return options.compileTo || options.printAssembly ||
+           options.explain != Report::None;
+  }
+  LogicalResult readInputs();
+  LogicalResult prepareOutputs();
+  LogicalResult print();
+  FailureOr<std::vector<reference::Array>> interpret();
+  FailureOr<Tensors> execute();
+  LogicalResult check(ArrayRef<Tensor> results, raw_ostream &out);
+  LogicalResult bench(raw_ostream &out);
+  LogicalResult deliver(ArrayRef<Tensor> results, StringRef reports);
+
+  const RunOptions &options;
+  Program program;
+  Tensors inputs;
+  std::vector<TensorOutput> outputs;
+  std::optional<CompiledFunction> compiled;
+  double compileSeconds = 0;
+};
+} // namespace
+
+LogicalResult Runner::readInputs() {
+  SmallVector<TensorSpec> arguments = program.getArguments();
+  size_t given = options.inputs.size();
+  if (given > arguments.size() ||
+      (given < arguments.size() && !options.randomSeed && !onlyPrints()))
+    return fail("@{0} takes {1}, but {2} given{3}", program.getName(),
+                countOf(std::ssize(arguments), "argument"),
+                given == 1 ? "1 input is"
+                           : llvm::formatv("{0} inputs are", given).str(),
+                given < arguments.size() ? "; add --input or --random" : "");
+  for (auto [index, wanted] : llvm::enumerate(arguments)) {
+    if (index >= given && onlyPrints())
+      break;
+    if (index >= given && ShapedType::isDynamicShape(wanted.shape))
+      return fail("argument {0} is {1}, so it needs an --input that gives its "
+                  "sizes, which may end in =random",
+                  index, wanted.str());
+    // Each argument has its own stream, whatever the others are.
+    uint64_t seed = options.randomSeed.value_or(0) * 1'000'003 + index;
+    FailureOr<Tensor> input =
+        orReport(index < given ? readTensor(options.inputs[index], seed)
+                               : makeRandomTensor(wanted, seed));
+    if (failed(input))
+      return failure();
+    if (!fits(input->getSpec(), wanted))
+      return fail("'{0}' is {1}, but argument {2} of @{3} is {4}",
+                  options.inputs[index], input->getSpec().str(), index,
+                  program.getName(), wanted.str());
+    wanted = input->getSpec();
+    inputs.push_back(*input);
+  }
+  return program.specialize(arguments);
+}
+
+LogicalResult Runner::prepareOutputs() {
+  SmallVector<TensorSpec> results = program.getResults();
+  if (options.outputs.size() > results.size())
+    return fail("@{0} has {1}, but there are {2}", program.getName(),
+                countOf(std::ssize(results), "result"),
+                countOf(std::ssize(options.outputs), "output"));
+  llvm::StringSet<> targets;
+  for (auto [spec, result] : llvm::zip(options.outputs, results)) {
+    auto output = orReport(TensorOutput::create(spec, result.element));
+    if (failed(output))
+      return failure();
+    if (!targets.insert(output->file.getTarget()).second)
+      return fail("two results would be written to '{0}'", spec);
+    outputs.push_back(std::move(*output));
+  }
+  return success();
+}
+
+LogicalResult Runner::print() {
+  if (options.printAssembly)
+    return printAssembly(std::move(program), llvm::outs());
+  if (options.compileTo) {
+    auto stages = orReport(getCPUStagesUpTo(*options.compileTo));
+    if (failed(stages) || failed(runStages(program.getModule(), *stages)))
+      return failure();
+    program.getModule().print(llvm::outs());
+    return success();
+  }
+  FailureOr<Explanation> explanation = Explanation::create(std::move(program));
+  if (failed(explanation))
+    return failure();
+  if (options.explain == Report::JSON)
+    llvm::outs() << llvm::formatv("{0:2}\n", explanation->toJSON());
+  else
+    explanation->print(llvm::outs());
+  return success();
+}
+
+FailureOr<std::vector<reference::Array>> Runner::interpret() {
+  func::FuncOp function = program.getTensorFunction();
+  if (!function)
+    return fail("the reference interpreter knows only the scull dialect, and "
+                "this program is already lowered");
+  return reference::interpret(function, inputs);
+}
+
+FailureOr<Tensors> Runner::execute() {
+  if (compiled)
+    return orReport((*compiled)(inputs));
+  auto arrays = interpret();
+  if (failed(arrays))
+    return failure();
+  Tensors results;
+  for (const reference::Array &array : *arrays) {
+    FailureOr<Tensor> result = orReport(array.toTensor());
+    if (failed(result))
+      return failure();
+    results.push_back(*result);
+  }
+  return results;
+}
+
+LogicalResult Runner::check(ArrayRef<Tensor> results, raw_ostream &out) {
+  auto expected = interpret();
+  if (failed(expected))
+    return failure();
+  int64_t total = 0, undecided = 0;
+  for (auto [index, result, wanted] : llvm::enumerate(results, *expected)) {
+    reference::Comparison comparison = reference::compare(result, wanted);
+    if (comparison.wrong)
+      return fail(
+          "check failed: result {0} differs in {1} of {2}; at the worst, "
+          "{3}",
+          index, comparison.wrong,
+          countOf(wanted.spec.getNumElements(), "element"),
+          reference::describeElement(result, wanted, comparison.worst));
+    total += wanted.spec.getNumElements();
+    undecided += comparison.undecided;
+  }
+  out << llvm::formatv("check: passed, {0} compared with the reference",
+                       countOf(total - undecided, "element"));
+  if (undecided)
+    out << " and " << undecided << " undecided";
+  out << '\n';
+  return success();
+}
+
+LogicalResult Runner::bench(raw_ostream &out) {
+  std::vector<double> times;
+  int64_t bytes = 0;
+  bool ran = true;
+  for (double total = 0;
+       ran && (total < kBenchSeconds || times.size() < kBenchRuns);
+       total += times.back())
+    times.push_back(measureSeconds([&] { ran = succeeded(execute()); }));
+  int32_t threads = 1;
+  if (!ran ||
+      (compiled && failed(reportError(toError(scullGetNumThreads(&threads))))))
+    return failure();
+  llvm::sort(times);
+  double median = times[times.size() / 2];
+
+  // Where the plan is gone, every argument counts as read.
+  for (const Tensor &input : inputs)
+    bytes += input.getSpec().getBytes();
+  for (const TensorSpec &result : program.getResults())
+    bytes += ShapedType::isDynamicShape(result.shape) ? 0 : result.getBytes();
+  {
+    ScopedDiagnosticHandler silence(program.getModule().getContext(),
+                                    [](Diagnostic &) {});
+    if (auto plan = Explanation::create(program.clone()); succeeded(plan))
+      bytes = plan->bytesMinimum;
+  }
+  double rate = static_cast<double>(bytes) / median / 1e9;
+  if (options.bench == Report::JSON)
+    out << llvm::json::Object{{"compile_seconds", compileSeconds},
+                              {"median_seconds", median},
+                              {"runs", times.size()},
+                              {"threads", threads},
+                              {"gigabytes_per_second", rate}}
+        << '\n';
+  else
+    out << llvm::formatv("compile: {0}\nrun: {1}, the median of {2} on {3}; "
+                         "{4:F1} GB/s\n",
+                         formatSeconds(compileSeconds), formatSeconds(median),
+                         times.size(), countOf(threads, "thread"), rate);
+  return success();
+}
+
+/// No file is replaced until all are written, and all text is printed.
+LogicalResult Runner::deliver(ArrayRef<Tensor> results, StringRef reports) {
+  for (auto [output, result] : llvm::zip(outputs, results))
+    if (failed(reportError(output.write(result))))
+      return failure();
+  for (auto [index, result] : llvm::enumerate(results)) {
+    if (index < outputs.size() || options.bench == Report::JSON)
+      continue;
+    llvm::outs() << "result " << index << ": " << result.getSpec().str()
+                 << '\n';
+    printTensor(llvm::outs(), result);
+    llvm::outs() << '\n';
+  }
+  llvm::outs() << reports;
+  llvm::outs().flush();
+  if (llvm::outs().has_error())
+    return failure();
+  for (TensorOutput &output : outputs)
+    if (failed(reportError(output.file.commit())))
+      return failure();
+  return success();
+}
+
+LogicalResult Runner::run() {
+  if (onlyPrints())
+    return failure(failed(readInputs()) || failed(print()));
+  if (failed(prepareOutputs()) || failed(readInputs()))
+    return failure();
+  if (options.target == RunTarget::CPU) {
+    compileSeconds = measureSeconds(
+        [&] { compiled = CompiledFunction::compile(program.clone()); });
+    if (!compiled)
+      return failure();
+  }
+  FailureOr<Tensors> results = execute();
+  std::string reports;
+  llvm::raw_string_ostream out(reports);
+  if (failed(results) ||
+      (options.check &&
+       failed(check(*results,
+                    options.bench == Report::JSON ? llvm::nulls() : out))) ||
+      (options.bench != Report::None && failed(bench(out))))
+    return failure();
+  return deliver(*results, reports);
+}
+
+LogicalResult scull::runProgram(const RunOptions &options) {
+  auto source = orReport(readSource(options.file));
+  if (failed(source))
+    return failure();
+  if (isBytecode(**source))
+    return fail("'{0}' is MLIR bytecode; scull-opt can turn it into text",
+                options.file);
+  DialectRegistry registry;
+  registerDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(*source), SMLoc());
+  SourceMgrDiagnosticHandler withSource(sources, &context);
+  ScopedDiagnosticHandler withoutSource(&context, [](Diagnostic &diagnostic) {
+    if (!isa<UnknownLoc>(diagnostic.getLocation()))
+      return failure();
+    (void)fail("{0}", diagnostic.str());
+    return success();
+  });
+
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    return failure();
+  FailureOr<Program> program =
+      Program::create(std::move(module), options.entry);
+  if (failed(program))
+    return failure();
+  return Runner(options, std::move(*program)).run();
+}

@@ -1,0 +1,131 @@
+//===- scull-run.cpp - Compile a program and run it -----------------------===//
+
+#include "Runner.h"
+#include "scull/Compiler/Pipelines.h"
+#include "scull/Runtime/Runtime.h"
+#include "scull/Support/Text.h"
+#include "scull/Support/Tool.h"
+#include "scull/TensorIO/Tensor.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+namespace cl = llvm::cl;
+
+static std::string describeStages() {
+  std::string text = "Print the IR after a stage, from which FILE can resume:";
+  for (const Stage &stage : getCPUStages())
+    text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
+  return text;
+}
+
+namespace {
+struct Flags {
+  using Text = cl::opt<std::string>;
+
+  llvm::Expected<RunOptions> toOptions() const;
+
+  cl::OptionCategory category{"scull-run options"};
+  cl::cat own{category};
+  std::string stages = describeStages();
+
+  Text file{cl::Positional, cl::Required, own, cl::desc("FILE")};
+  Text entry{"entry", own, cl::value_desc("NAME"),
+             cl::desc("The function to run (default: main, or the only public "
+                      "one)")};
+  Text target{"target", own, cl::value_desc("TARGET"), cl::init("cpu"),
+              cl::desc("cpu (default), or reference for the f64 interpreter")};
+  cl::list<std::string> inputs{
+      "input", own, cl::value_desc("SPEC"),
+      cl::desc("Once per argument: x.npy, model.safetensors:NAME,\n"
+               "2x2xf32=1,2,3,4 or 64x256xf32=random")};
+  Text random{"random", own, cl::ValueOptional, cl::value_desc("SEED"),
+              cl::desc("Seeded random values for every argument not given")};
+  cl::list<std::string> outputs{
+      "output", own, cl::value_desc("FILE"),
+      cl::desc("Once per result: x.npy or x.safetensors[:NAME].\n"
+               "Results without one are printed")};
+  cl::opt<int> threads{
+      "threads", own, cl::value_desc("N"),
+      cl::desc(
+          "Default: SCULL_NUM_THREADS, or the CPUs that the process may use")};
+  Text compileTo{"compile-to", own, cl::value_desc("STAGE"), cl::desc(stages)};
+  cl::opt<bool> assembly{
+      "print-asm", own,
+      cl::desc("Print the machine code instead of running it")};
+  cl::opt<bool> check{"check", own,
+                      cl::desc("Compare with the reference interpreter")};
+  Text bench{"bench", own, cl::ValueOptional, cl::value_desc("json"),
+             cl::desc("Print the compile time, the median run time and GB/s")};
+  Text explain{"explain", own, cl::ValueOptional, cl::value_desc("json"),
+               cl::desc("Print the plan instead of running it")};
+};
+} // namespace
+
+static llvm::Error parseReport(const Flags::Text &flag, Report &report) {
+  if (!flag.empty() && flag != "json" && flag != "text")
+    return makeError("--{0} takes json or nothing, not '{1}'", flag.ArgStr,
+                     flag.getValue());
+  if (flag.getNumOccurrences())
+    report = flag == "json" ? Report::JSON : Report::Text;
+  return llvm::Error::success();
+}
+
+llvm::Expected<RunOptions> Flags::toOptions() const {
+  auto ifGiven = [](const Text &flag) {
+    return flag.getNumOccurrences() ? std::optional(flag.getValue())
+                                    : std::nullopt;
+  };
+  RunOptions options = {.file = file,
+                        .entry = ifGiven(entry),
+                        .compileTo = ifGiven(compileTo),
+                        .inputs = {inputs.begin(), inputs.end()},
+                        .outputs = {outputs.begin(), outputs.end()},
+                        .check = check,
+                        .printAssembly = assembly};
+  if (target == "reference")
+    options.target = RunTarget::Reference;
+  else if (target != "cpu")
+    return makeError("unknown target '{0}': the targets are cpu and reference",
+                     target.getValue());
+  if (random.getNumOccurrences())
+    options.randomSeed = 0;
+  if (!random.empty() &&
+      StringRef(random).getAsInteger(10, options.randomSeed.emplace()))
+    return makeError("the seed must be a whole number, not '{0}'",
+                     random.getValue());
+  if (llvm::Error error =
+          llvm::joinErrors(parseReport(bench, options.bench),
+                           parseReport(explain, options.explain)))
+    return error;
+
+  bool runs = check || options.bench != Report::None || !outputs.empty();
+  if (runs + options.compileTo.has_value() + assembly +
+          (options.explain != Report::None) >
+      1)
+    return makeError("--compile-to, --explain and --print-asm run nothing, so "
+                     "each excludes the others, --check, --bench and --output");
+  if (threads.getNumOccurrences() &&
+      (threads < 1 || threads > SCULL_MAX_THREADS))
+    return makeError("--threads must be from 1 to {0}, but is {1}",
+                     int(SCULL_MAX_THREADS), threads.getValue());
+  if (llvm::Error error = toError(scullSetNumThreads(threads)))
+    return error;
+  return options;
+}
+
+int main(int argc, char **argv) {
+  return runTool("scull-run", [&] {
+    // LLVM's own options would be accepted, and some share a name with ours.
+    for (auto &entry : llvm::to_vector(cl::getRegisteredOptions()))
+      if (!llvm::is_contained({"help", "h", "version"}, entry.first))
+        entry.second->removeArgument();
+    Flags flags;
+    if (!cl::ParseCommandLineOptions(argc, argv,
+                                     "Compiles a Scull program and runs it\n",
+                                     &llvm::errs()))
+      return failure();
+    llvm::Expected<RunOptions> options = flags.toOptions();
+    return options ? runProgram(*options) : reportError(options.takeError());
+  });
+}
