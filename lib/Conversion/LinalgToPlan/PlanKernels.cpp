@@ -25,9 +25,7 @@ static bool isNormal(linalg::GenericOp op) {
   bool reduces = matchUpdate(op, 0)->combiner != Combiner::assign;
   return (reduces ? isa_and_nonnull<linalg::FillOp>(init)
                   : isa_and_nonnull<tensor::EmptyOp>(init)) &&
-         llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) {
-           return map.isProjectedPermutation(/*allowZeroInResults=*/true);
-         });
+         hasPlainIndexing(op);
 }
 
 static LogicalResult checkNormalForm(Block &body) {

@@ -39,9 +39,7 @@ FailureOr<SmallVector<Update>> cpu::matchStage(linalg::GenericOp stage) {
     return isa<MemRefType>(type) && cast<MemRefType>(type).isStrided();
   };
   if (!llvm::all_of(stage->getOperandTypes(), isStridedBuffer) ||
-      !llvm::all_of(stage.getIndexingMapsArray(), [](AffineMap map) {
-        return map.isProjectedPermutation(/*allowZeroInResults=*/true);
-      }))
+      !hasPlainIndexing(stage))
     return stage.emitOpError("must index strided buffers by its loops alone");
   for (Operation &op : stage.getBody()->without_terminator())
     if (!isa<arith::ConstantOp, linalg::IndexOp>(op) &&

@@ -125,6 +125,12 @@ Value plan::buildReshape(ImplicitLocOpBuilder &builder, Value source,
   return Layout::reshaped(source, sizes).materialize(builder);
 }
 
+bool plan::hasPlainIndexing(linalg::GenericOp op) {
+  return llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) {
+    return map.dropZeroResults().isProjectedPermutation();
+  });
+}
+
 static std::optional<Combiner> getCombiner(Operation *op) {
   return TypeSwitch<Operation *, std::optional<Combiner>>(op)
       .Case([](arith::AddFOp) { return Combiner::addf; })

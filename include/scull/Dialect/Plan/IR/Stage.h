@@ -58,6 +58,9 @@ SmallVector<utils::IteratorType> getIteratorTypes(ArrayRef<AffineMap> outputs);
 void coverLoops(ImplicitLocOpBuilder &builder, SmallVectorImpl<Indexed> &inputs,
                 AffineMap covered, ArrayRef<Size> loops);
 
+/// Whether every index of `op` is a loop that the operand has once, or 0.
+bool hasPlainIndexing(linalg::GenericOp op);
+
 /// What a linalg.generic does to one of its outputs.
 struct Update {
   /// The value that is stored, or that is combined with the old one.
