@@ -19,8 +19,10 @@ constexpr int64_t kRowsPerPartial = 64;
 /// Runs that are long enough for the prefetcher, when many rows are taken.
 constexpr int64_t kColumnsPerPartial = 4096;
 constexpr int64_t kMinTasks = 8;
-/// The side of a block in which a transposed operand is read.
-constexpr int64_t kTransposeBlock = 128;
+/// A transposed operand is read in long runs of enough rows to fill cache lines
+/// of the others.
+constexpr int64_t kTransposedRun = 1024;
+constexpr int64_t kTransposedRows = 32;
 
 namespace {
 /// The least extent of a tile along one dimension, and what it is a multiple
@@ -53,15 +55,28 @@ static SmallVector<Size> growTile(ArrayRef<Size> sizes, ArrayRef<Grain> grains,
   return tile;
 }
 
-/// The dimensions that some reduction combines while it runs along inner ones.
+/// Whether `operand` sums over `dim`, and is not much smaller than the part of
+/// the domain inside `dim`, so that a task with few rows would be mostly its
+/// partial.
+static bool isColumnReduction(SweepOp sweep, const SweepOperand &operand,
+                              int64_t dim) {
+  if (!operand.isReduction() || operand.has(dim) || sweep.isWhole(dim))
+    return false;
+  bool hasInnerDim = false;
+  for (int64_t inner : llvm::seq(dim + 1, sweep.getRank())) {
+    hasInnerDim |= operand.has(inner);
+    if (!operand.has(inner) &&
+        sweep.getStaticDomain()[inner] >= kRowsPerPartial)
+      return false;
+  }
+  return hasInnerDim;
+}
+
 static SmallVector<int64_t> getColumnReducedDims(SweepOp sweep) {
   return llvm::filter_to_vector(llvm::seq(sweep.getRank()), [&](int64_t dim) {
-    return !sweep.isWhole(dim) &&
-           llvm::any_of(sweep.getSweepOperands(), [&](const auto &operand) {
-             return operand.isReduction() && !operand.has(dim) &&
-                    llvm::any_of(operand.dims,
-                                 [&](int64_t own) { return own > dim; });
-           });
+    return llvm::any_of(sweep.getSweepOperands(), [&](const auto &operand) {
+      return isColumnReduction(sweep, operand, dim);
+    });
   });
 }
 
@@ -84,8 +99,10 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
       grains[contiguous].step = kContiguousStep;
     if (llvm::is_sorted(operand.dims) || isStaged)
       continue;
-    for (int64_t dim : {contiguous, rank - 1})
-      grains[dim] = {max(grains[dim].least, kTransposeBlock), kContiguousStep};
+    grains[contiguous] = {max(grains[contiguous].least, kTransposedRun),
+                          kContiguousStep};
+    grains[rank - 1] = {max(grains[rank - 1].least, kTransposedRows),
+                        kTransposedRows};
   }
   SmallVector<int64_t> reduced = getColumnReducedDims(sweep);
   if (!reduced.empty())

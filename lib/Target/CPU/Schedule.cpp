@@ -143,9 +143,13 @@ bool Scheduler::tryTransposing() {
       continue;
     int64_t bytes = getElementBytes(operand.value.getType());
     schedule.copyLoop = own.front();
-    schedule.copies = std::min(target.shuffleBytes / bytes, schedule.lanes);
+    schedule.copies = schedule.lanes;
+    if (instructions > kTinyBody)
+      schedule.copies = std::min(target.shuffleBytes / bytes, schedule.lanes);
     if (loops[own.front()].isStatic() && getBound(own.front()) < schedule.lanes)
       schedule.copies = getBound(own.front());
+    else
+      schedule.copiesInnermost = accumulators == 0;
     // Each copy then writes whole cache lines.
     if (instructions <= kTinyBody)
       schedule.interleave = std::clamp<int64_t>(

@@ -22,6 +22,9 @@ struct Schedule {
   /// The loop around it, which the copies run along.
   std::optional<unsigned> copyLoop;
   int64_t copies = 1;
+  /// Whether the copy loop runs inside the lane loop instead, so that it reads
+  /// a few rows of a transposed operand from end to end.
+  bool copiesInnermost = false;
 
   /// How much of `loop` goes into one update of a sum in memory.
   int64_t getElementsPerUpdate(unsigned loop) const {

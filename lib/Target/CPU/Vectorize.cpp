@@ -39,7 +39,10 @@ private:
   };
 
   void buildOuterLoops(unsigned loop);
-  void buildCopyLoop();
+  void buildInnerLoops();
+  /// Runs `body` with the number of copies: all of them, and then 1 for the
+  /// rest.
+  void buildCopyLoop(function_ref<void(int64_t)> body);
   void buildBlocks(int64_t copies);
   /// Runs the lane loop over `count` elements from `begin`.
   void buildRow(int64_t copies, Size begin, Size count);
@@ -313,22 +316,32 @@ void Vectorizer::buildBlocks(int64_t copies) {
       [&](Size begin, Size count) { buildRow(copies, begin, count); });
 }
 
-void Vectorizer::buildCopyLoop() {
+void Vectorizer::buildCopyLoop(function_ref<void(int64_t)> body) {
   if (!schedule.copyLoop)
-    return buildBlocks(1);
+    return body(1);
   unsigned loop = *schedule.copyLoop;
   Size full = roundDown(loops[loop], schedule.copies);
   for (auto [begin, end, copies] : {std::tuple(Size(0), full, schedule.copies),
                                     std::tuple(full, loops[loop], int64_t(1))})
     buildLoop(b, begin, end, copies, [&](Size index) {
       origin[loop] = index;
-      buildBlocks(copies);
+      body(copies);
     });
+}
+
+void Vectorizer::buildInnerLoops() {
+  if (!schedule.copiesInnermost || !schedule.laneLoop)
+    return buildCopyLoop([&](int64_t copies) { buildBlocks(copies); });
+  buildTileLoop(
+      b, loops[*schedule.laneLoop], schedule.lanes * schedule.interleave,
+      [&](Size begin, Size count) {
+        buildCopyLoop([&](int64_t copies) { buildRow(copies, begin, count); });
+      });
 }
 
 void Vectorizer::buildOuterLoops(unsigned loop) {
   if (loop == loops.size())
-    return buildCopyLoop();
+    return buildInnerLoops();
   if (loop == schedule.laneLoop || loop == schedule.copyLoop)
     return buildOuterLoops(loop + 1);
   buildLoop(b, 0, loops[loop], 1, [&](Size index) {
