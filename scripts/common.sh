@@ -1,0 +1,57 @@
+# Installs what the other scripts need. They source this file.
+
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(
+  ccache clang-22 cmake g++ libdlpack-dev libmlir-22-dev lld-22 llvm-22-dev
+  llvm-22-tools mlir-22-tools ninja-build
+)
+test_packages=(
+  clang-format-22 clang-tidy-22 git libclang-rt-22-dev libgtest-dev python3-venv
+)
+
+# Progress goes to standard error, so that standard output is the program's.
+say() { echo "scull: $*" >&2; }
+
+install_packages() {
+  local package missing=() elevate=()
+  if ! command -v apt-get >/dev/null; then
+    command -v clang++-22 >/dev/null && return
+    say "this system has no apt-get. Install the equivalents of: $*"
+    exit 1
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing with apt-get: ${missing[*]}"
+  ((EUID == 0)) || elevate=(sudo)
+  "${elevate[@]}" apt-get -qq update >&2 &&
+    "${elevate[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get -qq install --no-install-recommends "${missing[@]}" >&2 </dev/null &&
+    return
+  say "could not install them. Debian 12 has all of: $*"
+  exit 1
+}
+
+# Makes build/venv, with the Python packages that the tests use.
+install_python_tools() {
+  local venv=$root/build/venv wanted=$root/test/requirements.txt
+  cmp -s "$wanted" "$venv/requirements.txt" && return
+  say "installing into build/venv:" $(cat "$wanted")
+  python3 -m venv "$venv"
+  "$venv/bin/pip" install -q --disable-pip-version-check -r "$wanted" >&2
+  cp "$wanted" "$venv/requirements.txt"
+}
+
+# Builds the given targets, and says nothing if they are up to date.
+build_targets() (
+  cd "$root"
+  if [[ ! -f build/build.ninja ]]; then
+    say "building into build/, which takes a few minutes the first time"
+    cmake --preset release --log-level=warning >&2
+  fi
+  ninja -C build -n "$@" | grep -q "no work to do" || ninja -C build "$@" >&2
+)
