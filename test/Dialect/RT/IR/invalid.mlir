@@ -1,0 +1,49 @@
+// RUN: scull-opt %s --split-input-file --verify-diagnostics
+
+func.func @missing_size() {
+  // expected-error @below {{must give a dense buffer, with one size for each ?}}
+  %0 = rt.result 0 : memref<?xf32>
+  return
+}
+
+// -----
+
+func.func @strided_result() {
+  // expected-error @below {{must give a dense buffer, with one size for each ?}}
+  %0 = rt.result 0 : memref<4xf32, strided<[2]>>
+  return
+}
+
+// -----
+
+func.func @missing_kernel(%n: index) {
+  // expected-error @below {{@nowhere is not a kernel}}
+  rt.launch @nowhere tasks %n scratch %n ()
+  return
+}
+
+// -----
+
+func.func private @plain(index, memref<?xi8>)
+func.func @unmarked_kernel(%n: index) {
+  // expected-error @below {{@plain is not a kernel}}
+  rt.launch @plain tasks %n scratch %n ()
+  return
+}
+
+// -----
+
+func.func private @kernel(index, memref<?xi8>) attributes {rt.kernel}
+func.func @extra_argument(%n: index) {
+  // expected-error @below {{needs a kernel of type '(index, memref<?xi8>, index) -> ()'}}
+  rt.launch @kernel tasks %n scratch %n (%n) : index
+  return
+}
+
+// -----
+
+func.func @missing_value(%holds: i1, %n: index) {
+  // expected-error @below {{needs one value for each {} of its message}}
+  rt.require %holds, "{} and {}" (%n)
+  return
+}

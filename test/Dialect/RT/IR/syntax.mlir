@@ -1,0 +1,26 @@
+// The ops survive printing, in the custom and in the generic form.
+// RUN: scull-opt %s | scull-opt | FileCheck %s
+// RUN: scull-opt %s --mlir-print-op-generic | scull-opt | FileCheck %s
+
+func.func private @bare(index, memref<?xi8>) attributes {rt.kernel}
+func.func private @kernel(index, memref<?xi8>, memref<4xf32>, index) attributes {rt.kernel}
+
+// CHECK-LABEL: @requests(
+// CHECK-SAME: %[[A:[a-z0-9_]+]]: index, %[[B:[a-z0-9_]+]]: index, %[[HOLDS:[a-z0-9_]+]]: i1
+func.func @requests(%a: index, %b: index, %holds: i1) {
+  // CHECK-NEXT: %[[OUT:.+]] = rt.result 0 : memref<4xf32>
+  %out = rt.result 0 : memref<4xf32>
+  // CHECK-NEXT: rt.result 1 (%[[A]], %[[B]]) : memref<?x?xf32>
+  %other = rt.result 1 (%a, %b) : memref<?x?xf32>
+  // CHECK-NEXT: rt.arena %[[A]] : memref<?xi8>
+  %arena = rt.arena %a : memref<?xi8>
+  // CHECK-NEXT: rt.launch @bare tasks %[[A]] scratch %[[B]] (){{$}}
+  rt.launch @bare tasks %a scratch %b ()
+  // CHECK-NEXT: rt.launch @kernel tasks %[[A]] scratch %[[B]] (%[[OUT]], %[[A]]) : memref<4xf32>, index
+  rt.launch @kernel tasks %a scratch %b (%out, %a) : memref<4xf32>, index
+  // CHECK-NEXT: rt.require %[[HOLDS]], "plain"{{$}}
+  rt.require %holds, "plain"
+  // CHECK-NEXT: rt.require %[[HOLDS]], "{} and {}" (%[[A]], %[[B]])
+  rt.require %holds, "{} and {}" (%a, %b)
+  return
+}

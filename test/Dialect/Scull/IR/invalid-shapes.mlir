@@ -1,0 +1,80 @@
+// The rules of the reductions and the shape ops.
+// RUN: scull-opt %s --split-input-file --verify-diagnostics
+
+func.func @axes_range(%x: tensor<4x8xf32>) {
+  // expected-error @below {{axes holds axis -3, which is out of range for rank 2}}
+  %0 = scull.reduce_sum %x axes = [-3] : (tensor<4x8xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @axes_twice(%x: tensor<4x8xf32>) {
+  // expected-error @below {{axes names dimension 1 twice}}
+  %0 = scull.reduce_mean %x axes = [1, -1] : (tensor<4x8xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @empty_max(%x: tensor<4x0xf32>) {
+  // expected-error @below {{dimension 1 of x is empty, so there is no element to choose}}
+  %0 = scull.reduce_max %x axes = [1] : (tensor<4x0xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @scalar_rank() {
+  // expected-error @below {{result must have rank 0, but has rank 1}}
+  %0 = scull.scalar 1 : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @from_index_rank(%n: index) {
+  // expected-error @below {{result must have rank 0, but has rank 1}}
+  %0 = scull.from_index %n : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @sparse_constant() {
+  // expected-error @below {{value must be a dense<...> attribute}}
+  %0 = scull.constant sparse<[[0]], [1.0]> : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @dim_axis(%x: tensor<4xf32>) {
+  // expected-error @below {{axis 1 is out of range for rank 1}}
+  %0 = scull.dim %x axis = 1 : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @reshape_count(%x: tensor<4x8xf32>) {
+  // expected-error @below {{x ([4, 8]) and the result ([30]) must have the same number of elements}}
+  %0 = scull.reshape %x : tensor<4x8xf32> to tensor<30xf32>
+  return
+}
+
+// -----
+
+func.func @reshape_element(%x: tensor<4xf32>) {
+  // expected-error @below {{x ('f32') and the result ('i32') must have the same element type}}
+  %0 = scull.reshape %x : tensor<4xf32> to tensor<4xi32>
+  return
+}
+
+// -----
+
+func.func @missing_size(%x: tensor<4xf32>, %n: index) {
+  // expected-error @below {{needs one size for each ? of its result: 2, not 1}}
+  %0 = scull.reshape %x sizes(%n) : tensor<4xf32> to tensor<?x?xf32>
+  return
+}
