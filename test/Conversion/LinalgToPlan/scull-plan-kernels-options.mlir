@@ -1,0 +1,20 @@
+// The options are all that the planner knows of a target.
+// RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=linalg" --scull-normalize-linalg -o %t
+// RUN: scull-opt %t --scull-plan-kernels="slice-budget=65536 min-slices=8 min-run=64" | FileCheck %s --check-prefix=FITS
+// RUN: scull-opt %t --scull-plan-kernels="slice-budget=1024 min-slices=8 min-run=64" | FileCheck %s --check-prefix=BUDGET
+// RUN: scull-opt %t --scull-plan-kernels="slice-budget=65536 min-slices=100 min-run=64" | FileCheck %s --check-prefix=SLICES
+// RUN: scull-opt %t --scull-plan-kernels="slice-budget=65536 min-slices=8 min-run=2048" | FileCheck %s --check-prefix=LONG
+
+// FITS: plan.sweep [256, 1024] slice [whole, 16]
+// FITS-NOT: plan.sweep
+// BUDGET: kernel 0: a slice would need 16{{.*}} KiB, and the budget is 1{{.*}} KiB
+// SLICES: kernel 0: the sweep would have only 64 slices, and needs 100 to run in parallel
+// LONG: kernel 0: a slice would need 51{{.*}} KiB, and the budget is 64{{.*}} KiB
+
+!matrix = tensor<256x1024xf32>
+
+func.func @columns(%x: !matrix) -> !matrix {
+  %sums = scull.reduce_sum %x axes = [0] : (!matrix) -> tensor<1024xf32>
+  %0 = scull.sub %x, %sums : (!matrix, tensor<1024xf32>) -> !matrix
+  return %0 : !matrix
+}

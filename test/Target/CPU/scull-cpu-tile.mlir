@@ -1,0 +1,63 @@
+// RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=buffers" --scull-cpu-tile=isa=avx2 \
+// RUN:   | FileCheck %s --implicit-check-not=plan. --implicit-check-not=scf.forall \
+// RUN:       --implicit-check-not=cpu.streamed
+
+!matrix = tensor<1024x512xf32>
+!huge = tensor<65536x1024xf32>
+
+// Rows stay whole, and the norms are local to a task.
+// CHECK-LABEL: @whole_rows(
+// CHECK-SAME: %[[X:[a-z0-9_]+]]:
+// CHECK-NOT: memref.alloc
+// CHECK: scf.forall
+// CHECK-DAG: memref.subview %[[X]][%{{[a-z0-9_]+}}, 0] [{{%?[a-z0-9_]+}}, 512]
+// CHECK-DAG: memref.alloc
+func.func @whole_rows(%x: !matrix) -> !matrix {
+  %0 = scull.renorm %x p = 2, axis = 0, max_norm = 1 : !matrix
+  return %0 : !matrix
+}
+
+// Each task has its own partial sums, and a second loop adds those.
+// CHECK-LABEL: @partial_results(
+// CHECK: memref.alloc() : memref<[[TASKS:[0-9]+]]x512xf32>
+// CHECK: scf.forall (%{{[a-z0-9_]+}}) in ([[TASKS]])
+// CHECK: linalg.fill
+// CHECK: arith.addf
+// CHECK: scf.forall
+// CHECK: arith.addf
+func.func @partial_results(%x: tensor<8192x512xf32>) -> tensor<512xf32> {
+  %0 = scull.colwise_sum %x : (tensor<8192x512xf32>) -> tensor<512xf32>
+  return %0 : tensor<512xf32>
+}
+
+// CHECK-LABEL: @small(
+// CHECK-NOT: memref.alloc
+// CHECK: scf.forall (%{{[a-z0-9_]+}}) in (1)
+func.func @small(%x: tensor<64xf32>) -> tensor<f32> {
+  %0 = scull.l1_norm %x : (tensor<64xf32>) -> tensor<f32>
+  return %0 : tensor<f32>
+}
+
+// CHECK-LABEL: @unknown_size(
+// CHECK: scf.forall (%{{[a-z0-9_]+}}) in (%{{[a-z0-9_]+}})
+func.func @unknown_size(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = scull.neg %x : tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+
+// CHECK-LABEL: @empty(
+// CHECK: rt.result 0 : memref<0x8xf32>
+// CHECK-NOT: {{linalg\.|scf\.}}
+// CHECK: return
+func.func @empty(%x: tensor<0x8xf32>) -> tensor<0x8xf32> {
+  %0 = scull.neg %x : tensor<0x8xf32>
+  return %0 : tensor<0x8xf32>
+}
+
+// CHECK-LABEL: @larger_than_the_cache(
+// CHECK: scf.forall
+// CHECK: cpu.streamed = array<i64: 0>
+func.func @larger_than_the_cache(%x: !huge) -> !huge {
+  %0 = scull.neg %x : !huge
+  return %0 : !huge
+}

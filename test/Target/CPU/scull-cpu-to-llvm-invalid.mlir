@@ -1,0 +1,6 @@
+// RUN: scull-opt %s --scull-cpu-to-llvm --verify-diagnostics
+
+// expected-error @below {{is neither an entry function on buffers nor a kernel: run the earlier stages first}}
+func.func @on_tensors(%x: tensor<4xf32>) {
+  return
+}
