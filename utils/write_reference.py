@@ -1,0 +1,295 @@
+"""Writes docs/ops.md and docs/passes.md from the ODS files."""
+
+import argparse
+import json
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+NOTICE = "<!-- Written by utils/write_reference.py from the .td files. Edit those, then run it. -->"
+
+# Whatever these lists leave out comes after them, by name.
+DIALECT_ORDER = ["scull", "plan", "rt"]
+GROUP_ORDER = ["Framework ops", "Element-wise primitives", "Reductions", "Shape primitives"]
+FOLDER_ORDER = ["Dialect/Scull", "Conversion", "Dialect/Plan", "Target/CPU", "Dialect/RT"]
+
+# Shorter words for upstream's summaries of types and attributes, applied in order.
+ABBREVIATIONS = [
+    (r"(\d+)-bit float", r"f\1"),
+    (r"(\d+)-bit (signless )?integer", r"i\1"),
+    (r"bfloat16 type", "bf16"),
+    (r"f16 or bf16 or f32 or f64 or i32 or i64 or i1", "any"),
+    (r"f16 or bf16 or f32 or f64 or i32 or i64", "number"),
+    (r"f16 or bf16 or f32 or f64", "float"),
+    (r"ranked tensor of (any|number|float|i1) values", r"\1 tensor"),
+    (r" of any type values| values| attribute", ""),
+    (r"i64 dense array", "list of i64"),
+    (r"^unit$", "flag"),
+    (r"^TypedAttr instance$", "typed value"),
+]
+
+# What a reader sees of each directive of an assembly format, applied in order.
+DIRECTIVES = [
+    (r"custom<Signature>\((?:[^()]|\([^()]*\))*\)|functional-type\([^)]*\)", "`<types>`"),
+    (r"custom<DynamicIndexList>\((\$\w+)[^)]*\)", r"`[` \1 `]`"),
+    (r"custom<\w+>\(([^)]*)\)", r"\1"),
+    (r"type\(\$(\w+)\)", r"`<type of \1>`"),
+    (r"`(\w+)` \$\1\^", r"`\1`"),
+    (r"attr-dict(-with-keyword)?|\^", ""),
+]
+
+OPS_INTRODUCTION = """\
+A *float* tensor holds f16, bf16, f32 or f64. A *number* tensor may also hold i32 or i64, and *any*
+tensor also i1. All are ranked. In the syntax, `{ }` marks what may be left out, and `<types>` is
+the op's one type or its function type."""
+
+PASSES_INTRODUCTION = """\
+`scull-opt` runs each pass by its flag, as in `scull-opt --scull-cpu-vectorize="isa=avx2" in.mlir`,
+and `--scull-cpu-pipeline` runs those that compile for a CPU, in order.
+
+Single passes, their options and the IR between stages are **not stable**: any release may change
+them."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """One TableGen definition, with the others that it can refer to."""
+
+    fields: dict[str, Any]
+    others: dict[str, Any]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.fields.get(name)
+
+    def is_a(self, base: str) -> bool:
+        return base in self["!superclasses"]
+
+    def follow(self, reference: dict[str, str]) -> "Record":
+        return Record(self.others[reference["def"]], self.others)
+
+    def members(self, name: str) -> list[tuple[str, "Record"]]:
+        """The names and constraints in a list such as `(ins Index:$size)`."""
+        members = [(label, self.follow(value)) for value, label in self[name]["args"]]
+        return [
+            (label, member.follow(member["constraint"]) if member.is_a("OpVariable") else member)
+            for label, member in members
+        ]
+
+    @property
+    def position(self) -> tuple[str, int]:
+        file, line = self["!locs"][0].rsplit(":", 1)
+        return file, int(line)
+
+    @property
+    def description(self) -> str:
+        return textwrap.dedent(self["description"] or "").strip()
+
+
+@cache
+def llvm_folder(flag: str) -> str:
+    config = shutil.which("llvm-config-22") or shutil.which("llvm-config")
+    if config is None:
+        sys.exit("error: llvm-config-22 is not on the PATH")
+    return subprocess.check_output([config, flag], text=True).strip()
+
+
+def read_records(path: Path, base: str) -> list[Record]:
+    """The definitions that derive from `base`, in the order of their source."""
+    command = [f"{llvm_folder('--bindir')}/llvm-tblgen", "--dump-json", str(path)]
+    command += [f"-I{ROOT / 'include'}", f"-I{llvm_folder('--includedir')}"]
+    dump = json.loads(subprocess.check_output(command))
+    records = [Record(dump[name], dump) for name in dump["!instanceof"].get(base, [])]
+    return sorted(records, key=lambda record: record.position)
+
+
+def in_order(names: Iterable[str], preferred: list[str]) -> list[str]:
+    present = set(names)
+    return [name for name in preferred if name in present] + sorted(present - set(preferred))
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
+    )
+
+
+def escape(prose: str) -> str:
+    return prose.replace("*", r"\*")
+
+
+def describe_constraint(constraint: Record) -> str:
+    if constraint.is_a("Optional"):
+        return "optional " + describe_constraint(constraint.follow(constraint["baseType"]))
+    if constraint.is_a("Variadic"):
+        return describe_constraint(constraint.follow(constraint["baseType"])) + " (variadic)"
+    if constraint["enumerants"]:
+        return " or ".join(f"`{constraint.follow(c)['str']}`" for c in constraint["enumerants"])
+    text: str = constraint["summary"]
+    for pattern, replacement in ABBREVIATIONS:
+        text = re.sub(pattern, replacement, text)
+    if constraint.is_a("OptionalAttr"):
+        return f"optional {text}"
+    if constraint.is_a("DefaultValuedAttr"):
+        return f"{text} (default {constraint['defaultValue']})"
+    return text
+
+
+def describe_members(members: list[tuple[str, Record]]) -> str:
+    """Lists the members, naming together the neighbours that are of one kind."""
+    kinds = [describe_constraint(constraint) for _, constraint in members]
+    return " ".join(
+        f"`{name}`," if kinds[index + 1 : index + 2] == [kind] else f"`{name}`: {kind};"
+        for index, ((name, _), kind) in enumerate(zip(members, kinds, strict=True))
+    ).removesuffix(";")
+
+
+def split_members(op: Record) -> dict[str, list[tuple[str, Record]]]:
+    arguments = op.members("arguments")
+    return {
+        "Operands": [member for member in arguments if not member[1].is_a("Attr")],
+        "Attributes": [member for member in arguments if member[1].is_a("Attr")],
+        "Results": op.members("results"),
+    }
+
+
+def full_name(op: Record) -> str:
+    return f"{op.follow(op['opDialect'])['name']}.{op['opName']}"
+
+
+def describe_syntax(op: Record) -> str:
+    """Turns a declarative assembly format into something like the text that it parses."""
+    text: str = op["assemblyFormat"]
+    for pattern, replacement in DIRECTIVES:
+        text = re.sub(pattern, replacement, text)
+    operands = {name for name, _ in split_members(op)["Operands"]}
+
+    def show(token: str) -> str:
+        if token.startswith("$"):
+            return f"%{token[1:]}" if token[1:] in operands else f"<{token[1:]}>"
+        return {"(": "{", ")?": "}"}.get(token, token.strip("`"))
+
+    text = " ".join(" ".join(map(show, re.findall(r"`[^`]*`|\)\?|\$\w+|\S", text))).split())
+    text = re.sub(r"(?<=[(\[{]) | (?=[,)\]}])|(?<=\w) (?=\()", "", text)
+    results = ", ".join(f"%{name}" for name, _ in op.members("results"))
+    return f"{results + ' = ' if results else ''}{full_name(op)} {text}"
+
+
+def write_op(op: Record, heading: str) -> Iterator[str]:
+    yield f"{heading} `{full_name(op)}`"
+    yield escape(op["summary"]) + "."
+    facts = {"Syntax": f"`{describe_syntax(op)}`"} if op["assemblyFormat"] else {}
+    facts |= {kind: describe_members(members) for kind, members in split_members(op).items()}
+    yield "\n".join(f"- {kind}: {text}" for kind, text in facts.items() if text)
+    yield op.description
+
+
+def is_simple(op: Record) -> bool:
+    return not op.description and (op.is_a("Scull_UnaryOp") or op.is_a("Scull_BinaryOp"))
+
+
+def write_simple_ops(ops: list[Record]) -> Iterator[str]:
+    yield "The operands and the result of these ops have one element type."
+    forms = {describe_syntax(op).replace(full_name(op), "scull.<op>") for op in ops}
+    yield "\n".join(["```", *sorted(forms, key=len), "```"])
+    yield table(
+        ["Op", "Operands", "Result"],
+        (
+            [
+                f"`{op['opName']}`",
+                describe_members(split_members(op)["Operands"]),
+                escape(op["summary"]),
+            ]
+            for op in ops
+        ),
+    )
+
+
+def write_dialect(ops: list[Record]) -> Iterator[str]:
+    dialect = ops[0].follow(ops[0]["opDialect"])
+    yield f"## The `{dialect['name']}` dialect"
+    yield dialect["summary"] + "."
+    yield dialect.description
+    for group in in_order((op["group"] or "" for op in ops), GROUP_ORDER):
+        members = [op for op in ops if (op["group"] or "") == group]
+        if group:
+            yield f"### {group}"
+        if simple := [op for op in members if is_simple(op)]:
+            yield from write_simple_ops(simple)
+        for op in members:
+            if not is_simple(op):
+                yield from write_op(op, "####" if group else "###")
+
+
+def find_op_files() -> list[Path]:
+    """The *Ops.td files, but for those that another one includes."""
+    paths = sorted(ROOT.glob("include/**/*Ops.td"))
+    sources = "".join(path.read_text() for path in paths)
+    return [path for path in paths if f'"{path.relative_to(ROOT / "include")}"' not in sources]
+
+
+def write_ops() -> Iterator[str]:
+    yield from ["# Ops", NOTICE, OPS_INTRODUCTION]
+    dialects: dict[str, list[Record]] = {}
+    for path in find_op_files():
+        for op in read_records(path, "Op"):
+            dialects.setdefault(op.follow(op["opDialect"])["name"], []).append(op)
+    for name in in_order(dialects, DIALECT_ORDER):
+        yield from write_dialect(dialects[name])
+
+
+def describe_option(option: Record) -> list[str]:
+    default = (option["defaultValue"] or "").strip('"')
+    if shift := re.fullmatch(r"(\d+) << (\d+)", default):
+        default = str(int(shift[1]) << int(shift[2]))
+    return [f"`{option['argument']}`", f"`{default}`" if default else "", option["description"]]
+
+
+def write_pass(record: Record) -> Iterator[str]:
+    flag = record["argument"]
+    yield f"### `--{flag}`"
+    tests = [path.relative_to(ROOT) for path in sorted(ROOT.glob(f"test/**/{flag}.mlir"))]
+    yield record["summary"] + "." + "".join(f" See [its test](../{test})." for test in tests)
+    yield record.description
+    if options := [describe_option(record.follow(option)) for option in record["options"]]:
+        yield table(["Option", "Default", "Meaning"], options)
+
+
+def write_passes() -> Iterator[str]:
+    yield from ["# Passes", NOTICE, PASSES_INTRODUCTION]
+    files = {
+        str(path.parent.relative_to(ROOT / "include/scull")).removesuffix("/Transforms"): path
+        for path in ROOT.glob("include/scull/**/Passes.td")
+    }
+    for folder in in_order(files, FOLDER_ORDER):
+        # Each file opens with a line on its job.
+        yield "## " + files[folder].read_text().splitlines()[0].strip("/ .")
+        for record in read_records(files[folder], "PassBase"):
+            yield from write_pass(record)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if stale")
+    check = parser.parse_args().check
+    status = 0
+    for name, blocks in [("docs/ops.md", write_ops()), ("docs/passes.md", write_passes())]:
+        path, text = ROOT / name, "\n\n".join(filter(None, blocks)) + "\n"
+        if not check:
+            path.write_text(text)
+        elif not path.exists() or path.read_text() != text:
+            print(f"error: {name} is stale: run utils/write_reference.py", file=sys.stderr)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
