@@ -21,8 +21,18 @@ config.environment["PYTHONPATH"] = str(here / "Inputs")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 # LLVM's assertions are off, so only the verifier notices a pass that goes wrong.
 config.environment["SCULL_VERIFY_EACH"] = "1"
-config.substitutions += [("%python", sys.executable), ("%root", str(here.parent))]
+config.substitutions += [
+    ("%python", sys.executable),
+    ("%root", str(here.parent)),
+    ("%check-entry", f"bash {here}/Inputs/check-entry.sh %s"),
+    ("%programs", str(here / "Inputs/programs.mlir")),
+    ("%fails", f"bash {here}/Inputs/fails.sh"),
+]
 
 config.available_features.add(platform.machine())
 if config.is_sanitized:
     config.available_features.add("sanitizers")
+# These are built only where GoogleTest and libFuzzer are installed.
+for feature, tool in ("gtest", "scull-runtime-tests"), ("fuzzer", "scull-tensor-file-fuzzer"):
+    if Path(config.scull_tools, tool).exists():
+        config.available_features.add(feature)
