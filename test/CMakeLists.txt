@@ -2,6 +2,50 @@ find_package(Python3 COMPONENTS Interpreter)
 
 add_custom_target(scull-test-tools DEPENDS scull-opt scull-run)
 
+find_package(GTest CONFIG QUIET)
+if(GTest_FOUND)
+  add_executable(scull-runtime-tests EXCLUDE_FROM_ALL
+    Runtime/CallTest.cpp
+    Runtime/MemoryTest.cpp
+    Runtime/SystemTest.cpp
+    Runtime/ThreadsTest.cpp)
+  target_include_directories(scull-runtime-tests PRIVATE
+    ${PROJECT_SOURCE_DIR}/lib/Runtime)
+  target_link_libraries(scull-runtime-tests PRIVATE
+    ScullRuntime GTest::gtest_main)
+  add_dependencies(scull-test-tools scull-runtime-tests)
+endif()
+
+set(fuzzer_flags -fsanitize=fuzzer ${SCULL_SANITIZER_FLAGS})
+# A failure is not cached, since the runtime may be installed afterwards.
+if(NOT SCULL_HAS_FUZZER)
+  try_compile(SCULL_HAS_FUZZER
+    SOURCE_FROM_CONTENT Fuzzer.c "int LLVMFuzzerTestOneInput() { return 0; }"
+    LINK_OPTIONS ${fuzzer_flags})
+endif()
+if(SCULL_HAS_FUZZER)
+  # The fuzzer needs instrumented copies of the code that it explores.
+  get_target_property(sources ScullRuntime SOURCES)
+  list(TRANSFORM sources PREPEND Runtime/)
+  list(APPEND sources
+    Support/Text.cpp
+    TensorIO/Npy.cpp
+    TensorIO/Safetensors.cpp
+    TensorIO/Tensor.cpp)
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/)
+  add_library(ScullFuzzed OBJECT EXCLUDE_FROM_ALL ${sources})
+  # With two commands for one file, clang-tidy would check it twice.
+  set_target_properties(ScullFuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_options(ScullFuzzed PUBLIC ${fuzzer_flags} -gline-tables-only)
+
+  add_executable(scull-tensor-file-fuzzer EXCLUDE_FROM_ALL
+    TensorIO/TensorFileFuzzer.cpp)
+  target_link_options(scull-tensor-file-fuzzer PRIVATE ${fuzzer_flags})
+  target_link_libraries(scull-tensor-file-fuzzer PRIVATE
+    ScullFuzzed LLVM Threads::Threads)
+  add_dependencies(scull-test-tools scull-tensor-file-fuzzer)
+endif()
+
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 find_program(SCULL_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR})
 add_custom_target(check-scull

@@ -1,0 +1,129 @@
+//===- MemoryTest.cpp - Alignment, reuse and exhaustion -------------------===//
+
+#include "Support.h"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+using namespace scull::test;
+
+constexpr int64_t kMebibyte = 1 << 20;
+constexpr int64_t kPebibyte = int64_t(1) << 50;
+
+static ScullStatus allocate(const std::vector<int64_t> &shape, Owned &tensor) {
+  ScullTensorType type = {
+      {kDLInt, 8, 1}, static_cast<int32_t>(shape.size()), shape.data()};
+  DLManagedTensor *raw = nullptr;
+  ScullStatus status = scullAllocate(&type, &raw);
+  tensor.reset(raw);
+  return status;
+}
+
+static std::span<char> getBytes(const Owned &tensor) {
+  return {static_cast<char *>(tensor->dl_tensor.data),
+          static_cast<size_t>(tensor->dl_tensor.shape[0])};
+}
+
+static bool isMapped(char *address) {
+  char *page = address - reinterpret_cast<uintptr_t>(address) % getpagesize();
+  unsigned char isResident = 0;
+  return mincore(page, 1, &isResident) == 0;
+}
+
+TEST(Memory, BuffersAreAlignedAndApart) {
+  std::vector<Owned> tensors;
+  for (int64_t bytes :
+       {0, 1, 63, 4095, 4096, 65535, 65536, 65536, 2 << 20, (2 << 20) + 1}) {
+    ASSERT_EQ(allocate({bytes}, tensors.emplace_back()), SCULL_OK);
+    std::span<char> data = getBytes(tensors.back());
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(data.data()) % 64, 0U) << bytes;
+    std::ranges::fill(data, static_cast<char>(tensors.size()));
+  }
+  char mark = 0;
+  for (const Owned &tensor : tensors)
+    EXPECT_EQ(std::ranges::count(getBytes(tensor), ++mark),
+              std::ssize(getBytes(tensor)));
+}
+
+TEST(Memory, TheArenaIsAligned) {
+  for (int64_t bytes : {1, 5000, 3 << 20}) {
+    ScullStatus status = callBody([&](ScullFrame *frame) {
+      void *arena = scullRtArena(frame, bytes);
+      ASSERT_NE(arena, nullptr);
+      EXPECT_EQ(reinterpret_cast<uintptr_t>(arena) % 64, 0U);
+      std::memset(arena, 1, bytes);
+    });
+    EXPECT_EQ(status, SCULL_OK);
+  }
+}
+
+TEST(Memory, AFreedBufferIsKeptUntilItIsTrimmed) {
+  scullTrimMemory();
+  Owned tensor;
+  ASSERT_EQ(allocate({8 * kMebibyte}, tensor), SCULL_OK);
+  char *first = getBytes(tensor).data();
+  // Pages that are mapped afresh would be zero.
+  *first = 42;
+  tensor.reset();
+
+  Owned smaller;
+  ASSERT_EQ(allocate({kMebibyte}, smaller), SCULL_OK);
+  ASSERT_EQ(allocate({8 * kMebibyte}, tensor), SCULL_OK);
+  ASSERT_EQ(getBytes(tensor).data(), first);
+  EXPECT_EQ(*first, 42);
+
+  scullTrimMemory();
+  EXPECT_TRUE(isMapped(first));
+  tensor.reset();
+  scullTrimMemory();
+  EXPECT_FALSE(isMapped(first));
+}
+
+TEST(Memory, OnlySoManyFreedBuffersAreKept) {
+  std::vector<Owned> tensors(500);
+  std::vector<char *> addresses;
+  for (Owned &tensor : tensors) {
+    ASSERT_EQ(allocate({kMebibyte / 8}, tensor), SCULL_OK);
+    addresses.push_back(getBytes(tensor).data());
+  }
+  tensors.clear();
+  EXPECT_LE(std::ranges::count_if(addresses, isMapped), 64);
+}
+
+TEST(Memory, ImpossibleSizesAreRefused) {
+  Owned tensor;
+  EXPECT_TRUE(failsWith(allocate({kPebibyte}, tensor), SCULL_OUT_OF_MEMORY,
+                        "out of memory: 1048576.00 GiB is needed"));
+  EXPECT_TRUE(failsWith(allocate({INT64_MAX}, tensor), SCULL_OUT_OF_MEMORY,
+                        "overflows"));
+  EXPECT_TRUE(failsWith(allocate({kPebibyte, kPebibyte}, tensor),
+                        SCULL_OUT_OF_MEMORY, "overflows"));
+  EXPECT_TRUE(failsWith(allocate({2, -3}, tensor), SCULL_INVALID_ARGUMENT,
+                        "a size is negative: -3"));
+  EXPECT_EQ(tensor, nullptr);
+  EXPECT_EQ(allocate({kPebibyte, kPebibyte, 0}, tensor), SCULL_OK);
+}
+
+TEST(Memory, ACallerCanAskFirst) {
+  EXPECT_EQ(scullCheckMemory(kMebibyte), SCULL_OK);
+  EXPECT_TRUE(failsWith(scullCheckMemory(kPebibyte), SCULL_OUT_OF_MEMORY,
+                        "GiB is available"));
+}
+
+TEST(Memory, NoKernelRunsWithoutItsMemory) {
+  auto forbidden = [](int64_t, void *) { ADD_FAILURE(); };
+  for (int64_t bytes : {kPebibyte, INT64_MAX, int64_t(-1)}) {
+    ScullStatus status = callBody([&](ScullFrame *frame) {
+      EXPECT_EQ(scullRtArena(frame, bytes), nullptr);
+      launch(frame, 4, forbidden);
+    });
+    EXPECT_TRUE(failsWith(status, SCULL_OUT_OF_MEMORY, "out of memory"));
+  }
+  EXPECT_TRUE(failsWith(runTasks(4, forbidden, kPebibyte), SCULL_OUT_OF_MEMORY,
+                        "out of memory"));
+  EXPECT_EQ(runTasks(4, [](int64_t, void *) {}, 64), SCULL_OK);
+}
