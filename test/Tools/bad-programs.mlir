@@ -1,0 +1,33 @@
+// Programs that cannot run end in a message and exit 1.
+
+// RUN: split-file %s %t && cd %t
+
+// RUN: %fails "sizes.mlir:2:8: error: 'scull.add' op dimension 1 of x (3) and dimension 0 of y (4)" \
+// RUN:   scull-run sizes.mlir --random
+// RUN: %fails "argument 0 of @main must be a ranked tensor" scull-run scalar.mlir --random
+// RUN: %fails "argument 0 of @main has element type 'i8'" scull-run bytes.mlir --random
+// RUN: %fails "recursion is not supported: @main" scull-run recursive.mlir
+// RUN: %fails "Scull cannot compile 'tensor.insert'" scull-run insert.mlir --random
+// RUN: %fails "the reference interpreter cannot run" scull-run insert.mlir --random --target=reference
+
+//--- sizes.mlir
+func.func @main(%x: tensor<2x3xf32>, %y: tensor<4xf32>) -> tensor<2x3xf32> {
+  %0 = scull.add %x, %y : (tensor<2x3xf32>, tensor<4xf32>) -> tensor<2x3xf32>
+  return %0 : tensor<2x3xf32>
+}
+//--- scalar.mlir
+func.func @main(%x: f32) { return }
+//--- bytes.mlir
+func.func @main(%x: tensor<2xi8>) { return }
+//--- recursive.mlir
+func.func @main() {
+  call @main() : () -> ()
+  return
+}
+//--- insert.mlir
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %index = arith.constant 1 : index
+  %one = arith.constant 1.0 : f32
+  %0 = tensor.insert %one into %x[%index] : tensor<2xf32>
+  return %0 : tensor<2xf32>
+}

@@ -1,0 +1,36 @@
+// RUN: scull-run %s --explain | FileCheck %s
+// RUN: scull-run %s --explain=json | %python -m json.tool --sort-keys \
+// RUN:   | FileCheck %s --check-prefix=JSON
+
+// Every element needs the total, so x is read twice: 12 MiB in place of 8.
+!t = tensor<1024x1024xf32>
+func.func @main(%x: !t, %unused: !t) -> !t {
+  // CHECK:      kernel 0:
+  // CHECK-NEXT: explain.mlir:[[@LINE+2]] scull.l1_norm
+  // CHECK-NEXT: reads 4.0 MiB
+  %total = scull.l1_norm %x : (!t) -> tensor<f32>
+  // CHECK:      kernel 1:
+  // CHECK-NEXT: explain.mlir:[[@LINE+3]] scull.div
+  // CHECK-NEXT: reads 4.0 MiB, writes 4.0 MiB
+  // CHECK-NEXT: not merged with
+  %shares = scull.div %x, %total : (!t, tensor<f32>) -> !t
+  return %shares : !t
+}
+// CHECK:      moves 12.0 MiB, and the least possible is 8.0 MiB (1.50x)
+// CHECK-NEXT: temporaries take
+
+// JSON:         "bytes_minimum": 8388608,
+// JSON-NEXT:    "bytes_moved": 1258{{[0-9][0-9][0-9][0-9]}},
+// JSON-NEXT:    "kernels": [
+// JSON-COUNT-2: "bytes_read"
+// JSON:         "temporary_bytes": {{[1-9]}}
+
+// RUN: scull-run %s --compile-to=buffers > %t.mlir
+// RUN: %fails "only IR up to the plan stage can be explained" scull-run %t.mlir --explain
+
+// RUN: %fails "explaining needs static shapes" scull-run %s --entry=sized --explain
+// RUN: scull-run %s --entry=sized --explain --input=8xf32=0 | grep -F 'reads 32 B, writes 32 B'
+func.func @sized(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = scull.neg %x : tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
