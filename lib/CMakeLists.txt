@@ -13,12 +13,15 @@ scull_library(ScullDialects
   Dialect/Plan/IR/View.cpp
   Dialect/RT/IR/RTDialect.cpp
   Dialect/Scull/IR/Decompositions.cpp
+  Dialect/Scull/IR/DerivativeOps.cpp
+  Dialect/Scull/IR/Derivatives.cpp
   Dialect/Scull/IR/Expr.cpp
   Dialect/Scull/IR/Folds.cpp
   Dialect/Scull/IR/Renorm.cpp
   Dialect/Scull/IR/ScullDialect.cpp
   Dialect/Scull/IR/ShapeRule.cpp
   Dialect/Scull/IR/Shapes.cpp
+  Dialect/Scull/IR/Windows.cpp
   LINKS ScullSupport)
 
 scull_library(ScullTransforms
@@ -26,9 +29,12 @@ scull_library(ScullTransforms
   Dialect/RT/Transforms/OutlineKernels.cpp
   Dialect/RT/Transforms/PlanMemory.cpp
   Dialect/RT/Transforms/Prologue.cpp
+  Dialect/Scull/Transforms/Calls.cpp
   Dialect/Scull/Transforms/Decompose.cpp
+  Dialect/Scull/Transforms/Differentiate.cpp
   Dialect/Scull/Transforms/Inline.cpp
   Dialect/Scull/Transforms/RefineShapes.cpp
+  Dialect/Scull/Transforms/Simplify.cpp
   LINKS ScullDialects)
 
 scull_library(ScullConversion
@@ -37,10 +43,13 @@ scull_library(ScullConversion
   Conversion/LinalgToPlan/Domain.cpp
   Conversion/LinalgToPlan/Graph.cpp
   Conversion/LinalgToPlan/Grouping.cpp
+  Conversion/LinalgToPlan/NormalForm.cpp
   Conversion/LinalgToPlan/Normalize.cpp
   Conversion/LinalgToPlan/NormalizeGeneric.cpp
   Conversion/LinalgToPlan/PlanKernels.cpp
+  Conversion/LinalgToPlan/SplitDims.cpp
   Conversion/LinalgToPlan/SweepBuilder.cpp
+  Conversion/LinalgToPlan/Windows.cpp
   Conversion/ScullToLinalg/Scalars.cpp
   Conversion/ScullToLinalg/ScullToLinalg.cpp
   LINKS ScullDialects)

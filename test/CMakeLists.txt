@@ -1,6 +1,6 @@
 find_package(Python3 COMPONENTS Interpreter)
 
-add_custom_target(scull-test-tools DEPENDS scull-opt scull-run)
+add_custom_target(scull-test-tools DEPENDS scull-fuzz scull-opt scull-run)
 
 find_package(GTest CONFIG QUIET)
 if(GTest_FOUND)

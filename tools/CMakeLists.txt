@@ -7,3 +7,10 @@ scull_tool(scull-run
   scull-run/Runner.cpp
   scull-run/scull-run.cpp
   LINKS ScullCompiler ScullInterpreter)
+
+scull_tool(scull-fuzz
+  scull-fuzz/Faults.cpp
+  scull-fuzz/Generator.cpp
+  scull-fuzz/Trial.cpp
+  scull-fuzz/scull-fuzz.cpp
+  LINKS ScullCompiler ScullInterpreter)

@@ -42,6 +42,18 @@ static std::vector<std::string> getSources(SweepOp sweep) {
   return sources;
 }
 
+/// How much `sweep` reads of each tensor, which counts once at most.
+static DenseMap<Value, int64_t> getBytesRead(SweepOp sweep) {
+  DenseMap<Value, int64_t> read;
+  auto add = [&](Value part) {
+    int64_t &bytes = read[getViewBase(part)];
+    bytes = std::min(bytes + getBytes(part), getBytes(getViewBase(part)));
+  };
+  llvm::for_each(sweep.getInputs(), add);
+  sweep.walk([&](ReadOp op) { add(op.getSource()); });
+  return read;
+}
+
 static Explanation::Kernel describe(SweepOp sweep, const cpu::Target &target) {
   ImplicitLocOpBuilder builder(sweep.getLoc(), sweep);
   cpu::Partition partition(builder, sweep, target);
@@ -51,10 +63,13 @@ static Explanation::Kernel describe(SweepOp sweep, const cpu::Target &target) {
       kernel.wholeDims.push_back(dim);
   kernel.stages = llvm::range_size(sweep.getOps<linalg::GenericOp>());
   kernel.tasks = product(partition.counts).getStatic();
-  for (auto [index, operand] : llvm::enumerate(sweep.getSweepOperands())) {
+  for (auto [tensor, bytes] : getBytesRead(sweep))
+    kernel.bytesRead += bytes;
+  SmallVector<SweepOperand> operands = sweep.getSweepOperands();
+  for (const SweepOperand &operand :
+       llvm::drop_begin(operands, sweep.getInputs().size())) {
     int64_t bytes = getBytes(operand.value);
-    (index < sweep.getInputs().size() ? kernel.bytesRead
-                                      : kernel.bytesWritten) += bytes;
+    kernel.bytesWritten += bytes;
     int64_t partials = partition.countPartials(operand).getStatic();
     if (operand.isReduction() && partials > 1) {
       kernel.bytesWritten += partials * bytes;
@@ -71,15 +86,10 @@ static Explanation::Kernel describe(SweepOp sweep, const cpu::Target &target) {
 /// The bytes of the arguments that are read, and of the results.
 static int64_t getMinimumBytes(func::FuncOp function) {
   DenseMap<Value, int64_t> read;
-  for (auto sweep : function.getOps<SweepOp>()) {
-    // Views of one argument within a sweep may be of different parts.
-    DenseMap<Value, int64_t> own;
-    for (Value input : sweep.getInputs())
-      if (isa<BlockArgument>(getViewBase(input)))
-        own[getViewBase(input)] += getBytes(input);
-    for (auto [argument, bytes] : own)
-      read[argument] = std::min(read[argument] + bytes, getBytes(argument));
-  }
+  for (auto sweep : function.getOps<SweepOp>())
+    for (auto [tensor, bytes] : getBytesRead(sweep))
+      if (isa<BlockArgument>(tensor))
+        read[tensor] = std::min(read[tensor] + bytes, getBytes(tensor));
   int64_t bytes = llvm::sum_of(llvm::make_second_range(read), int64_t(0));
   for (Value result : function.front().getTerminator()->getOperands())
     bytes += getBytes(result);
@@ -96,7 +106,7 @@ FailureOr<Explanation> Explanation::create(Program program) {
   if (!function)
     return emitError(nowhere, "only IR up to the plan stage can be explained");
   for (auto sweep : function.getOps<SweepOp>())
-    if (!sweep.getDynamicDomain().empty() ||
+    if (!sweep.getDynamicDomain().empty() || sweep.getCondition() ||
         llvm::any_of(sweep.getOperandTypes(), [](Type type) {
           return !cast<ShapedType>(type).hasStaticShape();
         }))

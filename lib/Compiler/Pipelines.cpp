@@ -44,6 +44,7 @@ static void addCleanUp(OpPassManager &passes) {
 }
 
 static void addInputStage(OpPassManager &passes, const PipelineOptions &) {
+  passes.addPass(createScullDifferentiatePass());
   passes.addPass(createScullInlinePass());
   onFunctions(passes).addPass(createScullRefineShapesPass());
 }
@@ -51,7 +52,7 @@ static void addInputStage(OpPassManager &passes, const PipelineOptions &) {
 static void addPrimitivesStage(OpPassManager &passes, const PipelineOptions &) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullDecomposePass());
-  functions.addPass(createCSEPass());
+  functions.addPass(createScullSimplifyPass());
 }
 
 static void addLinalgStage(OpPassManager &passes, const PipelineOptions &) {
@@ -61,6 +62,7 @@ static void addLinalgStage(OpPassManager &passes, const PipelineOptions &) {
 static void addPlanStage(OpPassManager &passes, const PipelineOptions &) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullNormalizeLinalgPass());
+  functions.addPass(createScullSplitDimsPass());
   functions.addPass(createScullPlanKernelsPass());
 }
 
@@ -96,8 +98,10 @@ static void addLLVMStage(OpPassManager &passes, const PipelineOptions &) {
 
 ArrayRef<Stage> scull::getCPUStages() {
   static constexpr std::array<Stage, 9> stages = {{
-      {"input", "calls inlined and shapes refined", addInputStage},
-      {"primitives", "framework ops decomposed", addPrimitivesStage},
+      {"input", "derivatives expanded, calls inlined, shapes refined",
+       addInputStage},
+      {"primitives", "framework ops decomposed, and the graph simplified",
+       addPrimitivesStage},
       {"linalg", "linalg on tensors", addLinalgStage},
       {"plan", "sweeps and their stages", addPlanStage},
       {"buffers", "sweeps on memrefs", addBuffersStage},

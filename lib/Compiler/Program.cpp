@@ -92,8 +92,54 @@ static LogicalResult checkLoweredSignature(FunctionOpInterface entry) {
   return success();
 }
 
+/// Makes a function of the same name that calls `function` and differentiates
+/// it.
+static LogicalResult appendGradients(FunctionOpInterface entry,
+                                     ArrayRef<int64_t> wrt) {
+  auto function = dyn_cast<func::FuncOp>(*entry);
+  if (!function || rt::isLowered(function))
+    return emitError(
+        entry.getLoc(),
+        "a program that is already lowered cannot be differentiated");
+  ImplicitLocOpBuilder b(function.getLoc(), function);
+  SmallVector<Type> types;
+  for (int64_t index : wrt) {
+    if (index < 0 || index >= function.getNumArguments())
+      return emitError(b.getLoc(), "there is no argument ")
+             << index << " to differentiate by: @" << function.getName()
+             << " has " << countOf(function.getNumArguments(), "argument");
+    types.push_back(function.getArgumentTypes()[index]);
+    if (!isa<FloatType>(getElementTypeOrSelf(types.back())))
+      return emitError(b.getLoc(), "argument ")
+             << index << " is " << types.back()
+             << ", but only floats have gradients";
+  }
+  SymbolTable symbols(function->getParentOp());
+  func::FuncOp forward = function.clone();
+  forward.setPrivate();
+  symbols.insert(forward);
+  function.eraseBody();
+  b.setInsertionPointToEnd(function.addEntryBlock());
+  SmallVector<Value> results =
+      func::CallOp::create(b, forward, function.getArguments()).getResults();
+  auto grad = GradOp::create(b, types, function.getName(),
+                             function.getArguments(), wrt);
+  // Checked against the user's name for the function, which errors then show.
+  SymbolTableCollection tables;
+  if (failed(grad.verifySymbolUses(tables)))
+    return failure();
+  grad.setCallee(forward.getName());
+  llvm::append_range(results, grad.getResults());
+  func::ReturnOp::create(b, results);
+  function.removeResAttrsAttr();
+  function.setType(b.getFunctionType(function.getArgumentTypes(),
+                                     ValueRange(results).getTypes()));
+  return success();
+}
+
 FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
-                                   std::optional<StringRef> name) {
+                                   std::optional<StringRef> name,
+                                   ArrayRef<int64_t> gradients) {
   FailureOr<FunctionOpInterface> entry = chooseEntry(*module, name);
   if (failed(entry) ||
       (rt::isLowered(*entry) && failed(checkLoweredSignature(*entry))))
@@ -106,6 +152,8 @@ FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
     else
       function.setPrivate();
   }
+  if (!gradients.empty() && failed(appendGradients(*entry, gradients)))
+    return failure();
   Program program(std::move(module), getSourceName(*entry).str());
   if (failed(runStages(program.getModule(), getCPUStages().take_front())))
     return failure();
@@ -139,5 +187,28 @@ LogicalResult Program::specialize(ArrayRef<TensorSpec> arguments) {
   for (auto [argument, spec] :
        llvm::zip_equal(function.getArguments(), arguments))
     refineType(argument, spec.shape);
+  return refineShapes(function);
+}
+
+/// Every tensor that the scull dialect defines, in order.
+static SmallVector<Value> getTensors(func::FuncOp function) {
+  SmallVector<Value> tensors(function.getArguments());
+  for (Operation &op : function.front())
+    if (op.hasTrait<CommonRules>() && !isa<DimOp>(op))
+      llvm::append_range(tensors, op.getResults());
+  return tensors;
+}
+
+LogicalResult Program::specializeOnOnes(ArrayRef<TensorSpec> arguments) {
+  func::FuncOp function = getTensorFunction();
+  Program special = clone();
+  if (!function || failed(special.specialize(arguments)))
+    return success(!function);
+  for (auto [value, known] : llvm::zip_equal(
+           getTensors(function), getTensors(special.getTensorFunction())))
+    refineType(value, llvm::map_to_vector(
+                          getTensorType(known).getShape(), [](int64_t size) {
+                            return size == 1 ? 1 : ShapedType::kDynamic;
+                          }));
   return refineShapes(function);
 }

@@ -154,7 +154,10 @@ Real roundToStorage(Real x, ElementType type) {
 }
 
 void Sum::add(Real term) {
-  total += term.value;
+  // Compensated, or the reference's own error would grow with the length.
+  long double corrected = term.value - lost, next = total + corrected;
+  lost = std::isfinite(next) ? (next - total) - corrected : 0;
+  total = next;
   bounds += term.bound;
   nonZero += term.value != 0 || term.bound != 0;
   allIntegers &= term.value == std::floor(term.value);
@@ -166,7 +169,8 @@ Real Sum::get() const {
   auto value = static_cast<double>(total);
   auto size = static_cast<double>(magnitude) + bounds;
   // In some order, terms of both signs may overflow where their sum does not.
-  if (size > precision->largest && std::abs(total) != magnitude)
+  if (size > precision->largest &&
+      std::abs(total) < magnitude * (1 - precision->unit))
     return {value, kUndecided, precision};
   if (!std::isfinite(value))
     return {value, bounds == kUndecided ? kUndecided : 0, precision};

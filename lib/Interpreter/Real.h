@@ -79,7 +79,7 @@ public:
 
 private:
   const Precision *precision;
-  long double total = 0, magnitude = 0;
+  long double total = 0, lost = 0, magnitude = 0;
   double bounds = 0;
   int64_t nonZero = 0;
   bool allIntegers = true;

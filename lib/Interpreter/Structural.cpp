@@ -53,6 +53,57 @@ static Array transpose(const Evaluator &e, TransposeOp op) {
   });
 }
 
+static Array slice(const Evaluator &e, SliceOp op) {
+  SmallVector<int64_t> source(op.getStarts());
+  return e.generate([&](Index index) {
+    for (auto [position, i, size, start, step] :
+         llvm::zip_equal(source, index, e[op.getX()].spec.shape, op.getStarts(),
+                         op.getSteps()))
+      position =
+          std::clamp<int64_t>(start < 0 ? start + size : start, 0, size - 1) +
+          i * step;
+    return e.get(op.getX(), source);
+  });
+}
+
+/// The element of `x` that is at `index` of a tensor that `x` is a window of.
+static std::optional<Element> findInWindow(const Evaluator &e, Value x,
+                                           Index index,
+                                           ArrayRef<int64_t> offsets,
+                                           ArrayRef<int64_t> steps = {}) {
+  SmallVector<int64_t> source;
+  for (auto [dim, i, offset, size] :
+       llvm::enumerate(index, offsets, e[x].spec.shape)) {
+    int64_t step = steps.empty() ? 1 : steps[dim];
+    source.push_back((i - offset) / step);
+    if ((i - offset) % step != 0 || source.back() < 0 || source.back() >= size)
+      return std::nullopt;
+  }
+  return e.get(x, source);
+}
+
+static Array concatenate(const Evaluator &e, ConcatOp op) {
+  int64_t axis = wrapAxis(op.getAxis(), op.getType().getRank());
+  return e.generate([&](Index index) {
+    SmallVector<int64_t> source(index);
+    OperandRange parts = op.getParts();
+    for (; source[axis] >= e[parts.front()].spec.shape[axis];
+         parts = parts.drop_front())
+      source[axis] -= e[parts.front()].spec.shape[axis];
+    return e.get(parts.front(), source);
+  });
+}
+
+/// An integer as a number of `type`.
+static Element fromInteger(int64_t integer, ElementType type) {
+  if (isFloat(type))
+    return Real::stated(static_cast<double>(integer), Precision::of(type))
+        .toElement();
+  if (type == ElementType::I32)
+    integer = std::clamp<int64_t>(integer, INT32_MIN, INT32_MAX);
+  return makeInteger(integer, type);
+}
+
 Results evaluateStructural(const Evaluator &e) {
   if (!isa<TensorType>(e.op->getResult(0).getType()))
     return {};
@@ -61,6 +112,10 @@ Results evaluateStructural(const Evaluator &e) {
     return e.generate([&](Index) {
       return Real::stated(value, Precision::of(spec.element)).toElement();
     });
+  };
+  auto getIndices = [&](ValueRange values) {
+    return llvm::map_to_vector(values,
+                               [&](Value value) { return e.getIndex(value); });
   };
   using Result = std::optional<Array>;
   Result result =
@@ -84,18 +139,45 @@ Results evaluateStructural(const Evaluator &e) {
                 [&](Index) { return fromAttribute(*value++, spec.element); });
           })
           .Case([&](FromIndexOp op) {
-            int64_t size = e.getIndex(op.getSize());
-            if (isFloat(spec.element))
-              return number(static_cast<double>(size));
             return e.generate([&](Index) {
-              bool isNarrow = spec.element == ElementType::I32;
-              return makeInteger(
-                  isNarrow ? std::clamp<int64_t>(size, INT32_MIN, INT32_MAX)
-                           : size,
+              return fromInteger(e.getIndex(op.getSize()), spec.element);
+            });
+          })
+          .Case([&](IotaOp op) {
+            return e.generate([&](Index index) {
+              return fromInteger(
+                  index[wrapAxis(op.getAxis(), std::ssize(index))],
                   spec.element);
             });
           })
-          .Case([&](ReshapeOp op) {
+          .Case([&](SliceOp op) { return slice(e, op); })
+          .Case([&](ConcatOp op) { return concatenate(e, op); })
+          .Case([&](PadOp op) {
+            Element value = op.getValue()
+                                ? fromAttribute(*op.getValue(), spec.element)
+                                : makeInteger(0, spec.element);
+            return e.generate([&](Index index) {
+              return findInWindow(e, op.getX(), index, op.getLow())
+                  .value_or(value);
+            });
+          })
+          .Case([&](PlaceOp op) {
+            SmallVector<int64_t> offsets = getIndices(op.getOffsets());
+            return e.generate([&](Index index) {
+              return findInWindow(e, op.getX(), index, offsets, op.getSteps())
+                  .value_or(e.get(op.getBase(), index));
+            });
+          })
+          .Case([&](WindowOp op) {
+            return e.generate([&](Index index) {
+              SmallVector<int64_t> source = getIndices(op.getOffsets());
+              for (auto [position, i, step] :
+                   llvm::zip_equal(source, index, op.getSteps()))
+                position += i * step;
+              return e.get(op.getX(), source);
+            });
+          })
+          .Case<ReshapeOp, ExpandDimsOp, SameShapeOp>([&](auto op) {
             Array reshaped = e[op.getX()];
             reshaped.spec = spec;
             return reshaped;

@@ -30,6 +30,8 @@ std::string scull::runtime::describe(const ScullTensorType &type) {
   for (int64_t size : std::span(type.shape, type.rank))
     text += (size < 0 ? "?" : std::to_string(size)) + "x";
   std::string bits = std::to_string(type.dtype.bits);
+  if (type.dtype.lanes != 1)
+    bits += " in vectors of " + std::to_string(type.dtype.lanes);
   switch (type.dtype.code) {
   case kDLInt:
     return text + "i" + bits;

@@ -238,6 +238,8 @@ void scullLendThreads(ScullParallelFor parallelFor, void *host) {
 
 ScullStatus scull::runtime::runTasks(ScullKernel kernel, const int64_t *words,
                                      int64_t tasks, int64_t scratchBytes) {
+  if (tasks <= 0)
+    return SCULL_OK;
   int32_t threads = 0;
   if (ScullStatus status = scullGetNumThreads(&threads))
     return status;
@@ -245,7 +247,7 @@ ScullStatus scull::runtime::runTasks(ScullKernel kernel, const int64_t *words,
   if (!getScratch(scratchBytes))
     return SCULL_OUT_OF_MEMORY;
   Job job = {kernel, words, tasks, scratchBytes,
-             std::clamp<int64_t>(tasks, 1, threads)};
+             std::min<int64_t>(tasks, threads)};
   if (job.threads > 1) {
     fegetmode(&job.mode);
     if (const Lender *host = lender)

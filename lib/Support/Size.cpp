@@ -110,6 +110,8 @@ SmallVector<Size> getSizes(ImplicitLocOpBuilder &builder, Value shaped) {
     return llvm::to_vector_of<Size>(type.getShape());
   while (auto producer = shaped.getDefiningOp<DestinationStyleOpInterface>())
     shaped = producer.getTiedOpOperand(cast<OpResult>(shaped))->get();
+  if (auto view = shaped.getDefiningOp<memref::ReinterpretCastOp>())
+    return toSizes(builder, view.getMixedSizes());
   if (isa<MemRefType>(type))
     return toSizes(builder,
                    memref::getMixedSizes(builder, builder.getLoc(), shaped));

@@ -54,6 +54,15 @@ static void installLastResorts() {
 #endif
 }
 
+void scull::removeLibraryOptions() {
+  for (auto &entry : llvm::to_vector(llvm::cl::getRegisteredOptions())) {
+    if (entry.first == "help")
+      entry.second->setDescription("Display available options");
+    else if (entry.first != "h" && entry.first != "version")
+      entry.second->removeArgument();
+  }
+}
+
 LogicalResult scull::reportError(llvm::Error error) {
   if (!error)
     return success();

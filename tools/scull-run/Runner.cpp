@@ -69,6 +69,9 @@ private:
     return options.compileTo || options.printAssembly ||
            options.explain != Report::None;
   }
+  Program getCompilable() const {
+    return (generic ? *generic : program).clone();
+  }
   LogicalResult readInputs();
   LogicalResult prepareOutputs();
   LogicalResult print();
@@ -80,6 +83,8 @@ private:
 
   const RunOptions &options;
   Program program;
+  /// What is compiled instead, with --size-generic.
+  std::optional<Program> generic;
   Tensors inputs;
   std::vector<TensorOutput> outputs;
   std::optional<CompiledFunction> compiled;
@@ -104,8 +109,7 @@ LogicalResult Runner::readInputs() {
       return fail("argument {0} is {1}, so it needs an --input that gives its "
                   "sizes, which may end in =random",
                   index, wanted.str());
-    // Each argument has its own stream, whatever the others are.
-    uint64_t seed = options.randomSeed.value_or(0) * 1'000'003 + index;
+    uint64_t seed = getArgumentSeed(options.randomSeed.value_or(0), index);
     FailureOr<Tensor> input =
         orReport(index < given ? readTensor(options.inputs[index], seed)
                                : makeRandomTensor(wanted, seed));
@@ -117,6 +121,11 @@ LogicalResult Runner::readInputs() {
                   program.getName(), wanted.str());
     wanted = input->getSpec();
     inputs.push_back(*input);
+  }
+  if (options.sizeGeneric) {
+    generic = program.clone();
+    if (failed(generic->specializeOnOnes(arguments)))
+      return failure();
   }
   return program.specialize(arguments);
 }
@@ -141,12 +150,13 @@ LogicalResult Runner::prepareOutputs() {
 
 LogicalResult Runner::print() {
   if (options.printAssembly)
-    return printAssembly(std::move(program), llvm::outs());
+    return printAssembly(getCompilable(), llvm::outs());
   if (options.compileTo) {
     auto stages = orReport(getCPUStagesUpTo(*options.compileTo));
-    if (failed(stages) || failed(runStages(program.getModule(), *stages)))
+    Program lowered = getCompilable();
+    if (failed(stages) || failed(runStages(lowered.getModule(), *stages)))
       return failure();
-    program.getModule().print(llvm::outs());
+    lowered.getModule().print(llvm::outs());
     return success();
   }
   FailureOr<Explanation> explanation = Explanation::create(std::move(program));
@@ -280,7 +290,7 @@ LogicalResult Runner::run() {
     return failure();
   if (options.target == RunTarget::CPU) {
     compileSeconds = measureSeconds(
-        [&] { compiled = CompiledFunction::compile(program.clone()); });
+        [&] { compiled = CompiledFunction::compile(getCompilable()); });
     if (!compiled)
       return failure();
   }
@@ -321,7 +331,7 @@ LogicalResult scull::runProgram(const RunOptions &options) {
   if (!module)
     return failure();
   FailureOr<Program> program =
-      Program::create(std::move(module), options.entry);
+      Program::create(std::move(module), options.entry, options.gradients);
   if (failed(program))
     return failure();
   return Runner(options, std::move(*program)).run();

@@ -21,7 +21,9 @@ struct RunOptions {
   std::vector<std::string> inputs, outputs;
   /// Set if arguments that have no input get random values.
   std::optional<uint64_t> randomSeed;
-  bool check = false, printAssembly = false;
+  /// The arguments whose gradients are appended to the results.
+  std::vector<int64_t> gradients;
+  bool sizeGeneric = false, check = false, printAssembly = false;
   Report bench = Report::None, explain = Report::None;
 };
 

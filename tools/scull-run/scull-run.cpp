@@ -45,6 +45,13 @@ struct Flags {
       "output", own, cl::value_desc("FILE"),
       cl::desc("Once per result: x.npy or x.safetensors[:NAME].\n"
                "Results without one are printed")};
+  cl::list<int64_t> grad{
+      "grad", own, cl::CommaSeparated, cl::value_desc("N,..."),
+      cl::desc("Append the gradients of the first result (one element)\nwith "
+               "respect to these arguments")};
+  cl::opt<bool> sizeGeneric{
+      "size-generic", own,
+      cl::desc("Compile one kernel for all values of each ?")};
   cl::opt<int> threads{
       "threads", own, cl::value_desc("N"),
       cl::desc(
@@ -81,6 +88,8 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                         .compileTo = ifGiven(compileTo),
                         .inputs = {inputs.begin(), inputs.end()},
                         .outputs = {outputs.begin(), outputs.end()},
+                        .gradients = {grad.begin(), grad.end()},
+                        .sizeGeneric = sizeGeneric,
                         .check = check,
                         .printAssembly = assembly};
   if (target == "reference")
@@ -116,10 +125,7 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
 
 int main(int argc, char **argv) {
   return runTool("scull-run", [&] {
-    // LLVM's own options would be accepted, and some share a name with ours.
-    for (auto &entry : llvm::to_vector(cl::getRegisteredOptions()))
-      if (!llvm::is_contained({"help", "h", "version"}, entry.first))
-        entry.second->removeArgument();
+    removeLibraryOptions();
     Flags flags;
     if (!cl::ParseCommandLineOptions(argc, argv,
                                      "Compiles a Scull program and runs it\n",

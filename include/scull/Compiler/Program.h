@@ -19,9 +19,11 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(StringRef path);
 class Program {
 public:
   /// Takes the function named `entry`, or else main, or else the only public
-  /// one, and inlines its calls.
+  /// one, and inlines its calls. Its results gain the gradients of the first
+  /// with respect to the arguments that `gradients` names.
   static FailureOr<Program> create(OwningOpRef<ModuleOp> module,
-                                   std::optional<StringRef> entry = {});
+                                   std::optional<StringRef> entry = {},
+                                   ArrayRef<int64_t> gradients = {});
 
   Program clone() const { return {getModule().clone(), name}; }
   ModuleOp getModule() const { return *module; }
@@ -35,6 +37,10 @@ public:
   /// Replaces each `?` of the arguments by its size in `arguments`, whose types
   /// are otherwise the same, and checks the rules that depended on it.
   LogicalResult specialize(ArrayRef<TensorSpec> arguments);
+
+  /// Checks the same rules, but replaces only each `?` that turns out to be 1,
+  /// which may be stretched. The program then serves all other sizes.
+  LogicalResult specializeOnOnes(ArrayRef<TensorSpec> arguments);
 
 private:
   Program(OwningOpRef<ModuleOp> module, std::string name)

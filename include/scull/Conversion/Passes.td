@@ -26,9 +26,21 @@ def ScullNormalizeLinalgPass
   let description = [{
     Afterwards every computation is a `linalg.generic` with one result that is
     either a map or a reduction from its combiner's identity, and every reshape
-    and slice is a `plan.view`. Sizes that must agree, but are not known, are
+    is a `plan.view`. Slices move up through element-wise ops until they are
+    views too, and insertions become masked reads. Sizes that must agree, but are not known, are
     checked with `rt.require`. This is where an op that Scull cannot compile is
     refused, and what lets hand-written linalg through the pipeline.
+  }];
+  let dependentDialects = LinalgDialects;
+}
+
+def ScullSplitDimsPass : Pass<"scull-split-dims", "::mlir::func::FuncOp"> {
+  let summary = "Split dimensions until reshapes change nothing";
+  let description = [{
+    A dimension is cut wherever a reshape that it meets, however indirectly,
+    cuts it. Both sides of the reshape then have one shape, and can share a
+    sweep. A reshape stays a view if it has a `?`, or if its shapes have no
+    common refinement, as 6 x 4 and 4 x 6 have none.
   }];
   let dependentDialects = LinalgDialects;
 }

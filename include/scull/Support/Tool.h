@@ -12,6 +12,10 @@ namespace mlir::scull {
 /// happens. It also sets what --version prints.
 int runTool(StringRef name, function_ref<LogicalResult()> body);
 
+/// Removes the options that the LLVM library registers. They would be accepted,
+/// and some share a name with a tool's own.
+void removeLibraryOptions();
+
 /// Prints `error`, if there is one, in the tool's name.
 LogicalResult reportError(llvm::Error error);
 

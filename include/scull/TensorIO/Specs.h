@@ -16,6 +16,11 @@ llvm::Expected<Tensor> readTensor(llvm::StringRef spec, uint64_t seed);
 /// always gives the same values.
 llvm::Expected<Tensor> makeRandomTensor(const TensorSpec &spec, uint64_t seed);
 
+/// Gives each argument a stream of its own, whatever the others are.
+inline uint64_t getArgumentSeed(uint64_t seed, size_t argument) {
+  return seed * 1'000'003 + argument;
+}
+
 /// A place for one tensor: `x.npy`, `x.safetensors` or `x.safetensors:NAME`.
 struct TensorOutput {
   /// Fails, touching nothing, if such a tensor cannot be written there.

@@ -85,7 +85,7 @@ private:
   void assignLevels();
   void chooseSliceExtents();
   llvm::Error checkCodeSize() const;
-  llvm::Error checkSlices() const;
+  llvm::Error checkSlices();
 
   /// Every distinct access in terms of the members' `dims`, the largest first,
   /// and writes before reads.
@@ -130,6 +130,9 @@ SmallVector<Access> DomainBuilder::getAccesses() const {
 
 llvm::Error DomainBuilder::joinLoops() {
   for (const Domain::Member &member : domain.members) {
+    for (Value source : graph[member.anchor].gathers)
+      if (domain.findMember(graph.findAnchor(source)))
+        return makeError("a result is padded or concatenated");
     for (const Access &read : graph[member.anchor].reads) {
       const Domain::Member *producer = findProducer(read);
       if (!producer)
@@ -270,33 +273,75 @@ llvm::Error DomainBuilder::checkCodeSize() const {
   return llvm::Error::success();
 }
 
-llvm::Error DomainBuilder::checkSlices() const {
+/// Sizes that are not known get the benefit of the doubt here. `buildFitTest`
+/// asks the same of them at run time.
+llvm::Error DomainBuilder::checkSlices() {
   if (!llvm::is_contained(domain.slice, SweepOp::kWhole))
     return llvm::Error::success();
+  if (!budget.guessesSizes && domain.hasUnknownSlice())
+    return makeError("the slices are too long or too few at these sizes");
   int64_t slices = 1;
   for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice))
     if (extent != SweepOp::kWhole)
       slices = multiply(slices, size.isStatic() ? size.getStatic() / extent
                                                 : budget.minSlices);
   // Results only stream out, but they are work that one core would do alone.
-  int64_t held = 0, touched = 0;
+  int64_t held = 0, largest = 0;
   for (const Access &access : getAccesses()) {
     int64_t bytes = getSliceBytes(access);
-    bool isWrite = findProducer(access) != nullptr;
-    if (!isWrite || handedOn.contains(access.tensor))
+    if (!findProducer(access) || handedOn.contains(access.tensor)) {
       held += bytes;
-    touched = std::max(touched, bytes);
+      domain.held.push_back(access);
+    }
+    largest = std::max(largest, bytes);
   }
+  // A guess is no reason to leave one core with everything.
+  if (slices < budget.minSlices && domain.hasUnknownSlice())
+    return makeError("the sweep would have only {0} of unknown size",
+                     countOf(slices, "slice"));
   if (held > budget.sliceBytes)
     return makeError("a slice would need {0}, and the budget is {1}",
                      formatBytes(held), formatBytes(budget.sliceBytes));
-  bool isSmall = multiply(touched, slices) <= budget.sliceBytes / 8 &&
-                 llvm::all_of(domain.sizes, std::mem_fn(&Size::isStatic));
-  if (slices < budget.minSlices && !isSmall)
+  if (slices < budget.minSlices &&
+      multiply(largest, slices) > budget.getSmallBytes())
     return makeError("the sweep would have only {0}, and needs {1} to run in "
                      "parallel",
                      countOf(slices, "slice"), budget.minSlices);
   return llvm::Error::success();
+}
+
+bool Domain::hasUnknownSlice() const {
+  return llvm::any_of(llvm::seq(sizes.size()), [&](size_t dim) {
+    return slice[dim] == SweepOp::kWhole && !sizes[dim].isStatic();
+  });
+}
+
+Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
+                         const Budget &budget) {
+  Size slices = 1, held = 0, largest = 0;
+  for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice))
+    if (extent != SweepOp::kWhole)
+      slices = slices * (size / extent);
+  for (const Access &access : domain.held) {
+    Size bytes = getElementBytes(access.tensor.getType());
+    for (int dim : access.loops)
+      if (dim != kNoLoop)
+        bytes =
+            bytes * (domain.slice[dim] == SweepOp::kWhole ? domain.sizes[dim]
+                                                          : domain.slice[dim]);
+    held = held + bytes;
+    largest = max(largest, bytes);
+  }
+  auto isAtMost = [&](Size x, Size y) -> Value {
+    Value left = x.toValue(b);
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::sle, left,
+                                 y.toValue(b));
+  };
+  Value isParallel = isAtMost(budget.minSlices, slices);
+  Value isWorthwhile = arith::OrIOp::create(
+      b, isParallel, isAtMost(largest * slices, budget.getSmallBytes()));
+  return arith::AndIOp::create(b, isWorthwhile,
+                               isAtMost(held, budget.sliceBytes));
 }
 
 llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {

@@ -12,6 +12,11 @@ namespace mlir::scull::plan {
 /// All that the planner knows of a target.
 struct Budget {
   int64_t sliceBytes, minSlices, minRunBytes;
+  /// Whether a slice whose size is not known is taken to fit.
+  bool guessesSizes = true;
+
+  /// Tensors up to this size are not worth running in parallel.
+  int64_t getSmallBytes() const { return sliceBytes / 8; }
 };
 
 /// How many anchors one sweep may hold.
@@ -33,6 +38,10 @@ struct Domain {
   /// As in plan.sweep.
   SmallVector<int64_t> slice;
 
+  /// What a slice keeps in fast memory, if it has a whole dimension.
+  SmallVector<Access, 0> held;
+
+  bool hasUnknownSlice() const;
   const Member *findMember(std::optional<int> anchor) const;
 };
 
@@ -40,6 +49,10 @@ struct Domain {
 /// a user can read, if they cannot share a sweep. One anchor always can.
 llvm::Expected<Domain> buildDomain(const Graph &graph, ArrayRef<int> anchors,
                                    const Budget &budget);
+
+/// Whether the slices of `domain` turn out to be within the budget.
+Value buildFitTest(ImplicitLocOpBuilder &builder, const Domain &domain,
+                   const Budget &budget);
 
 /// The size of `tensor` in bytes, with a guess for each `?`.
 int64_t estimateBytes(Value tensor);

@@ -46,6 +46,13 @@ Loops plan::getInlinedLoops(const Access &access) {
   return loops;
 }
 
+SmallVector<Value> Anchor::getSources() const {
+  SmallVector<Value> sources = llvm::to_vector(gathers);
+  for (const Access &read : reads)
+    sources.push_back(getViewBase(read.tensor));
+  return sources;
+}
+
 static bool isRead(OpOperand &operand) {
   auto op = dyn_cast<linalg::GenericOp>(operand.getOwner());
   return op && op.isDpsInput(&operand) &&
@@ -103,7 +110,7 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body) {
   DenseMap<Value, Expense> inlined;
   for (auto op : body.getOps<linalg::GenericOp>()) {
     Expense expense;
-    expense.isUniform = !op.hasIndexSemantics();
+    expense.isUniform = !op.hasIndexSemantics() && op.getOps<ReadOp>().empty();
     for (Operation &inner : *op.getBody())
       expense.cost += getCost(inner);
     SmallPtrSet<Value, 4> seen;
@@ -139,8 +146,8 @@ void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
   collectReads(anchor, op, anchor.loops, visited);
 
   int index = static_cast<int>(anchors.size());
-  for (const Access &read : anchor.reads)
-    if (std::optional<int> producer = findAnchor(getViewBase(read.tensor)))
+  for (Value source : anchor.getSources())
+    if (std::optional<int> producer = findAnchor(source))
       anchors[*producer].users.push_back(index);
   anchorOf[op.getResult(0)] = index;
   anchors.push_back(std::move(anchor));
@@ -153,6 +160,8 @@ void Graph::collectReads(Anchor &anchor, linalg::GenericOp op,
     anchor.opCount += getCost(inner) > 0;
     if (auto index = dyn_cast<linalg::IndexOp>(inner))
       anchor.indexedLoops.push_back(loops[index.getDim()]);
+    if (auto read = dyn_cast<ReadOp>(inner))
+      anchor.gathers.push_back(read.getSource());
   }
   for (OpOperand &operand : op->getOpOperands()) {
     if (!isRead(operand))

@@ -43,12 +43,17 @@ struct Anchor {
   /// What it reads once everything else is inlined: arguments, constants,
   /// views and other anchors.
   SmallVector<Access> reads;
+  /// What it reads at indices that it computes.
+  SmallVector<Value, 0> gathers;
   /// The loops whose index is used as a value.
   Loops indexedLoops;
   /// The anchors that read it.
   SmallVector<int> users;
   int opCount = 0;
   bool isReturned = false;
+
+  /// The tensors that hold everything that it reads.
+  SmallVector<Value> getSources() const;
 };
 
 class Graph {

@@ -29,10 +29,11 @@ struct Link {
   std::string refusal;
 };
 
-/// A group is named by one of its anchors.
+/// Anchors are named here by their position in `anchors`, and a group by one of
+/// its members.
 class Grouper {
 public:
-  Grouper(const Graph &graph, const Budget &budget);
+  Grouper(const Graph &graph, ArrayRef<int> anchors, const Budget &budget);
   std::vector<Kernel> run();
 
 private:
@@ -44,7 +45,7 @@ private:
   };
   using Groups = llvm::SmallSetVector<int, 16>;
 
-  void findLinks();
+  llvm::Expected<Domain> fit(ArrayRef<int> members) const;
   llvm::Error merge(int early, int late);
   /// The groups that `edges` lead to from `start` without passing `end`.
   Groups reach(int start, int end, SmallVector<int> Group::*edges) const;
@@ -53,6 +54,7 @@ private:
   std::vector<Kernel> finish();
 
   const Graph &graph;
+  ArrayRef<int> anchors;
   const Budget &budget;
   std::vector<Group> groups;
   std::vector<int> groupOf;
@@ -60,32 +62,41 @@ private:
 };
 } // namespace
 
-Grouper::Grouper(const Graph &graph, const Budget &budget)
-    : graph(graph), budget(budget) {
-  for (int index : llvm::seq<int>(graph.getAnchors().size())) {
-    groups.push_back({{index}, {}, graph[index].users, index});
+Grouper::Grouper(const Graph &graph, ArrayRef<int> anchors,
+                 const Budget &budget)
+    : graph(graph), anchors(anchors), budget(budget) {
+  DenseMap<Value, int> producerOf;
+  DenseMap<Value, SmallVector<int>> readersOf;
+  for (int index : llvm::seq<int>(anchors.size())) {
+    groups.push_back({{index}, {}, {}, index});
     groupOf.push_back(index);
-  }
-  for (int index : groupOf)
-    for (int user : graph[index].users)
-      groups[user].producers.push_back(index);
-}
-
-void Grouper::findLinks() {
-  DenseMap<Value, SmallVector<int>> readers;
-  for (int index : groupOf) {
-    for (const Access &read : graph[index].reads) {
-      int64_t bytes = estimateBytes(read.tensor);
-      if (auto producer = graph.findAnchor(getViewBase(read.tensor)))
-        links.push_back({*producer, index, bytes});
-      SmallVector<int> &earlier = readers[read.tensor];
-      for (int sibling : ArrayRef(earlier).take_back(kMaxSiblings))
+    const Anchor &anchor = graph[anchors[index]];
+    for (Value source : anchor.getSources()) {
+      int64_t bytes = estimateBytes(source);
+      if (auto producer = producerOf.find(source);
+          producer != producerOf.end()) {
+        groups[index].producers.push_back(producer->second);
+        groups[producer->second].users.push_back(index);
+        links.push_back({producer->second, index, bytes});
+      }
+      SmallVector<int> &readers = readersOf[source];
+      if (!readers.empty() && readers.back() == index)
+        continue;
+      for (int sibling : ArrayRef(readers).take_back(kMaxSiblings))
         links.push_back({sibling, index, bytes});
-      earlier.push_back(index);
+      readers.push_back(index);
     }
+    producerOf[anchor.write.tensor] = index;
   }
   llvm::stable_sort(
       links, [](const Link &a, const Link &b) { return a.bytes > b.bytes; });
+}
+
+llvm::Expected<Domain> Grouper::fit(ArrayRef<int> members) const {
+  auto chosen =
+      llvm::map_to_vector(members, [&](int index) { return anchors[index]; });
+  llvm::sort(chosen);
+  return buildDomain(graph, chosen, budget);
 }
 
 Grouper::Groups Grouper::reach(int start, int end,
@@ -146,11 +157,10 @@ llvm::Error Grouper::merge(int early, int late) {
     if (before.contains(group))
       merged.insert(group);
 
-  SmallVector<int> anchors;
+  SmallVector<int> members;
   for (int group : merged)
-    llvm::append_range(anchors, groups[group].members);
-  llvm::sort(anchors);
-  if (llvm::Error error = buildDomain(graph, anchors, budget).takeError())
+    llvm::append_range(members, groups[group].members);
+  if (llvm::Error error = fit(members).takeError())
     return error;
   reorder(before, after, merged);
   for (int group : llvm::drop_begin(merged))
@@ -166,8 +176,7 @@ std::vector<Kernel> Grouper::finish() {
   DenseMap<int, size_t> kernelOf;
   for (int group : llvm::make_second_range(groupAt)) {
     kernelOf[group] = kernels.size();
-    kernels.push_back(
-        {llvm::cantFail(buildDomain(graph, groups[group].members, budget))});
+    kernels.push_back({llvm::cantFail(fit(groups[group].members))});
   }
   DenseSet<std::pair<size_t, size_t>> explained;
   for (const Link &link : links) {
@@ -185,7 +194,6 @@ std::vector<Kernel> Grouper::finish() {
 }
 
 std::vector<Kernel> Grouper::run() {
-  findLinks();
   // A pair of groups is tried once for each size that they grow to.
   DenseMap<std::tuple<int, size_t, int, size_t>, std::string> refusals;
   for (Link &link : links) {
@@ -205,6 +213,7 @@ std::vector<Kernel> Grouper::run() {
 }
 
 std::vector<Kernel> plan::groupAnchors(const Graph &graph,
+                                       ArrayRef<int> anchors,
                                        const Budget &budget) {
-  return Grouper(graph, budget).run();
+  return Grouper(graph, anchors, budget).run();
 }

@@ -14,8 +14,10 @@ struct Kernel {
   SmallVector<std::string, 1> splits;
 };
 
-/// Groups all anchors into kernels, in an order in which they can run.
-std::vector<Kernel> groupAnchors(const Graph &graph, const Budget &budget);
+/// Groups `anchors`, which are sorted and include every anchor on a path
+/// between two of them, into kernels, in an order in which they can run.
+std::vector<Kernel> groupAnchors(const Graph &graph, ArrayRef<int> anchors,
+                                 const Budget &budget);
 
 } // namespace mlir::scull::plan
 

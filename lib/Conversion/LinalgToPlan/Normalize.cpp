@@ -3,6 +3,7 @@
 #include "scull/Conversion/Passes.h"
 
 #include "NormalizeGeneric.h"
+#include "Windows.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -35,7 +36,10 @@ private:
   Value normalizeReshape(Value source, ArrayRef<OpFoldResult> sizes);
   Value normalizeCast(tensor::CastOp op);
   Value normalizeCollapse(tensor::CollapseShapeOp op);
-  Value normalizeSlice(tensor::ExtractSliceOp op);
+  Value normalizeExtract(tensor::ExtractSliceOp op);
+  Value normalizeInsert(tensor::InsertSliceOp op);
+  /// The window of `whole` that `op` names, checked to lie inside it.
+  Window checkWindow(OffsetSizeAndStrideOpInterface op, Value whole);
   void normalizeReturn(func::ReturnOp op);
 
   func::FuncOp function;
@@ -65,28 +69,50 @@ Value Normalizer::normalizeCollapse(tensor::CollapseShapeOp op) {
   return buildReshape(b, makeReadable(b, op.getSrc()), sizes);
 }
 
-Value Normalizer::normalizeSlice(tensor::ExtractSliceOp op) {
-  Layout source = Layout::of(b, makeReadable(b, op.getSource()));
-  Layout slice = {source.base, source.offset};
-  llvm::SmallBitVector dropped = op.getDroppedDims();
-  for (auto [dim, start, size, step] : llvm::enumerate(
+Window Normalizer::checkWindow(OffsetSizeAndStrideOpInterface op, Value whole) {
+  Window window;
+  for (auto [start, size, step, fullSize] : llvm::zip_equal(
            toSizes(b, op.getMixedOffsets()), toSizes(b, op.getMixedSizes()),
-           toSizes(b, op.getMixedStrides()))) {
-    // An empty slice may start anywhere.
+           toSizes(b, op.getMixedStrides()), getSizes(b, whole))) {
+    window.push_back({start, size, step,
+                      start.is(0) && step.is(1) && size.isSameAs(fullSize)});
+    if (window.back().isWhole)
+      continue;
+    // An empty window may start anywhere.
     Size nonEmpty = min(size, 1);
     requireAtMost(b, 0, size, "sizes must be at least {}, but one is {}");
     for (Size index : {start, start + (size - 1) * step}) {
       requireAtMost(b, 0, index * nonEmpty, "indices start at {}, not {}");
-      requireAtMost(b, (index + 1) * nonEmpty, source.sizes[dim],
+      requireAtMost(b, (index + 1) * nonEmpty, fullSize,
                     "needs {} elements along a dimension that has {}");
     }
-    slice.offset = slice.offset + start * source.strides[dim];
-    if (dropped.test(dim))
-      continue;
-    slice.sizes.push_back(size);
-    slice.strides.push_back(step * source.strides[dim]);
   }
-  return slice.materialize(b);
+  return window;
+}
+
+Value Normalizer::normalizeExtract(tensor::ExtractSliceOp op) {
+  Value source = makeReadable(b, op.getSource());
+  Window window = checkWindow(op, source);
+  Value part = buildWindow(b, source, window);
+  if (op.getSourceType().getRank() == op.getType().getRank())
+    return part;
+  SmallVector<Size> sizes;
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  for (auto [dim, range] : llvm::enumerate(window))
+    if (!dropped.test(dim))
+      sizes.push_back(range.size);
+  return buildReshape(b, part, sizes);
+}
+
+Value Normalizer::normalizeInsert(tensor::InsertSliceOp op) {
+  Value base = makeReadable(b, op.getDest()),
+        part = makeReadable(b, op.getSource());
+  Window window = checkWindow(op, base);
+  if (op.getSourceType().getRank() != op.getType().getRank())
+    part = normalizeReshape(part, op.getMixedSizes());
+  for (auto [size, range] : llvm::zip_equal(getSizes(b, part), window))
+    requireEqual(b, size, range.size, "sizes {} and {} must be equal");
+  return buildPlacement(b, part, base, window);
 }
 
 /// Each result needs a buffer of its own, which some kernel writes whole.
@@ -120,7 +146,9 @@ FailureOr<SmallVector<Value>> Normalizer::normalize(Operation *op) {
       .Case<tensor::EmptyOp, linalg::FillOp, rt::RequireOp>(keep)
       .Case([&](linalg::GenericOp op) { return normalizeGeneric(b, op); })
       .Case([&](tensor::CastOp op) { return with(normalizeCast(op)); })
-      .Case([&](tensor::ExtractSliceOp op) { return with(normalizeSlice(op)); })
+      .Case(
+          [&](tensor::ExtractSliceOp op) { return with(normalizeExtract(op)); })
+      .Case([&](tensor::InsertSliceOp op) { return with(normalizeInsert(op)); })
       .Case([&](tensor::CollapseShapeOp op) {
         return with(normalizeCollapse(op));
       })
@@ -181,8 +209,10 @@ LogicalResult Normalizer::run() {
   for (Operation &op : llvm::make_early_inc_range(body)) {
     auto named = dyn_cast<linalg::LinalgOp>(op);
     rewriter.setInsertionPoint(&op);
-    if (named && !isa<linalg::GenericOp, linalg::FillOp>(op))
-      (void)linalg::generalizeNamedOp(rewriter, named);
+    if (!named || isa<linalg::GenericOp, linalg::FillOp>(op))
+      continue;
+    op.setLoc(getNamedLocation(&op));
+    (void)linalg::generalizeNamedOp(rewriter, named);
   }
   for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
     b.setInsertionPoint(&op);

@@ -63,7 +63,7 @@ static bool isSupportedScalar(Type type) {
 static LogicalResult checkBody(linalg::GenericOp op) {
   for (Operation &inner : op.getBody()->without_terminator())
     if (!(isa<arith::ArithDialect, math::MathDialect>(inner.getDialect()) ||
-          isa<linalg::IndexOp>(inner)) ||
+          isa<linalg::IndexOp, ReadOp>(inner)) ||
         !llvm::all_of(inner.getResultTypes(), isSupportedScalar))
       return emitError(inner.getLoc(), "Scull cannot compile '")
              << inner.getName() << "' inside a linalg op";
@@ -204,7 +204,7 @@ FailureOr<Value> GenericNormalizer::buildResult(unsigned output) {
     FailureOr<Update> matched = matchUpdate(op, output);
     if (failed(matched) || matched->combiner == Combiner::assign)
       return op.emitOpError("must reduce with one add, multiply, minimum, "
-                            "maximum, and or or");
+                            "maximum or bitwise op");
     update = *matched;
   }
 

@@ -3,6 +3,7 @@
 #include "scull/Conversion/Passes.h"
 
 #include "Grouping.h"
+#include "NormalForm.h"
 #include "SweepBuilder.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -18,33 +19,28 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-static bool isNormal(linalg::GenericOp op) {
-  if (op.getNumResults() != 1 || failed(matchUpdate(op, 0)))
-    return false;
-  Operation *init = op.getOutputs().front().getDefiningOp();
-  bool reduces = matchUpdate(op, 0)->combiner != Combiner::assign;
-  return (reduces ? isa_and_nonnull<linalg::FillOp>(init)
-                  : isa_and_nonnull<tensor::EmptyOp>(init)) &&
-         hasPlainIndexing(op);
-}
-
-static LogicalResult checkNormalForm(Block &body) {
-  auto isComputed = [](Value tensor) {
-    return getViewBase(tensor).getDefiningOp<linalg::GenericOp>() != nullptr;
-  };
-  for (Operation &op : body) {
-    bool normal =
-        llvm::none_of(op.getOperandTypes(), llvm::IsaPred<TensorType>) ||
-        isa<ViewOp, linalg::FillOp, tensor::DimOp>(op);
-    if (auto generic = dyn_cast<linalg::GenericOp>(op))
-      normal = isNormal(generic);
-    if (isa<func::ReturnOp>(op))
-      normal = llvm::all_of(op.getOperands(), isComputed);
-    if (!normal)
-      return op.emitOpError("cannot be planned: run scull-normalize-linalg "
-                            "first");
-  }
-  return success();
+/// Where the size of a slice is not known, also builds the sweeps that take
+/// over if it turns out not to fit.
+static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
+                        const Kernel &kernel, Budget budget,
+                        IRMapping &results) {
+  const Domain &domain = kernel.domain;
+  b.setLoc(graph[domain.members.back().anchor].write.tensor.getLoc());
+  Value fits =
+      domain.hasUnknownSlice() ? buildFitTest(b, domain, budget) : Value();
+  SweepOp sweep = buildSweep(b, graph, domain, results, fits);
+  if (!kernel.splits.empty())
+    sweep.setSplitsAttr(
+        b.getStrArrayAttr(llvm::to_vector_of<StringRef>(kernel.splits)));
+  if (!fits)
+    return;
+  Value otherwise =
+      arith::XOrIOp::create(b, fits, arith::ConstantIntOp::create(b, 1, 1));
+  budget.guessesSizes = false;
+  auto anchors =
+      llvm::map_to_vector(domain.members, std::mem_fn(&Domain::Member::anchor));
+  for (const Kernel &part : groupAnchors(graph, anchors, budget))
+    buildSweep(b, graph, part.domain, results, otherwise);
 }
 
 static void planKernels(Block &body, const Budget &budget) {
@@ -53,13 +49,9 @@ static void planKernels(Block &body, const Budget &budget) {
   ImplicitLocOpBuilder b(terminator->getLoc(), terminator);
   Graph graph(b, body);
   IRMapping results;
-  for (Kernel &kernel : groupAnchors(graph, budget)) {
-    b.setLoc(graph[kernel.domain.members.back().anchor].write.tensor.getLoc());
-    SweepOp sweep = buildSweep(b, graph, std::move(kernel.domain), results);
-    if (!kernel.splits.empty())
-      sweep.setSplitsAttr(
-          b.getStrArrayAttr(llvm::to_vector_of<StringRef>(kernel.splits)));
-  }
+  auto all = llvm::to_vector(llvm::seq<int>(graph.getAnchors().size()));
+  for (const Kernel &kernel : groupAnchors(graph, all, budget))
+    buildKernel(b, graph, kernel, budget, results);
   for (OpOperand &result : terminator->getOpOperands())
     result.set(Layout::reshaped(results.lookup(getViewBase(result.get())),
                                 getSizes(b, result.get()))

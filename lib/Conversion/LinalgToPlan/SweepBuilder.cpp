@@ -137,7 +137,7 @@ public:
                IRMapping &results)
       : b(builder), graph(graph), domain(std::move(domain)), results(results) {}
 
-  SweepOp build();
+  SweepOp build(Value condition);
 
 private:
   void addInputs(const Member &member);
@@ -300,9 +300,15 @@ void SweepBuilder::addOutput(const Member &member) {
     return;
   Loops dims = withoutNoLoop(anchor.write.renamed(member.dims).loops);
   outputOf[member.anchor] = outputs.size();
-  outputs.push_back(
-      {createEmpty(dims, domain.sizes, anchor.write.tensor.getType()),
-       llvm::to_vector_of<int64_t>(dims), anchor.combiner});
+  Value init = results.lookupOrNull(anchor.write.tensor);
+  if (init)
+    init = Layout::reshaped(
+               init, llvm::map_to_vector(
+                         dims, [&](int dim) { return domain.sizes[dim]; }))
+               .materialize(b);
+  else
+    init = createEmpty(dims, domain.sizes, anchor.write.tensor.getType());
+  outputs.push_back({init, llvm::to_vector_of<int64_t>(dims), anchor.combiner});
 }
 
 Slice SweepBuilder::getSlice(const Access &access) const {
@@ -360,7 +366,7 @@ void SweepBuilder::buildStage(ArrayRef<const Member *> members) {
   }
 }
 
-SweepOp SweepBuilder::build() {
+SweepOp SweepBuilder::build(Value condition) {
   mergeDims(b, graph, domain);
   std::map<std::pair<int, Loops>, SmallVector<const Member *>> stages;
   for (const Member &member : domain.members) {
@@ -369,7 +375,7 @@ SweepOp SweepBuilder::build() {
     stages[{member.level, sorted(member.dims)}].push_back(&member);
   }
   sweep = SweepOp::create(b, toFoldResults(b, domain.sizes), domain.slice,
-                          inputs, outputs);
+                          inputs, outputs, condition);
   for (auto [anchor, position] : outputOf)
     results.map(graph[anchor].write.tensor, sweep.getResult(position));
 
@@ -386,6 +392,9 @@ SweepOp SweepBuilder::build() {
     buildStage(members);
   YieldOp::create(b, yielded);
   eraseDeadOps(*sweep.getBody());
+  sweep.walk([&](ReadOp read) {
+    read.getSourceMutable().assign(results.lookupOrDefault(read.getSource()));
+  });
 
   // For --explain: every op that has a part in the sweep.
   SetVector<Location> places;
@@ -395,6 +404,7 @@ SweepOp SweepBuilder::build() {
 }
 
 SweepOp plan::buildSweep(ImplicitLocOpBuilder &builder, const Graph &graph,
-                         Domain domain, IRMapping &results) {
-  return SweepBuilder(builder, graph, std::move(domain), results).build();
+                         Domain domain, IRMapping &results, Value condition) {
+  return SweepBuilder(builder, graph, std::move(domain), results)
+      .build(condition);
 }

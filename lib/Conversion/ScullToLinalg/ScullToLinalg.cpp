@@ -39,6 +39,18 @@ private:
   Value convertReshape(ReshapeOp op);
   Value convertBroadcast(BroadcastToOp op);
   Value convertSumTo(SumToOp op);
+  Value convertExpandDims(ExpandDimsOp op);
+  Value convertSameShape(SameShapeOp op);
+  Value convertIota(IotaOp op);
+  Value convertWindow(WindowOp op);
+  Value convertPlace(PlaceOp op);
+  /// Checks the sizes that `type` states and `value` leaves open, and adopts
+  /// them.
+  Value adoptSizes(Value value, RankedTensorType type);
+  SmallVector<OpFoldResult> getOffsets(ValueRange offsets) {
+    return getAsOpFoldResult(llvm::map_to_vector(
+        offsets, [&](Value offset) { return get(offset); }));
+  }
   template <typename Op>
   Value convertReduction(Op op, Combiner floats, Combiner integers);
 
@@ -203,6 +215,77 @@ Value Converter::convertSumTo(SumToOp op) {
                      firstElement);
 }
 
+Value Converter::convertExpandDims(ExpandDimsOp op) {
+  Value x = get(op.getX());
+  SmallVector<int64_t> axes = wrapAxes(op.getAxes(), op.getType().getRank());
+  llvm::sort(axes);
+  SmallVector<Size> sizes = getSizes(b, x);
+  for (int64_t axis : axes)
+    sizes.insert(sizes.begin() + axis, 1);
+  AffineMap identity = getIdentityMap(sizes.size());
+  return buildTensor(b, {{x, identity.dropResults(axes)}}, identity, sizes,
+                     getResultElement(op), Combiner::assign, firstElement);
+}
+
+Value Converter::convertSameShape(SameShapeOp op) {
+  for (auto [size, wanted] : llvm::zip_equal(getSizes(b, get(op.getX())),
+                                             getSizes(b, get(op.getLike()))))
+    requireEqual(b, size, wanted, "sizes {} and {} must be equal");
+  return get(op.getX());
+}
+
+Value Converter::convertIota(IotaOp op) {
+  SmallVector<Size> sizes = getResultSizes(op);
+  Type type = getResultElement(op);
+  // Vector units convert 32-bit integers, and few convert wider ones.
+  int64_t dim = wrapAxis(op.getAxis(), std::ssize(sizes));
+  bool isShort = sizes[dim].getStaticOr(INT64_MAX) <= INT32_MAX;
+  return buildTensor(b, {}, getIdentityMap(sizes.size()), sizes, type,
+                     Combiner::assign,
+                     [&](ImplicitLocOpBuilder &body, ValueRange) {
+                       Value index = arith::IndexCastOp::create(
+                           body, body.getIntegerType(isShort ? 32 : 64),
+                           linalg::IndexOp::create(body, dim));
+                       return buildScalarCast(body, index, type);
+                     });
+}
+
+Value Converter::convertWindow(WindowOp op) {
+  SmallVector<Size> sizes = getResultSizes(op);
+  if (product(sizes).is(0))
+    return buildSplat(b, sizes, b.getZeroAttr(getResultElement(op)));
+  return tensor::ExtractSliceOp::create(
+      b, get(op.getX()), getOffsets(op.getOffsets()), toFoldResults(b, sizes),
+      getAsIndexOpFoldResult(b.getContext(), op.getSteps()));
+}
+
+Value Converter::convertPlace(PlaceOp op) {
+  Value x = get(op.getX()), base = get(op.getBase());
+  SmallVector<Size> sizes = getSizes(b, x);
+  if (product(sizes).is(0))
+    return base;
+  return tensor::InsertSliceOp::create(
+      b, x, base, getOffsets(op.getOffsets()), toFoldResults(b, sizes),
+      getAsIndexOpFoldResult(b.getContext(), op.getSteps()));
+}
+
+Value Converter::adoptSizes(Value value, RankedTensorType type) {
+  SmallVector<Size> sizes = getSizes(b, value);
+  bool adopts = false;
+  for (auto [size, stated] : llvm::zip_equal(sizes, type.getShape())) {
+    if (ShapedType::isDynamic(stated) || size.is(stated))
+      continue;
+    requireEqual(b, size, stated, "gives size {} where its type has {}");
+    size = stated;
+    adopts = true;
+  }
+  AffineMap identity = getIdentityMap(sizes.size());
+  return !adopts ? value
+                 : buildTensor(b, {{value, identity}}, identity, sizes,
+                               getElementTypeOrSelf(value), Combiner::assign,
+                               firstElement);
+}
+
 template <typename Op>
 Value Converter::convertReduction(Op op, Combiner floats, Combiner integers) {
   Value x = get(op.getX());
@@ -237,6 +320,11 @@ Value Converter::convert(Operation *op) {
       .Case([&](ReshapeOp op) { return convertReshape(op); })
       .Case([&](BroadcastToOp op) { return convertBroadcast(op); })
       .Case([&](SumToOp op) { return convertSumTo(op); })
+      .Case([&](ExpandDimsOp op) { return convertExpandDims(op); })
+      .Case([&](SameShapeOp op) { return convertSameShape(op); })
+      .Case([&](IotaOp op) { return convertIota(op); })
+      .Case([&](WindowOp op) { return convertWindow(op); })
+      .Case([&](PlaceOp op) { return convertPlace(op); })
       .Case([&](ScalarOp op) {
         return buildSplat(b, {},
                           b.getFloatAttr(getResultElement(op), op.getValue()));
@@ -268,14 +356,10 @@ LogicalResult Converter::run() {
     if (!value)
       return op.emitOpError("is not a primitive: run scull-decompose first");
     Value old = op.getResult(0);
+    if (auto declared = dyn_cast<RankedTensorType>(old.getType()))
+      value = adoptSizes(value, declared);
     converted.map(old, value);
     replaced.push_back(&op);
-    // A declared size that was not inferred is one more rule to check.
-    if (auto declared = dyn_cast<RankedTensorType>(old.getType()))
-      for (auto [size, stated] :
-           llvm::zip_equal(getSizes(b, value), declared.getShape()))
-        if (ShapedType::isStatic(stated))
-          requireEqual(b, size, stated, "gives size {} where its type has {}");
     auto isForeign = [](OpOperand &use) {
       return !use.getOwner()->hasTrait<CommonRules>();
     };

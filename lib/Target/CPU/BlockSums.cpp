@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/RT/IR/RT.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLCPUBLOCKSUMSPASS
@@ -162,7 +163,7 @@ struct BlockSumsPass : scull::impl::ScullCPUBlockSumsPassBase<BlockSumsPass> {
       return signalPassFailure();
     // Once tasks are kernels their scratch memory is fixed.
     SmallVector<linalg::GenericOp> stages;
-    for (auto tasks : getOperation().getOps<scf::ForallOp>())
+    for (auto tasks : getOperation().getOps<rt::TasksOp>())
       tasks.walk([&](linalg::GenericOp stage) { stages.push_back(stage); });
     for (linalg::GenericOp stage : stages) {
       if (failed(matchStage(stage)))

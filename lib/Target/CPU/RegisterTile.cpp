@@ -138,6 +138,20 @@ Value RegisterTile::loadVector(Indexed operand, int64_t copy, int64_t lane,
       arith::ConstantOp::create(b, b.getZeroAttr(type)));
 }
 
+Value RegisterTile::read(Value buffer, Value indices, Value wanted,
+                         bool areConsecutive) const {
+  VectorType type = getVectorType(getElementTypeOrSelf(buffer));
+  Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(type));
+  if (mask)
+    wanted = arith::AndIOp::create(b, wanted, mask);
+  if (areConsecutive)
+    return vector::MaskedLoadOp::create(
+        b, type, buffer, Value(vector::ExtractOp::create(b, indices, 0)),
+        wanted, zeros);
+  return vector::GatherOp::create(b, type, buffer, Size(0).toValue(b), indices,
+                                  wanted, zeros);
+}
+
 /// Crossing shuffle groups is left to the loads, which do it for nothing.
 SmallVector<Value> RegisterTile::loadTransposed(Indexed operand) const {
   int64_t side = getShuffleGroup(operand);

@@ -31,6 +31,9 @@ public:
   SmallVector<Value> load(plan::Indexed operand) const;
   void store(plan::Indexed operand, ArrayRef<Value> values,
              bool streamed = false) const;
+  /// Reads a flat buffer at a vector of `indices`, in the `wanted` lanes only.
+  Value read(Value buffer, Value indices, Value wanted,
+             bool areConsecutive) const;
   /// The value of `linalg.index loop`.
   Value getIndex(unsigned loop, int64_t copy) const;
 

@@ -42,7 +42,7 @@ FailureOr<SmallVector<Update>> cpu::matchStage(linalg::GenericOp stage) {
       !hasPlainIndexing(stage))
     return stage.emitOpError("must index strided buffers by its loops alone");
   for (Operation &op : stage.getBody()->without_terminator())
-    if (!isa<arith::ConstantOp, linalg::IndexOp>(op) &&
+    if (!isa<arith::ConstantOp, linalg::IndexOp, ReadOp>(op) &&
         !OpTrait::hasElementwiseMappableTraits(&op))
       return op.emitOpError("cannot be vectorised");
   SmallVector<Update> updates;

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Target/CPU/Partition.h"
 
 namespace mlir::scull {
@@ -19,13 +20,17 @@ using namespace mlir::scull;
 using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
 
-static void buildTasks(ImplicitLocOpBuilder &b, Size count,
+/// With a `condition` that is false there are no tasks.
+static void buildTasks(ImplicitLocOpBuilder &b, Size count, Value condition,
                        function_ref<void(Size)> body) {
-  auto loop = scf::ForallOp::create(b, ArrayRef(count.toFoldResult(b)),
-                                    ValueRange(), std::nullopt);
+  Value tasks = count.toValue(b);
+  if (condition)
+    tasks = arith::SelectOp::create(b, condition, tasks, Size(0).toValue(b));
+  auto loop = rt::TasksOp::create(b, tasks);
   OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(loop.getBody());
-  body(count.is(1) ? 0 : Size(b, loop.getInductionVar(0)));
+  Block *block =
+      b.createBlock(&loop.getRegion(), {}, b.getIndexType(), b.getLoc());
+  body(count.is(1) ? 0 : Size(b, block->getArgument(0)));
 }
 
 static Value viewAs(ImplicitLocOpBuilder &b, Value buffer, Size offset,
@@ -38,13 +43,14 @@ static Value viewAs(ImplicitLocOpBuilder &b, Value buffer, Size offset,
 /// Combines the `count` rows of `partials` into `output` by folding them in
 /// half again and again, which is a pairwise sum.
 static void buildCombine(ImplicitLocOpBuilder &b, Value partials, Size count,
-                         const SweepOperand &output, const Target &target) {
+                         const SweepOperand &output, Value condition,
+                         const Target &target) {
   Size length = product(getSizes(b, output.value));
   Size step = roundUp(max(target.taskElements / count, 1), 256);
   Value rows = viewAs(b, partials, 0, {count, length});
   Value result = viewAs(b, output.value, 0, {1, length});
   AffineMap map = b.getMultiDimIdentityMap(2);
-  buildTasks(b, ceilDiv(length, step), [&](Size task) {
+  buildTasks(b, ceilDiv(length, step), condition, [&](Size task) {
     Size column = task * step;
     Size width = getTileExtent(b, length, column, step);
     auto getRows = [&](Value buffer, Size first, Size number) -> Indexed {
@@ -119,8 +125,9 @@ void Tiler::markStreamedOutputs() {
     const SweepOperand &operand = operands[argument.getArgNumber()];
     auto type = cast<MemRefType>(operand.value.getType());
     int64_t rank = sweep.getRank();
-    return !operand.isReduction() && type.getRank() == rank &&
-           operand.dims.back() == rank - 1 && type.hasStaticShape() &&
+    return !operand.isReduction() && getElementBytes(type) > 1 && rank > 0 &&
+           type.getRank() == rank && operand.dims.back() == rank - 1 &&
+           type.hasStaticShape() &&
            (rank == 1 || (type.getShape().back() * getElementBytes(type)) %
                                  target.lineBytes ==
                              0);
@@ -219,11 +226,12 @@ void Tiler::run() {
           b, toFoldResults(b, {count, product(getSizes(b, operand.value))}),
           getElementTypeOrSelf(operand.value));
   }
-  buildTasks(b, product(partition.counts), [&](Size task) { buildTask(task); });
+  buildTasks(b, product(partition.counts), sweep.getCondition(),
+             [&](Size task) { buildTask(task); });
   for (auto [operand, partial] : llvm::zip_equal(operands, partials))
     if (partial)
       buildCombine(b, partial, partition.countPartials(operand), operand,
-                   target);
+                   sweep.getCondition(), target);
 }
 
 namespace {

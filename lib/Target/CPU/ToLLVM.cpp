@@ -71,6 +71,17 @@ static LogicalResult convertOps(ModuleOp module, LLVMTypeConverter &converter) {
   return success();
 }
 
+/// Upstream promises that addresses only grow with their indices, which is false
+/// for a reversed slice.
+static void allowNegativeStrides(Operation *op) {
+  if (auto address = dyn_cast<LLVM::GEPOp>(op))
+    address.setNoWrapFlags(LLVM::GEPNoWrapFlags::none);
+  else if (auto sum = dyn_cast<LLVM::AddOp>(op))
+    sum.setOverflowFlags(LLVM::IntegerOverflowFlags::none);
+  else if (auto product = dyn_cast<LLVM::MulOp>(op))
+    product.setOverflowFlags(LLVM::IntegerOverflowFlags::none);
+}
+
 namespace {
 struct ToLLVMPass : scull::impl::ScullCPUToLLVMPassBase<ToLLVMPass> {
   void runOnOperation() override {
@@ -78,7 +89,8 @@ struct ToLLVMPass : scull::impl::ScullCPUToLLVMPassBase<ToLLVMPass> {
     LLVMTypeConverter converter(&getContext());
     if (failed(cpu::lowerRuntimeCalls(module, converter)) ||
         failed(expandOps(module)) || failed(convertOps(module, converter)))
-      signalPassFailure();
+      return signalPassFailure();
+    module.walk(allowNegativeStrides);
   }
 };
 } // namespace

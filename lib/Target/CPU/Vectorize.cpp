@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/RT/IR/RT.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLCPUVECTORIZEPASS
@@ -48,6 +49,8 @@ private:
   void buildRow(int64_t copies, Size begin, Size count);
   /// Computes one tile. `sums` are the accumulators that are in registers.
   Carried buildStep(const RegisterTile &tile, Carried sums);
+  /// How much `index` grows from one lane to the next, if that is known.
+  std::optional<int64_t> getLaneStride(Value index);
   void cloneBody(const RegisterTile &tile, int64_t copy, IRMapping &values);
 
   /// Calls `visit` for each accumulator in a register, with its output and
@@ -191,12 +194,39 @@ void Vectorizer::finishSums(const RegisterTile &tile, ArrayRef<Value> sums) {
 // One step
 //===----------------------------------------------------------------------===//
 
+std::optional<int64_t> Vectorizer::getLaneStride(Value index) {
+  Operation *op = index.getDefiningOp();
+  if (index.getParentBlock() != stage.getBody() ||
+      isa_and_nonnull<arith::ConstantOp>(op))
+    return 0;
+  if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op))
+    return loop.getDim() == schedule.laneLoop;
+  if (!op || op->getNumOperands() != 2)
+    return std::nullopt;
+  std::optional<int64_t> x = getLaneStride(op->getOperand(0)),
+                         y = getLaneStride(op->getOperand(1));
+  if (x == 0 && y == 0)
+    return 0;
+  if (!x || !y || !isa<arith::AddIOp, arith::SubIOp>(op))
+    return std::nullopt;
+  return isa<arith::AddIOp>(op) ? *x + *y : *x - *y;
+}
+
 /// Values that are the same in all lanes stay scalars.
 void Vectorizer::cloneBody(const RegisterTile &tile, int64_t copy,
                            IRMapping &values) {
   for (Operation &op : stage.getBody()->without_terminator()) {
     if (auto index = dyn_cast<linalg::IndexOp>(op)) {
       values.map(index.getResult(), tile.getIndex(index.getDim(), copy));
+      continue;
+    }
+    if (auto read = dyn_cast<ReadOp>(op)) {
+      values.map(
+          read.getResult(),
+          tile.read(read.getSource(),
+                    broadcast(tile, values.lookupOrDefault(read.getIndex())),
+                    broadcast(tile, values.lookupOrDefault(read.getMask())),
+                    getLaneStride(read.getIndex()) == 1));
       continue;
     }
     if (llvm::any_of(stage.getRegionOutputArgs(), [&](Value old) {

@@ -13,7 +13,7 @@ class CPUPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
-    "::mlir::vector::VectorDialect"];
+    "::mlir::vector::VectorDialect", "::mlir::scull::rt::RTDialect"];
 }
 
 def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {

@@ -35,7 +35,7 @@ static void describeSweep(Builder &builder, OperationState &state,
                           ArrayRef<OpFoldResult> domain,
                           ArrayRef<int64_t> slice,
                           ArrayRef<SweepOperand> inputs,
-                          ArrayRef<SweepOperand> outputs) {
+                          ArrayRef<SweepOperand> outputs, Value condition) {
   auto [staticDomain, dynamicDomain] = decomposeMixedValues(domain);
   state.addOperands(dynamicDomain);
   SmallVector<Attribute> dims;
@@ -44,6 +44,8 @@ static void describeSweep(Builder &builder, OperationState &state,
     state.addOperands(operand.value);
     dims.push_back(builder.getDenseI64ArrayAttr(operand.dims));
   }
+  if (condition)
+    state.addOperands(condition);
   SmallVector<int64_t> combiners;
   for (const SweepOperand &output : outputs) {
     combiners.push_back(static_cast<int64_t>(output.combiner));
@@ -53,7 +55,8 @@ static void describeSweep(Builder &builder, OperationState &state,
   auto &properties = state.getOrAddProperties<SweepOp::Properties>();
   properties.operandSegmentSizes = {static_cast<int32_t>(dynamicDomain.size()),
                                     static_cast<int32_t>(inputs.size()),
-                                    static_cast<int32_t>(outputs.size())};
+                                    static_cast<int32_t>(outputs.size()),
+                                    condition ? 1 : 0};
   properties.static_domain = builder.getDenseI64ArrayAttr(staticDomain);
   properties.slice = builder.getDenseI64ArrayAttr(slice);
   properties.operand_dims = builder.getArrayAttr(dims);
@@ -63,8 +66,8 @@ static void describeSweep(Builder &builder, OperationState &state,
 void SweepOp::build(OpBuilder &builder, OperationState &state,
                     ArrayRef<OpFoldResult> domain, ArrayRef<int64_t> slice,
                     ArrayRef<SweepOperand> inputs,
-                    ArrayRef<SweepOperand> outputs) {
-  describeSweep(builder, state, domain, slice, inputs, outputs);
+                    ArrayRef<SweepOperand> outputs, Value condition) {
+  describeSweep(builder, state, domain, slice, inputs, outputs, condition);
   Block &body = state.addRegion()->emplaceBlock();
   for (const SweepOperand &operand :
        llvm::concat<const SweepOperand>(inputs, outputs))
@@ -78,8 +81,8 @@ SmallVector<OpFoldResult> SweepOp::getDomain() {
 SmallVector<SweepOperand> SweepOp::getSweepOperands() {
   SmallVector<SweepOperand> operands;
   for (auto [value, dims] :
-       llvm::zip_equal(getOperands().drop_front(getDynamicDomain().size()),
-                       getOperandDims().getAsRange<DenseI64ArrayAttr>()))
+       llvm::zip(getOperands().drop_front(getDynamicDomain().size()),
+                 getOperandDims().getAsRange<DenseI64ArrayAttr>()))
     operands.push_back({value, llvm::to_vector(dims.asArrayRef())});
   for (auto [index, combiner] : llvm::enumerate(getCombiners()))
     operands[getInputs().size() + index].combiner =
@@ -96,6 +99,12 @@ void SweepOp::getEffects(
     if (isDpsInit(&operand))
       effects.emplace_back(MemoryEffects::Write::get(), &operand);
   }
+}
+
+void ReadOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (isa<MemRefType>(getSource().getType()))
+    effects.emplace_back(MemoryEffects::Read::get(), &getSourceMutable());
 }
 
 //===----------------------------------------------------------------------===//
@@ -157,18 +166,25 @@ ParseResult SweepOp::parse(OpAsmParser &parser, OperationState &state) {
   };
   SmallVector<SweepOperand> inputs, outputs;
   SmallVector<OpAsmParser::Argument> arguments;
+  OpAsmParser::UnresolvedOperand conditionName;
+  SmallVector<Value, 1> condition;
   Builder &builder = parser.getBuilder();
   if (parseDynamicIndexList(parser, sizeNames, staticDomain) ||
       parser.resolveOperands(sizeNames, builder.getIndexType(), sizes) ||
       parser.parseKeyword("slice") ||
       parser.parseCommaSeparatedList(OpAsmParser::Delimiter::Square,
                                      parseExtent) ||
+      (succeeded(parser.parseOptionalKeyword("when")) &&
+       (parser.parseOperand(conditionName) ||
+        parser.resolveOperand(conditionName, builder.getI1Type(),
+                              condition))) ||
       parseOperands(parser, "ins", slice, inputs, arguments) ||
       parseOperands(parser, "outs", slice, outputs, arguments) ||
       parser.parseOptionalAttrDictWithKeyword(state.attributes))
     return failure();
   describeSweep(builder, state, getMixedValues(staticDomain, sizes, builder),
-                slice, inputs, outputs);
+                slice, inputs, outputs,
+                condition.empty() ? Value() : condition.front());
   return parser.parseRegion(*state.addRegion(), arguments);
 }
 
@@ -180,6 +196,8 @@ void SweepOp::print(OpAsmPrinter &printer) {
     printer << (extent == kWhole ? "whole" : std::to_string(extent));
   });
   printer << ']';
+  if (getCondition())
+    printer << " when " << getCondition();
   SmallVector<SweepOperand> operands = getSweepOperands();
   auto printOperands = [&](StringRef keyword, size_t begin, size_t end) {
     printer.printNewline();
@@ -209,6 +227,16 @@ void SweepOp::print(OpAsmPrinter &printer) {
 // Verifiers
 //===----------------------------------------------------------------------===//
 
+static bool canCombine(Combiner combiner, Type element) {
+  using enum arith::AtomicRMWKind;
+  return element.isInteger()
+             ? llvm::is_contained(
+                   {addi, muli, maxs, mins, maxu, minu, andi, ori}, combiner)
+             : llvm::is_contained(
+                   {addf, mulf, maximumf, minimumf, maxnumf, minnumf},
+                   combiner);
+}
+
 static LogicalResult verifyOperand(SweepOp op, size_t index,
                                    const SweepOperand &operand) {
   auto type = cast<ShapedType>(operand.value.getType());
@@ -226,6 +254,10 @@ static LogicalResult verifyOperand(SweepOp op, size_t index,
   if (op.getBody()->getArgument(index).getType() != expected)
     return op.emitOpError("body argument ")
            << index << " must have type " << expected;
+  if (operand.isReduction() &&
+      !canCombine(operand.combiner, type.getElementType()))
+    return op.emitOpError("operand ")
+           << index << " needs a combiner for " << type.getElementType();
   if (index >= op.getInputs().size() && !operand.isReduction())
     for (int64_t dim : llvm::seq(op.getRank()))
       if (!op.isWhole(dim) && !operand.has(dim))
@@ -245,6 +277,10 @@ LogicalResult SweepOp::verify() {
       getCombiners().size() != getOutputs().size())
     return emitOpError("needs a list of dimensions and a body argument for "
                        "each operand, and a combiner for each output");
+  if (llvm::any_of(getStaticDomain(), [](int64_t size) {
+        return size < 0 && ShapedType::isStatic(size);
+      }))
+    return emitOpError("domain sizes must not be negative");
   if (llvm::any_of(getSlice(), [](int64_t extent) { return extent < 0; }))
     return emitOpError("slice extents must be positive");
   for (auto [index, operand] : llvm::enumerate(getSweepOperands()))

@@ -2,6 +2,7 @@
 
 #include "scull/Dialect/Plan/IR/Plan.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -70,6 +71,12 @@ LogicalResult ViewOp::verify() {
   if (getNumOperands() > 1 || !source.hasStaticShape() ||
       type.getNumElements() == 0)
     return success();
+  if (getReshape() && (getStaticOffset().front() != 0 ||
+                       type.getNumElements() != source.getNumElements() ||
+                       !llvm::equal(getStaticStrides(),
+                                    computeSuffixProduct(getStaticSizes()))))
+    return emitOpError(
+        "is marked reshape, but is not all of its source in order");
   int64_t first = getStaticOffset().front(), last = first;
   for (auto [size, stride] : llvm::zip(getStaticSizes(), getStaticStrides()))
     (stride < 0 ? first : last) += (size - 1) * stride;

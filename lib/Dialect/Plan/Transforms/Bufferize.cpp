@@ -38,17 +38,21 @@ static MemRefType getBufferType(Type tensor) {
 static void convertStorage(linalg::GenericOp op) {
   Block *body = op.getBody();
   auto b = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), body);
-  for (BlockArgument argument : body->getArguments()) {
-    Type type = argument.getType(), stored = getStorageType(type);
-    argument.setType(stored);
-    if (type == stored || argument.use_empty())
+  SmallVector<Value> loads(body->getArguments());
+  for (ReadOp read : body->getOps<ReadOp>())
+    loads.push_back(read);
+  for (Value load : loads) {
+    Type type = load.getType(), stored = getStorageType(type);
+    load.setType(stored);
+    if (type == stored || load.use_empty())
       continue;
+    b.setInsertionPointAfterValue(load);
     Operation *loaded =
         type.isInteger(1)
-            ? arith::CmpIOp::create(b, arith::CmpIPredicate::ne, argument,
+            ? arith::CmpIOp::create(b, arith::CmpIPredicate::ne, load,
                                     arith::ConstantIntOp::create(b, stored, 0))
-            : arith::BitcastOp::create(b, type, argument).getOperation();
-    argument.replaceAllUsesExcept(loaded->getResult(0), loaded);
+            : arith::BitcastOp::create(b, type, load).getOperation();
+    load.replaceAllUsesExcept(loaded->getResult(0), loaded);
   }
   b.setInsertionPoint(body->getTerminator());
   for (OpOperand &yielded : body->getTerminator()->getOpOperands()) {
@@ -58,6 +62,16 @@ static void convertStorage(linalg::GenericOp op) {
     else if (type != stored)
       yielded.set(arith::BitcastOp::create(b, stored, yielded.get()));
   }
+}
+
+/// The result of an earlier sweep whose place `result` takes, if there is one.
+static Value getOverwritten(Value result) {
+  auto sweep = result.getDefiningOp<SweepOp>();
+  Value init = sweep.getTiedOpOperand(cast<OpResult>(result))->get();
+  Value base = getViewBase(init);
+  bool isAlternative = sweep.getCondition() && base.getDefiningOp<SweepOp>() &&
+                       base.hasOneUse() && init.hasOneUse();
+  return isAlternative ? base : Value();
 }
 
 namespace {
@@ -139,6 +153,13 @@ LogicalResult Bufferizer::bufferizeStage(linalg::GenericOp op) {
       linalg::GenericOp::create(b, inputs, outputs, op.getIndexingMapsArray(),
                                 op.getIteratorTypesArray());
   op.getRegion().cloneInto(&stage.getRegion(), values);
+  for (ReadOp read : stage.getOps<ReadOp>()) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(stage->getParentOp());
+    Value buffer = read.getSource();
+    read.getSourceMutable().assign(reinterpret(
+        buffer, Layout::reshaped(buffer, product(getSizes(b, buffer)))));
+  }
   convertStorage(stage);
   values.map(op.getResults(), outputs);
   return success();
@@ -150,7 +171,8 @@ LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
   for (auto [index, operand] : llvm::enumerate(operands)) {
     Value result =
         index < numInputs ? Value() : op.getResult(index - numInputs);
-    if (result && !operand.value.getDefiningOp<tensor::EmptyOp>())
+    if (result && !operand.value.getDefiningOp<tensor::EmptyOp>() &&
+        !getOverwritten(result))
       return op.emitOpError("must write each output to a tensor.empty");
     if (Value buffer = result ? returned.lookupOrNull(result) : Value())
       operand.value = reinterpret(
@@ -162,7 +184,8 @@ LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
   }
   auto sweep = SweepOp::create(b, op.getDomain(), op.getSlice(),
                                ArrayRef(operands).take_front(numInputs),
-                               ArrayRef(operands).drop_front(numInputs));
+                               ArrayRef(operands).drop_front(numInputs),
+                               op.getCondition());
   sweep.setSplitsAttr(op.getSplitsAttr());
   values.map(op.getBody()->getArguments(), sweep.getBody()->getArguments());
 
@@ -234,6 +257,8 @@ LogicalResult Bufferizer::allocateResults() {
   for (auto [index, result] : llvm::enumerate(terminator->getOperands())) {
     Value base = getViewBase(result);
     auto view = result.getDefiningOp<ViewOp>();
+    while (base.getDefiningOp<SweepOp>() && getOverwritten(base))
+      base = getOverwritten(base);
     if (!base.getDefiningOp<SweepOp>() || returned.contains(base) ||
         (view && !view.getReshape()))
       return terminator->emitOpError("operand ")

@@ -25,6 +25,13 @@ LogicalResult ResultOp::verify() {
   return emitOpError("must give a dense buffer, with one size for each ?");
 }
 
+LogicalResult TasksOp::verify() {
+  if (getBody()->getNumArguments() == 1 &&
+      getBody()->getArgument(0).getType().isIndex())
+    return success();
+  return emitOpError("body must take one index");
+}
+
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto kernel = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       *this, getKernelAttr());

@@ -1,10 +1,9 @@
-//===- OutlineKernels.cpp - Turn parallel loops into launches -------------===//
+//===- OutlineKernels.cpp - Turn tasks into kernel launches ---------------===//
 
 #include "scull/Dialect/RT/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Size.h"
 
@@ -16,12 +15,15 @@ namespace mlir::scull {
 using namespace mlir;
 using namespace mlir::scull;
 
+static bool isOutside(rt::TasksOp loop, Value value) {
+  return !loop.getRegion().isAncestor(value.getParentRegion());
+}
+
 /// A bound on `size` that is known before `loop` starts.
-static std::optional<Size> getBoundOutside(ImplicitLocOpBuilder &b,
-                                           OpFoldResult size,
-                                           scf::ForallOp loop) {
+static std::optional<Size>
+getBoundOutside(ImplicitLocOpBuilder &b, OpFoldResult size, rt::TasksOp loop) {
   auto value = dyn_cast<Value>(size);
-  if (!value || getConstantIntValue(size) || loop.isDefinedOutsideOfLoop(value))
+  if (!value || getConstantIntValue(size) || isOutside(loop, value))
     return Size(b, size);
   auto minimum = value.getDefiningOp<arith::MinSIOp>();
   if (!minimum)
@@ -32,8 +34,8 @@ static std::optional<Size> getBoundOutside(ImplicitLocOpBuilder &b,
 }
 
 /// Places the buffers of a task in `scratch`. Returns how many bytes it needs.
-static FailureOr<Size> placeInScratch(ImplicitLocOpBuilder &b,
-                                      scf::ForallOp loop, Value scratch) {
+static FailureOr<Size> placeInScratch(ImplicitLocOpBuilder &b, rt::TasksOp loop,
+                                      Value scratch) {
   Size end = 0;
   WalkResult walk = loop.walk([&](memref::AllocOp alloc) -> WalkResult {
     Size bytes = getElementBytes(alloc.getType());
@@ -62,7 +64,7 @@ namespace {
 class Outliner {
 public:
   explicit Outliner(ModuleOp module) : symbols(module) {}
-  LogicalResult outline(scf::ForallOp loop);
+  LogicalResult outline(rt::TasksOp loop);
 
 private:
   /// Adds `kernel` to the module, or gives an equal one that is there.
@@ -89,9 +91,7 @@ func::FuncOp Outliner::intern(OwningOpRef<func::FuncOp> kernel) {
   return kernels[hash].emplace_back(kernel.release());
 }
 
-LogicalResult Outliner::outline(scf::ForallOp loop) {
-  if (loop.getRank() != 1 || !loop.isNormalized() || loop.getNumResults() != 0)
-    return loop.emitOpError("must count tasks from 0 and have no results");
+LogicalResult Outliner::outline(rt::TasksOp loop) {
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
   OwningOpRef<func::FuncOp> kernel =
       func::FuncOp::create(b.getLoc(), "kernel", b.getFunctionType({}, {}));
@@ -99,7 +99,7 @@ LogicalResult Outliner::outline(scf::ForallOp loop) {
   kernel.get()->setAttr(rt::kKernelAttr, b.getUnitAttr());
   Block *body = kernel->addEntryBlock();
   IRMapping values;
-  values.map(loop.getInductionVar(0),
+  values.map(loop.getBody()->getArgument(0),
              body->addArgument(b.getIndexType(), b.getLoc()));
   Value scratch = body->addArgument(
       MemRefType::get({ShapedType::kDynamic}, b.getI8Type()), b.getLoc());
@@ -113,7 +113,7 @@ LogicalResult Outliner::outline(scf::ForallOp loop) {
   SetVector<Value> captured;
   loop.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
     for (Value operand : op->getOperands())
-      if (operand != scratch && loop.isDefinedOutsideOfLoop(operand))
+      if (operand != scratch && isOutside(loop, operand))
         captured.insert(operand);
   });
   SmallVector<Value> arguments;
@@ -125,12 +125,12 @@ LogicalResult Outliner::outline(scf::ForallOp loop) {
     arguments.push_back(value);
     values.map(value, body->addArgument(value.getType(), b.getLoc()));
   }
-  for (Operation &op : loop.getBody()->without_terminator())
+  for (Operation &op : *loop.getBody())
     inside.clone(op, values);
   func::ReturnOp::create(inside);
   kernel->setType(b.getFunctionType(body->getArgumentTypes(), {}));
 
-  Value tasks = loop.getUpperBound(b).front();
+  Value tasks = loop.getCount();
   Value bytes = scratchBytes->toValue(b);
   Operation *next = loop->getNextNode();
   loop.erase();
@@ -146,7 +146,7 @@ struct OutlinePass : scull::impl::ScullOutlineKernelsPassBase<OutlinePass> {
     Outliner outliner(getOperation());
     for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
       for (auto loop :
-           llvm::make_early_inc_range(function.getOps<scf::ForallOp>()))
+           llvm::make_early_inc_range(function.getOps<rt::TasksOp>()))
         if (failed(outliner.outline(loop)))
           return signalPassFailure();
   }

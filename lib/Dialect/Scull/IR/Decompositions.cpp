@@ -19,7 +19,7 @@ SmallVector<Value> AddDoubleGradOp::decompose(ExprBuilder &b) {
     total = total.isNull() ? term : total + term;
   }
   if (total.isNull())
-    total = broadcastLike(b(getDout()).number(0), getDout());
+    total = zerosLike(b(getDout()));
   return {total};
 }
 
@@ -35,7 +35,7 @@ SmallVector<Value> L1NormGradOp::decompose(ExprBuilder &b) {
 
 SmallVector<Value> HuberLossOp::decompose(ExprBuilder &b) {
   double delta = getDelta();
-  Expr residual = b(getY()) - b(getX());
+  Expr residual = shapedAs(b(getY()), getX()) - b(getX());
   Expr magnitude = abs(residual);
   if (std::isinf(delta))
     return {residual * 0.5 * residual, residual};
@@ -54,15 +54,12 @@ SmallVector<Value> HuberLossGradOp::decompose(ExprBuilder &b) {
   // Selects rather than minimum and maximum, whose slope at a tie is 1/2.
   Expr clamped = select(residual >= delta, delta,
                         select(residual <= -delta, -delta, residual));
-  Expr dy = b(getDout()) * clamped;
+  Expr dy = shapedAs(b(getDout()), residual) * clamped;
   return {-dy, dy};
 }
 
 SmallVector<Value> FillOp::decompose(ExprBuilder &b) {
-  auto type = RankedTensorType::get({}, getValue().getType());
-  Expr value =
-      b.make<ConstantOp>(DenseElementsAttr::get(type, Attribute(getValue())));
-  return {broadcastLike(value, getLike())};
+  return {broadcastLike(b.constant(getValue()), getLike())};
 }
 
 SmallVector<Value> ColwiseSumOp::decompose(ExprBuilder &b) {

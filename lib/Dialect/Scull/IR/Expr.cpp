@@ -18,6 +18,21 @@ Expr ExprBuilder::number(double number, Type elementType) {
   return make<ConstantOp>(DenseElementsAttr::get(type, bits));
 }
 
+Expr ExprBuilder::constant(TypedAttr number) {
+  return make<ConstantOp>(DenseElementsAttr::get(
+      RankedTensorType::get({}, number.getType()), Attribute(number)));
+}
+
+SmallVector<Size> ExprBuilder::getSizes(Value tensor) {
+  SmallVector<Size> sizes;
+  for (auto [dim, size] : llvm::enumerate(getTensorType(tensor).getShape()))
+    sizes.push_back(ShapedType::isStatic(size)
+                        ? size
+                        : Size(*this, createOrFold<DimOp>(
+                                          tensor, static_cast<int64_t>(dim))));
+  return sizes;
+}
+
 SmallVector<Value> ExprBuilder::getDynamicSizes(Value tensor) {
   SmallVector<Value> sizes;
   for (auto [dim, size] : llvm::enumerate(getTensorType(tensor).getShape()))

@@ -72,7 +72,9 @@ static OpFoldResult foldEqualOperands(Op op) {
 template <typename Op>
 static OpFoldResult foldInvolution(Op op) {
   auto inner = op.getX().template getDefiningOp<Op>();
-  return inner ? ifSameType(op, inner.getX()) : OpFoldResult();
+  // A size that only the inner result states is a rule still to be checked.
+  return inner && inner.getType() == op.getType() ? ifSameType(op, inner.getX())
+                                                  : OpFoldResult();
 }
 
 template <typename Op>
@@ -97,7 +99,8 @@ OpFoldResult SignOp::fold(FoldAdaptor) { return foldIdempotent(*this); }
 OpFoldResult FloorOp::fold(FoldAdaptor) { return foldIdempotent(*this); }
 
 OpFoldResult AbsOp::fold(FoldAdaptor) {
-  if (auto negation = getX().getDefiningOp<NegOp>()) {
+  if (auto negation = getX().getDefiningOp<NegOp>();
+      negation && negation.getType() == negation.getX().getType()) {
     getXMutable().assign(negation.getX());
     return getResult();
   }
@@ -160,6 +163,12 @@ static OpFoldResult foldSameShape(Op op) {
 }
 
 OpFoldResult BroadcastToOp::fold(FoldAdaptor) { return foldSameShape(*this); }
+OpFoldResult SameShapeOp::fold(FoldAdaptor) {
+  bool holds = getX() == getLike() || (getX().getType().hasStaticShape() &&
+                                       getLike().getType().hasStaticShape());
+  return holds ? ifSameType(*this, getX()) : OpFoldResult();
+}
+
 OpFoldResult SumToOp::fold(FoldAdaptor) { return foldSameShape(*this); }
 
 OpFoldResult ReshapeOp::fold(FoldAdaptor) {

@@ -150,5 +150,5 @@ SmallVector<Value> RenormOp::decompose(ExprBuilder &b) {
 
 SmallVector<Value> RenormGradOp::decompose(ExprBuilder &b) {
   return {SliceNorms(b(getX()), getP(), getAxis(), getMaxNorm())
-              .renormGradient(b(getDout()))};
+              .renormGradient(shapedAs(b(getDout()), getX()))};
 }

@@ -163,5 +163,57 @@ static void printReal(OpAsmPrinter &printer, Operation *, FloatAttr real) {
   printer << text;
 }
 
+/// Parses `[1:5, ::-1]`. An end that is left out lies past every index.
+static ParseResult parseRanges(OpAsmParser &parser, DenseI64ArrayAttr &starts,
+                               DenseI64ArrayAttr &stops,
+                               DenseI64ArrayAttr &steps) {
+  std::array<SmallVector<int64_t>, 3> lists;
+  auto parseRange = [&]() -> ParseResult {
+    std::array<std::optional<int64_t>, 3> parts;
+    for (size_t part = 0; part < parts.size(); ++part) {
+      if (part == 1 && parser.parseColon())
+        return failure();
+      if (part == 2 && parser.parseOptionalColon())
+        break;
+      int64_t number = 0;
+      OptionalParseResult parsed = parser.parseOptionalInteger(number);
+      if (parsed.has_value() && failed(*parsed))
+        return failure();
+      if (parsed.has_value())
+        parts[part] = number;
+    }
+    bool backwards = parts[2].value_or(1) < 0;
+    lists[0].push_back(parts[0].value_or(backwards ? INT64_MAX : 0));
+    lists[1].push_back(parts[1].value_or(backwards ? INT64_MIN : INT64_MAX));
+    lists[2].push_back(parts[2].value_or(1));
+    return success();
+  };
+  if (parser.parseCommaSeparatedList(OpAsmParser::Delimiter::Square,
+                                     parseRange))
+    return failure();
+  starts = parser.getBuilder().getDenseI64ArrayAttr(lists[0]);
+  stops = parser.getBuilder().getDenseI64ArrayAttr(lists[1]);
+  steps = parser.getBuilder().getDenseI64ArrayAttr(lists[2]);
+  return success();
+}
+
+static void printRanges(OpAsmPrinter &printer, Operation *,
+                        ArrayRef<int64_t> starts, ArrayRef<int64_t> stops,
+                        ArrayRef<int64_t> steps) {
+  printer << '[';
+  llvm::interleaveComma(llvm::zip(starts, stops, steps), printer,
+                        [&](auto range) {
+                          auto [start, stop, step] = range;
+                          if (start != (step < 0 ? INT64_MAX : 0))
+                            printer << start;
+                          printer << ':';
+                          if (stop != (step < 0 ? INT64_MIN : INT64_MAX))
+                            printer << stop;
+                          if (step != 1)
+                            printer << ':' << step;
+                        });
+  printer << ']';
+}
+
 #define GET_OP_CLASSES
 #include "scull/Dialect/Scull/IR/ScullOps.cpp.inc"

@@ -24,6 +24,9 @@ static bool mayEqual(int64_t a, int64_t b) {
   return a == b || ShapedType::isDynamic(a) || ShapedType::isDynamic(b);
 }
 
+ShapeRule::ShapeRule(Operation *op)
+    : ShapeRule(op->getName().getStringRef(), op->getLoc()) {}
+
 LogicalResult ShapeRule::yield(Type type) {
   if (type)
     results.push_back(type);
@@ -44,6 +47,15 @@ LogicalResult ShapeRule::checkElementTypes(Named a, Named b) const {
     return success();
   return fail(a.name, " (", a.type.getElementType(), ") and ", b.name, " (",
               b.type.getElementType(), ") must have the same element type");
+}
+
+LogicalResult ShapeRule::checkNumber(TypedAttr value,
+                                     RankedTensorType type) const {
+  if (isa<FloatAttr, IntegerAttr>(value) &&
+      value.getType() == type.getElementType())
+    return success();
+  return fail("value must be a number of type ", type.getElementType(),
+              ", but is ", value);
 }
 
 LogicalResult ShapeRule::checkAxis(int64_t axis, int64_t rank) const {

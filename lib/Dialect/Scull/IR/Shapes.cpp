@@ -104,11 +104,8 @@ LogicalResult TransposeOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
 }
 
 LogicalResult FillOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
-  Type element = getElementTypeOrSelf(op.getLike());
-  if (!isa<FloatAttr, IntegerAttr>(op.getValue()) ||
-      op.getValue().getType() != element)
-    return rule.fail("value must be a number of type ", element, ", but is ",
-                     op.getValue());
+  if (failed(rule.checkNumber(op.getValue(), getTensorType(op.getLike()))))
+    return failure();
   return rule.yield(op.getLike().getType());
 }
 
@@ -131,14 +128,6 @@ LogicalResult SelectOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
       rule.broadcastShapes({"x and y", type}, {"mask", op.getMask()}, -1));
 }
 
-/// Runs the checks of an op whose result type is given.
-static LogicalResult check(Operation *op,
-                           function_ref<LogicalResult(ShapeRule &)> checks) {
-  SmallVector<Type, 0> unused;
-  ShapeRule rule(op->getName().getStringRef(), op->getLoc(), unused);
-  return checks(rule);
-}
-
 static LogicalResult verifyRankZero(Operation *op) {
   int64_t rank = getTensorType(op->getResult(0)).getRank();
   if (rank == 0)
@@ -157,33 +146,44 @@ LogicalResult ConstantOp::verify() {
 }
 
 LogicalResult DimOp::verify() {
-  return check(*this, [&](ShapeRule &rule) {
-    return rule.checkAxis(getAxis(), getX().getType().getRank());
-  });
+  ShapeRule rule(*this);
+  return rule.checkAxis(getAxis(), getX().getType().getRank());
+}
+
+LogicalResult IotaOp::verify() {
+  return ShapeRule(*this).checkAxis(getAxis(), getType().getRank());
+}
+
+LogicalResult ExpandDimsOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  RankedTensorType type = getTensorType(op.getX());
+  int64_t rank = type.getRank() + std::ssize(op.getAxes());
+  if (failed(rule.checkAxes("axes", op.getAxes(), rank)))
+    return failure();
+  SmallVector<int64_t> axes = wrapAxes(op.getAxes(), rank);
+  llvm::sort(axes);
+  SmallVector<int64_t> shape(type.getShape());
+  for (int64_t axis : axes)
+    shape.insert(shape.begin() + axis, 1);
+  return rule.yield(type.clone(shape));
 }
 
 LogicalResult ReshapeOp::verify() {
-  return check(*this, [&](ShapeRule &rule) {
-    RankedTensorType from = getX().getType(), to = getType();
-    if (from.hasStaticShape() && to.hasStaticShape() &&
-        from.getNumElements() != to.getNumElements())
-      return rule.fail("x (", formatShape(from.getShape()),
-                       ") and the result (", formatShape(to.getShape()),
-                       ") must have the same number of elements");
-    return rule.checkElementTypes({"x", from}, {"the result", to});
-  });
+  ShapeRule rule(*this);
+  RankedTensorType from = getX().getType(), to = getType();
+  if (from.hasStaticShape() && to.hasStaticShape() &&
+      from.getNumElements() != to.getNumElements())
+    return rule.fail("x (", formatShape(from.getShape()), ") and the result (",
+                     formatShape(to.getShape()),
+                     ") must have the same number of elements");
+  return rule.checkElementTypes({"x", from}, {"the result", to});
 }
 
 LogicalResult BroadcastToOp::verify() {
-  return check(*this, [&](ShapeRule &rule) {
-    return rule.checkStretch({"x", getX()}, {"the result", getType()},
-                             getAxis());
-  });
+  ShapeRule rule(*this);
+  return rule.checkStretch({"x", getX()}, {"the result", getType()}, getAxis());
 }
 
 LogicalResult SumToOp::verify() {
-  return check(*this, [&](ShapeRule &rule) {
-    return rule.checkStretch({"the result", getType()}, {"x", getX()},
-                             getAxis());
-  });
+  ShapeRule rule(*this);
+  return rule.checkStretch({"the result", getType()}, {"x", getX()}, getAxis());
 }

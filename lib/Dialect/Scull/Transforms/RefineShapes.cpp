@@ -16,6 +16,22 @@ namespace mlir::scull {
 using namespace mlir;
 using namespace mlir::scull;
 
+static void dropKnownSizes(Operation *op, ArrayRef<int64_t> old,
+                           ArrayRef<int64_t> refined) {
+  unsigned operand = op->getNumOperands();
+  for (auto [before, after] :
+       llvm::zip_equal(llvm::reverse(old), llvm::reverse(refined))) {
+    operand -= ShapedType::isDynamic(before);
+    if (before == after)
+      continue;
+    if (auto window = dyn_cast<WindowOp>(op))
+      window.getSizesMutable().erase(operand -
+                                     window.getSizes().getBeginOperandIndex());
+    else
+      op->eraseOperand(operand);
+  }
+}
+
 void scull::refineType(Value value, ArrayRef<int64_t> shape) {
   RankedTensorType old = getTensorType(value);
   SmallVector<int64_t> refined(old.getShape());
@@ -25,6 +41,8 @@ void scull::refineType(Value value, ArrayRef<int64_t> shape) {
   if (old.getShape() == ArrayRef(refined))
     return;
   value.setType(old.clone(refined));
+  if (Operation *op = value.getDefiningOp(); op && op->hasTrait<Sized>())
+    dropKnownSizes(op, old.getShape(), refined);
 
   // Other ops keep the types that they were written for.
   auto isForeign = [](OpOperand &use) {
@@ -56,7 +74,6 @@ static LogicalResult refineSized(Operation *op) {
     if (*known < 0)
       return op->emitOpError("size ") << *known << " must not be negative";
     size = *known;
-    op->eraseOperand(operand);
   }
   refineType(op->getResult(0), shape);
   return success();
@@ -121,7 +138,8 @@ namespace {
 struct RefineShapesPass
     : scull::impl::ScullRefineShapesPassBase<RefineShapesPass> {
   void runOnOperation() override {
-    if (failed(refineShapes(getOperation())))
+    // A private function has callers, whose types must go on matching.
+    if (getOperation().isPublic() && failed(refineShapes(getOperation())))
       signalPassFailure();
   }
 };

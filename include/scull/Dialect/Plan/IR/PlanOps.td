@@ -44,6 +44,9 @@ def Plan_SweepOp : Plan_Op<"sweep", [
     lacks a dimension that is cut, it is a partial result, and the back end
     combines the parts in an order that depends on the shapes alone.
 
+    A sweep with `when %condition` leaves its outputs as they are unless that
+    holds. Size-generic code has two plans for the same results, and chooses so.
+
     `splits` says why the sweep was not merged with earlier ones. After
     bufferisation the operands are memrefs and there are no results.
 
@@ -60,6 +63,7 @@ def Plan_SweepOp : Plan_Op<"sweep", [
   let arguments = (ins Variadic<Index>:$dynamic_domain,
                        Variadic<Plan_Shaped>:$inputs,
                        Variadic<Plan_Shaped>:$outputs,
+                       Optional<I1>:$condition,
                        DenseI64ArrayAttr:$static_domain,
                        DenseI64ArrayAttr:$slice,
                        TypedArrayAttrBase<DenseI64ArrayAttr,
@@ -73,7 +77,8 @@ def Plan_SweepOp : Plan_Op<"sweep", [
       "::llvm::ArrayRef<::mlir::OpFoldResult>":$domain,
       "::llvm::ArrayRef<int64_t>":$slice,
       "::llvm::ArrayRef<SweepOperand>":$inputs,
-      "::llvm::ArrayRef<SweepOperand>":$outputs)>];
+      "::llvm::ArrayRef<SweepOperand>":$outputs,
+      CArg<"::mlir::Value", "{}">:$condition)>];
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
   let extraClassDeclaration = [{
@@ -114,6 +119,26 @@ def Plan_SliceSizeOp : Plan_SliceQueryOp<"slice_size"> {
 
 def Plan_SliceOffsetOp : Plan_SliceQueryOp<"slice_offset"> {
   let summary = "Where the current slice starts along a dimension";
+}
+
+def Plan_ReadOp : Plan_Op<"read", [
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    TypesMatchWith<"result is an element of source", "source", "result",
+        "::llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
+  let summary = "One element of a tensor, or 0 where a mask is not set";
+  let description = [{
+    Lets a stage read at an index that it computes, as padding and concatenation
+    need. The index counts in row-major order, and may be out of range where the
+    mask is not set. The source comes from outside the sweep.
+
+    ```mlir
+    %element = plan.read %x[%index] if %inside : tensor<4x8xf32>
+    ```
+  }];
+  let arguments = (ins Plan_Shaped:$source, Index:$index, I1:$mask);
+  let results = (outs AnyType:$result);
+  let assemblyFormat =
+      "$source `[` $index `]` `if` $mask attr-dict `:` type($source)";
 }
 
 def Plan_ViewOp : Plan_Op<"view", [Pure, AttrSizedOperandSegments,

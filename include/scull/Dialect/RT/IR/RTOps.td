@@ -44,6 +44,26 @@ def RT_ArenaOp : RT_Op<"arena"> {
   let assemblyFormat = "$bytes attr-dict `:` type($buffer)";
 }
 
+def RT_TasksOp : RT_Op<"tasks", [NoTerminator, SingleBlock]> {
+  let summary = "A kernel and its launch, before the two are separated";
+  let description = [{
+    The body runs once for each task, in any order or all at once. Unlike an
+    `scf.forall` it stays a kernel even if it has one task, since only kernels
+    may touch memory.
+
+    ```mlir
+    rt.tasks %count {
+    ^bb0(%task: index):
+      ...
+    }
+    ```
+  }];
+  let arguments = (ins Index:$count);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$count $region attr-dict";
+  let hasVerifier = 1;
+}
+
 def RT_LaunchOp : RT_Op<"launch",
     [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel's tasks on any threads, and waits for them";

@@ -7,7 +7,7 @@ include "mlir/Pass/PassBase.td"
 
 def ScullOutlineKernelsPass
     : Pass<"scull-outline-kernels", "::mlir::ModuleOp"> {
-  let summary = "Turn each parallel loop into a kernel and its launch";
+  let summary = "Turn each rt.tasks into a kernel and its launch";
   let description = [{
     The buffers that a task allocates become parts of its scratch memory.
     Kernels of the same structure are kept, and so compiled, once.

@@ -9,8 +9,13 @@ def Scull_Pointwise : NativeOpTrait<"Pointwise"> {
   let cppNamespace = "::mlir::scull";
 }
 
+class Scull_PointwiseTraits<Type type> {
+  list<Trait> traits = !if(!eq(type, Scull_MaskTensor), [Scull_Pointwise],
+                           [Scull_Pointwise, Scull_Differentiable]);
+}
+
 class Scull_UnaryOp<string mnemonic, Type type, string meaning>
-    : Scull_InferredOp<mnemonic, [Scull_Pointwise]> {
+    : Scull_InferredOp<mnemonic, Scull_PointwiseTraits<type>.traits> {
   let group = "Element-wise primitives";
   let summary = meaning;
   let arguments = (ins type:$x);
@@ -20,7 +25,7 @@ class Scull_UnaryOp<string mnemonic, Type type, string meaning>
 }
 
 class Scull_BinaryOp<string mnemonic, Type type, string meaning>
-    : Scull_InferredOp<mnemonic, [Scull_Pointwise]> {
+    : Scull_InferredOp<mnemonic, Scull_PointwiseTraits<type>.traits> {
   let group = "Element-wise primitives";
   let summary = meaning;
   let arguments = (ins type:$x, type:$y, Scull_PlacementAttr:$axis);
@@ -101,7 +106,8 @@ def Scull_CompareOp : Scull_InferredOp<"compare", [Scull_Pointwise]> {
       Scull_Signature<["x", "y"]>.format;
 }
 
-def Scull_SelectOp : Scull_InferredOp<"select", [Scull_Pointwise]> {
+def Scull_SelectOp
+    : Scull_InferredOp<"select", [Scull_Pointwise, Scull_Differentiable]> {
   let group = "Element-wise primitives";
   let summary = "x where the mask is set, and y elsewhere";
   let description = "All three operands broadcast as in NumPy.";
@@ -114,7 +120,8 @@ def Scull_SelectOp : Scull_InferredOp<"select", [Scull_Pointwise]> {
 }
 
 def Scull_CastOp
-    : Scull_Op<"cast", [Scull_Pointwise, SameOperandsAndResultShape]> {
+    : Scull_Op<"cast", [Scull_Pointwise, Scull_Differentiable,
+                        SameOperandsAndResultShape]> {
   let group = "Element-wise primitives";
   let summary = "Converts to the result's element type";
   let description = [{

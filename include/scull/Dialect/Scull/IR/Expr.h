@@ -8,7 +8,9 @@
 #ifndef SCULL_DIALECT_SCULL_IR_EXPR_H
 #define SCULL_DIALECT_SCULL_IR_EXPR_H
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Support/Size.h"
 
 namespace mlir::scull {
 
@@ -63,6 +65,15 @@ public:
   }
 
   Expr number(double number, Type elementType);
+  Expr constant(TypedAttr number);
+  SmallVector<Size> getSizes(Value tensor);
+  /// Builds an op whose result has `sizes`, which are passed after `args`.
+  template <typename Op, typename... Args>
+  Expr makeSized(ArrayRef<Size> sizes, Type elementType, Args &&...args) {
+    auto [shape, dynamic] = decomposeMixedValues(toFoldResults(*this, sizes));
+    return make<Op>(RankedTensorType::get(shape, elementType),
+                    std::forward<Args>(args)..., dynamic);
+  }
   /// The size of each `?` of `tensor`.
   SmallVector<Value> getDynamicSizes(Value tensor);
 };
@@ -90,6 +101,7 @@ inline Expr operator-(Expr x) { return x.apply<NegOp>(); }
 inline Expr abs(Expr x) { return x.apply<AbsOp>(); }
 inline Expr sign(Expr x) { return x.apply<SignOp>(); }
 inline Expr sqrt(Expr x) { return x.apply<SqrtOp>(); }
+inline Expr exp(Expr x) { return x.apply<ExpOp>(); }
 inline Expr sum(Expr x, ArrayRef<int64_t> axes, bool keepDims) {
   return x.apply<ReduceSumOp>(axes, keepDims);
 }
@@ -100,6 +112,9 @@ Expr withType(Expr x, RankedTensorType type);
 Expr broadcastLike(Expr x, Value like, int64_t axis = -1);
 Expr sumLike(Expr x, Value like, int64_t axis = -1);
 Expr reshapeLike(Expr x, Value like);
+/// `x`, once it is checked to have the shape of `like`.
+inline Expr shapedAs(Expr x, Value like) { return x.apply<SameShapeOp>(like); }
+inline Expr zerosLike(Expr like) { return broadcastLike(like.number(0), like); }
 /// How many elements of `x` a reduction along `axes` combines.
 Expr countAlong(Expr x, ArrayRef<int64_t> axes);
 

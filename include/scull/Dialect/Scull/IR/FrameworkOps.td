@@ -11,7 +11,7 @@ class Scull_FrameworkOp<string mnemonic, list<Trait> traits = []>
   let group = "Framework ops";
 }
 
-def Scull_AddGradOp : Scull_FrameworkOp<"add_grad"> {
+def Scull_AddGradOp : Scull_FrameworkOp<"add_grad", [Scull_Differentiable]> {
   let summary = "The gradients of add";
   let description = [{
     Each gradient is dout, summed over the dimensions along which its operand
@@ -56,7 +56,7 @@ def Scull_AddDoubleGradOp
   }];
 }
 
-def Scull_L1NormOp : Scull_FrameworkOp<"l1_norm"> {
+def Scull_L1NormOp : Scull_FrameworkOp<"l1_norm", [Scull_Differentiable]> {
   let summary = "The sum of |x| over all elements";
   let description = [{
     ```mlir
@@ -85,7 +85,7 @@ def Scull_L1NormGradOp : Scull_FrameworkOp<"l1_norm_grad"> {
       Scull_Signature<["x", "dout"], ["dx"]>.format;
 }
 
-def Scull_HuberLossOp : Scull_FrameworkOp<"huber_loss"> {
+def Scull_HuberLossOp : Scull_FrameworkOp<"huber_loss", [Scull_Differentiable]> {
   let summary = "The Huber loss of each element";
   let description = [{
     The residual is r = y - x. The loss is r^2 / 2 where |r| <= delta, and
@@ -127,7 +127,7 @@ defvar Scull_RenormAttrs =
 defvar Scull_RenormFormat = " `p` `=` custom<Real>($p) `,` `axis` `=` $axis" #
     " `,` `max_norm` `=` custom<Real>($max_norm)";
 
-def Scull_RenormOp : Scull_FrameworkOp<"renorm"> {
+def Scull_RenormOp : Scull_FrameworkOp<"renorm", [Scull_Differentiable]> {
   let summary = "Limits the p-norm of each slice along an axis";
   let description = [{
     Each slice `x[..., i, ...]` along `axis` whose p-norm n exceeds m =
@@ -177,7 +177,7 @@ def Scull_RenormGradOp : Scull_FrameworkOp<"renorm_grad"> {
   let hasFolder = 1;
 }
 
-def Scull_TransposeOp : Scull_InferredOp<"transpose"> {
+def Scull_TransposeOp : Scull_InferredOp<"transpose", [Scull_Differentiable]> {
   let group = "Framework ops";
   let summary = "Reorders dimensions";
   let description = [{

@@ -21,7 +21,8 @@ class Scull_ReduceOp<string mnemonic, Type type, list<Trait> traits = [],
   let hasFolder = 1;
 }
 
-def Scull_ReduceSumOp : Scull_ReduceOp<"reduce_sum", Scull_NumberTensor> {
+def Scull_ReduceSumOp : Scull_ReduceOp<"reduce_sum", Scull_NumberTensor,
+                                       [Scull_Differentiable]> {
   let summary = "Sum along axes";
   let description = [{
     The reduced dimensions are dropped, or kept with size 1 if `keepdims` is
@@ -41,7 +42,7 @@ def Scull_ReduceMeanOp : Scull_ReduceOp<"reduce_mean", Scull_FloatTensor,
 }
 
 class Scull_ExtremumOp<string mnemonic, string which, string other>
-    : Scull_ReduceOp<mnemonic, Scull_NumberTensor, [],
+    : Scull_ReduceOp<mnemonic, Scull_NumberTensor, [Scull_Differentiable],
                      (ins UnitAttr:$allow_empty),
                      " (`allow_empty` $allow_empty^)?"> {
   let summary = "The " # which # " element along axes, or NaN if there is one";

@@ -6,6 +6,7 @@
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
@@ -14,6 +15,7 @@
 namespace mlir::scull {
 
 class ExprBuilder;
+class Pullback;
 
 /// Checks that Scull can hold tensors of `type`: its element type, its rank and
 /// its size in bytes.

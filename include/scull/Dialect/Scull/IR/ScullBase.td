@@ -24,19 +24,21 @@ def Scull_Dialect : Dialect {
   let hasConstantMaterializer = 1;
 }
 
-class Scull_TensorOf<list<Type> elements, string summary>
+class Scull_TensorOf<list<Type> elements, string names>
     : RankedTensorOf<elements, [CPred<
         "!::llvm::cast<::mlir::RankedTensorType>($_self).getEncoding()">],
-        summary>;
+        "ranked tensor"> {
+  let summary = "ranked tensor of " # names;
+}
 
 defvar Scull_Floats = [F16, BF16, F32, F64];
 defvar Scull_Numbers = !listconcat(Scull_Floats, [I32, I64]);
 
-def Scull_FloatTensor : Scull_TensorOf<Scull_Floats, "ranked tensor">;
-def Scull_NumberTensor : Scull_TensorOf<Scull_Numbers, "ranked tensor">;
-def Scull_MaskTensor : Scull_TensorOf<[I1], "ranked tensor">;
+def Scull_FloatTensor : Scull_TensorOf<Scull_Floats, "floats">;
+def Scull_NumberTensor : Scull_TensorOf<Scull_Numbers, "floats, i32 or i64">;
+def Scull_MaskTensor : Scull_TensorOf<[I1], "i1">;
 def Scull_Tensor
-    : Scull_TensorOf<!listconcat(Scull_Numbers, [I1]), "ranked tensor">;
+    : Scull_TensorOf<!listconcat(Scull_Numbers, [I1]), "floats, i1, i32 or i64">;
 
 // Unlike I64Attr, this reads back as a signed number.
 def Scull_AxisAttr
@@ -59,6 +61,7 @@ def Scull_Predicate : I64EnumAttr<"Predicate", "comparison", [
 }
 
 def Scull_Decomposable : DeclareOpInterfaceMethods<DecomposableOpInterface>;
+def Scull_Differentiable : DeclareOpInterfaceMethods<DifferentiableOpInterface>;
 def Scull_CommonRules : NativeOpTrait<"CommonRules"> {
   let cppNamespace = "::mlir::scull";
 }
@@ -82,7 +85,6 @@ class Scull_Op<string mnemonic, list<Trait> traits = []>
 class Scull_InferredOp<string mnemonic, list<Trait> traits = []>
     : Scull_Op<mnemonic, traits # [DeclareOpInterfaceMethods<
         InferTypeOpInterface>]> {
-  code extraDeclarations = "";
   code shapeRule = "";
   let extraClassDeclaration = [{
     static ::llvm::LogicalResult applyShapeRule(ShapeRule &rule, Adaptor op);
@@ -90,20 +92,21 @@ class Scull_InferredOp<string mnemonic, list<Trait> traits = []>
                                         ::mlir::TypeRange b) {
       return ::mlir::succeeded(::mlir::verifyCompatibleShapes(a, b));
     }
-  }] # extraDeclarations;
+  }];
   let extraClassDefinition = [{
     ::llvm::LogicalResult $cppClass::inferReturnTypes(
         ::mlir::MLIRContext *, std::optional<::mlir::Location> loc,
         ::mlir::ValueRange operands, ::mlir::DictionaryAttr attributes,
         ::mlir::OpaqueProperties properties, ::mlir::RegionRange regions,
         ::llvm::SmallVectorImpl<::mlir::Type> &types) {
-      ShapeRule rule(getOperationName(), loc, types);
-      return applyShapeRule(
+      ShapeRule rule(getOperationName(), loc);
+      ::llvm::LogicalResult result = applyShapeRule(
           rule, Adaptor(operands, attributes, properties, regions));
+      ::llvm::append_range(types, rule.getResults());
+      return result;
     }
     ::llvm::LogicalResult $cppClass::verify() {
-      ::llvm::SmallVector<::mlir::Type> types;
-      ShapeRule rule(getOperationName(), getLoc(), types);
+      ShapeRule rule(*this);
       if (::mlir::failed(applyShapeRule(rule, Adaptor(*this))))
         return ::mlir::failure();
       return rule.checkResults(getOperation()->getResultTypes());

@@ -15,4 +15,27 @@ def DecomposableOpInterface : OpInterface<"DecomposableOpInterface"> {
   ];
 }
 
+def DifferentiableOpInterface : OpInterface<"DifferentiableOpInterface"> {
+  let cppNamespace = "::mlir::scull";
+  let description = [{
+    An op with a derivative rule of its own. One without is differentiated
+    through its decomposition.
+  }];
+  let methods = [
+    InterfaceMethod<"Passes the cotangents of the results on to the operands.",
+      "void", "pullBack", (ins "::mlir::scull::Pullback &":$pullback)>
+  ];
+}
+
+def DerivativeOpInterface : OpInterface<"DerivativeOpInterface"> {
+  let cppNamespace = "::mlir::scull";
+  let description = "An op that stands for a derivative of a function.";
+  let methods = [
+    InterfaceMethod<"The function.", "::llvm::StringRef", "getCallee">,
+    InterfaceMethod<"Its arguments.", "::mlir::OperandRange", "getArguments">,
+    InterfaceMethod<"The arguments that vary.", "::llvm::ArrayRef<int64_t>",
+                    "getWrt">
+  ];
+}
+
 #endif // SCULL_INTERFACES_TD

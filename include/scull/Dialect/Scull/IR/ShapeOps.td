@@ -81,7 +81,7 @@ def Scull_FromIndexOp : Scull_Op<"from_index"> {
   let hasCanonicalizeMethod = 1;
 }
 
-def Scull_ReshapeOp : Scull_SizedOp<"reshape"> {
+def Scull_ReshapeOp : Scull_SizedOp<"reshape", [Scull_Differentiable]> {
   let summary = "The same elements, in row-major order, in another shape";
   let description = [{
     ```mlir
@@ -92,7 +92,54 @@ def Scull_ReshapeOp : Scull_SizedOp<"reshape"> {
   let assemblyFormat = Scull_SizedFormat<>.format;
 }
 
-class Scull_StretchOp<string mnemonic, Type type> : Scull_SizedOp<mnemonic> {
+def Scull_ExpandDimsOp
+    : Scull_InferredOp<"expand_dims", [Scull_Differentiable]> {
+  let summary = "Inserts dimensions of size 1";
+  let description = [{
+    `axes` are their positions in the result.
+
+    ```mlir
+    %column = scull.expand_dims %x axes = [-1]
+        : (tensor<?xf32>) -> tensor<?x1xf32>
+    ```
+  }];
+  let arguments = (ins Scull_Tensor:$x, DenseI64ArrayAttr:$axes);
+  let results = (outs Scull_Tensor:$out);
+  let assemblyFormat = "$x `axes` `=` $axes" # Scull_Signature<["x"]>.format;
+}
+
+def Scull_SameShapeOp : Scull_InferredOp<"same_shape", [Scull_Differentiable]> {
+  let summary = "x, which must have the shape of another tensor";
+  let description = [{
+    Keeps a rule on `?` sizes alive where broadcasting would let a mismatch
+    pass. like is never read.
+
+    ```mlir
+    %checked = scull.same_shape %x, %like : tensor<?xf32>
+    ```
+  }];
+  let arguments = (ins Scull_Tensor:$x, Scull_Tensor:$like);
+  let results = (outs Scull_Tensor:$out);
+  let assemblyFormat = "$x `,` $like" # Scull_Signature<["x", "like"]>.format;
+  let shapeRule = [{yield(rule.unify({"x", op.getX()}, {"like", op.getLike()}))}];
+  let hasFolder = 1;
+}
+
+def Scull_IotaOp : Scull_Op<"iota", [Scull_Sized]> {
+  let summary = "Each element's own index along an axis";
+  let description = [{
+    ```mlir
+    %columns = scull.iota sizes(%n) axis = 1 : tensor<?x8xi32>
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$sizes, Scull_AxisAttr:$axis);
+  let results = (outs Scull_NumberTensor:$out);
+  let assemblyFormat =
+      "(`sizes` `(` $sizes^ `)`)? `axis` `=` $axis attr-dict `:` type($out)";
+}
+
+class Scull_StretchOp<string mnemonic, Type type>
+    : Scull_SizedOp<mnemonic, [Scull_Differentiable]> {
   let arguments = (ins type:$x, Variadic<Index>:$sizes,
                        Scull_PlacementAttr:$axis);
   let assemblyFormat = Scull_SizedFormat<"(`axis` `=` $axis^)?">.format;

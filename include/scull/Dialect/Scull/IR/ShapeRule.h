@@ -35,9 +35,9 @@ public:
     RankedTensorType type;
   };
 
-  ShapeRule(StringRef opName, std::optional<Location> loc,
-            SmallVectorImpl<Type> &results)
-      : opName(opName), loc(loc), results(results) {}
+  ShapeRule(StringRef opName, std::optional<Location> loc)
+      : opName(opName), loc(loc) {}
+  explicit ShapeRule(Operation *op);
 
   template <typename... Args>
   LogicalResult fail(Args &&...args) const {
@@ -47,10 +47,13 @@ public:
 
   /// Appends a result type, or fails if it is null.
   LogicalResult yield(Type type);
+  ArrayRef<Type> getResults() const { return results; }
   /// Checks the types that an op declares against those yielded.
   LogicalResult checkResults(TypeRange declared) const;
 
   LogicalResult checkElementTypes(Named a, Named b) const;
+  /// Checks that `value` could be an element of `type`.
+  LogicalResult checkNumber(TypedAttr value, RankedTensorType type) const;
   LogicalResult checkAxis(int64_t axis, int64_t rank) const;
   LogicalResult checkAxes(StringRef name, ArrayRef<int64_t> axes,
                           int64_t rank) const;
@@ -71,7 +74,7 @@ private:
 
   StringRef opName;
   std::optional<Location> loc;
-  SmallVectorImpl<Type> &results;
+  SmallVector<Type, 2> results;
 };
 
 } // namespace mlir::scull

@@ -5,6 +5,18 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ScullDifferentiatePass : Pass<"scull-differentiate", "::mlir::ModuleOp"> {
+  let summary = "Expand grad, vjp and jvp by reverse-mode differentiation";
+  let description = [{
+    The function is inlined, and each op's rule is applied from the last op to
+    the first. An op with no rule is differentiated through its decomposition,
+    and one with neither is an error. Inner derivatives are expanded first, so
+    they nest to any depth. A Jacobian-vector product is the backward pass of the
+    backward pass.
+  }];
+  let dependentDialects = ["::mlir::scull::ScullDialect"];
+}
+
 def ScullInlinePass : Pass<"scull-inline", "::mlir::ModuleOp"> {
   let summary = "Inline every call, leaving only the entry functions";
   let description = [{
@@ -29,6 +41,16 @@ def ScullDecomposePass : Pass<"scull-decompose", "::mlir::func::FuncOp"> {
   let description = [{
     Repeats until no op has a decomposition. The part of a decomposition that
     only an unused result needs is dropped.
+  }];
+  let dependentDialects = ["::mlir::scull::ScullDialect"];
+}
+
+def ScullSimplifyPass : Pass<"scull-simplify", "::mlir::func::FuncOp"> {
+  let summary = "Remove repeated, dead and trivial work";
+  let description = [{
+    Merges common subexpressions, folds arithmetic on numbers such as a
+    gradient's seed, joins chains of transposes, reshapes and broadcasts, and
+    moves broadcasts past element-wise ops. No bit of any result changes.
   }];
   let dependentDialects = ["::mlir::scull::ScullDialect"];
 }

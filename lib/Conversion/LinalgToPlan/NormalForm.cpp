@@ -1,0 +1,40 @@
+//===- NormalForm.cpp - What the planner takes for granted ----------------===//
+
+#include "NormalForm.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scull/Dialect/Plan/IR/Stage.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+
+static bool isNormal(linalg::GenericOp op) {
+  if (op.getNumResults() != 1 || failed(matchUpdate(op, 0)))
+    return false;
+  Operation *init = op.getOutputs().front().getDefiningOp();
+  bool reduces = matchUpdate(op, 0)->combiner != Combiner::assign;
+  return (reduces ? isa_and_nonnull<linalg::FillOp>(init)
+                  : isa_and_nonnull<tensor::EmptyOp>(init)) &&
+         hasPlainIndexing(op);
+}
+
+LogicalResult plan::checkNormalForm(Block &body) {
+  auto isComputed = [](Value tensor) {
+    return getViewBase(tensor).getDefiningOp<linalg::GenericOp>() != nullptr;
+  };
+  for (Operation &op : body) {
+    bool normal =
+        llvm::none_of(op.getOperandTypes(), llvm::IsaPred<TensorType>) ||
+        isa<ViewOp, linalg::FillOp, tensor::DimOp>(op);
+    if (auto generic = dyn_cast<linalg::GenericOp>(op))
+      normal = isNormal(generic);
+    if (isa<func::ReturnOp>(op))
+      normal = llvm::all_of(op.getOperands(), isComputed);
+    if (!normal)
+      return op.emitOpError("cannot be planned: run scull-normalize-linalg "
+                            "first");
+  }
+  return success();
+}
