@@ -25,8 +25,9 @@ struct Flags {
   cl::opt<std::string> fault{
       "plant", cl::value_desc("FAULT"),
       cl::desc("Plant a fault in the compiler, which should be caught")};
+  cl::opt<bool> print{"print", cl::desc("Only print the first graph")};
   cl::opt<int> steps{
-      "print-graph", cl::value_desc("STEPS"),
+      "print-large", cl::value_desc("STEPS"),
       cl::desc("Only print one large graph, to time the compiler with")};
 };
 } // namespace
@@ -88,7 +89,8 @@ static LogicalResult runTrials(const Flags &flags, const Fault *fault) {
     Recipe recipe = getRecipe(flags.seed + index);
     generic += recipe.isSizeGeneric;
     if (flags.verbose)
-      llvm::errs() << "seed " << recipe.seed << '\n';
+      llvm::errs() << llvm::formatv("seed {0}, after {1} undecided elements\n",
+                                    recipe.seed, tally.undecided);
     llvm::Error error =
         runTrial(generate(*context, recipe), recipe, fault, tally);
     if (!error)
@@ -120,8 +122,10 @@ int main(int argc, char **argv) {
                                      "Checks the compiler on random programs\n",
                                      &llvm::errs()))
       return failure();
-    if (flags.steps > 0) {
-      Recipe recipe = {flags.seed, flags.steps, 0, false, /*isLarge=*/true};
+    if (flags.print || flags.steps > 0) {
+      Recipe recipe = flags.print ? getRecipe(flags.seed)
+                                  : Recipe{flags.seed, flags.steps, 0, false,
+                                           /*isLarge=*/true};
       printProgram(generate(*createContext(), recipe), recipe);
       return success();
     }

@@ -44,6 +44,7 @@ private:
   Value convertIota(IotaOp op);
   Value convertWindow(WindowOp op);
   Value convertPlace(PlaceOp op);
+  bool isEmptyWindow(ArrayRef<Size> sizes, Value whole);
   /// Checks the sizes that `type` states and `value` leaves open, and adopts
   /// them.
   Value adoptSizes(Value value, RankedTensorType type);
@@ -250,9 +251,18 @@ Value Converter::convertIota(IotaOp op) {
                      });
 }
 
+/// Upstream's slices cannot start at the end of a tensor, even if empty.
+bool Converter::isEmptyWindow(ArrayRef<Size> sizes, Value whole) {
+  Size count = product(sizes);
+  if (!product(getSizes(b, whole)).is(0))
+    return count.is(0);
+  requireEqual(b, count, 0, "needs {} elements of a tensor that has {}");
+  return true;
+}
+
 Value Converter::convertWindow(WindowOp op) {
   SmallVector<Size> sizes = getResultSizes(op);
-  if (product(sizes).is(0))
+  if (isEmptyWindow(sizes, get(op.getX())))
     return buildSplat(b, sizes, b.getZeroAttr(getResultElement(op)));
   return tensor::ExtractSliceOp::create(
       b, get(op.getX()), getOffsets(op.getOffsets()), toFoldResults(b, sizes),
@@ -262,7 +272,7 @@ Value Converter::convertWindow(WindowOp op) {
 Value Converter::convertPlace(PlaceOp op) {
   Value x = get(op.getX()), base = get(op.getBase());
   SmallVector<Size> sizes = getSizes(b, x);
-  if (product(sizes).is(0))
+  if (isEmptyWindow(sizes, base))
     return base;
   return tensor::InsertSliceOp::create(
       b, x, base, getOffsets(op.getOffsets()), toFoldResults(b, sizes),
