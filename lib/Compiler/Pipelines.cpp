@@ -35,14 +35,6 @@ static OpPassManager &onFunctions(OpPassManager &passes) {
   return passes.nest<func::FuncOp>();
 }
 
-static void addCleanUp(OpPassManager &passes) {
-  passes.addPass(createCanonicalizerPass(
-      GreedyRewriteConfig()
-          .setUseTopDownTraversal()
-          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)));
-  passes.addPass(createCSEPass());
-}
-
 static void addInputStage(OpPassManager &passes, const PipelineOptions &) {
   passes.addPass(createScullDifferentiatePass());
   passes.addPass(createScullInlinePass());
@@ -74,7 +66,8 @@ static void addTilesStage(OpPassManager &passes,
                           const PipelineOptions &options) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullCPUTilePass({options.isa}));
-  addCleanUp(functions);
+  // Not the canonicaliser, which may rewrite an accumulation past recognition.
+  functions.addPass(createCSEPass());
 }
 
 static void addKernelsStage(OpPassManager &passes,
@@ -88,8 +81,12 @@ static void addVectorsStage(OpPassManager &passes,
                             const PipelineOptions &options) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullCPUVectorizePass({options.isa}));
+  functions.addPass(createCanonicalizerPass(
+      GreedyRewriteConfig()
+          .setUseTopDownTraversal()
+          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)));
   functions.addPass(createScullExpandMathPass());
-  addCleanUp(functions);
+  functions.addPass(createCSEPass());
 }
 
 static void addLLVMStage(OpPassManager &passes, const PipelineOptions &) {

@@ -74,8 +74,9 @@ static int64_t getLaneBytes(linalg::GenericOp stage) {
   for (Type type : stage->getOperandTypes())
     bytes = std::max(bytes, getElementBytes(type));
   for (Operation &op : *stage.getBody())
-    if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<Float64Type>))
-      bytes = sizeof(double);
+    for (Type type : op.getResultTypes())
+      if (isa<FloatType>(type) || isa<ReadOp>(op))
+        bytes = std::max(bytes, getElementBytes(type));
   return bytes;
 }
 
@@ -207,6 +208,9 @@ Schedule Scheduler::run() {
 
   if (!tryAcrossShortRows(leading) && !tryTransposing() && !tryJammingRows())
     chooseInterleave();
+  // LLVM 22 drops the mask of a load that it splits, if a half's is all false.
+  if (!stage.getOps<ReadOp>().empty())
+    schedule.interleave = 1;
   while (schedule.lanes > 1 && schedule.lanes / 2 >= getBound(laneLoop))
     schedule.lanes /= 2;
   schedule.laneLoop = laneLoop;

@@ -79,6 +79,17 @@ static void buildCombine(ImplicitLocOpBuilder &b, Value partials, Size count,
   });
 }
 
+/// Stages take buffers of any shape, so a size that is now known goes in the
+/// type.
+static Value cloneWithKnownSizes(ImplicitLocOpBuilder &b, memref::AllocOp alloc,
+                                 const IRMapping &values) {
+  SmallVector<OpFoldResult> sizes = alloc.getMixedSizes();
+  for (OpFoldResult &size : sizes)
+    if (auto value = dyn_cast<Value>(size))
+      size = getAsOpFoldResult(values.lookupOrDefault(value));
+  return memref::AllocOp::create(b, sizes, alloc.getType().getElementType());
+}
+
 namespace {
 class Tiler {
 public:
@@ -165,9 +176,7 @@ void Tiler::buildSlices(int64_t dim, const Box &task, Box &slice,
   IRMapping values;
   for (auto [argument, buffer, operand] :
        llvm::zip_equal(sweep.getBody()->getArguments(), buffers, operands))
-    values.map(argument,
-               b.createOrFold<memref::CastOp>(argument.getType(),
-                                              getPart(buffer, operand, slice)));
+    values.map(argument, getPart(buffer, operand, slice));
   for (Operation &op : sweep.getBody()->without_terminator()) {
     if (auto size = dyn_cast<SliceSizeOp>(op))
       values.map(size.getResult(), slice.extents[size.getDim()].toValue(b));
@@ -175,6 +184,8 @@ void Tiler::buildSlices(int64_t dim, const Box &task, Box &slice,
       values.map(offset.getResult(), (task.offsets[offset.getDim()] +
                                       slice.offsets[offset.getDim()])
                                          .toValue(b));
+    else if (auto alloc = dyn_cast<memref::AllocOp>(op))
+      values.map(alloc.getResult(), cloneWithKnownSizes(b, alloc, values));
     else
       b.clone(op, values);
   }
