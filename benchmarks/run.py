@@ -24,7 +24,9 @@ HERE = Path(__file__).resolve().parent
 SETTLE_SECONDS = 0.1
 ROUND_SECONDS = 0.3
 # Every system keeps freed memory and gets huge pages, or the table would measure page faults.
-KEEP_MEMORY = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
+KEEP_MEMORY = (
+    "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
+)
 
 
 def make_inputs(workload: Workload, size: str) -> list[torch.Tensor]:

@@ -51,7 +51,10 @@ WORKLOADS = [
         [lambda x: (l1_norm(x), x.sign()), lambda x: (x.abs().sum(), x.sign())],
     ),
     Workload(
-        "huber_loss", ["matrix"] * 2, 1, [lambda x, y: functional.huber_loss(x, y, reduction="none")]
+        "huber_loss",
+        ["matrix"] * 2,
+        1,
+        [lambda x, y: functional.huber_loss(x, y, reduction="none")],
     ),
     Workload("add", ["matrix"] * 2, 1, [torch.add]),
     Workload("add_channel", ["images", "channels"], 1, [torch.add]),

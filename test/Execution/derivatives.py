@@ -1,0 +1,157 @@
+# RUN: %python %s
+"""The first three derivatives of every differentiable op, against finite differences.
+
+Order k of an op is one number: the derivative of order k - 1 along a random direction, with order
+0 a weighted sum of the op's result. The compiled order k must match the central difference of the
+reference interpreter's order k - 1.
+"""
+
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import scull_run
+
+ORDERS = (1, 2, 3)
+STEP = 1e-5
+SHAPE = (3, 4)
+PRELUDE = """
+!m = tensor<3x4xf64>
+!t = tensor<4x3xf64>
+!r = tensor<4xf64>
+!c = tensor<3xf64>
+!k = tensor<3x1xf64>
+!s = tensor<f64>
+!b = tensor<3x4xi1>
+"""
+# Operands for the cases. %p and %q are positive, %u is x * y, %row and %col are parts of y.
+OPERANDS = """
+%u = scull.mul %x, %y : !m
+%p = scull.exp %x : !m
+%q = scull.exp %y : !m
+%row = scull.colwise_sum %y : (!m) -> !r
+%col = scull.rowwise_sum %y : (!m) -> !c
+%total = scull.reduce_sum %y axes = [0, 1] : (!m) -> !s
+%two = scull.scalar 2 : !s
+%one = arith.constant 1 : index
+"""
+RENORM = "p = {}, axis = {}, max_norm = 0.7 : !m"
+
+# Smooth everywhere, or at least around zeros. Each case ends by defining %out.
+SMOOTH = [
+    *(f"scull.{op} %u : !m" for op in "neg exp expm1 tanh sigmoid erf sin cos".split(" ")),
+    *(f"scull.{op} %p : !m" for op in ("sqrt", "rsqrt", "log", "log1p")),
+    *(f"scull.{op} %x, %row : (!m, !r) -> !m" for op in ("add", "sub", "mul")),
+    *(f"scull.{op} %col, %p axis = 0 : (!c, !m) -> !m" for op in ("add", "sub", "mul", "div")),
+    "scull.pow %p, %y : !m",
+    "scull.pow %x, %two : (!m, !s) -> !m",
+    "scull.cast %u : !m",
+    "scull.same_shape %u, %y : !m",
+    "scull.reduce_sum %u axes = [0] : (!m) -> !r",
+    "scull.reduce_mean %u axes = [-1], keepdims = true : (!m) -> !k",
+    "scull.colwise_sum %u : (!m) -> !r",
+    "scull.rowwise_sum %u : (!m) -> !c",
+    "scull.rowwise_mean %u : (!m) -> !c",
+    "scull.transpose %u perm = [1, 0] : (!m) -> !t",
+    "scull.reshape %u : !m to !t",
+    "scull.expand_dims %col axes = [1] : (!c) -> !k",
+    "scull.broadcast_to %col axis = 0 : !c to !m",
+    "scull.sum_to %u : !m to !k",
+    "scull.slice %u[::-1, 1::2] : (!m) -> tensor<3x2xf64>",
+    "scull.pad %u low = [1, 0], high = [0, 2] with(2.0 : f64) : (!m) -> tensor<4x6xf64>",
+    "scull.concat %u, %x axis = 1 : (!m, !m) -> tensor<3x8xf64>",
+    "%part = scull.window %u at(%one, %one) steps = [1, 2] : !m to tensor<2x2xf64>\n"
+    "scull.place %part in %y at(%one, %one) steps = [-1, 1] : (tensor<2x2xf64>, !m) -> !m",
+    "%dx, %out = scull.add_grad %x, %row, %u : (!m, !r, !m) -> (!m, !r)",
+    "scull.add_double_grad %x ddx(%u : !m) ddy(%col : !c) axis = 0 : !m -> !m",
+    "%out, %r = scull.huber_loss %x, %y delta = 0.8 : !m",
+    "%loss, %out = scull.huber_loss %u, %y delta = 0.8 : !m",
+    "%out, %dy = scull.huber_loss_grad %x, %y delta = 0.8 : !m",
+    *(f"scull.renorm %x {RENORM.format(p, axis)}" for p, axis in [(2, 0), (2, 1), (4, 0)]),
+    *(f"scull.renorm_grad %x, %y {RENORM.format(p, 0)}" for p in (2, 4)),
+]
+# Smooth around a slice of zeros, which is left alone, but not at a zero in a clipped slice.
+SMOOTH_AT_ZERO_SLICES = [
+    f"scull.{op} {RENORM.format(p, 0)}"
+    for op in ("renorm %x", "renorm_grad %x, %y")
+    for p in (0.5, 1, 1.5, 3, "inf")
+]
+KINKED = [
+    *(f"scull.{op} %u : !m" for op in ("abs", "sign", "floor")),
+    *(f"scull.{op} %x, %row : (!m, !r) -> !m" for op in ("maximum", "minimum")),
+    *(f"scull.reduce_{op} %u axes = [1] : (!m) -> !c" for op in ("max", "min")),
+    "%m = scull.compare lt %x, %y : (!m, !m) -> !b\nscull.select %m, %u, %row : (!b, !m, !r) -> !m",
+    "scull.l1_norm %u : (!m) -> !s",
+    "scull.l1_norm_grad %x, %total : (!m, !s) -> !m",
+]
+ARGUMENTS = ["%x", "%y", *(f"%d{side}{order}" for order in ORDERS for side in "xy")]
+NAMES, TYPES = ", ".join(ARGUMENTS), ", ".join(["!m"] * len(ARGUMENTS))
+SIGNATURE = ", ".join(f"{name}: !m" for name in ARGUMENTS)
+
+
+def write_case(name, case):
+    """The sine makes every derivative of the op count at every order."""
+    *before, last = case.split("\n")
+    out = re.findall(r"!\w+|tensor<\w+>", last)[-1]
+    axes = list(range({"!s": 0, "!r": 1, "!c": 1}.get(out, 2)))
+    body = "\n".join([*before, last if last.startswith("%") else f"%out = {last}"])
+    text = f"""func.func private @{name}_0({SIGNATURE}) -> !s {{ {OPERANDS} {body}
+      %shifted = scull.add %out, %two : ({out}, !s) -> {out}
+      %wave = scull.sin %shifted : {out}
+      %sum = scull.reduce_sum %wave axes = {axes} : ({out}) -> !s
+      return %sum : !s }}\n"""
+    for order in ORDERS:
+        text += f"""func.func private @{name}_{order}({SIGNATURE}) -> !s {{
+          %gx, %gy = scull.grad @{name}_{order - 1}({NAMES}) wrt = [0, 1] : ({TYPES}) -> (!m, !m)
+          %a = scull.mul %gx, %dx{order} : !m
+          %b = scull.mul %gy, %dy{order} : !m
+          %both = scull.add %a, %b : !m
+          %sum = scull.reduce_sum %both axes = [0, 1] : (!m) -> !s
+          return %sum : !s }}\n"""
+    return text
+
+
+def write_program(cases):
+    text = PRELUDE + "".join(write_case(f"case{n}", case) for n, case in enumerate(cases))
+    for entry, orders in ("orders", ORDERS), *((f"order{k - 1}", [k - 1]) for k in ORDERS):
+        callees = [f"case{n}_{order}" for order in orders for n in range(len(cases))]
+        results = ", ".join(["!s"] * len(callees))
+        text += f"func.func @{entry}({SIGNATURE}) -> ({results}) {{\n"
+        text += "".join(f"%{f} = call @{f}({NAMES}) : ({TYPES}) -> !s\n" for f in callees)
+        text += f"return {', '.join('%' + f for f in callees)} : {results} }}\n"
+    return text
+
+
+def evaluate(path, entry, target, inputs):
+    flags = [f"--input=3x4xf64={','.join(map(repr, x.ravel().tolist()))}" for x in inputs]
+    lines = scull_run(path, f"--entry={entry}", f"--target={target}", *flags).splitlines()
+    return np.array(lines[1::2], float)
+
+
+def check(cases, *points):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "cases.mlir")
+        path.write_text(write_program(cases))
+        for point in points:
+            directions = random.standard_normal((len(ORDERS), 2, *SHAPE)) / 2
+            rest = list(directions.reshape(-1, *SHAPE))
+            derived = evaluate(path, "orders", "cpu", [*point, *rest]).reshape(len(ORDERS), -1)
+            for order, direction, slopes in zip(ORDERS, directions, derived, strict=True):
+                ahead, behind = (
+                    evaluate(path, f"order{order - 1}", "reference", [*moved, *rest])
+                    for moved in (point + STEP * direction, point - STEP * direction)
+                )
+                for case, got, wanted in zip(
+                    cases, slopes, (ahead - behind) / (2 * STEP), strict=True
+                ):
+                    assert np.isclose(got, wanted, rtol=1e-5, atol=1e-7), (case, order, got, wanted)
+
+
+random = np.random.default_rng(0)
+anywhere = random.standard_normal((2, *SHAPE))
+zero_slice = anywhere * [[1], [0], [1]]
+zeros = zero_slice * [[[0, 1, 1, 1]], [[0, 0, 1, 1]]]
+check(SMOOTH, anywhere, zeros)
+check(SMOOTH_AT_ZERO_SLICES, anywhere, zero_slice)
+check(KINKED, anywhere)
