@@ -35,7 +35,7 @@ func.func @two_results(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
 
 // CHECK-LABEL: @reshapes_and_a_slice(
 // CHECK-SAME: %[[X:[a-z0-9_]+]]:
-// CHECK: %[[VIEW:.+]] = plan.view %[[X]] offset [5] sizes [3] strides [8]
+// CHECK: %[[VIEW:.+]] = plan.view %[[X]] offset [5] sizes [3, 1] strides [8, 1]
 // CHECK: linalg.generic {{.*}} ins(%[[VIEW]]
 func.func @reshapes_and_a_slice(%x: tensor<4x8xf32>) -> tensor<3xf32> {
   %0 = tensor.collapse_shape %x [[0, 1]] : tensor<4x8xf32> into tensor<32xf32>

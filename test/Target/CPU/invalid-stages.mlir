@@ -3,7 +3,9 @@
 // RUN: scull-opt %s --scull-cpu-vectorize=isa=avx2 --split-input-file --verify-diagnostics
 
 func.func @window(%x: memref<5xf32>, %out: memref<4xf32>) {
-  scf.forall (%task) in (1) {
+  %count = arith.constant 1 : index
+  rt.tasks %count {
+  ^bb0(%task: index):
     // expected-error @below {{must index strided buffers by its loops alone}}
     linalg.generic {indexing_maps = [affine_map<(i) -> (i + 1)>, affine_map<(i) -> (i)>],
                     iterator_types = ["parallel"]}
@@ -18,7 +20,9 @@ func.func @window(%x: memref<5xf32>, %out: memref<4xf32>) {
 // -----
 
 func.func @load(%x: memref<f32>, %out: memref<4xf32>) {
-  scf.forall (%task) in (1) {
+  %count = arith.constant 1 : index
+  rt.tasks %count {
+  ^bb0(%task: index):
     linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
         outs(%out : memref<4xf32>) {
     ^bb0(%old: f32):
@@ -33,7 +37,9 @@ func.func @load(%x: memref<f32>, %out: memref<4xf32>) {
 // -----
 
 func.func @in_place(%out: memref<4xf32>) {
-  scf.forall (%task) in (1) {
+  %count = arith.constant 1 : index
+  rt.tasks %count {
+  ^bb0(%task: index):
     // expected-error @below {{must store or accumulate output 0}}
     linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
         outs(%out : memref<4xf32>) {

@@ -11,7 +11,9 @@
 // CHECK: ins(%[[INNER]] : memref<f32>) outs(%[[OUTER]]
 // CHECK: ins(%[[OUTER]] : memref<f32>) outs(%[[TOTAL]]
 func.func @long_sum(%x: memref<16777216xf32>, %total: memref<f32>) {
-  scf.forall (%task) in (1) {
+  %one = arith.constant 1 : index
+  rt.tasks %one {
+  ^bb0(%task: index):
     linalg.reduce { arith.addf } ins(%x : memref<16777216xf32>) outs(%total : memref<f32>) dimensions = [0]
   }
   return
@@ -23,7 +25,9 @@ func.func @long_sum(%x: memref<16777216xf32>, %total: memref<f32>) {
 // CHECK: linalg.generic {{.*}} outs(%[[BLOCK]]
 // CHECK: linalg.generic {{.*}} ins(%[[BLOCK]]
 func.func @long_columns(%x: memref<2048x64xf32>, %total: memref<64xf32>) {
-  scf.forall (%task) in (1) {
+  %one = arith.constant 1 : index
+  rt.tasks %one {
+  ^bb0(%task: index):
     linalg.reduce { arith.addf } ins(%x : memref<2048x64xf32>) outs(%total : memref<64xf32>) dimensions = [0]
   }
   return
@@ -35,7 +39,9 @@ func.func @long_columns(%x: memref<2048x64xf32>, %total: memref<64xf32>) {
 // CHECK: return
 func.func @left_alone(%short: memref<64xf32>, %long: memref<1048576xf32>, %out: memref<f32>,
                       %counts: memref<1048576xi32>, %count: memref<i32>) {
-  scf.forall (%task) in (1) {
+  %one = arith.constant 1 : index
+  rt.tasks %one {
+  ^bb0(%task: index):
     linalg.reduce { arith.addf } ins(%short : memref<64xf32>) outs(%out : memref<f32>) dimensions = [0]
     linalg.reduce { arith.maximumf } ins(%long : memref<1048576xf32>) outs(%out : memref<f32>) dimensions = [0]
     linalg.reduce { arith.addi } ins(%counts : memref<1048576xi32>) outs(%count : memref<i32>) dimensions = [0]

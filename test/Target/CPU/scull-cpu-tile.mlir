@@ -1,5 +1,5 @@
 // RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=buffers" --scull-cpu-tile=isa=avx2 \
-// RUN:   | FileCheck %s --implicit-check-not=plan. --implicit-check-not=scf.forall \
+// RUN:   | FileCheck %s --implicit-check-not=plan. --implicit-check-not=rt.tasks \
 // RUN:       --implicit-check-not=cpu.streamed
 
 !matrix = tensor<1024x512xf32>
@@ -9,7 +9,7 @@
 // CHECK-LABEL: @whole_rows(
 // CHECK-SAME: %[[X:[a-z0-9_]+]]:
 // CHECK-NOT: memref.alloc
-// CHECK: scf.forall
+// CHECK: rt.tasks
 // CHECK-DAG: memref.subview %[[X]][%{{[a-z0-9_]+}}, 0] [{{%?[a-z0-9_]+}}, 512]
 // CHECK-DAG: memref.alloc
 func.func @whole_rows(%x: !matrix) -> !matrix {
@@ -17,13 +17,13 @@ func.func @whole_rows(%x: !matrix) -> !matrix {
   return %0 : !matrix
 }
 
-// Each task has its own partial sums, and a second loop adds those.
+// Each task has its own partial sums, and a second kernel adds those.
 // CHECK-LABEL: @partial_results(
 // CHECK: memref.alloc() : memref<[[TASKS:[0-9]+]]x512xf32>
-// CHECK: scf.forall (%{{[a-z0-9_]+}}) in ([[TASKS]])
+// CHECK: rt.tasks %c[[TASKS]]{{[_ ]}}
 // CHECK: linalg.fill
 // CHECK: arith.addf
-// CHECK: scf.forall
+// CHECK: rt.tasks
 // CHECK: arith.addf
 func.func @partial_results(%x: tensor<8192x512xf32>) -> tensor<512xf32> {
   %0 = scull.colwise_sum %x : (tensor<8192x512xf32>) -> tensor<512xf32>
@@ -32,14 +32,14 @@ func.func @partial_results(%x: tensor<8192x512xf32>) -> tensor<512xf32> {
 
 // CHECK-LABEL: @small(
 // CHECK-NOT: memref.alloc
-// CHECK: scf.forall (%{{[a-z0-9_]+}}) in (1)
+// CHECK: rt.tasks %c1{{[_ ]}}
 func.func @small(%x: tensor<64xf32>) -> tensor<f32> {
   %0 = scull.l1_norm %x : (tensor<64xf32>) -> tensor<f32>
   return %0 : tensor<f32>
 }
 
 // CHECK-LABEL: @unknown_size(
-// CHECK: scf.forall (%{{[a-z0-9_]+}}) in (%{{[a-z0-9_]+}})
+// CHECK: rt.tasks %{{[0-9]+}}
 func.func @unknown_size(%x: tensor<?xf32>) -> tensor<?xf32> {
   %0 = scull.neg %x : tensor<?xf32>
   return %0 : tensor<?xf32>
@@ -55,7 +55,7 @@ func.func @empty(%x: tensor<0x8xf32>) -> tensor<0x8xf32> {
 }
 
 // CHECK-LABEL: @larger_than_the_cache(
-// CHECK: scf.forall
+// CHECK: rt.tasks
 // CHECK: cpu.streamed = array<i64: 0>
 func.func @larger_than_the_cache(%x: !huge) -> !huge {
   %0 = scull.neg %x : !huge

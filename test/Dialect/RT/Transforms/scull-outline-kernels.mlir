@@ -1,9 +1,9 @@
 // RUN: scull-opt %s --scull-outline-kernels --split-input-file \
-// RUN:   | FileCheck %s --implicit-check-not=scf.forall --implicit-check-not=memref.alloc \
+// RUN:   | FileCheck %s --implicit-check-not=rt.tasks --implicit-check-not=memref.alloc \
 // RUN:       --implicit-check-not=rt.kernel
 
 // Constants move into the kernel, and other values become its arguments. The
-// first two loops differ only in their arguments and in their number of tasks.
+// first two bodies differ only in their arguments and in their number of tasks.
 // CHECK-LABEL: @equal_kernels(
 // CHECK-SAME: %[[X:[a-z0-9_]+]]: memref<8xi32>, %[[Y:[a-z0-9_]+]]: memref<8xi32>, %[[N:[a-z0-9_]+]]: index
 // CHECK: rt.launch @[[ONES:[a-z0-9_]+]] tasks %{{[a-z0-9_]+}} scratch %{{[a-z0-9_]+}} (%[[X]])
@@ -18,13 +18,17 @@
 func.func @equal_kernels(%x: memref<8xi32>, %y: memref<8xi32>, %n: index) {
   %one = arith.constant 1 : i32
   %two = arith.constant 2 : i32
-  scf.forall (%task) in (8) {
+  %count = arith.constant 8 : index
+  rt.tasks %count {
+  ^bb0(%task: index):
     memref.store %one, %x[%task] : memref<8xi32>
   }
-  scf.forall (%task) in (%n) {
+  rt.tasks %n {
+  ^bb0(%task: index):
     memref.store %one, %y[%task] : memref<8xi32>
   }
-  scf.forall (%task) in (8) {
+  rt.tasks %count {
+  ^bb0(%task: index):
     memref.store %two, %x[%task] : memref<8xi32>
   }
   return
@@ -44,7 +48,9 @@ func.func @equal_kernels(%x: memref<8xi32>, %y: memref<8xi32>, %n: index) {
 // CHECK-DAG: memref.view %[[SCRATCH]][%[[SECOND]]][%{{[a-z0-9_]+}}] : memref<?xi8> to memref<?xf64>
 func.func @scratch() {
   %most = arith.constant 500 : index
-  scf.forall (%task) in (8) {
+  %count = arith.constant 8 : index
+  rt.tasks %count {
+  ^bb0(%task: index):
     %size = arith.minsi %task, %most : index
     %fixed = memref.alloc() : memref<1000xf32>
     %bounded = memref.alloc(%size) : memref<?xf64>
