@@ -74,7 +74,7 @@ func.func @argument_type(%x: tensor<4xf32>) {
   // expected-error @below {{body argument 0 must have type 'tensor<?xf32>'}}
   "plan.sweep"(%x) <{static_domain = array<i64: 4>, slice = array<i64: 1>,
                      operand_dims = [array<i64: 0>], combiners = array<i64>,
-                     operandSegmentSizes = array<i32: 0, 1, 0>}> ({
+                     operandSegmentSizes = array<i32: 0, 1, 0, 0>}> ({
   ^bb0(%part: tensor<4xf32>):
     plan.yield
   }) : (tensor<4xf32>) -> ()
@@ -87,7 +87,7 @@ func.func @missing_argument(%x: tensor<4xf32>) {
   // expected-error @below {{needs a list of dimensions and a body argument for each operand, and a combiner for each output}}
   "plan.sweep"(%x) <{static_domain = array<i64: 4>, slice = array<i64: 1>,
                      operand_dims = [array<i64: 0>], combiners = array<i64>,
-                     operandSegmentSizes = array<i32: 0, 1, 0>}> ({
+                     operandSegmentSizes = array<i32: 0, 1, 0, 0>}> ({
     plan.yield
   }) : (tensor<4xf32>) -> ()
   return
@@ -130,5 +130,54 @@ func.func @offset_outside_the_domain() {
 func.func @no_sweep() {
   // expected-error @below {{expects parent op 'plan.sweep'}}
   %0 = plan.slice_size 0
+  return
+}
+
+// -----
+
+func.func @integer_combiner(%out: memref<f32>) {
+  // expected-error @below {{operand 0 needs a combiner for 'f32'}}
+  plan.sweep [4] slice [1] ins() outs(%part = %out[] addi : memref<f32>) {
+    plan.yield
+  }
+  return
+}
+
+// -----
+
+func.func @float_combiner(%out: memref<i32>) {
+  // expected-error @below {{operand 0 needs a combiner for 'i32'}}
+  plan.sweep [4] slice [1] ins() outs(%part = %out[] maximumf : memref<i32>) {
+    plan.yield
+  }
+  return
+}
+
+// -----
+
+func.func @negative_domain(%out: memref<f32>) {
+  // expected-error @below {{domain sizes must not be negative}}
+  plan.sweep [-4] slice [1] ins() outs(%part = %out[] addf : memref<f32>) {
+    plan.yield
+  }
+  return
+}
+
+// -----
+
+// expected-note @below {{prior use here}}
+func.func @condition_type(%out: memref<f32>, %n: index) {
+  // expected-error @below {{expects different type than prior uses: 'i1' vs 'index'}}
+  plan.sweep [4] slice [1] when %n ins() outs(%part = %out[] addf : memref<f32>) {
+    plan.yield
+  }
+  return
+}
+
+// -----
+
+func.func @read_type(%x: tensor<8xf32>, %i: index, %mask: i1) {
+  // expected-error @below {{result is an element of source}}
+  %0 = "plan.read"(%x, %i, %mask) : (tensor<8xf32>, index, i1) -> f64
   return
 }

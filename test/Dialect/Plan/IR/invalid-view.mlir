@@ -54,3 +54,27 @@ func.func @before_the_start(%x: tensor<8xf32>) {
   %0 = plan.view %x offset [2] sizes [4] strides [-1] : tensor<8xf32> to tensor<4xf32>
   return
 }
+
+// -----
+
+func.func @reshape_of_a_part(%x: tensor<8xf32>) {
+  // expected-error @below {{is marked reshape, but is not all of its source in order}}
+  %0 = plan.view reshape %x offset [0] sizes [4] strides [1] : tensor<8xf32> to tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @reshape_from_an_offset(%x: tensor<8xf32>) {
+  // expected-error @below {{is marked reshape, but is not all of its source in order}}
+  %0 = plan.view reshape %x offset [1] sizes [8] strides [1] : tensor<8xf32> to tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @reshape_out_of_order(%x: tensor<8xf32>) {
+  // expected-error @below {{is marked reshape, but is not all of its source in order}}
+  %0 = plan.view reshape %x offset [0] sizes [2, 4] strides [1, 2] : tensor<8xf32> to tensor<2x4xf32>
+  return
+}

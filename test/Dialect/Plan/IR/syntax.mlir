@@ -52,3 +52,23 @@ func.func @views(%x: tensor<4x8xf32>, %i: index, %n: index) {
   %3 = plan.view %x offset [99] sizes [0] strides [1] : tensor<4x8xf32> to tensor<0xf32>
   return
 }
+
+// CHECK-LABEL: @condition(
+// CHECK-SAME: %[[FITS:[a-z0-9_]+]]: i1
+// CHECK-NEXT: plan.sweep [4] slice [1] when %[[FITS]]{{$}}
+func.func @condition(%out: memref<f32>, %fits: i1) {
+  plan.sweep [4] slice [1] when %fits ins() outs(%part = %out[] addf : memref<f32>) {
+    plan.yield
+  }
+  return
+}
+
+// CHECK-LABEL: @reads(
+// CHECK-SAME: %[[X:[a-z0-9_]+]]: tensor<4x8xf32>, %[[Y:[a-z0-9_]+]]: memref<?xi64>, %[[I:[a-z0-9_]+]]: index, %[[MASK:[a-z0-9_]+]]: i1
+func.func @reads(%x: tensor<4x8xf32>, %y: memref<?xi64>, %i: index, %mask: i1) -> (f32, i64) {
+  // CHECK-NEXT: plan.read %[[X]][%[[I]]] if %[[MASK]] : tensor<4x8xf32>
+  %0 = plan.read %x[%i] if %mask : tensor<4x8xf32>
+  // CHECK-NEXT: plan.read %[[Y]][%[[I]]] if %[[MASK]] : memref<?xi64>
+  %1 = plan.read %y[%i] if %mask : memref<?xi64>
+  return %0, %1 : f32, i64
+}

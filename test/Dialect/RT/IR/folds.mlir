@@ -11,3 +11,16 @@ func.func @rules(%unknown: i1) {
   rt.require %unknown, "maybe"
   return
 }
+
+// Only kernels may touch memory, so one task is not inlined.
+// CHECK-LABEL: @one_task(
+// CHECK: rt.tasks
+// CHECK: memref.store
+func.func @one_task(%out: memref<1xindex>) {
+  %one = arith.constant 1 : index
+  rt.tasks %one {
+  ^bb0(%task: index):
+    memref.store %one, %out[%task] : memref<1xindex>
+  }
+  return
+}

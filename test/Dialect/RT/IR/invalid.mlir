@@ -47,3 +47,23 @@ func.func @missing_value(%holds: i1, %n: index) {
   rt.require %holds, "{} and {}" (%n)
   return
 }
+
+// -----
+
+func.func @two_task_numbers(%n: index) {
+  // expected-error @below {{body must take one index}}
+  rt.tasks %n {
+  ^bb0(%i: index, %j: index):
+  }
+  return
+}
+
+// -----
+
+func.func @task_number_type(%n: index) {
+  // expected-error @below {{body must take one index}}
+  rt.tasks %n {
+  ^bb0(%task: i64):
+  }
+  return
+}

@@ -24,3 +24,17 @@ func.func @requests(%a: index, %b: index, %holds: i1) {
   rt.require %holds, "{} and {}" (%a, %b)
   return
 }
+
+// CHECK-LABEL: @tasks(
+// CHECK-SAME: %[[N:[a-z0-9_]+]]: index
+// CHECK-NEXT: rt.tasks %[[N]] {
+// CHECK-NEXT: ^bb0(%[[TASK:[a-z0-9_]+]]: index):
+// CHECK-NEXT: memref.store %[[N]], %{{.+}}[%[[TASK]]]
+// CHECK-NEXT: }
+func.func @tasks(%n: index, %out: memref<?xindex>) {
+  rt.tasks %n {
+  ^bb0(%task: index):
+    memref.store %n, %out[%task] : memref<?xindex>
+  }
+  return
+}

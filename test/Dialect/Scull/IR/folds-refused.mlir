@@ -117,3 +117,35 @@ func.func @square_transpose(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
   %0 = scull.transpose %x perm = [1, 0] : tensor<4x4xf32>
   return %0 : tensor<4x4xf32>
 }
+
+// Each window has the type of its operand, but not its elements.
+// CHECK-LABEL: @other_windows(
+// CHECK-COUNT-3: scull.window
+func.func @other_windows(%x: !vector, %some: !some, %n: index) -> (!vector, !vector, !some) {
+  %zero = arith.constant 0 : index
+  %last = arith.constant 3 : index
+  %0 = scull.window %x at(%last) steps = [-1] : !vector to !vector
+  %1 = scull.window %x at(%n) steps = [1] : !vector to !vector
+  %2 = scull.window %some at(%zero) steps = [1] sizes(%n) : !some to !some
+  return %0, %1, %2 : !vector, !vector, !some
+}
+
+// CHECK-LABEL: @shapes_that_may_differ(
+// CHECK-COUNT-2: scull.same_shape
+func.func @shapes_that_may_differ(%x: !vector, %y: !some, %z: !some) -> (!vector, !some) {
+  %0 = scull.same_shape %x, %y : (!vector, !some) -> !vector
+  %1 = scull.same_shape %y, %z : !some
+  return %0, %1 : !vector, !some
+}
+
+// Only the first neg says that x has four elements.
+// CHECK-LABEL: @size_stated_in_between(
+// CHECK: %[[STATED:.+]] = scull.neg {{.*}} -> tensor<4xf32>
+// CHECK: scull.neg %[[STATED]]
+// CHECK: scull.abs %[[STATED]]
+func.func @size_stated_in_between(%x: !some) -> (!some, !some) {
+  %0 = scull.neg %x : (!some) -> !vector
+  %1 = scull.neg %0 : (!vector) -> !some
+  %2 = scull.abs %0 : (!vector) -> !some
+  return %1, %2 : !some, !some
+}

@@ -152,3 +152,22 @@ func.func @transposes(%x: tensor<2x2x2xf32>) -> (tensor<2x2x2xf32>, tensor<2x2x2
   %back = scull.transpose %first perm = [1, 0, -1] : tensor<2x2x2xf32>
   return %both, %back : tensor<2x2x2xf32>, tensor<2x2x2xf32>
 }
+
+// CHECK-LABEL: @whole_window(
+// CHECK-SAME: %[[X:[a-z0-9_]+]]:
+// CHECK-NEXT: return %[[X]] :
+func.func @whole_window(%x: !vector) -> !vector {
+  %zero = arith.constant 0 : index
+  %0 = scull.window %x at(%zero) steps = [1] : !vector to !vector
+  return %0 : !vector
+}
+
+// CHECK-LABEL: @shapes_known_to_be_equal(
+// CHECK-SAME: %[[X:[a-z0-9_]+]]: tensor<4xf32>, %{{.+}}: tensor<4xf32>, %[[SOME:[a-z0-9_]+]]:
+// CHECK-NEXT: return %[[X]], %[[SOME]] :
+func.func @shapes_known_to_be_equal(%x: !vector, %y: !vector, %some: tensor<?xf32>)
+    -> (!vector, tensor<?xf32>) {
+  %0 = scull.same_shape %x, %y : !vector
+  %1 = scull.same_shape %some, %some : tensor<?xf32>
+  return %0, %1 : !vector, tensor<?xf32>
+}

@@ -78,3 +78,43 @@ func.func @missing_size(%x: tensor<4xf32>, %n: index) {
   %0 = scull.reshape %x sizes(%n) : tensor<4xf32> to tensor<?x?xf32>
   return
 }
+
+// -----
+
+func.func @iota_axis() {
+  // expected-error @below {{axis 0 is out of range for rank 0}}
+  %0 = scull.iota axis = 0 : tensor<f32>
+  return
+}
+
+// -----
+
+func.func @iota_sizes() {
+  // expected-error @below {{needs one size for each ? of its result: 1, not 0}}
+  %0 = scull.iota axis = 0 : tensor<?xf32>
+  return
+}
+
+// -----
+
+func.func @expand_dims_range(%x: tensor<8xf32>) {
+  // expected-error @below {{axes holds axis 2, which is out of range for rank 2}}
+  %0 = scull.expand_dims %x axes = [2] : (tensor<8xf32>) -> tensor<8x1xf32>
+  return
+}
+
+// -----
+
+func.func @expand_dims_twice(%x: tensor<8xf32>) {
+  // expected-error @below {{axes names dimension 2 twice}}
+  %0 = scull.expand_dims %x axes = [2, -1] : (tensor<8xf32>) -> tensor<8x1x1xf32>
+  return
+}
+
+// -----
+
+func.func @same_shape(%x: tensor<8xf32>, %like: tensor<1xf32>) {
+  // expected-error @below {{x ([8]) and like ([1]) must have the same shape}}
+  %0 = scull.same_shape %x, %like : (tensor<8xf32>, tensor<1xf32>) -> tensor<8xf32>
+  return
+}
