@@ -1,0 +1,41 @@
+// plan.read touches only the lanes of its mask, as others may be out of range.
+// RUN: scull-opt %s --scull-cpu-vectorize=isa=avx2 --canonicalize --cse \
+// RUN:   | FileCheck %s --implicit-check-not=plan.read --implicit-check-not=vector.load \
+// RUN:       --implicit-check-not=vector.gather
+
+#map = {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+
+// CHECK-LABEL: @consecutive(
+// CHECK: %[[INSIDE:.+]] = arith.cmpi ult,
+// CHECK: %[[READ:.+]] = vector.maskedload %{{.+}}[%{{.+}}], %[[INSIDE]],
+// CHECK: vector.store %[[READ]],
+func.func @consecutive(%x: memref<250xf32>, %out: memref<256xf32>) {
+  %start = arith.constant 3 : index
+  %size = arith.constant 250 : index
+  linalg.generic #map outs(%out : memref<256xf32>) {
+  ^bb0(%old: f32):
+    %i = linalg.index 0 : index
+    %at = arith.subi %i, %start : index
+    %inside = arith.cmpi ult, %at, %size : index
+    %element = plan.read %x[%at] if %inside : memref<250xf32>
+    linalg.yield %element : f32
+  }
+  return
+}
+
+// CHECK-LABEL: @backwards(
+// CHECK: %[[INSIDE:.+]] = arith.cmpi ult,
+// CHECK: %[[READ:.+]] = vector.gather {{.*}}], %[[INSIDE]],
+// CHECK: vector.store %[[READ]],
+func.func @backwards(%x: memref<250xf32>, %out: memref<256xf32>) {
+  %size = arith.constant 250 : index
+  linalg.generic #map outs(%out : memref<256xf32>) {
+  ^bb0(%old: f32):
+    %i = linalg.index 0 : index
+    %at = arith.subi %size, %i : index
+    %inside = arith.cmpi ult, %at, %size : index
+    %element = plan.read %x[%at] if %inside : memref<250xf32>
+    linalg.yield %element : f32
+  }
+  return
+}
