@@ -68,6 +68,12 @@ class Value:
         return "tensor<" + "x".join([*map(str, self.data.shape), self.element]) + ">"
 
 
+@dataclass
+class Index:
+    name: str
+    type = "index"
+
+
 class Program:
     def __init__(self):
         self.random = np.random.default_rng(0)
@@ -84,11 +90,17 @@ class Program:
             return self.given(whole > 0, element)
         return self.given(whole / 8 if element in FLOATS else whole, element)
 
+    def index(self, number):
+        index = Index(f"%{len(self.lines)}")
+        self.lines.append(f"{index.name} = arith.constant {number} : index")
+        return index
+
     def op(self, name, operands, *expected, element=None, **attributes):
         """Adds an op, and returns its results, which should hold `expected`."""
         base = f"%{len(self.lines)}"
+        tensors = [operand for operand in operands if isinstance(operand, Value)]
         results = [
-            Value(f"{base}#{index}", element or operands[-1].element, np.asarray(data))
+            Value(f"{base}#{index}", element or tensors[-1].element, np.asarray(data))
             for index, data in enumerate(expected)
         ]
         listed = ", ".join(f"{key} = {format_attribute(v)}" for key, v in attributes.items())
