@@ -18,18 +18,24 @@ NOTICE = "<!-- Written by utils/write_reference.py from the .td files. Edit thos
 
 # Whatever these lists leave out comes after them, by name.
 DIALECT_ORDER = ["scull", "plan", "rt"]
-GROUP_ORDER = ["Framework ops", "Element-wise primitives", "Reductions", "Shape primitives"]
+GROUP_ORDER = [
+    "Framework ops",
+    "Element-wise primitives",
+    "Reductions",
+    "Shape primitives",
+    "Slicing and joining",
+    "Derivatives",
+]
 FOLDER_ORDER = ["Dialect/Scull", "Conversion", "Dialect/Plan", "Target/CPU", "Dialect/RT"]
 
 # Shorter words for upstream's summaries of types and attributes, applied in order.
 ABBREVIATIONS = [
     (r"(\d+)-bit float", r"f\1"),
     (r"(\d+)-bit (signless )?integer", r"i\1"),
-    (r"bfloat16 type", "bf16"),
-    (r"f16 or bf16 or f32 or f64 or i32 or i64 or i1", "any"),
-    (r"f16 or bf16 or f32 or f64 or i32 or i64", "number"),
-    (r"f16 or bf16 or f32 or f64", "float"),
-    (r"ranked tensor of (any|number|float|i1) values", r"\1 tensor"),
+    (r"ranked tensor of floats, i1, i32 or i64", "any tensor"),
+    (r"ranked tensor of floats, i32 or i64", "number tensor"),
+    (r"ranked tensor of floats", "float tensor"),
+    (r"ranked tensor of i1", "i1 tensor"),
     (r" of any type values| values| attribute", ""),
     (r"i64 dense array", "list of i64"),
     (r"^unit$", "flag"),
@@ -40,6 +46,7 @@ ABBREVIATIONS = [
 DIRECTIVES = [
     (r"custom<Signature>\((?:[^()]|\([^()]*\))*\)|functional-type\([^)]*\)", "`<types>`"),
     (r"custom<DynamicIndexList>\((\$\w+)[^)]*\)", r"`[` \1 `]`"),
+    (r"`` custom<Ranges>\([^)]*\)", "`[start:stop:step, ...]`"),
     (r"custom<\w+>\(([^)]*)\)", r"\1"),
     (r"type\(\$(\w+)\)", r"`<type of \1>`"),
     (r"`(\w+)` \$\1\^", r"`\1`"),
