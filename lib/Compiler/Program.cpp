@@ -4,8 +4,9 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "scull/Compiler/Pipelines.h"
+#include "scull/Dialect/Plan/IR/Stage.h"
 #include "scull/Dialect/RT/IR/RT.h"
-#include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Dialect/Scull/IR/Expr.h"
 #include "scull/Dialect/Scull/Transforms/RefineShapes.h"
 #include "scull/Support/Nesting.h"
 #include "scull/Support/Text.h"
@@ -97,10 +98,13 @@ static LogicalResult checkLoweredSignature(FunctionOpInterface entry) {
 static LogicalResult appendGradients(FunctionOpInterface entry,
                                      ArrayRef<int64_t> wrt) {
   auto function = dyn_cast<func::FuncOp>(*entry);
-  if (!function || rt::isLowered(function))
+  if (!function ||
+      (!function.isExternal() && function.getBody().hasOneBlock() &&
+       !plan::needsPlanning(function)))
     return emitError(
         entry.getLoc(),
         "a program that is already lowered cannot be differentiated");
+  function.getContext()->loadDialect<ScullDialect>();
   ImplicitLocOpBuilder b(function.getLoc(), function);
   SmallVector<Type> types;
   for (int64_t index : wrt) {
@@ -182,7 +186,7 @@ SmallVector<TensorSpec> Program::getResults() const {
 
 LogicalResult Program::specialize(ArrayRef<TensorSpec> arguments) {
   func::FuncOp function = getTensorFunction();
-  if (!function)
+  if (!function || !plan::needsPlanning(function))
     return success();
   for (auto [argument, spec] :
        llvm::zip_equal(function.getArguments(), arguments))
@@ -199,16 +203,50 @@ static SmallVector<Value> getTensors(func::FuncOp function) {
   return tensors;
 }
 
+/// The type of `value`, with each `?` that is 1 in `known` replaced.
+static RankedTensorType withOnes(Value value, Value known) {
+  SmallVector<int64_t> shape(getTensorType(value).getShape());
+  for (auto [size, actual] :
+       llvm::zip_equal(shape, getTensorType(known).getShape()))
+    if (actual == 1)
+      size = 1;
+  return getTensorType(value).clone(shape);
+}
+
+/// Lets the users of `value` take it for a `type`, once that has been checked.
+static void assumeType(Value value, RankedTensorType type) {
+  auto uses = llvm::to_vector(llvm::make_pointer_range(value.getUses()));
+  Operation *op = value.getDefiningOp();
+  ExprBuilder b(getNamedLocation(op), op->getNextNode());
+  for (auto [size, assumed] :
+       llvm::zip_equal(b.getSizes(value), type.getShape()))
+    if (assumed == 1)
+      plan::requireEqual(b, size, 1,
+                         "gives size {}, but this code was compiled for {}");
+  Value narrowed = withType(b(value), type);
+  for (OpOperand *use : uses)
+    if (use->getOwner()->hasTrait<CommonRules>())
+      use->set(narrowed);
+}
+
 LogicalResult Program::specializeOnOnes(ArrayRef<TensorSpec> arguments) {
   func::FuncOp function = getTensorFunction();
+  if (!function || !plan::needsPlanning(function))
+    return success();
   Program special = clone();
-  if (!function || failed(special.specialize(arguments)))
-    return success(!function);
-  for (auto [value, known] : llvm::zip_equal(
-           getTensors(function), getTensors(special.getTensorFunction())))
-    refineType(value, llvm::map_to_vector(
-                          getTensorType(known).getShape(), [](int64_t size) {
-                            return size == 1 ? 1 : ShapedType::kDynamic;
-                          }));
+  if (failed(special.specialize(arguments)))
+    return failure();
+  SmallVector<Value> tensors = getTensors(function),
+                     known = getTensors(special.getTensorFunction());
+  for (auto [argument, actual] : llvm::zip(function.getArguments(), known))
+    refineType(argument, withOnes(argument, actual).getShape());
+  if (failed(refineShapes(function)))
+    return failure();
+  // The sizes that are left are computed, as that of a slice is.
+  function.getContext()->loadDialect<rt::RTDialect>();
+  for (auto [value, actual] : llvm::zip_equal(tensors, known))
+    if (RankedTensorType type = withOnes(value, actual);
+        type != value.getType())
+      assumeType(value, type);
   return refineShapes(function);
 }

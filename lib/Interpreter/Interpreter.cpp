@@ -2,6 +2,7 @@
 
 #include "Evaluator.h"
 
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Specs.h"
 
@@ -60,6 +61,9 @@ LogicalResult Interpreter::evaluate(Operation *op) {
     scalars[op->getResult(0)] = constant;
     return success();
   }
+  if (auto require = dyn_cast<rt::RequireOp>(op);
+      require && matchPattern(require.getCondition(), m_One()))
+    return success();
   auto isStatic = [](Type type) {
     auto tensor = dyn_cast<RankedTensorType>(type);
     return tensor && tensor.hasStaticShape();

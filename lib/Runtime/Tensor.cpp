@@ -98,12 +98,16 @@ bool scull::runtime::isDenseAndAligned(const DLTensor &tensor) {
 static void gather(const DLTensor &source, int dim, const char *from,
                    char *&to) {
   int64_t bytes = getElementBytes(source.dtype);
-  if (dim == source.ndim) {
-    to = std::copy_n(from, bytes, to);
-    return;
+  int64_t count = source.shape[dim], step = source.strides[dim] * bytes;
+  if (dim + 1 < source.ndim) {
+    for (int64_t index = 0; index < count; ++index)
+      gather(source, dim + 1, from + index * step, to);
+  } else if (step == bytes) {
+    to = std::copy_n(from, count * bytes, to);
+  } else {
+    for (int64_t index = 0; index < count; ++index)
+      to = std::copy_n(from + index * step, bytes, to);
   }
-  for (int64_t index = 0; index < source.shape[dim]; ++index)
-    gather(source, dim + 1, from + index * source.strides[dim] * bytes, to);
 }
 
 ScullStatus scull::runtime::copyTensor(const DLTensor &source,

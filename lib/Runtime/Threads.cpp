@@ -232,6 +232,9 @@ ScullStatus scullGetNumThreads(int32_t *count) {
 }
 
 void scullLendThreads(ScullParallelFor parallelFor, void *host) {
+  // The host's threads do not exist in a child of `fork`.
+  [[maybe_unused]] static int registered =
+      pthread_atfork(nullptr, nullptr, [] { lender = nullptr; });
   // A call in flight may still be using the old record, so it is never freed.
   lender = parallelFor ? new (std::nothrow) Lender{parallelFor, host} : nullptr;
 }

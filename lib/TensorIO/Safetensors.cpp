@@ -63,8 +63,8 @@ parseEntry(StringRef name, const json::Value &entry, StringRef data) {
   return StoredTensor{spec, data.slice(offsets[0], offsets[1])};
 }
 
-Expected<StoredTensor> scull::parseSafetensors(StringRef file,
-                                               std::optional<StringRef> name) {
+/// Gives the entry of each tensor, and leaves `file` at their data.
+static Expected<json::Object> parseHeader(StringRef &file) {
   if (!file.substr(kLengthBytes).ltrim().starts_with("{"))
     return makeError("it is not a safetensors file");
   uint64_t length = support::endian::read64le(file.data());
@@ -82,8 +82,21 @@ Expected<StoredTensor> scull::parseSafetensors(StringRef file,
     return makeError("its header is not JSON: {0}",
                      toString(parsed.takeError()));
 
-  json::Object &header = *parsed->getAsObject();
-  header.erase(kMetadataKey);
+  file = file.drop_front(length);
+  parsed->getAsObject()->erase(kMetadataKey);
+  return std::move(*parsed->getAsObject());
+}
+
+size_t scull::countSafetensors(StringRef file) {
+  std::optional<json::Object> header = expectedToOptional(parseHeader(file));
+  return header ? header->size() : 0;
+}
+
+Expected<StoredTensor> scull::parseSafetensors(StringRef file,
+                                               std::optional<StringRef> name) {
+  json::Object header;
+  if (Error error = parseHeader(file).moveInto(header))
+    return error;
   if (header.empty())
     return makeError("it holds no tensor");
   if (!name && header.size() > 1)
@@ -93,7 +106,7 @@ Expected<StoredTensor> scull::parseSafetensors(StringRef file,
   if (entry == header.end())
     return makeError("it has no tensor named '{0}', but has {1}", *name,
                      listNames(header, *name));
-  return parseEntry(entry->first, entry->second, file.drop_front(length));
+  return parseEntry(entry->first, entry->second, file);
 }
 
 std::string scull::getSafetensorsHeader(const TensorSpec &spec,

@@ -132,23 +132,40 @@ static Expected<Tensor> readFile(StringRef spec) {
   return stored->load(buffer);
 }
 
+std::optional<TensorSpec> scull::getInlineSpec(StringRef spec) {
+  if (!spec.contains('=') || sys::fs::exists(spec))
+    return std::nullopt;
+  return parseSpec(spec.split('=').first);
+}
+
 Expected<Tensor> scull::readTensor(StringRef spec, uint64_t seed) {
-  auto [type, values] = spec.split('=');
-  std::optional<TensorSpec> inlineSpec = parseSpec(type);
-  Expected<Tensor> tensor =
-      !inlineSpec || !spec.contains('=') || sys::fs::exists(spec)
-          ? readFile(spec)
-      : values == "random" ? makeRandomTensor(*inlineSpec, seed)
-                           : parseValues(*inlineSpec, values);
+  StringRef values = spec.split('=').second;
+  std::optional<TensorSpec> inlineSpec = getInlineSpec(spec);
+  Expected<Tensor> tensor = !inlineSpec ? readFile(spec)
+                            : values == "random"
+                                ? makeRandomTensor(*inlineSpec, seed)
+                                : parseValues(*inlineSpec, values);
   if (!tensor)
     return makeError("cannot read '{0}': {1}", spec,
                      toString(tensor.takeError()));
   return tensor;
 }
 
+/// A name suggests that one tensor is updated, but the whole file is replaced.
+static bool holdsOtherTensors(StringRef path) {
+  if (!sys::fs::is_regular_file(path))
+    return false;
+  auto file = MemoryBuffer::getFile(path, /*IsText=*/false,
+                                    /*RequiresNullTerminator=*/false);
+  return file && countSafetensors((*file)->getBuffer()) > 1;
+}
+
 Expected<TensorOutput> TensorOutput::create(StringRef spec,
                                             ElementType element) {
   auto [path, name] = splitName(spec);
+  if (name && holdsOtherTensors(path))
+    return makeError(
+        "cannot write '{0}': the file's other tensors would be lost", spec);
   if (path.ends_with_insensitive(kSafetensors))
     name = name.value_or("result");
   else if (!path.ends_with_insensitive(".npy"))

@@ -40,7 +40,8 @@ RENORM = "p = {}, axis = {}, max_norm = 0.7 : !m"
 
 # Smooth everywhere, or at least around zeros. Each case ends by defining %out.
 SMOOTH = [
-    *(f"scull.{op} %u : !m" for op in "neg exp expm1 tanh sigmoid erf sin cos".split(" ")),
+    *(f"scull.{op} %u : !m" for op in ("neg", "exp", "expm1", "tanh")),
+    *(f"scull.{op} %u : !m" for op in ("sigmoid", "erf", "sin", "cos")),
     *(f"scull.{op} %p : !m" for op in ("sqrt", "rsqrt", "log", "log1p")),
     *(f"scull.{op} %x, %row : (!m, !r) -> !m" for op in ("add", "sub", "mul")),
     *(f"scull.{op} %col, %p axis = 0 : (!c, !m) -> !m" for op in ("add", "sub", "mul", "div")),

@@ -72,6 +72,7 @@ private:
   Program getCompilable() const {
     return (generic ? *generic : program).clone();
   }
+  FailureOr<TensorSpec> readInput(size_t index, const TensorSpec &wanted);
   LogicalResult readInputs();
   LogicalResult prepareOutputs();
   LogicalResult print();
@@ -92,6 +93,25 @@ private:
 };
 } // namespace
 
+FailureOr<TensorSpec> Runner::readInput(size_t index,
+                                        const TensorSpec &wanted) {
+  bool isGiven = index < options.inputs.size();
+  // What is not run needs sizes, but no values.
+  if (auto spec = isGiven ? getInlineSpec(options.inputs[index]) : std::nullopt;
+      spec && onlyPrints()) {
+    if (failed(reportError(spec->verify())))
+      return failure();
+    return *spec;
+  }
+  uint64_t seed = getArgumentSeed(options.randomSeed.value_or(0), index);
+  FailureOr<Tensor> input =
+      orReport(isGiven ? readTensor(options.inputs[index], seed)
+                       : makeRandomTensor(wanted, seed));
+  if (failed(input))
+    return failure();
+  return inputs.emplace_back(*input).getSpec();
+}
+
 LogicalResult Runner::readInputs() {
   SmallVector<TensorSpec> arguments = program.getArguments();
   size_t given = options.inputs.size();
@@ -109,18 +129,14 @@ LogicalResult Runner::readInputs() {
       return fail("argument {0} is {1}, so it needs an --input that gives its "
                   "sizes, which may end in =random",
                   index, wanted.str());
-    uint64_t seed = getArgumentSeed(options.randomSeed.value_or(0), index);
-    FailureOr<Tensor> input =
-        orReport(index < given ? readTensor(options.inputs[index], seed)
-                               : makeRandomTensor(wanted, seed));
-    if (failed(input))
+    FailureOr<TensorSpec> spec = readInput(index, wanted);
+    if (failed(spec))
       return failure();
-    if (!fits(input->getSpec(), wanted))
+    if (!fits(*spec, wanted))
       return fail("'{0}' is {1}, but argument {2} of @{3} is {4}",
-                  options.inputs[index], input->getSpec().str(), index,
-                  program.getName(), wanted.str());
-    wanted = input->getSpec();
-    inputs.push_back(*input);
+                  options.inputs[index], spec->str(), index, program.getName(),
+                  wanted.str());
+    wanted = *spec;
   }
   if (options.sizeGeneric) {
     generic = program.clone();

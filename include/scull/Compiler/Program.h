@@ -35,7 +35,9 @@ public:
   SmallVector<TensorSpec> getResults() const;
 
   /// Replaces each `?` of the arguments by its size in `arguments`, whose types
-  /// are otherwise the same, and checks the rules that depended on it.
+  /// are otherwise the same, and checks the rules that depended on it. A
+  /// program that is already planned stays as it is, and checks them when it
+  /// runs.
   LogicalResult specialize(ArrayRef<TensorSpec> arguments);
 
   /// Checks the same rules, but replaces only each `?` that turns out to be 1,

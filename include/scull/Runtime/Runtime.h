@@ -80,7 +80,8 @@ ScullStatus scullSetNumThreads(int32_t count);
 ScullStatus scullGetNumThreads(int32_t *count);
 
 /// Makes calls run on the host's threads instead of Scull's, since two pools
-/// that spin on the same cores ruin both. Null restores Scull's.
+/// that spin on the same cores ruin both. Null restores Scull's, and so does
+/// `fork` in the child.
 void scullLendThreads(ScullParallelFor parallelFor, void *host);
 
 #ifdef __cplusplus

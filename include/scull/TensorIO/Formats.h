@@ -27,6 +27,8 @@ std::string getNpyHeader(const TensorSpec &spec);
 /// With no `name`, the file must hold exactly one tensor.
 llvm::Expected<StoredTensor>
 parseSafetensors(llvm::StringRef file, std::optional<llvm::StringRef> name);
+/// 0 for a file that is not valid.
+size_t countSafetensors(llvm::StringRef file);
 /// `name` is valid UTF-8.
 std::string getSafetensorsHeader(const TensorSpec &spec, llvm::StringRef name);
 

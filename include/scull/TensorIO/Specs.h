@@ -12,6 +12,9 @@ namespace mlir::scull {
 /// `64x256xf32=random`. A large file is mapped, not copied.
 llvm::Expected<Tensor> readTensor(llvm::StringRef spec, uint64_t seed);
 
+/// The type in a `spec` that lists its values instead of naming a file.
+std::optional<TensorSpec> getInlineSpec(llvm::StringRef spec);
+
 /// Standard normal floats, integers from -100 to 99, or fair masks. One seed
 /// always gives the same values.
 llvm::Expected<Tensor> makeRandomTensor(const TensorSpec &spec, uint64_t seed);

@@ -83,6 +83,7 @@ private:
   llvm::Error joinLoops();
   void orderDims();
   void assignLevels();
+  void moveWholeDimsInward();
   void chooseSliceExtents();
   llvm::Error checkCodeSize() const;
   llvm::Error checkSlices();
@@ -148,6 +149,19 @@ llvm::Error DomainBuilder::joinLoops() {
   for (const Access &access : getAccesses())
     sets.join(firstAccess.try_emplace(access.tensor, access).first->second,
               access);
+  DenseMap<std::tuple<Value, int64_t, int64_t>, int> firstWalk;
+  for (const Domain::Member &member : domain.members) {
+    for (auto [base, stride, own] : graph[member.anchor].walks) {
+      Size size = graph[member.anchor].sizes[own];
+      int loop = member.dims[own];
+      if (size.isStatic())
+        sets.join(
+            {base,
+             {firstWalk.try_emplace({base, stride, size.getStatic()}, loop)
+                  .first->second}},
+            {base, {loop}});
+    }
+  }
   return llvm::Error::success();
 }
 
@@ -220,6 +234,31 @@ void DomainBuilder::assignLevels() {
           producer && producer->level < member.level)
         handedOn.insert(read.tensor);
   }
+}
+
+/// Where the largest tensors disagree on the order, follows one whose slices
+/// are contiguous.
+void DomainBuilder::moveWholeDimsInward() {
+  auto isCut = [&](int dim) { return !isWhole(dim); };
+  auto isCompact = [&](const Access &access) {
+    auto dims = llvm::filter_to_vector(access.loops,
+                                       [](int dim) { return dim != kNoLoop; });
+    return dims.size() == domain.sizes.size() &&
+           std::is_partitioned(dims.begin(), dims.end(), isCut);
+  };
+  Loops order = llvm::to_vector<4>(llvm::seq<int>(domain.sizes.size()));
+  if (std::is_partitioned(order.begin(), order.end(), isCut) ||
+      llvm::none_of(getAccesses(), isCompact))
+    return;
+  std::stable_partition(order.begin(), order.end(), isCut);
+  domain.sizes =
+      llvm::map_to_vector(order, [&](int dim) { return domain.sizes[dim]; });
+  domain.slice =
+      llvm::map_to_vector(order, [&](int dim) { return domain.slice[dim]; });
+  for (Domain::Member &member : domain.members)
+    for (int &dim : member.dims)
+      if (dim != kNoLoop)
+        dim = static_cast<int>(llvm::find(order, dim) - order.begin());
 }
 
 /// A slice that is whole outside a cut dimension lies in memory in pieces, and
@@ -300,7 +339,7 @@ llvm::Error DomainBuilder::checkSlices() {
     return makeError("the sweep would have only {0} of unknown size",
                      countOf(slices, "slice"));
   if (held > budget.sliceBytes)
-    return makeError("a slice would need {0}, and the budget is {1}",
+    return makeError("a slice would need {0}, which is over the budget of {1}",
                      formatBytes(held), formatBytes(budget.sliceBytes));
   if (slices < budget.minSlices &&
       multiply(largest, slices) > budget.getSmallBytes())
@@ -308,6 +347,12 @@ llvm::Error DomainBuilder::checkSlices() {
                      "parallel",
                      countOf(slices, "slice"), budget.minSlices);
   return llvm::Error::success();
+}
+
+bool Domain::exports(const Anchor &anchor) const {
+  return anchor.isReturned || llvm::any_of(anchor.users, [&](int user) {
+           return !findMember(user);
+         });
 }
 
 bool Domain::hasUnknownSlice() const {
@@ -360,6 +405,7 @@ llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
     return error;
   orderDims();
   assignLevels();
+  moveWholeDimsInward();
   chooseSliceExtents();
   if (llvm::Error error = checkSlices())
     return error;

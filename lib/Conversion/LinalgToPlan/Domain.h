@@ -42,6 +42,8 @@ struct Domain {
   SmallVector<Access, 0> held;
 
   bool hasUnknownSlice() const;
+  /// Whether `anchor`, which is a member, is needed outside the sweep.
+  bool exports(const Anchor &anchor) const;
   const Member *findMember(std::optional<int> anchor) const;
 };
 

@@ -3,7 +3,7 @@
 #include "Graph.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -12,7 +12,8 @@ using namespace mlir::scull::plan;
 // Costs are in simple vector instructions per element.
 /// Up to this, a value is recomputed for each element that it is broadcast to.
 constexpr int kTrivialCost = 1;
-/// Up to this, a value is recomputed for each of its users.
+/// Up to this, which is less than a division, a value is recomputed for each
+/// user.
 constexpr int kCheapCost = 7;
 /// Bounds what is inlined into one anchor, and so the planner's recursion.
 constexpr int kMaxInlinedOps = 96;
@@ -59,17 +60,6 @@ static bool isRead(OpOperand &operand) {
          op.payloadUsesValueFromOperand(&operand);
 }
 
-static int getCost(Operation &op) {
-  if (isa<arith::ConstantOp, linalg::YieldOp>(op))
-    return 0;
-  if (isa<arith::DivFOp, math::SqrtOp>(op))
-    return kCheapCost + 1;
-  bool transcendental = isa<math::MathDialect>(op.getDialect()) &&
-                        !isa<math::AbsFOp, math::AbsIOp, math::CopySignOp,
-                             math::FloorOp, math::FmaOp>(op);
-  return transcendental ? 20 : 1;
-}
-
 /// Whether the user of `operand` reads each element more than once.
 static bool isBroadcast(OpOperand &operand) {
   auto user = cast<linalg::GenericOp>(operand.getOwner());
@@ -89,30 +79,34 @@ struct Expense {
 };
 } // namespace
 
-static bool mustAnchor(linalg::GenericOp op, Expense expense) {
+namespace {
+enum class Need : uint8_t { None, SavesWork, Required };
+} // namespace
+
+static Need getNeedForAnchor(linalg::GenericOp op, Expense expense) {
   if (!op.getRegionOutputArgs().front().use_empty() ||
       expense.ops > kMaxInlinedOps)
-    return true;
+    return Need::Required;
   SmallPtrSet<Operation *, 4> users;
-  bool broadcast = false;
   for (OpOperand &use : op.getResult(0).getUses()) {
-    if (!isa<linalg::GenericOp>(use.getOwner()))
-      return true;
+    if (!isa<linalg::GenericOp>(use.getOwner()) ||
+        (isBroadcast(use) && !expense.isUniform && expense.cost > kTrivialCost))
+      return Need::Required;
     users.insert(use.getOwner());
-    broadcast |= isBroadcast(use);
   }
-  return !expense.isUniform &&
-         ((broadcast && expense.cost > kTrivialCost) ||
-          (users.size() > 1 && expense.cost > kCheapCost));
+  return !expense.isUniform && users.size() > 1 && expense.cost > kCheapCost
+             ? Need::SavesWork
+             : Need::None;
 }
 
-Graph::Graph(ImplicitLocOpBuilder &builder, Block &body) {
+Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
+             const DenseSet<Value> &recomputed) {
   DenseMap<Value, Expense> inlined;
   for (auto op : body.getOps<linalg::GenericOp>()) {
     Expense expense;
     expense.isUniform = !op.hasIndexSemantics() && op.getOps<ReadOp>().empty();
     for (Operation &inner : *op.getBody())
-      expense.cost += getCost(inner);
+      expense.cost += estimateInstructions(inner);
     SmallPtrSet<Value, 4> seen;
     for (OpOperand &operand : op->getOpOperands()) {
       if (!isRead(operand) || !seen.insert(operand.get()).second)
@@ -122,10 +116,14 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body) {
       expense.ops += input.ops;
       expense.isUniform &= input.isUniform;
     }
-    if (mustAnchor(op, expense))
-      addAnchor(builder, op);
-    else
+    Need need = getNeedForAnchor(op, expense);
+    if (need == Need::None ||
+        (need == Need::SavesWork && recomputed.contains(op.getResult(0)))) {
       inlined[op.getResult(0)] = expense;
+      continue;
+    }
+    addAnchor(builder, op);
+    anchors.back().isOptional = need == Need::SavesWork;
   }
   for (Value result : body.getTerminator()->getOperands())
     anchors[anchorOf.at(getViewBase(result))].isReturned = true;
@@ -136,6 +134,36 @@ std::optional<int> Graph::findAnchor(Value tensor) const {
   return found == anchorOf.end() ? std::nullopt : std::optional(found->second);
 }
 
+static void addWalks(Anchor &anchor, const Access &read) {
+  auto type = cast<ShapedType>(read.tensor.getType());
+  auto view = read.tensor.getDefiningOp<ViewOp>();
+  if (!type.hasStaticShape())
+    return;
+  SmallVector<int64_t> strides = view ? llvm::to_vector(view.getStaticStrides())
+                                      : computeSuffixProduct(type.getShape());
+  for (auto [loop, stride] : llvm::zip_equal(read.loops, strides))
+    if (loop != kNoLoop && ShapedType::isStatic(stride))
+      anchor.walks.push_back({getViewBase(read.tensor), stride, loop});
+}
+
+/// Adds a walk for each term of `index` that is a multiple of a loop.
+static void addWalks(Anchor &anchor, ReadOp read, Value index, int64_t stride,
+                     ArrayRef<int> loops) {
+  Operation *op = index.getDefiningOp();
+  if (!op || op->getBlock() != read->getBlock())
+    return;
+  if (auto loop = dyn_cast<linalg::IndexOp>(op);
+      loop && loops[loop.getDim()] != kNoLoop)
+    anchor.walks.push_back({read.getSource(), stride, loops[loop.getDim()]});
+  if (isa<arith::AddIOp>(op))
+    for (Value term : op->getOperands())
+      addWalks(anchor, read, term, stride, loops);
+  if (isa<arith::MulIOp>(op))
+    if (std::optional<int64_t> factor = getConstantIntValue(op->getOperand(1)))
+      addWalks(anchor, read, op->getOperand(0),
+               (Size(stride) * *factor).getStatic(), loops);
+}
+
 void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
   Anchor anchor = {op, matchUpdate(op, 0)->combiner, getLoopSizes(builder, op)};
   for (auto [loop, size] : llvm::enumerate(anchor.sizes))
@@ -144,6 +172,9 @@ void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
   anchor.write.tensor = op.getResult(0);
   SmallVector<Access> visited;
   collectReads(anchor, op, anchor.loops, visited);
+
+  for (const Access &read : anchor.reads)
+    addWalks(anchor, read);
 
   int index = static_cast<int>(anchors.size());
   for (Value source : anchor.getSources())
@@ -157,11 +188,13 @@ void Graph::collectReads(Anchor &anchor, linalg::GenericOp op,
                          ArrayRef<int> loops,
                          SmallVectorImpl<Access> &visited) {
   for (Operation &inner : *op.getBody()) {
-    anchor.opCount += getCost(inner) > 0;
+    anchor.opCount += estimateInstructions(inner) > 0;
     if (auto index = dyn_cast<linalg::IndexOp>(inner))
       anchor.indexedLoops.push_back(loops[index.getDim()]);
-    if (auto read = dyn_cast<ReadOp>(inner))
+    if (auto read = dyn_cast<ReadOp>(inner)) {
       anchor.gathers.push_back(read.getSource());
+      addWalks(anchor, read, read.getIndex(), 1, loops);
+    }
   }
   for (OpOperand &operand : op->getOpOperands()) {
     if (!isRead(operand))

@@ -32,6 +32,14 @@ Access getAccess(linalg::GenericOp op, OpOperand &operand, ArrayRef<int> loops);
 /// The loops of the map that computes `access.tensor`, when it is inlined.
 Loops getInlinedLoops(const Access &access);
 
+/// A loop that steps through a tensor in memory. Two that take the same steps
+/// touch the same parts of it, even through different views.
+struct Walk {
+  Value base;
+  int64_t stride;
+  int loop;
+};
+
 /// A value that is computed in exactly one place.
 struct Anchor {
   linalg::GenericOp op;
@@ -45,12 +53,16 @@ struct Anchor {
   SmallVector<Access> reads;
   /// What it reads at indices that it computes.
   SmallVector<Value, 0> gathers;
+  /// Those of its reads and gathers whose strides are known.
+  SmallVector<Walk, 0> walks;
   /// The loops whose index is used as a value.
   Loops indexedLoops;
   /// The anchors that read it.
   SmallVector<int> users;
   int opCount = 0;
   bool isReturned = false;
+  /// Whether it is an anchor only to save arithmetic.
+  bool isOptional = false;
 
   /// The tensors that hold everything that it reads.
   SmallVector<Value> getSources() const;
@@ -58,8 +70,10 @@ struct Anchor {
 
 class Graph {
 public:
-  /// `builder` receives any ops that are needed to name sizes.
-  Graph(ImplicitLocOpBuilder &builder, Block &body);
+  /// `builder` receives any ops that are needed to name sizes. The values in
+  /// `recomputed` are inlined however dear they are.
+  Graph(ImplicitLocOpBuilder &builder, Block &body,
+        const DenseSet<Value> &recomputed);
 
   /// In the order of the program.
   ArrayRef<Anchor> getAnchors() const { return anchors; }

@@ -49,6 +49,7 @@ private:
 
 Value Normalizer::normalizeReshape(Value source, ArrayRef<OpFoldResult> shape) {
   SmallVector<Size> sizes = toSizes(b, shape);
+  requireShape(b, sizes);
   requireEqual(b, product(getSizes(b, source)), product(sizes),
                "has {} elements where {} are needed");
   return buildReshape(b, makeReadable(b, source), sizes);
@@ -206,6 +207,12 @@ static LogicalResult checkTypes(Operation &op) {
 LogicalResult Normalizer::run() {
   Block &body = function.front();
   IRRewriter rewriter(function.getContext());
+  for (auto op : llvm::make_early_inc_range(
+           body.getOps<linalg::AggregatedOpInterface>())) {
+    rewriter.setInsertionPoint(op);
+    if (auto results = op.decomposeOperation(rewriter); succeeded(results))
+      rewriter.replaceOp(op, *results);
+  }
   for (Operation &op : llvm::make_early_inc_range(body)) {
     auto named = dyn_cast<linalg::LinalgOp>(op);
     rewriter.setInsertionPoint(&op);

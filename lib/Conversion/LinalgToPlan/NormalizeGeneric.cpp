@@ -60,10 +60,18 @@ static bool isSupportedScalar(Type type) {
          (type.isSignlessInteger() && type.getIntOrFloatBitWidth() <= 64);
 }
 
+static bool isSupportedOp(Operation &op) {
+  // Neither LLVM nor scull-expand-math has these.
+  if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+          math::ClampFOp, math::ErfcOp, math::IPowIOp>(op))
+    return false;
+  return isa<arith::ArithDialect, math::MathDialect>(op.getDialect()) ||
+         isa<linalg::IndexOp, ReadOp>(op);
+}
+
 static LogicalResult checkBody(linalg::GenericOp op) {
   for (Operation &inner : op.getBody()->without_terminator())
-    if (!(isa<arith::ArithDialect, math::MathDialect>(inner.getDialect()) ||
-          isa<linalg::IndexOp, ReadOp>(inner)) ||
+    if (!isSupportedOp(inner) ||
         !llvm::all_of(inner.getResultTypes(), isSupportedScalar))
       return emitError(inner.getLoc(), "Scull cannot compile '")
              << inner.getName() << "' inside a linalg op";
@@ -204,7 +212,7 @@ FailureOr<Value> GenericNormalizer::buildResult(unsigned output) {
     FailureOr<Update> matched = matchUpdate(op, output);
     if (failed(matched) || matched->combiner == Combiner::assign)
       return op.emitOpError("must reduce with one add, multiply, minimum, "
-                            "maximum or bitwise op");
+                            "maximum, arith.andi or arith.ori");
     update = *matched;
   }
 
@@ -270,6 +278,11 @@ FailureOr<SmallVector<Value>> GenericNormalizer::run() {
   for (OpOperand &operand : op->getOpOperands())
     if (isa<ShapedType>(operand.get().getType()))
       checkSizes({operand.get(), op.getMatchingIndexingMap(&operand)});
+  // Loops that one input has all of were checked when it was made.
+  if (llvm::none_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+        return op.getMatchingIndexingMap(input).isPermutation();
+      }))
+    requireShape(b, loops);
   SmallVector<Value> results;
   for (unsigned output : llvm::seq(op.getNumResults())) {
     FailureOr<Value> result = buildResult(output);

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "llvm/ADT/SetOperations.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLPLANKERNELSPASS
@@ -43,15 +44,73 @@ static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
     buildSweep(b, graph, part.domain, results, otherwise);
 }
 
+namespace {
+/// One way to run a function, and what it costs.
+struct Candidate {
+  Candidate(ImplicitLocOpBuilder &b, Block &body, const Budget &budget,
+            const DenseSet<Value> &recomputed = {});
+
+  Graph graph;
+  std::vector<Kernel> kernels;
+  double bytesMoved = 0;
+  /// The values that go through memory only to save arithmetic.
+  DenseSet<Value> spilled;
+};
+} // namespace
+
+Candidate::Candidate(ImplicitLocOpBuilder &b, Block &body, const Budget &budget,
+                     const DenseSet<Value> &recomputed)
+    : graph(b, body, recomputed),
+      kernels(groupAnchors(
+          graph, llvm::to_vector(llvm::seq<int>(graph.getAnchors().size())),
+          budget)) {
+  for (const Kernel &kernel : kernels) {
+    SetVector<Value> moved;
+    for (const Domain::Member &member : kernel.domain.members) {
+      const Anchor &anchor = graph[member.anchor];
+      for (Value source : anchor.getSources())
+        if (!kernel.domain.findMember(graph.findAnchor(source)))
+          moved.insert(source);
+      if (!kernel.domain.exports(anchor))
+        continue;
+      moved.insert(anchor.write.tensor);
+      if (anchor.isOptional)
+        spilled.insert(anchor.write.tensor);
+    }
+    for (Value tensor : moved)
+      bytesMoved += static_cast<double>(estimateBytes(tensor));
+  }
+}
+
+/// A dear value is worth keeping in a slice's scratch memory, but seldom worth
+/// a full-size temporary. Which it would be shows only once the sweeps are
+/// known.
+static Candidate choosePlan(ImplicitLocOpBuilder &b, Block &body,
+                            const Budget &budget) {
+  constexpr int kMaxAttempts = 3;
+  Candidate best(b, body, budget);
+  DenseSet<Value> recomputed = best.spilled;
+  // What is small stays in the cache, where arithmetic costs more than bytes.
+  bool isWorthTrying = llvm::any_of(recomputed, [&](Value tensor) {
+    return estimateBytes(tensor) > budget.sliceBytes;
+  });
+  for (int attempt = 0; isWorthTrying && attempt < kMaxAttempts; ++attempt) {
+    Candidate next(b, body, budget, recomputed);
+    isWorthTrying = llvm::set_union(recomputed, next.spilled);
+    if (next.bytesMoved < best.bytesMoved)
+      best = std::move(next);
+  }
+  return best;
+}
+
 static void planKernels(Block &body, const Budget &budget) {
   eraseDeadOps(body);
   Operation *terminator = body.getTerminator();
   ImplicitLocOpBuilder b(terminator->getLoc(), terminator);
-  Graph graph(b, body);
+  Candidate plan = choosePlan(b, body, budget);
   IRMapping results;
-  auto all = llvm::to_vector(llvm::seq<int>(graph.getAnchors().size()));
-  for (const Kernel &kernel : groupAnchors(graph, all, budget))
-    buildKernel(b, graph, kernel, budget, results);
+  for (const Kernel &kernel : plan.kernels)
+    buildKernel(b, plan.graph, kernel, budget, results);
   for (OpOperand &result : terminator->getOpOperands())
     result.set(Layout::reshaped(results.lookup(getViewBase(result.get())),
                                 getSizes(b, result.get()))

@@ -294,9 +294,7 @@ void SweepBuilder::addInputs(const Member &member) {
 
 void SweepBuilder::addOutput(const Member &member) {
   const Anchor &anchor = graph[member.anchor];
-  if (!anchor.isReturned && llvm::all_of(anchor.users, [&](int user) {
-        return domain.findMember(user) != nullptr;
-      }))
+  if (!domain.exports(anchor))
     return;
   Loops dims = withoutNoLoop(anchor.write.renamed(member.dims).loops);
   outputOf[member.anchor] = outputs.size();

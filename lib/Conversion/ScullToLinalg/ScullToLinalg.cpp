@@ -108,9 +108,7 @@ SmallVector<Size> Converter::getResultSizes(Op op) {
       llvm::map_to_vector(op.getSizes(), [&](Value size) { return get(size); });
   SmallVector<Size> sizes =
       toSizes(b, getMixedValues(op.getType().getShape(), dynamic, b));
-  for (Size size : sizes)
-    if (!size.isStatic())
-      requireAtMost(b, 0, size, "sizes must be at least {}, but one is {}");
+  requireShape(b, sizes);
   return sizes;
 }
 

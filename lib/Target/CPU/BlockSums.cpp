@@ -63,9 +63,10 @@ Chain Blocker::measure(unsigned output) {
   for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(loops.size()))) {
     if (map.isFunctionOfDim(loop))
       continue;
-    // Tasks are small enough for two levels to cover a size that is not known.
-    int64_t trips =
-        loop == schedule.laneLoop ? kSumBlock : kSumBlock * kSumBlock;
+    // Tasks are small enough for these to cover a size that is not known.
+    int64_t trips = loop == schedule.laneLoop
+                        ? kSumBlock
+                        : kSumBlock * kSumBlock * kSumBlock;
     trips = llvm::divideCeilSigned(trips, chain.updates);
     if (auto bound = getKnownBound(loops[loop].toFoldResult(b)))
       trips =

@@ -49,15 +49,27 @@ inline Size getTileExtent(ImplicitLocOpBuilder &b, Size size, Size offset,
 }
 
 /// Runs `body` with the offset and the extent of each tile of `size`.
-inline void buildTileLoop(ImplicitLocOpBuilder &b, Size size, Size step,
-                          function_ref<void(Size, Size)> body) {
+inline Carried buildTileLoop(ImplicitLocOpBuilder &b, Size size, Size step,
+                             Carried carried,
+                             function_ref<Carried(Size, Size, Carried)> body) {
   std::optional<int64_t> bound = getKnownBound(size.toFoldResult(b));
   if (size.isSameAs(step) ||
       (bound && step.isStatic() && *bound <= step.getStatic()))
-    return body(0, size);
-  buildLoop(b, 0, size, step, [&](Size offset) {
-    body(offset, getTileExtent(b, size, offset, step));
-  });
+    return body(0, size, std::move(carried));
+  return buildLoop(b, 0, size, step, std::move(carried),
+                   [&](Size offset, Carried current) {
+                     return body(offset, getTileExtent(b, size, offset, step),
+                                 std::move(current));
+                   });
+}
+
+inline void buildTileLoop(ImplicitLocOpBuilder &b, Size size, Size step,
+                          function_ref<void(Size, Size)> body) {
+  buildTileLoop(b, size, step, {},
+                [&](Size offset, Size extent, const Carried &) {
+                  body(offset, extent);
+                  return Carried();
+                });
 }
 
 } // namespace mlir::scull::cpu

@@ -3,6 +3,7 @@
 #include "RegisterTile.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numeric>
@@ -144,12 +145,24 @@ Value RegisterTile::read(Value buffer, Value indices, Value wanted,
   Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(type));
   if (mask)
     wanted = arith::AndIOp::create(b, wanted, mask);
+  // With no lane wanted the address may be far outside the buffer, where even a
+  // masked load takes hundreds of cycles.
+  Value any = vector::ReductionOp::create(b, vector::CombiningKind::OR, wanted);
+  auto branch = scf::IfOp::create(b, type, any, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, zeros);
+  b.setInsertionPointToStart(branch.thenBlock());
+  Value elements;
   if (areConsecutive)
-    return vector::MaskedLoadOp::create(
+    elements = vector::MaskedLoadOp::create(
         b, type, buffer, Value(vector::ExtractOp::create(b, indices, 0)),
         wanted, zeros);
-  return vector::GatherOp::create(b, type, buffer, Size(0).toValue(b), indices,
-                                  wanted, zeros);
+  else
+    elements = vector::GatherOp::create(b, type, buffer, Size(0).toValue(b),
+                                        indices, wanted, zeros);
+  scf::YieldOp::create(b, elements);
+  return branch.getResult(0);
 }
 
 /// Crossing shuffle groups is left to the loads, which do it for nothing.

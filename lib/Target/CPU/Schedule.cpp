@@ -2,8 +2,6 @@
 
 #include "Schedule.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::cpu;
@@ -55,19 +53,6 @@ FailureOr<SmallVector<Update>> cpu::matchStage(linalg::GenericOp stage) {
   return updates;
 }
 
-/// Roughly how many instructions one vector of the body takes.
-static int64_t estimateInstructions(linalg::GenericOp stage) {
-  int64_t count = 0;
-  for (Operation &op : stage.getBody()->without_terminator()) {
-    bool isExpanded = isa<math::MathDialect>(op.getDialect()) &&
-                      !isa<math::AbsFOp, math::CopySignOp, math::SqrtOp>(op);
-    count += isExpanded                                     ? 24
-             : isa<arith::ConstantOp, arith::BitcastOp>(op) ? 0
-                                                            : 1;
-  }
-  return count;
-}
-
 /// The size of the elements that the arithmetic is done in.
 static int64_t getLaneBytes(linalg::GenericOp stage) {
   int64_t bytes = sizeof(float);
@@ -86,7 +71,8 @@ public:
   Scheduler(linalg::GenericOp stage, ArrayRef<Size> loops, const Target &target)
       : stage(stage), loops(loops), target(target),
         operands(getUsedOperands(stage)),
-        instructions(estimateInstructions(stage)) {}
+        instructions(llvm::sum_of(
+            llvm::map_range(*stage.getBody(), estimateInstructions))) {}
 
   Schedule run();
 

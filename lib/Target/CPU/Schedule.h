@@ -9,7 +9,7 @@
 namespace mlir::scull::cpu {
 
 /// How many additions an accumulator takes before the next level takes it.
-constexpr int64_t kSumBlock = 32;
+constexpr int64_t kSumBlock = 16;
 
 /// One step of a stage computes `copies` vectors of `lanes` elements.
 struct Schedule {
@@ -26,9 +26,10 @@ struct Schedule {
   /// a few rows of a transposed operand from end to end.
   bool copiesInnermost = false;
 
-  /// How much of `loop` goes into one update of a sum in memory.
+  /// How much of `loop` goes into one update of a sum in memory. Along the
+  /// lanes, two levels of blocks stay in registers.
   int64_t getElementsPerUpdate(unsigned loop) const {
-    return loop == laneLoop   ? lanes * interleave * kSumBlock
+    return loop == laneLoop   ? lanes * interleave * kSumBlock * kSumBlock
            : loop == copyLoop ? copies
                               : 1;
   }

@@ -45,8 +45,9 @@ private:
   /// rest.
   void buildCopyLoop(function_ref<void(int64_t)> body);
   void buildBlocks(int64_t copies);
-  /// Runs the lane loop over `count` elements from `begin`.
-  void buildRow(int64_t copies, Size begin, Size count);
+  /// Runs the lane loop over `count` elements from `begin`, and gives the
+  /// accumulators.
+  Carried buildRow(int64_t copies, Size begin, Size count);
   /// Computes one tile. `sums` are the accumulators that are in registers.
   Carried buildStep(const RegisterTile &tile, Carried sums);
   /// How much `index` grows from one lane to the next, if that is known.
@@ -298,7 +299,7 @@ Carried Vectorizer::buildStep(const RegisterTile &tile, Carried sums) {
 // Loops
 //===----------------------------------------------------------------------===//
 
-void Vectorizer::buildRow(int64_t copies, Size begin, Size count) {
+Carried Vectorizer::buildRow(int64_t copies, Size begin, Size count) {
   int64_t lanes = schedule.lanes, wide = lanes * schedule.interleave;
   RegisterTile row = getTile(copies, lanes);
   for (OpOperand *input : stage.getDpsInputOperands())
@@ -328,22 +329,36 @@ void Vectorizer::buildRow(int64_t copies, Size begin, Size count) {
   }
   advanceTo(roundDown(count, lanes), lanes, /*isTail=*/false);
   advanceTo(count, lanes, /*isTail=*/true);
-  finishSums(row, sums);
+  return sums;
 }
 
-/// Empties the registers of a sum before their rounding errors build up.
+/// Passes a sum on to the next level before its rounding errors build up.
 void Vectorizer::buildBlocks(int64_t copies) {
-  if (!schedule.laneLoop)
-    return buildRow(copies, 0, 1);
-  unsigned loop = *schedule.laneLoop;
-  if (llvm::none_of(outputs, [&](const Output &output) {
-        return output.update.combiner == Combiner::addf &&
-               !output.buffer.map.isFunctionOfDim(loop);
-      }))
-    return buildRow(copies, 0, loops[loop]);
+  RegisterTile row = getTile(copies, schedule.lanes);
+  bool hasSum = false;
+  forEachSum(row, [&](const Output &output, int64_t) {
+    hasSum |= output.update.combiner == Combiner::addf;
+  });
+  if (!schedule.laneLoop || !hasSum)
+    return finishSums(
+        row,
+        buildRow(copies, 0, schedule.laneLoop ? loops[*schedule.laneLoop] : 1));
+  int64_t group = schedule.getElementsPerUpdate(*schedule.laneLoop);
   buildTileLoop(
-      b, loops[loop], schedule.getElementsPerUpdate(loop),
-      [&](Size begin, Size count) { buildRow(copies, begin, count); });
+      b, loops[*schedule.laneLoop], group, [&](Size first, Size length) {
+        auto addBlock = [&](Size begin, Size count, Carried totals) {
+          Carried sums = buildRow(copies, first + begin, count);
+          size_t next = 0;
+          forEachSum(row, [&](const Output &output, int64_t) {
+            totals[next] =
+                combine(output.update.combiner, totals[next], sums[next]);
+            ++next;
+          });
+          return totals;
+        };
+        finishSums(row, buildTileLoop(b, length, group / kSumBlock,
+                                      startSums(row), addBlock));
+      });
 }
 
 void Vectorizer::buildCopyLoop(function_ref<void(int64_t)> body) {

@@ -29,7 +29,7 @@ def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {
 def ScullCPUBlockSumsPass : CPUPass<"scull-cpu-block-sums"> {
   let summary = "Split long sums into blocks";
   let description = [{
-    No accumulator takes more than a few dozen additions before it is added to
+    No accumulator takes more than about 16 additions before it is added to
     the next level, so the rounding error of a sum grows with the logarithm of
     its length.
   }];

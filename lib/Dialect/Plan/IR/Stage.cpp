@@ -2,9 +2,11 @@
 
 #include "scull/Dialect/Plan/IR/Stage.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Limits.h"
 #include "scull/Support/Location.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -125,6 +127,17 @@ Value plan::buildReshape(ImplicitLocOpBuilder &builder, Value source,
   return Layout::reshaped(source, sizes).materialize(builder);
 }
 
+int plan::estimateInstructions(Operation &op) {
+  if (isa<arith::ConstantOp, arith::BitcastOp, linalg::YieldOp>(op))
+    return 0;
+  if (isa<arith::DivFOp, math::SqrtOp, ReadOp>(op))
+    return 8;
+  bool isTranscendental = isa<math::MathDialect>(op.getDialect()) &&
+                          !isa<math::AbsFOp, math::AbsIOp, math::CopySignOp,
+                               math::FloorOp, math::FmaOp>(op);
+  return isTranscendental ? 24 : 1;
+}
+
 bool plan::hasPlainIndexing(linalg::GenericOp op) {
   return llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) {
     return map.dropZeroResults().isProjectedPermutation();
@@ -204,7 +217,9 @@ Value plan::sliceBuffer(ImplicitLocOpBuilder &builder, Indexed buffer,
 static void require(ImplicitLocOpBuilder &builder,
                     arith::CmpIPredicate predicate, Size a, Size b,
                     const Twine &message) {
-  if (a.isSameAs(b))
+  if (a.isSameAs(b) ||
+      (a.isStatic() && b.isStatic() && predicate == arith::CmpIPredicate::sle &&
+       a.getStatic() < b.getStatic()))
     return;
   Value left = a.toValue(builder), right = b.toValue(builder);
   Value holds = builder.createOrFold<arith::CmpIOp>(predicate, left, right);
@@ -226,6 +241,17 @@ void plan::requireEqual(ImplicitLocOpBuilder &builder, Size a, Size b,
 void plan::requireAtMost(ImplicitLocOpBuilder &builder, Size a, Size b,
                          const Twine &message) {
   require(builder, arith::CmpIPredicate::sle, a, b, message);
+}
+
+void plan::requireShape(ImplicitLocOpBuilder &builder, ArrayRef<Size> sizes) {
+  Size count = 1;
+  for (Size size : sizes) {
+    requireAtMost(builder, 0, size, "sizes must be at least {}, but one is {}");
+    Size factor = max(min(size, kMaxTensorBytes + 1), 1);
+    count = min(count, kMaxTensorBytes / factor + 1) * factor;
+  }
+  requireAtMost(builder, count, kMaxTensorBytes,
+                "is too large: {} or more elements overflow the limit of {}");
 }
 
 void plan::coverLoops(ImplicitLocOpBuilder &builder,

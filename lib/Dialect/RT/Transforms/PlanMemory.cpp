@@ -55,19 +55,34 @@ private:
 };
 } // namespace
 
-/// The last op of its block that uses `alloc` or a view of it.
+/// The ops of its block that use `alloc` or a view of it, other than the views.
+static SmallVector<Operation *> findUsers(memref::AllocOp alloc) {
+  SmallVector<Operation *> users;
+  for (SmallVector<Operation *> aliases = {alloc}; !aliases.empty();)
+    for (Operation *user : aliases.pop_back_val()->getUsers())
+      (isa<ViewLikeOpInterface>(user) ? aliases : users)
+          .push_back(alloc->getBlock()->findAncestorOpInBlock(*user));
+  return users;
+}
+
 static Operation *findLastUse(memref::AllocOp alloc) {
   Operation *last = alloc;
-  for (SmallVector<Operation *> aliases = {alloc}; !aliases.empty();) {
-    for (Operation *user : aliases.pop_back_val()->getUsers()) {
-      if (isa<ViewLikeOpInterface>(user))
-        aliases.push_back(user);
-      user = alloc->getBlock()->findAncestorOpInBlock(*user);
-      if (last->isBeforeInBlock(user))
-        last = user;
-    }
-  }
+  for (Operation *user : findUsers(alloc))
+    if (last->isBeforeInBlock(user))
+      last = user;
   return last;
+}
+
+/// Nothing, if no launch that uses `alloc` has a task: size-generic code must
+/// not pay for the plan that it did not choose.
+static Size getNeededBytes(ImplicitLocOpBuilder &b, memref::AllocOp alloc) {
+  Size tasks = 0;
+  for (Operation *user : findUsers(alloc)) {
+    auto launch = dyn_cast<rt::LaunchOp>(user);
+    tasks = max(tasks, launch ? Size(b, launch.getTasks()) : 1);
+  }
+  return product(toSizes(b, alloc.getMixedSizes())) *
+         getElementBytes(alloc.getType()) * min(tasks, 1);
 }
 
 static void planMemory(Block &body) {
@@ -83,8 +98,7 @@ static void planMemory(Block &body) {
   llvm::MapVector<Operation *, size_t> slotOf;
   for (Operation &op : llvm::make_range(start->getIterator(), body.end())) {
     if (auto alloc = dyn_cast<memref::AllocOp>(op))
-      slotOf[alloc] = slots.take(product(toSizes(b, alloc.getMixedSizes())) *
-                                 getElementBytes(alloc.getType()));
+      slotOf[alloc] = slots.take(getNeededBytes(b, alloc));
     for (memref::AllocOp ended : endingAt.lookup(&op))
       slots.release(slotOf[ended]);
   }

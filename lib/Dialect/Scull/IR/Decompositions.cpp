@@ -6,7 +6,7 @@ using namespace mlir;
 using namespace mlir::scull;
 
 SmallVector<Value> AddGradOp::decompose(ExprBuilder &b) {
-  Expr dout = b(getDout());
+  Expr dout = shapedAs(b(getDout()), b(getX()).apply<AddOp>(getY(), getAxis()));
   return {sumLike(dout, getX(), getAxis()), sumLike(dout, getY(), getAxis())};
 }
 

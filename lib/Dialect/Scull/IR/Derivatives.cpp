@@ -101,7 +101,7 @@ void MulOp::pullBack(Pullback &p) {
 void DivOp::pullBack(Pullback &p) {
   Binary b(*this, p);
   b.add(0, [&] { return b.d / b.y; });
-  b.add(1, [&] { return -(b.d / b.y) * b.out; });
+  b.add(1, [&] { return -b.d * (b.out / b.y); });
 }
 
 void PowOp::pullBack(Pullback &p) {
@@ -112,7 +112,9 @@ void PowOp::pullBack(Pullback &p) {
       b.add(0, [&] { return b.d * (pow(b.x, *y - 1) * *y); });
   } else {
     b.add(0, [&] {
-      Expr base = select(equal(b.x, 0.0) & equal(b.y, 0.0), 1.0, b.x);
+      // Where y is 0 the slope is 0, even if 1 / x is not finite.
+      Expr isSafe = abs(1.0 / b.x) < INFINITY;
+      Expr base = select(equal(b.y, 0.0) & isSafe.apply<NotOp>(), 1.0, b.x);
       return b.d * (b.y * pow(base, b.y - 1.0));
     });
   }
@@ -186,12 +188,12 @@ static Expr withKeptDims(Op op, Expr reduced) {
   return op.getKeepdims() ? reduced : reduced.apply<ExpandDimsOp>(op.getAxes());
 }
 
-/// The elements that tie share the cotangent evenly.
+/// The elements that tie share the cotangent evenly. A NaN ties with none,
+/// which makes every share NaN.
 template <typename Op>
 static Expr shareAmongTies(Op op, Expr d, Expr x, Expr y) {
-  Expr ties = equal(x, withKeptDims(op, y));
-  Expr count = sum(select(ties, x.number(1), 0.0), op.getAxes(), true);
-  return select(ties, withKeptDims(op, d) / count, 0.0);
+  Expr ties = select(equal(x, withKeptDims(op, y)), x.number(1), 0.0);
+  return ties * (withKeptDims(op, d) / sum(ties, op.getAxes(), true));
 }
 
 UNARY_RULE(ReduceSumOp, broadcastLike(withKeptDims(*this, d), x))

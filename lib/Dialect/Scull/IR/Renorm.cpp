@@ -25,6 +25,11 @@ private:
   void measureScaled();
   /// |x / unit| to the power `exponent`, times sign(x) if `odd`; 0 where x is.
   Expr powerOfScaled(double exponent, bool odd) const;
+  /// For p below 1 even the root may overflow, so lengths are compared and
+  /// divided as their p-th powers, and `root` is one too.
+  Expr compress(Expr length) const { return p < 1 ? pow(length, p) : length; }
+  /// max_norm / norm, over a `first` factor that is applied apart.
+  Expr getFactor(Expr first) const;
   /// `values` times max_norm / norm on clipped slices.
   Expr rescale(Expr values) const;
   /// The part of `dout` that only changes the norm.
@@ -83,9 +88,10 @@ void SliceNorms::measureScaled() {
   Expr largest = getLargestMagnitude(x, axes).apply<StopGradientOp>();
   unit = select((largest > 0.0) & (largest < INFINITY), largest, 1.0);
   Expr powers = sumSlices(powerOfScaled(p, /*odd=*/false));
-  clipped = unit * pow(powers, 1 / p) > maxNorm;
+  auto getRoot = [&](Expr sum) { return p < 1 ? sum : pow(sum, 1 / p); };
+  clipped = compress(unit) * getRoot(powers) > compress(x.number(maxNorm));
   powerSum = select(clipped, powers, 1.0);
-  root = pow(powerSum, 1 / p);
+  root = getRoot(powerSum);
 }
 
 Expr SliceNorms::powerOfScaled(double exponent, bool odd) const {
@@ -103,16 +109,22 @@ Expr SliceNorms::powerOfScaled(double exponent, bool odd) const {
   return select(isZero, 0.0, odd ? sign(x) * power : power);
 }
 
+Expr SliceNorms::getFactor(Expr first) const {
+  Expr limit = compress(x.number(maxNorm));
+  if (powerSum.isNull())
+    return limit / (root * first);
+  Expr factor = limit / root / (compress(unit) * compress(first));
+  return p < 1 ? pow(factor, 1 / p) : factor;
+}
+
 Expr SliceNorms::rescale(Expr values) const {
-  Expr factor = maxNorm / root / unit;
+  Expr factor = getFactor(x.number(1));
   // The root of a sum of squares is below the root of the largest number.
   if (p == 2 && maxNorm >= 2 * std::sqrt(tiny))
     return values * select(clipped, factor, 1.0);
   // A factor that would underflow is applied in two steps.
   Expr first = select(clipped & (factor < tiny), x.number(tiny), 1.0);
-  Expr second = powerSum.isNull() ? maxNorm / (root * first)
-                                  : maxNorm / root / (unit * first);
-  return values * first * select(clipped, second, 1.0);
+  return values * first * select(clipped, getFactor(first), 1.0);
 }
 
 Expr SliceNorms::renorm() const {

@@ -4,6 +4,7 @@
 
 #include "scull/Support/Limits.h"
 #include "scull/Support/Text.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -127,26 +128,49 @@ static ParseResult parseSignature(OpAsmParser &parser, size_t numResults,
 }
 
 template <typename... Types>
-static void printSignature(OpAsmPrinter &printer, Operation *op, size_t,
-                           Types... types) {
-  if (llvm::all_equal({Type(types)...}))
-    printer << op->getResult(0).getType();
+static void printSignature(OpAsmPrinter &printer, Operation *,
+                           size_t numResults, Types... types) {
+  SmallVector<Type> all = {types...};
+  if (llvm::all_equal(all))
+    printer << all.front();
   else
-    printer.printFunctionalType(op);
+    printer.printFunctionalType(ArrayRef(all).drop_back(numResults),
+                                ArrayRef(all).take_back(numResults));
 }
 
-/// Parses `2`, `2.5`, `inf`, `-inf` or `nan`.
+/// Parses the rest of `1e-5`, which MLIR's lexer takes for several tokens.
+static ParseResult parseExponent(OpAsmParser &parser, const char *start,
+                                 double &value) {
+  const char *next = parser.getCurrentLocation().getPointer();
+  if (llvm::toLower(*next) != 'e' || !llvm::isDigit(next[-1]))
+    return success();
+  StringRef word;
+  if (parser.parseKeyword(&word))
+    return failure();
+  if (int64_t exponent = 0; word.size() == 1 && ((parser.parseOptionalMinus() &&
+                                                  parser.parseOptionalPlus()) ||
+                                                 parser.parseInteger(exponent)))
+    return parser.emitError(SMLoc::getFromPointer(next),
+                            "expected an exponent");
+  value = std::strtod(start, nullptr);
+  return success();
+}
+
+/// Parses `2`, `2.5`, `1e-5`, `inf`, `-inf` or `nan`.
 static ParseResult parseReal(OpAsmParser &parser, FloatAttr &real) {
   bool negative = succeeded(parser.parseOptionalMinus());
   double value = 0;
   APInt integer;
+  const char *start = parser.getCurrentLocation().getPointer();
   if (succeeded(parser.parseOptionalKeyword("inf"))) {
     value = INFINITY;
   } else if (succeeded(parser.parseOptionalKeyword("nan"))) {
     value = NAN;
-  } else if (StringRef(parser.getCurrentLocation().getPointer(), 2) != "0x" &&
+  } else if (StringRef(start, 2) != "0x" &&
              parser.parseOptionalInteger(integer).has_value()) {
     value = integer.signedRoundToDouble();
+    if (parseExponent(parser, start, value))
+      return failure();
   } else if (parser.parseFloat(value)) {
     return failure();
   }

@@ -3,6 +3,7 @@
 #include "scull/Dialect/Scull/IR/ShapeRule.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/SmallBitVector.h"
 
@@ -25,7 +26,7 @@ static bool mayEqual(int64_t a, int64_t b) {
 }
 
 ShapeRule::ShapeRule(Operation *op)
-    : ShapeRule(op->getName().getStringRef(), op->getLoc()) {}
+    : ShapeRule(cast<NameLoc>(getNamedLocation(op)).getName(), op->getLoc()) {}
 
 LogicalResult ShapeRule::yield(Type type) {
   if (type)

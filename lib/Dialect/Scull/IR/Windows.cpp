@@ -152,6 +152,17 @@ LogicalResult ConcatOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
 
 SmallVector<Value> ConcatOp::decompose(ExprBuilder &b) {
   int64_t axis = wrapAxis(getAxis(), getType().getRank());
+  // Each element of the result looks at every part, so many are joined as a
+  // tree.
+  constexpr size_t kMaxParts = 4;
+  if (size_t count = getParts().size(); count > kMaxParts) {
+    SmallVector<Value> groups;
+    size_t step = llvm::divideCeil(count, kMaxParts);
+    for (size_t first = 0; first < count; first += step)
+      groups.push_back(b.make<ConcatOp>(
+          getParts().slice(first, std::min(step, count - first)), axis));
+    return {b.make<ConcatOp>(groups, axis)};
+  }
   SmallVector<Size> sizes = b.getSizes(getParts().front());
   SmallVector<Size> ends = {0};
   for (Value part : getParts())

@@ -58,6 +58,9 @@ SmallVector<utils::IteratorType> getIteratorTypes(ArrayRef<AffineMap> outputs);
 void coverLoops(ImplicitLocOpBuilder &builder, SmallVectorImpl<Indexed> &inputs,
                 AffineMap covered, ArrayRef<Size> loops);
 
+/// Roughly how many simple instructions an op of a stage's body takes.
+int estimateInstructions(Operation &op);
+
 /// Whether every index of `op` is a loop that the operand has once, or 0.
 bool hasPlainIndexing(linalg::GenericOp op);
 
@@ -84,6 +87,10 @@ void requireEqual(ImplicitLocOpBuilder &builder, Size a, Size b,
 /// Makes the call fail unless `a` is at most `b`.
 void requireAtMost(ImplicitLocOpBuilder &builder, Size a, Size b,
                    const Twine &message);
+
+/// Makes the call fail unless `sizes` could be those of a tensor, so that no
+/// product of them wraps.
+void requireShape(ImplicitLocOpBuilder &builder, ArrayRef<Size> sizes);
 
 /// Whether `function` is on tensors and has no sweeps yet.
 bool needsPlanning(FunctionOpInterface function);

@@ -197,7 +197,8 @@ def Scull_TransposeOp : Scull_InferredOp<"transpose", [Scull_Differentiable]> {
 def Scull_FillOp : Scull_FrameworkOp<"fill"> {
   let summary = "A tensor of one value, shaped like another";
   let description = [{
-    `value` has the element type of like, which is never read.
+    `value` has the element type of like, which is never read. MLIR writes an
+    infinity as its bits: `0xFF800000 : f32` is -inf.
 
     ```mlir
     %ones = scull.fill %like with(1.0 : f32) : tensor<4x8xf32>

@@ -37,6 +37,7 @@ public:
 
   ShapeRule(StringRef opName, std::optional<Location> loc)
       : opName(opName), loc(loc) {}
+  /// Errors name the op that the user wrote, if `op` was derived from one.
   explicit ShapeRule(Operation *op);
 
   template <typename... Args>
