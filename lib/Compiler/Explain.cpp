@@ -35,6 +35,7 @@ static std::vector<std::string> getSources(SweepOp sweep) {
     return WalkResult::skip();
   });
   std::vector<std::string> sources;
+  sources.reserve(places.size());
   for (auto [file, line, name] : places)
     sources.push_back(json::fixUTF8(llvm::formatv("{0}:{1}{2}{3}", file, line,
                                                   name.empty() ? "" : " ", name)

@@ -120,8 +120,8 @@ llvm::Expected<ArrayRef<Stage>> scull::getCPUStagesUpTo(StringRef last) {
 }
 
 static llvm::Error dump(ModuleOp module, StringRef folder, const Stage &stage) {
-  // If this fails, so does the next step, with the file's name.
-  (void)llvm::sys::fs::create_directories(folder);
+  if (std::error_code code = llvm::sys::fs::create_directories(folder))
+    return makeError("cannot write '{0}': {1}", folder, code.message());
   llvm::Expected<OutputFile> file = OutputFile::create(
       llvm::formatv("{0}/{1}-{2}.mlir", folder, &stage - getCPUStages().data(),
                     stage.name)

@@ -8,8 +8,11 @@ void forEachIndex(ArrayRef<int64_t> shape, function_ref<void(Index)> visit) {
   SmallVector<int64_t> index(shape.size(), 0);
   for (int64_t left = llvm::product_of(shape); left > 0; --left) {
     visit(index);
-    for (size_t dim = shape.size(); dim-- > 0 && ++index[dim] == shape[dim];)
+    for (size_t dim : llvm::reverse(llvm::seq(shape.size()))) {
+      if (++index[dim] < shape[dim])
+        break;
       index[dim] = 0;
+    }
   }
 }
 

@@ -13,7 +13,7 @@ using namespace scull::runtime;
 
 namespace {
 struct TensorStorage {
-  DLManagedTensor managed = {};
+  DLManagedTensor managed;
   std::vector<int64_t> shape;
   Buffer buffer;
 };

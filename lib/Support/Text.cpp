@@ -41,8 +41,10 @@ std::string scull::formatBytes(int64_t bytes) {
   constexpr std::array units = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   double value = static_cast<double>(bytes) / 1024;
   size_t unit = 0;
-  for (; value >= 1024; value /= 1024)
+  while (value >= 1024) {
+    value /= 1024;
     ++unit;
+  }
   return llvm::formatv("{0:F1} {1}", value, units[unit]);
 }
 

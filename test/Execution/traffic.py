@@ -48,3 +48,9 @@ check([graphs, "--entry=adam"], [square] * 4, [(67, 131)] * 4)
 check([graphs, "--entry=transposed_loss", "--grad=0,1"], [square] * 2, [(131, 67), (67, 131)])
 check([graphs, "--entry=gated"], [square], [(3, 4096)])
 check([graphs, "--entry=reshaped_norm"], [square, (4096,)], [(3, 4096), (4096,)])
+check([graphs, "--entry=gated_loss", "--grad=0"], [square, (4096, 2048)], [(9, 4096), (9, 2048)])
+check([graphs, "--entry=transposed_norm"], [square], [(1031, 131)])
+
+shares = [graphs, "--entry=column_shares", *inputs([square], 1), "--explain=json"]
+plan = json.loads(scull_run(*shares))
+assert plan["temporary_bytes"] < 0.05 * plan["bytes_minimum"], plan

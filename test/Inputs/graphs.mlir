@@ -60,3 +60,28 @@ func.func @reshaped_norm(%x: !wide, %g: tensor<4096xf32>) -> !wide {
   %out = scull.mul %joined, %g : (!wide, tensor<4096xf32>) -> !wide
   return %out : !wide
 }
+
+// Its gradient is as wide as x, and its loss only half.
+func.func @gated_loss(%x: tensor<?x4096xf32>, %t: tensor<?x2048xf32>) -> tensor<f32> {
+  %values = scull.slice %x[:, :2048] : (tensor<?x4096xf32>) -> tensor<?x2048xf32>
+  %gates = scull.slice %x[:, 2048:] : (tensor<?x4096xf32>) -> tensor<?x2048xf32>
+  %open = scull.sigmoid %gates : tensor<?x2048xf32>
+  %passed = scull.mul %values, %open : tensor<?x2048xf32>
+  %weighted = scull.mul %passed, %t : tensor<?x2048xf32>
+  %loss = scull.reduce_sum %weighted axes = [0, 1] : (tensor<?x2048xf32>) -> tensor<f32>
+  return %loss : tensor<f32>
+}
+
+func.func @transposed_norm(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %limited = scull.renorm %x p = 2, axis = 0, max_norm = 1 : tensor<?x?xf32>
+  %0 = scull.transpose %limited perm = [1, 0] : tensor<?x?xf32>
+  return %0 : tensor<?x?xf32>
+}
+
+// Needs two sweeps, and the second recomputes %powers.
+func.func @column_shares(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %powers = scull.exp %x : tensor<?x?xf32>
+  %totals = scull.colwise_sum %powers : (tensor<?x?xf32>) -> tensor<?xf32>
+  %0 = scull.div %powers, %totals : (tensor<?x?xf32>, tensor<?xf32>) -> tensor<?x?xf32>
+  return %0 : tensor<?x?xf32>
+}

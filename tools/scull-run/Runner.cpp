@@ -238,10 +238,10 @@ LogicalResult Runner::bench(raw_ostream &out) {
   std::vector<double> times;
   int64_t bytes = 0;
   bool ran = true;
-  for (double total = 0;
-       ran && (total < kBenchSeconds || times.size() < kBenchRuns);
-       total += times.back())
-    times.push_back(measureSeconds([&] { ran = succeeded(execute()); }));
+  double total = 0;
+  while (ran && (total < kBenchSeconds || times.size() < kBenchRuns))
+    total +=
+        times.emplace_back(measureSeconds([&] { ran = succeeded(execute()); }));
   int32_t threads = 1;
   if (!ran ||
       (compiled && failed(reportError(toError(scullGetNumThreads(&threads))))))

@@ -78,7 +78,7 @@ func.func @writes_a_diagonal(%x: tensor<4xf32>, %out: tensor<4x4xf32>) {
 // -----
 
 func.func @not_associative(%x: tensor<4xf32>, %start: tensor<f32>) {
-  // expected-error @below {{must reduce with one add, multiply, minimum, maximum or bitwise op}}
+  // expected-error @below {{must reduce with one add, multiply, minimum, maximum, arith.andi or arith.ori}}
   %0 = linalg.reduce { arith.divf } ins(%x : tensor<4xf32>) outs(%start : tensor<f32>) dimensions = [0]
   return
 }

@@ -7,9 +7,9 @@
 
 // FITS: plan.sweep [256, 1024] slice [whole, 16]
 // FITS-NOT: plan.sweep
-// BUDGET: kernel 0: a slice would need 16{{.*}} KiB, and the budget is 1{{.*}} KiB
+// BUDGET: kernel 0: a slice would need 16{{.*}} KiB, which is over the budget of 1{{.*}} KiB
 // SLICES: kernel 0: the sweep would have only 64 slices, and needs 100 to run in parallel
-// LONG: kernel 0: a slice would need 51{{.*}} KiB, and the budget is 64{{.*}} KiB
+// LONG: kernel 0: a slice would need 51{{.*}} KiB, which is over the budget of 64{{.*}} KiB
 
 !matrix = tensor<256x1024xf32>
 

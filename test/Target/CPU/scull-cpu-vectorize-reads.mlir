@@ -7,7 +7,9 @@
 
 // CHECK-LABEL: @consecutive(
 // CHECK: %[[INSIDE:.+]] = arith.cmpi ult,
-// CHECK: %[[READ:.+]] = vector.maskedload %{{.+}}[%{{.+}}], %[[INSIDE]],
+// CHECK: %[[ANY:.+]] = vector.reduction <or>, %[[INSIDE]]
+// CHECK: %[[READ:.+]] = scf.if %[[ANY]]
+// CHECK: vector.maskedload %{{.+}}[%{{.+}}], %[[INSIDE]],
 // CHECK: vector.store %[[READ]],
 func.func @consecutive(%x: memref<250xf32>, %out: memref<256xf32>) {
   %start = arith.constant 3 : index
@@ -25,7 +27,8 @@ func.func @consecutive(%x: memref<250xf32>, %out: memref<256xf32>) {
 
 // CHECK-LABEL: @backwards(
 // CHECK: %[[INSIDE:.+]] = arith.cmpi ult,
-// CHECK: %[[READ:.+]] = vector.gather {{.*}}], %[[INSIDE]],
+// CHECK: %[[READ:.+]] = scf.if
+// CHECK-NEXT: vector.gather {{.*}}], %[[INSIDE]],
 // CHECK: vector.store %[[READ]],
 func.func @backwards(%x: memref<250xf32>, %out: memref<256xf32>) {
   %size = arith.constant 250 : index
