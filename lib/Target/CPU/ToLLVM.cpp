@@ -71,8 +71,8 @@ static LogicalResult convertOps(ModuleOp module, LLVMTypeConverter &converter) {
   return success();
 }
 
-/// Upstream promises that addresses only grow with their indices, which is false
-/// for a reversed slice.
+/// Upstream promises that addresses only grow with their indices, which is
+/// false for a reversed slice.
 static void allowNegativeStrides(Operation *op) {
   if (auto address = dyn_cast<LLVM::GEPOp>(op))
     address.setNoWrapFlags(LLVM::GEPNoWrapFlags::none);
