@@ -60,3 +60,17 @@ function(scull_tool target)
   target_compile_options(${target} PRIVATE -fPIC)
   scull_use_mlir(${target} ${arg_LINKS})
 endfunction()
+
+# Makes scull/`name`.inc, with a {"path", "text"} for each of the files, whose
+# paths are relative to `folder`.
+function(scull_embed name folder)
+  set(entries "")
+  foreach(path IN LISTS ARGN)
+    set(file ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/${path})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    string(APPEND entries "{\"${path}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/scull/${name}.inc
+    CONTENT "@entries@" @ONLY)
+endfunction()

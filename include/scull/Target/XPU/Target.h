@@ -1,0 +1,31 @@
+//===- Target.h - What code generation knows of an XPU ----------*- C++ -*-===//
+
+#ifndef SCULL_TARGET_XPU_TARGET_H
+#define SCULL_TARGET_XPU_TARGET_H
+
+#include "scull/Support/Text.h"
+
+namespace mlir::scull::xpu {
+
+struct Target {
+  static llvm::Expected<Target> get(llvm::StringRef arch) {
+    if (arch == "xpu2")
+      return Target{.arch = "xpu2", .clusters = 8};
+    if (arch == "xpu3")
+      return Target{.arch = "xpu3", .clusters = 12};
+    return makeError("unknown arch '{0}': expected xpu2 or xpu3", arch);
+  }
+
+  llvm::StringRef arch;
+  int64_t clusters;
+  /// In each cluster.
+  int64_t cores = 64;
+  /// A core's local memory, and how much of it the stack leaves for arrays.
+  int64_t localBytes = 8192, localBudget = 6656;
+  /// A cluster's shared memory.
+  int64_t sharedBytes = 256 << 10;
+};
+
+} // namespace mlir::scull::xpu
+
+#endif // SCULL_TARGET_XPU_TARGET_H
