@@ -22,6 +22,7 @@ scull_library(ScullDialects
   Dialect/Scull/IR/ShapeRule.cpp
   Dialect/Scull/IR/Shapes.cpp
   Dialect/Scull/IR/Windows.cpp
+  Dialect/XPU/IR/XPUDialect.cpp
   LINKS ScullSupport)
 
 scull_library(ScullTransforms
@@ -66,6 +67,29 @@ scull_library(ScullCPU
   Target/CPU/Vectorize.cpp
   LINKS ScullDialects)
 
+scull_embed(XPUSupportFiles Target/XPU/Emit/Support
+  scull-api.h scull-device.h scull-host.h)
+scull_library(ScullXPU
+  Target/XPU/Allocate.cpp
+  Target/XPU/Distribute.cpp
+  Target/XPU/DoubleBuffer.cpp
+  Target/XPU/Emit/Kernel.cpp
+  Target/XPU/Emit/Launcher.cpp
+  Target/XPU/Emit/Printer.cpp
+  Target/XPU/InsertDMA.cpp
+  Target/XPU/LanePlan.cpp
+  Target/XPU/Legalize.cpp
+  Target/XPU/Outline.cpp
+  Target/XPU/Partition.cpp
+  Target/XPU/PlaceFences.cpp
+  Target/XPU/Reduce.cpp
+  Target/XPU/SweepInfo.cpp
+  Target/XPU/Tile.cpp
+  Target/XPU/TileSearch.cpp
+  Target/XPU/VectorUnit.cpp
+  Target/XPU/Vectorize.cpp
+  LINKS ScullDialects)
+
 scull_library(ScullTensorIO
   TensorIO/Npy.cpp
   TensorIO/Print.cpp
@@ -88,4 +112,4 @@ scull_library(ScullCompiler
   Compiler/JIT.cpp
   Compiler/Pipelines.cpp
   Compiler/Program.cpp
-  LINKS ScullConversion ScullCPU ScullTensorIO ScullTransforms)
+  LINKS ScullConversion ScullCPU ScullTensorIO ScullTransforms ScullXPU)

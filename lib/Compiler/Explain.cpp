@@ -5,10 +5,9 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Partition.h"
-
-#include <set>
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -18,29 +17,6 @@ namespace json = llvm::json;
 static int64_t getBytes(Value tensor) {
   auto type = cast<ShapedType>(tensor.getType());
   return type.getNumElements() * getElementBytes(type);
-}
-
-static std::vector<std::string> getSources(SweepOp sweep) {
-  std::set<std::tuple<StringRef, unsigned, StringRef>> places;
-  sweep.getLoc()->walk([&](Location loc) {
-    auto named = dyn_cast<NameLoc>(loc);
-    auto place = dyn_cast<FileLineColLoc>(loc);
-    if (named)
-      place = loc->findInstanceOf<FileLineColLoc>();
-    if (!place)
-      return WalkResult::advance();
-    if (!named || named.getName() != "func.return")
-      places.emplace(place.getFilename(), place.getLine(),
-                     named ? named.getName().strref() : "");
-    return WalkResult::skip();
-  });
-  std::vector<std::string> sources;
-  sources.reserve(places.size());
-  for (auto [file, line, name] : places)
-    sources.push_back(json::fixUTF8(llvm::formatv("{0}:{1}{2}{3}", file, line,
-                                                  name.empty() ? "" : " ", name)
-                                        .str()));
-  return sources;
 }
 
 /// How much `sweep` reads of each tensor, which counts once at most.
@@ -58,7 +34,7 @@ static DenseMap<Value, int64_t> getBytesRead(SweepOp sweep) {
 static Explanation::Kernel describe(SweepOp sweep, const cpu::Target &target) {
   ImplicitLocOpBuilder builder(sweep.getLoc(), sweep);
   cpu::Partition partition(builder, sweep, target);
-  Explanation::Kernel kernel = {getSources(sweep), sweep.getStaticDomain()};
+  Explanation::Kernel kernel = {listSources(sweep.getLoc()), sweep.getStaticDomain()};
   for (int64_t dim : llvm::seq(sweep.getRank()))
     if (sweep.isWhole(dim))
       kernel.wholeDims.push_back(dim);
@@ -99,7 +75,7 @@ static int64_t getMinimumBytes(func::FuncOp function) {
 
 FailureOr<Explanation> Explanation::create(Program program) {
   ModuleOp module = program.getModule();
-  ArrayRef<Stage> planning = llvm::cantFail(getCPUStagesUpTo("plan"));
+  ArrayRef<Stage> planning = llvm::cantFail(getStagesUpTo(Backend::CPU, "plan"));
   if (failed(runStages(module, planning)))
     return failure();
   func::FuncOp function = program.getTensorFunction();
@@ -122,7 +98,7 @@ FailureOr<Explanation> Explanation::create(Program program) {
   }
   explanation.bytesMinimum = getMinimumBytes(function);
 
-  if (failed(runStages(module, llvm::cantFail(getCPUStagesUpTo("kernels"))
+  if (failed(runStages(module, llvm::cantFail(getStagesUpTo(Backend::CPU, "kernels"))
                                    .drop_front(planning.size()))))
     return failure();
   module.walk([&](rt::ArenaOp arena) {

@@ -91,7 +91,7 @@ static llvm::Error optimize(llvm::Module &module,
 }
 
 FailureOr<HostModule> HostModule::create(const Program &program) {
-  if (failed(runStages(program.getModule(), getCPUStages())))
+  if (failed(runStages(program.getModule(), getStages(Backend::CPU))))
     return failure();
   HostModule host = {std::make_unique<llvm::LLVMContext>()};
   host.context->setDiscardValueNames(true);

@@ -26,6 +26,8 @@
 #include "scull/Support/OutputFile.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Passes.h"
+#include "scull/Target/XPU/Passes.h"
+#include "scull/Target/XPU/Target.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
@@ -51,18 +53,27 @@ static void addLinalgStage(OpPassManager &passes, const PipelineOptions &) {
   onFunctions(passes).addPass(createScullToLinalgPass());
 }
 
-static void addPlanStage(OpPassManager &passes, const PipelineOptions &) {
+static void addPlanner(OpPassManager &passes,
+                       const ScullPlanKernelsPassOptions &budget) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullNormalizeLinalgPass());
   functions.addPass(createScullSplitDimsPass());
-  functions.addPass(createScullPlanKernelsPass());
+  functions.addPass(createScullPlanKernelsPass(budget));
 }
 
 static void addBuffersStage(OpPassManager &passes, const PipelineOptions &) {
   passes.addPass(createScullBufferizePass());
 }
 
-static void addTilesStage(OpPassManager &passes,
+//===----------------------------------------------------------------------===//
+// CPU
+//===----------------------------------------------------------------------===//
+
+static void addCPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
+  addPlanner(passes, {});
+}
+
+static void addCPUTilesStage(OpPassManager &passes,
                           const PipelineOptions &options) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullCPUTilePass({options.isa}));
@@ -70,14 +81,14 @@ static void addTilesStage(OpPassManager &passes,
   functions.addPass(createCSEPass());
 }
 
-static void addKernelsStage(OpPassManager &passes,
+static void addCPUKernelsStage(OpPassManager &passes,
                             const PipelineOptions &options) {
   onFunctions(passes).addPass(createScullCPUBlockSumsPass({options.isa}));
   passes.addPass(createScullOutlineKernelsPass());
   onFunctions(passes).addPass(createScullPlanMemoryPass());
 }
 
-static void addVectorsStage(OpPassManager &passes,
+static void addCPUVectorsStage(OpPassManager &passes,
                             const PipelineOptions &options) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullCPUVectorizePass({options.isa}));
@@ -93,37 +104,115 @@ static void addLLVMStage(OpPassManager &passes, const PipelineOptions &) {
   passes.addPass(createScullCPUToLLVMPass());
 }
 
-ArrayRef<Stage> scull::getCPUStages() {
-  static constexpr std::array<Stage, 9> stages = {{
-      {"input", "derivatives expanded, calls inlined, shapes refined",
-       addInputStage},
-      {"primitives", "framework ops decomposed, and the graph simplified",
-       addPrimitivesStage},
-      {"linalg", "linalg on tensors", addLinalgStage},
-      {"plan", "sweeps and their stages", addPlanStage},
-      {"buffers", "sweeps on memrefs", addBuffersStage},
-      {"tiles", "parallel tasks and slices", addTilesStage},
-      {"kernels", "kernels, launches and the arena", addKernelsStage},
-      {"vectors", "loops over vectors", addVectorsStage},
-      {"llvm", "the LLVM dialect", addLLVMStage},
-  }};
-  return stages;
+//===----------------------------------------------------------------------===//
+// XPU
+//===----------------------------------------------------------------------===//
+
+static void addXPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
+  // A slice lives in the local memory of one cluster, where inputs take two
+  // arrays each and outputs need room too. The tile pass splits what is still
+  // too large.
+  xpu::Target target = llvm::cantFail(xpu::Target::get("xpu2"));
+  addPlanner(passes, {.sliceBudget = target.cores * target.localBudget / 2,
+                      .minSlices = target.clusters,
+                      .minRun = 512,
+                      .guardSizes = false});
 }
 
-llvm::Expected<ArrayRef<Stage>> scull::getCPUStagesUpTo(StringRef last) {
-  auto names = llvm::map_to_vector(getCPUStages(), std::mem_fn(&Stage::name));
+static void addXPUTilesStage(OpPassManager &passes,
+                             const PipelineOptions &options) {
+  OpPassManager &functions = onFunctions(passes);
+  functions.addPass(createScullExpandMathPass());
+  functions.addPass(createScullXPULegalizePass());
+  functions.addPass(createCSEPass());
+  // The second round is for the sweeps that combine partial results.
+  for (int round = 0; round < 2; ++round) {
+    functions.addPass(createScullXPUTilePass({options.arch}));
+    functions.addPass(createScullXPUDistributePass({options.arch}));
+    functions.addPass(createCSEPass());
+    functions.addPass(createScullXPUReducePass({options.arch}));
+  }
+  functions.addPass(createCSEPass());
+}
+
+static void addXPUVectorsStage(OpPassManager &passes, const PipelineOptions &) {
+  onFunctions(passes).addPass(createScullXPUVectorizePass());
+}
+
+static void addXPUTransfersStage(OpPassManager &passes,
+                                 const PipelineOptions &) {
+  OpPassManager &functions = onFunctions(passes);
+  functions.addPass(createScullXPUDoubleBufferPass());
+  functions.addPass(createScullXPUInsertDMAPass());
+  functions.addPass(createCSEPass());
+}
+
+static void addXPUKernelsStage(OpPassManager &passes,
+                               const PipelineOptions &options) {
+  passes.addPass(createScullXPUOutlinePass());
+  onFunctions(passes).addPass(createScullPlanMemoryPass());
+  passes.nest<xpu::KernelOp>().addPass(createScullXPUAllocatePass({options.arch}));
+}
+
+static void addXPUFencesStage(OpPassManager &passes, const PipelineOptions &) {
+  passes.nest<xpu::KernelOp>().addPass(createScullXPUPlaceFencesPass());
+}
+
+//===----------------------------------------------------------------------===//
+// Pipelines
+//===----------------------------------------------------------------------===//
+
+ArrayRef<Stage> scull::getStages(Backend backend) {
+  constexpr Stage kInput = {
+      "input", "derivatives expanded, calls inlined, shapes refined",
+      addInputStage};
+  constexpr Stage kPrimitives = {
+      "primitives", "framework ops decomposed, and the graph simplified",
+      addPrimitivesStage};
+  constexpr Stage kLinalg = {"linalg", "linalg on tensors", addLinalgStage};
+  constexpr Stage kBuffers = {"buffers", "sweeps on memrefs", addBuffersStage};
+  static constexpr std::array<Stage, 9> cpu = {{
+      kInput,
+      kPrimitives,
+      kLinalg,
+      {"plan", "sweeps and their stages", addCPUPlanStage},
+      kBuffers,
+      {"tiles", "parallel tasks and slices", addCPUTilesStage},
+      {"kernels", "kernels, launches and the arena", addCPUKernelsStage},
+      {"vectors", "loops over vectors", addCPUVectorsStage},
+      {"llvm", "the LLVM dialect", addLLVMStage},
+  }};
+  static constexpr std::array<Stage, 10> xpu = {{
+      kInput,
+      kPrimitives,
+      kLinalg,
+      {"plan", "sweeps and their stages", addXPUPlanStage},
+      kBuffers,
+      {"tiles", "each core's tiles, and exchanges", addXPUTilesStage},
+      {"vectors", "loops over vectors", addXPUVectorsStage},
+      {"transfers", "double-buffered DMA", addXPUTransfersStage},
+      {"kernels", "kernels, launches and their memory", addXPUKernelsStage},
+      {"fences", "kernels with fences", addXPUFencesStage},
+  }};
+  return backend == Backend::CPU ? ArrayRef<Stage>(cpu) : ArrayRef<Stage>(xpu);
+}
+
+llvm::Expected<ArrayRef<Stage>> scull::getStagesUpTo(Backend backend,
+                                                     StringRef last) {
+  ArrayRef<Stage> stages = getStages(backend);
+  auto names = llvm::map_to_vector(stages, std::mem_fn(&Stage::name));
   const auto *found = llvm::find(names, last);
   if (found == names.end())
     return makeError("unknown stage '{0}': the stages are {1}", last,
                      llvm::join(names, ", "));
-  return getCPUStages().take_front(found - names.begin() + 1);
+  return stages.take_front(found - names.begin() + 1);
 }
 
-static llvm::Error dump(ModuleOp module, StringRef folder, const Stage &stage) {
+static llvm::Error dump(ModuleOp module, StringRef folder, size_t number, const Stage &stage) {
   if (std::error_code code = llvm::sys::fs::create_directories(folder))
     return makeError("cannot write '{0}': {1}", folder, code.message());
   llvm::Expected<OutputFile> file = OutputFile::create(
-      llvm::formatv("{0}/{1}-{2}.mlir", folder, &stage - getCPUStages().data(),
+      llvm::formatv("{0}/{1}-{2}.mlir", folder, number,
                     stage.name)
           .str());
   if (!file)
@@ -138,14 +227,14 @@ static llvm::Error dump(ModuleOp module, StringRef folder, const Stage &stage) {
 LogicalResult scull::runStages(ModuleOp module, ArrayRef<Stage> stages,
                                const PipelineOptions &options) {
   StringRef folder = std::getenv("SCULL_DUMP_DIR");
-  for (const Stage &stage : stages) {
+  for (auto [number, stage] : llvm::enumerate(stages)) {
     PassManager passes(module.getContext());
     passes.enableVerifier(!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty());
     stage.addPasses(passes, options);
     if (failed(passes.run(module)))
       return failure();
     if (!folder.empty())
-      if (llvm::Error error = dump(module, folder, stage))
+      if (llvm::Error error = dump(module, folder, number, stage))
         return emitError(UnknownLoc::get(module.getContext()),
                          llvm::toString(std::move(error)));
   }
@@ -153,7 +242,7 @@ LogicalResult scull::runStages(ModuleOp module, ArrayRef<Stage> stages,
 }
 
 void scull::registerDialects(DialectRegistry &registry) {
-  registry.insert<ScullDialect, plan::PlanDialect, rt::RTDialect,
+  registry.insert<ScullDialect, plan::PlanDialect, rt::RTDialect, xpu::XPUDialect,
                   affine::AffineDialect, arith::ArithDialect,
                   cf::ControlFlowDialect, func::FuncDialect,
                   linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
@@ -164,14 +253,48 @@ void scull::registerDialects(DialectRegistry &registry) {
 }
 
 namespace {
-struct CPUPipelineOptions : PassPipelineOptions<CPUPipelineOptions> {
-  Option<std::string> isa{
-      *this, "isa", llvm::cl::init("host"),
-      llvm::cl::desc("The vector unit: host, sse, avx2, avx512 or neon")};
-  Option<std::string> compileTo{*this, "compile-to", llvm::cl::init("llvm"),
-                                llvm::cl::desc("The last stage to run")};
+template <typename Derived>
+struct StagedOptions : PassPipelineOptions<Derived> {
+  using Text = mlir::detail::PassOptions::Option<std::string>;
+  Text compileTo{*this, "compile-to", llvm::cl::desc("The last stage to run")};
+};
+
+struct CPUOptions : StagedOptions<CPUOptions> {
+  static constexpr Backend kBackend = Backend::CPU;
+  PipelineOptions get() const { return {.isa = isa}; }
+  Text isa{*this, "isa", llvm::cl::init("host"),
+           llvm::cl::desc("The vector unit: host, sse, avx2, avx512 or neon")};
+};
+
+struct XPUOptions : StagedOptions<XPUOptions> {
+  static constexpr Backend kBackend = Backend::XPU;
+  PipelineOptions get() const { return {.arch = arch}; }
+  Text arch{*this, "arch", llvm::cl::init("xpu2"),
+            llvm::cl::desc("The device: xpu2 or xpu3")};
 };
 } // namespace
+
+template <typename Options>
+static void registerPipeline(StringRef name, StringRef description) {
+  registerPassPipeline(
+      name, description,
+      [](OpPassManager &passes, StringRef text,
+         function_ref<LogicalResult(const Twine &)> fail) {
+        Options options;
+        options.compileTo = getStages(Options::kBackend).back().name.str();
+        if (failed(options.parseFromString(text)))
+          return failure();
+        auto stages = getStagesUpTo(Options::kBackend, options.compileTo);
+        if (!stages)
+          return fail(llvm::toString(stages.takeError()));
+        for (const Stage &stage : *stages)
+          stage.addPasses(passes, options.get());
+        return success();
+      },
+      [](function_ref<void(const mlir::detail::PassOptions &)> describe) {
+        describe(Options());
+      });
+}
 
 void scull::registerPassesAndPipelines() {
   registerScullPasses();
@@ -179,21 +302,9 @@ void scull::registerPassesAndPipelines() {
   registerPlanPasses();
   registerRTPasses();
   registerCPUPasses();
-  registerPassPipeline(
-      "scull-cpu-pipeline", "Compile to the LLVM dialect, for a CPU",
-      [](OpPassManager &passes, StringRef text,
-         function_ref<LogicalResult(const Twine &)> fail) {
-        CPUPipelineOptions options;
-        if (failed(options.parseFromString(text)))
-          return failure();
-        auto stages = getCPUStagesUpTo(options.compileTo);
-        if (!stages)
-          return fail(llvm::toString(stages.takeError()));
-        for (const Stage &stage : *stages)
-          stage.addPasses(passes, {options.isa});
-        return success();
-      },
-      [](function_ref<void(const mlir::detail::PassOptions &)> describe) {
-        describe(CPUPipelineOptions());
-      });
+  registerXPUPasses();
+  registerPipeline<CPUOptions>("scull-cpu-pipeline",
+                               "Compile to the LLVM dialect, for a CPU");
+  registerPipeline<XPUOptions>("scull-xpu-pipeline",
+                               "Compile to the xpu dialect, for a Kunlun XPU");
 }

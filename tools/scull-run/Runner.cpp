@@ -168,7 +168,7 @@ LogicalResult Runner::print() {
   if (options.printAssembly)
     return printAssembly(getCompilable(), llvm::outs());
   if (options.compileTo) {
-    auto stages = orReport(getCPUStagesUpTo(*options.compileTo));
+    auto stages = orReport(getStagesUpTo(Backend::CPU, *options.compileTo));
     Program lowered = getCompilable();
     if (failed(stages) || failed(runStages(lowered.getModule(), *stages)))
       return failure();

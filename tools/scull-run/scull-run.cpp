@@ -14,7 +14,7 @@ namespace cl = llvm::cl;
 
 static std::string describeStages() {
   std::string text = "Print the IR after a stage, from which FILE can resume:";
-  for (const Stage &stage : getCPUStages())
+  for (const Stage &stage : getStages(Backend::CPU))
     text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
   return text;
 }

@@ -7,9 +7,13 @@
 
 namespace mlir::scull {
 
+enum class Backend : uint8_t { CPU, XPU };
+
 struct PipelineOptions {
   /// The CPU's vector unit, as the passes' `isa` option names it.
   std::string isa = "host";
+  /// The XPU, as the passes' `arch` option names it.
+  std::string arch = "xpu2";
 };
 
 /// A stage leaves alone the IR of every later one, so a pipeline can resume
@@ -19,13 +23,15 @@ struct Stage {
   void (*addPasses)(OpPassManager &passes, const PipelineOptions &options);
 };
 
-ArrayRef<Stage> getCPUStages();
+/// Up to `buffers` every back end has the same stages, and they differ only in
+/// the planner's budget.
+ArrayRef<Stage> getStages(Backend backend);
 
-/// The CPU stages up to and including the one named `last`.
-llvm::Expected<ArrayRef<Stage>> getCPUStagesUpTo(StringRef last);
+/// The stages up to and including the one named `last`.
+llvm::Expected<ArrayRef<Stage>> getStagesUpTo(Backend backend, StringRef last);
 
-/// Runs `stages` on `module`. SCULL_DUMP_DIR, if it is set, receives the IR
-/// after each.
+/// Runs `stages`, which are the first of a back end's, on `module`.
+/// SCULL_DUMP_DIR, if it is set, receives the IR after each.
 LogicalResult runStages(ModuleOp module, ArrayRef<Stage> stages,
                         const PipelineOptions &options = {});
 

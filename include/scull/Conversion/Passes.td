@@ -59,7 +59,9 @@ def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
     Option<"minSlices", "min-slices", "int64_t", "8",
            "Slices that a sweep must have, unless all of it is small">,
     Option<"minRun", "min-run", "int64_t", "2048",
-           "Contiguous bytes that each piece of a strided slice must have">
+           "Contiguous bytes that each piece of a strided slice must have">,
+    Option<"guardSizes", "guard-sizes", "bool", "true",
+           "Add a second plan for when a slice of unknown size does not fit">
   ];
   let dependentDialects = LinalgDialects;
 }

@@ -4,7 +4,10 @@
 #define SCULL_SUPPORT_LOCATION_H
 
 #include "mlir/IR/Location.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 
+#include <set>
 #include <string>
 
 namespace mlir::scull {
@@ -19,6 +22,30 @@ inline std::string describeLocation(Location loc) {
   if (auto named = loc->findInstanceOf<NameLoc>())
     out << '\'' << named.getName().strref() << "' op ";
   return text;
+}
+
+/// Each op that has a part in a fused location, as "file:line op".
+inline std::vector<std::string> listSources(Location fused) {
+  std::set<std::tuple<StringRef, unsigned, StringRef>> places;
+  fused->walk([&](Location loc) {
+    auto named = dyn_cast<NameLoc>(loc);
+    auto place = dyn_cast<FileLineColLoc>(loc);
+    if (named)
+      place = loc->findInstanceOf<FileLineColLoc>();
+    if (!place)
+      return WalkResult::advance();
+    if (!named || named.getName() != "func.return")
+      places.emplace(place.getFilename(), place.getLine(),
+                     named ? named.getName().strref() : "");
+    return WalkResult::skip();
+  });
+  std::vector<std::string> sources;
+  sources.reserve(places.size());
+  for (auto [file, line, name] : places)
+    sources.push_back(llvm::json::fixUTF8(llvm::formatv("{0}:{1}{2}{3}", file, line,
+                                                  name.empty() ? "" : " ", name)
+                                        .str()));
+  return sources;
 }
 
 } // namespace mlir::scull

@@ -22,7 +22,7 @@ Lanes pow(Lanes x, Lanes y);
 Lanes sin(Lanes x);
 Lanes cos(Lanes x);
 
-/// Marks the calls of the C library that `sin` and `cos` keep for huge values.
+/// Marks the calls of the C library that `sin` and `cos` keep for huge f64s.
 constexpr StringLiteral kLibraryCallAttr = "scull.library_call";
 
 } // namespace mlir::scull::lanes

@@ -12,6 +12,9 @@ namespace mlir::scull::plan {
 /// All that the planner knows of a target.
 struct Budget {
   int64_t sliceBytes, minSlices, minRunBytes;
+  /// Whether a slice of unknown size gets a test and a second plan. If not,
+  /// the back end must run slices of any size.
+  bool guardsSizes = true;
   /// Whether a slice whose size is not known is taken to fit.
   bool guessesSizes = true;
 

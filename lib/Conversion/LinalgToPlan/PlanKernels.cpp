@@ -28,7 +28,7 @@ static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
   const Domain &domain = kernel.domain;
   b.setLoc(graph[domain.members.back().anchor].write.tensor.getLoc());
   Value fits =
-      domain.hasUnknownSlice() ? buildFitTest(b, domain, budget) : Value();
+      budget.guardsSizes && domain.hasUnknownSlice() ? buildFitTest(b, domain, budget) : Value();
   SweepOp sweep = buildSweep(b, graph, domain, results, fits);
   if (!kernel.splits.empty())
     sweep.setSplitsAttr(
@@ -129,7 +129,7 @@ struct PlanKernelsPass
       return;
     if (failed(checkNormalForm(function.front())))
       return signalPassFailure();
-    planKernels(function.front(), {sliceBudget, minSlices, minRun});
+    planKernels(function.front(), {sliceBudget, minSlices, minRun, guardSizes});
     function.setType(
         FunctionType::get(&getContext(), function.getArgumentTypes(),
                           function.front().getTerminator()->getOperandTypes()));

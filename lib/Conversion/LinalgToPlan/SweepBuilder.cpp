@@ -253,6 +253,8 @@ ValueRange StageBuilder::finish(ArrayRef<Size> sliceSizes) {
       sweep, ValueRange(inits).getTypes(),
       llvm::map_to_vector(inputs, std::mem_fn(&Indexed::value)), inits, maps,
       getIteratorTypes(outputMaps));
+  stage->setAttr(kStageDimsAttr,
+                 b.getDenseI64ArrayAttr(llvm::to_vector_of<int64_t>(dims)));
   stage.getRegion().takeBody(body);
   return stage.getResults();
 }

@@ -66,6 +66,26 @@ static Value saturate(ImplicitLocOpBuilder &b, Value x, IntegerType type) {
   return select(b, above, highest, select(b, below, lowest, truncated));
 }
 
+/// Folds the low bits of a large integer into one. What is left is exact in
+/// f32, and rounds from there to 16 bits as `x` itself would.
+static Value roundToOdd(ImplicitLocOpBuilder &b, Value x) {
+  constexpr unsigned kExactBits = 24, kDroppedBits = 13;
+  auto integer = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(b, x.getType(), value);
+  };
+  Value low = integer(0), magnitude = math::AbsIOp::create(b, x);
+  for (unsigned bits = kExactBits, dropped = kDroppedBits;
+       bits + 1 < x.getType().getIntOrFloatBitWidth();
+       bits += kDroppedBits, dropped += kDroppedBits) {
+    Value isLarge = arith::CmpIOp::create(
+        b, arith::CmpIPredicate::uge, magnitude, integer(int64_t(1) << bits));
+    low = select(b, isLarge, integer((int64_t(1) << dropped) - 1), low);
+  }
+  Value sticky = arith::AddIOp::create(b, arith::AndIOp::create(b, x, low), low);
+  Value kept = arith::XOrIOp::create(b, low, integer(-1));
+  return arith::AndIOp::create(b, arith::OrIOp::create(b, x, sticky), kept);
+}
+
 Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type) {
   Type from = value.getType();
   if (from == type)
@@ -79,9 +99,10 @@ Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type) {
     return from.isInteger() && widens ? arith::ExtSIOp::create(b, type, value)
                                       : saturate(b, value, integer);
   if (from.isInteger()) {
-    // Through f64, since going through f32 would round twice.
-    Type exact = getComputeType(type) == type ? type : b.getF64Type();
-    return buildScalarCast(b, arith::SIToFPOp::create(b, exact, value), type);
+    Type wide = getComputeType(type);
+    if (wide != type)
+      value = roundToOdd(b, value);
+    return buildScalarCast(b, arith::SIToFPOp::create(b, wide, value), type);
   }
   if (widens)
     return arith::ExtFOp::create(b, type, value);

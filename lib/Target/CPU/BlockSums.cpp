@@ -2,7 +2,7 @@
 
 #include "scull/Target/CPU/Passes.h"
 
-#include "Loops.h"
+#include "scull/Support/Loops.h"
 #include "Schedule.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

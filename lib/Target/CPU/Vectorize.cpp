@@ -8,7 +8,7 @@
 
 #include "scull/Target/CPU/Passes.h"
 
-#include "Loops.h"
+#include "scull/Support/Loops.h"
 #include "RegisterTile.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -152,6 +152,8 @@ LogicalResult Bufferizer::bufferizeStage(linalg::GenericOp op) {
   auto stage =
       linalg::GenericOp::create(b, inputs, outputs, op.getIndexingMapsArray(),
                                 op.getIteratorTypesArray());
+  if (Attribute dims = op->getAttr(kStageDimsAttr))
+    stage->setAttr(kStageDimsAttr, dims);
   op.getRegion().cloneInto(&stage.getRegion(), values);
   for (ReadOp read : stage.getOps<ReadOp>()) {
     OpBuilder::InsertionGuard guard(b);
@@ -203,7 +205,9 @@ LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
         b.getMultiDimIdentityMap(cast<MemRefType>(buffer.getType()).getRank());
     if (buffer != output)
       buildStage(b, {{buffer, identity}}, {output, identity}, Combiner::assign,
-                 firstElement);
+                 firstElement)
+          ->setAttr(kStageDimsAttr,
+                    b.getDenseI64ArrayAttr(operands[output.getArgNumber()].dims));
   }
   YieldOp::create(b);
   return success();

@@ -32,7 +32,9 @@ def Plan_SweepOp : Plan_Op<"sweep", [
   let summary = "One pass over memory, a slice at a time";
   let description = [{
     A sweep cuts its domain into slices and runs its body on each, in any order
-    or all at once. The body holds the stages: linalg ops on one slice.
+    or all at once. The body holds the stages: linalg ops on one slice. A back
+    end that shares a slice among cores also needs `plan.dims` on each stage,
+    which names the dimension of each of its loops.
 
     `slice` has an entry for each dimension of the domain. `whole` means that a
     stage needs all of that dimension. A number means that a back end may cut it

@@ -9,6 +9,9 @@
 
 namespace mlir::scull::plan {
 
+/// On a stage: the dimension of the sweep that each of its loops runs along.
+constexpr StringLiteral kStageDimsAttr = "plan.dims";
+
 /// A tensor or buffer, and its indices in terms of an op's loops.
 struct Indexed {
   Value value;

@@ -1,12 +1,12 @@
 //===- Loops.h - Loops that vanish when their bounds allow ------*- C++ -*-===//
 
-#ifndef SCULL_LIB_TARGET_CPU_LOOPS_H
-#define SCULL_LIB_TARGET_CPU_LOOPS_H
+#ifndef SCULL_SUPPORT_LOOPS_H
+#define SCULL_SUPPORT_LOOPS_H
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "scull/Support/Size.h"
 
-namespace mlir::scull::cpu {
+namespace mlir::scull {
 
 using Carried = SmallVector<Value>;
 
@@ -72,6 +72,6 @@ inline void buildTileLoop(ImplicitLocOpBuilder &b, Size size, Size step,
                 });
 }
 
-} // namespace mlir::scull::cpu
+} // namespace mlir::scull
 
-#endif // SCULL_LIB_TARGET_CPU_LOOPS_H
+#endif // SCULL_SUPPORT_LOOPS_H

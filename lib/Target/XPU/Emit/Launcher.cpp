@@ -1,0 +1,319 @@
+//===- Launcher.cpp - The host's side of a program, as C++ ----------------===//
+
+#include "scull/Target/XPU/Emit.h"
+
+#include "Kernel.h"
+#include "Printer.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Size.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::xpu;
+
+/// Leaves room in a file name of 255 bytes.
+constexpr size_t kMaxNameLength = 200;
+
+constexpr const char *kHeader = R"(/* Written by Scull. Call xpu_set_device first.
+
+{1}
+   Each function takes an array of the arguments and one of the results. */
+
+#ifndef INCLUDED_{0}_H
+#define INCLUDED_{0}_H
+
+#include "scull-api.h"
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Sets the rank and the shape of each result. It needs no data and no device. */
+ScullXpuStatus {0}_shapes(const ScullXpuTensor *arguments, ScullXpuTensor *results);
+
+/* Computes the results on `stream`, an XPUStream or null, and waits for them.
+   All data is in device memory, and no result overlaps another tensor. */
+ScullXpuStatus {0}_run(const ScullXpuTensor *arguments, const ScullXpuTensor *results,
+    void *stream);
+
+/* The same for data in host memory, which it copies to the device and back. */
+ScullXpuStatus {0}_run_from_host(const ScullXpuTensor *arguments,
+    const ScullXpuTensor *results);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+)";
+
+constexpr const char *kLauncher = R"(// Written by Scull.
+
+#include "{0}.h"
+#include "scull-host.h"
+
+{1}
+static void body(Call &call) {{
+{2}}
+
+static const TensorType types[] = {{
+{3}};
+static const Program program = {{body, {4}, {5}, {6}, types};
+
+ScullXpuStatus {0}_shapes(const ScullXpuTensor *arguments, ScullXpuTensor *results) {{
+  return Call::shapes(program, arguments, results);
+}
+
+ScullXpuStatus {0}_run(const ScullXpuTensor *arguments, const ScullXpuTensor *results,
+    void *stream) {{
+  return Call::run(program, arguments, results, stream);
+}
+
+ScullXpuStatus {0}_run_from_host(const ScullXpuTensor *arguments,
+    const ScullXpuTensor *results) {{
+  return Call::runFromHost(program, arguments, results);
+}
+)";
+
+constexpr const char *kMakefile = R"(# Written by Scull. It has not been tried with the vendor's compiler.
+#
+#   make XTDK=/folder/of/xtdk XRE=/folder/of/the/runtime
+#
+# Link lib{0}.a with -lxpurt.
+
+XPU_CXX = "$(or $(XTDK),$(error set XTDK to the folder that holds bin/clang++))/bin/clang++"
+# Two copies of one computation must round alike, so nothing may be contracted.
+FLAGS = -std=c++11 -O2 -fno-builtin -fPIC -ffp-contract=off --xpu-arch={1} -D__{2}__ $(XPU_FLAGS)
+KERNELS ={3}
+
+lib{0}.a: {0}.o $(KERNELS:=.o)
+	$(AR) rcs $@ $^ $(KERNELS:=.device.bin.o)
+
+{0}.o: {0}.cpp {0}.h scull-api.h scull-host.h
+	$(XPU_CXX) $(FLAGS) -fwrapv -x xpu --xpu-host-only \
+	    -I"$(or $(XRE),$(error set XRE to the folder that holds include/xpu))/include" -c $< -o $@
+
+# This also writes $*.device.bin.o.
+%.o: %.xpu scull-device.h
+	$(XPU_CXX) $(FLAGS) --basename $* -c $<
+)";
+
+namespace {
+class LauncherPrinter : public Printer {
+public:
+  LauncherPrinter(func::FuncOp entry, StringRef prefix)
+      : Printer(/*isHost=*/true), entry(entry), prefix(prefix),
+        symbols(entry->getParentOp()) {}
+
+  FailureOr<std::vector<SourceFile>> run(FunctionType signature,
+                                         const Target &target);
+
+private:
+  LogicalResult printOther(Operation *op) override;
+  LogicalResult printLaunch(LaunchOp op);
+  LogicalResult printConstant(memref::GetGlobalOp op);
+  LogicalResult printSize(memref::DimOp op);
+  void printResult(rt::ResultOp op);
+  LogicalResult printBody();
+
+  void check(StringRef method, ArrayRef<std::string> arguments);
+  std::string getList(ValueRange values) const;
+
+  func::FuncOp entry;
+  std::string prefix;
+  SymbolTable symbols;
+  llvm::MapVector<Operation *, KernelSource> kernels;
+  /// What comes before the body: the kernels and the constants.
+  std::string declarations;
+  int allocations = 0;
+};
+} // namespace
+
+void LauncherPrinter::check(StringRef method, ArrayRef<std::string> arguments) {
+  line("if (!{0})", formatCall("call." + method, arguments, indent + 5));
+  line("  return;");
+}
+
+std::string LauncherPrinter::getList(ValueRange values) const {
+  auto texts =
+      llvm::map_to_vector(values, [&](Value value) { return get(value); });
+  return "{" + llvm::join(texts, ", ") + "}";
+}
+
+LogicalResult LauncherPrinter::printLaunch(LaunchOp op) {
+  auto kernel = symbols.lookup<KernelOp>(op.getKernel());
+  if (!kernels.contains(kernel)) {
+    FailureOr<KernelSource> source = KernelSource::print(
+        kernel, prefix + "_kernel" + std::to_string(kernels.size()));
+    if (failed(source))
+      return failure();
+    declarations += formatCall("__attribute__((global)) void " + source->name,
+                               source->types) +
+                    ";\n";
+    kernels[kernel] = std::move(*source);
+  }
+  const KernelSource &source = kernels[kernel];
+  SmallVector<std::string> arguments;
+  for (auto [type, value] : llvm::zip_equal(source.types, op.getArguments()))
+    arguments.push_back(format("({0}){1}", type, get(value, Binding::Atom)));
+  if (op.getCondition()) {
+    line("if ({0}) {{", get(op.getCondition()));
+    indent += 2;
+  }
+  line("{0};", formatCall(format("{0}<<<{1}, 64, call.stream>>>", source.name,
+                                 get(op.getClusters(), Binding::Atom)),
+                          arguments, indent));
+  check("wait", quote(source.name));
+  if (op.getCondition()) {
+    indent -= 2;
+    line("}");
+  }
+  return success();
+}
+
+LogicalResult LauncherPrinter::printConstant(memref::GetGlobalOp op) {
+  auto elements = dyn_cast_if_present<DenseIntOrFPElementsAttr>(
+      symbols.lookup<memref::GlobalOp>(op.getName()).getInitialValueAttr());
+  if (!elements)
+    return refuse(op);
+  int64_t bytes = getElementBytes(elements.getType());
+  Type word = IntegerType::get(op.getContext(), 8 * bytes);
+  std::string name = makeName("table"), data = name + "_data";
+  declarations += format("static const {0} {1}[] = {{", getType(word), data);
+  for (auto [index, bits] :
+       llvm::enumerate(elements.bitcast(word).getValues<APInt>()))
+    declarations += format("{0}{1:x},", index % 8 ? " " : "\n    ", bits.getZExtValue());
+  declarations += elements.empty() ? "0};\n" : "\n};\n";
+  line("void *{0};", name);
+  check("upload", {name, data, std::to_string(bytes * elements.size())});
+  bind(op, {name});
+  ++allocations;
+  return success();
+}
+
+LogicalResult LauncherPrinter::printSize(memref::DimOp op) {
+  auto argument = dyn_cast<BlockArgument>(op.getSource());
+  std::optional<int64_t> dim = op.getConstantIndex();
+  if (!argument || !dim)
+    return refuse(op);
+  define(op, {format("call.size({0}, {1})", argument.getArgNumber(), *dim)});
+  return success();
+}
+
+void LauncherPrinter::printResult(rt::ResultOp op) {
+  auto dynamic = op.getSizes().begin();
+  auto shape = llvm::map_to_vector(op.getType().getShape(), [&](int64_t size) {
+    return ShapedType::isDynamic(size) ? get(*dynamic++) : std::to_string(size);
+  });
+  check("setResult",
+        {std::to_string(op.getIndex()), "{" + llvm::join(shape, ", ") + "}"});
+  bind(op, {format("call.result({0})", op.getIndex())});
+}
+
+LogicalResult LauncherPrinter::printOther(Operation *op) {
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case([&](LaunchOp op) { return printLaunch(op); })
+      .Case([&](memref::GetGlobalOp op) { return printConstant(op); })
+      .Case([&](memref::DimOp op) { return printSize(op); })
+      .Case([&](rt::ResultOp op) {
+        printResult(op);
+        return success();
+      })
+      .Case([&](rt::RequireOp op) {
+        check("require", {get(op.getCondition()), quote(op.getMessage()),
+                          getList(op.getValues())});
+        return success();
+      })
+      .Case([&](rt::ArenaOp op) {
+        bind(op, {makeName("arena")});
+        line("void *{0};", get(op));
+        check("allocate", {get(op), get(op.getBytes())});
+        ++allocations;
+        return success();
+      })
+      .Case([&](memref::ViewOp op) {
+        bind(op, {format("(char *){0} + {1}", get(op.getSource(), Binding::Atom),
+                         get(op.getByteShift(), Binding::Product)),
+                  Binding::Sum});
+        return success();
+      })
+      // A kernel takes only buffers whose offset is 0.
+      .Case<memref::ReinterpretCastOp, memref::CastOp, memref::MemorySpaceCastOp>(
+          [&](auto op) {
+            bind(op.getResult(), {get(op.getSource(), Binding::Atom)});
+            return success();
+          })
+      .Default([&](Operation *op) { return refuse(op); });
+}
+
+/// Sizes and checks come first, so that a query for the shapes can end there.
+LogicalResult LauncherPrinter::printBody() {
+  for (BlockArgument argument : entry.getArguments())
+    bind(argument, {format("call.argument({0})", argument.getArgNumber())});
+  SetVector<Operation *> later;
+  for (Operation &op : entry.front().without_terminator()) {
+    if (isa<LaunchOp, rt::ArenaOp, memref::GetGlobalOp>(op) ||
+        llvm::any_of(op.getOperands(), [&](Value operand) {
+          return later.contains(operand.getDefiningOp());
+        }))
+      later.insert(&op);
+    else if (failed(print(&op)))
+      return failure();
+  }
+  check("begin", {});
+  return success(llvm::all_of(
+      later, [&](Operation *op) { return succeeded(print(op)); }));
+}
+
+FailureOr<std::vector<SourceFile>> LauncherPrinter::run(FunctionType signature,
+                                                        const Target &target) {
+  if (failed(printBody()))
+    return failure();
+  std::string types, described, kernelNames;
+  for (auto [kind, list] : {std::pair("argument", signature.getInputs()),
+                            std::pair("result", signature.getResults())}) {
+    for (auto [index, type] : llvm::enumerate(list)) {
+      auto tensor = cast<RankedTensorType>(type);
+      auto shape = llvm::map_to_vector(tensor.getShape(), [](int64_t size) {
+        return std::to_string(std::max<int64_t>(size, -1));
+      });
+      types += format("    {{{0}, {1}, {{{2}}},\n", getElementBytes(tensor),
+                      tensor.getRank(), llvm::join(shape, ", "));
+      described += format("   {0} {1}: {2}\n", kind, index,
+                          RankedTensorType::get(tensor.getShape(), tensor.getElementType()));
+    }
+  }
+
+  std::vector<SourceFile> files = {
+#include "scull/XPUSupportFiles.inc"
+  };
+  for (const KernelSource &kernel : llvm::make_second_range(kernels)) {
+    files.push_back({kernel.name + ".xpu", kernel.text});
+    kernelNames += " " + kernel.name;
+  }
+  files.push_back({prefix + ".h", format(kHeader, prefix, described)});
+  files.push_back({prefix + ".cpp",
+                   format(kLauncher, prefix, declarations, text,
+                          types.empty() ? "    {},\n" : types,
+                          signature.getNumInputs(), signature.getNumResults(),
+                          allocations)});
+  files.push_back({"Makefile", format(kMakefile, prefix, target.arch,
+                                      target.arch.upper(), kernelNames)});
+  return files;
+}
+
+std::string xpu::getSymbolPrefix(StringRef name) {
+  return "scull_" + toIdentifier(name).substr(0, kMaxNameLength);
+}
+
+FailureOr<std::vector<SourceFile>>
+xpu::emitSources(func::FuncOp entry, StringRef name, const Target &target) {
+  auto signature = entry->getAttrOfType<TypeAttr>(rt::kSignatureAttr);
+  if (!signature || !entry.getBody().hasOneBlock())
+    return entry.emitOpError("is not an entry function on buffers: run the "
+                             "stages of the XPU pipeline first");
+  return LauncherPrinter(entry, getSymbolPrefix(name))
+      .run(cast<FunctionType>(signature.getValue()), target);
+}

@@ -1,0 +1,37 @@
+/* The types in the interface of every program that Scull emits for an XPU. */
+
+#ifndef SCULL_API_H
+#define SCULL_API_H
+
+/* NOLINTBEGIN(modernize-use-using, performance-enum-size): this header is C. */
+
+/* Dense, in row-major order. An f16 or a bf16 is its 16 bits, and a mask is a
+   byte. `data` may be null where there are no elements. */
+typedef struct ScullXpuTensor {
+  void *data;
+  int rank;
+  long long shape[32];
+} ScullXpuTensor;
+
+/* These have the values that the vendor's operator library gives them. */
+enum {
+  SCULL_XPU_SUCCESS = 0,
+  SCULL_XPU_INVALID_PARAMETER = 1,
+  SCULL_XPU_RUNTIME_ERROR = 2,
+  SCULL_XPU_NO_MEMORY = 3
+};
+
+typedef struct ScullXpuStatus {
+  /* One of the above. */
+  int status;
+  /* What the runtime returned, or 0 if no call of it failed. */
+  int code;
+  /* The kernel that failed, or null. */
+  const char *kernel;
+  /* The cause, with the kernel, the code and its meaning. */
+  char message[1024];
+} ScullXpuStatus;
+
+/* NOLINTEND(modernize-use-using, performance-enum-size) */
+
+#endif /* SCULL_API_H */

@@ -1,0 +1,257 @@
+// What Scull's XPU launchers share: checks, device memory and errors.
+
+#ifndef SCULL_HOST_H
+#define SCULL_HOST_H
+
+#include "scull-api.h"
+#include "xpu/runtime.h"
+
+#include <initializer_list>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Programs from different versions of Scull may be linked together.
+namespace {
+
+inline long long min(long long a, long long b) { return a < b ? a : b; }
+inline long long max(long long a, long long b) { return a < b ? b : a; }
+
+struct TensorType {
+  int elementBytes, rank;
+  // A negative size stands for any size.
+  long long shape[32];
+};
+
+class Call;
+
+struct Program {
+  void (*body)(Call &call);
+  int numArguments, numResults, numAllocations;
+  // Those of the arguments, then those of the results.
+  const TensorType *types;
+};
+
+// One call of a program. After a method has given false, the body returns.
+class Call {
+public:
+  static ScullXpuStatus shapes(const Program &program,
+                               const ScullXpuTensor *arguments,
+                               ScullXpuTensor *results) {
+    Call call(program, arguments, results, nullptr);
+    call.shapesOut = results;
+    call.start();
+    return call.finish();
+  }
+
+  static ScullXpuStatus run(const Program &program,
+                            const ScullXpuTensor *arguments,
+                            const ScullXpuTensor *results, void *stream) {
+    Call call(program, arguments, results, stream);
+    call.start();
+    return call.finish();
+  }
+
+  static ScullXpuStatus runFromHost(const Program &program,
+                                    const ScullXpuTensor *arguments,
+                                    const ScullXpuTensor *results) {
+    Call call(program, arguments, results, nullptr);
+    call.isFromHost = true;
+    call.start();
+    for (int index = 0; index < program.numResults && !call.outcome.status;
+         ++index) {
+      const int at = program.numArguments + index;
+      call.copy(results[index].data, call.onDevice[at], call.getBytes(at),
+                XPU_DEVICE_TO_HOST);
+    }
+    return call.finish();
+  }
+
+  long long size(int argument, int dim) const {
+    return arguments[argument].shape[dim];
+  }
+
+  // Each {} in the message stands for the next value.
+  bool require(bool holds, const char *message,
+               std::initializer_list<long long> values) {
+    if (holds)
+      return true;
+    for (const long long value : values) {
+      const char *place = strstr(message, "{}");
+      append("%.*s%lld", static_cast<int>(place - message), message, value);
+      message = place + 2;
+    }
+    return fail(SCULL_XPU_INVALID_PARAMETER, "%s", message);
+  }
+
+  bool setResult(int index, std::initializer_list<long long> shape) {
+    const int rank = static_cast<int>(shape.size());
+    if (!shapesOut)
+      return checkShape(program.numArguments + index, rank, shape.begin());
+    shapesOut[index].rank = rank;
+    for (int dim = 0; dim < rank; ++dim)
+      shapesOut[index].shape[dim] = shape.begin()[dim];
+    return true;
+  }
+
+  // Comes after every check, and before anything that needs the device.
+  bool begin() {
+    if (shapesOut)
+      return false;
+    const int count = program.numArguments + program.numResults;
+    onDevice = static_cast<void **>(
+        calloc(2 * count + program.numAllocations + 1, sizeof(void *)));
+    if (!onDevice)
+      return fail(SCULL_XPU_NO_MEMORY, "%s", "the host is out of memory");
+    owned = onDevice + count;
+    for (int at = 0; at < count; ++at) {
+      void *data = onDevice[at] = getTensor(at).data;
+      if (!data && getBytes(at) > 0)
+        return refuse(at, "has no data");
+      if (isFromHost && !(at < program.numArguments
+                              ? upload(onDevice[at], data, getBytes(at))
+                              : allocate(onDevice[at], getBytes(at))))
+        return false;
+    }
+    return true;
+  }
+
+  void *argument(int index) const { return onDevice[index]; }
+  void *result(int index) const { return onDevice[program.numArguments + index]; }
+
+  // The memory lasts until the call ends.
+  bool allocate(void *&memory, long long bytes) {
+    memory = nullptr;
+    if (bytes == 0)
+      return true;
+    if (const int code = xpu_malloc(&memory, bytes))
+      return report(code, "xpu_malloc of %lld bytes", bytes);
+    owned[numOwned++] = memory;
+    return true;
+  }
+
+  bool upload(void *&memory, const void *data, long long bytes) {
+    return allocate(memory, bytes) &&
+           copy(memory, data, bytes, XPU_HOST_TO_DEVICE);
+  }
+
+  // A fault shows only here, so waiting after each launch tells which it was.
+  bool wait(const char *kernel) {
+    const int code = xpu_wait(stream);
+    if (code)
+      outcome.kernel = kernel;
+    return !code || report(code, "kernel %s", kernel);
+  }
+
+  XPUStream stream;
+
+private:
+  Call(const Program &program, const ScullXpuTensor *arguments,
+       const ScullXpuTensor *results, void *stream)
+      : stream(static_cast<XPUStream>(stream)), program(program),
+        arguments(arguments), results(results) {}
+
+  const ScullXpuTensor &getTensor(int at) const {
+    return at < program.numArguments ? arguments[at]
+                                     : results[at - program.numArguments];
+  }
+
+  // Negative past any real size.
+  long long getBytes(int at) const {
+    const long long limit = 1LL << 50;
+    const ScullXpuTensor &tensor = getTensor(at);
+    long long bytes = program.types[at].elementBytes, bound = bytes;
+    for (int dim = 0; dim < tensor.rank; ++dim) {
+      if (tensor.shape[dim] < 0 || tensor.shape[dim] > limit / bound)
+        return -1;
+      bound *= max(tensor.shape[dim], 1);
+      bytes *= tensor.shape[dim];
+    }
+    return bytes;
+  }
+
+  bool checkShape(int at, int rank, const long long *shape) {
+    const ScullXpuTensor &tensor = getTensor(at);
+    if (tensor.rank != rank)
+      return refuse(at, "") ||
+             fail(SCULL_XPU_INVALID_PARAMETER, "must have rank %d, but has %d",
+                  rank, tensor.rank);
+    for (int dim = 0; dim < rank; ++dim)
+      if (shape[dim] >= 0 && tensor.shape[dim] != shape[dim])
+        return refuse(at, "") ||
+               fail(SCULL_XPU_INVALID_PARAMETER,
+                    "must have size %lld in dimension %d, but has %lld",
+                    shape[dim], dim, tensor.shape[dim]);
+    return getBytes(at) >= 0 || refuse(at, "has a negative or huge size");
+  }
+
+  void start() {
+    if ((program.numArguments && !arguments) || (program.numResults && !results)) {
+      fail(SCULL_XPU_INVALID_PARAMETER, "%s", "a list of tensors is null");
+      return;
+    }
+    for (int at = 0; at < program.numArguments; ++at)
+      if (!checkShape(at, program.types[at].rank, program.types[at].shape))
+        return;
+    program.body(*this);
+  }
+
+  ScullXpuStatus finish() {
+    for (int index = 0; index < numOwned; ++index) {
+      const int code = xpu_free(owned[index]);
+      if (code && !outcome.status)
+        report(code, "%s", "xpu_free");
+    }
+    free(onDevice);
+    return outcome;
+  }
+
+  bool copy(void *to, const void *from, long long bytes, XPUMemcpyKind kind) {
+    const int code = bytes ? xpu_memcpy(to, from, bytes, kind) : 0;
+    return !code || report(code, "xpu_memcpy of %lld bytes", bytes);
+  }
+
+  template <typename... Values>
+  void append(const char *format, Values... values) {
+    const size_t used = strlen(outcome.message);
+    snprintf(outcome.message + used, sizeof(outcome.message) - used, format,
+             values...);
+  }
+
+  // These three add to the message, and give false.
+  template <typename... Values>
+  bool fail(int status, const char *format, Values... values) {
+    outcome.status = status;
+    append(format, values...);
+    return false;
+  }
+
+  bool refuse(int at, const char *reason) {
+    const bool isArgument = at < program.numArguments;
+    return fail(SCULL_XPU_INVALID_PARAMETER, "%s %d %s",
+                isArgument ? "argument" : "result",
+                isArgument ? at : at - program.numArguments, reason);
+  }
+
+  template <typename Value>
+  bool report(int code, const char *what, Value value) {
+    outcome.code = code < 0 ? -code : code;
+    append(what, value);
+    return fail(outcome.code == XPUERR_NOMEM ? SCULL_XPU_NO_MEMORY
+                                             : SCULL_XPU_RUNTIME_ERROR,
+                " failed with error %d: %s", outcome.code, xpu_strerror(code));
+  }
+
+  const Program &program;
+  const ScullXpuTensor *arguments, *results;
+  ScullXpuTensor *shapesOut = nullptr;
+  bool isFromHost = false;
+  // Each argument and result, and after them what `finish` frees.
+  void **onDevice = nullptr, **owned = nullptr;
+  int numOwned = 0;
+  ScullXpuStatus outcome = {};
+};
+
+} // namespace
+
+#endif // SCULL_HOST_H

@@ -1,0 +1,334 @@
+//===- Reduce.cpp - Exchanges between cores and between clusters ----------===//
+
+#include "Partition.h"
+#include "PassSupport.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLXPUREDUCEPASS
+#include "scull/Target/XPU/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::xpu;
+using plan::Combiner;
+using Predicate = arith::CmpIPredicate;
+
+//===----------------------------------------------------------------------===//
+// Across clusters
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Results that have equally many partial results, of one length.
+struct Partials {
+  Size rows, length;
+  SmallVector<plan::SweepOperand> inputs, outputs;
+};
+} // namespace
+
+static void buildCombination(ImplicitLocOpBuilder &b, const Partials &partials,
+                             Value condition) {
+  auto sweep = plan::SweepOp::create(
+      b, toFoldResults(b, {partials.rows, partials.length}),
+      ArrayRef<int64_t>{1, 1}, partials.inputs, partials.outputs, condition);
+  sweep->setAttr(kFinalAttr, b.getUnitAttr());
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToEnd(sweep.getBody());
+  auto slices = sweep.getBody()->getArguments();
+  for (auto [index, output] : llvm::enumerate(partials.outputs))
+    buildUpdate(b, slices[index], slices[partials.inputs.size() + index],
+                output.combiner)
+        ->setAttr(plan::kStageDimsAttr, b.getDenseI64ArrayAttr({0, 1}));
+  plan::YieldOp::create(b);
+}
+
+/// The host's buffer behind what `castToGlobal` gave, if `grid` can name it.
+static Value findHostBuffer(Value global) {
+  auto space = global.getDefiningOp<memref::MemorySpaceCastOp>();
+  auto cast = space ? space.getSource().getDefiningOp<memref::CastOp>() : nullptr;
+  return cast && !isOnDevice(space) ? getBase(cast.getSource()) : nullptr;
+}
+
+/// Sends each reduction that has rows to a buffer of partial results.
+static LogicalResult splitReductions(GridOp grid) {
+  constexpr size_t kMaxResultsInOneLaunch = 8;
+  ImplicitLocOpBuilder b(grid.getLoc(), grid);
+  SmallVector<Partials, 1> all;
+  for (ReduceOp op : collectOnDevice<ReduceOp>(grid)) {
+    b.setInsertionPoint(grid);
+    Size rows(b, op.getRows());
+    if (rows.is(1))
+      continue;
+    Value result = findHostBuffer(getBase(op.getWhole()));
+    if (!result ||
+        (!rows.isStatic() && grid->isAncestor(op.getRows().getParentBlock()->getParentOp())))
+      return op.emitOpError("needs a buffer and a count of rows from the host");
+    Size length = countElements(b, result);
+    Value buffer = allocateTemporary(b, {rows, length},
+                                     getElementTypeOrSelf(result),
+                                     grid.getCondition());
+    Partials *group = llvm::find_if(all, [&](const Partials &other) {
+      return other.rows.isSameAs(rows) && other.length.isSameAs(length) &&
+             other.outputs.size() < kMaxResultsInOneLaunch;
+    });
+    if (group == all.end())
+      group = &all.emplace_back(Partials{rows, length});
+    group->inputs.push_back({buffer, {0, 1}});
+    group->outputs.push_back(
+        {View::dense(result, 0, length).materialize(b), {1}, op.getCombiner()});
+    Value global = castToGlobal(b, getBase(buffer));
+    setName(global, "partials");
+
+    b.setInsertionPoint(op);
+    View whole = View::of(b, op.getWhole());
+    whole.base = global;
+    whole.offset = whole.offset + Size(b, op.getRow()) * length;
+    op.getWholeMutable().assign(whole.materialize(b));
+  }
+  b.setInsertionPointAfter(grid);
+  for (const Partials &partials : all)
+    buildCombination(b, partials, grid.getCondition());
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Across cores
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// One exchange, in up to three steps that barriers separate.
+class Exchange {
+public:
+  Exchange(ImplicitLocOpBuilder &builder, Operation *op, const Target &target);
+
+  bool needsPeers() const { return !peers.is(1); }
+  void buildWithoutPeers();
+  void publish();
+  void collect();
+  /// Only an `xpu.reduce` has a third step.
+  void deliver();
+
+  Operation *op;
+
+private:
+  /// The slot of `peer` of this core's team, which holds a whole slice.
+  View getSlot(Size peer) const;
+  /// This core's part in the slots of `count` peers, from `first` on.
+  Value getParts(Size first, Size count, const View &own) const;
+  Value isLeader();
+
+  ImplicitLocOpBuilder &b;
+  const Target &target;
+  Combiner combiner = Combiner::assign;
+  View part, whole;
+  SmallVector<Size> offsets;
+  Size peer, peers, team, teams;
+  Value shared;
+  Size slotSize;
+};
+} // namespace
+
+Exchange::Exchange(ImplicitLocOpBuilder &builder, Operation *op,
+                   const Target &target)
+    : op(op), b(builder), target(target) {
+  TypeSwitch<Operation *>(op).Case<AllReduceOp, BroadcastOp, ReduceOp>(
+      [&](auto op) {
+        whole = part = View::of(b, op.getPart());
+        offsets.resize(part.sizes.size());
+        peer = Size(b, op.getPeer());
+        peers = Size(b, op.getPeers());
+        team = Size(b, op.getTeam());
+        teams = Size(b, op.getTeams());
+        if constexpr (requires { op.getCombiner(); })
+          combiner = op.getCombiner();
+        if constexpr (requires { op.getWhole(); }) {
+          whole = View::of(b, op.getWhole());
+          offsets = toSizes(b, getAsOpFoldResult(op.getOffsets()));
+        }
+      });
+}
+
+void Exchange::buildWithoutPeers() {
+  if (isa<AllReduceOp>(op))
+    return;
+  for (auto [offset, size] : llvm::zip_equal(offsets, whole.sizes))
+    if (!offset.is(0))
+      offset = min(offset, max(size - 1, 0));
+  Value global = whole.slice(offsets, part.sizes).materialize(b);
+  Value local = part.materialize(b);
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    buildIf(b, reduce.getWrites(),
+            [&] { memref::CopyOp::create(b, local, global); });
+  else
+    memref::CopyOp::create(b, global, local);
+}
+
+View Exchange::getSlot(Size own) const {
+  Size slot = isa<BroadcastOp>(op) ? team : team * peers + own;
+  View view = View::dense(shared, slot * slotSize, whole.sizes);
+  if (isa<AllReduceOp>(op))
+    view.strides = part.strides;
+  return view;
+}
+
+Value Exchange::getParts(Size first, Size count, const View &own) const {
+  View view = own;
+  view.offset = own.offset + first * slotSize;
+  view.sizes.insert(view.sizes.begin(), count);
+  view.strides.insert(view.strides.begin(), slotSize);
+  return view.materialize(b);
+}
+
+Value Exchange::isLeader() {
+  Size sum = peer;
+  for (Size offset : offsets)
+    sum = sum + offset;
+  return compare(b, Predicate::eq, sum, 0);
+}
+
+void Exchange::publish() {
+  MemRefType type = part.getBaseType();
+  int64_t copies =
+      target.cores / (isa<BroadcastOp>(op) ? peers.getStaticOr(1) : 1);
+  shared = ArrayOp::create(b,
+                           getFlatType(copies * type.getNumElements(),
+                                       type.getElementType(), Space::Shared),
+                           "shared");
+  slotSize = target.cores / (teams * peers) * type.getNumElements();
+  if (!isa<BroadcastOp>(op)) {
+    Value local = part.materialize(b);
+    buildUpdate(b, local, getSlot(peer).slice(offsets, part.sizes).materialize(b));
+    return;
+  }
+  buildIf(b, isLeader(), [&] {
+    Value global = whole.materialize(b);
+    memref::CopyOp::create(b, global, getSlot(0).materialize(b));
+  });
+}
+
+void Exchange::collect() {
+  View first = getSlot(0).slice(offsets, part.sizes);
+  if (!isa<ReduceOp>(op)) {
+    // All peers combine in one order, so they get the same bits.
+    Value local = part.materialize(b);
+    buildUpdate(b, first.materialize(b), local);
+    if (isa<AllReduceOp>(op))
+      buildUpdate(b, getParts(1, peers - 1, first), local, combiner);
+    return;
+  }
+  if (first.sizes.empty())
+    return buildIf(b, isLeader(), [&] {
+      Value others = getParts(1, peers - 1, first);
+      buildUpdate(b, others, first.materialize(b), combiner);
+    });
+  // Each peer takes a share of the columns.
+  Size columns = first.sizes.back();
+  Size bound = getKnownBound(columns.toFoldResult(b)).value_or(kLanes);
+  Size share = ceilDiv(bound, peers);
+  if (first.sizes.size() == 1 && holdsVectors(part.getBaseType()))
+    share = roundUp(share, kLanes);
+  first.offset = first.offset + peer * share;
+  first.sizes.back() = min(min(share, roundUp(bound, kLanes)),
+                           max(columns - peer * share, 0));
+  Value others = getParts(1, peers - 1, first);
+  buildUpdate(b, others, first.materialize(b), combiner);
+}
+
+void Exchange::deliver() {
+  Value writes =
+      b.createOrFold<arith::AndIOp>(isLeader(), cast<ReduceOp>(op).getWrites());
+  buildIf(b, writes, [&] {
+    Value sum = getSlot(0).materialize(b);
+    memref::CopyOp::create(b, sum, whole.materialize(b));
+  });
+}
+
+static bool isExchange(Operation &op) {
+  return isa<AllReduceOp, BroadcastOp, ReduceOp>(op);
+}
+
+/// Runs of exchanges with nothing between them that touches memory.
+static SmallVector<SmallVector<Operation *>> findBatches(Block &block) {
+  SmallVector<SmallVector<Operation *>> batches;
+  bool isOpen = false;
+  for (Operation &op : block) {
+    if (isExchange(op)) {
+      if (!std::exchange(isOpen, true))
+        batches.emplace_back();
+      batches.back().push_back(&op);
+    } else if (!isMemoryEffectFree(&op) && !isa<ArrayOp>(op)) {
+      isOpen = false;
+    }
+  }
+  return batches;
+}
+
+static void lowerExchanges(Block &block, const Target &target) {
+  int64_t batchesWithBarriers = 0;
+  Operation *end = nullptr;
+  for (ArrayRef<Operation *> batch : findBatches(block)) {
+    ImplicitLocOpBuilder b(batch.back()->getLoc(), batch.back());
+    std::vector<Exchange> exchanges;
+    for (Operation *op : batch) {
+      Exchange exchange(b, op, target);
+      if (exchange.needsPeers())
+        exchanges.push_back(exchange);
+      else
+        exchange.buildWithoutPeers();
+    }
+    if (!exchanges.empty()) {
+      ++batchesWithBarriers;
+      llvm::for_each(exchanges, std::mem_fn(&Exchange::publish));
+      BarrierOp::create(b);
+      llvm::for_each(exchanges, std::mem_fn(&Exchange::collect));
+      auto reductions = llvm::make_filter_range(
+          exchanges, [](Exchange &other) { return isa<ReduceOp>(other.op); });
+      if (!reductions.empty())
+        BarrierOp::create(b);
+      llvm::for_each(reductions, std::mem_fn(&Exchange::deliver));
+      end = batch.back()->getNextNode();
+    }
+    for (Operation *op : batch)
+      op->erase();
+  }
+  // The next step may not overwrite what a slower core still reads. The barrier
+  // of a second batch already sees to that.
+  if (batchesWithBarriers == 1 && isa<scf::ForOp>(block.getParentOp())) {
+    OpBuilder b(end);
+    BarrierOp::create(b, end->getLoc());
+  }
+}
+
+static LogicalResult reduce(GridOp grid, const Target &target) {
+  SetVector<Block *> blocks;
+  WalkResult walk = grid.walk([&](Operation *op) -> WalkResult {
+    if (!isExchange(*op))
+      return WalkResult::advance();
+    blocks.insert(op->getBlock());
+    if (op->getParentOfType<scf::IfOp>() ||
+        !getBase(op->getOperand(0)).getDefiningOp<ArrayOp>())
+      return op->emitOpError(
+          "must be outside every scf.if, and its part in an xpu.array");
+    return WalkResult::advance();
+  });
+  if (walk.wasInterrupted() || failed(splitReductions(grid)))
+    return failure();
+  for (Block *block : blocks)
+    lowerExchanges(*block, target);
+  return success();
+}
+
+namespace {
+struct ReducePass : scull::impl::ScullXPUReducePassBase<ReducePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Target> target = getTarget(arch, getOperation());
+    if (failed(target))
+      return signalPassFailure();
+    for (GridOp grid : getOperation().getOps<GridOp>())
+      if (failed(reduce(grid, *target)))
+        return signalPassFailure();
+  }
+};
+} // namespace

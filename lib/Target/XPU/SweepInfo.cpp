@@ -1,0 +1,119 @@
+//===- SweepInfo.cpp - The buffers and stages of a sweep ------------------===//
+
+#include "SweepInfo.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+using namespace mlir::scull::xpu;
+
+const TileBuffer *SweepInfo::find(Value value) const {
+  const TileBuffer *found = llvm::find_if(
+      buffers, [&](const TileBuffer &buffer) { return buffer.value == value; });
+  return found == buffers.end() ? nullptr : found;
+}
+
+/// Whether scratch starts as its stage expects: as the identity, for a
+/// reduction.
+static bool isInitialized(const TileBuffer &scratch) {
+  auto fills = llvm::map_to_vector(
+      llvm::make_filter_range(scratch.value.getUsers(),
+                              llvm::IsaPred<linalg::FillOp>),
+      llvm::CastTo<linalg::FillOp>);
+  if (!scratch.isReduction())
+    return fills.empty();
+  Attribute initial;
+  return fills.size() == 1 &&
+         matchPattern(fills.front().value(), m_Constant(&initial)) &&
+         initial == getIdentity(scratch.combiner, scratch.getElementType());
+}
+
+/// Records that the last stage so far uses `operand`.
+static LogicalResult addUse(SweepInfo &info, OpOperand &operand) {
+  auto &[stage, stageDims] = info.stages.back();
+  TileBuffer use = {operand.get()};
+  AffineMap map = stage.getMatchingIndexingMap(&operand);
+  if (!map.isProjectedPermutation())
+    return stage.emitOpError("must index its operands by its loops alone");
+  for (unsigned dim : llvm::seq(map.getNumResults()))
+    use.dims.push_back(stageDims[map.getDimPosition(dim)]);
+  use.lastUser = info.stages.size() - 1;
+  if (stage.isDpsInit(&operand)) {
+    FailureOr<Update> update = matchUpdate(
+        stage, operand.getOperandNumber() - stage.getNumDpsInputs());
+    if (failed(update))
+      return stage.emitOpError("must store or accumulate each output");
+    use.combiner = update->combiner;
+    use.writer = use.lastUser;
+  }
+
+  bool agrees = false;
+  auto argument = dyn_cast<BlockArgument>(use.value);
+  if (const TileBuffer *known = info.find(use.value)) {
+    agrees = use.isInput() && known->dims == use.dims;
+    info.buffers[known - info.buffers.data()].lastUser = use.lastUser;
+  } else if (argument && argument.getOwner() == info.sweep.getBody()) {
+    size_t index = argument.getArgNumber();
+    SweepOperand stated = info.sweep.getSweepOperands()[index];
+    agrees = ArrayRef(stated.dims) == ArrayRef(use.dims) &&
+             stated.combiner == use.combiner &&
+             use.isInput() == (index < info.sweep.getInputs().size());
+    use.global = stated.value;
+    info.buffers.push_back(use);
+  } else if (auto alloc = use.value.getDefiningOp<memref::AllocOp>()) {
+    agrees = alloc->getParentOp() == info.sweep && !use.isInput() &&
+             isInitialized(use) &&
+             llvm::all_of(info.cutDims, [&](int64_t dim) { return use.has(dim); });
+    info.buffers.push_back(use);
+  }
+  if (agrees)
+    return success();
+  return stage.emitOpError("operand ")
+         << operand.getOperandNumber()
+         << " must be an operand of the sweep or scratch that starts empty, "
+            "with one writer and the same dimensions in every stage";
+}
+
+static LogicalResult addStage(SweepInfo &info, linalg::GenericOp stage) {
+  auto attribute = stage->getAttrOfType<DenseI64ArrayAttr>(kStageDimsAttr);
+  Dims dims(attribute ? attribute.asArrayRef() : ArrayRef<int64_t>());
+  auto isOnce = [&](int64_t dim) {
+    return dim >= 0 && dim < info.sweep.getRank() && llvm::count(dims, dim) == 1;
+  };
+  if (!attribute || dims.size() != stage.getNumLoops() ||
+      !llvm::all_of(llvm::concat<int64_t>(dims, info.cutDims), isOnce))
+    return stage.emitOpError("needs ")
+           << kStageDimsAttr << ", with a dimension of the sweep for each loop "
+           << "and every dimension that is cut";
+  info.stages.push_back({stage, dims});
+  for (OpOperand &operand : stage->getOpOperands())
+    if ((stage.isDpsInit(&operand) ||
+         stage.payloadUsesValueFromOperand(&operand)) &&
+        failed(addUse(info, operand)))
+      return failure();
+  return success();
+}
+
+FailureOr<SweepInfo> SweepInfo::analyze(SweepOp sweep) {
+  if (!sweep.hasPureBufferSemantics())
+    return sweep.emitOpError("must work on buffers: run scull-bufferize first");
+  SweepInfo info = {sweep};
+  for (int64_t dim : llvm::seq(sweep.getRank()))
+    (sweep.isWhole(dim) ? info.wholeDims : info.cutDims).push_back(dim);
+  for (Operation &op : sweep.getBody()->without_terminator()) {
+    if (auto stage = dyn_cast<linalg::GenericOp>(op)) {
+      if (failed(addStage(info, stage)))
+        return failure();
+    } else if (!isa<arith::ConstantOp, memref::AllocOp, linalg::FillOp,
+                    SliceSizeOp, SliceOffsetOp>(op)) {
+      return op.emitOpError("must be inside a stage");
+    }
+  }
+  for (Value output :
+       sweep.getBody()->getArguments().drop_front(sweep.getInputs().size()))
+    if (!info.find(output))
+      return sweep.emitOpError("has an output that no stage writes");
+  return info;
+}

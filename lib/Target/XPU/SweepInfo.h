@@ -1,0 +1,59 @@
+//===- SweepInfo.h - The buffers and stages of a sweep ----------*- C++ -*-===//
+
+#ifndef SCULL_LIB_TARGET_XPU_SWEEPINFO_H
+#define SCULL_LIB_TARGET_XPU_SWEEPINFO_H
+
+#include "scull/Dialect/Plan/IR/Stage.h"
+
+namespace mlir::scull::xpu {
+
+/// Dimensions of a sweep's domain.
+using Dims = SmallVector<int64_t, 4>;
+
+/// Something that a core holds one tile of.
+struct TileBuffer {
+  /// What the stages call it.
+  Value value;
+  /// The sweep's operand. Scratch has none.
+  Value global;
+  Dims dims;
+  plan::Combiner combiner = plan::Combiner::assign;
+  /// The stage that writes it, unless it is an input, and the last that uses it.
+  std::optional<size_t> writer;
+  size_t lastUser = 0;
+
+  bool isInput() const { return !writer; }
+  bool isOutput() const { return writer && global; }
+  bool isReduction() const { return combiner != plan::Combiner::assign; }
+  bool has(int64_t dim) const { return llvm::is_contained(dims, dim); }
+  Type getElementType() const { return getElementTypeOrSelf(value); }
+  /// In elements of global memory, or `ShapedType::kDynamic`.
+  SmallVector<int64_t> getGlobalStrides() const {
+    return cast<MemRefType>(global.getType()).getStridesAndOffset().first;
+  }
+};
+
+struct StageInfo {
+  linalg::GenericOp op;
+  /// One for each loop.
+  Dims dims;
+};
+
+struct SweepInfo {
+  /// Fails, with a diagnostic, on a sweep that the planner would not write.
+  static FailureOr<SweepInfo> analyze(plan::SweepOp sweep);
+
+  bool isWhole(int64_t dim) const { return llvm::is_contained(wholeDims, dim); }
+  /// Null for an operand that only gives a stage its extents.
+  const TileBuffer *find(Value value) const;
+
+  plan::SweepOp sweep;
+  Dims wholeDims, cutDims;
+  /// Those that some stage reads or writes.
+  SmallVector<TileBuffer, 0> buffers;
+  SmallVector<StageInfo> stages;
+};
+
+} // namespace mlir::scull::xpu
+
+#endif // SCULL_LIB_TARGET_XPU_SWEEPINFO_H
