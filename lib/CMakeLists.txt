@@ -1,4 +1,5 @@
 add_subdirectory(Runtime)
+add_subdirectory(Simulator)
 
 scull_library(ScullSupport
   Support/OutputFile.cpp

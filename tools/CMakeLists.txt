@@ -14,3 +14,7 @@ scull_tool(scull-fuzz
   scull-fuzz/Trial.cpp
   scull-fuzz/scull-fuzz.cpp
   LINKS ScullCompiler ScullInterpreter)
+
+scull_tool(scull-xpu-sim
+  scull-xpu-sim/scull-xpu-sim.cpp
+  LINKS ScullSimulator)

@@ -35,6 +35,9 @@ struct SimulatorOptions {
   /// A device failure to inject, or nothing: `CALL[:N]` makes the Nth call
   /// (from 1) of malloc, memcpy, free or launch fail, or of timeout time out.
   std::string failure;
+  /// A launch times out once the cores of a cluster have together taken this
+  /// many steps. A step is about one scalar instruction.
+  int64_t stepLimit = int64_t(1) << 32;
 };
 
 class Simulator {

@@ -1,0 +1,23 @@
+scull_embed(SimulatorHeaders Headers
+  device/stdint.h
+  device/xpu/kernel/cluster.h
+  device/xpu/kernel/cluster_partition.h
+  device/xpu/kernel/cluster_primitive.h
+  device/xpu/kernel/xtdk.h
+  device/xpu/kernel/xtdk_math.h
+  device/xpu/kernel/xtdk_simd.h
+  host/xpu/runtime.h)
+
+scull_library(ScullSimulator
+  Clang.cpp
+  Core.cpp
+  Device.cpp
+  Flatten.cpp
+  HostCode.cpp
+  Instrument.cpp
+  Launch.cpp
+  Simulator.cpp
+  Vectors.cpp
+  LINKS ScullSupport)
+target_compile_definitions(ScullSimulator PRIVATE
+  SCULL_LLVM_BINARIES="${LLVM_TOOLS_BINARY_DIR}")

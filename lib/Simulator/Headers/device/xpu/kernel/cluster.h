@@ -1,0 +1,12 @@
+//===- cluster.h - The base of hand-written kernels -------------*- C++ -*-===//
+
+#pragma once
+
+#include "xpu/kernel/xtdk.h"
+#include "xpu/kernel/xtdk_math.h"
+#include "xpu/kernel/xtdk_simd.h"
+
+/// For storage only: `vload2_lm` and `vstore2_lm` convert it.
+struct float16 {
+  uint16_t bits;
+};
