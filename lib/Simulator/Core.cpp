@@ -14,8 +14,12 @@ using namespace mlir::scull::xpu::sim;
 
 static constexpr uint8_t kWrites = ScalarStore | VectorStore | DmaWrite;
 static constexpr uint32_t kReadable = Local | Shared | ReadOnly;
-/// Roughly the time that a copy or a barrier takes here, in scalar steps.
-static constexpr int64_t kStepsPerEvent = 128;
+/// A 64-bit scalar is two words.
+template <typename T>
+static constexpr int64_t kAlignment = std::min<int64_t>(sizeof(T), 4);
+static constexpr int64_t kStepsPerBarrier = 64;
+/// For what leaves a record, so that a runaway loop cannot fill the memory.
+static constexpr int64_t kStepsPerRecord = 512;
 
 /// The earlier accesses to the same bytes that need a fence before `access`.
 static constexpr uint8_t getHazards(Access access, Space space) {
@@ -72,7 +76,7 @@ void Core::start(int newCluster, int core) {
 
 uint32_t Core::resume(int64_t &stepsLeft) {
   FrameHeader &header = getHeader();
-  header.stepsLeft = stepsLeft - kStepsPerEvent;
+  header.stepsLeft = stepsLeft - kStepsPerBarrier;
   uint32_t stop = launch->kernel.code(this, &header);
   header.resume = stop;
   stepsLeft = header.stepsLeft;
@@ -146,11 +150,12 @@ LLVM_ATTRIBUTE_NOINLINE void Core::explainHazard(uint32_t site, Access access,
 /// going on until its fence.
 bool Core::claimShared(uint32_t site, Access access, Span span) {
   uint32_t epoch = launch->epoch, self = id;
-  bool writes = access & kWrites;
+  bool writes = access & kWrites, wasUnfenced = true;
   const uint8_t *unfenced = span.getUnfenced();
   for (int64_t i = 0; i < span.bytes; ++i) {
     Owners &owners = launch->owners[span.start + i];
     bool isUnfenced = unfenced[i] & kWrites;
+    wasUnfenced &= isUnfenced;
     if (owners.writer != self && (isUnfenced || owners.writeEpoch == epoch)) {
       fail(site, access, span,
            formatv("races with a write by core {0}, which needs {1}",
@@ -175,9 +180,9 @@ bool Core::claimShared(uint32_t site, Access access, Span span) {
       owners.writeEpoch = epoch;
     }
   }
-  if (writes)
+  if (writes && !wasUnfenced)
     unfencedShared.push_back(span);
-  getHeader().stepsLeft -= span.bytes + kStepsPerEvent * writes;
+  getHeader().stepsLeft -= span.bytes;
   return true;
 }
 
@@ -236,14 +241,15 @@ void Core::declare(Pointer variable) {
       fail(copy.far.site, copy.far.writes ? DmaRead : DmaWrite, copy.near,
            "is still outstanding when the array's scope ends");
   std::fill_n(local.undefined.begin() + array.start, array.bytes, 0xff);
-  getHeader().stepsLeft -= array.bytes / kVectorBytes;
+  getHeader().stepsLeft -=
+      array.bytes / kVectorBytes + std::ssize(inward) + std::ssize(outward);
 }
 
 template <typename T>
-uint64_t Core::load(uint32_t site, Pointer from, uint32_t alignment) {
+uint64_t Core::load(uint32_t site, Pointer from) {
   T bits = 0, undefined = 0;
   if (Span span =
-          touch(site, ScalarLoad, from, sizeof(T), kReadable, alignment)) {
+          touch(site, ScalarLoad, from, sizeof(T), kReadable, kAlignment<T>)) {
     std::memcpy(&bits, span.getData(), sizeof(T));
     std::memcpy(&undefined, span.getUndefined(), sizeof(T));
   }
@@ -252,18 +258,17 @@ uint64_t Core::load(uint32_t site, Pointer from, uint32_t alignment) {
 }
 
 template <typename T>
-void Core::store(uint32_t site, Pointer to, uint32_t alignment, uint64_t bits,
-                 uint64_t undefined) {
-  if (Span span =
-          touch(site, ScalarStore, to, sizeof(T), Local | Shared, alignment)) {
+void Core::store(uint32_t site, Pointer to, uint64_t bits, uint64_t undefined) {
+  if (Span span = touch(site, ScalarStore, to, sizeof(T), Local | Shared,
+                        kAlignment<T>)) {
     std::memcpy(span.getData(), &bits, sizeof(T));
     std::memcpy(span.getUndefined(), &undefined, sizeof(T));
   }
 }
 
 #define INSTANTIATE(T)                                                         \
-  template uint64_t Core::load<T>(uint32_t, Pointer, uint32_t);                \
-  template void Core::store<T>(uint32_t, Pointer, uint32_t, uint64_t, uint64_t)
+  template uint64_t Core::load<T>(uint32_t, Pointer);                          \
+  template void Core::store<T>(uint32_t, Pointer, uint64_t, uint64_t)
 INSTANTIATE(uint8_t);
 INSTANTIATE(uint16_t);
 INSTANTIATE(uint32_t);
@@ -273,9 +278,10 @@ INSTANTIATE(uint64_t);
 uint32_t Core::packPointer(uint64_t pointer) {
   auto [entry, isNew] =
       launch->pointerIndices.try_emplace(pointer, launch->pointers.size());
-  if (isNew)
+  if (isNew) {
     launch->pointers.push_back(pointer);
-  getHeader().stepsLeft -= kStepsPerEvent;
+    getHeader().stepsLeft -= kStepsPerRecord;
+  }
   return entry->second;
 }
 
@@ -405,12 +411,13 @@ void Core::startCopy(uint32_t site, Pointer near, Pointer far, int32_t bytes,
   if (isOutward) {
     for (const Copy &copy : inward)
       checkApart(copy.far);
+    getHeader().stepsLeft -= std::ssize(inward);
     unfencedWrites.emplace(far.bits, access);
   }
   (isOutward ? outward : inward).push_back({span, access});
   ++launch->device.counters.dmaTransfers;
   dmaBytes += bytes;
-  getHeader().stepsLeft -= kStepsPerEvent + bytes / 4;
+  getHeader().stepsLeft -= kStepsPerRecord + bytes / 4;
 }
 
 void Core::copyIn(uint32_t site, Pointer from, Pointer to, int32_t bytes,
@@ -463,6 +470,7 @@ void Core::retireWrites() {
 
 void Core::fence(uint32_t spaces) {
   ++launch->device.counters.fences;
+  getHeader().stepsLeft -= std::ssize(inward) + std::ssize(outward);
   // Data that has reached global memory has left its source, but data that has
   // left global memory need not have arrived.
   for (std::vector<Copy> *copies : {&inward, &outward})

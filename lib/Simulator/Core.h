@@ -69,10 +69,9 @@ public:
   // Hooks for the kernel. A mask has its uninitialised bits in the upper half.
   void declare(Pointer variable);
   template <typename T>
-  uint64_t load(uint32_t site, Pointer from, uint32_t alignment);
+  uint64_t load(uint32_t site, Pointer from);
   template <typename T>
-  void store(uint32_t site, Pointer to, uint32_t alignment, uint64_t bits,
-             uint64_t undefined);
+  void store(uint32_t site, Pointer to, uint64_t bits, uint64_t undefined);
   uint32_t packPointer(uint64_t pointer);
   uint64_t unpackPointer(uint32_t packed);
   void copyBytes(uint32_t site, Pointer to, Pointer from, uint32_t bytes);

@@ -284,6 +284,9 @@ uint64_t sim::guardHostLength(void *address, uint64_t bytes) {
 }
 
 void *sim::guardHostPointer(void *address) {
+  if (!toPointer(address).is(Pointer::ToAllocation))
+    return address;
+  guardHostLength(address, 1);
   alignas(64) static thread_local std::array<char, 1024> scratch;
-  return guardHostLength(address, 1) ? address : scratch.data();
+  return scratch.data();
 }

@@ -47,14 +47,21 @@ static size_t measureToken(StringRef text) {
   return std::max<size_t>(word.size(), 1);
 }
 
+static StringRef skipBlanks(StringRef text) {
+  while ((text = text.ltrim()).starts_with("//") || text.starts_with("/*"))
+    text = text.drop_front(measureToken(text));
+  return text;
+}
+
 /// Takes from `text` all that precedes `end` outside parentheses, and `end`.
 static std::optional<StringRef> takeUntil(StringRef &text, StringRef end) {
   int depth = 0;
   for (size_t at = 0; at < text.size() && depth >= 0;
        at += measureToken(text.substr(at))) {
     StringRef rest = text.substr(at);
+    // Template arguments may end in >>> too.
     if (depth == 0 && rest.consume_front(end) &&
-        !(end == ">>>" && rest.starts_with(">")))
+        (end != ">>>" || skipBlanks(rest).starts_with("(")))
       return std::exchange(text, rest).take_front(at);
     depth += (text[at] == '(') - (text[at] == ')');
   }

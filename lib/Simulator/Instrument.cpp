@@ -152,11 +152,6 @@ private:
   Value *getLength(Value *original) {
     return getDefined(original, "a length depends on an uninitialised value");
   }
-  /// Clang states more than a scalar needs where it knows of more.
-  template <typename Word>
-  Value *getAlignment(Align stated, Word) {
-    return builder.getInt32(std::min<uint64_t>(stated.value(), sizeof(Word)));
-  }
   void checkArithmetic(BinaryOperator &op);
 
   // Calls.
@@ -665,8 +660,8 @@ void Instrumenter::visitLoadInst(LoadInst &load) {
   ++counts.scalarInstructions;
   Value *pointer = getPointer(load.getPointerOperand());
   if (!withUnsigned(layout.getTypeStoreSize(type), [&](auto word) {
-        Value *bits = callCore<&Core::load<decltype(word)>>(
-            addSite(Site::Call), pointer, getAlignment(load.getAlign(), word));
+        Value *bits =
+            callCore<&Core::load<decltype(word)>>(addSite(Site::Call), pointer);
         Value *undefined = loadField(offsetof(FrameHeader, undefined));
         if (type->isPointerTy())
           bits = callCore<&Core::unpackPointer>(bits);
@@ -687,9 +682,8 @@ void Instrumenter::visitStoreInst(StoreInst &store) {
   if (stored->getType()->isPointerTy())
     bits.value = callCore<&Core::packPointer>(bits.value);
   if (!withUnsigned(layout.getTypeStoreSize(stored->getType()), [&](auto word) {
-        callCore<&Core::store<decltype(word)>>(
-            addSite(Site::Call), pointer, getAlignment(store.getAlign(), word),
-            bits.value, bits.undefined);
+        callCore<&Core::store<decltype(word)>>(addSite(Site::Call), pointer,
+                                               bits.value, bits.undefined);
       }))
     refuse("it stores a value of a size that the card does not have");
 }

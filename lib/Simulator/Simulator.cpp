@@ -7,6 +7,7 @@
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Support/TargetSelect.h"
 
 #include <dlfcn.h>
@@ -76,6 +77,7 @@ public:
 private:
   Error addKernel(Function &declaration, Function &definition);
   Error linkKernels(Modules &modules);
+  Error checkDefined(const Module &host) const;
   Error createJIT();
 
   xpu::Target target;
@@ -149,7 +151,6 @@ Error JITSimulator::linkKernels(Modules &modules) {
                          getPlainName(function));
 
   for (Function *function : to_vector(make_pointer_range(*modules.host))) {
-    std::string name = function->getName().str();
     if (!function->isDeclaration() || function->isIntrinsic())
       continue;
     if (auto found = definitions.find(getSignature(*function));
@@ -158,12 +159,21 @@ Error JITSimulator::linkKernels(Modules &modules) {
       definitions.erase(found);
       if (Error error = addKernel(*function, *definition))
         return error;
-      // The JIT itself provides atexit.
-    } else if (!runtime.contains(name) && name != "atexit" &&
-               !dlsym(RTLD_DEFAULT, name.c_str())) {
-      return makeError("the host code calls '{0}', which no file defines",
-                       demangle(name));
     }
+  }
+  return Error::success();
+}
+
+/// The JIT would print its own report, with mangled names.
+Error JITSimulator::checkDefined(const Module &host) const {
+  for (const GlobalValue &value : host.global_values()) {
+    std::string name = value.getName().str();
+    bool jitProvides = name == "atexit" || name == "__dso_handle" ||
+                       name.starts_with("llvm.") || runtime.contains(name);
+    if (value.isDeclaration() && !value.hasExternalWeakLinkage() &&
+        !jitProvides && !dlsym(RTLD_DEFAULT, name.c_str()))
+      return makeError("the host code uses '{0}', which no file defines",
+                       demangle(name));
   }
   return Error::success();
 }
@@ -199,11 +209,15 @@ Error JITSimulator::load(ArrayRef<SourceFile> files) {
   guardHostAccesses(*modules->host);
   if (Error error = linkKernels(*modules))
     return error;
+  if (Error error = checkDefined(*modules->host))
+    return error;
   modules->device.clear();
   for (Function &function : *modules->host)
     for (StringRef key : {"target-cpu", "target-features", "tune-cpu"})
       function.removeFnAttr(key);
 
+  if (std::getenv("SCULL_VERIFY_EACH") && verifyModule(*modules->host, &errs()))
+    return makeError("internal error: the instrumented code is malformed");
   if (Error error = createJIT())
     return error;
   if (Error error =

@@ -17,6 +17,7 @@ struct Counters {
   /// f32 additions, subtractions and multiplications, counted per element.
   int64_t vectorFlops = 0, scalarFlops = 0;
   int64_t vectorInstructions = 0, scalarInstructions = 0;
+  /// A fence counts for each core, and a barrier once for its cluster.
   int64_t fences = 0, barriers = 0;
   /// The load of the busiest core, and of all the device's cores together, each
   /// summed over the launches.
