@@ -113,4 +113,6 @@ scull_library(ScullCompiler
   Compiler/JIT.cpp
   Compiler/Pipelines.cpp
   Compiler/Program.cpp
-  LINKS ScullConversion ScullCPU ScullTensorIO ScullTransforms ScullXPU)
+  Compiler/XPU.cpp
+  LINKS ScullConversion ScullCPU ScullSimulator ScullTensorIO ScullTransforms
+        ScullXPU)

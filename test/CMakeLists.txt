@@ -1,7 +1,7 @@
 find_package(Python3 COMPONENTS Interpreter)
 
-add_custom_target(scull-test-tools DEPENDS scull-fuzz scull-opt scull-run
-  scull-xpu-sim)
+add_custom_target(scull-test-tools DEPENDS
+  scull-compile scull-fuzz scull-opt scull-run scull-xpu-sim)
 
 find_package(GTest CONFIG QUIET)
 if(GTest_FOUND)

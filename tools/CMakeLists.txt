@@ -8,6 +8,10 @@ scull_tool(scull-run
   scull-run/scull-run.cpp
   LINKS ScullCompiler ScullInterpreter)
 
+scull_tool(scull-compile
+  scull-compile/scull-compile.cpp
+  LINKS ScullCompiler)
+
 scull_tool(scull-fuzz
   scull-fuzz/Faults.cpp
   scull-fuzz/Generator.cpp

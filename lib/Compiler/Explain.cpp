@@ -8,6 +8,7 @@
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Partition.h"
+#include "scull/Target/XPU/Summary.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -31,33 +32,45 @@ static DenseMap<Value, int64_t> getBytesRead(SweepOp sweep) {
   return read;
 }
 
-static Explanation::Kernel describe(SweepOp sweep, const cpu::Target &target) {
-  ImplicitLocOpBuilder builder(sweep.getLoc(), sweep);
-  cpu::Partition partition(builder, sweep, target);
+static Explanation::Kernel describe(SweepOp sweep) {
   Explanation::Kernel kernel = {listSources(sweep.getLoc()), sweep.getStaticDomain()};
   for (int64_t dim : llvm::seq(sweep.getRank()))
     if (sweep.isWhole(dim))
       kernel.wholeDims.push_back(dim);
   kernel.stages = llvm::range_size(sweep.getOps<linalg::GenericOp>());
-  kernel.tasks = product(partition.counts).getStatic();
   for (auto [tensor, bytes] : getBytesRead(sweep))
     kernel.bytesRead += bytes;
-  SmallVector<SweepOperand> operands = sweep.getSweepOperands();
-  for (const SweepOperand &operand :
-       llvm::drop_begin(operands, sweep.getInputs().size())) {
-    int64_t bytes = getBytes(operand.value);
-    kernel.bytesWritten += bytes;
-    int64_t partials = partition.countPartials(operand).getStatic();
-    if (operand.isReduction() && partials > 1) {
-      kernel.bytesWritten += partials * bytes;
-      kernel.bytesRead += partials * bytes;
-    }
-  }
+  for (Value output : sweep.getOutputs())
+    kernel.bytesWritten += getBytes(output);
   if (ArrayAttr splits = sweep.getSplitsAttr())
     llvm::append_range(
         kernel.splits,
         llvm::map_range(splits.getAsValueRange<StringAttr>(), json::fixUTF8));
   return kernel;
+}
+
+static void addPartials(Explanation::Kernel &kernel, int64_t bytes) {
+  kernel.bytesWritten += bytes;
+  kernel.bytesRead += bytes;
+}
+
+static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
+                     const cpu::Target &target) {
+  ImplicitLocOpBuilder builder(sweep.getLoc(), sweep);
+  cpu::Partition partition(builder, sweep, target);
+  kernel.tasks = product(partition.counts).getStatic();
+  for (const SweepOperand &operand : sweep.getSweepOperands())
+    if (int64_t partials = partition.countPartials(operand).getStatic();
+        operand.isReduction() && partials > 1)
+      addPartials(kernel, partials * getBytes(operand.value));
+}
+
+static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
+                     const xpu::Target &target) {
+  auto summary = xpu::TilingSummary::of(sweep, target);
+  kernel.isUnfused = !summary;
+  kernel.tasks = summary ? summary->tiles : 0;
+  addPartials(kernel, summary ? summary->partialBytes : 0);
 }
 
 /// The bytes of the arguments that are read, and of the results.
@@ -73,10 +86,17 @@ static int64_t getMinimumBytes(func::FuncOp function) {
   return bytes;
 }
 
-FailureOr<Explanation> Explanation::create(Program program) {
+FailureOr<Explanation> Explanation::create(Program program, std::optional<xpu::Target> device) {
   ModuleOp module = program.getModule();
-  ArrayRef<Stage> planning = llvm::cantFail(getStagesUpTo(Backend::CPU, "plan"));
-  if (failed(runStages(module, planning)))
+  size_t done = 0;
+  auto runUpTo = [&](StringRef last) {
+    ArrayRef<Stage> stages = llvm::cantFail(
+        getStagesUpTo(device ? Backend::XPU : Backend::CPU, last));
+    return runStages(module, stages,
+                     {.arch = device ? device->arch.str() : ""},
+                     std::exchange(done, stages.size()));
+  };
+  if (failed(runUpTo("plan")))
     return failure();
   func::FuncOp function = program.getTensorFunction();
   Location nowhere = UnknownLoc::get(module.getContext());
@@ -91,15 +111,21 @@ FailureOr<Explanation> Explanation::create(Program program) {
                                 "input for each argument that has a ?");
 
   Explanation explanation;
-  cpu::Target target = *cpu::Target::get("host", nowhere);
-  for (auto sweep : function.getOps<SweepOp>()) {
-    Kernel &kernel = explanation.kernels.emplace_back(describe(sweep, target));
-    explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
-  }
+  for (auto sweep : function.getOps<SweepOp>())
+    explanation.kernels.push_back(describe(sweep));
   explanation.bytesMinimum = getMinimumBytes(function);
 
-  if (failed(runStages(module, llvm::cantFail(getStagesUpTo(Backend::CPU, "kernels"))
-                                   .drop_front(planning.size()))))
+  if (device && failed(runUpTo("scalars")))
+    return failure();
+  for (auto [kernel, sweep] :
+       llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
+    if (device)
+      addTasks(kernel, sweep, *device);
+    else
+      addTasks(kernel, sweep, *cpu::Target::get("host", nowhere));
+    explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
+  }
+  if (failed(runUpTo("kernels")))
     return failure();
   module.walk([&](rt::ArenaOp arena) {
     explanation.temporaryBytes =
@@ -115,7 +141,11 @@ void Explanation::print(raw_ostream &out) const {
                          formatShape(kernel.domain));
     if (!kernel.wholeDims.empty())
       out << ", whole along " << formatShape(kernel.wholeDims);
-    out << ", in " << countOf(kernel.tasks, "task") << '\n';
+    if (kernel.isUnfused)
+      out << ", too large for the device: each stage is a sweep of its own, "
+             "which moves more\n";
+    else
+      out << ", in " << countOf(kernel.tasks, "task") << '\n';
     for (const std::string &source : kernel.sources)
       out << "  " << source << '\n';
     out << llvm::formatv("  reads {0}, writes {1}\n",
@@ -140,6 +170,7 @@ json::Value Explanation::toJSON() const {
                                 {"whole_dims", kernel.wholeDims},
                                 {"stages", kernel.stages},
                                 {"tasks", kernel.tasks},
+                                {"unfused", kernel.isUnfused},
                                 {"bytes_read", kernel.bytesRead},
                                 {"bytes_written", kernel.bytesWritten},
                                 {"splits", kernel.splits}});

@@ -28,7 +28,6 @@
 #include "scull/Target/CPU/Passes.h"
 #include "scull/Target/XPU/Passes.h"
 #include "scull/Target/XPU/Target.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -119,12 +118,16 @@ static void addXPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
                       .guardSizes = false});
 }
 
-static void addXPUTilesStage(OpPassManager &passes,
-                             const PipelineOptions &options) {
+static void addXPUScalarsStage(OpPassManager &passes, const PipelineOptions &) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullExpandMathPass());
   functions.addPass(createScullXPULegalizePass());
   functions.addPass(createCSEPass());
+}
+
+static void addXPUTilesStage(OpPassManager &passes,
+                             const PipelineOptions &options) {
+  OpPassManager &functions = onFunctions(passes);
   // The second round is for the sweeps that combine partial results.
   for (int round = 0; round < 2; ++round) {
     functions.addPass(createScullXPUTilePass({options.arch}));
@@ -182,12 +185,13 @@ ArrayRef<Stage> scull::getStages(Backend backend) {
       {"vectors", "loops over vectors", addCPUVectorsStage},
       {"llvm", "the LLVM dialect", addLLVMStage},
   }};
-  static constexpr std::array<Stage, 10> xpu = {{
+  static constexpr std::array<Stage, 11> xpu = {{
       kInput,
       kPrimitives,
       kLinalg,
       {"plan", "sweeps and their stages", addXPUPlanStage},
       kBuffers,
+      {"scalars", "arithmetic that the device has", addXPUScalarsStage},
       {"tiles", "each core's tiles, and exchanges", addXPUTilesStage},
       {"vectors", "loops over vectors", addXPUVectorsStage},
       {"transfers", "double-buffered DMA", addXPUTransfersStage},
@@ -209,25 +213,15 @@ llvm::Expected<ArrayRef<Stage>> scull::getStagesUpTo(Backend backend,
 }
 
 static llvm::Error dump(ModuleOp module, StringRef folder, size_t number, const Stage &stage) {
-  if (std::error_code code = llvm::sys::fs::create_directories(folder))
-    return makeError("cannot write '{0}': {1}", folder, code.message());
-  llvm::Expected<OutputFile> file = OutputFile::create(
-      llvm::formatv("{0}/{1}-{2}.mlir", folder, number,
-                    stage.name)
-          .str());
-  if (!file)
-    return file.takeError();
-  std::string text;
-  llvm::raw_string_ostream(text) << module << '\n';
-  if (llvm::Error error = file->write({text}))
-    return error;
-  return file->commit();
+  SourceFile file = {llvm::formatv("{0}-{1}.mlir", number, stage.name)};
+  llvm::raw_string_ostream(file.text) << module << '\n';
+  return writeFiles(folder, file);
 }
 
 LogicalResult scull::runStages(ModuleOp module, ArrayRef<Stage> stages,
-                               const PipelineOptions &options) {
+                               const PipelineOptions &options, size_t done) {
   StringRef folder = std::getenv("SCULL_DUMP_DIR");
-  for (auto [number, stage] : llvm::enumerate(stages)) {
+  for (auto [number, stage] : llvm::drop_begin(llvm::enumerate(stages), done)) {
     PassManager passes(module.getContext());
     passes.enableVerifier(!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty());
     stage.addPasses(passes, options);

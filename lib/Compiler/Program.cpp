@@ -3,6 +3,7 @@
 #include "scull/Compiler/Program.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Parser/Parser.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
 #include "scull/Dialect/RT/IR/RT.h"
@@ -10,8 +11,10 @@
 #include "scull/Dialect/Scull/Transforms/RefineShapes.h"
 #include "scull/Support/Nesting.h"
 #include "scull/Support/Text.h"
+#include "scull/Support/Tool.h"
 #include "scull/TensorIO/Types.h"
 #include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -249,4 +252,35 @@ LogicalResult Program::specializeOnOnes(ArrayRef<TensorSpec> arguments) {
         type != value.getType())
       assumeType(value, type);
   return refineShapes(function);
+}
+
+LogicalResult scull::withProgram(StringRef path, std::optional<StringRef> entry,
+                                 ArrayRef<int64_t> gradients,
+                                 function_ref<LogicalResult(Program)> use) {
+  auto source = readSource(path);
+  if (!source)
+    return reportError(source.takeError());
+  if (isBytecode(**source))
+    return reportError(makeError(
+        "'{0}' is MLIR bytecode; scull-opt can turn it into text", path));
+  DialectRegistry registry;
+  registerDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(*source), SMLoc());
+  SourceMgrDiagnosticHandler withSource(sources, &context);
+  ScopedDiagnosticHandler withoutSource(&context, [](Diagnostic &diagnostic) {
+    if (!isa<UnknownLoc>(diagnostic.getLocation()))
+      return failure();
+    (void)reportError(makeError("{0}", diagnostic.str()));
+    return success();
+  });
+
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    return failure();
+  FailureOr<Program> program =
+      Program::create(std::move(module), entry, gradients);
+  return failed(program) ? failure() : use(std::move(*program));
 }

@@ -87,3 +87,22 @@ llvm::Error OutputFile::commit() {
   llvm::sys::DontRemoveFileOnSignal(std::exchange(temporary, {}));
   return llvm::Error::success();
 }
+
+llvm::Error mlir::scull::writeFiles(llvm::StringRef folder,
+                                    llvm::ArrayRef<SourceFile> files) {
+  if (std::error_code code = llvm::sys::fs::create_directories(folder))
+    return makeError("cannot write '{0}': {1}", folder, code.message());
+  std::vector<OutputFile> outputs;
+  for (const SourceFile &file : files) {
+    auto output = OutputFile::create((folder + "/" + file.name).str());
+    if (!output)
+      return output.takeError();
+    if (llvm::Error error =
+            outputs.emplace_back(std::move(*output)).write({file.text}))
+      return error;
+  }
+  for (OutputFile &output : outputs)
+    if (llvm::Error error = output.commit())
+      return error;
+  return llvm::Error::success();
+}

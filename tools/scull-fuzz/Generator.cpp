@@ -90,7 +90,7 @@ Generator::Generator(MLIRContext &context, const Recipe &recipe)
                     known.getF64Type(), known.getF64Type(), known.getF64Type(),
                     known.getF16Type(), known.getBF16Type(), known.getI32Type(),
                     known.getI64Type()});
-  if (recipe.isLarge)
+  if (recipe.isLarge || (recipe.device && element.isF64()))
     element = known.getF32Type();
   sample.module = ModuleOp::create(known.getLoc());
   sample.hasExactDerivatives = element.isF64();
@@ -427,6 +427,8 @@ Node Generator::cast(Node x) {
   Type via = choose<Type>({known.getF16Type(), known.getBF16Type(),
                            known.getF32Type(), known.getF64Type(),
                            known.getI32Type(), known.getI64Type()});
+  if (recipe.device && via.isF64())
+    via = known.getF32Type();
   sample.hasExactDerivatives = false;
   return apply(
       x, [&](Operands v) { return castTo(castTo(v[0] * 3.0, via), element); });

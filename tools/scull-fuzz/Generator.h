@@ -4,6 +4,7 @@
 #define SCULL_TOOLS_SCULL_FUZZ_GENERATOR_H
 
 #include "mlir/IR/BuiltinOps.h"
+#include "scull/Target/XPU/Target.h"
 #include "scull/TensorIO/Tensor.h"
 
 namespace mlir::scull::fuzz {
@@ -18,6 +19,8 @@ struct Recipe {
   bool isSizeGeneric;
   /// Keeps every step alive, on small f32 tensors, to time the compiler.
   bool isLarge = false;
+  /// The device to simulate instead of running on the CPU. It has no f64.
+  std::optional<xpu::Target> device;
 };
 
 struct Sample {

@@ -4,6 +4,7 @@
 
 #include "scull/Compiler/JIT.h"
 #include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/XPU.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Specs.h"
@@ -128,13 +129,21 @@ llvm::Error runTrial(const Sample &sample, const Recipe &recipe,
     return fail("shape refinement");
   if (fault && !affectsBoth && failed(plant(compilable, *fault)))
     return fail("compilation");
-  FailureOr<CompiledFunction> compiled =
-      CompiledFunction::compile(std::move(compilable));
-  if (failed(compiled))
-    return fail("compilation");
-
   Tensors inputs = makeInputs(sample.arguments, recipe.seed);
-  llvm::Expected<Tensors> results = (*compiled)(inputs);
+  auto execute = [&]() -> llvm::Expected<Tensors> {
+    if (!recipe.device) {
+      auto compiled = CompiledFunction::compile(std::move(compilable));
+      return succeeded(compiled) ? (*compiled)(inputs) : fail("compilation");
+    }
+    auto simulated = SimulatedFunction::compile(compilable, *recipe.device);
+    if (failed(simulated))
+      return fail("compilation");
+    auto outcome = (*simulated)(inputs, {recipe.seed});
+    if (!outcome)
+      return outcome.takeError();
+    return std::move(outcome->results);
+  };
+  llvm::Expected<Tensors> results = execute();
   if (!results)
     return results.takeError();
   auto expected = reference::interpret(program->getTensorFunction(), inputs);

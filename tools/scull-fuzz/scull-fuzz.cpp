@@ -25,6 +25,8 @@ struct Flags {
   cl::opt<std::string> fault{
       "plant", cl::value_desc("FAULT"),
       cl::desc("Plant a fault in the compiler, which should be caught")};
+  cl::opt<bool> simulate{
+      "xpu-sim", cl::desc("Run on the XPU simulator, as xpu2 and xpu3 in turn")};
   cl::opt<bool> print{"print", cl::desc("Only print the first graph")};
   cl::opt<int> steps{
       "print-large", cl::value_desc("STEPS"),
@@ -33,15 +35,20 @@ struct Flags {
 } // namespace
 
 /// A quarter are size-generic. Higher orders get smaller graphs.
-static Recipe getRecipe(uint64_t seed) {
+static Recipe getRecipe(uint64_t seed, const Flags &flags) {
   constexpr std::array orders = {0, 1, 0, 0, 1, 2, 0, 1, 0, 0, 1, 2, 3};
   int order = orders[seed % orders.size()];
-  return {seed, 1 + static_cast<int>(seed % 11) / (order + 1), order,
-          seed % 4 == 0};
+  Recipe recipe = {seed, 1 + static_cast<int>(seed % 11) / (order + 1), order,
+                   seed % 4 == 0};
+  if (flags.simulate)
+    recipe.device = llvm::cantFail(xpu::Target::get(seed % 3 ? "xpu2" : "xpu3"));
+  return recipe;
 }
 
 static void printProgram(const Sample &sample, const Recipe &recipe) {
   llvm::outs() << "// scull-run FILE --check --random=" << recipe.seed;
+  if (recipe.device)
+    llvm::outs() << " --target=xpu-sim --arch=" << recipe.device->arch;
   if (recipe.isSizeGeneric) {
     llvm::outs() << " --size-generic";
     for (const TensorSpec &spec : sample.arguments)
@@ -86,7 +93,7 @@ static LogicalResult runTrials(const Flags &flags, const Fault *fault) {
   for (uint64_t index : llvm::seq(flags.count.getValue())) {
     if (index % kTrialsPerContext == 0)
       context = createContext();
-    Recipe recipe = getRecipe(flags.seed + index);
+    Recipe recipe = getRecipe(flags.seed + index, flags);
     generic += recipe.isSizeGeneric;
     if (flags.verbose)
       llvm::errs() << llvm::formatv("seed {0}, after {1} undecided elements\n",
@@ -123,12 +130,15 @@ int main(int argc, char **argv) {
                                      &llvm::errs()))
       return failure();
     if (flags.print || flags.steps > 0) {
-      Recipe recipe = flags.print ? getRecipe(flags.seed)
+      Recipe recipe = flags.print ? getRecipe(flags.seed, flags)
                                   : Recipe{flags.seed, flags.steps, 0, false,
                                            /*isLarge=*/true};
       printProgram(generate(*createContext(), recipe), recipe);
       return success();
     }
+    if (flags.simulate && !flags.fault.empty())
+      return reportError(makeError("faults are planted in the CPU's stages, so "
+                                   "--plant excludes --xpu-sim"));
     auto names = llvm::map_to_vector(getFaults(), std::mem_fn(&Fault::name));
     const auto *found = llvm::find(names, flags.fault.getValue());
     if (found == names.end() && !flags.fault.empty())

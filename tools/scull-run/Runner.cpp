@@ -2,17 +2,15 @@
 
 #include "Runner.h"
 
-#include "mlir/Bytecode/BytecodeReader.h"
-#include "mlir/Parser/Parser.h"
 #include "scull/Compiler/Explain.h"
 #include "scull/Compiler/JIT.h"
 #include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/XPU.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 #include "scull/TensorIO/Specs.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/SourceMgr.h"
 
 #include <chrono>
 
@@ -48,14 +46,6 @@ static std::string formatSeconds(double seconds) {
                         : llvm::formatv("{0:F2} ms", seconds * 1e3);
 }
 
-static bool fits(const TensorSpec &given, const TensorSpec &wanted) {
-  return given.element == wanted.element &&
-         llvm::equal(given.shape, wanted.shape,
-                     [](int64_t size, int64_t stated) {
-                       return stated < 0 || size == stated;
-                     });
-}
-
 namespace {
 class Runner {
 public:
@@ -80,6 +70,8 @@ private:
   FailureOr<Tensors> execute();
   LogicalResult check(ArrayRef<Tensor> results, raw_ostream &out);
   LogicalResult bench(raw_ostream &out);
+  void printCounters(raw_ostream &out) const;
+  int64_t getMinimumBytes() const;
   LogicalResult deliver(ArrayRef<Tensor> results, StringRef reports);
 
   const RunOptions &options;
@@ -89,6 +81,8 @@ private:
   Tensors inputs;
   std::vector<TensorOutput> outputs;
   std::optional<CompiledFunction> compiled;
+  std::optional<SimulatedFunction> simulated;
+  xpu::Counters counters;
   double compileSeconds = 0;
 };
 } // namespace
@@ -132,7 +126,7 @@ LogicalResult Runner::readInputs() {
     FailureOr<TensorSpec> spec = readInput(index, wanted);
     if (failed(spec))
       return failure();
-    if (!fits(*spec, wanted))
+    if (!spec->fits(wanted))
       return fail("'{0}' is {1}, but argument {2} of @{3} is {4}",
                   options.inputs[index], spec->str(), index, program.getName(),
                   wanted.str());
@@ -168,14 +162,17 @@ LogicalResult Runner::print() {
   if (options.printAssembly)
     return printAssembly(getCompilable(), llvm::outs());
   if (options.compileTo) {
-    auto stages = orReport(getStagesUpTo(Backend::CPU, *options.compileTo));
+    auto stages = orReport(getStagesUpTo(options.xpu ? Backend::XPU : Backend::CPU, *options.compileTo));
     Program lowered = getCompilable();
-    if (failed(stages) || failed(runStages(lowered.getModule(), *stages)))
+    PipelineOptions pipeline;
+    if (options.xpu)
+      pipeline.arch = options.xpu->arch;
+    if (failed(stages) || failed(runStages(lowered.getModule(), *stages, pipeline)))
       return failure();
     lowered.getModule().print(llvm::outs());
     return success();
   }
-  FailureOr<Explanation> explanation = Explanation::create(std::move(program));
+  FailureOr<Explanation> explanation = Explanation::create(std::move(program), options.xpu);
   if (failed(explanation))
     return failure();
   if (options.explain == Report::JSON)
@@ -196,6 +193,14 @@ FailureOr<std::vector<reference::Array>> Runner::interpret() {
 FailureOr<Tensors> Runner::execute() {
   if (compiled)
     return orReport((*compiled)(inputs));
+  if (simulated) {
+    auto outcome = orReport(
+        (*simulated)(inputs, {options.randomSeed.value_or(0), options.failure}));
+    if (failed(outcome))
+      return failure();
+    counters = outcome->counters;
+    return std::move(outcome->results);
+  }
   auto arrays = interpret();
   if (failed(arrays))
     return failure();
@@ -234,9 +239,42 @@ LogicalResult Runner::check(ArrayRef<Tensor> results, raw_ostream &out) {
   return success();
 }
 
-LogicalResult Runner::bench(raw_ostream &out) {
-  std::vector<double> times;
+int64_t Runner::getMinimumBytes() const {
+  ScopedDiagnosticHandler silence(program.getModule().getContext(),
+                                  [](Diagnostic &) {});
+  if (auto plan = Explanation::create(program.clone()); succeeded(plan))
+    return plan->bytesMinimum;
+  // Where the plan is gone, every argument counts as read.
   int64_t bytes = 0;
+  for (const Tensor &input : inputs)
+    bytes += input.getSpec().getBytes();
+  for (const TensorSpec &result : program.getResults())
+    bytes += ShapedType::isDynamicShape(result.shape) ? 0 : result.getBytes();
+  return bytes;
+}
+
+void Runner::printCounters(raw_ostream &out) const {
+  int64_t least = getMinimumBytes();
+  if (options.bench == Report::JSON) {
+    llvm::json::Object fields = counters.toJSON();
+    fields["bytes_minimum"] = least;
+    out << std::move(fields) << '\n';
+    return;
+  }
+  counters.print(out);
+  if (least > 0)
+    out << llvm::formatv("traffic: {0:F3}x the least possible, which is {1}\n",
+                         static_cast<double>(counters.dmaBytes) /
+                             static_cast<double>(least),
+                         formatBytes(least));
+}
+
+LogicalResult Runner::bench(raw_ostream &out) {
+  if (simulated) {
+    printCounters(out);
+    return success();
+  }
+  std::vector<double> times;
   bool ran = true;
   double total = 0;
   while (ran && (total < kBenchSeconds || times.size() < kBenchRuns))
@@ -249,18 +287,7 @@ LogicalResult Runner::bench(raw_ostream &out) {
   llvm::sort(times);
   double median = times[times.size() / 2];
 
-  // Where the plan is gone, every argument counts as read.
-  for (const Tensor &input : inputs)
-    bytes += input.getSpec().getBytes();
-  for (const TensorSpec &result : program.getResults())
-    bytes += ShapedType::isDynamicShape(result.shape) ? 0 : result.getBytes();
-  {
-    ScopedDiagnosticHandler silence(program.getModule().getContext(),
-                                    [](Diagnostic &) {});
-    if (auto plan = Explanation::create(program.clone()); succeeded(plan))
-      bytes = plan->bytesMinimum;
-  }
-  double rate = static_cast<double>(bytes) / median / 1e9;
+  double rate = static_cast<double>(getMinimumBytes()) / median / 1e9;
   if (options.bench == Report::JSON)
     out << llvm::json::Object{{"compile_seconds", compileSeconds},
                               {"median_seconds", median},
@@ -310,6 +337,9 @@ LogicalResult Runner::run() {
     if (!compiled)
       return failure();
   }
+  if (options.xpu &&
+      !(simulated = SimulatedFunction::compile(getCompilable(), *options.xpu)))
+    return failure();
   FailureOr<Tensors> results = execute();
   std::string reports;
   llvm::raw_string_ostream out(reports);
@@ -323,32 +353,8 @@ LogicalResult Runner::run() {
 }
 
 LogicalResult scull::runProgram(const RunOptions &options) {
-  auto source = orReport(readSource(options.file));
-  if (failed(source))
-    return failure();
-  if (isBytecode(**source))
-    return fail("'{0}' is MLIR bytecode; scull-opt can turn it into text",
-                options.file);
-  DialectRegistry registry;
-  registerDialects(registry);
-  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.printOpOnDiagnostic(false);
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(*source), SMLoc());
-  SourceMgrDiagnosticHandler withSource(sources, &context);
-  ScopedDiagnosticHandler withoutSource(&context, [](Diagnostic &diagnostic) {
-    if (!isa<UnknownLoc>(diagnostic.getLocation()))
-      return failure();
-    (void)fail("{0}", diagnostic.str());
-    return success();
-  });
-
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
-  if (!module)
-    return failure();
-  FailureOr<Program> program =
-      Program::create(std::move(module), options.entry, options.gradients);
-  if (failed(program))
-    return failure();
-  return Runner(options, std::move(*program)).run();
+  return withProgram(options.file, options.entry, options.gradients,
+                     [&](Program program) {
+                       return Runner(options, std::move(program)).run();
+                     });
 }

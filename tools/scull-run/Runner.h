@@ -4,6 +4,7 @@
 #define SCULL_TOOLS_SCULL_RUN_RUNNER_H
 
 #include "mlir/Support/LLVM.h"
+#include "scull/Target/XPU/Target.h"
 
 #include <optional>
 #include <string>
@@ -11,13 +12,16 @@
 
 namespace mlir::scull {
 
-enum class RunTarget : uint8_t { CPU, Reference };
+enum class RunTarget : uint8_t { CPU, Reference, XPUSimulator };
 enum class Report : uint8_t { None, Text, JSON };
 
 struct RunOptions {
   std::string file;
   std::optional<std::string> entry, compileTo;
   RunTarget target = RunTarget::CPU;
+  /// For the simulator: the device, and a failure of it to inject.
+  std::optional<xpu::Target> xpu;
+  std::string failure;
   std::vector<std::string> inputs, outputs;
   /// Set if arguments that have no input get random values.
   std::optional<uint64_t> randomSeed;

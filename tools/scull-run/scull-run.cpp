@@ -16,6 +16,10 @@ static std::string describeStages() {
   std::string text = "Print the IR after a stage, from which FILE can resume:";
   for (const Stage &stage : getStages(Backend::CPU))
     text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
+  text += "\nAfter buffers, xpu-sim has these instead:";
+  for (const Stage &stage : getStages(Backend::XPU).drop_front(
+           llvm::cantFail(getStagesUpTo(Backend::XPU, "buffers")).size()))
+    text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
   return text;
 }
 
@@ -34,7 +38,12 @@ struct Flags {
              cl::desc("The function to run (default: main, or the only public "
                       "one)")};
   Text target{"target", own, cl::value_desc("TARGET"), cl::init("cpu"),
-              cl::desc("cpu (default), or reference for the f64 interpreter")};
+              cl::desc("cpu (default), reference for the f64 interpreter,\nor xpu-sim for the XPU simulator")};
+  Text arch{"arch", own, cl::value_desc("ARCH"), cl::init("xpu2"),
+            cl::desc("The simulated device: xpu2 (default) or xpu3")};
+  Text inject{"inject", own, cl::value_desc("CALL[:N]"),
+              cl::desc("Make the simulated device's Nth malloc, memcpy, free or\n"
+                       "launch fail, or its Nth launch reach a timeout")};
   cl::list<std::string> inputs{
       "input", own, cl::value_desc("SPEC"),
       cl::desc("Once per argument: x.npy, model.safetensors:NAME,\n"
@@ -63,7 +72,7 @@ struct Flags {
   cl::opt<bool> check{"check", own,
                       cl::desc("Compare with the reference interpreter")};
   Text bench{"bench", own, cl::ValueOptional, cl::value_desc("json"),
-             cl::desc("Print the compile time, the median run time and GB/s")};
+             cl::desc("Print the compile time, the median run time and GB/s,\nor the simulator's counters")};
   Text explain{"explain", own, cl::ValueOptional, cl::value_desc("json"),
                cl::desc("Print the plan instead of running it")};
 };
@@ -94,9 +103,22 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                         .printAssembly = assembly};
   if (target == "reference")
     options.target = RunTarget::Reference;
+  else if (target == "xpu-sim")
+    options.target = RunTarget::XPUSimulator;
   else if (target != "cpu")
-    return makeError("unknown target '{0}': the targets are cpu and reference",
-                     target.getValue());
+    return makeError(
+        "unknown target '{0}': the targets are cpu, reference and xpu-sim",
+        target.getValue());
+  if (options.target == RunTarget::XPUSimulator) {
+    if (assembly)
+      return makeError("an XPU has no assembly here: scull-compile "
+                       "--target=xpu writes its kernels' source");
+    if (llvm::Error error = xpu::Target::get(arch).moveInto(options.xpu))
+      return error;
+    options.failure = inject;
+  } else if (arch.getNumOccurrences() || inject.getNumOccurrences()) {
+    return makeError("--arch and --inject need --target=xpu-sim");
+  }
   if (random.getNumOccurrences())
     options.randomSeed = 0;
   if (!random.empty() &&

@@ -4,13 +4,15 @@
 #define SCULL_COMPILER_EXPLAIN_H
 
 #include "scull/Compiler/Program.h"
+#include "scull/Target/XPU/Target.h"
 #include "llvm/Support/JSON.h"
 
 namespace mlir::scull {
 
 struct Explanation {
-  /// Plans `program`, whose shapes are static, without running it.
-  static FailureOr<Explanation> create(Program program);
+  /// Plans `program`, whose shapes are static, without running it: for `device`,
+  /// or else for this CPU.
+  static FailureOr<Explanation> create(Program program, std::optional<xpu::Target> device = {});
 
   void print(raw_ostream &out) const;
   llvm::json::Value toJSON() const;
@@ -22,6 +24,9 @@ struct Explanation {
     int64_t stages = 0, tasks = 0, bytesRead = 0, bytesWritten = 0;
     /// Why it was not merged with earlier kernels.
     std::vector<std::string> splits;
+    /// Whether the back end cannot hold a slice, and so runs each stage as a
+    /// sweep of its own. The bytes leave out what that adds.
+    bool isUnfused = false;
   };
   std::vector<Kernel> kernels;
   int64_t bytesMoved = 0, bytesMinimum = 0, temporaryBytes = 0;

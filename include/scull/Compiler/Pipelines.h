@@ -30,10 +30,10 @@ ArrayRef<Stage> getStages(Backend backend);
 /// The stages up to and including the one named `last`.
 llvm::Expected<ArrayRef<Stage>> getStagesUpTo(Backend backend, StringRef last);
 
-/// Runs `stages`, which are the first of a back end's, on `module`.
-/// SCULL_DUMP_DIR, if it is set, receives the IR after each.
+/// Runs `stages` on `module`, less the first `done`. SCULL_DUMP_DIR, if it is
+/// set, receives the IR after each.
 LogicalResult runStages(ModuleOp module, ArrayRef<Stage> stages,
-                        const PipelineOptions &options = {});
+                        const PipelineOptions &options = {}, size_t done = 0);
 
 /// Scull's dialects, and the upstream ones that it lowers through.
 void registerDialects(DialectRegistry &registry);

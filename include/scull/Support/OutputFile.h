@@ -3,6 +3,7 @@
 #ifndef SCULL_SUPPORT_OUTPUTFILE_H
 #define SCULL_SUPPORT_OUTPUTFILE_H
 
+#include "scull/Support/SourceFile.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
@@ -34,6 +35,9 @@ private:
 
   std::string path, target, temporary;
 };
+
+/// Makes `folder` if it is missing. No file is replaced until all are written.
+llvm::Error writeFiles(llvm::StringRef folder, llvm::ArrayRef<SourceFile> files);
 
 } // namespace mlir::scull
 

@@ -41,6 +41,13 @@ struct TensorSpec {
 
   /// Fails past the limits on rank and size.
   llvm::Error verify() const;
+  /// Whether this is `wanted` with a size for each `?`.
+  bool fits(const TensorSpec &wanted) const {
+    return element == wanted.element &&
+           llvm::equal(shape, wanted.shape, [](int64_t size, int64_t stated) {
+             return stated < 0 || size == stated;
+           });
+  }
   int64_t getNumElements() const;
   int64_t getBytes() const {
     return getNumElements() * getInfo(element).getBytes();

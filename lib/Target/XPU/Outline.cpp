@@ -14,9 +14,18 @@ using namespace mlir::scull::xpu;
 
 static LogicalResult outline(GridOp grid, SymbolTable &symbols, int number) {
   IRRewriter rewriter(grid);
-  SmallVector<Value> arguments = makeRegionIsolatedFromAbove(
-      rewriter, grid.getRegion(),
-      [](Operation *op) { return matchPattern(op, m_Constant()); });
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(grid.getRegion(), captured);
+  rewriter.setInsertionPointToStart(grid.getBody());
+  SmallVector<Value> arguments;
+  for (Value value : captured) {
+    Value inside =
+        matchPattern(value, m_Constant())
+            ? rewriter.clone(*value.getDefiningOp())->getResult(0)
+            : grid.getBody()->addArgument(value.getType(),
+                                          arguments.emplace_back(value).getLoc());
+    replaceAllUsesInRegionWith(value, inside, grid.getRegion());
+  }
   rewriter.clearInsertionPoint();
   auto kernel = KernelOp::create(rewriter, grid.getLoc(),
                                  "kernel" + std::to_string(number));

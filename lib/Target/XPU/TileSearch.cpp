@@ -3,6 +3,7 @@
 #include "LanePlan.h"
 #include "Partition.h"
 #include "VectorUnit.h"
+#include "scull/Target/XPU/Summary.h"
 
 #include <map>
 
@@ -334,4 +335,25 @@ std::optional<Tiling> TileSearch::run() {
 std::optional<Tiling> xpu::chooseTiling(const SweepInfo &info,
                                         const Target &target) {
   return TileSearch(info, target).run();
+}
+
+std::optional<TilingSummary> TilingSummary::of(plan::SweepOp sweep,
+                                               const Target &target) {
+  FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
+  auto tiling = succeeded(info) ? chooseTiling(*info, target) : std::nullopt;
+  if (!tiling)
+    return std::nullopt;
+  Partition partition(*info, *tiling,
+                      llvm::to_vector_of<Size>(sweep.getStaticDomain()), target);
+  TilingSummary summary = {product(partition.tiles).getStatic(), 0};
+  for (const TileBuffer &buffer : info->buffers) {
+    int64_t rows = partition.isPartial(buffer)
+                       ? partition.countPartials(buffer).getStatic()
+                       : 1;
+    if (rows > 1)
+      summary.partialBytes +=
+          rows * cast<MemRefType>(buffer.global.getType()).getNumElements() *
+          getDeviceBytes(buffer.getElementType());
+  }
+  return summary;
 }

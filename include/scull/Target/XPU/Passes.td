@@ -14,11 +14,11 @@ class XPUPass<string name, string op = "::mlir::func::FuncOp">
     "::mlir::scull::rt::RTDialect", "::mlir::scull::xpu::XPUDialect"];
 }
 
+def XPUArchOption : Option<"arch", "arch", "std::string", "\"xpu2\"",
+                           "The device: xpu2 or xpu3">;
+
 class XPUArchPass<string name> : XPUPass<name> {
-  let options = [
-    Option<"arch", "arch", "std::string", "\"xpu2\"",
-           "The device: xpu2 or xpu3">
-  ];
+  let options = [XPUArchOption];
 }
 
 def ScullXPULegalizePass : XPUPass<"scull-xpu-legalize"> {
@@ -99,7 +99,7 @@ def ScullXPUAllocatePass
   let description = [{
     Local arrays of one type whose lives do not overlap become one.
   }];
-  let options = XPUArchPass<"">.options;
+  let options = [XPUArchOption];
 }
 
 def ScullXPUPlaceFencesPass
