@@ -95,8 +95,9 @@ Error Workshop::saveSources(ArrayRef<SourceFile> files) {
       deviceFiles.push_back(path);
     if (name.ends_with(".cpp"))
       hostFiles.push_back(path);
-    Expected<std::string> text =
-        name.ends_with(".xpu") ? file.text : sim::rewriteLaunches(file);
+    Expected<std::string> text = name.ends_with(".cpp") || name.ends_with(".h")
+                                     ? sim::rewriteLaunches(file)
+                                     : file.text;
     if (!text)
       return text.takeError();
     if (Error error = save(path, *text))

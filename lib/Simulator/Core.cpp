@@ -376,7 +376,7 @@ void Core::storeVector(uint32_t site, Pointer to, const Vector &value,
 //===----------------------------------------------------------------------===//
 
 void Core::startCopy(uint32_t site, Pointer near, Pointer far, int32_t bytes,
-                     Space space, bool isOutward) {
+                     uint32_t space, bool isOutward) {
   if (bytes <= 0)
     return fail(site, "DMA of length " + Twine(bytes));
   StringRef side = isOutward ? "destination" : "source";
@@ -421,12 +421,12 @@ void Core::startCopy(uint32_t site, Pointer near, Pointer far, int32_t bytes,
 }
 
 void Core::copyIn(uint32_t site, Pointer from, Pointer to, int32_t bytes,
-                  Space space) {
+                  uint32_t space) {
   startCopy(site, to, from, bytes, space, /*isOutward=*/false);
 }
 
 void Core::copyOut(uint32_t site, Pointer from, Pointer to, int32_t bytes,
-                   Space space) {
+                   uint32_t space) {
   startCopy(site, from, to, bytes, space, /*isOutward=*/true);
 }
 

@@ -50,7 +50,7 @@ struct GlobalAccess {
 };
 
 /// What is fixed about a vector load or store, as bits beside its `Space`s.
-enum VectorForm : uint32_t { HalfLanes = 16, ZeroesOtherLanes = 32 };
+enum VectorForm : uint8_t { HalfLanes = 16, ZeroesOtherLanes = 32 };
 
 /// After a fault an access does nothing, and the kernel runs on only until the
 /// end of its loop's iteration.
@@ -81,11 +81,11 @@ public:
                   uint64_t mask);
   void storeVector(uint32_t site, Pointer to, const Vector &value,
                    uint32_t form, uint64_t mask);
-  /// `space` is that of the side that is not global.
+  /// `space` is the `Space` of the side that is not global.
   void copyIn(uint32_t site, Pointer from, Pointer to, int32_t bytes,
-              Space space);
+              uint32_t space);
   void copyOut(uint32_t site, Pointer from, Pointer to, int32_t bytes,
-               Space space);
+               uint32_t space);
   void fence(uint32_t spaces);
 
 private:
@@ -124,7 +124,7 @@ private:
   void forEnabledLanes(uint32_t site, Access access, Pointer pointer,
                        uint32_t form, uint64_t mask, Move move);
   void startCopy(uint32_t site, Pointer near, Pointer far, int32_t bytes,
-                 Space space, bool isOutward);
+                 uint32_t space, bool isOutward);
   void finishCopy(Copy &copy);
   void retireWrites();
 

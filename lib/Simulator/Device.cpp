@@ -244,20 +244,23 @@ StringMap<void *> sim::getRuntimeFunctions() {
     functions[name] = reinterpret_cast<void *>(+function);
   };
   // There is no device outside a run, as in the constructor of a global.
-  add("xpu_set_device", [](int device) {
+  add("xpu_set_device", [](int device) -> int {
     return current && device == 0 ? Success : InvalidParameter;
   });
-  add("xpu_malloc", [](void **pointer, uint64_t bytes) {
+  add("xpu_malloc", [](void **pointer, uint64_t bytes) -> int {
     return current ? current->allocate(pointer, bytes) : InvalidParameter;
   });
-  add("xpu_free", [](void *address) {
+  add("xpu_free", [](void *address) -> int {
     return current ? current->release(toPointer(address)) : InvalidParameter;
   });
-  add("xpu_memcpy", [](void *to, const void *from, uint64_t bytes, int kind) {
-    return current ? current->copy(to, from, bytes, kind) : InvalidParameter;
+  add("xpu_memcpy",
+      [](void *to, const void *from, uint64_t bytes, int kind) -> int {
+        return current ? current->copy(to, from, bytes, kind)
+                       : InvalidParameter;
+      });
+  add("xpu_wait", [](void *) -> int {
+    return current ? current->wait() : InvalidParameter;
   });
-  add("xpu_wait",
-      [](void *) { return current ? current->wait() : InvalidParameter; });
   add("xpu_strerror", describeStatus);
   add("scull_xpu_launch", [](int clusters, int cores, void *) {
     if (current)

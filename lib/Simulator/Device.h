@@ -11,7 +11,7 @@
 
 namespace mlir::scull::xpu::sim {
 
-enum Status : int {
+enum Status : uint16_t {
   Success = 0,
   NoMemory = 705,
   InvalidParameter = 707,

@@ -77,9 +77,10 @@ Expected<std::string> sim::rewriteLaunches(const SourceFile &file) {
       text = text.drop_front(length);
       continue;
     }
-    std::optional<StringRef> grid = takeUntil(text, ">>>"), gap, arguments;
-    if (!grid || !(gap = takeUntil(text, "(")) ||
-        !(arguments = takeUntil(text, ")")))
+    std::optional<StringRef> grid = takeUntil(text, ">>>");
+    std::optional<StringRef> gap = takeUntil(text, "(");
+    std::optional<StringRef> arguments = takeUntil(text, ")");
+    if (!grid || !gap || !arguments)
       return makeError("{0}:{1}: expected kernel<<<clusters, cores>>>(...)",
                        file.name, StringRef(result).count('\n') + 1);
     result +=

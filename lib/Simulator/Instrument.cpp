@@ -197,14 +197,16 @@ void Instrumenter::refuse(const Twine &problem) {
 }
 
 bool Instrumenter::checkType(Type *type) {
+  bool isKnown =
+      type->isVectorTy()
+          ? layout.getTypeSizeInBits(type) == 8 * kVectorBytes
+          : type->isFloatTy() || type->isPointerTy() || type->isVoidTy() ||
+                type->isLabelTy() ||
+                (type->isIntegerTy() && type->getIntegerBitWidth() <= 64);
   if (type->isDoubleTy())
     refuse("double is only emulated on the card: use float, and literals such "
            "as 1.0f");
-  else if (type->isVectorTy()
-               ? layout.getTypeSizeInBits(type) != 8 * kVectorBytes
-               : !(type->isFloatTy() || type->isPointerTy() ||
-                   type->isVoidTy() || type->isLabelTy() ||
-                   (type->isIntegerTy() && type->getIntegerBitWidth() <= 64)))
+  else if (!isKnown)
     refuse("it uses a type that the card does not have");
   return refusal.empty();
 }

@@ -14,7 +14,7 @@ namespace mlir::scull::xpu::sim {
 class Core;
 
 /// Bits, since a fence names several. `ReadOnly` holds a kernel's tables.
-enum Space : uint32_t { Local = 1, Shared = 2, Global = 4, ReadOnly = 8 };
+enum Space : uint8_t { Local = 1, Shared = 2, Global = 4, ReadOnly = 8 };
 
 /// A pointer names the array or allocation that it came from, so that no
 /// arithmetic takes it into a neighbour. It is never a valid host address.

@@ -216,7 +216,8 @@ Error JITSimulator::load(ArrayRef<SourceFile> files) {
     for (StringRef key : {"target-cpu", "target-features", "tune-cpu"})
       function.removeFnAttr(key);
 
-  if (std::getenv("SCULL_VERIFY_EACH") && verifyModule(*modules->host, &errs()))
+  if (!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty() &&
+      verifyModule(*modules->host, &errs()))
     return makeError("internal error: the instrumented code is malformed");
   if (Error error = createJIT())
     return error;

@@ -68,9 +68,8 @@ static llvm::Error simulate(const Flags &flags) {
 
   std::vector<std::string> words = {"main"};
   llvm::append_range(words, flags.arguments);
-  std::vector<char *> argv;
-  for (std::string &word : words)
-    argv.push_back(word.data());
+  auto argv =
+      llvm::map_to_vector(words, [](std::string &word) { return word.data(); });
   argv.push_back(nullptr);
   int status = 0;
   llvm::Expected<xpu::Counters> counters =
