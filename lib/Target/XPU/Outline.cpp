@@ -19,11 +19,13 @@ static LogicalResult outline(GridOp grid, SymbolTable &symbols, int number) {
   rewriter.setInsertionPointToStart(grid.getBody());
   SmallVector<Value> arguments;
   for (Value value : captured) {
-    Value inside =
-        matchPattern(value, m_Constant())
-            ? rewriter.clone(*value.getDefiningOp())->getResult(0)
-            : grid.getBody()->addArgument(value.getType(),
-                                          arguments.emplace_back(value).getLoc());
+    Value inside;
+    if (matchPattern(value, m_Constant())) {
+      inside = rewriter.clone(*value.getDefiningOp())->getResult(0);
+    } else {
+      arguments.push_back(value);
+      inside = grid.getBody()->addArgument(value.getType(), value.getLoc());
+    }
     replaceAllUsesInRegionWith(value, inside, grid.getRegion());
   }
   rewriter.clearInsertionPoint();
