@@ -21,7 +21,8 @@ constexpr int64_t kMaxPoints = int64_t(1) << 30;
 /// How many values a compensated sum adds between two corrections.
 constexpr int64_t kUpdatesPerCarry = 16;
 
-static LogicalResult checkLimits(plan::SweepOp sweep) {
+static LogicalResult checkLimits(const SweepInfo &info) {
+  plan::SweepOp sweep = info.sweep;
   ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
   auto check = [&](Size size, int64_t limit, const char *rule) -> LogicalResult {
     size = zeroUnless(b, sweep.getCondition(), size);
@@ -41,10 +42,15 @@ static LogicalResult checkLimits(plan::SweepOp sweep) {
                      kMaxBufferBytes,
                      "has a tensor of {} bytes, but the XPU's limit is {}")))
       return failure();
-  Size points = 1;
-  for (Size size : toSizes(b, sweep.getDomain()))
-    points = min(points, kMaxPoints + 1) * max(min(size, 2 * kMaxPoints), 1);
-  return check(points, kMaxPoints,
+  SmallVector<Size> sizes = toSizes(b, sweep.getDomain());
+  Size most = 1;
+  for (const StageInfo &stage : info.stages) {
+    Size points = 1;
+    for (int64_t dim : stage.dims)
+      points = min(points, kMaxPoints + 1) * max(min(sizes[dim], 2 * kMaxPoints), 1);
+    most = max(most, points);
+  }
+  return check(most, kMaxPoints,
                "loops over {} elements or more, but the XPU's limit is {}");
 }
 
@@ -296,7 +302,7 @@ void Distributor::load(Level level) {
     }
     auto [peer, peers, team, teams] = getSeat(buffer, /*isTeamOfPeers=*/false);
     BroadcastOp::create(b, local, global, getOffsetsInSlice(buffer), peer, peers,
-                        team, teams);
+                        team, teams, partition.staysShared(buffer));
   }
 }
 
@@ -500,7 +506,7 @@ void Distributor::run() {
 
 static LogicalResult distribute(plan::SweepOp sweep, const Target &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
-  if (failed(info) || failed(checkLimits(sweep)))
+  if (failed(info) || failed(checkLimits(*info)))
     return failure();
   FailureOr<Tiling> tiling = Tiling::of(*info);
   if (failed(tiling))

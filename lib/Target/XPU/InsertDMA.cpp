@@ -22,6 +22,12 @@ static LogicalResult lower(memref::CopyOp copy) {
     return copy.emitOpError("must join a part of a flat buffer in global memory "
                             "with one in local or shared memory");
 
+  // An extent that is 0 or 1 only decides whether anything is copied.
+  Size isNeeded = 1;
+  for (Size &size : from.sizes)
+    if (getKnownBound(size.toFoldResult(b)) == 1)
+      isNeeded = isNeeded * std::exchange(size, 1);
+
   // The dimensions from `loops` on are one run at both ends.
   Size run = 1;
   size_t loops = from.sizes.size();
@@ -44,7 +50,7 @@ static LogicalResult lower(memref::CopyOp copy) {
     DMAOp::create(b, count, from.base, fromIndex, to.base,
                   to.locate(indices).toValue(b));
   };
-  buildIf(b, compare(b, arith::CmpIPredicate::sgt, run, 0), buildTransfers);
+  buildIf(b, compare(b, arith::CmpIPredicate::sgt, isNeeded * run, 0), buildTransfers);
   copy.erase();
   return success();
 }

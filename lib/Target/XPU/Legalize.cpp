@@ -2,6 +2,7 @@
 
 #include "PassSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLXPULEGALIZEPASS
@@ -91,6 +92,24 @@ static void widenIndices(Operation *op, plan::SweepOp sweep) {
   op->erase();
 }
 
+/// Leaves the accumulations alone, which later passes must still recognise.
+static void fold(linalg::GenericOp stage) {
+  IRRewriter rewriter(stage.getContext());
+  for (Operation &op : llvm::make_early_inc_range(*stage.getBody())) {
+    if (llvm::any_of(op.getOperands(), [&](Value operand) {
+          return llvm::is_contained(stage.getRegionOutputArgs(), operand);
+        }))
+      continue;
+    rewriter.setInsertionPoint(&op);
+    // Poison has no spelling on the device.
+    if (SmallVector<Value> folded;
+        succeeded(rewriter.tryFold(&op, folded)) && !folded.empty() &&
+        !folded.front().getDefiningOp<ub::PoisonOp>())
+      rewriter.replaceOp(&op, folded);
+  }
+  plan::eraseDeadOps(*stage.getBody());
+}
+
 static LogicalResult legalize(func::FuncOp function) {
   if (auto signature = function->getAttrOfType<TypeAttr>(rt::kSignatureAttr))
     if (auto type = dyn_cast<FunctionType>(signature.getValue()))
@@ -101,7 +120,7 @@ static LogicalResult legalize(func::FuncOp function) {
   for (auto sweep : function.getOps<plan::SweepOp>()) {
     SmallVector<Operation *> ops;
     for (auto stage : sweep.getOps<linalg::GenericOp>()) {
-      plan::eraseDeadOps(*stage.getBody());
+      fold(stage);
       stage.getBody()->walk([&](Operation *op) { ops.push_back(op); });
     }
     for (Operation *op : ops) {

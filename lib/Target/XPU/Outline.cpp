@@ -55,12 +55,14 @@ struct OutlinePass : scull::impl::ScullXPUOutlinePassBase<OutlinePass> {
     int count = 0;
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       auto grids = llvm::to_vector(function.getOps<GridOp>());
+      if (grids.empty())
+        continue;
       // What nothing needs would otherwise become an argument.
-      if (!grids.empty())
-        (void)runRegionDCE(rewriter, function->getRegions());
+      (void)runRegionDCE(rewriter, function->getRegions());
       for (GridOp grid : grids)
         if (failed(outline(grid, symbols, count++)))
           return signalPassFailure();
+      plan::eraseDeadOps(function.front());
     }
   }
 };

@@ -27,7 +27,7 @@ FailureOr<Tiling> Tiling::of(const SweepInfo &info) {
     return sweep.emitOpError("needs a valid ")
            << kTilingAttr << ": run scull-xpu-tile first";
   return Tiling{llvm::to_vector(tile.asArrayRef()), Dims(outer.asArrayRef()),
-                fields.contains("padded")};
+                fields.contains("padded"), fields.contains("streams_outputs")};
 }
 
 Attribute Tiling::toAttr(Builder &builder) const {
@@ -36,6 +36,8 @@ Attribute Tiling::toAttr(Builder &builder) const {
   fields.set("outer", builder.getDenseI64ArrayAttr(outerDims));
   if (isPadded)
     fields.set("padded", builder.getUnitAttr());
+  if (streamsOutputs)
+    fields.set("streams_outputs", builder.getUnitAttr());
   return fields.getDictionary(builder.getContext());
 }
 
@@ -71,14 +73,14 @@ Partition::Partition(const SweepInfo &info, Tiling chosen, ArrayRef<Size> sizes,
   if (!outer.dims.empty()) {
     Size spare = groups * target.clusters / outer.tiles;
     inner.groups =
-        floorPowerOf2(min(min(inner.tiles, spare), groups), target.cores);
+        floorPowerOf2(min(min(inner.tiles * 2 - 1, spare), groups), target.cores);
     outer.groups = groups / inner.groups;
   }
   Size outerClusters = ceilDiv(outer.tiles, outer.groups);
   if (!info.sweep->hasAttr(kFinalAttr))
     inner.clusters = min(ceilDiv(inner.tiles, inner.groups),
                          max(target.clusters / outerClusters, 1));
-  outer.clusters = min(outerClusters, target.clusters / inner.clusters);
+  outer.clusters = min(outer.tiles, target.clusters / inner.clusters);
   for (Axis *axis : {&outer, &inner})
     axis->steps = ceilDiv(axis->tiles, axis->groups * axis->clusters);
 }
@@ -122,9 +124,17 @@ bool Partition::isGathered(const TileBuffer &buffer) {
 bool Partition::isStreamed(const TileBuffer &buffer) const {
   // By the time that a later stage writes, the last step's copy has ended.
   bool isBusy = buffer.isInput() ? !isGathered(buffer)
-                                 : buffer.isOutput() && buffer.writer == 0;
+                                 : tiling.streamsOutputs && buffer.isOutput() && buffer.writer == 0;
   return isBusy && getLevel(buffer) == Level::Inner &&
          (isGuess || !(inner.steps * outer.steps).is(1));
+}
+
+bool Partition::staysShared(const TileBuffer &buffer) const {
+  return buffer.isInput() && getLevel(buffer) != Level::Inner &&
+         buffer.dims.size() == 1 && !isGathered(buffer) &&
+         fitsLane(buffer.getElementType()) &&
+         tiling.tile[buffer.dims.front()] % kLanes == 0 &&
+         !countCores(buffer, Role::Peer).is(1);
 }
 
 int64_t Partition::countUpdates(const TileBuffer &buffer) const {

@@ -32,6 +32,9 @@ struct Tiling {
   /// Whether rows are padded to whole vectors. If they are not, one transfer
   /// can take many of them.
   bool isPadded = true;
+  /// Whether outputs have two arrays, as inputs do, at the price of a smaller
+  /// tile.
+  bool streamsOutputs = true;
 };
 
 struct Axis {
@@ -70,6 +73,8 @@ public:
   Size countPartials(const TileBuffer &buffer) const;
   /// Whether it has two arrays that take turns, given that there are steps.
   bool isStreamed(const TileBuffer &buffer) const;
+  /// Whether the cores read it from shared memory, and keep no copy.
+  bool staysShared(const TileBuffer &buffer) const;
   /// Whether its elements lie so close that they are picked from longer pieces.
   static bool isGathered(const TileBuffer &buffer);
 

@@ -99,16 +99,16 @@ namespace {
 /// One exchange, in up to three steps that barriers separate.
 class Exchange {
 public:
-  Exchange(ImplicitLocOpBuilder &builder, Operation *op, const Target &target);
+  /// Exchanges with different `turn`s are led by different cores.
+  Exchange(ImplicitLocOpBuilder &builder, Operation *op, int64_t turn, const Target &target);
 
   bool needsPeers() const { return !peers.is(1); }
   void buildWithoutPeers();
   void publish();
   void collect();
-  /// Only an `xpu.reduce` has a third step.
+  /// Whether the peers have each combined a share, which one must now write.
+  bool needsDelivery() const { return isa<ReduceOp>(op) && !offsets.empty(); }
   void deliver();
-
-  Operation *op;
 
 private:
   /// The slot of `peer` of this core's team, which holds a whole slice.
@@ -117,8 +117,10 @@ private:
   Value getParts(Size first, Size count, const View &own) const;
   Value isLeader();
 
+  Operation *op;
   ImplicitLocOpBuilder &b;
   const Target &target;
+  int64_t turn;
   Combiner combiner = Combiner::assign;
   View part, whole;
   SmallVector<Size> offsets;
@@ -128,9 +130,9 @@ private:
 };
 } // namespace
 
-Exchange::Exchange(ImplicitLocOpBuilder &builder, Operation *op,
+Exchange::Exchange(ImplicitLocOpBuilder &builder, Operation *op, int64_t turn,
                    const Target &target)
-    : op(op), b(builder), target(target) {
+    : op(op), b(builder), target(target), turn(turn) {
   TypeSwitch<Operation *>(op).Case<AllReduceOp, BroadcastOp, ReduceOp>(
       [&](auto op) {
         whole = part = View::of(b, op.getPart());
@@ -180,10 +182,11 @@ Value Exchange::getParts(Size first, Size count, const View &own) const {
 }
 
 Value Exchange::isLeader() {
-  Size sum = peer;
+  // The last peers are the least likely to have a share of a reduction.
+  Size leader = peers - 1 - turn % peers, rank = peer;
   for (Size offset : offsets)
-    sum = sum + offset;
-  return compare(b, Predicate::eq, sum, 0);
+    rank = rank + min(offset, 1) * peers;
+  return compare(b, Predicate::eq, rank, leader);
 }
 
 void Exchange::publish() {
@@ -208,6 +211,14 @@ void Exchange::publish() {
 
 void Exchange::collect() {
   View first = getSlot(0).slice(offsets, part.sizes);
+  if (auto broadcast = dyn_cast<BroadcastOp>(op);
+      broadcast && broadcast.getInPlace()) {
+    Value view = first.materialize(b);
+    broadcast.getPart().replaceUsesWithIf(view, [&](OpOperand &use) {
+      return isa<linalg::GenericOp>(use.getOwner());
+    });
+    return;
+  }
   if (!isa<ReduceOp>(op)) {
     // All peers combine in one order, so they get the same bits.
     Value local = part.materialize(b);
@@ -218,8 +229,10 @@ void Exchange::collect() {
   }
   if (first.sizes.empty())
     return buildIf(b, isLeader(), [&] {
-      Value others = getParts(1, peers - 1, first);
-      buildUpdate(b, others, first.materialize(b), combiner);
+      Value local = part.materialize(b);
+      buildReset(b, local, combiner);
+      buildUpdate(b, getParts(0, peers, first), local, combiner);
+      buildWithoutPeers();
     });
   // Each peer takes a share of the columns.
   Size columns = first.sizes.back();
@@ -263,14 +276,13 @@ static SmallVector<SmallVector<Operation *>> findBatches(Block &block) {
   return batches;
 }
 
-static void lowerExchanges(Block &block, const Target &target) {
+static void lowerExchanges(Block &block, int64_t &turn, const Target &target) {
   int64_t batchesWithBarriers = 0;
-  Operation *end = nullptr;
   for (ArrayRef<Operation *> batch : findBatches(block)) {
     ImplicitLocOpBuilder b(batch.back()->getLoc(), batch.back());
     std::vector<Exchange> exchanges;
     for (Operation *op : batch) {
-      Exchange exchange(b, op, target);
+      Exchange exchange(b, op, isa<AllReduceOp>(op) ? 0 : turn++, target);
       if (exchange.needsPeers())
         exchanges.push_back(exchange);
       else
@@ -282,11 +294,10 @@ static void lowerExchanges(Block &block, const Target &target) {
       BarrierOp::create(b);
       llvm::for_each(exchanges, std::mem_fn(&Exchange::collect));
       auto reductions = llvm::make_filter_range(
-          exchanges, [](Exchange &other) { return isa<ReduceOp>(other.op); });
+          exchanges, std::mem_fn(&Exchange::needsDelivery));
       if (!reductions.empty())
         BarrierOp::create(b);
       llvm::for_each(reductions, std::mem_fn(&Exchange::deliver));
-      end = batch.back()->getNextNode();
     }
     for (Operation *op : batch)
       op->erase();
@@ -294,8 +305,8 @@ static void lowerExchanges(Block &block, const Target &target) {
   // The next step may not overwrite what a slower core still reads. The barrier
   // of a second batch already sees to that.
   if (batchesWithBarriers == 1 && isa<scf::ForOp>(block.getParentOp())) {
-    OpBuilder b(end);
-    BarrierOp::create(b, end->getLoc());
+    OpBuilder b(block.getTerminator());
+    BarrierOp::create(b, block.getParentOp()->getLoc());
   }
 }
 
@@ -313,8 +324,9 @@ static LogicalResult reduce(GridOp grid, const Target &target) {
   });
   if (walk.wasInterrupted() || failed(splitReductions(grid)))
     return failure();
+  int64_t turn = 0;
   for (Block *block : blocks)
-    lowerExchanges(*block, target);
+    lowerExchanges(*block, turn, target);
   return success();
 }
 

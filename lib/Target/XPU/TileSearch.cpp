@@ -14,11 +14,17 @@ using namespace mlir::scull::xpu;
 // Costs are in bytes, and only rank one tile against another.
 /// Starting a transfer takes as long as moving this many bytes.
 constexpr double kTransferCost = 512;
-constexpr double kInstructionCost = 4;
+constexpr double kInstructionCost = 16, kLaunchCost = 16384;
+/// A shorter transfer is worth it only where it cannot be avoided, even if it
+/// would keep more cores busy.
+constexpr int64_t kShortestRun = 512;
+constexpr double kShortRunPenalty = 4;
+/// Up to this, the idle share of the cores counts a second time.
+constexpr double kWorstImbalance = 1.25;
 /// In instructions: a fold across lanes, and a barrier.
 constexpr double kFoldCost = 40, kBarrierCost = 64;
-/// As many cores as this use up the bandwidth of global memory.
-constexpr double kCoresAtBandwidth = 64;
+/// As many cores as this use up a cluster's bandwidth to global memory.
+constexpr double kCoresAtBandwidth = 8;
 /// Bounds the rounding error of a sum within one tile.
 constexpr int64_t kMaxUpdates = 64;
 /// What a dimension that is cut, and all whole ones together, are taken to be
@@ -126,8 +132,8 @@ bool TileSearch::fits(const Partition &partition) const {
     auto &counts = live[{element.getAsOpaquePointer(), bytes}];
     counts.resize(info.stages.size());
     for (auto [stage, count] : llvm::enumerate(counts))
-      if (isStreamed || !isInner ||
-          (stage >= buffer.writer.value_or(0) && stage <= buffer.lastUser))
+      if (isStreamed || (!isInner && !partition.staysShared(buffer)) ||
+          (isInner && stage >= buffer.writer.value_or(0) && stage <= buffer.lastUser))
         count += 1 + isStreamed + partition.isCompensated(buffer);
     if ((buffer.isReduction() || !isInner) &&
         (isGuess || !partition.countCores(buffer, Role::Peer).is(1)))
@@ -157,9 +163,12 @@ double TileSearch::getTrafficCost(const Partition &partition,
   }
   if (Partition::isGathered(buffer))
     run = partition.tiling.tile[buffer.dims.back()];
+  int64_t bytes = getDeviceBytes(buffer.getElementType());
   double cost = kTransferCost * static_cast<double>(elements / run) +
-                static_cast<double>(elements *
-                                    getDeviceBytes(buffer.getElementType()));
+                static_cast<double>(elements * bytes);
+  if (run * bytes < kShortestRun && !buffer.dims.empty() &&
+      global.back() == 1 && run < sizes[buffer.dims.back()])
+    cost *= kShortRunPenalty;
 
   const Axis &outer = partition.outer, &inner = partition.inner;
   auto count = [](Size size) { return static_cast<double>(size.getStatic()); };
@@ -179,7 +188,11 @@ double TileSearch::getTrafficCost(const Partition &partition,
   // Partial results are read again.
   if (partition.isPartial(buffer) && !partition.countPartials(buffer).is(1))
     all *= 2;
-  return cost * (own + all / kCoresAtBandwidth);
+  // The first stage waits for the last step's output, if that has one array.
+  if (buffer.writer == 0 && !partition.tiling.streamsOutputs)
+    own *= 2;
+  return cost * (own + all / count(outer.clusters * inner.clusters) /
+                           kCoresAtBandwidth);
 }
 
 double TileSearch::getWorkCost(const Partition &partition) const {
@@ -219,7 +232,16 @@ TileSearch::Candidate TileSearch::evaluate(Tiling tiling) const {
   for (const TileBuffer &buffer : info.buffers)
     if (buffer.global)
       cost += getTrafficCost(partition, buffer);
-  return {std::move(tiling), cost};
+  if (llvm::any_of(info.buffers, [&](const TileBuffer &buffer) {
+        return partition.isPartial(buffer) &&
+               !partition.countPartials(buffer).is(1);
+      }))
+    cost += kLaunchCost;
+  double imbalance = static_cast<double>(target.clusters * target.cores) *
+                     (partition.outer.steps * partition.inner.steps).getStatic();
+  for (auto [extent, size] : llvm::zip_equal(tiling.tile, sizes))
+    imbalance *= static_cast<double>(extent) / static_cast<double>(size);
+  return {std::move(tiling), cost * std::min(imbalance, kWorstImbalance)};
 }
 
 /// The cut dimensions of each operand that lacks some, outputs first.
@@ -323,12 +345,15 @@ TileSearch::Candidate TileSearch::refine(Candidate best) const {
 
 std::optional<Tiling> TileSearch::run() {
   Candidate best;
-  for (const Dims &outerDims : getOuterChoices())
-    for (bool isPadded : {true, false})
-      if (Candidate found =
-              refine(grow({getSmallestTile(), outerDims, isPadded}));
-          found.cost < best.cost)
+  for (const Dims &outerDims : getOuterChoices()) {
+    for (auto [isPadded, streamsOutputs] :
+         {std::pair(true, true), {true, false}, {false, true}}) {
+      Candidate found =
+          refine(grow({getSmallestTile(), outerDims, isPadded, streamsOutputs}));
+      if (found.cost < best.cost)
         best = std::move(found);
+    }
+  }
   return best.cost == kUnfit ? std::nullopt : std::optional(best.tiling);
 }
 

@@ -31,8 +31,12 @@ private:
     IRMapping vectors;
   };
 
+  bool hasLanes(OpOperand &operand) {
+    return !loops.empty() && stage.getMatchingIndexingMap(&operand)
+                                 .isFunctionOfDim(loops.size() - 1);
+  }
   bool isAligned(OpOperand &operand);
-  /// How many loops enclose the accumulator of a horizontal output.
+  /// How many loops enclose the accumulator of `output`, if it can have one.
   size_t getDepth(unsigned output);
   void buildLoops();
   void buildRow();
@@ -43,6 +47,12 @@ private:
 
   Value getVector(Value value, Lanes &lanes);
   Value getScalar(Value value, Size lane, IRMapping &values);
+  /// The one of `sums`, which are like `accumulators`, that `output` has.
+  Value *findAccumulator(unsigned output, Carried &sums) const {
+    const unsigned *found = llvm::find(accumulated, output);
+    return found == accumulated.end() ? nullptr
+                                      : &sums[found - accumulated.begin()];
+  }
   Value locate(unsigned operand, Size lane);
   void update(unsigned output, Size lane, Value element);
   unsigned getOperand(unsigned output) { return stage.getNumDpsInputs() + output; }
@@ -58,7 +68,7 @@ private:
   /// Of the loops around the last.
   SmallVector<Size> indices;
   IRMapping uniforms;
-  /// The vectors in which horizontal outputs accumulate, and those outputs.
+  /// The registers in which some outputs accumulate, and those outputs.
   Carried accumulators;
   SmallVector<unsigned> accumulated;
 };
@@ -74,7 +84,7 @@ Vectorizer::Vectorizer(linalg::GenericOp stage)
   bool isSharedAligned =
       llvm::all_of(stage->getOpOperands(), [&](OpOperand &operand) {
         return getSpace(operand.get().getType()) != Space::Shared ||
-               isAligned(operand);
+               !hasLanes(operand) || isAligned(operand);
       });
   if (!loops.empty() && isSharedAligned &&
       getKnownBound(loops.back().toFoldResult(b)).value_or(kLanes) >= kMinLanes)
@@ -89,7 +99,7 @@ bool Vectorizer::isAligned(OpOperand &operand) {
   auto isWholeVectors = [&](Size size) {
     return getKnownDivisor(size.toFoldResult(b)) % kLanes == 0;
   };
-  if (loops.empty() || !map.isFunctionOfDim(loops.size() - 1) ||
+  if (!hasLanes(operand) ||
       !holdsVectors(view.getBaseType()) || !isWholeVectors(view.offset))
     return false;
   return llvm::all_of(llvm::enumerate(view.strides), [&](auto stride) {
@@ -105,9 +115,10 @@ Value Vectorizer::locate(unsigned operand, Size lane) {
   for (AffineExpr index :
        stage.getMatchingIndexingMap(&stage->getOpOperand(operand)).getResults()) {
     auto loop = dyn_cast<AffineDimExpr>(index);
+    // A loop that has not been entered runs once.
     own.push_back(!loop                                    ? 0
                   : loop.getPosition() + 1 == loops.size() ? lane
-                                                           : indices[loop.getPosition()]);
+                  : loop.getPosition() < indices.size()    ? indices[loop.getPosition()] : 0);
   }
   return views[operand].locate(own).toValue(b);
 }
@@ -181,8 +192,11 @@ void Vectorizer::buildRun(const LanePlan::Run &run, Lanes &lanes) {
     VStoreOp::create(b, bitcast(b, lanes.vectors.lookup(input), b.getF32Type()),
                      slot, start, Value());
 
-  Carried none(masks.size(), arith::ConstantIntOp::create(b, 0, 32));
-  Carried built = buildLoop(b, 0, lanes.count, 1, none, [&](Size at, Carried bits) {
+  // A scalar stage has no masks to build, and carries its sums instead.
+  Carried initial(masks.size(), arith::ConstantIntOp::create(b, 0, 32));
+  if (!usesVectors)
+    initial = accumulators;
+  Carried built = buildLoop(b, 0, lanes.count, 1, initial, [&](Size at, Carried carried) {
     Size lane = lanes.first + at;
     Value index = at.toValue(b);
     Value shift = b.createOrFold<arith::IndexCastOp>(b.getI32Type(), index);
@@ -201,7 +215,7 @@ void Vectorizer::buildRun(const LanePlan::Run &run, Lanes &lanes) {
       memref::StoreOp::create(
           b, bitcast(b, getScalar(result, lane, values), b.getF32Type()), slot,
           index);
-    for (auto [mask, all] : llvm::zip_equal(masks, bits)) {
+    for (auto [mask, all] : llvm::zip(masks, carried)) {
       Value bit = arith::ExtUIOp::create(b, b.getI32Type(),
                                          getScalar(mask, lane, values));
       all = arith::OrIOp::create(b, all, arith::ShLIOp::create(b, bit, shift));
@@ -210,10 +224,17 @@ void Vectorizer::buildRun(const LanePlan::Run &run, Lanes &lanes) {
     auto elements = llvm::map_to_vector(run.outputs, [&](unsigned output) {
       return getScalar(plan->outputs[output].update.element, lane, values);
     });
-    for (auto [output, element] : llvm::zip_equal(run.outputs, elements))
-      update(output, lane, element);
-    return bits;
+    for (auto [output, element] : llvm::zip_equal(run.outputs, elements)) {
+      if (Value *sum = findAccumulator(output, carried))
+        *sum = arith::getReductionOp(plan->outputs[output].update.combiner, b,
+                                     b.getLoc(), *sum, element);
+      else
+        update(output, lane, element);
+    }
+    return carried;
   });
+  if (!usesVectors)
+    accumulators = built;
   lanes.vectors.map(masks, built);
   for (auto [result, slot] : llvm::zip(results, slots))
     lanes.vectors.map(result,
@@ -250,7 +271,7 @@ void Vectorizer::buildVectors(Lanes &lanes, VectorUnit &unit) {
         element = unit.select(lanes.mask, element,
                               unit.constant(plan::getIdentity(
                                   combiner, getElementTypeOrSelf(element))));
-      Value &sum = accumulators[llvm::find(accumulated, index) - accumulated.begin()];
+      Value &sum = *findAccumulator(index, accumulators);
       sum = unit.combine(combiner, sum, element);
       continue;
     }
@@ -296,7 +317,7 @@ void Vectorizer::buildRow() {
 size_t Vectorizer::getDepth(unsigned output) {
   AffineMap map = stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
   size_t depth = loops.size();
-  while (depth > 0 && !map.isFunctionOfDim(depth - 1))
+  while (depth > 0 && (!map.isFunctionOfDim(depth - 1) || loops[depth - 1].is(1)))
     --depth;
   return depth;
 }
@@ -328,13 +349,14 @@ void Vectorizer::foldLanes(ArrayRef<unsigned> outputs) {
 void Vectorizer::buildLoops() {
   size_t depth = indices.size(), outer = accumulated.size();
   for (auto [index, output] : llvm::enumerate(plan->outputs)) {
-    if (!output.isVector || !output.isHorizontal || getDepth(index) != depth)
+    auto [element, combiner] = output.update;
+    if (combiner == Combiner::assign || getDepth(index) != depth ||
+        (usesVectors && !(output.isVector && output.isHorizontal)))
       continue;
+    Value identity = arith::ConstantOp::create(
+        b, plan::getIdentity(combiner, element.getType()));
     accumulated.push_back(index);
-    accumulators.push_back(VSplatOp::create(
-        b, arith::ConstantOp::create(
-               b, plan::getIdentity(output.update.combiner,
-                                    output.update.element.getType()))));
+    accumulators.push_back(usesVectors ? VSplatOp::create(b, identity) : identity);
   }
   if (depth + 1 >= loops.size()) {
     buildRow();
@@ -348,6 +370,8 @@ void Vectorizer::buildLoops() {
                                return accumulators;
                              });
   }
+  while (!usesVectors && accumulated.size() > outer)
+    update(accumulated.pop_back_val(), 0, accumulators.pop_back_val());
   while (accumulated.size() > outer) {
     size_t count = std::min(accumulated.size() - outer, slots.size());
     foldLanes(ArrayRef(accumulated).take_back(count));

@@ -258,16 +258,17 @@ def XPU_BroadcastOp : XPU_PartOfWholeOp<"broadcast"> {
   let summary = "Reads global memory once for a team";
   let description = [{
     Each core of a team gets the part of `whole` at its offsets. Peers are cores
-    with the same offsets.
+    with the same offsets. With `in_place` the users of `part` read shared memory
+    instead, and its array is not needed.
 
     ```mlir
     xpu.broadcast %part from %whole[%at] peer %p of %peers team %t of %teams
         : memref<128xf32, #xpu.space<local>>, memref<?xf32, #xpu.space<global>>
     ```
   }];
-  let arguments = parts;
-  let assemblyFormat =
-      "$part `from` $whole `[` $offsets `]`" # positionFormat # typesFormat;
+  let arguments = !con(parts, (ins UnitAttr:$in_place));
+  let assemblyFormat = "(`in_place` $in_place^)? $part `from` $whole " #
+      "`[` $offsets `]`" # positionFormat # typesFormat;
 }
 
 def XPU_ReduceOp : XPU_PartOfWholeOp<"reduce"> {
