@@ -33,7 +33,8 @@ static DenseMap<Value, int64_t> getBytesRead(SweepOp sweep) {
 }
 
 static Explanation::Kernel describe(SweepOp sweep) {
-  Explanation::Kernel kernel = {listSources(sweep.getLoc()), sweep.getStaticDomain()};
+  Explanation::Kernel kernel = {listSources(sweep.getLoc()),
+                                sweep.getStaticDomain()};
   for (int64_t dim : llvm::seq(sweep.getRank()))
     if (sweep.isWhole(dim))
       kernel.wholeDims.push_back(dim);
@@ -86,14 +87,14 @@ static int64_t getMinimumBytes(func::FuncOp function) {
   return bytes;
 }
 
-FailureOr<Explanation> Explanation::create(Program program, std::optional<xpu::Target> device) {
+FailureOr<Explanation> Explanation::create(Program program,
+                                           std::optional<xpu::Target> device) {
   ModuleOp module = program.getModule();
   size_t done = 0;
   auto runUpTo = [&](StringRef last) {
     ArrayRef<Stage> stages = llvm::cantFail(
         getStagesUpTo(device ? Backend::XPU : Backend::CPU, last));
-    return runStages(module, stages,
-                     {.arch = device ? device->arch.str() : ""},
+    return runStages(module, stages, {.arch = device ? device->arch.str() : ""},
                      std::exchange(done, stages.size()));
   };
   if (failed(runUpTo("plan")))

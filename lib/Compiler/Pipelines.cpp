@@ -73,7 +73,7 @@ static void addCPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
 }
 
 static void addCPUTilesStage(OpPassManager &passes,
-                          const PipelineOptions &options) {
+                             const PipelineOptions &options) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullCPUTilePass({options.isa}));
   // Not the canonicaliser, which may rewrite an accumulation past recognition.
@@ -81,14 +81,14 @@ static void addCPUTilesStage(OpPassManager &passes,
 }
 
 static void addCPUKernelsStage(OpPassManager &passes,
-                            const PipelineOptions &options) {
+                               const PipelineOptions &options) {
   onFunctions(passes).addPass(createScullCPUBlockSumsPass({options.isa}));
   passes.addPass(createScullOutlineKernelsPass());
   onFunctions(passes).addPass(createScullPlanMemoryPass());
 }
 
 static void addCPUVectorsStage(OpPassManager &passes,
-                            const PipelineOptions &options) {
+                               const PipelineOptions &options) {
   OpPassManager &functions = onFunctions(passes);
   functions.addPass(createScullCPUVectorizePass({options.isa}));
   functions.addPass(createCanonicalizerPass(
@@ -154,7 +154,8 @@ static void addXPUKernelsStage(OpPassManager &passes,
                                const PipelineOptions &options) {
   passes.addPass(createScullXPUOutlinePass());
   onFunctions(passes).addPass(createScullPlanMemoryPass());
-  passes.nest<xpu::KernelOp>().addPass(createScullXPUAllocatePass({options.arch}));
+  passes.nest<xpu::KernelOp>().addPass(
+      createScullXPUAllocatePass({options.arch}));
 }
 
 static void addXPUFencesStage(OpPassManager &passes, const PipelineOptions &) {
@@ -212,7 +213,8 @@ llvm::Expected<ArrayRef<Stage>> scull::getStagesUpTo(Backend backend,
   return stages.take_front(found - names.begin() + 1);
 }
 
-static llvm::Error dump(ModuleOp module, StringRef folder, size_t number, const Stage &stage) {
+static llvm::Error dump(ModuleOp module, StringRef folder, size_t number,
+                        const Stage &stage) {
   SourceFile file = {llvm::formatv("{0}-{1}.mlir", number, stage.name)};
   llvm::raw_string_ostream(file.text) << module << '\n';
   return writeFiles(folder, file);
@@ -236,8 +238,8 @@ LogicalResult scull::runStages(ModuleOp module, ArrayRef<Stage> stages,
 }
 
 void scull::registerDialects(DialectRegistry &registry) {
-  registry.insert<ScullDialect, plan::PlanDialect, rt::RTDialect, xpu::XPUDialect,
-                  affine::AffineDialect, arith::ArithDialect,
+  registry.insert<ScullDialect, plan::PlanDialect, rt::RTDialect,
+                  xpu::XPUDialect, affine::AffineDialect, arith::ArithDialect,
                   cf::ControlFlowDialect, func::FuncDialect,
                   linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
                   memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,

@@ -162,7 +162,8 @@ FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
   if (!gradients.empty() && failed(appendGradients(*entry, gradients)))
     return failure();
   Program program(std::move(module), getSourceName(*entry).str());
-  if (failed(runStages(program.getModule(), getStages(Backend::CPU).take_front())))
+  if (failed(
+          runStages(program.getModule(), getStages(Backend::CPU).take_front())))
     return failure();
   return program;
 }

@@ -17,7 +17,8 @@ scull::compileToXPUSources(const Program &program, StringRef name,
   if (failed(runStages(program.getModule(), getStages(Backend::XPU),
                        {.arch = target.arch.str()})))
     return failure();
-  auto entry = program.getModule().lookupSymbol<func::FuncOp>(program.getName());
+  auto entry =
+      program.getModule().lookupSymbol<func::FuncOp>(program.getName());
   if (!entry)
     return emitError(program.getModule().getLoc(),
                      "the program is already lowered for another target");
@@ -79,9 +80,11 @@ SimulatedFunction::operator()(ArrayRef<Tensor> inputs,
 
   ScullXpuStatus status = {};
   auto call = [&] {
-    status = reinterpret_cast<Entry>(runFromHost)(arguments.data(), outputs.data());
+    status =
+        reinterpret_cast<Entry>(runFromHost)(arguments.data(), outputs.data());
   };
-  if (llvm::Error error = simulator->run(options, call).moveInto(outcome.counters))
+  if (llvm::Error error =
+          simulator->run(options, call).moveInto(outcome.counters))
     return error;
   if (llvm::Error error = ::toError(status))
     return error;

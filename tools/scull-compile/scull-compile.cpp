@@ -59,9 +59,9 @@ static LogicalResult fixShapes(Program &program, ArrayRef<std::string> shapes) {
     if (failed(reportError(spec->verify())))
       return failure();
     if (!spec->fits(arguments[index]))
-      return reportError(makeError("argument {0} of @{1} is {2}, not {3}", index,
-                                   program.getName(), arguments[index].str(),
-                                   text));
+      return reportError(makeError("argument {0} of @{1} is {2}, not {3}",
+                                   index, program.getName(),
+                                   arguments[index].str(), text));
     arguments[index] = *spec;
   }
   return program.specialize(arguments);

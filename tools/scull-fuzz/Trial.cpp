@@ -26,8 +26,8 @@ static Tensors makeInputs(ArrayRef<TensorSpec> specs, uint64_t seed) {
 }
 
 static LogicalResult plant(const Program &program, const Fault &fault) {
-  if (failed(runStages(program.getModule(),
-                       llvm::cantFail(getStagesUpTo(Backend::CPU, fault.stage)))))
+  if (failed(runStages(program.getModule(), llvm::cantFail(getStagesUpTo(
+                                                Backend::CPU, fault.stage)))))
     return failure();
   program.getModule().walk(fault.plant);
   return success();
@@ -120,7 +120,8 @@ llvm::Error runTrial(const Sample &sample, const Recipe &recipe,
   };
 
   FailureOr<Program> program = Program::create(sample.module.get().clone());
-  bool affectsBoth = fault && fault->stage == getStages(Backend::CPU).front().name;
+  bool affectsBoth =
+      fault && fault->stage == getStages(Backend::CPU).front().name;
   if (failed(program) || (affectsBoth && failed(plant(*program, *fault))))
     return fail("differentiation");
   Program compilable = program->clone();

@@ -26,7 +26,8 @@ struct Flags {
       "plant", cl::value_desc("FAULT"),
       cl::desc("Plant a fault in the compiler, which should be caught")};
   cl::opt<bool> simulate{
-      "xpu-sim", cl::desc("Run on the XPU simulator, as xpu2 and xpu3 in turn")};
+      "xpu-sim",
+      cl::desc("Run on the XPU simulator, as xpu2 and xpu3 in turn")};
   cl::opt<bool> print{"print", cl::desc("Only print the first graph")};
   cl::opt<int> steps{
       "print-large", cl::value_desc("STEPS"),
@@ -41,7 +42,8 @@ static Recipe getRecipe(uint64_t seed, const Flags &flags) {
   Recipe recipe = {seed, 1 + static_cast<int>(seed % 11) / (order + 1), order,
                    seed % 4 == 0};
   if (flags.simulate)
-    recipe.device = llvm::cantFail(xpu::Target::get(seed % 3 ? "xpu2" : "xpu3"));
+    recipe.device =
+        llvm::cantFail(xpu::Target::get(seed % 3 ? "xpu2" : "xpu3"));
   return recipe;
 }
 

@@ -162,17 +162,20 @@ LogicalResult Runner::print() {
   if (options.printAssembly)
     return printAssembly(getCompilable(), llvm::outs());
   if (options.compileTo) {
-    auto stages = orReport(getStagesUpTo(options.xpu ? Backend::XPU : Backend::CPU, *options.compileTo));
+    auto stages = orReport(getStagesUpTo(
+        options.xpu ? Backend::XPU : Backend::CPU, *options.compileTo));
     Program lowered = getCompilable();
     PipelineOptions pipeline;
     if (options.xpu)
       pipeline.arch = options.xpu->arch;
-    if (failed(stages) || failed(runStages(lowered.getModule(), *stages, pipeline)))
+    if (failed(stages) ||
+        failed(runStages(lowered.getModule(), *stages, pipeline)))
       return failure();
     lowered.getModule().print(llvm::outs());
     return success();
   }
-  FailureOr<Explanation> explanation = Explanation::create(std::move(program), options.xpu);
+  FailureOr<Explanation> explanation =
+      Explanation::create(std::move(program), options.xpu);
   if (failed(explanation))
     return failure();
   if (options.explain == Report::JSON)
@@ -194,8 +197,8 @@ FailureOr<Tensors> Runner::execute() {
   if (compiled)
     return orReport((*compiled)(inputs));
   if (simulated) {
-    auto outcome = orReport(
-        (*simulated)(inputs, {options.randomSeed.value_or(0), options.failure}));
+    auto outcome = orReport((*simulated)(
+        inputs, {options.randomSeed.value_or(0), options.failure}));
     if (failed(outcome))
       return failure();
     counters = outcome->counters;

@@ -17,8 +17,10 @@ static std::string describeStages() {
   for (const Stage &stage : getStages(Backend::CPU))
     text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
   text += "\nAfter buffers, xpu-sim has these instead:";
-  for (const Stage &stage : getStages(Backend::XPU).drop_front(
-           llvm::cantFail(getStagesUpTo(Backend::XPU, "buffers")).size()))
+  for (const Stage &stage :
+       getStages(Backend::XPU)
+           .drop_front(
+               llvm::cantFail(getStagesUpTo(Backend::XPU, "buffers")).size()))
     text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
   return text;
 }
@@ -38,12 +40,14 @@ struct Flags {
              cl::desc("The function to run (default: main, or the only public "
                       "one)")};
   Text target{"target", own, cl::value_desc("TARGET"), cl::init("cpu"),
-              cl::desc("cpu (default), reference for the f64 interpreter,\nor xpu-sim for the XPU simulator")};
+              cl::desc("cpu (default), reference for the f64 interpreter,\nor "
+                       "xpu-sim for the XPU simulator")};
   Text arch{"arch", own, cl::value_desc("ARCH"), cl::init("xpu2"),
             cl::desc("The simulated device: xpu2 (default) or xpu3")};
-  Text inject{"inject", own, cl::value_desc("CALL[:N]"),
-              cl::desc("Make the simulated device's Nth malloc, memcpy, free or\n"
-                       "launch fail, or its Nth launch reach a timeout")};
+  Text inject{
+      "inject", own, cl::value_desc("CALL[:N]"),
+      cl::desc("Make the simulated device's Nth malloc, memcpy, free or\n"
+               "launch fail, or its Nth launch reach a timeout")};
   cl::list<std::string> inputs{
       "input", own, cl::value_desc("SPEC"),
       cl::desc("Once per argument: x.npy, model.safetensors:NAME,\n"
@@ -72,7 +76,8 @@ struct Flags {
   cl::opt<bool> check{"check", own,
                       cl::desc("Compare with the reference interpreter")};
   Text bench{"bench", own, cl::ValueOptional, cl::value_desc("json"),
-             cl::desc("Print the compile time, the median run time and GB/s,\nor the simulator's counters")};
+             cl::desc("Print the compile time, the median run time and "
+                      "GB/s,\nor the simulator's counters")};
   Text explain{"explain", own, cl::ValueOptional, cl::value_desc("json"),
                cl::desc("Print the plan instead of running it")};
 };

@@ -10,9 +10,10 @@
 namespace mlir::scull {
 
 struct Explanation {
-  /// Plans `program`, whose shapes are static, without running it: for `device`,
-  /// or else for this CPU.
-  static FailureOr<Explanation> create(Program program, std::optional<xpu::Target> device = {});
+  /// Plans `program`, whose shapes are static, without running it: for
+  /// `device`, or else for this CPU.
+  static FailureOr<Explanation> create(Program program,
+                                       std::optional<xpu::Target> device = {});
 
   void print(raw_ostream &out) const;
   llvm::json::Value toJSON() const;

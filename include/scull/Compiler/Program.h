@@ -53,8 +53,9 @@ private:
   std::string name;
 };
 
-/// Reads the program at `path` as `Program::create` does, and gives it to `use`.
-/// Until that returns, diagnostics go to standard error with their source.
+/// Reads the program at `path` as `Program::create` does, and gives it to
+/// `use`. Until that returns, diagnostics go to standard error with their
+/// source.
 LogicalResult withProgram(StringRef path, std::optional<StringRef> entry,
                           ArrayRef<int64_t> gradients,
                           function_ref<LogicalResult(Program)> use);

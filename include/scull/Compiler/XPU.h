@@ -25,8 +25,9 @@ public:
     xpu::Counters counters;
   };
   /// Fails if a check of the simulator does, or if the launcher says so.
-  llvm::Expected<Outcome> operator()(ArrayRef<Tensor> inputs,
-                                     const xpu::SimulatorOptions &options) const;
+  llvm::Expected<Outcome>
+  operator()(ArrayRef<Tensor> inputs,
+             const xpu::SimulatorOptions &options) const;
 
 private:
   std::shared_ptr<xpu::Simulator> simulator;

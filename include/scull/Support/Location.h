@@ -42,9 +42,10 @@ inline std::vector<std::string> listSources(Location fused) {
   std::vector<std::string> sources;
   sources.reserve(places.size());
   for (auto [file, line, name] : places)
-    sources.push_back(llvm::json::fixUTF8(llvm::formatv("{0}:{1}{2}{3}", file, line,
-                                                  name.empty() ? "" : " ", name)
-                                        .str()));
+    sources.push_back(
+        llvm::json::fixUTF8(llvm::formatv("{0}:{1}{2}{3}", file, line,
+                                          name.empty() ? "" : " ", name)
+                                .str()));
   return sources;
 }
 

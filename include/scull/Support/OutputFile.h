@@ -37,7 +37,8 @@ private:
 };
 
 /// Makes `folder` if it is missing. No file is replaced until all are written.
-llvm::Error writeFiles(llvm::StringRef folder, llvm::ArrayRef<SourceFile> files);
+llvm::Error writeFiles(llvm::StringRef folder,
+                       llvm::ArrayRef<SourceFile> files);
 
 } // namespace mlir::scull
 

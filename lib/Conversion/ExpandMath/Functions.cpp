@@ -241,8 +241,8 @@ Lanes pow(Lanes x, Lanes y) {
 // Sine and cosine
 //===----------------------------------------------------------------------===//
 
-/// `usual`, but what `build` gives in the lanes that are `rare`. It runs only if
-/// there is such a lane.
+/// `usual`, but what `build` gives in the lanes that are `rare`. It runs only
+/// if there is such a lane.
 static SmallVector<Lanes, 2>
 replaceRare(Lanes rare, ArrayRef<Lanes> usual,
             function_ref<SmallVector<Lanes, 2>()> build) {

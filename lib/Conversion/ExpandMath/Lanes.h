@@ -80,7 +80,9 @@ struct Lanes {
   Lanes operator-(auto y) const {
     return apply<arith::SubFOp, arith::SubIOp>(y);
   }
-  Lanes operator*(auto y) const { return apply<arith::MulFOp, arith::MulIOp>(y); }
+  Lanes operator*(auto y) const {
+    return apply<arith::MulFOp, arith::MulIOp>(y);
+  }
   Lanes operator/(auto y) const { return apply<arith::DivFOp>(y); }
   Lanes operator&(auto y) const { return apply<arith::AndIOp>(y); }
   Lanes operator|(auto y) const { return apply<arith::OrIOp>(y); }

@@ -27,8 +27,9 @@ static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
                         IRMapping &results) {
   const Domain &domain = kernel.domain;
   b.setLoc(graph[domain.members.back().anchor].write.tensor.getLoc());
-  Value fits =
-      budget.guardsSizes && domain.hasUnknownSlice() ? buildFitTest(b, domain, budget) : Value();
+  Value fits = budget.guardsSizes && domain.hasUnknownSlice()
+                   ? buildFitTest(b, domain, budget)
+                   : Value();
   SweepOp sweep = buildSweep(b, graph, domain, results, fits);
   if (!kernel.splits.empty())
     sweep.setSplitsAttr(

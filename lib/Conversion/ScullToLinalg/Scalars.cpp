@@ -81,7 +81,8 @@ static Value roundToOdd(ImplicitLocOpBuilder &b, Value x) {
         b, arith::CmpIPredicate::uge, magnitude, integer(int64_t(1) << bits));
     low = select(b, isLarge, integer((int64_t(1) << dropped) - 1), low);
   }
-  Value sticky = arith::AddIOp::create(b, arith::AndIOp::create(b, x, low), low);
+  Value sticky =
+      arith::AddIOp::create(b, arith::AndIOp::create(b, x, low), low);
   Value kept = arith::XOrIOp::create(b, low, integer(-1));
   return arith::AndIOp::create(b, arith::OrIOp::create(b, x, sticky), kept);
 }

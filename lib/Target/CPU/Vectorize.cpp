@@ -8,12 +8,12 @@
 
 #include "scull/Target/CPU/Passes.h"
 
-#include "scull/Support/Loops.h"
 #include "RegisterTile.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Loops.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLCPUVECTORIZEPASS

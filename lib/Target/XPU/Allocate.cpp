@@ -19,8 +19,9 @@ static Operation *findLastUse(ArrayOp array) {
   Operation *last = array;
   for (SmallVector<Value> aliases = {array}; !aliases.empty();) {
     for (Operation *user : aliases.pop_back_val().getUsers()) {
-      llvm::copy_if(user->getResults(), std::back_inserter(aliases),
-                    [](Value result) { return isa<MemRefType>(result.getType()); });
+      llvm::copy_if(
+          user->getResults(), std::back_inserter(aliases),
+          [](Value result) { return isa<MemRefType>(result.getType()); });
       Operation *ancestor = array->getBlock()->findAncestorOpInBlock(*user);
       if (last->isBeforeInBlock(ancestor))
         last = ancestor;

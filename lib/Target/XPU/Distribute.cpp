@@ -24,7 +24,8 @@ constexpr int64_t kUpdatesPerCarry = 16;
 static LogicalResult checkLimits(const SweepInfo &info) {
   plan::SweepOp sweep = info.sweep;
   ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
-  auto check = [&](Size size, int64_t limit, const char *rule) -> LogicalResult {
+  auto check = [&](Size size, int64_t limit,
+                   const char *rule) -> LogicalResult {
     size = zeroUnless(b, sweep.getCondition(), size);
     if (size.isStatic() && size.getStatic() > limit)
       return emitError(b.getLoc(),
@@ -47,7 +48,8 @@ static LogicalResult checkLimits(const SweepInfo &info) {
   for (const StageInfo &stage : info.stages) {
     Size points = 1;
     for (int64_t dim : stage.dims)
-      points = min(points, kMaxPoints + 1) * max(min(sizes[dim], 2 * kMaxPoints), 1);
+      points =
+          min(points, kMaxPoints + 1) * max(min(sizes[dim], 2 * kMaxPoints), 1);
     most = max(most, points);
   }
   return check(most, kMaxPoints,
@@ -238,11 +240,11 @@ Value Distributor::isFirstOf(const TileBuffer &buffer, ArrayRef<Role> roles) {
 
 Value Distributor::allocate(const TileBuffer &buffer, const Twine &suffix) {
   std::string name = buffer.global ? getSourceName(buffer.global) : "scratch";
-  Value array = ArrayOp::create(
-      b,
-      getFlatType(partition.getArraySize(buffer), buffer.getElementType(),
-                  Space::Local),
-      (name + suffix).str(), partition.isStreamed(buffer));
+  Value array =
+      ArrayOp::create(b,
+                      getFlatType(partition.getArraySize(buffer),
+                                  buffer.getElementType(), Space::Local),
+                      (name + suffix).str(), partition.isStreamed(buffer));
   View view = {array, 0};
   for (int64_t dim : buffer.dims)
     view.sizes.push_back(positions[dim].extent);
@@ -258,10 +260,11 @@ Value Distributor::buildRead(ImplicitLocOpBuilder &body, Value source,
   auto top = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), grid.getBody());
   std::string name = getSourceName(source);
   Value line = ArrayOp::create(
-      top, getFlatType(lineBytes / getDeviceBytes(element), element, Space::Local),
+      top,
+      getFlatType(lineBytes / getDeviceBytes(element), element, Space::Local),
       name + "_line");
-  Value tag = ArrayOp::create(top, getFlatType(1, b.getIndexType(), Space::Local),
-                              name + "_tag");
+  Value tag = ArrayOp::create(
+      top, getFlatType(1, b.getIndexType(), Space::Local), name + "_tag");
   Value none = Size(-1).toValue(top);
   memref::StoreOp::create(top, none, tag, Size(0).toValue(top));
   return xpu::ReadOp::create(body, element, globals.at(getBase(source)), index,
@@ -272,7 +275,8 @@ void Distributor::gather(const TileBuffer &buffer) {
   View tile = getGlobalTile(buffer, /*wholeSlice=*/false);
   plan::buildStage(
       b, {},
-      {storage[buffer.value].local, b.getMultiDimIdentityMap(buffer.dims.size())},
+      {storage[buffer.value].local,
+       b.getMultiDimIdentityMap(buffer.dims.size())},
       Combiner::assign, [&](ImplicitLocOpBuilder &body, ValueRange) {
         Size index(body, tile.offset.toFoldResult(body));
         for (auto [dim, stride] : llvm::enumerate(tile.strides))
@@ -301,8 +305,8 @@ void Distributor::load(Level level) {
       continue;
     }
     auto [peer, peers, team, teams] = getSeat(buffer, /*isTeamOfPeers=*/false);
-    BroadcastOp::create(b, local, global, getOffsetsInSlice(buffer), peer, peers,
-                        team, teams, partition.staysShared(buffer));
+    BroadcastOp::create(b, local, global, getOffsetsInSlice(buffer), peer,
+                        peers, team, teams, partition.staysShared(buffer));
   }
 }
 
@@ -387,7 +391,8 @@ void Distributor::buildStage(const StageInfo &stage) {
   IRMapping values;
   for (Operation &op : *sweep.getBody()) {
     if (auto offset = dyn_cast<plan::SliceOffsetOp>(op))
-      values.map(offset.getResult(), positions[offset.getDim()].start.toValue(b));
+      values.map(offset.getResult(),
+                 positions[offset.getDim()].start.toValue(b));
     else if (auto size = dyn_cast<plan::SliceSizeOp>(op))
       values.map(size.getResult(), positions[size.getDim()].extent.toValue(b));
     else if (isa<arith::ConstantOp>(op))
@@ -407,10 +412,11 @@ void Distributor::buildStage(const StageInfo &stage) {
     View view = {ArrayOp::create(
         b, getFlatType(1, getElementTypeOrSelf(operand.get()), Space::Local),
         "unread")};
-    for (AffineExpr index : clone.getMatchingIndexingMap(&operand).getResults()) {
+    for (AffineExpr index :
+         clone.getMatchingIndexingMap(&operand).getResults()) {
       auto loop = dyn_cast<AffineDimExpr>(index);
-      view.sizes.push_back(loop ? positions[stage.dims[loop.getPosition()]].extent
-                                : 1);
+      view.sizes.push_back(
+          loop ? positions[stage.dims[loop.getPosition()]].extent : 1);
       view.strides.push_back(0);
     }
     operand.set(view.materialize(b));
@@ -426,9 +432,11 @@ void Distributor::buildStage(const StageInfo &stage) {
 void Distributor::buildTile() {
   load(Level::Inner);
   for (auto [index, stage] : llvm::enumerate(info.stages)) {
-    auto written = llvm::make_filter_range(info.buffers, [&](const auto &buffer) {
-      return buffer.writer == index && partition.getLevel(buffer) == Level::Inner;
-    });
+    auto written =
+        llvm::make_filter_range(info.buffers, [&](const auto &buffer) {
+          return buffer.writer == index &&
+                 partition.getLevel(buffer) == Level::Inner;
+        });
     for (const TileBuffer &buffer : written)
       begin(buffer);
     buildStage(stage);
@@ -512,8 +520,8 @@ static LogicalResult distribute(plan::SweepOp sweep, const Target &target) {
   if (failed(tiling))
     return failure();
   if (llvm::any_of(sweep.getOutputs(), [](Value output) {
-        return !llvm::is_contained(cast<ShapedType>(output.getType()).getShape(),
-                                   0);
+        return !llvm::is_contained(
+            cast<ShapedType>(output.getType()).getShape(), 0);
       }))
     Distributor(*info, *tiling, target).run();
   sweep.erase();
@@ -521,7 +529,8 @@ static LogicalResult distribute(plan::SweepOp sweep, const Target &target) {
 }
 
 namespace {
-struct DistributePass : scull::impl::ScullXPUDistributePassBase<DistributePass> {
+struct DistributePass
+    : scull::impl::ScullXPUDistributePassBase<DistributePass> {
   using Base::Base;
 
   void runOnOperation() override {

@@ -30,9 +30,9 @@ static void cloneAtStep(ImplicitLocOpBuilder &b, scf::ForOp loop,
     Operation *clone = b.clone(*op, values);
     if (auto name = clone->getAttrOfType<StringAttr>(kNameAttr))
       clone->setAttr(kNameAttr, b.getStringAttr(prefix + name.strref()));
-    if (SmallVector<Value> folded;
-        clone->getNumResults() == 1 && succeeded(b.tryFold(clone, folded)) &&
-        !folded.empty())
+    if (SmallVector<Value> folded; clone->getNumResults() == 1 &&
+                                   succeeded(b.tryFold(clone, folded)) &&
+                                   !folded.empty())
       values.map(op->getResult(0), folded.front());
   }
 }
@@ -46,8 +46,8 @@ static void doubleBuffer(scf::ForOp loop) {
   auto loads =
       llvm::filter_to_vector(loop.getOps<memref::CopyOp>(), [&](auto copy) {
         return getSpace(copy.getSource().getType()) == Space::Global &&
-               llvm::is_contained(
-                   arrays, getBase(copy.getTarget()).getDefiningOp());
+               llvm::is_contained(arrays,
+                                  getBase(copy.getTarget()).getDefiningOp());
       });
 
   ImplicitLocOpBuilder before(loop.getLoc(), loop);

@@ -19,8 +19,9 @@ static LogicalResult lower(memref::CopyOp copy) {
                        target = getSpace(to.getBaseType());
   if (!isFlat(from.getBaseType()) || !isFlat(to.getBaseType()) || !source ||
       !target || (source == Space::Global) == (target == Space::Global))
-    return copy.emitOpError("must join a part of a flat buffer in global memory "
-                            "with one in local or shared memory");
+    return copy.emitOpError(
+        "must join a part of a flat buffer in global memory "
+        "with one in local or shared memory");
 
   // An extent that is 0 or 1 only decides whether anything is copied.
   Size isNeeded = 1;
@@ -50,7 +51,8 @@ static LogicalResult lower(memref::CopyOp copy) {
     DMAOp::create(b, count, from.base, fromIndex, to.base,
                   to.locate(indices).toValue(b));
   };
-  buildIf(b, compare(b, arith::CmpIPredicate::sgt, isNeeded * run, 0), buildTransfers);
+  buildIf(b, compare(b, arith::CmpIPredicate::sgt, isNeeded * run, 0),
+          buildTransfers);
   copy.erase();
   return success();
 }

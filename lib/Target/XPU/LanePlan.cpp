@@ -85,8 +85,8 @@ void LanePlan::fillRun(size_t number) {
   }
   std::reverse(run.ops.begin(), run.ops.end());
   for (const SetVector<Value> *values : {&run.inputs, &run.results})
-    slots = std::max<int64_t>(slots, values->size() -
-                                         llvm::count_if(*values, isMask));
+    slots = std::max<int64_t>(slots,
+                              values->size() - llvm::count_if(*values, isMask));
 }
 
 LanePlan::LanePlan(linalg::GenericOp stage,

@@ -17,14 +17,16 @@ static LogicalResult checkType(Type type, Location loc) {
   type = getElementTypeOrSelf(type);
   if (type.isIndex() || type.isF32() || type.isF16() || type.isBF16() ||
       (type.isSignlessInteger() &&
-       llvm::is_contained({1U, 8U, 16U, 32U, 64U}, type.getIntOrFloatBitWidth())))
+       llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                          type.getIntOrFloatBitWidth())))
     return success();
   return emitError(loc, "the XPU does not support ")
          << type << (type.isF64() ? ": use f32, or the cpu target" : "");
 }
 
 static LogicalResult checkOp(Operation *op) {
-  for (Type type : llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()))
+  for (Type type :
+       llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()))
     if (failed(checkType(type, op->getLoc())))
       return failure();
   bool isSupported =

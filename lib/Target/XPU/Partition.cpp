@@ -11,7 +11,8 @@ using namespace mlir::scull::xpu;
 
 /// A plain sum of this many values is as exact as a blocked one.
 constexpr int64_t kLongestPlainSum = 32;
-/// Up to this many bytes apart, one transfer for each element is the slower way.
+/// Up to this many bytes apart, one transfer for each element is the slower
+/// way.
 constexpr int64_t kGatheredStrideBytes = 32;
 
 FailureOr<Tiling> Tiling::of(const SweepInfo &info) {
@@ -72,8 +73,8 @@ Partition::Partition(const SweepInfo &info, Tiling chosen, ArrayRef<Size> sizes,
   inner.groups = groups;
   if (!outer.dims.empty()) {
     Size spare = groups * target.clusters / outer.tiles;
-    inner.groups =
-        floorPowerOf2(min(min(inner.tiles * 2 - 1, spare), groups), target.cores);
+    inner.groups = floorPowerOf2(min(min(inner.tiles * 2 - 1, spare), groups),
+                                 target.cores);
     outer.groups = groups / inner.groups;
   }
   Size outerClusters = ceilDiv(outer.tiles, outer.groups);
@@ -124,7 +125,8 @@ bool Partition::isGathered(const TileBuffer &buffer) {
 bool Partition::isStreamed(const TileBuffer &buffer) const {
   // By the time that a later stage writes, the last step's copy has ended.
   bool isBusy = buffer.isInput() ? !isGathered(buffer)
-                                 : tiling.streamsOutputs && buffer.isOutput() && buffer.writer == 0;
+                                 : tiling.streamsOutputs && buffer.isOutput() &&
+                                       buffer.writer == 0;
   return isBusy && getLevel(buffer) == Level::Inner &&
          (isGuess || !(inner.steps * outer.steps).is(1));
 }
@@ -139,8 +141,9 @@ bool Partition::staysShared(const TileBuffer &buffer) const {
 
 int64_t Partition::countUpdates(const TileBuffer &buffer) const {
   int64_t count = 1;
-  for (int64_t dim : ArrayRef(info.stages[*buffer.writer].dims).drop_back(
-           info.stages[*buffer.writer].dims.empty() ? 0 : 1))
+  for (int64_t dim :
+       ArrayRef(info.stages[*buffer.writer].dims)
+           .drop_back(info.stages[*buffer.writer].dims.empty() ? 0 : 1))
     if (!buffer.has(dim))
       count *= tiling.tile[dim];
   return count;
@@ -173,14 +176,15 @@ SmallVector<Size> Partition::getCoreCounts() const {
 SmallVector<Role> Partition::getRoles(const TileBuffer &buffer) const {
   Level level = getLevel(buffer);
   // Where nothing is cut, every group has the one slice.
-  Role along = level != Level::Inner   ? Role::Peer
+  Role along = level != Level::Inner  ? Role::Peer
                : info.cutDims.empty() ? Role::Twin
                                       : Role::Stranger;
   SmallVector<Role> roles = {
       level == Level::Kernel ? Role::Peer : Role::Stranger, along};
   for (int64_t dim : info.wholeDims) {
-    bool contributes = buffer.isInput() ||
-                       llvm::is_contained(info.stages[*buffer.writer].dims, dim);
+    bool contributes =
+        buffer.isInput() ||
+        llvm::is_contained(info.stages[*buffer.writer].dims, dim);
     roles.push_back(buffer.has(dim) ? Role::Member
                     : contributes   ? Role::Peer
                                     : Role::Twin);
@@ -206,7 +210,8 @@ SmallVector<int64_t> Partition::getLocalShape(const TileBuffer &buffer) const {
   return shape;
 }
 
-SmallVector<int64_t> Partition::getLocalStrides(const TileBuffer &buffer) const {
+SmallVector<int64_t>
+Partition::getLocalStrides(const TileBuffer &buffer) const {
   SmallVector<int64_t> strides = getLocalShape(buffer);
   int64_t stride = 1;
   for (int64_t &extent : llvm::reverse(strides))

@@ -70,8 +70,11 @@ static Accesses summarize(Operation *root) {
   Accesses accesses;
   root->walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
-        .Case([&](memref::LoadOp op) { accesses[op.getMemref()] |= kScalarRead; })
-        .Case([&](memref::StoreOp op) { accesses[op.getMemref()] |= kScalarWrite; })
+        .Case(
+            [&](memref::LoadOp op) { accesses[op.getMemref()] |= kScalarRead; })
+        .Case([&](memref::StoreOp op) {
+          accesses[op.getMemref()] |= kScalarWrite;
+        })
         .Case([&](VLoadOp op) { accesses[op.getArray()] |= kVectorRead; })
         .Case([&](VStoreOp op) { accesses[op.getArray()] |= kVectorWrite; })
         .Case([&](DMAOp op) {
@@ -105,9 +108,10 @@ static void fence(OpBuilder b, Location loc, Accesses &pending,
     if (!(kinds & matters(buffer)))
       continue;
     std::optional<Space> space = getSpace(buffer.getType());
-    FenceScope own = space == Space::Local                      ? FenceScope::Local
-                     : space == Space::Shared && !(kinds & kDMA) ? FenceScope::Shared
-                                                                 : FenceScope::All;
+    FenceScope own = space == Space::Local ? FenceScope::Local
+                     : space == Space::Shared && !(kinds & kDMA)
+                         ? FenceScope::Shared
+                         : FenceScope::All;
     scope = scope.value_or(own) == own ? own : FenceScope::All;
   }
   if (!scope)

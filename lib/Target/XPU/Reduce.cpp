@@ -45,7 +45,8 @@ static void buildCombination(ImplicitLocOpBuilder &b, const Partials &partials,
 /// The host's buffer behind what `castToGlobal` gave, if `grid` can name it.
 static Value findHostBuffer(Value global) {
   auto space = global.getDefiningOp<memref::MemorySpaceCastOp>();
-  auto cast = space ? space.getSource().getDefiningOp<memref::CastOp>() : nullptr;
+  auto cast =
+      space ? space.getSource().getDefiningOp<memref::CastOp>() : nullptr;
   return cast && !isOnDevice(space) ? getBase(cast.getSource()) : nullptr;
 }
 
@@ -61,12 +62,12 @@ static LogicalResult splitReductions(GridOp grid) {
       continue;
     Value result = findHostBuffer(getBase(op.getWhole()));
     if (!result ||
-        (!rows.isStatic() && grid->isAncestor(op.getRows().getParentBlock()->getParentOp())))
+        (!rows.isStatic() &&
+         grid->isAncestor(op.getRows().getParentBlock()->getParentOp())))
       return op.emitOpError("needs a buffer and a count of rows from the host");
     Size length = countElements(b, result);
-    Value buffer = allocateTemporary(b, {rows, length},
-                                     getElementTypeOrSelf(result),
-                                     grid.getCondition());
+    Value buffer = allocateTemporary(
+        b, {rows, length}, getElementTypeOrSelf(result), grid.getCondition());
     Partials *group = llvm::find_if(all, [&](const Partials &other) {
       return other.rows.isSameAs(rows) && other.length.isSameAs(length) &&
              other.outputs.size() < kMaxResultsInOneLaunch;
@@ -100,7 +101,8 @@ namespace {
 class Exchange {
 public:
   /// Exchanges with different `turn`s are led by different cores.
-  Exchange(ImplicitLocOpBuilder &builder, Operation *op, int64_t turn, const Target &target);
+  Exchange(ImplicitLocOpBuilder &builder, Operation *op, int64_t turn,
+           const Target &target);
 
   bool needsPeers() const { return !peers.is(1); }
   void buildWithoutPeers();
@@ -200,7 +202,8 @@ void Exchange::publish() {
   slotSize = target.cores / (teams * peers) * type.getNumElements();
   if (!isa<BroadcastOp>(op)) {
     Value local = part.materialize(b);
-    buildUpdate(b, local, getSlot(peer).slice(offsets, part.sizes).materialize(b));
+    buildUpdate(b, local,
+                getSlot(peer).slice(offsets, part.sizes).materialize(b));
     return;
   }
   buildIf(b, isLeader(), [&] {
@@ -241,8 +244,8 @@ void Exchange::collect() {
   if (first.sizes.size() == 1 && holdsVectors(part.getBaseType()))
     share = roundUp(share, kLanes);
   first.offset = first.offset + peer * share;
-  first.sizes.back() = min(min(share, roundUp(bound, kLanes)),
-                           max(columns - peer * share, 0));
+  first.sizes.back() =
+      min(min(share, roundUp(bound, kLanes)), max(columns - peer * share, 0));
   Value others = getParts(1, peers - 1, first);
   buildUpdate(b, others, first.materialize(b), combiner);
 }

@@ -41,8 +41,8 @@ static LogicalResult addUse(SweepInfo &info, OpOperand &operand) {
     use.dims.push_back(stageDims[map.getDimPosition(dim)]);
   use.lastUser = info.stages.size() - 1;
   if (stage.isDpsInit(&operand)) {
-    FailureOr<Update> update = matchUpdate(
-        stage, operand.getOperandNumber() - stage.getNumDpsInputs());
+    FailureOr<Update> update = matchUpdate(stage, operand.getOperandNumber() -
+                                                      stage.getNumDpsInputs());
     if (failed(update))
       return stage.emitOpError("must store or accumulate each output");
     use.combiner = update->combiner;
@@ -63,9 +63,10 @@ static LogicalResult addUse(SweepInfo &info, OpOperand &operand) {
     use.global = stated.value;
     info.buffers.push_back(use);
   } else if (auto alloc = use.value.getDefiningOp<memref::AllocOp>()) {
-    agrees = alloc->getParentOp() == info.sweep && !use.isInput() &&
-             isInitialized(use) &&
-             llvm::all_of(info.cutDims, [&](int64_t dim) { return use.has(dim); });
+    agrees =
+        alloc->getParentOp() == info.sweep && !use.isInput() &&
+        isInitialized(use) &&
+        llvm::all_of(info.cutDims, [&](int64_t dim) { return use.has(dim); });
     info.buffers.push_back(use);
   }
   if (agrees)
@@ -80,7 +81,8 @@ static LogicalResult addStage(SweepInfo &info, linalg::GenericOp stage) {
   auto attribute = stage->getAttrOfType<DenseI64ArrayAttr>(kStageDimsAttr);
   Dims dims(attribute ? attribute.asArrayRef() : ArrayRef<int64_t>());
   auto isOnce = [&](int64_t dim) {
-    return dim >= 0 && dim < info.sweep.getRank() && llvm::count(dims, dim) == 1;
+    return dim >= 0 && dim < info.sweep.getRank() &&
+           llvm::count(dims, dim) == 1;
   };
   if (!attribute || dims.size() != stage.getNumLoops() ||
       !llvm::all_of(llvm::concat<int64_t>(dims, info.cutDims), isOnce))

@@ -18,7 +18,8 @@ struct TileBuffer {
   Value global;
   Dims dims;
   plan::Combiner combiner = plan::Combiner::assign;
-  /// The stage that writes it, unless it is an input, and the last that uses it.
+  /// The stage that writes it, unless it is an input, and the last that uses
+  /// it.
   std::optional<size_t> writer;
   size_t lastUser = 0;
 

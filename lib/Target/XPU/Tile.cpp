@@ -35,8 +35,9 @@ static SweepOp isolate(ImplicitLocOpBuilder &b, const SweepInfo &info,
   }
   auto domain = llvm::map_to_vector(
       stage.dims, [&](int64_t dim) { return sizes[dim].toFoldResult(b); });
-  auto sweep = SweepOp::create(b, domain, SmallVector<int64_t>(domain.size(), 1),
-                               inputs, outputs, condition);
+  auto sweep =
+      SweepOp::create(b, domain, SmallVector<int64_t>(domain.size(), 1), inputs,
+                      outputs, condition);
 
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToEnd(sweep.getBody());

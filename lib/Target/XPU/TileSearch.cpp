@@ -83,9 +83,10 @@ TileSearch::TileSearch(const SweepInfo &info, const Target &target)
   for (auto [dim, size] : llvm::enumerate(sizes)) {
     isGuess |= ShapedType::isDynamic(size);
     if (ShapedType::isDynamic(size))
-      size = info.isWhole(dim) ? std::lround(std::pow(kGuessedSliceSize,
-                                                      1.0 / unknownWholeDims))
-                               : kGuessedCutSize;
+      size =
+          info.isWhole(dim)
+              ? std::lround(std::pow(kGuessedSliceSize, 1.0 / unknownWholeDims))
+              : kGuessedCutSize;
     size = std::max<int64_t>(size, 1);
   }
   // Many guesses must not multiply past what a count can hold.
@@ -114,8 +115,8 @@ void TileSearch::measure(const StageInfo &stage) {
   cost.vector += 2.0 * kLanes * plan.runs.size();
   if (!plan.isWorthwhile())
     cost.vector = cost.scalar * kLanes;
-  cost.folds =
-      llvm::count_if(plan.outputs, std::mem_fn(&LanePlan::Output::isHorizontal));
+  cost.folds = llvm::count_if(plan.outputs,
+                              std::mem_fn(&LanePlan::Output::isHorizontal));
 }
 
 /// Follows scull-xpu-allocate, which reuses an array for one of the same type.
@@ -133,7 +134,8 @@ bool TileSearch::fits(const Partition &partition) const {
     counts.resize(info.stages.size());
     for (auto [stage, count] : llvm::enumerate(counts))
       if (isStreamed || (!isInner && !partition.staysShared(buffer)) ||
-          (isInner && stage >= buffer.writer.value_or(0) && stage <= buffer.lastUser))
+          (isInner && stage >= buffer.writer.value_or(0) &&
+           stage <= buffer.lastUser))
         count += 1 + isStreamed + partition.isCompensated(buffer);
     if ((buffer.isReduction() || !isInner) &&
         (isGuess || !partition.countCores(buffer, Role::Peer).is(1)))
@@ -205,9 +207,10 @@ double TileSearch::getWorkCost(const Partition &partition) const {
       rows *= static_cast<double>(std::exchange(lanes, tile[dim]));
     bool isVector = lanes >= kMinLanes && (partition.tiling.isPadded ||
                                            lanes % kLanes == 0 || rows == 1);
-    perStep += rows * (isVector ? cost.folds * kFoldCost +
-                                      cost.vector * llvm::divideCeil(lanes, kLanes)
-                                : cost.scalar * lanes);
+    perStep +=
+        rows * (isVector ? cost.folds * kFoldCost +
+                               cost.vector * llvm::divideCeil(lanes, kLanes)
+                         : cost.scalar * lanes);
   }
   double steps = (partition.outer.steps * partition.inner.steps).getStatic();
   for (const TileBuffer &buffer : info.buffers) {
@@ -237,8 +240,9 @@ TileSearch::Candidate TileSearch::evaluate(Tiling tiling) const {
                !partition.countPartials(buffer).is(1);
       }))
     cost += kLaunchCost;
-  double imbalance = static_cast<double>(target.clusters * target.cores) *
-                     (partition.outer.steps * partition.inner.steps).getStatic();
+  double imbalance =
+      static_cast<double>(target.clusters * target.cores) *
+      (partition.outer.steps * partition.inner.steps).getStatic();
   for (auto [extent, size] : llvm::zip_equal(tiling.tile, sizes))
     imbalance *= static_cast<double>(extent) / static_cast<double>(size);
   return {std::move(tiling), cost * std::min(imbalance, kWorstImbalance)};
@@ -348,8 +352,8 @@ std::optional<Tiling> TileSearch::run() {
   for (const Dims &outerDims : getOuterChoices()) {
     for (auto [isPadded, streamsOutputs] :
          {std::pair(true, true), {true, false}, {false, true}}) {
-      Candidate found =
-          refine(grow({getSmallestTile(), outerDims, isPadded, streamsOutputs}));
+      Candidate found = refine(
+          grow({getSmallestTile(), outerDims, isPadded, streamsOutputs}));
       if (found.cost < best.cost)
         best = std::move(found);
     }
@@ -369,7 +373,8 @@ std::optional<TilingSummary> TilingSummary::of(plan::SweepOp sweep,
   if (!tiling)
     return std::nullopt;
   Partition partition(*info, *tiling,
-                      llvm::to_vector_of<Size>(sweep.getStaticDomain()), target);
+                      llvm::to_vector_of<Size>(sweep.getStaticDomain()),
+                      target);
   TilingSummary summary = {product(partition.tiles).getStatic(), 0};
   for (const TileBuffer &buffer : info->buffers) {
     int64_t rows = partition.isPartial(buffer)

@@ -120,13 +120,17 @@ Value VectorUnit::compare(arith::CmpFPredicate predicate, Value x, Value y) {
     return eitherWay(Relation::Le);
   default:
     P opposite = P::AlwaysFalse;
-    for (auto [unordered, ordered] :
-         {std::pair(P::UNE, P::OEQ), {P::UGE, P::OLT}, {P::UGT, P::OLE},
-          {P::ULE, P::OGT}, {P::ULT, P::OGE}, {P::UEQ, P::ONE},
-          {P::UNO, P::ORD}})
+    for (auto [unordered, ordered] : {std::pair(P::UNE, P::OEQ),
+                                      {P::UGE, P::OLT},
+                                      {P::UGT, P::OLE},
+                                      {P::ULE, P::OGT},
+                                      {P::ULT, P::OGE},
+                                      {P::UEQ, P::ONE},
+                                      {P::UNO, P::ORD}})
       if (unordered == predicate)
         opposite = ordered;
-    return arith::XOrIOp::create(b, compare(opposite, x, y), integer(kAllLanes));
+    return arith::XOrIOp::create(b, compare(opposite, x, y),
+                                 integer(kAllLanes));
   }
 }
 
@@ -150,8 +154,9 @@ Value VectorUnit::build(Operation *op, ArrayRef<Value> operands) {
   Value x = operands.front(), y = operands.back();
   Type type = op->getResult(0).getType();
   if (type.isInteger(1) && !isa<arith::CmpFOp>(op))
-    return b.create(b.getLoc(), op->getName().getIdentifier(), operands,
-                    b.getI32Type())
+    return b
+        .create(b.getLoc(), op->getName().getIdentifier(), operands,
+                b.getI32Type())
         ->getResult(0);
   auto as = [&](Operator kind) {
     return [=, this](Operation *) { return binary(kind, x, y); };

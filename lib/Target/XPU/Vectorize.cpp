@@ -32,8 +32,9 @@ private:
   };
 
   bool hasLanes(OpOperand &operand) {
-    return !loops.empty() && stage.getMatchingIndexingMap(&operand)
-                                 .isFunctionOfDim(loops.size() - 1);
+    return !loops.empty() &&
+           stage.getMatchingIndexingMap(&operand).isFunctionOfDim(loops.size() -
+                                                                  1);
   }
   bool isAligned(OpOperand &operand);
   /// How many loops enclose the accumulator of `output`, if it can have one.
@@ -55,7 +56,9 @@ private:
   }
   Value locate(unsigned operand, Size lane);
   void update(unsigned output, Size lane, Value element);
-  unsigned getOperand(unsigned output) { return stage.getNumDpsInputs() + output; }
+  unsigned getOperand(unsigned output) {
+    return stage.getNumDpsInputs() + output;
+  }
 
   linalg::GenericOp stage;
   ImplicitLocOpBuilder b;
@@ -99,8 +102,8 @@ bool Vectorizer::isAligned(OpOperand &operand) {
   auto isWholeVectors = [&](Size size) {
     return getKnownDivisor(size.toFoldResult(b)) % kLanes == 0;
   };
-  if (!hasLanes(operand) ||
-      !holdsVectors(view.getBaseType()) || !isWholeVectors(view.offset))
+  if (!hasLanes(operand) || !holdsVectors(view.getBaseType()) ||
+      !isWholeVectors(view.offset))
     return false;
   return llvm::all_of(llvm::enumerate(view.strides), [&](auto stride) {
     if (map.getResult(stride.index()).isFunctionOfDim(loops.size() - 1))
@@ -113,12 +116,15 @@ bool Vectorizer::isAligned(OpOperand &operand) {
 Value Vectorizer::locate(unsigned operand, Size lane) {
   SmallVector<Size> own;
   for (AffineExpr index :
-       stage.getMatchingIndexingMap(&stage->getOpOperand(operand)).getResults()) {
+       stage.getMatchingIndexingMap(&stage->getOpOperand(operand))
+           .getResults()) {
     auto loop = dyn_cast<AffineDimExpr>(index);
     // A loop that has not been entered runs once.
     own.push_back(!loop                                    ? 0
                   : loop.getPosition() + 1 == loops.size() ? lane
-                  : loop.getPosition() < indices.size()    ? indices[loop.getPosition()] : 0);
+                  : loop.getPosition() < indices.size()
+                      ? indices[loop.getPosition()]
+                      : 0);
   }
   return views[operand].locate(own).toValue(b);
 }
@@ -136,7 +142,8 @@ Value Vectorizer::getScalar(Value value, Size lane, IRMapping &values) {
 
 void Vectorizer::cloneScalar(Operation *op, Size lane, IRMapping &values) {
   if (auto index = dyn_cast<linalg::IndexOp>(op)) {
-    Size own = index.getDim() + 1 == loops.size() ? lane : indices[index.getDim()];
+    Size own =
+        index.getDim() + 1 == loops.size() ? lane : indices[index.getDim()];
     return values.map(index.getResult(), own.toValue(b));
   }
   op->walk([&](Operation *user) {
@@ -196,43 +203,45 @@ void Vectorizer::buildRun(const LanePlan::Run &run, Lanes &lanes) {
   Carried initial(masks.size(), arith::ConstantIntOp::create(b, 0, 32));
   if (!usesVectors)
     initial = accumulators;
-  Carried built = buildLoop(b, 0, lanes.count, 1, initial, [&](Size at, Carried carried) {
-    Size lane = lanes.first + at;
-    Value index = at.toValue(b);
-    Value shift = b.createOrFold<arith::IndexCastOp>(b.getI32Type(), index);
-    IRMapping values = uniforms;
-    for (auto [input, slot] : llvm::zip(inputs, slots))
-      values.map(input, bitcast(b, memref::LoadOp::create(b, slot, index),
-                                input.getType()));
-    for (Value input : llvm::make_filter_range(run.inputs, isMask))
-      values.map(input, arith::TruncIOp::create(
-                            b, b.getI1Type(),
-                            arith::ShRUIOp::create(
-                                b, lanes.vectors.lookup(input), shift)));
-    for (Operation *op : run.ops)
-      cloneScalar(op, lane, values);
-    for (auto [result, slot] : llvm::zip(results, slots))
-      memref::StoreOp::create(
-          b, bitcast(b, getScalar(result, lane, values), b.getF32Type()), slot,
-          index);
-    for (auto [mask, all] : llvm::zip(masks, carried)) {
-      Value bit = arith::ExtUIOp::create(b, b.getI32Type(),
-                                         getScalar(mask, lane, values));
-      all = arith::OrIOp::create(b, all, arith::ShLIOp::create(b, bit, shift));
-    }
-    // An output may also be an input, so all loads come first.
-    auto elements = llvm::map_to_vector(run.outputs, [&](unsigned output) {
-      return getScalar(plan->outputs[output].update.element, lane, values);
-    });
-    for (auto [output, element] : llvm::zip_equal(run.outputs, elements)) {
-      if (Value *sum = findAccumulator(output, carried))
-        *sum = arith::getReductionOp(plan->outputs[output].update.combiner, b,
-                                     b.getLoc(), *sum, element);
-      else
-        update(output, lane, element);
-    }
-    return carried;
-  });
+  Carried built =
+      buildLoop(b, 0, lanes.count, 1, initial, [&](Size at, Carried carried) {
+        Size lane = lanes.first + at;
+        Value index = at.toValue(b);
+        Value shift = b.createOrFold<arith::IndexCastOp>(b.getI32Type(), index);
+        IRMapping values = uniforms;
+        for (auto [input, slot] : llvm::zip(inputs, slots))
+          values.map(input, bitcast(b, memref::LoadOp::create(b, slot, index),
+                                    input.getType()));
+        for (Value input : llvm::make_filter_range(run.inputs, isMask))
+          values.map(input, arith::TruncIOp::create(
+                                b, b.getI1Type(),
+                                arith::ShRUIOp::create(
+                                    b, lanes.vectors.lookup(input), shift)));
+        for (Operation *op : run.ops)
+          cloneScalar(op, lane, values);
+        for (auto [result, slot] : llvm::zip(results, slots))
+          memref::StoreOp::create(
+              b, bitcast(b, getScalar(result, lane, values), b.getF32Type()),
+              slot, index);
+        for (auto [mask, all] : llvm::zip(masks, carried)) {
+          Value bit = arith::ExtUIOp::create(b, b.getI32Type(),
+                                             getScalar(mask, lane, values));
+          all = arith::OrIOp::create(b, all,
+                                     arith::ShLIOp::create(b, bit, shift));
+        }
+        // An output may also be an input, so all loads come first.
+        auto elements = llvm::map_to_vector(run.outputs, [&](unsigned output) {
+          return getScalar(plan->outputs[output].update.element, lane, values);
+        });
+        for (auto [output, element] : llvm::zip_equal(run.outputs, elements)) {
+          if (Value *sum = findAccumulator(output, carried))
+            *sum = arith::getReductionOp(plan->outputs[output].update.combiner,
+                                         b, b.getLoc(), *sum, element);
+          else
+            update(output, lane, element);
+        }
+        return carried;
+      });
   if (!usesVectors)
     accumulators = built;
   lanes.vectors.map(masks, built);
@@ -250,18 +259,19 @@ void Vectorizer::buildVectors(Lanes &lanes, VectorUnit &unit) {
       if (auto [where, after] = plan->getPlace(op);
           where != Unit::Vector || after != runs)
         continue;
-      auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-        return getVector(operand, lanes);
-      });
+      auto operands =
+          llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+            return getVector(operand, lanes);
+          });
       lanes.vectors.map(op->getResult(0), unit.build(op, operands));
     }
   }
 
   auto elements = llvm::map_to_vector(plan->outputs, [&](const auto &output) {
-    return output.isVector ? getVector(output.update.element, lanes)
-                           : Value();
+    return output.isVector ? getVector(output.update.element, lanes) : Value();
   });
-  for (auto [index, output, computed] : llvm::enumerate(plan->outputs, elements)) {
+  for (auto [index, output, computed] :
+       llvm::enumerate(plan->outputs, elements)) {
     Combiner combiner = output.update.combiner;
     Value element = computed;
     if (!output.isVector)
@@ -278,8 +288,8 @@ void Vectorizer::buildVectors(Lanes &lanes, VectorUnit &unit) {
     Value array = views[getOperand(index)].base;
     Value at = locate(getOperand(index), lanes.first);
     if (combiner != Combiner::assign)
-      element = unit.combine(combiner, VLoadOp::create(b, array, at, lanes.mask),
-                             element);
+      element = unit.combine(
+          combiner, VLoadOp::create(b, array, at, lanes.mask), element);
     VStoreOp::create(b, unit.toVector(element), array, at, lanes.mask);
   }
 }
@@ -317,7 +327,8 @@ void Vectorizer::buildRow() {
 size_t Vectorizer::getDepth(unsigned output) {
   AffineMap map = stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
   size_t depth = loops.size();
-  while (depth > 0 && (!map.isFunctionOfDim(depth - 1) || loops[depth - 1].is(1)))
+  while (depth > 0 &&
+         (!map.isFunctionOfDim(depth - 1) || loops[depth - 1].is(1)))
     --depth;
   return depth;
 }
@@ -326,8 +337,8 @@ size_t Vectorizer::getDepth(unsigned output) {
 void Vectorizer::foldLanes(ArrayRef<unsigned> outputs) {
   Value start = Size(0).toValue(b);
   Carried folded;
-  for (auto [sum, slot, output] :
-       llvm::zip(ArrayRef(accumulators).take_back(outputs.size()), slots, outputs)) {
+  for (auto [sum, slot, output] : llvm::zip(
+           ArrayRef(accumulators).take_back(outputs.size()), slots, outputs)) {
     VStoreOp::create(b, bitcast(b, sum, b.getF32Type()), slot, start, Value());
     folded.push_back(arith::ConstantOp::create(
         b, plan::getIdentity(plan->outputs[output].update.combiner,
@@ -337,7 +348,8 @@ void Vectorizer::foldLanes(ArrayRef<unsigned> outputs) {
     for (auto [sum, slot, output] : llvm::zip(sums, slots, outputs)) {
       Value next = memref::LoadOp::create(b, slot, lane.toValue(b));
       sum = arith::getReductionOp(plan->outputs[output].update.combiner, b,
-                                  b.getLoc(), sum, bitcast(b, next, sum.getType()));
+                                  b.getLoc(), sum,
+                                  bitcast(b, next, sum.getType()));
     }
     return sums;
   });
@@ -356,7 +368,8 @@ void Vectorizer::buildLoops() {
     Value identity = arith::ConstantOp::create(
         b, plan::getIdentity(combiner, element.getType()));
     accumulated.push_back(index);
-    accumulators.push_back(usesVectors ? VSplatOp::create(b, identity) : identity);
+    accumulators.push_back(usesVectors ? VSplatOp::create(b, identity)
+                                       : identity);
   }
   if (depth + 1 >= loops.size()) {
     buildRow();
@@ -390,7 +403,8 @@ void Vectorizer::run() {
 static LogicalResult checkStage(linalg::GenericOp stage) {
   auto isOnCore = [](Value operand) {
     Type type = getBase(operand).getType();
-    return isFlat(type) && getSpace(type).value_or(Space::Global) != Space::Global;
+    return isFlat(type) &&
+           getSpace(type).value_or(Space::Global) != Space::Global;
   };
   if (!llvm::all_of(stage->getOperands(), isOnCore) ||
       !plan::hasPlainIndexing(stage))

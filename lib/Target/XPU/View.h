@@ -79,13 +79,13 @@ struct View {
 
 /// `buffer`, which is dense and belongs to the host, as a kernel sees it.
 inline Value castToGlobal(ImplicitLocOpBuilder &b, Value buffer) {
-  Value flat =
-      View::dense(buffer, 0, countElements(b, buffer)).materialize(b);
+  Value flat = View::dense(buffer, 0, countElements(b, buffer)).materialize(b);
   auto type = cast<MemRefType>(flat.getType());
   flat = memref::CastOp::create(
       b, MemRefType::get(ShapedType::kDynamic, type.getElementType()), flat);
   return memref::MemorySpaceCastOp::create(
-      b, getFlatType(ShapedType::kDynamic, type.getElementType(), Space::Global),
+      b,
+      getFlatType(ShapedType::kDynamic, type.getElementType(), Space::Global),
       flat);
 }
 
@@ -98,15 +98,18 @@ inline Value allocateTemporary(ImplicitLocOpBuilder &b, ArrayRef<Size> sizes,
   return View::dense(flat, 0, sizes).materialize(b);
 }
 
-/// Builds a stage that stores `from` in `to`, or combines the two. `to` may lack
-/// the first dimensions.
-inline linalg::GenericOp buildUpdate(ImplicitLocOpBuilder &b, Value from, Value to,
-                        plan::Combiner combiner = plan::Combiner::assign) {
+/// Builds a stage that stores `from` in `to`, or combines the two. `to` may
+/// lack the first dimensions.
+inline linalg::GenericOp
+buildUpdate(ImplicitLocOpBuilder &b, Value from, Value to,
+            plan::Combiner combiner = plan::Combiner::assign) {
   AffineMap all =
       b.getMultiDimIdentityMap(cast<MemRefType>(from.getType()).getRank());
   AffineMap last = AffineMap::getMinorIdentityMap(
-      all.getNumDims(), cast<MemRefType>(to.getType()).getRank(), b.getContext());
-  return plan::buildStage(b, {{from, all}}, {to, last}, combiner, plan::firstElement);
+      all.getNumDims(), cast<MemRefType>(to.getType()).getRank(),
+      b.getContext());
+  return plan::buildStage(b, {{from, all}}, {to, last}, combiner,
+                          plan::firstElement);
 }
 
 /// Builds a stage that sets all of `target` to the combiner's identity.

@@ -206,8 +206,8 @@ LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
     if (buffer != output)
       buildStage(b, {{buffer, identity}}, {output, identity}, Combiner::assign,
                  firstElement)
-          ->setAttr(kStageDimsAttr,
-                    b.getDenseI64ArrayAttr(operands[output.getArgNumber()].dims));
+          ->setAttr(kStageDimsAttr, b.getDenseI64ArrayAttr(
+                                        operands[output.getArgNumber()].dims));
   }
   YieldOp::create(b);
   return success();

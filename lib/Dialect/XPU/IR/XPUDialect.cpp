@@ -27,8 +27,8 @@ void XPUDialect::initialize() {
 
 std::optional<Space> xpu::getSpace(Type type) {
   auto memref = dyn_cast<MemRefType>(type);
-  auto space =
-      dyn_cast_if_present<SpaceAttr>(memref ? memref.getMemorySpace() : nullptr);
+  auto space = dyn_cast_if_present<SpaceAttr>(memref ? memref.getMemorySpace()
+                                                     : nullptr);
   return space ? std::optional(space.getValue()) : std::nullopt;
 }
 
@@ -153,7 +153,8 @@ LogicalResult ReadOp::verify() {
   if (getLine().getType().hasStaticShape() &&
       getTag().getType().getElementType().isIndex())
     return success();
-  return emitOpError("needs a line of a fixed size, and a tag that is an index");
+  return emitOpError(
+      "needs a line of a fixed size, and a tag that is an index");
 }
 
 //===----------------------------------------------------------------------===//

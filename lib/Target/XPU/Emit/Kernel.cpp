@@ -53,7 +53,8 @@ std::string KernelPrinter::getVectorAddress(Value buffer, Value index) const {
   if (getElementTypeOrSelf(buffer).isF32())
     return getAddress(buffer, index);
   return format("({0}float *)({1})",
-                getSpace(buffer.getType()) == Space::Shared ? "_shared_ptr_ " : "",
+                getSpace(buffer.getType()) == Space::Shared ? "_shared_ptr_ "
+                                                            : "",
                 getAddress(buffer, index));
 }
 
@@ -90,10 +91,11 @@ void KernelPrinter::printDMA(DMAOp op) {
 }
 
 void KernelPrinter::printVectorLoad(VLoadOp op) {
-  std::string load = format(
-      op.getMask() ? "vload_{0}_float32x16_mz({1}, {2})" : "vload_{0}_float32x16({1})",
-      getMemoryName(op.getArray()), getVectorAddress(op.getArray(), op.getIndex()),
-      op.getMask() ? get(op.getMask()) : "");
+  std::string load = format(op.getMask() ? "vload_{0}_float32x16_mz({1}, {2})"
+                                         : "vload_{0}_float32x16({1})",
+                            getMemoryName(op.getArray()),
+                            getVectorAddress(op.getArray(), op.getIndex()),
+                            op.getMask() ? get(op.getMask()) : "");
   bool isFloat = getElementTypeOrSelf(op.getType()).isF32();
   define(op, {isFloat ? load : "scull::toBits(" + load + ")"},
          getLoadedName(op.getArray()));
@@ -114,11 +116,11 @@ void KernelPrinter::printVectorStore(VStoreOp op) {
 
 LogicalResult KernelPrinter::printOther(Operation *op) {
   auto call = [&](const Twine &name, StringRef after = "") {
-    auto operands = llvm::map_to_vector(op->getOperands(),
-                                        [&](Value value) { return get(value); });
-    define(op->getResult(0),
-           {format("{0}({1}){2}", name.str(), llvm::join(operands, ", "), after),
-            after.empty() ? Binding::Atom : Binding::Loose});
+    auto operands = llvm::map_to_vector(
+        op->getOperands(), [&](Value value) { return get(value); });
+    define(op->getResult(0), {format("{0}({1}){2}", name.str(),
+                                     llvm::join(operands, ", "), after),
+                              after.empty() ? Binding::Atom : Binding::Loose});
   };
   bool isKnown = true;
   TypeSwitch<Operation *>(op)
@@ -135,8 +137,10 @@ LogicalResult KernelPrinter::printOther(Operation *op) {
         line("{0}();", kNames[static_cast<size_t>(op.getScope())]);
       })
       .Case([&](memref::LoadOp op) {
-        define(op, {format("{0}[{1}]", get(op.getMemref()), get(op.getIndices()[0]))},
-               getLoadedName(op.getMemref()));
+        define(
+            op,
+            {format("{0}[{1}]", get(op.getMemref()), get(op.getIndices()[0]))},
+            getLoadedName(op.getMemref()));
       })
       .Case([&](memref::StoreOp op) {
         line("{0}[{1}] = {2};", get(op.getMemref()), get(op.getIndices()[0]),
@@ -148,7 +152,8 @@ LogicalResult KernelPrinter::printOther(Operation *op) {
                    get(op.getIndex()), get(op.getSize()), get(op.getLine()),
                    get(op.getTag()));
         if (!matchPattern(op.getMask(), m_One()))
-          read = format("{0} ? {1} : 0", get(op.getMask(), Binding::Atom), read);
+          read =
+              format("{0} ? {1} : 0", get(op.getMask(), Binding::Atom), read);
         define(op, {read}, getLoadedName(op.getSource()));
       })
       .Case([&](VSplatOp) { call("scull::splat"); })
@@ -171,7 +176,8 @@ FailureOr<KernelSource> KernelPrinter::run(KernelOp kernel, StringRef name) {
   KernelSource source = {name.str()};
   auto hints = kernel->getAttrOfType<ArrayAttr>(kNameAttr);
   SmallVector<std::string> parameters;
-  for (auto [index, argument] : llvm::enumerate(kernel.getBody()->getArguments())) {
+  for (auto [index, argument] :
+       llvm::enumerate(kernel.getBody()->getArguments())) {
     auto hint = dyn_cast_if_present<StringAttr>(
         hints && index < hints.size() ? hints[index] : nullptr);
     bind(argument, {makeName(hint ? hint.strref() : "arg_")});
@@ -179,10 +185,12 @@ FailureOr<KernelSource> KernelPrinter::run(KernelOp kernel, StringRef name) {
       return isa<DMAOp>(user) && cast<DMAOp>(user).getTo() == argument;
     });
     bool isBuffer = isa<MemRefType>(argument.getType());
-    source.types.push_back(
-        isBuffer ? format("{0}{1} *", isWritten ? "" : "const ", getElement(argument))
-                 : getType(argument.getType()));
-    parameters.push_back(source.types.back() + (isBuffer ? "" : " ") + get(argument));
+    source.types.push_back(isBuffer
+                               ? format("{0}{1} *", isWritten ? "" : "const ",
+                                        getElement(argument))
+                               : getType(argument.getType()));
+    parameters.push_back(source.types.back() + (isBuffer ? "" : " ") +
+                         get(argument));
   }
   if (failed(printBlock(*kernel.getBody())))
     return failure();

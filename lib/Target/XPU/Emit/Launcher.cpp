@@ -16,7 +16,8 @@ using namespace mlir::scull::xpu;
 /// Leaves room in a file name of 255 bytes.
 constexpr size_t kMaxNameLength = 200;
 
-constexpr const char *kHeader = R"(/* Written by Scull. Call xpu_set_device first.
+constexpr const char *kHeader =
+    R"(/* Written by Scull. Call xpu_set_device first.
 
 {1}
    Each function takes an array of the arguments and one of the results. */
@@ -77,7 +78,8 @@ ScullXpuStatus {0}_run_from_host(const ScullXpuTensor *arguments,
 }
 )";
 
-constexpr const char *kMakefile = R"(# Written by Scull. It has not been tried with the vendor's compiler.
+constexpr const char *kMakefile =
+    R"(# Written by Scull. It has not been tried with the vendor's compiler.
 #
 #   make XTDK=/folder/of/xtdk XRE=/folder/of/the/runtime
 #
@@ -184,7 +186,8 @@ LogicalResult LauncherPrinter::printConstant(memref::GetGlobalOp op) {
   declarations += format("static const {0} {1}[] = {{", getType(word), data);
   for (auto [index, bits] :
        llvm::enumerate(elements.bitcast(word).getValues<APInt>()))
-    declarations += format("{0}{1:x},", index % 8 ? " " : "\n    ", bits.getZExtValue());
+    declarations +=
+        format("{0}{1:x},", index % 8 ? " " : "\n    ", bits.getZExtValue());
   declarations += elements.empty() ? "0};\n" : "\n};\n";
   line("void *{0};", name);
   check("upload", {name, data, std::to_string(bytes * elements.size())});
@@ -234,17 +237,18 @@ LogicalResult LauncherPrinter::printOther(Operation *op) {
         return success();
       })
       .Case([&](memref::ViewOp op) {
-        bind(op, {format("(char *){0} + {1}", get(op.getSource(), Binding::Atom),
-                         get(op.getByteShift(), Binding::Product)),
-                  Binding::Sum});
+        bind(op,
+             {format("(char *){0} + {1}", get(op.getSource(), Binding::Atom),
+                     get(op.getByteShift(), Binding::Product)),
+              Binding::Sum});
         return success();
       })
       // A kernel takes only buffers whose offset is 0.
-      .Case<memref::ReinterpretCastOp, memref::CastOp, memref::MemorySpaceCastOp>(
-          [&](auto op) {
-            bind(op.getResult(), {get(op.getSource(), Binding::Atom)});
-            return success();
-          })
+      .Case<memref::ReinterpretCastOp, memref::CastOp,
+            memref::MemorySpaceCastOp>([&](auto op) {
+        bind(op.getResult(), {get(op.getSource(), Binding::Atom)});
+        return success();
+      })
       .Default([&](Operation *op) { return refuse(op); });
 }
 
@@ -263,8 +267,8 @@ LogicalResult LauncherPrinter::printBody() {
       return failure();
   }
   check("begin", {});
-  return success(llvm::all_of(
-      later, [&](Operation *op) { return succeeded(print(op)); }));
+  return success(
+      llvm::all_of(later, [&](Operation *op) { return succeeded(print(op)); }));
 }
 
 FailureOr<std::vector<SourceFile>> LauncherPrinter::run(FunctionType signature,
@@ -281,8 +285,9 @@ FailureOr<std::vector<SourceFile>> LauncherPrinter::run(FunctionType signature,
       });
       types += format("    {{{0}, {1}, {{{2}}},\n", getElementBytes(tensor),
                       tensor.getRank(), llvm::join(shape, ", "));
-      described += format("   {0} {1}: {2}\n", kind, index,
-                          RankedTensorType::get(tensor.getShape(), tensor.getElementType()));
+      described += format(
+          "   {0} {1}: {2}\n", kind, index,
+          RankedTensorType::get(tensor.getShape(), tensor.getElementType()));
     }
   }
 
@@ -294,11 +299,11 @@ FailureOr<std::vector<SourceFile>> LauncherPrinter::run(FunctionType signature,
     kernelNames += " " + kernel.name;
   }
   files.push_back({prefix + ".h", format(kHeader, prefix, described)});
-  files.push_back({prefix + ".cpp",
-                   format(kLauncher, prefix, declarations, text,
-                          types.empty() ? "    {},\n" : types,
-                          signature.getNumInputs(), signature.getNumResults(),
-                          allocations)});
+  files.push_back(
+      {prefix + ".cpp",
+       format(kLauncher, prefix, declarations, text,
+              types.empty() ? "    {},\n" : types, signature.getNumInputs(),
+              signature.getNumResults(), allocations)});
   files.push_back({"Makefile", format(kMakefile, prefix, target.arch,
                                       target.arch.upper(), kernelNames)});
   return files;

@@ -134,8 +134,8 @@ Printer::Expr Printer::getConstant(TypedAttr value) const {
     return {number, number.front() == '-' ? Binding::Loose : Binding::Atom};
   };
   auto real = dyn_cast<FloatAttr>(value);
-  APInt bits =
-      real ? real.getValue().bitcastToAPInt() : cast<IntegerAttr>(value).getValue();
+  APInt bits = real ? real.getValue().bitcastToAPInt()
+                    : cast<IntegerAttr>(value).getValue();
   if (type.isF32()) {
     if (!real.getValue().isFinite())
       return {format("scull::toFloat({0:x}u)", bits.getZExtValue())};
@@ -159,7 +159,7 @@ Printer::Expr Printer::getConstant(TypedAttr value) const {
 }
 
 Printer::Expr Printer::getInfix(Value x, StringRef symbol, Value y) const {
-  Binding own = StringRef("*/%").contains(symbol) ? Binding::Product
+  Binding own = StringRef("*/%").contains(symbol)  ? Binding::Product
                 : StringRef("+-").contains(symbol) ? Binding::Sum
                                                    : Binding::Loose;
   Binding right = own == Binding::Sum ? Binding::Product : Binding::Atom;
@@ -186,10 +186,11 @@ Printer::Expr Printer::toType(const Twine &expr, Type type) const {
   std::string inner = expr.str();
   if (type.isInteger(1))
     return {format("(bool)(({0}) & 1)", inner)};
-  return {format(llvm::all_of(inner, [](char c) { return llvm::isAlnum(c) || c == '_'; })
-                     ? "({0}){1}"
-                     : "({0})({1})",
-                 getType(type), inner)};
+  return {format(
+      llvm::all_of(inner, [](char c) { return llvm::isAlnum(c) || c == '_'; })
+          ? "({0}){1}"
+          : "({0})({1})",
+      getType(type), inner)};
 }
 
 std::optional<Printer::Expr> Printer::getIntegerExpr(Operation *op) const {
@@ -197,8 +198,9 @@ std::optional<Printer::Expr> Printer::getIntegerExpr(Operation *op) const {
   Type type = op->getResult(0).getType();
   auto with = [&](bool isSigned, const char *pattern) {
     return [=, this](Operation *) {
-      return toType(format(pattern, getInteger(x, isSigned), getInteger(y, isSigned)),
-                    type);
+      return toType(
+          format(pattern, getInteger(x, isSigned), getInteger(y, isSigned)),
+          type);
     };
   };
   // For an op whose operands need no cast, unless they are narrow.
@@ -206,9 +208,9 @@ std::optional<Printer::Expr> Printer::getIntegerExpr(Operation *op) const {
     return [=, this](Operation *) {
       if (isExact && (type.isIndex() || type.getIntOrFloatBitWidth() >= 32))
         return getInfix(x, symbol, y);
-      return toType(
-          format("{0} {1} {2}", getInteger(x, false), symbol, getInteger(y, false)),
-          type);
+      return toType(format("{0} {1} {2}", getInteger(x, false), symbol,
+                           getInteger(y, false)),
+                    type);
     };
   };
   auto logic = [&](const char *symbol) {
@@ -241,7 +243,8 @@ std::optional<Printer::Expr> Printer::getIntegerExpr(Operation *op) const {
       .Case<arith::MaxSIOp>(with(true, "{0} < {1} ? {1} : {0}"))
       .Case<arith::MinUIOp>(with(false, "{0} < {1} ? {0} : {1}"))
       .Case<arith::MaxUIOp>(with(false, "{0} < {1} ? {1} : {0}"))
-      .Case<arith::ExtSIOp, arith::IndexCastOp, arith::SIToFPOp>(with(true, "{0}"))
+      .Case<arith::ExtSIOp, arith::IndexCastOp, arith::SIToFPOp>(
+          with(true, "{0}"))
       .Case<arith::ExtUIOp, arith::IndexCastUIOp, arith::TruncIOp,
             arith::UIToFPOp>([&](auto) { return toType(get(x), type); })
       .Case([&](math::AbsIOp) {
@@ -255,8 +258,8 @@ std::optional<Printer::Expr> Printer::getIntegerExpr(Operation *op) const {
 
 Printer::Expr Printer::getComparison(arith::CmpIOp op) const {
   using P = arith::CmpIPredicate;
-  constexpr std::array kSymbols = {"==", "!=", "<", "<=", ">",
-                                   ">=", "<",  "<=", ">", ">="};
+  constexpr std::array kSymbols = {"==", "!=", "<",  "<=", ">",
+                                   ">=", "<",  "<=", ">",  ">="};
   P predicate = op.getPredicate();
   const char *symbol = kSymbols[static_cast<size_t>(predicate)];
   bool isSigned = predicate < P::ult;
@@ -269,15 +272,25 @@ Printer::Expr Printer::getComparison(arith::CmpIOp op) const {
 
 Printer::Expr Printer::getComparison(arith::CmpFOp op) const {
   // In the order of the predicates.
-  constexpr std::array kPatterns = {
-      "false",         "{0} == {1}",    "{0} > {1}",
-      "{0} >= {1}",    "{0} < {1}",     "{0} <= {1}",
-      "{0} < {1} || {0} > {1}",         "{0} <= {1} || {0} > {1}",
-      "!({0} < {1} || {0} > {1})",      "!({0} <= {1})",
-      "!({0} < {1})",  "!({0} >= {1})", "!({0} > {1})",
-      "{0} != {1}",    "!({0} <= {1} || {0} > {1})", "true"};
+  constexpr std::array kPatterns = {"false",
+                                    "{0} == {1}",
+                                    "{0} > {1}",
+                                    "{0} >= {1}",
+                                    "{0} < {1}",
+                                    "{0} <= {1}",
+                                    "{0} < {1} || {0} > {1}",
+                                    "{0} <= {1} || {0} > {1}",
+                                    "!({0} < {1} || {0} > {1})",
+                                    "!({0} <= {1})",
+                                    "!({0} < {1})",
+                                    "!({0} >= {1})",
+                                    "!({0} > {1})",
+                                    "{0} != {1}",
+                                    "!({0} <= {1} || {0} > {1})",
+                                    "true"};
   return {format(kPatterns[static_cast<size_t>(op.getPredicate())],
-                 get(op.getLhs(), Binding::Sum), get(op.getRhs(), Binding::Sum)),
+                 get(op.getLhs(), Binding::Sum),
+                 get(op.getRhs(), Binding::Sum)),
           Binding::Loose};
 }
 
@@ -323,7 +336,8 @@ std::optional<Printer::Expr> Printer::getFloatExpr(Operation *op) const {
       })
       .Case([&](arith::FPToUIOp) { return toType(get(x), type); })
       .Case([&](arith::FPToSIOp) {
-        return toType(format("({0}){1}", getSignedType(type.getIntOrFloatBitWidth()),
+        return toType(format("({0}){1}",
+                             getSignedType(type.getIntOrFloatBitWidth()),
                              get(x, Binding::Atom)),
                       type);
       })
@@ -340,14 +354,16 @@ LogicalResult Printer::printBody(Block &block, ValueRange variables) {
   indent += 2;
   if (failed(printBlock(block)))
     return failure();
-  auto yielded = llvm::map_to_vector(block.back().getOperands(), [&](Value value) {
-    auto argument = dyn_cast<BlockArgument>(value);
-    if (!argument || argument.getOwner() != &block)
-      return get(value);
-    std::string copy = makeName("old_");
-    line("const {0} {1} = {2};", getType(value.getType()), copy, get(value));
-    return copy;
-  });
+  auto yielded =
+      llvm::map_to_vector(block.back().getOperands(), [&](Value value) {
+        auto argument = dyn_cast<BlockArgument>(value);
+        if (!argument || argument.getOwner() != &block)
+          return get(value);
+        std::string copy = makeName("old_");
+        line("const {0} {1} = {2};", getType(value.getType()), copy,
+             get(value));
+        return copy;
+      });
   for (auto [variable, value] : llvm::zip_equal(variables, yielded))
     line("{0} = {1};", get(variable), value);
   indent -= 2;
@@ -359,11 +375,12 @@ LogicalResult Printer::printLoop(scf::ForOp loop) {
            loop.getInitArgs(), loop.getRegionIterArgs(), loop.getResults())) {
     // Loops in a nest share the variable that passes through them all.
     auto outer = dyn_cast<BlockArgument>(initial);
-    bool isShared = outer && outer.hasOneUse() && outer.getArgNumber() > 0 &&
-                    outer.getOwner() == loop->getBlock() &&
-                    isa<scf::ForOp>(loop->getParentOp()) && result.hasOneUse() &&
-                    result.use_begin()->getOwner() == loop->getBlock()->getTerminator() &&
-                    result.use_begin()->getOperandNumber() + 1 == outer.getArgNumber();
+    bool isShared =
+        outer && outer.hasOneUse() && outer.getArgNumber() > 0 &&
+        outer.getOwner() == loop->getBlock() &&
+        isa<scf::ForOp>(loop->getParentOp()) && result.hasOneUse() &&
+        result.use_begin()->getOwner() == loop->getBlock()->getTerminator() &&
+        result.use_begin()->getOperandNumber() + 1 == outer.getArgNumber();
     std::string name = isShared ? get(initial) : makeName("acc_");
     if (!isShared)
       line("{0} {1} = {2};", getType(result.getType()), name, get(initial));
@@ -371,16 +388,16 @@ LogicalResult Printer::printLoop(scf::ForOp loop) {
     bind(result, {name});
   }
   auto given = loop->getAttrOfType<StringAttr>(kNameAttr);
-  std::string counter =
-      given ? makeName(given.strref())
-            : loopDepth < 3 ? std::string(1, "ijk"[loopDepth])
-                            : "i" + std::to_string(loopDepth);
+  std::string counter = given           ? makeName(given.strref())
+                        : loopDepth < 3 ? std::string(1, "ijk"[loopDepth])
+                                        : "i" + std::to_string(loopDepth);
   bind(loop.getInductionVar(), {counter});
   line(matchPattern(loop.getStep(), m_One())
            ? "for ({4} {0} = {1}; {0} < {2}; ++{0}) {{"
            : "for ({4} {0} = {1}; {0} < {2}; {0} += {3}) {{",
-       counter, get(loop.getLowerBound()), get(loop.getUpperBound(), Binding::Sum),
-       get(loop.getStep()), getType(loop.getStep().getType()));
+       counter, get(loop.getLowerBound()),
+       get(loop.getUpperBound(), Binding::Sum), get(loop.getStep()),
+       getType(loop.getStep().getType()));
   loopDepth += !given;
   if (failed(printBody(*loop.getBody(), loop.getResults())))
     return failure();
@@ -415,7 +432,8 @@ LogicalResult Printer::refuse(Operation *op) {
 LogicalResult Printer::print(Operation *op) {
   auto isPrintable = [&](Type type) {
     if (auto vector = dyn_cast<VectorType>(type))
-      return vector.getShape() == ArrayRef(kLanes) && isa<arith::BitcastOp, scf::ForOp>(op);
+      return vector.getShape() == ArrayRef(kLanes) &&
+             isa<arith::BitcastOp, scf::ForOp>(op);
     return type.isIndex() || (type.isIntOrFloat() && !type.isF64() &&
                               type.getIntOrFloatBitWidth() <= 64 &&
                               (!isHost || type.isInteger()));

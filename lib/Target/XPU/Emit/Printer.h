@@ -50,7 +50,8 @@ protected:
   /// `value`, in parentheses if it binds more loosely than `loosest`.
   std::string get(Value value, Binding loosest = Binding::Loose) const;
   void bind(Value value, Expr expr) { exprs[value] = std::move(expr); }
-  /// Gives `value` a variable. One with no effects may go into its user instead.
+  /// Gives `value` a variable. One with no effects may go into its user
+  /// instead.
   void define(Value value, Expr expr, const Twine &hint = "v_");
 
   template <typename... Args>

@@ -40,8 +40,8 @@ static __device__ inline float32x16_t splat(float x) {
   return svor_float32x16_mz(x, zero, 0xffff);
 }
 
-static __device__ inline float32x16_t
-select(unsigned mask, float32x16_t chosen, float32x16_t other) {
+static __device__ inline float32x16_t select(unsigned mask, float32x16_t chosen,
+                                             float32x16_t other) {
   const float32x16_t zero = {};
   return vvor_float32x16_mh(zero, chosen, other, mask);
 }

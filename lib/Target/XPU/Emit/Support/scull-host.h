@@ -108,16 +108,18 @@ public:
       void *data = onDevice[at] = getTensor(at).data;
       if (!data && getBytes(at) > 0)
         return refuse(at, "has no data");
-      if (isFromHost && !(at < program.numArguments
-                              ? upload(onDevice[at], data, getBytes(at))
-                              : allocate(onDevice[at], getBytes(at))))
+      if (isFromHost &&
+          !(at < program.numArguments ? upload(onDevice[at], data, getBytes(at))
+                                      : allocate(onDevice[at], getBytes(at))))
         return false;
     }
     return true;
   }
 
   void *argument(int index) const { return onDevice[index]; }
-  void *result(int index) const { return onDevice[program.numArguments + index]; }
+  void *result(int index) const {
+    return onDevice[program.numArguments + index];
+  }
 
   // The memory lasts until the call ends.
   bool allocate(void *&memory, long long bytes) {
@@ -186,7 +188,8 @@ private:
   }
 
   void start() {
-    if ((program.numArguments && !arguments) || (program.numResults && !results)) {
+    if ((program.numArguments && !arguments) ||
+        (program.numResults && !results)) {
       fail(SCULL_XPU_INVALID_PARAMETER, "%s", "a list of tensors is null");
       return;
     }
