@@ -16,10 +16,10 @@ HERE = Path(__file__).resolve().parent
 MEBIBYTE = 1 << 20
 
 
-def make_command(tool: str, graph: Path, size: int) -> list[str]:
+def make_command(tool: str, graph: Path, rows: int, columns: int) -> list[str]:
     text = graph.read_text()
     (signature,) = re.findall(r"@main\((.*?)\)", text)
-    shapes = {"matrix": f"{size}x{size}", "row": f"{size}"}
+    shapes = {"matrix": f"{rows}x{columns}", "row": f"{columns}"}
     inputs = [f"--input={shapes[kind]}xf32=0.5" for kind in re.findall(r"!(\w+)", signature)]
     return [tool, str(graph), *re.findall(r"^// Flags: (.*)", text, re.MULTILINE), *inputs]
 
@@ -40,9 +40,9 @@ def main() -> None:
     print("| graph | kernels | least (MiB) | moved / least | temporaries (MiB) | peak (MiB) |")
     print("|---|--:|--:|--:|--:|--:|")
     for graph in sorted((HERE / "graphs").glob("*.mlir")):
-        command = make_command(options.tool, graph, options.size)
+        command = make_command(options.tool, graph, options.size, options.size)
         plan = json.loads(subprocess.check_output([*command, "--explain=json"]))
-        baseline = measure_peak_bytes(make_command(options.tool, graph, 8))
+        baseline = measure_peak_bytes(make_command(options.tool, graph, 8, 8))
         peak = measure_peak_bytes(command) - baseline
         least = plan["bytes_minimum"]
         print(

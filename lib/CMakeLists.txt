@@ -68,7 +68,7 @@ scull_library(ScullCPU
   Target/CPU/Vectorize.cpp
   LINKS ScullDialects)
 
-scull_embed(XPUSupportFiles Target/XPU/Emit/Support
+scull_embed(XPUSupportFiles ../include/scull/Target/XPU/Support
   scull-api.h scull-device.h scull-host.h)
 scull_library(ScullXPU
   Target/XPU/Allocate.cpp
@@ -80,7 +80,9 @@ scull_library(ScullXPU
   Target/XPU/InsertDMA.cpp
   Target/XPU/LanePlan.cpp
   Target/XPU/Legalize.cpp
+  Target/XPU/Limits.cpp
   Target/XPU/Outline.cpp
+  Target/XPU/Partials.cpp
   Target/XPU/Partition.cpp
   Target/XPU/PlaceFences.cpp
   Target/XPU/Reduce.cpp

@@ -8,7 +8,8 @@ build_packages=(
   llvm-22-tools mlir-22-tools ninja-build
 )
 test_packages=(
-  clang-format-22 clang-tidy-22 git libclang-rt-22-dev libgtest-dev python3-venv
+  clang-format-22 clang-tidy-22 git libclang-rt-22-dev libgtest-dev make
+  python3-venv
 )
 
 # Progress goes to standard error, so that standard output is the program's.

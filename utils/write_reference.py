@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "<!-- Written by utils/write_reference.py from the .td files. Edit those, then run it. -->"
 
 # Whatever these lists leave out comes after them, by name.
-DIALECT_ORDER = ["scull", "plan", "rt"]
+DIALECT_ORDER = ["scull", "plan", "rt", "xpu"]
 GROUP_ORDER = [
     "Framework ops",
     "Element-wise primitives",
@@ -26,7 +26,7 @@ GROUP_ORDER = [
     "Slicing and joining",
     "Derivatives",
 ]
-FOLDER_ORDER = ["Dialect/Scull", "Conversion", "Dialect/Plan", "Target/CPU", "Dialect/RT"]
+FOLDER_ORDER = ["Dialect/Scull", "Conversion", "Dialect/Plan", "Target/CPU", "Dialect/RT", "Target/XPU"]
 
 # Shorter words for upstream's summaries of types and attributes, applied in order.
 ABBREVIATIONS = [

@@ -107,11 +107,14 @@ static void addLLVMStage(OpPassManager &passes, const PipelineOptions &) {
 // XPU
 //===----------------------------------------------------------------------===//
 
-static void addXPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
+static void addXPUPlanStage(OpPassManager &passes,
+                            const PipelineOptions &options) {
   // A slice lives in the local memory of one cluster, where inputs take two
   // arrays each and outputs need room too. The tile pass splits what is still
   // too large.
-  xpu::Target target = llvm::cantFail(xpu::Target::get("xpu2"));
+  // That pass also reports an unknown arch.
+  xpu::Target target = llvm::expectedToOptional(xpu::Target::get(options.arch))
+                           .value_or(xpu::Target{.clusters = 1});
   addPlanner(passes, {.sliceBudget = target.cores * target.localBudget / 2,
                       .minSlices = target.clusters,
                       .minRun = 512,
@@ -153,6 +156,8 @@ static void addXPUTransfersStage(OpPassManager &passes,
 static void addXPUKernelsStage(OpPassManager &passes,
                                const PipelineOptions &options) {
   passes.addPass(createScullXPUOutlinePass());
+  // Only the launcher is left in the functions.
+  onFunctions(passes).addPass(createCanonicalizerPass());
   onFunctions(passes).addPass(createScullPlanMemoryPass());
   passes.nest<xpu::KernelOp>().addPass(
       createScullXPUAllocatePass({options.arch}));

@@ -2,9 +2,9 @@
 
 #include "scull/Compiler/XPU.h"
 
-#include "../Target/XPU/Emit/Support/scull-api.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Target/XPU/Emit.h"
+#include "scull/Target/XPU/Support/scull-api.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -21,7 +21,7 @@ scull::compileToXPUSources(const Program &program, StringRef name,
       program.getModule().lookupSymbol<func::FuncOp>(program.getName());
   if (!entry)
     return emitError(program.getModule().getLoc(),
-                     "the program is already lowered for another target");
+                     "the program is already lowered for a CPU");
   return xpu::emitSources(entry, name, target);
 }
 

@@ -35,11 +35,12 @@ Error Device::planFailure() {
   auto [call, count] = failure.split(':');
   failingCall = call;
   callsUntilFailure = 1;
-  if (!is_contained({"malloc", "memcpy", "free", "launch", "timeout"}, call) ||
+  if (!is_contained(
+          {"malloc", "memcpy", "free", "launch", "refusal", "timeout"}, call) ||
       (call != failure && count.getAsInteger(10, callsUntilFailure)) ||
       callsUntilFailure < 1)
     return makeError("cannot inject '{0}': expected malloc, memcpy, free, "
-                     "launch or timeout, and perhaps :N with N from 1",
+                     "launch, refusal or timeout, and perhaps :N with N from 1",
                      failure);
   return Error::success();
 }
@@ -194,13 +195,17 @@ void Device::stage(const Kernel &kernel, ArrayRef<uint64_t> arguments) {
   stagedArguments = arguments;
 }
 
-void Device::launch(int clusters, int cores) {
+Status Device::launch(int clusters, int cores) {
   const Kernel *kernel = std::exchange(staged, nullptr);
-  if (!kernel)
-    return fail("<<<...>>> follows a function that is not a kernel");
+  if (!kernel) {
+    fail("<<<...>>> follows a function that is not a kernel");
+    return InvalidParameter;
+  }
   // What follows a failed launch would only trip over its missing results.
   if (status != Success)
-    return;
+    return Success;
+  if (isInjected("refusal"))
+    return InvalidParameter;
   if (clusters < 1 || clusters > kMaxClusters || cores < 1 ||
       cores > target.cores) {
     fail(formatv("kernel '{0}': the launch <<<{1}, {2}>>> is out of range: it "
@@ -214,6 +219,7 @@ void Device::launch(int clusters, int cores) {
   } else {
     status = Launch(*this, *kernel, stagedArguments, clusters, cores).run();
   }
+  return status == InvalidParameter ? status : Success;
 }
 
 Status Device::wait() {
@@ -263,8 +269,7 @@ StringMap<void *> sim::getRuntimeFunctions() {
   });
   add("xpu_strerror", describeStatus);
   add("scull_xpu_launch", [](int clusters, int cores, void *) {
-    if (current)
-      current->launch(clusters, cores);
+    return current ? current->launch(clusters, cores) : InvalidParameter;
   });
   return functions;
 }

@@ -50,7 +50,7 @@ public:
   Status release(Pointer pointer);
   Status copy(void *to, const void *from, uint64_t bytes, int kind);
   void stage(const Kernel &kernel, llvm::ArrayRef<uint64_t> arguments);
-  void launch(int clusters, int cores);
+  Status launch(int clusters, int cores);
   Status wait();
 
   /// Fails the run, unless something already has.

@@ -8,10 +8,6 @@ using namespace llvm;
 using namespace mlir::scull;
 using namespace mlir::scull::xpu::sim;
 
-/// The part of local memory that is left to spills, scalars and return
-/// addresses, whose true size only the vendor's compiler knows.
-static constexpr int64_t kStackBytes = 1024;
-
 static std::vector<int> shuffleIds(int count, std::mt19937_64 &random) {
   std::vector<int> ids(count);
   std::iota(ids.begin(), ids.end(), 0);
@@ -32,10 +28,10 @@ void Launch::fail(int cluster, int core, uint32_t site, const Twine &problem,
 
 bool Launch::checkCapacity() {
   const xpu::Target &target = device.target;
-  if (kernel.localBytes + kStackBytes > target.localBytes)
+  if (kernel.localBytes + target.stackBytes > target.localBytes)
     device.fail(formatv("kernel '{0}': local memory is over capacity: arrays "
                         "take {1} bytes and the stack {2}, of {3}",
-                        kernel.name, kernel.localBytes, kStackBytes,
+                        kernel.name, kernel.localBytes, target.stackBytes,
                         target.localBytes));
   else if (kernel.sharedBytes > target.sharedBytes)
     device.fail(formatv("kernel '{0}': shared memory is over capacity: arrays "

@@ -3,8 +3,10 @@
 #include "scull/Compiler/XPU.h"
 #include "scull/Support/OutputFile.h"
 #include "scull/Support/Tool.h"
+#include "scull/Target/XPU/Emit.h"
 #include "scull/TensorIO/Specs.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -67,6 +69,24 @@ static LogicalResult fixShapes(Program &program, ArrayRef<std::string> shapes) {
   return program.specialize(arguments);
 }
 
+/// An earlier program of this name may have had more kernels.
+static void removeStaleKernels(StringRef folder, StringRef prefix,
+                               ArrayRef<SourceFile> files) {
+  for (int64_t number =
+           llvm::count_if(files,
+                          [](const SourceFile &file) {
+                            return StringRef(file.name).ends_with(".xpu");
+                          });
+       ; ++number) {
+    std::string path =
+        llvm::formatv("{0}/{1}_kernel{2}.xpu", folder, prefix, number);
+    auto old = llvm::MemoryBuffer::getFile(path);
+    if (!old || !(*old)->getBuffer().starts_with("// Written by Scull") ||
+        llvm::sys::fs::remove(path))
+      return;
+  }
+}
+
 static LogicalResult compile(const Flags &flags) {
   if (flags.target != "xpu")
     return reportError(makeError("cannot compile for '{0}' ahead of time: the "
@@ -76,6 +96,9 @@ static LogicalResult compile(const Flags &flags) {
     return reportError(makeError("cannot emit '{0}' for an XPU: the only form "
                                  "is --emit=source",
                                  flags.emit.getValue()));
+  if (flags.output.empty() || flags.output == "-")
+    return reportError(
+        makeError("there are several files, so -o needs a folder"));
   llvm::Expected<xpu::Target> target = xpu::Target::get(flags.arch);
   if (!target)
     return reportError(target.takeError());
@@ -85,10 +108,12 @@ static LogicalResult compile(const Flags &flags) {
   return withProgram(flags.file, entry, flags.grad, [&](Program program) {
     if (failed(fixShapes(program, flags.shapes)))
       return failure();
-    auto files = compileToXPUSources(
-        program, flags.name.empty() ? program.getName() : flags.name, *target);
-    return failed(files) ? failure()
-                         : reportError(writeFiles(flags.output, *files));
+    StringRef name = flags.name.empty() ? program.getName() : flags.name;
+    auto files = compileToXPUSources(program, name, *target);
+    if (failed(files) || failed(reportError(writeFiles(flags.output, *files))))
+      return failure();
+    removeStaleKernels(flags.output, xpu::getSymbolPrefix(name), *files);
+    return success();
   });
 }
 

@@ -44,10 +44,9 @@ struct Flags {
                        "xpu-sim for the XPU simulator")};
   Text arch{"arch", own, cl::value_desc("ARCH"), cl::init("xpu2"),
             cl::desc("The simulated device: xpu2 (default) or xpu3")};
-  Text inject{
-      "inject", own, cl::value_desc("CALL[:N]"),
-      cl::desc("Make the simulated device's Nth malloc, memcpy, free or\n"
-               "launch fail, or its Nth launch reach a timeout")};
+  Text inject{"inject", own, cl::value_desc("CALL[:N]"),
+              cl::desc("Make the Nth such call of the simulated device fail:\n"
+                       "malloc, memcpy, free, launch, refusal or timeout")};
   cl::list<std::string> inputs{
       "input", own, cl::value_desc("SPEC"),
       cl::desc("Once per argument: x.npy, model.safetensors:NAME,\n"

@@ -29,8 +29,8 @@ struct Flags {
                          cl::desc("Sets the order of the clusters and cores")};
   Text inject{
       "inject", own, cl::value_desc("FAILURE"),
-      cl::desc("CALL[:N] fails the Nth malloc, memcpy, free or\nlaunch; "
-               "timeout[:N] makes the Nth launch time out")};
+      cl::desc("CALL[:N] fails the Nth such call: malloc, memcpy,\n"
+               "free, launch, refusal or timeout")};
   cl::opt<int64_t> stepLimit{
       "step-limit", own, cl::value_desc("N"),
       cl::init(xpu::SimulatorOptions().stepLimit),

@@ -34,7 +34,8 @@ struct SimulatorOptions {
   /// Sets the order of the clusters and of the cores.
   uint64_t seed = 0;
   /// A device failure to inject, or nothing: `CALL[:N]` makes the Nth call
-  /// (from 1) of malloc, memcpy, free or launch fail, or of timeout time out.
+  /// (from 1) of malloc, memcpy, free or launch fail. `refusal` and `timeout`
+  /// are other ways for a launch to fail.
   std::string failure;
   /// A launch times out once the cores of a cluster have together taken this
   /// many steps. A step is about one scalar instruction.

@@ -1,9 +1,11 @@
-//===- Loops.h - Loops that vanish when their bounds allow ------*- C++ -*-===//
+//===- Loops.h - Loops and branches that vanish where they can --*- C++ -*-===//
 
 #ifndef SCULL_SUPPORT_LOOPS_H
 #define SCULL_SUPPORT_LOOPS_H
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "scull/Support/Size.h"
 
 namespace mlir::scull {
@@ -70,6 +72,23 @@ inline void buildTileLoop(ImplicitLocOpBuilder &b, Size size, Size step,
                   body(offset, extent);
                   return Carried();
                 });
+}
+
+inline Value compare(ImplicitLocOpBuilder &b, arith::CmpIPredicate predicate,
+                     Size x, Size y) {
+  Value left = x.toValue(b);
+  return b.createOrFold<arith::CmpIOp>(predicate, left, y.toValue(b));
+}
+
+/// Builds an scf.if, unless the condition is known.
+inline void buildIf(ImplicitLocOpBuilder &b, Value condition,
+                    function_ref<void()> body) {
+  if (matchPattern(condition, m_Zero()))
+    return;
+  OpBuilder::InsertionGuard guard(b);
+  if (!matchPattern(condition, m_One()))
+    b.setInsertionPointToStart(scf::IfOp::create(b, condition).thenBlock());
+  body();
 }
 
 } // namespace mlir::scull

@@ -187,7 +187,7 @@ void Tiler::buildSlices(int64_t dim, const Box &task, Box &slice,
     else if (auto alloc = dyn_cast<memref::AllocOp>(op))
       values.map(alloc.getResult(), cloneWithKnownSizes(b, alloc, values));
     else
-      b.clone(op, values);
+      b.clone(op, values)->removeAttr(kStageDimsAttr);
   }
 }
 
@@ -253,6 +253,13 @@ struct TilePass : scull::impl::ScullCPUTilePassBase<TilePass> {
     FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
+    for (Operation &op : getOperation().getOps()) {
+      if (op.getName().getDialectNamespace() != "xpu")
+        continue;
+      emitError(op.getLoc(), "the program is already lowered for an XPU: use "
+                             "--target=xpu-sim");
+      return signalPassFailure();
+    }
     for (auto sweep :
          llvm::make_early_inc_range(getOperation().getOps<SweepOp>())) {
       if (!sweep.hasPureBufferSemantics()) {

@@ -11,9 +11,6 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::xpu;
 
-/// What a kernel must leave of local memory for its stack. Tiles aim lower.
-constexpr int64_t kStackBytes = 1024;
-
 /// The last op in the block of `array` that uses it or an alias of it.
 static Operation *findLastUse(ArrayOp array) {
   Operation *last = array;
@@ -71,13 +68,17 @@ static LogicalResult allocate(KernelOp kernel, const Target &target) {
   for (ArrayOp array : llvm::reverse(arrays)) {
     array->moveBefore(kernel.getBody(), kernel.getBody()->begin());
     MemRefType type = array.getType();
-    (getSpace(type) == Space::Local ? local : shared) +=
+    int64_t bytes =
         type.getNumElements() * getDeviceBytes(type.getElementType());
+    if (getSpace(type) == Space::Local)
+      local += bytes;
+    else
+      shared += llvm::alignTo(bytes, kVectorBytes);
   }
-  if (local > target.localBytes - kStackBytes)
+  if (local > target.localBytes - target.stackBytes)
     return kernel.emitOpError("needs ")
            << local << " bytes of local memory, but the stack leaves "
-           << target.localBytes - kStackBytes;
+           << target.localBytes - target.stackBytes;
   if (shared > target.sharedBytes)
     return kernel.emitOpError("needs ")
            << shared << " bytes of shared memory, but a cluster has "

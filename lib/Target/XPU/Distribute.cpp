@@ -1,5 +1,6 @@
 //===- Distribute.cpp - Deal tiles out to clusters and cores --------------===//
 
+#include "Limits.h"
 #include "Partition.h"
 #include "PassSupport.h"
 #include "scull/Support/Loops.h"
@@ -15,46 +16,8 @@ using namespace mlir::scull::xpu;
 using plan::Combiner;
 using Predicate = arith::CmpIPredicate;
 
-/// These keep every offset, in elements or in bytes, within 32 bits.
-constexpr int64_t kMaxBufferBytes = int64_t(1) << 31;
-constexpr int64_t kMaxPoints = int64_t(1) << 30;
 /// How many values a compensated sum adds between two corrections.
 constexpr int64_t kUpdatesPerCarry = 16;
-
-static LogicalResult checkLimits(const SweepInfo &info) {
-  plan::SweepOp sweep = info.sweep;
-  ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
-  auto check = [&](Size size, int64_t limit,
-                   const char *rule) -> LogicalResult {
-    size = zeroUnless(b, sweep.getCondition(), size);
-    if (size.isStatic() && size.getStatic() > limit)
-      return emitError(b.getLoc(),
-                       llvm::formatv(rule, size.getStatic(), limit).str());
-    plan::requireAtMost(b, size, limit, rule);
-    return success();
-  };
-  SetVector<Value> buffers;
-  sweep.walk([&](plan::ReadOp read) { buffers.insert(read.getSource()); });
-  buffers.insert_range(sweep.getInputs());
-  buffers.insert_range(sweep.getOutputs());
-  for (Value buffer : buffers)
-    if (failed(check(countElements(b, getBase(buffer)) *
-                         getElementBytes(buffer.getType()),
-                     kMaxBufferBytes,
-                     "has a tensor of {} bytes, but the XPU's limit is {}")))
-      return failure();
-  SmallVector<Size> sizes = toSizes(b, sweep.getDomain());
-  Size most = 1;
-  for (const StageInfo &stage : info.stages) {
-    Size points = 1;
-    for (int64_t dim : stage.dims)
-      points =
-          min(points, kMaxPoints + 1) * max(min(sizes[dim], 2 * kMaxPoints), 1);
-    most = max(most, points);
-  }
-  return check(most, kMaxPoints,
-               "loops over {} elements or more, but the XPU's limit is {}");
-}
 
 /// What the user would call the buffer of the host that `part` is in.
 static std::string getSourceName(Value part) {
@@ -88,7 +51,7 @@ public:
         positions(sweep.getRank()),
         lineBytes(Partition::getLineBytes(Partition::countReads(info))) {}
 
-  void run();
+  LogicalResult run();
 
 private:
   /// Where the current tile is along one dimension. `start` is always inside
@@ -107,6 +70,7 @@ private:
     Value peer, peers, team, teams;
   };
 
+  void nameHostValues();
   void locate(int64_t dim, Size index, Size tiles);
   void buildAxis(const Axis &axis, Size worker, const Twine &name,
                  function_ref<void(Size)> body);
@@ -123,10 +87,10 @@ private:
 
   void load(Level level);
   void gather(const TileBuffer &buffer);
-  void begin(const TileBuffer &buffer);
-  void carry(const TileBuffer &buffer, Size step);
+  void prepare(const TileBuffer &buffer);
+  void compensate(const TileBuffer &buffer, Size step);
   void store(const TileBuffer &buffer);
-  void forSums(Level level, function_ref<void(const TileBuffer &)> action);
+  void forOutputs(Level level, function_ref<void(const TileBuffer &)> action);
 
   const SweepInfo &info;
   plan::SweepOp sweep;
@@ -310,7 +274,7 @@ void Distributor::load(Level level) {
   }
 }
 
-void Distributor::begin(const TileBuffer &buffer) {
+void Distributor::prepare(const TileBuffer &buffer) {
   Storage &own = storage[buffer.value];
   own.local = allocate(buffer, buffer.global ? "_tile" : "");
   if (buffer.isReduction())
@@ -320,7 +284,7 @@ void Distributor::begin(const TileBuffer &buffer) {
 }
 
 /// Moves a sum into its total, and leaves in it what that addition lost.
-void Distributor::carry(const TileBuffer &buffer, Size step) {
+void Distributor::compensate(const TileBuffer &buffer, Size step) {
   Size period = max(kUpdatesPerCarry / partition.countUpdates(buffer), 1);
   SmallVector<Value> sums = {storage[buffer.value].total,
                              storage[buffer.value].local};
@@ -376,8 +340,8 @@ void Distributor::store(const TileBuffer &buffer) {
                    team, teams, rowValue, own.partials.toValue(b), writes);
 }
 
-void Distributor::forSums(Level level,
-                          function_ref<void(const TileBuffer &)> action) {
+void Distributor::forOutputs(Level level,
+                             function_ref<void(const TileBuffer &)> action) {
   for (const TileBuffer &buffer : info.buffers)
     if (buffer.isOutput() && partition.getLevel(buffer) == level)
       action(buffer);
@@ -414,9 +378,8 @@ void Distributor::buildStage(const StageInfo &stage) {
         "unread")};
     for (AffineExpr index :
          clone.getMatchingIndexingMap(&operand).getResults()) {
-      auto loop = dyn_cast<AffineDimExpr>(index);
-      view.sizes.push_back(
-          loop ? positions[stage.dims[loop.getPosition()]].extent : 1);
+      int64_t dim = stage.dims[cast<AffineDimExpr>(index).getPosition()];
+      view.sizes.push_back(positions[dim].extent);
       view.strides.push_back(0);
     }
     operand.set(view.materialize(b));
@@ -438,7 +401,7 @@ void Distributor::buildTile() {
                  partition.getLevel(buffer) == Level::Inner;
         });
     for (const TileBuffer &buffer : written)
-      begin(buffer);
+      prepare(buffer);
     buildStage(stage);
     for (const TileBuffer &buffer : written) {
       if (!buffer.isReduction() || partition.isPartial(buffer))
@@ -453,7 +416,38 @@ void Distributor::buildTile() {
   }
 }
 
-void Distributor::run() {
+/// The names become those of the kernel's parameters.
+void Distributor::nameHostValues() {
+  auto name = [&](Size size, const Twine &text) {
+    if (!size.isStatic())
+      setName(size.toValue(b), text);
+  };
+  for (auto [dim, size] : llvm::enumerate(partition.sizes)) {
+    name(size, "size" + Twine(dim));
+    name(partition.tiles[dim], "tiles" + Twine(dim));
+    name(partition.cores[dim], "cores" + Twine(dim));
+  }
+  for (auto [axis, prefix] : {std::pair(&partition.outer, "outer_"),
+                              std::pair(&partition.inner, "inner_")}) {
+    name(axis->tiles, prefix + Twine("tiles"));
+    name(axis->groups, prefix + Twine("groups"));
+    name(axis->clusters, prefix + Twine("clusters"));
+    name(axis->steps, prefix + Twine("steps"));
+  }
+  for (const TileBuffer &buffer : info.buffers) {
+    const View &global = storage[buffer.value].global;
+    name(global.offset, "offset");
+    for (Size stride : global.strides)
+      name(stride, "stride");
+  }
+}
+
+LogicalResult Distributor::run() {
+  if (partition.groupSize.isStatic()
+          ? partition.groupSize.getStatic() > kCoresInCluster
+          : !sweep.getCondition())
+    return sweep.emitOpError(
+        "has a tile too small for a cluster to hold its slice");
   auto addGlobal = [&](Value part) {
     Value base = getBase(part), &global = globals[base];
     if (!global)
@@ -470,6 +464,7 @@ void Distributor::run() {
     if (partition.isPartial(buffer))
       own.partials = partition.countPartials(buffer);
   }
+  nameHostValues();
   const Axis &outer = partition.outer, &inner = partition.inner;
   grid = GridOp::create(b, (outer.clusters * inner.clusters).toValue(b),
                         sweep.getCondition());
@@ -487,13 +482,13 @@ void Distributor::run() {
 
   auto buildLevel = [&](Level level, function_ref<void()> loop) {
     load(level);
-    forSums(level, [&](const TileBuffer &buffer) { begin(buffer); });
+    forOutputs(level, [&](const TileBuffer &buffer) { prepare(buffer); });
     loop();
-    forSums(level, [&](const TileBuffer &buffer) {
+    forOutputs(level, [&](const TileBuffer &buffer) {
       if (const Storage &own = storage[buffer.value]; own.total)
         buildUpdate(b, own.total, own.local, buffer.combiner);
     });
-    forSums(level, [&](const TileBuffer &buffer) { store(buffer); });
+    forOutputs(level, [&](const TileBuffer &buffer) { store(buffer); });
   };
   // Neighbouring tiles go to different clusters, which evens out a last step.
   Size outerWorker = coreDigits[0] * outer.clusters + clusterDigits[0];
@@ -505,11 +500,12 @@ void Distributor::run() {
           buildTile();
           for (const TileBuffer &buffer : info.buffers)
             if (storage[buffer.value].total)
-              carry(buffer, round * inner.steps + step);
+              compensate(buffer, round * inner.steps + step);
         });
       });
     });
   });
+  return success();
 }
 
 static LogicalResult distribute(plan::SweepOp sweep, const Target &target) {
@@ -519,11 +515,13 @@ static LogicalResult distribute(plan::SweepOp sweep, const Target &target) {
   FailureOr<Tiling> tiling = Tiling::of(*info);
   if (failed(tiling))
     return failure();
-  if (llvm::any_of(sweep.getOutputs(), [](Value output) {
-        return !llvm::is_contained(
-            cast<ShapedType>(output.getType()).getShape(), 0);
-      }))
-    Distributor(*info, *tiling, target).run();
+  if (llvm::any_of(sweep.getOutputs(),
+                   [](Value output) {
+                     return !llvm::is_contained(
+                         cast<ShapedType>(output.getType()).getShape(), 0);
+                   }) &&
+      failed(Distributor(*info, *tiling, target).run()))
+    return failure();
   sweep.erase();
   return success();
 }

@@ -16,7 +16,12 @@ static SetVector<Value> getInputs(Operation *op) {
   return inputs;
 }
 
-static bool isMask(Value value) { return value.getType().isInteger(1); }
+bool xpu::hasLanes(OpOperand &operand) {
+  auto stage = cast<linalg::GenericOp>(operand.getOwner());
+  return stage.getNumLoops() > 0 &&
+         stage.getMatchingIndexingMap(&operand).isFunctionOfDim(
+             stage.getNumLoops() - 1);
+}
 
 size_t LanePlan::getFirstRun(Value value) const {
   auto [unit, run] = getPlace(value);
@@ -91,20 +96,14 @@ void LanePlan::fillRun(size_t number) {
 
 LanePlan::LanePlan(linalg::GenericOp stage,
                    function_ref<bool(OpOperand &)> isAligned) {
-  auto hasLanes = [&](OpOperand &operand) {
-    return stage.getNumLoops() > 0 &&
-           stage.getMatchingIndexingMap(&operand).isFunctionOfDim(
-               stage.getNumLoops() - 1);
-  };
+
   for (OpOperand *input : stage.getDpsInputOperands())
     if (hasLanes(*input) && stage.payloadUsesValueFromOperand(input))
       places[stage.getMatchingBlockArgument(input)] =
           isAligned && isAligned(*input) ? Place{Unit::Vector, 0}
                                          : Place{Unit::Scalar, 1};
   for (Operation &op : stage.getBody()->without_terminator()) {
-    if (llvm::any_of(op.getOperands(), [&](Value operand) {
-          return llvm::is_contained(stage.getRegionOutputArgs(), operand);
-        }))
+    if (plan::isAccumulation(op))
       continue;
     ops.push_back(&op);
     Place chosen = place(&op, static_cast<bool>(isAligned));

@@ -18,6 +18,10 @@ constexpr int64_t kMinLanes = 8;
 /// A stage that needs more slots stays scalar.
 constexpr int64_t kMaxSlots = 8;
 
+/// Whether `operand` runs along the last loop of its stage.
+bool hasLanes(OpOperand &operand);
+inline bool isMask(Value value) { return value.getType().isInteger(1); }
+
 enum class Unit : uint8_t {
   /// The same in all lanes, and so computed once.
   Uniform,

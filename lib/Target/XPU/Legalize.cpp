@@ -1,5 +1,6 @@
 //===- Legalize.cpp - Refuse what the device cannot compute ---------------===//
 
+#include "Limits.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -43,17 +44,75 @@ static LogicalResult checkOp(Operation *op) {
          << op->getName() << "'";
 }
 
-/// Whether `op` gives a position in the sweep's domain, which fits in 32 bits.
-static bool isPosition(Operation *op) {
-  if (isa_and_nonnull<arith::AddIOp>(op))
-    return llvm::all_of(op->getOperands(), [](Value operand) {
-      return isa_and_nonnull<linalg::IndexOp, plan::SliceOffsetOp>(
-          operand.getDefiningOp());
-    });
-  return isa_and_nonnull<linalg::IndexOp, plan::SliceOffsetOp>(op);
+namespace {
+/// Makes the index arithmetic of a sweep's stages 64-bit, which the device
+/// emulates, unless its range is known to fit in 32.
+class IndexWidener {
+public:
+  explicit IndexWidener(plan::SweepOp sweep) : sweep(sweep) {}
+  /// Takes the ops in order.
+  void visit(Operation *op);
+
+private:
+  /// Nothing, unless `value` stays an index.
+  std::optional<ConstantIntRanges> getRange(Value value);
+  bool staysNarrow(Operation *op);
+  Value toInt64(Value value, Operation *user);
+
+  plan::SweepOp sweep;
+  DenseMap<Value, std::optional<ConstantIntRanges>> ranges;
+};
+} // namespace
+
+std::optional<ConstantIntRanges> IndexWidener::getRange(Value value) {
+  if (!value.getType().isIndex())
+    return std::nullopt;
+  if (APInt known; matchPattern(value, m_ConstantInt(&known)))
+    return known.isSignedIntN(32)
+               ? std::optional(ConstantIntRanges::constant(known))
+               : std::nullopt;
+  int64_t size = kMaxPoints;
+  if (auto offset = value.getDefiningOp<plan::SliceOffsetOp>()) {
+    size = sweep.getStaticDomain()[offset.getDim()];
+  } else if (auto index = value.getDefiningOp<linalg::IndexOp>()) {
+    auto dims = index->getParentOp()->getAttrOfType<DenseI64ArrayAttr>(
+        plan::kStageDimsAttr);
+    if (dims && index.getDim() < dims.asArrayRef().size() &&
+        static_cast<uint64_t>(dims[index.getDim()]) <
+            sweep.getStaticDomain().size())
+      size = sweep.getStaticDomain()[dims[index.getDim()]];
+  } else {
+    return ranges.lookup(value);
+  }
+  size = ShapedType::isDynamic(size) ? kMaxPoints
+                                     : std::clamp<int64_t>(size, 1, kMaxPoints);
+  return ConstantIntRanges::fromUnsigned(APInt(64, 0), APInt(64, size - 1));
 }
 
-static Value toInt64(Value value, Operation *user, plan::SweepOp sweep) {
+bool IndexWidener::staysNarrow(Operation *op) {
+  SmallVector<ConstantIntRanges> operands;
+  for (Value operand : op->getOperands()) {
+    std::optional<ConstantIntRanges> range = getRange(operand);
+    if (!range)
+      return false;
+    operands.push_back(*range);
+  }
+  if (isa<arith::CmpIOp, arith::IndexCastOp>(op))
+    return true;
+  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::DivSIOp,
+           arith::RemSIOp>(op))
+    return false;
+  cast<InferIntRangeInterface>(op).inferResultRanges(
+      operands, [&](Value result, const ConstantIntRanges &range) {
+        // Upstream also allows for a wrap at 32 bits, and then knows nothing.
+        if (range.smin().isSignedIntN(32) && range.smax().isSignedIntN(32) &&
+            range.smin().getSExtValue() > INT32_MIN)
+          ranges[result] = range;
+      });
+  return ranges.contains(op->getResult(0));
+}
+
+Value IndexWidener::toInt64(Value value, Operation *user) {
   if (!value.getType().isIndex())
     return value;
   // The host has 64-bit indices, and must widen them before it passes them on.
@@ -63,29 +122,26 @@ static Value toInt64(Value value, Operation *user, plan::SweepOp sweep) {
                                             value);
 }
 
-static void widenIndices(Operation *op, plan::SweepOp sweep) {
+void IndexWidener::visit(Operation *op) {
   auto isIndex = [](Type type) { return type.isIndex(); };
   ImplicitLocOpBuilder b(op->getLoc(), op);
-  Type wide = b.getI64Type();
   if (auto read = dyn_cast<plan::ReadOp>(op)) {
     if (!read.getIndex().getType().isIndex())
       read.getIndexMutable().assign(
           arith::IndexCastOp::create(b, b.getIndexType(), read.getIndex()));
     return;
   }
-  if (isPosition(op) || isa<arith::ConstantOp>(op) ||
-      (llvm::none_of(op->getOperandTypes(), isIndex) &&
-       llvm::none_of(op->getResultTypes(), isIndex) &&
-       !isa<arith::IndexCastOp, arith::IndexCastUIOp>(op)))
-    return;
   bool isCast = isa<arith::IndexCastOp, arith::IndexCastUIOp>(op);
-  if (isCast && isPosition(op->getOperand(0).getDefiningOp()))
+  if (isa<arith::ConstantOp, linalg::IndexOp>(op) ||
+      (!isCast && llvm::none_of(op->getOperandTypes(), isIndex) &&
+       llvm::none_of(op->getResultTypes(), isIndex)) ||
+      staysNarrow(op))
     return;
   for (OpOperand &operand : op->getOpOperands())
-    operand.set(toInt64(operand.get(), op, sweep));
+    operand.set(toInt64(operand.get(), op));
   for (Value result : op->getResults())
     if (result.getType().isIndex())
-      result.setType(wide);
+      result.setType(b.getI64Type());
   if (!isCast)
     return;
   op->getResult(0).replaceAllUsesWith(convertScalarToDtype(
@@ -98,9 +154,7 @@ static void widenIndices(Operation *op, plan::SweepOp sweep) {
 static void fold(linalg::GenericOp stage) {
   IRRewriter rewriter(stage.getContext());
   for (Operation &op : llvm::make_early_inc_range(*stage.getBody())) {
-    if (llvm::any_of(op.getOperands(), [&](Value operand) {
-          return llvm::is_contained(stage.getRegionOutputArgs(), operand);
-        }))
+    if (plan::isAccumulation(op))
       continue;
     rewriter.setInsertionPoint(&op);
     // Poison has no spelling on the device.
@@ -119,7 +173,12 @@ static LogicalResult legalize(func::FuncOp function) {
            llvm::concat<const Type>(type.getInputs(), type.getResults()))
         if (failed(checkType(tensor, function.getLoc())))
           return failure();
+  if (function->hasAttr(rt::kKernelAttr) ||
+      llvm::any_of(function.getOps(), llvm::IsaPred<rt::TasksOp, rt::LaunchOp>))
+    return emitError(function.getLoc(),
+                     "the program is already lowered for a CPU");
   for (auto sweep : function.getOps<plan::SweepOp>()) {
+    IndexWidener widener(sweep);
     SmallVector<Operation *> ops;
     for (auto stage : sweep.getOps<linalg::GenericOp>()) {
       fold(stage);
@@ -128,7 +187,7 @@ static LogicalResult legalize(func::FuncOp function) {
     for (Operation *op : ops) {
       if (failed(checkOp(op)))
         return failure();
-      widenIndices(op, sweep);
+      widener.visit(op);
     }
   }
   return success();

@@ -56,6 +56,17 @@ struct Accesses : DenseMap<Value, unsigned> {
     (*this)[turn.getOdd()] |= kinds;
   }
 
+  /// An array may be either of what an `xpu.alternate` makes of it.
+  unsigned lookUpWithAliases(Value buffer) const {
+    unsigned kinds = lookup(buffer);
+    if (auto turn = buffer.getDefiningOp<AlternateOp>())
+      kinds |= lookup(turn.getEven()) | lookup(turn.getOdd());
+    for (Operation *user : buffer.getUsers())
+      if (auto turn = dyn_cast<AlternateOp>(user))
+        kinds |= lookup(turn.getNow()) | lookup(turn.getNext());
+    return kinds;
+  }
+
   void clearUpTo(FenceScope scope) {
     Space space = scope == FenceScope::Local ? Space::Local : Space::Shared;
     for (auto &[buffer, kinds] : *this)
@@ -159,6 +170,9 @@ static void placeFences(Block &block, Accesses &pending) {
           pending.lookup(turn.getEven()) | pending.lookup(turn.getOdd());
       for (Value array : turn.getResults())
         pending[array] |= kinds;
+      // Any later fence would also wait for the copy that is about to start.
+      fence(OpBuilder(&op), op.getLoc(), pending,
+            [&](Value buffer) { return buffer == turn.getNow() ? kDMA : 0; });
       continue;
     }
     Accesses own = summarize(&op);
@@ -166,8 +180,11 @@ static void placeFences(Block &block, Accesses &pending) {
       std::optional<Space> space = getSpace(buffer.getType());
       if (isa<BarrierOp>(op))
         return space == Space::Shared ? ~kScalarRead : 0;
-      // A kernel writes each element of global memory once, and never reads it.
-      return space == Space::Global ? 0 : getConflicts(own.lookup(buffer));
+      // A kernel never reads or overwrites what it has written to global
+      // memory.
+      return space == Space::Global
+                 ? 0
+                 : getConflicts(own.lookUpWithAliases(buffer));
     });
     if (op.getNumRegions() == 0 || isOneCopy(&op)) {
       pending.add(own);

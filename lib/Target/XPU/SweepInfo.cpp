@@ -35,8 +35,6 @@ static LogicalResult addUse(SweepInfo &info, OpOperand &operand) {
   auto &[stage, stageDims] = info.stages.back();
   TileBuffer use = {operand.get()};
   AffineMap map = stage.getMatchingIndexingMap(&operand);
-  if (!map.isProjectedPermutation())
-    return stage.emitOpError("must index its operands by its loops alone");
   for (unsigned dim : llvm::seq(map.getNumResults()))
     use.dims.push_back(stageDims[map.getDimPosition(dim)]);
   use.lastUser = info.stages.size() - 1;
@@ -89,6 +87,11 @@ static LogicalResult addStage(SweepInfo &info, linalg::GenericOp stage) {
     return stage.emitOpError("needs ")
            << kStageDimsAttr << ", with a dimension of the sweep for each loop "
            << "and every dimension that is cut";
+  if (!llvm::all_of(stage.getIndexingMapsArray(),
+                    [](AffineMap map) { return map.isProjectedPermutation(); }))
+    return stage.emitOpError("must index its operands by its loops alone");
+  if (stage.getNumDpsInits() == 0)
+    return stage.emitOpError("must have an output");
   info.stages.push_back({stage, dims});
   for (OpOperand &operand : stage->getOpOperands())
     if ((stage.isDpsInit(&operand) ||

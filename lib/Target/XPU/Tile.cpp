@@ -48,6 +48,10 @@ static SweepOp isolate(ImplicitLocOpBuilder &b, const SweepInfo &info,
     if (offset && llvm::is_contained(stage.dims, offset.getDim()))
       values.map(offset.getResult(),
                  SliceOffsetOp::create(b, rename(offset.getDim())));
+    else if (auto size = dyn_cast<SliceSizeOp>(op);
+             size && llvm::is_contained(stage.dims, size.getDim()))
+      values.map(size.getResult(),
+                 SliceSizeOp::create(b, rename(size.getDim())));
     else if (isa<arith::ConstantOp>(op))
       b.clone(op, values);
   }

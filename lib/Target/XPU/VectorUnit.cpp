@@ -73,6 +73,10 @@ Value VectorUnit::binary(Operator kind, Value x, Value y) {
     y = y.getType().isF32() ? before.createOrFold<arith::NegFOp>(y)
                             : before.createOrFold<arith::SubIOp>(integer(0), y);
     kind = Operator::Add;
+  } else if (kind == Operator::Sub && isVector(x) &&
+             getElementTypeOrSelf(x).isInteger()) {
+    y = VBinaryOp::create(b, kind, integer(0), y);
+    kind = Operator::Add;
   }
   if (!isVector(y))
     std::swap(x, y);

@@ -31,11 +31,6 @@ private:
     IRMapping vectors;
   };
 
-  bool hasLanes(OpOperand &operand) {
-    return !loops.empty() &&
-           stage.getMatchingIndexingMap(&operand).isFunctionOfDim(loops.size() -
-                                                                  1);
-  }
   bool isAligned(OpOperand &operand);
   /// How many loops enclose the accumulator of `output`, if it can have one.
   size_t getDepth(unsigned output);
@@ -46,6 +41,10 @@ private:
   void cloneScalar(Operation *op, Size lane, IRMapping &values);
   void foldLanes(ArrayRef<unsigned> outputs);
 
+  bool isShared(unsigned operand) const {
+    return getSpace(views[operand].base.getType()) == Space::Shared;
+  }
+  Value loadVector(unsigned operand, const Lanes &lanes);
   Value getVector(Value value, Lanes &lanes);
   Value getScalar(Value value, Size lane, IRMapping &values);
   /// The one of `sums`, which are like `accumulators`, that `output` has.
@@ -86,8 +85,8 @@ Vectorizer::Vectorizer(linalg::GenericOp stage)
   // Passing shared memory through slots would only add work.
   bool isSharedAligned =
       llvm::all_of(stage->getOpOperands(), [&](OpOperand &operand) {
-        return getSpace(operand.get().getType()) != Space::Shared ||
-               !hasLanes(operand) || isAligned(operand);
+        return !isShared(operand.getOperandNumber()) || !hasLanes(operand) ||
+               isAligned(operand);
       });
   if (!loops.empty() && isSharedAligned &&
       getKnownBound(loops.back().toFoldResult(b)).value_or(kLanes) >= kMinLanes)
@@ -163,6 +162,19 @@ void Vectorizer::update(unsigned output, Size lane, Value element) {
   memref::StoreOp::create(b, element, array, index);
 }
 
+/// Shared memory has no masked accesses. It needs none, since the exchanges
+/// give no part of an aligned vector to another core.
+Value Vectorizer::loadVector(unsigned operand, const Lanes &lanes) {
+  Value vector =
+      VLoadOp::create(b, views[operand].base, locate(operand, lanes.first),
+                      isShared(operand) ? Value() : lanes.mask);
+  if (!lanes.mask || !isShared(operand))
+    return vector;
+  Value zero =
+      arith::ConstantOp::create(b, b.getZeroAttr(getElementTypeOrSelf(vector)));
+  return VSelectOp::create(b, lanes.mask, vector, VSplatOp::create(b, zero));
+}
+
 /// Gives a scalar where all lanes are equal, except for a mask.
 Value Vectorizer::getVector(Value value, Lanes &lanes) {
   if (Value known = lanes.vectors.lookupOrNull(value))
@@ -170,8 +182,7 @@ Value Vectorizer::getVector(Value value, Lanes &lanes) {
   Value vector;
   if (plan->getPlace(value).unit != Unit::Uniform) {
     unsigned operand = cast<BlockArgument>(value).getArgNumber();
-    vector = VLoadOp::create(b, views[operand].base,
-                             locate(operand, lanes.first), lanes.mask);
+    vector = loadVector(operand, lanes);
   } else if (vector = uniforms.lookupOrDefault(value);
              vector.getType().isInteger(1)) {
     Value all = arith::ConstantIntOp::create(b, kAllLanes, 32);
@@ -190,7 +201,6 @@ static Value bitcast(ImplicitLocOpBuilder &b, Value value, Type element) {
 }
 
 void Vectorizer::buildRun(const LanePlan::Run &run, Lanes &lanes) {
-  auto isMask = [](Value value) { return value.getType().isInteger(1); };
   auto masks = llvm::filter_to_vector(run.results, isMask);
   auto inputs = llvm::filter_to_vector(run.inputs, std::not_fn(isMask));
   auto results = llvm::filter_to_vector(run.results, std::not_fn(isMask));
@@ -285,12 +295,13 @@ void Vectorizer::buildVectors(Lanes &lanes, VectorUnit &unit) {
       sum = unit.combine(combiner, sum, element);
       continue;
     }
-    Value array = views[getOperand(index)].base;
-    Value at = locate(getOperand(index), lanes.first);
+    unsigned operand = getOperand(index);
     if (combiner != Combiner::assign)
-      element = unit.combine(
-          combiner, VLoadOp::create(b, array, at, lanes.mask), element);
-    VStoreOp::create(b, unit.toVector(element), array, at, lanes.mask);
+      element = unit.combine(combiner, loadVector(operand, lanes), element);
+    element = unit.toVector(element);
+    VStoreOp::create(b, element, views[operand].base,
+                     locate(operand, lanes.first),
+                     isShared(operand) ? Value() : lanes.mask);
   }
 }
 
@@ -410,6 +421,8 @@ static LogicalResult checkStage(linalg::GenericOp stage) {
       !plan::hasPlainIndexing(stage))
     return stage.emitOpError(
         "must index parts of local or shared arrays by its loops alone");
+  if (stage.getNumDpsInits() == 0)
+    return stage.emitOpError("must have an output");
   for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits()))
     if (failed(plan::matchUpdate(stage, output)))
       return stage.emitOpError("must store or accumulate output ") << output;

@@ -1,4 +1,4 @@
-//===- View.h - Strided parts of flat buffers -------------------*- C++ -*-===//
+//===- View.h - Flat buffers, and strided parts of them ---------*- C++ -*-===//
 //
 // Inside a kernel every buffer is flat, and every part of one is a single
 // memref.reinterpret_cast of it.
@@ -9,10 +9,10 @@
 #define SCULL_LIB_TARGET_XPU_VIEW_H
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/XPU/IR/XPU.h"
+#include "scull/Support/Loops.h"
 
 namespace mlir::scull::xpu {
 
@@ -123,23 +123,6 @@ inline void buildReset(ImplicitLocOpBuilder &b, Value target,
                          body,
                          plan::getIdentity(combiner, type.getElementType()));
                    });
-}
-
-inline Value compare(ImplicitLocOpBuilder &b, arith::CmpIPredicate predicate,
-                     Size x, Size y) {
-  Value left = x.toValue(b);
-  return b.createOrFold<arith::CmpIOp>(predicate, left, y.toValue(b));
-}
-
-/// Builds an scf.if, unless the condition is known.
-inline void buildIf(ImplicitLocOpBuilder &b, Value condition,
-                    function_ref<void()> body) {
-  if (matchPattern(condition, m_Zero()))
-    return;
-  OpBuilder::InsertionGuard guard(b);
-  if (!matchPattern(condition, m_One()))
-    b.setInsertionPointToStart(scf::IfOp::create(b, condition).thenBlock());
-  body();
 }
 
 } // namespace mlir::scull::xpu

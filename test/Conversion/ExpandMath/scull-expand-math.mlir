@@ -27,16 +27,27 @@ func.func @scalars(%x: f64) -> f64 {
   return %6 : f64
 }
 
-// Only huge angles are left to the C library.
+// Huge angles are reduced with integers, in a branch of their own.
 // CHECK-LABEL: @angles(
+// CHECK-NOT: i64
 // CHECK: scf.if
-// CHECK: math.sin
-// CHECK: scf.if
-// CHECK: math.cos
+// CHECK: arith.muli %{{.+}} : vector<8xi64>
 func.func @angles(%x: vector<8xf32>) -> vector<8xf32> {
   %0 = math.sin %x : vector<8xf32>
   %1 = math.cos %0 : vector<8xf32>
   return %1 : vector<8xf32>
+}
+
+// In f64 they are left to the C library.
+// CHECK-LABEL: @wide_angles(
+// CHECK: scf.if
+// CHECK: math.sin
+// CHECK: scf.if
+// CHECK: math.cos
+func.func @wide_angles(%x: vector<4xf64>) -> vector<4xf64> {
+  %0 = math.sin %x : vector<4xf64>
+  %1 = math.cos %0 : vector<4xf64>
+  return %1 : vector<4xf64>
 }
 
 // CHECK-LABEL: @constant_exponent(

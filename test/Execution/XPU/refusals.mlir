@@ -14,9 +14,9 @@
 // RUN: %fails "xpu_malloc of 8 bytes failed with error 705" %{sum} --inject=malloc:2
 // RUN: %fails "kernel scull_main_kernel0 failed with error 714" %{sum} --inject=launch
 
-// RUN: %{compile} --entry=sum --shape=65536x8192xf32
-// RUN: %fails "has a tensor of 2147745792 bytes, but the XPU's limit is 2147483648" \
-// RUN:   %{compile} --entry=sum --shape=65536x8193xf32
+// RUN: %{compile} --entry=sum --shape=65536x8191xf32
+// RUN: %fails "'scull.rowwise_sum' op has a tensor of 2147483648 bytes, but the XPU's limit is" \
+// RUN:   %{compile} --entry=sum --shape=65536x8192xf32
 func.func @sum(%x: tensor<?x?xf32>) -> tensor<?xf32> {
   %0 = scull.rowwise_sum %x : (tensor<?x?xf32>) -> tensor<?xf32>
   return %0 : tensor<?xf32>

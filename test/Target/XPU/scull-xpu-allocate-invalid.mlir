@@ -15,7 +15,7 @@ xpu.kernel @local(%i: index) {
 
 // -----
 
-// expected-error @below {{needs 262148 bytes of shared memory, but a cluster has 262144}}
+// expected-error @below {{needs 262208 bytes of shared memory, but a cluster has 262144}}
 xpu.kernel @shared() {
   %a = xpu.array "a" : memref<65537xf32, #xpu.space<shared>>
 }

@@ -156,7 +156,7 @@ func.func @no_inner_axis(%x: memref<4xf32>, %out: memref<4xf32>) {
 !part = memref<?xf32, strided<[1], offset: ?>>
 
 func.func @too_many_bytes(%x: memref<536870913xf32>, %out: memref<536870913xf32>) {
-  // expected-error @below {{has a tensor of 2147483652 bytes, but the XPU's limit is 2147483648}}
+  // expected-error @below {{has a tensor of 2147483652 bytes, but the XPU's limit is 2147483647}}
   plan.sweep [536870913] slice [1]
       ins(%xs = %x[0] : memref<536870913xf32>) outs(%outs = %out[0] : memref<536870913xf32>) {
     linalg.generic {indexing_maps = [#each, #each], iterator_types = ["parallel"]}
@@ -183,6 +183,39 @@ func.func @too_many_points(%x: memref<65536xf32>, %out: memref<65536xf32>) {
     ^bb0(%in: f32, %old: f32):
       %0 = arith.addf %old, %in : f32
       linalg.yield %0 : f32
+    }
+    plan.yield
+  }
+  return
+}
+
+// -----
+
+func.func @group_too_large(%x: memref<4096xf32>, %out: memref<f32>) {
+  // expected-error @below {{has a tile too small for a cluster to hold its slice}}
+  plan.sweep [4096] slice [whole] ins(%xs = %x[0] : memref<4096xf32>) outs(%sum = %out[] addf : memref<f32>)
+      attributes {xpu.tiling = {outer = array<i64>, tile = array<i64: 16>}} {
+    linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>], iterator_types = ["reduction"]}
+        ins(%xs : memref<4096xf32, strided<[1], offset: ?>>) outs(%sum : memref<f32, strided<[], offset: ?>>)
+        attrs = {plan.dims = array<i64: 0>} {
+    ^bb0(%in: f32, %old: f32):
+      %0 = arith.addf %old, %in : f32
+      linalg.yield %0 : f32
+    }
+    plan.yield
+  }
+  return
+}
+
+// -----
+
+func.func @no_output(%x: memref<16xf32>) {
+  plan.sweep [16] slice [1] ins(%xs = %x[0] : memref<16xf32>) outs() {
+    // expected-error @below {{must have an output}}
+    linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+        ins(%xs : memref<?xf32, strided<[1], offset: ?>>) attrs = {plan.dims = array<i64: 0>} {
+    ^bb0(%in: f32):
+      linalg.yield
     }
     plan.yield
   }

@@ -82,7 +82,7 @@ func.func @empty(%x: memref<0xf32>, %out: memref<0xf32>) {
 }
 
 // CHECK-LABEL: @unknown_size(
-// CHECK: rt.require {{.*}}has a tensor of {} bytes, but the XPU's limit is {}" (%{{.+}}, %c2147483648)
+// CHECK: rt.require {{.*}}has a tensor of {} bytes, but the XPU's limit is {}" (%{{.+}}, %c2147483647)
 // CHECK: rt.require {{.*}}loops over {} elements or more, but the XPU's limit is {}" (%{{.+}}, %c1073741824)
 // CHECK: xpu.grid %{{.+}} when %arg3 {
 func.func @unknown_size(%x: memref<?xf32>, %out: memref<?xf32>, %size: index, %needed: i1) {

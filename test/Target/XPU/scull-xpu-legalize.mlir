@@ -66,3 +66,24 @@ func.func @folding(%out: memref<64xi64>) {
   }
   return
 }
+
+// CHECK-LABEL: @known_range(
+// CHECK: %[[SMALL:.+]] = arith.muli %{{.+}}, %{{.+}} : index
+// CHECK: %[[WIDE:.+]] = arith.index_cast %[[SMALL]] : index to i64
+// CHECK: arith.muli %[[WIDE]], %{{.+}} : i64
+func.func @known_range(%out: memref<1000xi64>) {
+  plan.sweep [1000] slice [1] ins() outs(%part = %out[0] : memref<1000xi64>) {
+    linalg.generic {indexing_maps = [#each], iterator_types = ["parallel"]}
+        outs(%part : !part) attrs = {plan.dims = array<i64: 0>} {
+    ^bb0(%old: i64):
+      %i = linalg.index 0 : index
+      %c1000 = arith.constant 1000 : index
+      %small = arith.muli %i, %c1000 : index
+      %large = arith.muli %small, %small : index
+      %0 = arith.index_cast %large : index to i64
+      linalg.yield %0 : i64
+    }
+    plan.yield
+  }
+  return
+}

@@ -190,3 +190,36 @@ xpu.kernel @branch(%i: index, %taken: i1) {
   }
   %0 = xpu.vload %a[%i] : !local
 }
+
+// CHECK-LABEL: @array_behind_a_turn(
+// CHECK: xpu.dma
+// CHECK-NEXT: xpu.fence local
+// CHECK-NEXT: xpu.vload
+// CHECK-NEXT: xpu.fence all
+xpu.kernel @array_behind_a_turn(%x: !global, %i: index) {
+  %a = xpu.array "a" : !local
+  %b = xpu.array "b" : !local
+  %now, %next = xpu.alternate %i, %a, %b : !local
+  xpu.dma %i from %x[%i] to %now[%i] : !global, !local
+  %0 = xpu.vload %a[%i] : !local
+}
+
+// A fence after the copy of the next tile would wait for that one too.
+// CHECK-LABEL: @wait_before_prefetch(
+// CHECK: scf.for
+// CHECK-NEXT: xpu.fence local
+// CHECK-NEXT: xpu.alternate
+// CHECK-NEXT: xpu.dma
+// CHECK-NEXT: memref.load
+// CHECK: xpu.fence all
+xpu.kernel @wait_before_prefetch(%x: !global, %i: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %a = xpu.array "a" : !local
+  %b = xpu.array "b" : !local
+  scf.for %step = %c0 to %i step %c1 {
+    %now, %next = xpu.alternate %step, %a, %b : !local
+    xpu.dma %i from %x[%i] to %next[%i] : !global, !local
+    %0 = memref.load %now[%i] : !local
+  }
+}

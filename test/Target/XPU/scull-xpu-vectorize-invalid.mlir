@@ -68,3 +68,17 @@ func.func @store(%x: !local, %out: !local, %i: index) {
   }
   return
 }
+
+// -----
+
+func.func @no_output(%x: memref<16xf32, #xpu.space<local>>, %i: index) {
+  xpu.grid %i {
+    // expected-error @below {{must have an output}}
+    linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+        ins(%x : memref<16xf32, #xpu.space<local>>) {
+    ^bb0(%in: f32):
+      linalg.yield
+    }
+  }
+  return
+}

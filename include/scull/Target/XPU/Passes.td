@@ -26,7 +26,7 @@ def ScullXPULegalizePass : XPUPass<"scull-xpu-legalize"> {
   let description = [{
     That is f64, integers of unusual widths, and math functions that
     `scull-expand-math` has left. A stage's own arithmetic on indices becomes
-    64-bit, since an index has 32 bits on the device.
+    64-bit, unless its range fits the 32 bits that an index has on the device.
   }];
 }
 
@@ -107,8 +107,9 @@ def ScullXPUPlaceFencesPass
   let summary = "Place a fence wherever two units could race on an array";
   let description = [{
     The units are the scalar one, the vector one and DMA. A fence goes as late
-    and as far outside loops as it can, so that copies overlap with work. Shared
-    memory is fenced before a barrier, and global memory before the kernel ends.
+    and as far outside loops as it can, but the wait for a tile comes before the
+    next one's copy starts. Shared memory is fenced before a barrier, and global
+    memory before the kernel ends.
   }];
 }
 

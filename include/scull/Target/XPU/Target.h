@@ -20,8 +20,9 @@ struct Target {
   int64_t clusters;
   /// In each cluster.
   int64_t cores = 64;
-  /// A core's local memory, and how much of it the stack leaves for arrays.
-  int64_t localBytes = 8192, localBudget = 6656;
+  /// A core's local memory, the least that its stack needs, and what tiles are
+  /// planned for. The rest is for arrays that only later passes add.
+  int64_t localBytes = 8192, stackBytes = 1024, localBudget = 6656;
   /// A cluster's shared memory.
   int64_t sharedBytes = 256 << 10;
 };

@@ -177,6 +177,13 @@ FailureOr<Update> plan::matchUpdate(linalg::GenericOp op, unsigned output) {
                 *combiner};
 }
 
+bool plan::isAccumulation(Operation &op) {
+  auto stage = cast<linalg::GenericOp>(op.getParentOp());
+  return llvm::any_of(op.getOperands(), [&](Value operand) {
+    return llvm::is_contained(stage.getRegionOutputArgs(), operand);
+  });
+}
+
 SmallVector<Size> plan::getLoopSizes(ImplicitLocOpBuilder &builder,
                                      linalg::GenericOp op) {
   SmallVector<std::optional<Size>> found(op.getNumLoops());

@@ -158,11 +158,38 @@ LogicalResult ReadOp::verify() {
 }
 
 //===----------------------------------------------------------------------===//
+// Exchanges
+//===----------------------------------------------------------------------===//
+
+template <typename Op>
+static LogicalResult verifyExchange(Op op) {
+  int64_t peers = getConstantIntValue(op.getPeers()).value_or(1);
+  int64_t teams = getConstantIntValue(op.getTeams()).value_or(1);
+  if (peers < 1 || teams < 1 || peers > kCoresInCluster / teams)
+    return op.emitOpError("needs 1 to ")
+           << kCoresInCluster << " peers in all its teams";
+  if constexpr (requires { op.getCombiner(); }) {
+    StringRef name = arith::stringifyAtomicRMWKind(op.getCombiner());
+    Type element = op.getPart().getType().getElementType();
+    if (op.getCombiner() == arith::AtomicRMWKind::assign ||
+        name.ends_with("f") != isa<FloatType>(element))
+      return op.emitOpError("cannot combine ") << element << " with " << name;
+  }
+  return success();
+}
+
+LogicalResult AllReduceOp::verify() { return verifyExchange(*this); }
+LogicalResult BroadcastOp::verify() { return verifyExchange(*this); }
+LogicalResult ReduceOp::verify() { return verifyExchange(*this); }
+
+//===----------------------------------------------------------------------===//
 // Vectors
 //===----------------------------------------------------------------------===//
 
-static LogicalResult verifyAlignment(Operation *op, MemRefType array,
-                                     Value index) {
+static LogicalResult verifyAccess(Operation *op, MemRefType array, Value index,
+                                  Value mask) {
+  if (mask && getSpace(array) != Space::Local)
+    return op->emitOpError("has a mask only in local memory");
   if (holdsVectors(array) &&
       getConstantIntValue(index).value_or(0) % kLanes == 0)
     return success();
@@ -172,11 +199,11 @@ static LogicalResult verifyAlignment(Operation *op, MemRefType array,
 }
 
 LogicalResult VLoadOp::verify() {
-  return verifyAlignment(*this, getArray().getType(), getIndex());
+  return verifyAccess(*this, getArray().getType(), getIndex(), getMask());
 }
 
 LogicalResult VStoreOp::verify() {
-  return verifyAlignment(*this, getArray().getType(), getIndex());
+  return verifyAccess(*this, getArray().getType(), getIndex(), getMask());
 }
 
 LogicalResult VBinaryOp::verify() {
@@ -188,6 +215,9 @@ LogicalResult VBinaryOp::verify() {
            << stringifyOperator(getKind()) << " for " << element;
   if (getKind() >= Operator::Sll && isa<VectorType>(getLhs().getType()))
     return emitOpError("shifts by a scalar");
+  if (getKind() == Operator::Sub && element.isInteger() &&
+      isa<VectorType>(getLhs().getType()))
+    return emitOpError("subtracts integers only from a scalar");
   return success();
 }
 

@@ -108,9 +108,9 @@ void KernelPrinter::printVectorStore(VStoreOp op) {
       format(isFloat ? "{0}" : "scull::toFloat({0})", get(op.getValue()))};
   if (op.getMask())
     arguments.push_back(get(op.getMask()));
-  line("{0};", formatCall(format("vstore_{0}_float32x16{1}",
-                                 getMemoryName(op.getArray()),
-                                 op.getMask() ? "_mh" : ""),
+  line("{0};", formatCall(format(op.getMask() ? "scull::store"
+                                              : "vstore_{0}_float32x16",
+                                 getMemoryName(op.getArray())),
                           arguments, indent));
 }
 
@@ -164,9 +164,12 @@ LogicalResult KernelPrinter::printOther(Operation *op) {
              " & 0xffff");
       })
       .Case([&](VBinaryOp op) {
+        bool isFloat = getElementTypeOrSelf(op.getType()).isF32();
+        if (!isFloat && op.getKind() == Operator::Sub)
+          return call("scull::subtract");
         call((isa<VectorType>(op.getLhs().getType()) ? "vv" : "sv") +
-             stringifyOperator(op.getKind()) + "_" +
-             StringRef(getType(op.getType())).drop_back(2));
+             stringifyOperator(op.getKind()) +
+             (isFloat ? "_float32x16" : "_uint32x16"));
       })
       .Default([&](Operation *) { isKnown = false; });
   return isKnown ? success() : refuse(op);

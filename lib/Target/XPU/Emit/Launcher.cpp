@@ -94,7 +94,7 @@ lib{0}.a: {0}.o $(KERNELS:=.o)
 	$(AR) rcs $@ $^ $(KERNELS:=.device.bin.o)
 
 {0}.o: {0}.cpp {0}.h scull-api.h scull-host.h
-	$(XPU_CXX) $(FLAGS) -fwrapv -x xpu --xpu-host-only \
+	$(XPU_CXX) $(FLAGS) -fwrapv -x xpu --xpu-host-only -fxpu-launch-return \
 	    -I"$(or $(XRE),$(error set XRE to the folder that holds include/xpu))/include" -c $< -o $@
 
 # This also writes $*.device.bin.o.
@@ -105,12 +105,11 @@ lib{0}.a: {0}.o $(KERNELS:=.o)
 namespace {
 class LauncherPrinter : public Printer {
 public:
-  LauncherPrinter(func::FuncOp entry, StringRef prefix)
-      : Printer(/*isHost=*/true), entry(entry), prefix(prefix),
+  LauncherPrinter(func::FuncOp entry, StringRef prefix, const Target &target)
+      : Printer(/*isHost=*/true), entry(entry), prefix(prefix), target(target),
         symbols(entry->getParentOp()) {}
 
-  FailureOr<std::vector<SourceFile>> run(FunctionType signature,
-                                         const Target &target);
+  FailureOr<std::vector<SourceFile>> run(FunctionType signature);
 
 private:
   LogicalResult printOther(Operation *op) override;
@@ -118,13 +117,14 @@ private:
   LogicalResult printConstant(memref::GetGlobalOp op);
   LogicalResult printSize(memref::DimOp op);
   void printResult(rt::ResultOp op);
-  LogicalResult printBody();
+  LogicalResult printEntry();
 
   void check(StringRef method, ArrayRef<std::string> arguments);
   std::string getList(ValueRange values) const;
 
   func::FuncOp entry;
   std::string prefix;
+  const Target &target;
   SymbolTable symbols;
   llvm::MapVector<Operation *, KernelSource> kernels;
   /// What comes before the body: the kernels and the constants.
@@ -164,10 +164,13 @@ LogicalResult LauncherPrinter::printLaunch(LaunchOp op) {
     line("if ({0}) {{", get(op.getCondition()));
     indent += 2;
   }
-  line("{0};", formatCall(format("{0}<<<{1}, 64, call.stream>>>", source.name,
-                                 get(op.getClusters(), Binding::Atom)),
-                          arguments, indent));
-  check("wait", quote(source.name));
+  std::string code = makeName("code_");
+  line("{0});",
+       formatCall(format("const int {0} = ({1}<<<{2}, {3}, call.stream>>>",
+                         code, source.name,
+                         get(op.getClusters(), Binding::Atom), target.cores),
+                  arguments, indent));
+  check("wait", {quote(source.name), code});
   if (op.getCondition()) {
     indent -= 2;
     line("}");
@@ -253,7 +256,7 @@ LogicalResult LauncherPrinter::printOther(Operation *op) {
 }
 
 /// Sizes and checks come first, so that a query for the shapes can end there.
-LogicalResult LauncherPrinter::printBody() {
+LogicalResult LauncherPrinter::printEntry() {
   for (BlockArgument argument : entry.getArguments())
     bind(argument, {format("call.argument({0})", argument.getArgNumber())});
   SetVector<Operation *> later;
@@ -271,9 +274,9 @@ LogicalResult LauncherPrinter::printBody() {
       llvm::all_of(later, [&](Operation *op) { return succeeded(print(op)); }));
 }
 
-FailureOr<std::vector<SourceFile>> LauncherPrinter::run(FunctionType signature,
-                                                        const Target &target) {
-  if (failed(printBody()))
+FailureOr<std::vector<SourceFile>>
+LauncherPrinter::run(FunctionType signature) {
+  if (failed(printEntry()))
     return failure();
   std::string types, described, kernelNames;
   for (auto [kind, list] : {std::pair("argument", signature.getInputs()),
@@ -319,6 +322,6 @@ xpu::emitSources(func::FuncOp entry, StringRef name, const Target &target) {
   if (!signature || !entry.getBody().hasOneBlock())
     return entry.emitOpError("is not an entry function on buffers: run the "
                              "stages of the XPU pipeline first");
-  return LauncherPrinter(entry, getSymbolPrefix(name))
-      .run(cast<FunctionType>(signature.getValue()), target);
+  return LauncherPrinter(entry, getSymbolPrefix(name), target)
+      .run(cast<FunctionType>(signature.getValue()));
 }

@@ -108,18 +108,19 @@ std::string Printer::get(Value value, Binding loosest) const {
   return expr.binding > loosest ? "(" + expr.text + ")" : expr.text;
 }
 
-void Printer::define(Value value, Expr expr, const Twine &hint) {
+void Printer::define(Value value, Expr expr, StringRef hint) {
   Operation *op = value.getDefiningOp();
   auto given = op->getAttrOfType<StringAttr>(kNameAttr);
   Operation *user = value.hasOneUse() ? *value.user_begin() : nullptr;
   // A product could be contracted with its user, and one of several yielded
   // values could read a variable that an earlier one has set.
   if (user && user->getBlock() == op->getBlock() && !given && isPure(op) &&
-      hint.str() == "v_" && expr.text.size() <= kLongestInlined &&
+      hint.empty() && expr.text.size() <= kLongestInlined &&
       !isa<arith::MulFOp>(op) &&
       !(isa<scf::YieldOp>(user) && user->getNumOperands() > 1))
     return bind(value, std::move(expr));
-  std::string name = given ? makeName(given.strref()) : makeName(hint);
+  std::string name =
+      given ? makeName(given.strref()) : makeName(hint.empty() ? "v_" : hint);
   line("const {0} {1} = {2};", getType(value.getType()), name, expr.text);
   bind(value, {name});
 }
@@ -148,7 +149,8 @@ Printer::Expr Printer::getConstant(TypedAttr value) const {
   if (type.isInteger(1))
     return {bits.isOne() ? "true" : "false"};
   if (type.isIndex()) {
-    // A stride that does not fit is only ever multiplied by 0.
+    // The limits leave only strides too large for this, of dimensions of
+    // size 1.
     bits = bits.trunc(isHost ? 64 : 32);
     if (bits.isMinSignedValue())
       return {format("{0} - 1", bits.getSExtValue() + 1), Binding::Loose};
@@ -173,8 +175,8 @@ std::string Printer::getInteger(Value value, bool isSigned) const {
   Type type = value.getType();
   std::string atom = get(value, Binding::Atom);
   if (type.isIndex())
-    // On the device an unsigned index is one that is known not to be negative.
-    return isSigned || !isHost ? atom : "(unsigned long long)" + atom;
+    return isSigned ? atom
+                    : (isHost ? "(unsigned long long)" : "(unsigned)") + atom;
   unsigned width = type.getIntOrFloatBitWidth();
   if (!isSigned)
     return width < 32 ? "(unsigned)" + atom : atom;
@@ -220,12 +222,16 @@ std::optional<Printer::Expr> Printer::getIntegerExpr(Operation *op) const {
   if (type.isIndex() && isa<arith::MinSIOp, arith::MaxSIOp>(op))
     return Expr{format("{0}({1}, {2})", isa<arith::MinSIOp>(op) ? "min" : "max",
                        get(x), get(y))};
+  if (isHostIndex && isa<arith::DivUIOp, arith::RemUIOp>(op))
+    return Expr{format("{0}({1}, {2})",
+                       isa<arith::DivUIOp>(op) ? "quotient" : "modulo", get(x),
+                       get(y))};
   return TypeSwitch<Operation *, std::optional<Expr>>(op)
       .Case<arith::AddIOp>(plain("+"))
       .Case<arith::SubIOp>(plain("-"))
       .Case<arith::MulIOp>(plain("*"))
-      .Case<arith::DivUIOp>(plain("/", !isHostIndex))
-      .Case<arith::RemUIOp>(plain("%", !isHostIndex))
+      .Case<arith::DivUIOp>(plain("/"))
+      .Case<arith::RemUIOp>(plain("%"))
       .Case<arith::ShLIOp>(plain("<<", !isHostIndex))
       .Case<arith::ShRUIOp>(plain(">>", !isHostIndex))
       .Case<arith::AndIOp>(logic(type.isInteger(1) ? "&&" : "&"))
@@ -365,7 +371,8 @@ LogicalResult Printer::printBody(Block &block, ValueRange variables) {
         return copy;
       });
   for (auto [variable, value] : llvm::zip_equal(variables, yielded))
-    line("{0} = {1};", get(variable), value);
+    if (value != get(variable))
+      line("{0} = {1};", get(variable), value);
   indent -= 2;
   return success();
 }

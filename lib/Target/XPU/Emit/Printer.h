@@ -36,7 +36,8 @@ protected:
     Binding binding = Binding::Atom;
   };
 
-  explicit Printer(bool isHost) : isHost(isHost) {}
+  explicit Printer(bool isHost)
+      : isHost(isHost), names{"i", "j", "k", "min", "max", "call", "scull"} {}
 
   /// Prints an op that is neither arithmetic nor a loop or a branch.
   virtual LogicalResult printOther(Operation *op) = 0;
@@ -50,9 +51,9 @@ protected:
   /// `value`, in parentheses if it binds more loosely than `loosest`.
   std::string get(Value value, Binding loosest = Binding::Loose) const;
   void bind(Value value, Expr expr) { exprs[value] = std::move(expr); }
-  /// Gives `value` a variable. One with no effects may go into its user
-  /// instead.
-  void define(Value value, Expr expr, const Twine &hint = "v_");
+  /// Gives `value` a variable. With no `hint` for its name and no effects,
+  /// it may go into its user instead.
+  void define(Value value, Expr expr, StringRef hint = "");
 
   template <typename... Args>
   static std::string format(const char *pattern, Args &&...args) {

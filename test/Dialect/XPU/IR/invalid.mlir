@@ -999,3 +999,45 @@ func.func @vselect_of_two_types(%vf: !vf, %vi: !vi, %i: index, %n: i32) {
   }
   return
 }
+
+// -----
+
+xpu.kernel @masked_shared(%i: index, %mask: i32) {
+  %a = xpu.array "a" : memref<16xf32, #xpu.space<shared>>
+  // expected-error @below {{has a mask only in local memory}}
+  %0 = xpu.vload %a[%i] if %mask : memref<16xf32, #xpu.space<shared>>
+}
+
+// -----
+
+xpu.kernel @integer_difference(%x: i32) {
+  %v = xpu.vsplat %x : i32
+  // expected-error @below {{subtracts integers only from a scalar}}
+  %0 = xpu.vbinary sub %v, %v : vector<16xi32>, vector<16xi32>
+}
+
+// -----
+
+xpu.kernel @no_peers(%i: index) {
+  %c0 = arith.constant 0 : index
+  %a = xpu.array "a" : memref<16xf32, #xpu.space<local>>
+  // expected-error @below {{needs 1 to 64 peers in all its teams}}
+  xpu.all_reduce addf %a peer %i of %c0 team %i of %i : memref<16xf32, #xpu.space<local>>
+}
+
+// -----
+
+xpu.kernel @too_many_peers(%i: index) {
+  %c16 = arith.constant 16 : index
+  %a = xpu.array "a" : memref<16xf32, #xpu.space<local>>
+  // expected-error @below {{needs 1 to 64 peers in all its teams}}
+  xpu.all_reduce addf %a peer %i of %c16 team %i of %c16 : memref<16xf32, #xpu.space<local>>
+}
+
+// -----
+
+xpu.kernel @wrong_combiner(%i: index) {
+  %a = xpu.array "a" : memref<16xf32, #xpu.space<local>>
+  // expected-error @below {{cannot combine 'f32' with addi}}
+  xpu.all_reduce addi %a peer %i of %i team %i of %i : memref<16xf32, #xpu.space<local>>
+}

@@ -95,11 +95,11 @@ xpu.kernel @vectors(%at: index, %n: i32) {
   %half = arith.constant 0.5 : f32
   %floats = xpu.array "floats" : !local
   %integers = xpu.array "integers" : !shared
-  // CHECK: %[[X:.+]] = xpu.vload %[[FLOATS]][%[[AT]]] : memref<32xf32,
-  // CHECK: %[[I:.+]] = xpu.vload %[[INTS]][%[[AT]]] if %[[N]] : memref<32xi32,
+  // CHECK: %[[X:.+]] = xpu.vload %[[FLOATS]][%[[AT]]] if %[[N]] : memref<32xf32,
+  // CHECK: %[[I:.+]] = xpu.vload %[[INTS]][%[[AT]]] : memref<32xi32,
   // CHECK: %[[Y:.+]] = xpu.vsplat %[[HALF]] : f32
-  %x = xpu.vload %floats[%at] : !local
-  %i = xpu.vload %integers[%at] if %n : !shared
+  %x = xpu.vload %floats[%at] if %n : !local
+  %i = xpu.vload %integers[%at] : !shared
   %y = xpu.vsplat %half : f32
   // CHECK: %[[Z:.+]] = xpu.vbinary mul %[[HALF]], %[[X]] : f32, vector<16xf32>
   // CHECK: xpu.vbinary sub %[[X]], %[[Y]] : vector<16xf32>, vector<16xf32>
@@ -113,8 +113,8 @@ xpu.kernel @vectors(%at: index, %n: i32) {
   %sum = xpu.vmac %x, %y, %z
   %mask = xpu.vcompare le %x, %y
   %k = xpu.vselect %mask, %i, %j : vector<16xi32>
-  // CHECK: xpu.vstore %[[SUM]], %[[FLOATS]][%[[AT]]] : memref<32xf32,
-  // CHECK: xpu.vstore %[[K]], %[[INTS]][%[[AT]]] if %[[MASK]] : memref<32xi32,
-  xpu.vstore %sum, %floats[%at] : !local
-  xpu.vstore %k, %integers[%at] if %mask : !shared
+  // CHECK: xpu.vstore %[[SUM]], %[[FLOATS]][%[[AT]]] if %[[MASK]] : memref<32xf32,
+  // CHECK: xpu.vstore %[[K]], %[[INTS]][%[[AT]]] : memref<32xi32,
+  xpu.vstore %sum, %floats[%at] if %mask : !local
+  xpu.vstore %k, %integers[%at] : !shared
 }

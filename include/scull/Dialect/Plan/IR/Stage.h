@@ -76,6 +76,9 @@ struct Update {
 /// Fails if the output's old value is used in any other way.
 FailureOr<Update> matchUpdate(linalg::GenericOp op, unsigned output);
 
+/// Whether `op`, of a stage's body, uses the old value of an output.
+bool isAccumulation(Operation &op);
+
 /// The extent of each loop, static wherever an operand says so.
 SmallVector<Size> getLoopSizes(ImplicitLocOpBuilder &builder,
                                linalg::GenericOp op);

@@ -18,7 +18,7 @@ namespace mlir::scull::xpu {
 constexpr int64_t kLanes = 16;
 constexpr int64_t kVectorBytes = 64;
 constexpr int64_t kAllLanes = (1 << kLanes) - 1;
-constexpr int64_t kMaxClusters = 255;
+constexpr int64_t kMaxClusters = 255, kCoresInCluster = 64;
 
 /// What the emitted source calls the value of an op, or a loop's counter.
 constexpr StringLiteral kNameAttr = "xpu.name";

@@ -226,6 +226,7 @@ def XPU_BarrierOp : XPU_DeviceOp<"barrier"> {
 class XPU_ExchangeOp<string mnemonic, list<Trait> traits = []>
     : XPU_DeviceOp<mnemonic, traits> {
   dag position = (ins Index:$peer, Index:$peers, Index:$team, Index:$teams);
+  let hasVerifier = 1;
   string positionFormat = " `peer` $peer `of` $peers `team` $team `of` $teams ";
 }
 
@@ -333,7 +334,7 @@ def XPU_VBinaryOp : XPU_DeviceOp<"vbinary", [Pure,
   let summary = "Combines a vector or a scalar with a vector";
   let description = [{
     Floats have `add`, `sub` and `mul`, and integers have all but `mul`. A shift
-    moves `rhs` by the scalar `lhs`.
+    moves `rhs` by the scalar `lhs`, and an integer `sub` needs a scalar too.
 
     ```mlir
     %half = xpu.vbinary mul %point5, %x : f32, vector<16xf32>

@@ -30,5 +30,5 @@ int xpu_wait(XPUStream stream = nullptr);
 const char *xpu_strerror(int status);
 
 /// What `<<<...>>>` becomes. It starts the kernel that was just called.
-void scull_xpu_launch(int clusters, int cores, XPUStream stream = nullptr);
+int scull_xpu_launch(int clusters, int cores, XPUStream stream = nullptr);
 }

@@ -36,14 +36,12 @@ static __device__ inline float32x16_t toFloat(uint32x16_t bits) {
 
 // These two use a bitwise or, which changes no NaN and no zero.
 static __device__ inline float32x16_t splat(float x) {
-  const float32x16_t zero = {};
-  return svor_float32x16_mz(x, zero, 0xffff);
+  return svor_float32x16_mz(x, (float32x16_t)(0.0f), 0xffff);
 }
 
 static __device__ inline float32x16_t select(unsigned mask, float32x16_t chosen,
                                              float32x16_t other) {
-  const float32x16_t zero = {};
-  return vvor_float32x16_mh(zero, chosen, other, mask);
+  return vvor_float32x16_mh((float32x16_t)(0.0f), chosen, other, mask);
 }
 
 static __device__ inline uint32x16_t splat(unsigned bits) {
@@ -53,6 +51,16 @@ static __device__ inline uint32x16_t splat(unsigned bits) {
 static __device__ inline uint32x16_t select(unsigned mask, uint32x16_t chosen,
                                             uint32x16_t other) {
   return toBits(select(mask, toFloat(chosen), toFloat(other)));
+}
+
+static __device__ inline uint32x16_t subtract(unsigned x, uint32x16_t y) {
+  return reinterpret_cast<uint32x16_t>(
+      svsub_int32x16(x, reinterpret_cast<int32x16_t>(y)));
+}
+
+// Leaves alone the lanes where the mask is not set.
+static __device__ inline void store(float *to, float32x16_t x, unsigned mask) {
+  vstore_lm_int32x16_mh((int *)to, reinterpret_cast<int32x16_t>(x), mask);
 }
 
 // Unlike fmax and fmin, these two keep a NaN and put -0 below +0.

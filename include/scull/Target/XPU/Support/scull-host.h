@@ -17,6 +17,13 @@ namespace {
 inline long long min(long long a, long long b) { return a < b ? a : b; }
 inline long long max(long long a, long long b) { return a < b ? b : a; }
 
+inline long long quotient(unsigned long long a, unsigned long long b) {
+  return a / b;
+}
+inline long long modulo(unsigned long long a, unsigned long long b) {
+  return a % b;
+}
+
 struct TensorType {
   int elementBytes, rank;
   // A negative size stands for any size.
@@ -107,7 +114,7 @@ public:
     for (int at = 0; at < count; ++at) {
       void *data = onDevice[at] = getTensor(at).data;
       if (!data && getBytes(at) > 0)
-        return refuse(at, "has no data");
+        return refuse(at, "%s", "has no data");
       if (isFromHost &&
           !(at < program.numArguments ? upload(onDevice[at], data, getBytes(at))
                                       : allocate(onDevice[at], getBytes(at))))
@@ -137,9 +144,10 @@ public:
            copy(memory, data, bytes, XPU_HOST_TO_DEVICE);
   }
 
-  // A fault shows only here, so waiting after each launch tells which it was.
-  bool wait(const char *kernel) {
-    const int code = xpu_wait(stream);
+  // `launched` is what the launch gave. A fault shows only in the wait, so
+  // waiting after each launch tells which kernel it was.
+  bool wait(const char *kernel, int launched) {
+    const int waited = xpu_wait(stream), code = launched ? launched : waited;
     if (code)
       outcome.kernel = kernel;
     return !code || report(code, "kernel %s", kernel);
@@ -175,16 +183,12 @@ private:
   bool checkShape(int at, int rank, const long long *shape) {
     const ScullXpuTensor &tensor = getTensor(at);
     if (tensor.rank != rank)
-      return refuse(at, "") ||
-             fail(SCULL_XPU_INVALID_PARAMETER, "must have rank %d, but has %d",
-                  rank, tensor.rank);
+      return refuse(at, "must have rank %d, but has %d", rank, tensor.rank);
     for (int dim = 0; dim < rank; ++dim)
       if (shape[dim] >= 0 && tensor.shape[dim] != shape[dim])
-        return refuse(at, "") ||
-               fail(SCULL_XPU_INVALID_PARAMETER,
-                    "must have size %lld in dimension %d, but has %lld",
-                    shape[dim], dim, tensor.shape[dim]);
-    return getBytes(at) >= 0 || refuse(at, "has a negative or huge size");
+        return refuse(at, "must have size %lld in dimension %d, but has %lld",
+                      shape[dim], dim, tensor.shape[dim]);
+    return getBytes(at) >= 0 || refuse(at, "%s", "has a negative or huge size");
   }
 
   void start() {
@@ -229,11 +233,12 @@ private:
     return false;
   }
 
-  bool refuse(int at, const char *reason) {
+  template <typename... Values>
+  bool refuse(int at, const char *format, Values... values) {
     const bool isArgument = at < program.numArguments;
-    return fail(SCULL_XPU_INVALID_PARAMETER, "%s %d %s",
-                isArgument ? "argument" : "result",
-                isArgument ? at : at - program.numArguments, reason);
+    append("%s %d ", isArgument ? "argument" : "result",
+           isArgument ? at : at - program.numArguments);
+    return fail(SCULL_XPU_INVALID_PARAMETER, format, values...);
   }
 
   template <typename Value>

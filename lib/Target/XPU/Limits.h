@@ -1,0 +1,19 @@
+//===- Limits.h - The sizes that 32-bit offsets allow -----------*- C++ -*-===//
+
+#ifndef SCULL_LIB_TARGET_XPU_LIMITS_H
+#define SCULL_LIB_TARGET_XPU_LIMITS_H
+
+#include "SweepInfo.h"
+
+namespace mlir::scull::xpu {
+
+constexpr int64_t kMaxBufferBytes = INT32_MAX;
+/// How many elements one stage may loop over.
+constexpr int64_t kMaxPoints = int64_t(1) << 30;
+
+/// Fails with a diagnostic, or makes the launcher check what is not yet known.
+LogicalResult checkLimits(const SweepInfo &info);
+
+} // namespace mlir::scull::xpu
+
+#endif // SCULL_LIB_TARGET_XPU_LIMITS_H
