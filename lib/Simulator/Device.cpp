@@ -268,7 +268,7 @@ StringMap<void *> sim::getRuntimeFunctions() {
     return current ? current->wait() : InvalidParameter;
   });
   add("xpu_strerror", describeStatus);
-  add("scull_xpu_launch", [](int clusters, int cores, void *) {
+  add("scull_xpu_launch", [](int clusters, int cores, void *) -> int {
     return current ? current->launch(clusters, cores) : InvalidParameter;
   });
   return functions;

@@ -27,10 +27,9 @@ struct Flags {
                                   cl::desc("Once per argument of main")};
   cl::opt<uint64_t> seed{"seed", own, cl::value_desc("N"),
                          cl::desc("Sets the order of the clusters and cores")};
-  Text inject{
-      "inject", own, cl::value_desc("FAILURE"),
-      cl::desc("CALL[:N] fails the Nth such call: malloc, memcpy,\n"
-               "free, launch, refusal or timeout")};
+  Text inject{"inject", own, cl::value_desc("FAILURE"),
+              cl::desc("CALL[:N] fails the Nth such call: malloc, memcpy,\n"
+                       "free, launch, refusal or timeout")};
   cl::opt<int64_t> stepLimit{
       "step-limit", own, cl::value_desc("N"),
       cl::init(xpu::SimulatorOptions().stepLimit),
