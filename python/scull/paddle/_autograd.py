@@ -1,0 +1,131 @@
+"""Runs a traceable function on Paddle tensors, as one node of Paddle's autograd graph."""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import scull
+from scull import _trees
+
+Reach = Sequence[Collection[int]]
+"""For each result, the positions of the arguments that its gradient reaches."""
+
+
+class Node:
+    """`compute(static, *arguments)`, compiled and differentiable to any order."""
+
+    def __init__(self, compute: Callable[..., Any]) -> None:
+        self._compute = compute
+        self.jitted = scull.jit(compute, static_argnums=(0,))
+
+    def __call__(
+        self, static: Hashable, arguments: Sequence[Any], reach: Reach | None = None
+    ) -> Any:
+        import paddle
+
+        positions = [i for i, x in enumerate(arguments) if isinstance(x, paddle.Tensor)]
+        wanted = {i for i in positions if _wants_gradient(arguments[i])}
+        if not wanted or not paddle.is_grad_enabled():
+            return self.jitted(static, *arguments)
+        others = [None if isinstance(x, paddle.Tensor) else x for x in arguments]
+        call = _Call(self, static, others, positions, wanted, reach)
+        results = _layer().apply(call, *(arguments[i] for i in positions))
+        leaves = results if isinstance(results, list | tuple) else [results]
+        return _trees.unflatten(call.structure, list(leaves))
+
+    @cached_property
+    def pullback(self) -> "Node":
+        """From the arguments and the gradients of some results, the gradients of some arguments.
+
+        It computes the forward values again. In a memory-bound region that costs less than storing
+        them and reading them back.
+        """
+
+        def compute(static: Any, *arrays: Any) -> tuple[Any, ...]:
+            inner, count, wrt, given = static
+
+            def chosen_results(*chosen: Any) -> tuple[Any, ...]:
+                replaced = dict(zip(wrt, chosen, strict=True))
+                arguments = [replaced.get(i, x) for i, x in enumerate(arrays[:count])]
+                results, _ = _trees.flatten(self._compute(inner, *arguments))
+                return tuple(results[i] for i in given)
+
+            _, pull = scull.vjp(chosen_results, *(arrays[i] for i in wrt))
+            return tuple(pull(arrays[count:]))
+
+        return Node(compute)
+
+
+def _wants_gradient(tensor: Any) -> bool:
+    return not tensor.stop_gradient and bool(tensor.is_floating_point())
+
+
+@dataclass
+class _Call:
+    """One call of a node. The tensors are not here: Paddle keeps them, and frees them in time."""
+
+    node: Node
+    static: Hashable
+    others: list[Any]
+    positions: list[int]
+    wanted: set[int]
+    reach: Reach | None
+    structure: Any = None
+
+    def _arguments(self, tensors: Sequence[Any]) -> list[Any]:
+        arguments = self.others.copy()
+        for position, tensor in zip(self.positions, tensors, strict=True):
+            arguments[position] = tensor
+        return arguments
+
+    def _reached(self, result: int) -> set[int]:
+        return self.wanted if self.reach is None else self.wanted.intersection(self.reach[result])
+
+    def forward(self, context: Any, tensors: Sequence[Any]) -> tuple[Any, ...]:
+        tree = self.node.jitted(self.static, *self._arguments(tensors))
+        results, self.structure = _trees.flatten(tree)
+        context.differentiable = [
+            i for i, x in enumerate(results) if x.is_floating_point() and self._reached(i)
+        ]
+        context.mark_non_differentiable(
+            *(x for i, x in enumerate(results) if i not in context.differentiable)
+        )
+        context.set_materialize_grads(False)
+        context.save_for_backward(*tensors)
+        context.versions = [tensor.inplace_version for tensor in tensors]
+        return tuple(results)
+
+    def backward(self, context: Any, gradients: Sequence[Any]) -> tuple[Any, ...]:
+        tensors = context.saved_tensor()
+        if context.versions != [tensor.inplace_version for tensor in tensors]:
+            raise scull.ScullError(
+                "a tensor that the backward pass needs was changed in place after the forward "
+                "pass. Change a clone of it instead"
+            )
+        given = tuple(i for i in context.differentiable if gradients[i] is not None)
+        # None, not zeros, for the rest: an optimiser skips a parameter that has no gradient.
+        wrt = tuple(sorted({position for i in given for position in self._reached(i)}))
+        found = {}
+        if wrt:
+            arguments = self._arguments(tensors)
+            static = (self.static, len(arguments), wrt, given)
+            results = self.node.pullback(static, [*arguments, *(gradients[i] for i in given)])
+            found = dict(zip(wrt, results, strict=True))
+        return tuple(found.get(position) for position in self.positions)
+
+
+@cache
+def _layer() -> Any:
+    """The PyLayer, which cannot be defined until Paddle is imported."""
+    import paddle
+
+    def forward(context: Any, call: _Call, *tensors: Any) -> tuple[Any, ...]:
+        context.call = call
+        return call.forward(context, tensors)
+
+    def backward(context: Any, *gradients: Any) -> Any:
+        return context.call.backward(context, gradients)
+
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    return type("Scull", (paddle.autograd.PyLayer,), methods)

@@ -1,0 +1,212 @@
+"""Traces a function of Paddle ops into PIR, and reads that program."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import scull
+from scull import _trees
+
+from ._interception import ExactScalars, intercepted
+from ._program import INTEGERS, Builder, Op, Program, Slot, Value
+from ._watch import Watch
+
+# Paddle has one default program for all threads.
+_LOCK = threading.RLock()
+# The ops whose results share their first operand's memory in eager mode.
+_VIEWS = {
+    *[
+        "reshape",
+        "flatten",
+        "squeeze",
+        "unsqueeze",
+        "transpose",
+        "slice",
+        "strided_slice",
+        "expand",
+    ],
+    *["split", "split_with_num", "unbind", "diagonal", "as_strided", "view_shape", "view_dtype"],
+    *["tensor_unfold", "index_select_strided", "real", "imag", "as_real", "as_complex"],
+    "share_data_",
+}
+_WRITES = {"assign_value_", "set_value_", "set_value_with_tensor_"}
+_EXACT_INTEGERS = 2**53
+
+
+@dataclass
+class Capture:
+    """A traced function."""
+
+    program: Program
+    tensors: dict[Value, Any]
+    """The parameters, buffers and other tensors that the function reached on its own."""
+    structure: Any
+    results: list[Any]
+    """The leaves of what it returned: each is a Value, or is returned as it is."""
+
+
+def dtype_name(dtype: Any) -> str:
+    """`float32` for `paddle.float32`."""
+    return str(dtype.name).lower()
+
+
+@contextmanager
+def _static_mode() -> Iterator[None]:
+    """For this thread alone. Paddle's own guard also traps any thread that starts meanwhile."""
+    import paddle
+
+    state = vars(paddle.base.framework.global_var)
+    tracer, state["_dygraph_tracer_"] = state["_dygraph_tracer_"], None
+    paddle.base.core._switch_tracer(None)
+    try:
+        yield
+    finally:
+        state["_dygraph_tracer_"] = tracer
+        paddle.base.core._switch_tracer(tracer)
+
+
+def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any], watch: Watch) -> Capture:
+    """Traces `call` on stand-ins for `tensors`, with their shapes.
+
+    Whatever it raises means that the function has no PIR program with the meaning of eager mode.
+    """
+    import paddle
+    from paddle.jit.dy2static.utils import graph_tracing_guard
+
+    main = paddle.static.Program()
+    exact: ExactScalars = {}
+    with (
+        _LOCK,
+        _static_mode(),
+        paddle.static.program_guard(main, paddle.static.Program()),
+    ):
+        failure = None
+        # The guard releases the tensors that it has met only if its body ends normally.
+        with graph_tracing_guard(main) as context:
+            inputs = [paddle.static.data(f"x{i}", x.shape, x.dtype) for i, x in enumerate(tensors)]
+            for value, tensor in zip(inputs, tensors, strict=True):
+                value.stop_gradient = tensor.stop_gradient
+            try:
+                with intercepted(watch, exact):
+                    returned = call(inputs)
+            except Exception as error:
+                failure = error
+            finally:
+                changed = watch.undo()
+        if failure:
+            raise failure
+        if changed:
+            raise scull.UnsupportedError(f"it changes Python state: {', '.join(changed)}")
+        reached, stand_ins = context.get_params_with_values()
+        pairs = zip([*inputs, *stand_ins], [*tensors, *reached], strict=True)
+        if any(value.stop_gradient != tensor.stop_gradient for value, tensor in pairs):
+            raise scull.UnsupportedError("it changes stop_gradient of an argument or a parameter")
+        reader = _Reader(exact)
+        for op in main.global_block().ops:
+            reader.add(op)
+        if reader.parameter_count != len(reached):
+            raise scull.UnsupportedError("it creates parameters")
+        leaves, structure = _trees.flatten(returned)
+        results = [reader.result(leaf) for leaf in leaves]
+        program = reader.builder.program
+        program.outputs = [leaf for leaf in results if isinstance(leaf, Value)]
+        live = dict(zip(map(reader.result, stand_ins), reached, strict=True))
+        return Capture(program, live, structure, results)
+
+
+class _Reader:
+    """Reads a live PIR block. An op that writes to a tensor becomes one that gives a new tensor."""
+
+    def __init__(self, exact: ExactScalars) -> None:
+        self.builder = Builder()
+        self.parameter_count = 0
+        self._exact = exact
+        self._outside: set[Value] = set()
+        self._base_of_view: dict[Value, Value] = {}
+        self._overwritten: set[Value] = set()
+
+    def result(self, leaf: Any) -> Any:
+        import paddle
+
+        if isinstance(leaf, paddle.pir.Value):
+            return self._operand(leaf)
+        if leaf is None or isinstance(leaf, paddle.Tensor | str | int | float):
+            return leaf
+        raise scull.UnsupportedError(f"it returns a {type(leaf).__name__}")
+
+    def add(self, source: Any) -> None:
+        name = source.name().removeprefix("pd_op.")
+        builtin = name.startswith("builtin.")
+        if source.num_regions() or ("." in name and not builtin):
+            raise scull.UnsupportedError(f"its program has the op '{name}'")
+        op = Op(
+            name,
+            [self._operand(value) for value in source.operands_source()],
+            [_slot(value) for value in source.results()],
+            source.attrs(),
+            () if builtin else source.get_input_names(),
+            () if builtin else source.get_output_intermediate_status(),
+        )
+        self._restore_scalars(op, self._exact.get(source.id(), {}))
+        _check_integers(op)
+        self.builder.add(op, [value.id for value in source.results()])
+        self.parameter_count += name == "builtin.parameter"
+        if name in ("data", "builtin.parameter"):
+            self._outside.update(op.writes)
+        elif name in _VIEWS or (name == "cast" and op.reads[0].dtype == op.writes[0].dtype):
+            base = self._base_of_view.get(op.reads[0], op.reads[0])
+            self._base_of_view.update(dict.fromkeys(op.writes, base))
+        elif name.endswith("_") and name != "batch_norm_":
+            self._overwrite(op)
+
+    def _operand(self, value: Any) -> Slot:
+        slot = self.builder.slots[value.id] if value.initialized() else None
+        if isinstance(slot, Value) and self._base_of_view.get(slot) in self._overwritten:
+            raise scull.UnsupportedError("it uses a view of a tensor that it has changed in place")
+        return slot
+
+    def _overwrite(self, op: Op) -> None:
+        target = op.reads[0]
+        if op.name not in _WRITES or target in self._outside or target in self._base_of_view:
+            raise scull.UnsupportedError(
+                f"it changes an argument, a buffer or a view in place ({op.name})"
+            )
+        self._overwritten.add(target)
+        slots = self.builder.slots
+        slots.update({key: op.results[0] for key, slot in slots.items() if slot is target})
+
+    def _restore_scalars(self, op: Op, numbers: dict[str, float]) -> None:
+        for name, number in numbers.items():
+            if name in op.attributes:
+                op.attributes[name] = number
+            elif name in op.operand_names:
+                value = Value((1,), "float64" if isinstance(number, float) else "int64")
+                full = Op("full", [], [value], {"shape": [1], "value": number})
+                self.builder.program.ops.append(full)
+                op.operands[op.operand_names.index(name)] = value
+                if op.writes[0].dtype in INTEGERS:
+                    _check_exact([number])
+
+
+def _check_integers(op: Op) -> None:
+    if op.name in ("full", "assign_value_", "scale") and op.writes[0].dtype in INTEGERS:
+        _check_exact([op.attributes.get(name, 0) for name in ("value", "bias")])
+        _check_exact(op.attributes.get("values", []))
+
+
+def _check_exact(numbers: Sequence[float]) -> None:
+    if any(isinstance(n, float) and abs(n) >= _EXACT_INTEGERS for n in numbers):
+        raise scull.UnsupportedError("it has an integer of 2^53 or more, which PIR rounds")
+
+
+def _slot(value: Any) -> Slot:
+    if not value.initialized():
+        return None
+    if value.is_combine():
+        parts = value.type().as_vec_type().as_list()
+        return tuple(Value(tuple(t.shape), dtype_name(t.dtype), value.stop_gradient) for t in parts)
+    if not value.is_dense_tensor_type():
+        raise scull.UnsupportedError(f"it has a tensor that is not dense: {value.type()}")
+    return Value(tuple(value.shape), dtype_name(value.dtype), value.stop_gradient)

@@ -1,0 +1,192 @@
+"""Makes Paddle's static mode mean what eager mode means, for the length of one trace.
+
+Each patch closes a gap through which static mode would silently give other numbers. The patches
+are seen by every thread, so they step aside wherever Paddle is in eager mode.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+import scull
+from scull import _trees
+
+from ._eager import Parameter, signatures
+from ._watch import Watch
+
+ExactScalars = dict[int, dict[str, float]]
+"""For the id of an op, the Python numbers that it was given, by parameter."""
+
+_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"]
+_OPERATORS = [
+    *(side + name for side in ("", "r") for name in [*_ARITHMETIC, "and", "or", "xor"]),
+    *["lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "abs", "invert", "lshift", "rshift"],
+    *["getitem", "setitem", "bool", "int", "float", "index"],
+]
+# What does not depend on a tensor's elements.
+_METADATA = {
+    *["__class__", "__dict__", "shape", "ndim", "size", "dim", "dtype", "type", "name", "place"],
+    *["stop_gradient", "trainable", "persistable", "placements", "process_mesh", "is_dist"],
+}
+
+
+@contextmanager
+def intercepted(watch: Watch, exact: ExactScalars) -> Iterator[None]:
+    """Applies the patches. `watch` and `exact` receive what they observe."""
+    with ExitStack() as stack:
+
+        def patch(owner: Any, name: str, replacement: Any) -> None:
+            if name in vars(owner):
+                stack.callback(setattr, owner, name, vars(owner)[name])
+            else:
+                stack.callback(delattr, owner, name)
+            setattr(owner, name, replacement)
+
+        stack.enter_context(warnings.catch_warnings())
+        # Static mode only warns that `x.add_(y)` leaves x as it was.
+        warnings.filterwarnings("error", ".*does not perform inplace operation")
+        warnings.filterwarnings("ignore", "Tensor do not have 'place' interface")
+        _watch_layers(patch, watch)
+        _trace_outside_tensors(patch)
+        _keep_scalars(patch, exact)
+        _keep_literals(patch)
+        _guard_values(patch)
+        yield
+
+
+Patch = Callable[[Any, str, Any], None]
+
+
+def _watch_layers(patch: Patch, watch: Watch) -> None:
+    """Finds the layers that the function reaches by any route, and what it reads of them."""
+    import paddle
+
+    tracing = paddle.base.dygraph.base.in_to_static_mode
+    assign = paddle.nn.Layer.__setattr__
+
+    # Layers that the function makes, as in `nn.ReLU()(x)`, are no state of the caller's.
+    made: dict[int, Any] = {}
+
+    def state_of(layer: Any) -> dict[str, Any] | None:
+        if not tracing():
+            return None
+        attributes: dict[str, Any] = object.__getattribute__(layer, "__dict__")
+        if not attributes:
+            made[id(layer)] = layer
+        return None if id(layer) in made else attributes
+
+    def read(layer: Any, name: str) -> Any:
+        if attributes := state_of(layer):
+            if name in attributes:
+                watch.variable(attributes, name)
+            elif name == "forward":
+                watch.function(type(layer).forward)
+            elif name == "__dict__":
+                # Layer.__getattr__ reaches these without naming them as attributes.
+                for table in ("_parameters", "_buffers", "_sub_layers"):
+                    watch.variable(attributes, table)
+        return object.__getattribute__(layer, name)
+
+    def write(layer: Any, name: str, value: Any) -> None:
+        if attributes := state_of(layer):
+            watch.variable(attributes, name)
+        assign(layer, name, value)
+
+    patch(paddle.nn.Layer, "__getattribute__", read)
+    patch(paddle.nn.Layer, "__setattr__", write)
+
+
+def _trace_outside_tensors(patch: Patch) -> None:
+    """Puts `w * 2` in the program when w is an eager tensor. Paddle would compute it just once."""
+    import paddle
+
+    tracing = paddle.base.dygraph.base.in_to_static_mode
+    as_value = paddle.pir.core._convert_into_value
+    read_eagerly = paddle.Tensor.__getattribute__
+
+    def read(tensor: Any, name: str) -> Any:
+        if name in _METADATA or not tracing():
+            return read_eagerly(tensor, name)
+        if name in ("grad", "data"):
+            raise scull.UnsupportedError(f"it reads a tensor's .{name}")
+        return getattr(as_value(tensor), name)
+
+    def operator(name: str, eager: Callable[..., Any]) -> Callable[..., Any]:
+        def apply(tensor: Any, *others: Any) -> Any:
+            if not tracing():
+                return eager(tensor, *others)
+            return getattr(as_value(tensor), name)(*map(as_value, others))
+
+        return apply
+
+    def on_value(static: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda value, *others: static(value, *map(as_value, others))
+
+    for name in (f"__{name}__" for name in _OPERATORS):
+        if hasattr(paddle.Tensor, name):
+            patch(paddle.Tensor, name, operator(name, getattr(paddle.Tensor, name)))
+        if name in vars(paddle.pir.Value):
+            patch(paddle.pir.Value, name, on_value(getattr(paddle.pir.Value, name)))
+    patch(paddle.Tensor, "__getattribute__", read)
+
+
+def _keep_scalars(patch: Patch, exact: ExactScalars) -> None:
+    """Records the 0.1 of `x * 0.1`, which PIR rounds to float32 whatever the type of x."""
+    import paddle
+
+    def recording(function: Callable[..., Any], parameters: list[Parameter]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            results = function(*args, **kwargs)
+            first = results[0] if isinstance(results, list | tuple) and results else results
+            if isinstance(first, paddle.pir.Value):
+                exact[first.get_defining_op().id()] = {
+                    parameter.name: number
+                    for parameter, number in zip(parameters, args, strict=False)
+                    if parameter.is_scalar and isinstance(number, int | float)
+                }
+            return results
+
+        return call
+
+    for name, parameters in signatures().items():
+        if any(parameter.is_scalar for parameter in parameters) and hasattr(paddle._C_ops, name):
+            patch(paddle._C_ops, name, recording(getattr(paddle._C_ops, name), parameters))
+
+
+def _keep_literals(patch: Patch) -> None:
+    """Stops `to_tensor([0.1], "float64")` from passing through the default type, float32."""
+    import paddle
+
+    convert = paddle.tensor.creation._to_tensor_static
+
+    def to_tensor(data: Any, dtype: Any = None, stop_gradient: bool = True) -> Any:
+        is_double = dtype is not None and paddle.base.data_feeder.convert_dtype(dtype) == "float64"
+        if is_double and all(isinstance(x, int | float) for x in _trees.flatten(data)[0]):
+            data = np.array(data, np.float64)
+        return convert(data, dtype, stop_gradient)
+
+    patch(paddle.tensor.creation, "_to_tensor_static", to_tensor)
+
+
+def _guard_values(patch: Patch) -> None:
+    import paddle
+
+    flag = paddle.pir.Value.stop_gradient
+
+    def item(value: Any, *index: int) -> None:
+        # Static mode would hand back the tensor itself.
+        raise scull.UnsupportedError("it calls item(), which needs a tensor's value")
+
+    def set_flag(value: Any, stop: bool) -> None:
+        # PIR has one flag for the whole life of a value, so only a new value may be cut off.
+        source = value.get_defining_op().name() in ("pd_op.data", "builtin.parameter")
+        changes = stop != value.stop_gradient and value.is_dense_tensor_type()
+        if changes and not source and not value.use_empty() and paddle.is_floating_point(value):
+            raise scull.UnsupportedError("it changes stop_gradient of a tensor after using it")
+        flag.fset(value, stop)
+
+    patch(paddle.pir.Value, "item", item)
+    patch(paddle.pir.Value, "stop_gradient", property(flag.fget, set_flag))

@@ -1,0 +1,97 @@
+"""Reductions and norms."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import scull
+
+from .._program import FLOATS, NUMBERS, Op
+from .rules import Array, cast, ints, rule
+
+
+def _reduce(reduction: Callable[..., Array], op: Op, x: Array, axes: Any) -> Array:
+    # No axes means all of them, and a tensor of rank 0 accepts axis 0 and -1.
+    everything = op.attributes.get("reduce_all") or not x.ndim or not ints(axes)
+    return reduction(x, axis=None if everything else tuple(ints(axes)), keepdims=op["keepdim"])
+
+
+@rule("sum", known=[1])
+def _sum(op: Op, x: Array, axes: Array) -> Array:
+    # The terms are converted before they are added, which is how a mask gets counted.
+    dtype = op.writes[0].dtype
+    return _reduce(scull.sum, op, x if dtype == op.reads[0].dtype else cast(x, dtype), axes)
+
+
+@rule("mean", dtypes=FLOATS, known=[1])
+def _mean(op: Op, x: Array, axes: Array) -> Array:
+    return _reduce(scull.mean, op, x, axes)
+
+
+@rule("mean_all", dtypes=FLOATS)
+def _mean_all(op: Op, x: Array) -> Array:
+    return scull.mean(x)
+
+
+def _of_nothing(op: Op) -> str | None:
+    return "its operand is empty" if 0 in op.reads[0].shape else None
+
+
+@rule("max", "min", dtypes=NUMBERS, known=[1], refuse=_of_nothing)
+def _extreme(op: Op, x: Array, axes: Array) -> Array:
+    reduction = scull.max if op.name == "max" else scull.min
+    if op.reads[0].dtype not in FLOATS:
+        return _reduce(reduction, op, x, axes)
+
+    # Unlike amax and amin, these give the whole gradient to each element that ties.
+    def backward(x: Array, dout: Array) -> tuple[Array]:
+        best = reduction(x, axis=tuple(ints(axes)) or None if x.ndim else None, keepdims=True)
+        return (scull.where(x == best, dout.reshape(best.shape), 0),)
+
+    extreme: Any = scull.custom_vjp(lambda x: _reduce(reduction, op, x, axes))
+    extreme.defvjp(lambda x: (extreme(x), x), backward)
+    return extreme(x)
+
+
+@rule("amax", "amin", dtypes=NUMBERS, refuse=_of_nothing)
+def _shared_extreme(op: Op, x: Array) -> Array:
+    return _reduce(scull.max if op.name == "amax" else scull.min, op, x, op["axis"])
+
+
+@rule("any", "all", dtypes=["bool"])
+def _truth(op: Op, x: Array) -> Array:
+    return _reduce(scull.any if op.name == "any" else scull.all, op, x, op["axis"])
+
+
+@rule("logsumexp", dtypes=FLOATS, refuse=_of_nothing)
+def _logsumexp(op: Op, x: Array) -> Array:
+    return _reduce(scull.logsumexp, op, x, op["axis"])
+
+
+@rule("l1_norm", dtypes=FLOATS)
+def _l1_norm(op: Op, x: Array) -> Array:
+    return scull.l1_norm(x)
+
+
+def _other_order(op: Op) -> str | None:
+    return _of_nothing(op) if op["porder"] in (1, 2) else "its order is not 1 or 2"
+
+
+@rule("p_norm", dtypes=FLOATS, refuse=_other_order)
+def _p_norm(op: Op, x: Array) -> Array:
+    axes = [] if op["asvector"] else [op["axis"]]
+    if op["porder"] == 1:
+        return _reduce(scull.sum, op, scull.abs(x), axes)
+    # The norm of zeros has gradient 0, so the root must not see them.
+    squares = _reduce(scull.sum, op, x * x, axes)
+    return scull.where(squares == 0, 0, scull.sqrt(scull.where(squares == 0, 1, squares)))
+
+
+def _no_such_norm(op: Op) -> str | None:
+    valid = 0 < op["p"] < math.inf and op["max_norm"] >= 0
+    return None if valid else "p is not positive and finite, or max_norm is negative"
+
+
+@rule("renorm", dtypes=FLOATS, refuse=_no_such_norm)
+def _renorm(op: Op, x: Array) -> Array:
+    return scull.renorm(x, p=op["p"], axis=op["axis"], max_norm=op["max_norm"])

@@ -1,0 +1,111 @@
+"""Divides a program into the regions that Scull runs and the ops that Paddle runs."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+import scull
+
+from . import _lowerings
+from ._lowerings import RULES, Array, data_operands
+from ._program import Op, Program, Value
+
+
+@dataclass
+class Partition:
+    """A program's ops in an order in which they can run."""
+
+    known: dict[Value, Array] = field(default_factory=dict)
+    """The values that were computed while planning."""
+    reasons: dict[Op, str] = field(default_factory=dict)
+    """Why each op that Paddle runs was left to it."""
+    steps: list[Op | list[Op]] = field(default_factory=list)
+    """An op for Paddle, or a region for Scull."""
+
+
+def partition(program: Program) -> Partition:
+    """Makes each region as large as it can be. Paddle's ops keep their order, for random ones."""
+    result = Partition()
+    ops = _fold(program, result)
+    ops = _prune(ops, program, result.reasons)
+    _check_statistics(ops, result.reasons)
+    position = {op: i for i, op in enumerate(ops)}
+    # A region stays open, and grows, until an op of Paddle's needs one of its values.
+    open_regions: dict[Value, list[Op]] = {}
+
+    def close(values: list[Value]) -> list[list[Op]]:
+        regions = {id(r): r for value in values if (r := open_regions.get(value))}.values()
+        for op in (op for region in regions for op in region):
+            for value in op.writes:
+                del open_regions[value]
+        return list(regions)
+
+    def emit(regions: list[list[Op]]) -> None:
+        for region in regions:
+            region.sort(key=position.__getitem__)
+            made = {value for op in region for value in op.writes}
+            if all(v in made or v in result.known for op in region for v in data_operands(op)):
+                result.reasons.update(dict.fromkeys(region, "it works on constants alone"))
+                result.steps += region
+            else:
+                result.steps.append(region)
+
+    for op in ops:
+        if op in result.reasons:
+            emit(close(op.reads))
+            result.steps.append(op)
+        else:
+            merged = [*(other for region in close(op.reads) for other in region), op]
+            open_regions.update((value, merged) for other in merged for value in other.writes)
+    emit(close(list(open_regions)))
+    return result
+
+
+def shape_of(value: Value) -> Array:
+    """Stands in for an operand that gives only its shape."""
+    return np.broadcast_to(np.False_, value.shape)
+
+
+def _fold(program: Program, result: Partition) -> list[Op]:
+    """Computes what is known, finds what Scull cannot take, and gives the ops that must run."""
+    used = program.used()
+    ops = []
+    for op in program.ops:
+        reason = _lowerings.refusal(op, result.known, used)
+        if not reason and any(-1 in value.shape for value in [*op.reads, *op.writes[:1]]):
+            reason = "a size depends on the data"
+        if reason:
+            result.reasons[op] = reason
+        elif _lowerings.gives_known(op, result.known):
+            values = {v: result.known[v] if v in result.known else shape_of(v) for v in op.reads}
+            _lowerings.fold(op, values)
+            result.known.update((value, values[value]) for value in op.writes)
+            continue
+        ops.append(op)
+    return ops
+
+
+def _prune(ops: list[Op], program: Program, reasons: dict[Op, str]) -> list[Op]:
+    """Drops the taken ops that nothing needs, and gives back views that Scull would only copy."""
+    needed = set(program.outputs)
+    needed_by_scull: set[Value] = set()
+    kept = []
+    for op in reversed(ops):
+        if op not in reasons:
+            if needed.isdisjoint(op.writes):
+                continue
+            if RULES[op.name].view and needed_by_scull.isdisjoint(op.writes):
+                reasons[op] = "it is a view, which costs Paddle nothing"
+            else:
+                needed_by_scull.update(op.reads)
+        needed.update(op.reads)
+        kept.append(op)
+    return kept[::-1]
+
+
+def _check_statistics(ops: list[Op], reasons: dict[Op, str]) -> None:
+    """A region may run later than it was written, so it must not read what Paddle overwrites."""
+    updates = [op for op in ops if op in reasons and op.name.startswith("batch_norm")]
+    statistics = {value for op in updates for value in op.reads[1:3]}
+    if any(not statistics.isdisjoint(op.reads) for op in ops if op not in updates):
+        raise scull.UnsupportedError("it reads the running statistics that it updates")

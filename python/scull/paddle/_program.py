@@ -1,0 +1,106 @@
+"""A PIR program as plain data, which a live program and a saved one are both read into."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+FLOATS = frozenset({"float16", "bfloat16", "float32", "float64"})
+INTEGERS = frozenset({"int32", "int64"})
+NUMBERS = FLOATS | INTEGERS
+DTYPES = NUMBERS | {"bool"}
+
+
+@dataclass(eq=False)
+class Value:
+    """A tensor. A size that is not known is -1, and `dtype` is Paddle's name for the type."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    stop_gradient: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join('?' if n < 0 else str(n) for n in self.shape)}]"
+
+
+Slot = Value | tuple[Value, ...] | None
+"""An operand or a result: a tensor, a list of tensors, or an optional one that is missing."""
+
+
+def values_in(slots: Iterable[Slot]) -> Iterator[Value]:
+    """Yields each tensor of `slots`."""
+    for slot in slots:
+        if isinstance(slot, tuple):
+            yield from slot
+        elif slot is not None:
+            yield slot
+
+
+@dataclass(eq=False)
+class Op:
+    """An op, named without `pd_op.`. Only a live program names its operands."""
+
+    name: str
+    operands: list[Slot]
+    results: list[Slot]
+    attributes: dict[str, Any]
+    operand_names: Sequence[str] = ()
+    hidden_results: Sequence[bool] = ()
+    """Which results eager mode does not return."""
+
+    def __getitem__(self, attribute: str) -> Any:
+        return self.attributes[attribute]
+
+    @property
+    def reads(self) -> list[Value]:
+        return list(values_in(self.operands))
+
+    @property
+    def writes(self) -> list[Value]:
+        return list(values_in(self.results))
+
+    def stops_gradient(self, result: Value) -> bool:
+        """Whether a gradient ends here, as under `no_grad`, and is not merely absent."""
+        return result.stop_gradient and not all(value.stop_gradient for value in self.reads)
+
+
+@dataclass
+class Program:
+    """One block of ops. Lists of tensors are resolved, so there is no op to pack or unpack one."""
+
+    inputs: dict[str, Value] = field(default_factory=dict)
+    parameters: dict[str, Value] = field(default_factory=dict)
+    ops: list[Op] = field(default_factory=list)
+    outputs: list[Value] = field(default_factory=list)
+
+    def used(self) -> set[Value]:
+        """The values that an op reads or the program returns."""
+        return {value for op in self.ops for value in op.reads} | set(self.outputs)
+
+
+class Builder:
+    """Collects a program op by op. `slots` maps the source's ids to what they stand for."""
+
+    def __init__(self) -> None:
+        self.program = Program()
+        self.slots: dict[Hashable, Slot] = {}
+
+    def add(self, op: Op, result_ids: Sequence[Hashable]) -> None:
+        """Appends `op`, whose results the source calls `result_ids`."""
+        results = op.results
+        if op.name == "data":
+            self.program.inputs[op["name"]] = op.writes[0]
+        elif op.name == "builtin.parameter":
+            self.program.parameters[op["parameter_name"]] = op.writes[0]
+        elif op.name == "fetch":
+            self.program.outputs += op.reads
+        elif op.name == "builtin.combine":
+            results = [tuple(op.reads)]
+        elif op.name in ("builtin.split", "builtin.slice"):
+            parts = op.reads if op.name == "builtin.split" else [op.reads[op["index"]]]
+            for part, result in zip(parts, op.results, strict=True):
+                # A list has one flag for all its tensors; their own flags are here.
+                part.stop_gradient = not isinstance(result, Value) or result.stop_gradient
+            results = list(parts)
+        else:
+            self.program.ops.append(op)
+        self.slots.update(zip(result_ids, results, strict=True))
