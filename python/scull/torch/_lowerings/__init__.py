@@ -1,0 +1,20 @@
+"""ATen ops written in Scull's, one module for each family. Importing a module enters its rules."""
+
+from scull.torch._lowerings import activations, arithmetic, losses, masks, norms, reductions, shapes
+from scull.torch._lowerings.table import RULES, Fault, Kind, Rule, Types, constant
+
+__all__ = [
+    "RULES",
+    "Fault",
+    "Kind",
+    "Rule",
+    "Types",
+    "activations",
+    "arithmetic",
+    "constant",
+    "losses",
+    "masks",
+    "norms",
+    "reductions",
+    "shapes",
+]

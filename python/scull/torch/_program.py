@@ -1,0 +1,191 @@
+"""Turns a region into a jitted function.
+
+The region is first written down without its sizes or its place in the graph. Equal layers of a
+model then share one function, and so do the graphs that PyTorch compiles for other sizes.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import torch
+from torch.fx import Node
+
+import scull
+from scull import Traced
+from scull.torch._lowerings import RULES, Fault, Types, constant
+from scull.torch._regions import Region
+from scull.torch._support import arguments, value, working_type
+from scull.torch._tensors import ARITHMETIC, STORAGE, dense_order
+
+Call = Callable[..., Any]
+
+# The names under which ATen passes a number that takes part in the op as a tensor would.
+_OPERAND_NAMES = {"self", "other", "min", "max", "value", "fill_value", "s"}
+
+
+@dataclass(frozen=True)
+class _Slot:
+    """Refers to an input or to an earlier instruction."""
+
+    index: int
+
+
+class _Instruction(NamedTuple):
+    op: Any
+    arguments: tuple[Any, ...]
+    working: torch.dtype | None
+    # None for an op with several results.
+    result: torch.dtype | None
+
+
+class _Output(NamedTuple):
+    slot: int
+    dtype: torch.dtype
+    order: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _Program:
+    # Compared as text, because 1 == 1.0 == True and 0.0 == -0.0.
+    text: str
+    numbers: tuple[int, ...] = field(compare=False)
+    updated: tuple[int, ...] = field(compare=False)
+    instructions: tuple[_Instruction, ...] = field(compare=False)
+    outputs: tuple[_Output, ...] = field(compare=False)
+
+
+def _write_down(region: Region) -> _Program:
+    slots = {node: _Slot(i) for i, node in enumerate(region.inputs + region.nodes)}
+
+    def freeze(argument: Any) -> Any:
+        if isinstance(argument, tuple | list):
+            return tuple(map(freeze, argument))
+        return slots[argument] if isinstance(argument, Node) else argument
+
+    instructions = []
+    for node in region.nodes:
+        result = getattr(value(node), "dtype", None)
+        if node.target is operator.getitem:
+            instructions.append(_Instruction(node.target, freeze(node.args), None, result))
+        else:
+            given = freeze(list(arguments(node).values())[: RULES[node.target].arity])
+            instructions.append(_Instruction(node.target, given, working_type(node), result))
+    outputs = tuple(
+        _Output(slots[node].index, value(node).dtype, dense_order(value(node)) or ())
+        for node in region.outputs
+    )
+    numbers = tuple(
+        i for i, node in enumerate(region.inputs) if not isinstance(value(node), torch.Tensor)
+    )
+    updated = tuple(slots[copy.args[0]].index for copy in region.updates)
+    text = repr((len(region.inputs), numbers, updated, instructions, outputs))
+    return _Program(text, numbers, updated, tuple(instructions), outputs)
+
+
+def _cast(x: Traced, dtype: Any) -> Traced:
+    return x if x.dtype == dtype else x.astype(dtype)
+
+
+def _operands(instruction: _Instruction, given: tuple[Any, ...]) -> list[Any]:
+    """Applies PyTorch's promotion to an op's arguments."""
+    rule, working = RULES[instruction.op], instruction.working
+    counts = working == torch.bool and rule.types is not Types.ANY
+    dtype = scull.int32 if counts else ARITHMETIC[working]
+
+    def convert(operand: Any) -> Any:
+        if operand is None:
+            return None
+        if isinstance(operand, tuple):
+            return tuple(map(convert, operand))
+        if not isinstance(operand, Traced):
+            operand = constant(operand, ARITHMETIC[working])
+        if rule.rounds or working == torch.bool:
+            operand = _cast(operand, STORAGE[working])
+        return _cast(operand, dtype)
+
+    operands = []
+    for formal, argument in zip(instruction.op._schema.arguments, given, strict=False):
+        is_operand = "Tensor" in str(formal.type) or formal.name in _OPERAND_NAMES
+        if formal.name == "dtype":
+            operands.append(dtype)
+        else:
+            operands.append(
+                convert(argument) if is_operand and formal.name not in rule.keeps else argument
+            )
+    return operands
+
+
+def _trace(program: _Program, inputs: tuple[Any, ...]) -> tuple[Traced, ...]:
+    """Returns the program's outputs, then a flag for each of its ops that can fail."""
+    halves = (scull.float16, scull.bfloat16)
+    values = [
+        x.astype(scull.float32) if isinstance(x, Traced) and x.dtype in halves else x
+        for x in inputs
+    ]
+
+    def look_up(argument: Any) -> Any:
+        if isinstance(argument, tuple):
+            return tuple(map(look_up, argument))
+        return values[argument.index] if isinstance(argument, _Slot) else argument
+
+    flags = []
+    for instruction in program.instructions:
+        given = look_up(instruction.arguments)
+        if instruction.op is operator.getitem:
+            result = given[0][given[1]]
+        else:
+            rule, operands = RULES[instruction.op], _operands(instruction, given)
+            result = rule.lower(*operands)
+            if rule.fault:
+                flags.append(scull.any(rule.fault.where(*operands)))
+        if instruction.result is not None:
+            result = _cast(result, ARITHMETIC[instruction.result])
+        values.append(result)
+    outputs = (
+        scull.with_layout(_cast(values[index], STORAGE[dtype]), order)
+        for index, dtype, order in program.outputs
+    )
+    return (*outputs, *flags)
+
+
+def _run_and_check(run: Call, faults: list[Fault], *inputs: Any) -> Any:
+    outputs = run(*inputs)
+    for fault, flag in zip(faults, outputs[-len(faults) :], strict=True):
+        if flag:
+            raise fault.error(fault.message)
+    return outputs
+
+
+def _run_and_update(run: Call, updated: tuple[int, ...], *inputs: Any) -> Any:
+    """Leaves the first outputs in the `updated` inputs, where the kernel has not already."""
+    outputs = run(*inputs)
+    targets = [inputs[i] for i in updated]
+    if len(outputs) == len(targets) and all(map(operator.is_, outputs, targets)):
+        return outputs
+    # Scull chooses which result goes into which donated input, and may have chosen otherwise.
+    owners = {id(target): i for i, target in enumerate(targets)}
+    outputs = [y if owners.get(id(y), i) == i else y.clone() for i, y in enumerate(outputs)]
+    for target, output in zip(targets, outputs, strict=False):
+        if target is not output:
+            target.copy_(output)
+    return outputs
+
+
+@functools.lru_cache(maxsize=1024)
+def _compile(program: _Program) -> Call:
+    def region(*inputs: Any) -> tuple[Traced, ...]:
+        return _trace(program, inputs)
+
+    run: Call = scull.jit(region, static_argnums=program.numbers, donate_argnums=program.updated)
+    rules = (RULES.get(instruction.op) for instruction in program.instructions)
+    if faults := [rule.fault for rule in rules if rule and rule.fault]:
+        run = functools.partial(_run_and_check, run, faults)
+    return functools.partial(_run_and_update, run, program.updated) if program.updated else run
+
+
+def compile_region(region: Region) -> Call:
+    """Returns a function from the region's inputs to a tuple that starts with its outputs."""
+    return _compile(_write_down(region))

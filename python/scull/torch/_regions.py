@@ -1,0 +1,104 @@
+"""Plans a graph: which regions run in Scull, with what inputs and outputs, and in what order."""
+
+import operator
+from dataclasses import dataclass
+
+import torch
+from torch.fx import Node
+
+from scull.torch._grouping import Group, Grouping
+from scull.torch._lowerings import Kind
+from scull.torch._support import classify, value
+from scull.torch._tensors import dense_order
+
+
+@dataclass
+class Region:
+    """Nodes that become one call of Scull. No output is a view, so PyTorch keeps all aliasing."""
+
+    nodes: list[Node]
+    inputs: list[Node]
+    outputs: list[Node]
+    # The copies into the graph's inputs that the region does itself, from its first outputs.
+    updates: list[Node]
+
+
+@dataclass
+class Plan:
+    """What runs, in order, and why each ATen node that PyTorch runs was left to it."""
+
+    steps: list[Node | Region]
+    reasons: dict[Node, str]
+
+
+def _pays(group: Group, kinds: dict[Node, Kind]) -> bool:
+    ops = [kinds[node] for node in group.members if node.target is not operator.getitem]
+    return len(ops) > 1 or ops == [Kind.COMPUTE]
+
+
+def _is_dense(node: Node) -> bool:
+    tensor = value(node)
+    return isinstance(tensor, torch.Tensor) and dense_order(tensor) is not None
+
+
+def _belongs_inside(node: Node, group: Group, grouping: Grouping) -> bool:
+    """Says whether a region should repeat an operand's node rather than be given its value."""
+    kinds, base = grouping.kinds, grouping.base[node]
+    if grouping.group_of.get(base) is group or kinds.get(base) is Kind.FILL:
+        return True
+    # Scull reads dense memory in place, so it is better given what a slice or broadcast views.
+    return kinds.get(node) is Kind.VIEW and not _is_dense(node)
+
+
+def _update_of(x: Node, inside: set[Node], grouping: Grouping) -> Node | None:
+    """Returns the final copy into a graph's input, if nothing could tell that it came early."""
+    copies = [user for user in x.users if user not in inside]
+    if x.op != "placeholder" or [copy.target for copy in copies] != [torch.ops.aten.copy_.default]:
+        return None
+    target, source = copies[0].args[:2]
+    # A view that is repeated inside may also be read outside.
+    others = [user for node in (x, source) for user in node.users if user is not copies[0]]
+    is_private = all(user in inside and grouping.base[user] is user for user in others)
+    return copies[0] if target is x and is_private else None
+
+
+def _outline(group: Group, grouping: Grouping, needed: set[Node]) -> Region:
+    inside = set(group.members)
+    pending = list(group.members)
+    while pending:
+        for operand in pending.pop().all_input_nodes:
+            if operand not in inside and _belongs_inside(operand, group, grouping):
+                inside.add(operand)
+                pending.append(operand)
+    nodes = sorted(inside, key=grouping.position.__getitem__)
+    inputs = dict.fromkeys(x for node in nodes for x in node.all_input_nodes if x not in inside)
+    outputs = [node for node in nodes if node in needed and grouping.group_of.get(node) is group]
+    updates = [copy for x in inputs if (copy := _update_of(x, inside, grouping)) is not None]
+    updates = [copy for copy in updates if copy.args[1] in outputs]
+    outputs = list(dict.fromkeys([copy.args[1] for copy in updates] + outputs))
+    return Region(nodes, list(inputs), outputs, updates)
+
+
+def plan(graph: torch.fx.Graph) -> Plan:
+    """Divides a functional graph of ATen ops between Scull and PyTorch."""
+    kinds, reasons = classify(graph)
+    grouping = Grouping(graph, kinds)
+    kept = {group for group in set(grouping.group_of.values()) if _pays(group, kinds)}
+
+    # Going backwards, each step knows which of its values the later ones need.
+    needed: set[Node] = set()
+    steps: list[Node | Region] = []
+    for step in reversed(grouping.steps(kept)):
+        if isinstance(step, Group):
+            region = _outline(step, grouping, needed)
+            if region.outputs:
+                needed.update(region.inputs)
+                steps.append(region)
+        elif step in needed or step not in kinds:
+            needed.update(step.all_input_nodes)
+            steps.append(step)
+            if step in kinds and step.target is not operator.getitem:
+                is_view = kinds[step] is Kind.VIEW
+                reasons[step] = "a view costs nothing" if is_view else "a lone copy or fill"
+    done = {copy for step in steps if isinstance(step, Region) for copy in step.updates}
+    return Plan([s for s in reversed(steps) if isinstance(s, Region) or s not in done], reasons)

@@ -1,0 +1,99 @@
+"""Decides, node by node, whether Scull can compute what PyTorch would."""
+
+import operator
+from typing import Any
+
+import torch
+from torch.fx import Node
+
+from scull.torch._lowerings import RULES, Kind, Types
+from scull.torch._tensors import dense_order, example, objection
+
+
+def value(node: Node) -> Any:
+    """Returns the fake tensor, the tensors or the symbolic number that a node stands for."""
+    return node.meta.get("val")
+
+
+def results(node: Node) -> list[torch.Tensor]:
+    """Returns the fake tensors of a node's results."""
+    found = value(node)
+    listed = found if isinstance(found, tuple | list) else [found]
+    return [x for x in listed if isinstance(x, torch.Tensor)]
+
+
+def arguments(node: Node) -> dict[str, Any]:
+    """Returns an ATen node's arguments in the order of its schema, defaults included."""
+    return {
+        formal.name: node.args[i]
+        if i < len(node.args)
+        else node.kwargs.get(formal.name, formal.default_value)
+        for i, formal in enumerate(node.target._schema.arguments)
+    }
+
+
+def working_type(node: Node) -> torch.dtype:
+    """Returns the type that an op's operands are converted to."""
+    if RULES[node.target].types is not Types.PROMOTED:
+        return results(node)[0].dtype
+    # Promotion tells three sorts apart: numbers, tensors of rank 0, and other tensors.
+    operands = [example(value(x)) if isinstance(x, Node) else x for x in node.args]
+    return torch.result_type(operands[0], operands[-1])
+
+
+def _operand_objection(operand: Any) -> str | None:
+    if isinstance(operand, torch.Tensor):
+        return objection(operand)
+    if isinstance(operand, torch.SymInt | torch.SymFloat):
+        # A region is traced again for each value, which suits sizes but not a learning rate.
+        from_sizes = all(symbol.is_integer for symbol in operand.node.expr.free_symbols)
+        if from_sizes and example(operand) is not None:
+            return None
+    elif isinstance(operand, int | float):
+        return None
+    return "a number is known only at run time"
+
+
+def _objection(node: Node) -> str | None:
+    rule = RULES.get(node.target)
+    if rule is None:
+        return "Scull has no lowering for it"
+    produced = results(node)
+    if not produced:
+        return "it has no result"
+    named = torch.fx.map_arg(arguments(node), value)
+    operands = [value(x) for x in node.all_input_nodes]
+    if "batch_norm" in node.target.__name__:
+        # Outside training its saved statistics are empty, and nothing reads them.
+        produced, operands = produced[:1], [named["input"], named.get("grad_out", named["input"])]
+    for operand in (*operands, *produced):
+        if reason := _operand_objection(operand):
+            return reason
+    if any(isinstance(x, complex) for x in named.values()):
+        return "Scull has no complex numbers"
+    if named.get("pin_memory"):
+        return "its result is pinned"
+    if rule.types is Types.FLOAT and not produced[0].is_floating_point():
+        return "its lowering is for floats"
+    if rule.kind is not Kind.VIEW and any(
+        dense_order(x) is None or example(x.storage_offset()) != 0 for x in produced
+    ):
+        return "its result is not dense"
+    return rule.refuse(named) if rule.refuse else None
+
+
+def classify(graph: torch.fx.Graph) -> tuple[dict[Node, Kind], dict[Node, str]]:
+    """Returns the kind of each node that Scull can take, and the reason for each that it cannot."""
+    kinds: dict[Node, Kind] = {}
+    reasons: dict[Node, str] = {}
+    for node in graph.nodes:
+        if node.op != "call_function":
+            continue
+        if node.target is operator.getitem:
+            if node.args[0] in kinds:
+                kinds[node] = kinds[node.args[0]]
+        elif reason := _objection(node):
+            reasons[node] = reason
+        else:
+            kinds[node] = RULES[node.target].kind
+    return kinds, reasons

@@ -1,0 +1,109 @@
+"""Training steps of whole models. The pretrained ones are downloaded from Hugging Face."""
+
+import copy
+import os
+from collections import Counter
+
+import pytest
+import torch
+import transformers
+from torch.testing import assert_close
+
+import scull.torch
+
+TEXT = "A compiler that fuses ops reads each tensor once, and so it waits less for memory. " * 6
+
+
+def encoder_loss(model, tokens):
+    mask = torch.ones_like(tokens)
+    mask[1, -3:] = 0
+    states = model(input_ids=tokens, attention_mask=mask).last_hidden_state
+    sentences = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+    return (sentences[0] - sentences[1]).square().sum()
+
+
+def decoder_loss(model, tokens):
+    return model(input_ids=tokens, labels=tokens, use_cache=False).loss
+
+
+# The class, the loss, and the ops that make up the activation, forward and backward.
+MODELS = {
+    "sentence-transformers/all-MiniLM-L6-v2": ("AutoModel", encoder_loss, "gelu", "gelu_backward"),
+    "distilbert/distilgpt2": ("AutoModelForCausalLM", decoder_loss, "tanh", "tanh_backward"),
+}
+LAYERS = 6
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+@pytest.mark.parametrize("name", MODELS)
+def test_training_step(name, attention):
+    kind, loss_of, activation, activation_backward = MODELS[name]
+    model = getattr(transformers, kind).from_pretrained(name, attn_implementation=attention)
+    exact = copy.deepcopy(model).double()
+    text = transformers.AutoTokenizer.from_pretrained(name)(TEXT, return_tensors="pt").input_ids[0]
+    torch.compiler.reset()
+    scull.torch.report(clear=True)
+    fast = torch.compile(model, backend=scull.torch.backend)
+
+    def step(net, tokens):
+        net.zero_grad()
+        loss = loss_of(net, tokens)
+        loss.backward()
+        return loss.detach(), [p.grad for p in net.parameters() if p.grad is not None]
+
+    def distance(gradients, others):
+        return sum((a - b).square().sum() for a, b in zip(gradients, others, strict=True)).sqrt()
+
+    for length in (16, 37):
+        tokens = text[: 2 * length].view(2, length)
+        loss, gradients = step(fast, tokens)
+        eager_loss, eager_gradients = step(model, tokens)
+        assert_close(loss, eager_loss, rtol=1e-5, atol=0)
+        assert_close(gradients, eager_gradients, rtol=1e-3, atol=1e-4)
+        _, truth = step(exact, tokens)
+        assert distance(gradients, truth) <= 2 * distance(eager_gradients, truth)
+
+    graphs = scull.torch.report().graphs
+    assert [graph.phase for graph in graphs] == ["forward", "backward"] * 2
+    softmaxes = LAYERS if attention == "eager" else 0
+    for graph in graphs:
+        taken = Counter(op.split(".")[1] for op in graph.taken.elements())
+        if graph.phase == "forward":
+            expected = {"native_layer_norm": 2 * LAYERS + 1, "_softmax": softmaxes}
+            expected[activation] = LAYERS
+        else:
+            expected = {"native_layer_norm_backward": 2 * LAYERS + 1}
+            expected |= {"_softmax_backward_data": softmaxes, activation_backward: LAYERS}
+        assert all(taken[op] >= count for op, count in expected.items()), graph
+        assert taken["add"] >= 2 * LAYERS
+        left = {op.split(".")[1] for op, _ in graph.left}
+        assert not left & {*expected, "add", "mul", "pow", "tanh", "gelu", "sum"}, graph
+
+
+def train_replica(rank, store):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    torch.set_num_threads(1)
+    torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    torch.manual_seed(0)
+    nn = torch.nn
+    eager = nn.Sequential(nn.Linear(32, 64), nn.LayerNorm(64), nn.GELU(), nn.Linear(64, 5))
+    model = copy.deepcopy(eager)
+    # Small buckets make Dynamo split the graph, so that reducing overlaps the backward pass.
+    replica = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=0.001)
+    fast = torch.compile(replica, backend=scull.torch.backend)
+    optimisers = [torch.optim.SGD(net.parameters(), 0.1) for net in (model, eager)]
+    for _ in range(3):
+        x, labels = torch.randn(2, 8, 32), torch.randint(5, (2, 8))
+        nn.functional.cross_entropy(fast(x[rank]), labels[rank]).backward()
+        nn.functional.cross_entropy(eager(x.flatten(0, 1)), labels.flatten()).backward()
+        assert_close([p.grad for p in model.parameters()], [p.grad for p in eager.parameters()])
+        for optimiser in optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
+    taken = {op for graph in scull.torch.report().graphs for op in graph.taken}
+    assert {"aten.gelu.default", "aten.native_layer_norm_backward.default"} <= taken
+    torch.distributed.destroy_process_group()
+
+
+def test_distributed_data_parallel(tmp_path):
+    torch.multiprocessing.spawn(train_replica, (tmp_path / "store",), nprocs=2)

@@ -1,0 +1,228 @@
+"""PyTorch's own OpInfo samples, through the back end from AOTAutograd on, forward and backward.
+
+SCULL_OPINFO_SAMPLES is the number of f32 samples for each op, spread evenly over PyTorch's list.
+Each other type gets a quarter as many. Run with -s to see the counts.
+"""
+
+import os
+from collections import Counter
+
+import pytest
+import torch
+from torch._functorch.aot_autograd import aot_function
+from torch._prims_common import check_significant_strides
+from torch.testing._internal import common_methods_invocations as invocations
+from torch.utils import _pytree as pytree
+
+import scull.torch
+from scull.torch._backend import AOT_SETTINGS
+from scull.torch._decompositions import DECOMPOSITIONS
+from scull.torch._lowerings import RULES
+
+aten = torch.ops.aten
+SAMPLES = int(os.environ.get("SCULL_OPINFO_SAMPLES", "6"))
+OTHER_TYPES = [torch.float64, torch.bfloat16, torch.float16, torch.int64, torch.int32, torch.bool]
+
+FUNCTIONAL = """relu leaky_relu hardtanh hardsigmoid hardswish elu softplus silu gelu layer_norm
+group_norm batch_norm instance_norm rms_norm normalize mse_loss huber_loss smooth_l1_loss l1_loss
+binary_cross_entropy_with_logits nll_loss cross_entropy"""
+COMPUTING = (
+    """sqrt rsqrt exp expm1 log log1p tanh sigmoid erf sin cos floor ceil trunc neg abs sign
+sgn add sub rsub mul div.no_rounding_mode true_divide reciprocal square pow __rpow__ maximum minimum
+clamp clamp_min clamp_max addcmul addcdiv lerp eq ne lt le gt ge logical_and logical_or logical_xor
+logical_not bitwise_and bitwise_or bitwise_xor bitwise_not isnan isinf isfinite where masked_fill
+tril triu softmax softmax.with_dtype log_softmax torch.ops.aten._safe_softmax.default
+_softmax_backward_data native_dropout_backward sum mean amax amin max.reduction_no_dim
+min.reduction_no_dim any all var std var_mean logsumexp linalg.vector_norm renorm native_layer_norm
+_native_batch_norm_legit""".split()
+    + [f"nn.functional.{name}" for name in FUNCTIONAL.split()]
+)
+# The back end takes these only between other ops, so they are tested between two copies.
+MOVING = """clone view permute transpose t unsqueeze squeeze squeeze.multiple expand slice select
+split split_with_sizes cat stack flip full zeros ones scalar_tensor full_like zeros_like ones_like
+fill float bfloat16 long bool""".split()
+
+
+def with_number(op):
+    return lambda x, y, **kwargs: op(x, 3, **kwargs)
+
+
+# Overloads that no OpInfo reaches, each with the OpInfo whose samples it borrows.
+BORROWED = {
+    **{
+        f"{name}.Scalar": (name, with_number(getattr(aten, name).Scalar))
+        for name in ["add", "sub", "rsub", "mul", "eq", "ne", "lt", "le", "gt", "ge"]
+    },
+    "div.Scalar": ("true_divide", with_number(aten.div.Scalar)),
+    "div.Tensor_mode": ("true_divide", lambda x, y: torch.div(x, y, rounding_mode=None)),
+    "clamp": ("neg", lambda x: x.clamp(-1, 2.5)),
+    "clamp_min": ("clamp_min", with_number(torch.clamp_min)),
+    "clamp_max": ("clamp_max", with_number(torch.clamp_max)),
+    "pow.Scalar": ("neg", lambda x: 1.5**x),
+    "lerp.Tensor": ("add", lambda x, y, **_: torch.lerp(x, y, y / 9)),
+    "masked_fill.Tensor": ("neg", lambda x: x.masked_fill(x > 0, x.sum())),
+    "any": ("neg", lambda x: (x.any(), x.any(-1), x.any((-1,)))),
+    "all": ("neg", lambda x: (x.all(), x.all(-1), x.all((-1,)))),
+    "fma": ("mul", lambda x, y: torch.ops.prims.fma(x.detach(), y.detach(), x.detach())),
+    "copy": ("neg", lambda x: aten.copy(x.double(), x) * 2),
+    "alias": ("neg", lambda x: aten.alias(x * 2).detach() * x),
+    "_unsafe_view": ("neg", lambda x: aten._unsafe_view(x.contiguous() * 2, [-1]) * 2),
+    "convert_element_type": (
+        "neg",
+        lambda x: torch.ops.prims.convert_element_type(x, torch.half) * 2,
+    ),
+}
+
+counts = Counter()
+taken = Counter()
+finished = set()
+
+
+def find(name):
+    (info,) = (info for info in invocations.op_db if info.full_name == name)
+    return info
+
+
+def spread(samples, count):
+    return (
+        samples
+        if len(samples) <= count
+        else samples[len(samples) // count // 2 :: len(samples) // count][:count]
+    )
+
+
+def tensors_of(tree):
+    return [x for x in pytree.tree_leaves(tree) if isinstance(x, torch.Tensor)]
+
+
+def run(fn, tensors):
+    """Returns the results, and then the gradients of a fixed weighting of them."""
+    inputs = [x.detach().requires_grad_(x.requires_grad) for x in tensors]
+    results = tensors_of(fn(*inputs))
+    varied = [x for x in inputs if x.requires_grad]
+    live = [y for y in results if y.requires_grad]
+    if not varied or not live:
+        return results, []
+    generator = torch.Generator().manual_seed(0)
+    # Eighths are exact in every type, so a run in f64 gets the same weights.
+    weights = [(torch.randint(-8, 9, y.shape, generator=generator) / 8).to(y.dtype) for y in live]
+    return results, list(torch.autograd.grad(live, varied, weights, materialize_grads=True))
+
+
+def assert_as_good(actual, eager, exact):
+    """Passes within PyTorch's default tolerance, or else by the rule in docs/semantics.md."""
+    try:
+        torch.testing.assert_close(actual, eager, equal_nan=True)
+    except AssertionError:
+        if not eager.is_floating_point() or eager.dtype == torch.float64:
+            raise
+        assert (actual.dtype, actual.shape) == (eager.dtype, eager.shape)
+        truth = exact()
+        try:
+            torch.testing.assert_close(actual, truth.to(eager.dtype), equal_nan=True)
+        except AssertionError:
+            if not (actual - truth).norm() <= 2 * (eager - truth).norm():
+                raise
+        counts["tensors judged against f64"] += 1
+
+
+def check(op, sample, between_copies):
+    leaves, nesting = pytree.tree_flatten(((sample.input, *sample.args), sample.kwargs))
+    tensors = tensors_of(leaves)
+
+    def fn(*inputs):
+        # Ops may update running statistics, and each run must start from the same ones.
+        fresh = (
+            x.clone() if between_copies or not x.requires_grad and x.ndim == 1 else x
+            for x in inputs
+        )
+        filled = [next(fresh) if isinstance(x, torch.Tensor) else x for x in leaves]
+        args, kwargs = pytree.tree_unflatten(filled, nesting)
+        results = tensors_of(op(*args, **kwargs))
+        return [y.clone().clone() for y in results] if between_copies else results
+
+    def in_f64():
+        return run(fn, [x.double() if x.is_floating_point() else x for x in tensors])
+
+    expected = run(fn, tensors)
+    scull.torch.report(clear=True)
+    actual = run(aot_function(fn, **AOT_SETTINGS), tensors)
+    for part in range(2):
+        for i, (ours, theirs) in enumerate(zip(actual[part], expected[part], strict=True)):
+            assert_as_good(ours, theirs, lambda part=part, i=i: in_f64()[part][i])
+    for ours, theirs in zip(actual[0], expected[0], strict=True):
+        assert check_significant_strides(ours, theirs, only_cuda=False)[0]
+
+    ops = sum((graph.taken for graph in scull.torch.report().graphs), Counter())
+    taken.update(ops)
+    counts["samples"] += 1
+    counts["samples with a region"] += bool(ops)
+    counts["samples with gradients"] += bool(expected[1])
+
+
+def check_samples(info, op, types, between_copies=False):
+    for dtype in types:
+        if dtype not in info.supported_dtypes("cpu"):
+            continue
+        torch.manual_seed(0)
+        gradients = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
+        samples = list(info.sample_inputs("cpu", dtype, requires_grad=gradients))
+        # The back end leaves empty tensors alone, so they would use up the count for nothing.
+        samples = [s for s in samples if all(x.numel() for x in tensors_of((s.input, s.args)))]
+        for sample in spread(samples, SAMPLES if dtype == torch.float32 else SAMPLES // 4):
+            try:
+                check(op, sample, between_copies)
+            except Exception as error:
+                error.add_note(f"{dtype}: {sample.summary()}")
+                raise
+
+
+def types_for(info):
+    others = OTHER_TYPES if SAMPLES >= 4 else []
+    return [torch.float32, *others] if torch.float32 in info.dtypes else [torch.bool, *others]
+
+
+@pytest.mark.parametrize("name", COMPUTING + MOVING)
+def test_op(name):
+    info = find(name)
+    check_samples(info, info.op, types_for(info), between_copies=name in MOVING)
+    finished.add(name)
+
+
+@pytest.mark.parametrize("name", BORROWED)
+def test_overload(name):
+    lender, op = BORROWED[name]
+    check_samples(find(lender), op, [torch.float32])
+    finished.add(f"overload {name}")
+
+
+FOREACH = {
+    info.name: info
+    for kind in ["unary", "binary", "pointwise", "reduce", "other"]
+    for info in getattr(invocations, f"foreach_{kind}_op_db")
+    if any(op.overloadpacket.__name__ == info.name for op in DECOMPOSITIONS)
+}
+
+
+@pytest.mark.parametrize("name", FOREACH)
+def test_foreach_op(name):
+    info = FOREACH[name]
+    torch.manual_seed(0)
+    op = aten._foreach_copy if name == "_foreach_copy" else getattr(torch, name)
+    samples = []
+    for sample in info.sample_inputs("cpu", torch.float32, num_input_tensors=[2]):
+        sample.kwargs.pop("disable_fastpath", None)
+        numbers = pytree.tree_leaves((sample.args, sample.kwargs))
+        if not any(isinstance(x, complex | bool) for x in numbers):
+            samples.append(sample)
+    assert samples
+    for sample in spread(samples, SAMPLES):
+        check(op, sample, between_copies=name == "_foreach_copy")
+
+
+def test_every_lowering_was_reached():
+    if len(finished) < len(COMPUTING + MOVING) + len(BORROWED):
+        pytest.skip("needs all the other tests of this file to have passed")
+    print(f"\n{len(COMPUTING + MOVING) + len(FOREACH)} OpInfos, {len(taken)} ATen overloads taken")
+    print(*(f"{count} {what}" for what, count in counts.items()), sep="\n")
+    assert {str(op) for op in RULES} == set(taken)

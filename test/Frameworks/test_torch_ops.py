@@ -1,0 +1,369 @@
+"""Every public op of Scull, and its gradient, against PyTorch on operands that Hypothesis draws.
+
+SCULL_EXAMPLES is the number of examples for each op. Each one is a compile.
+"""
+
+import inspect
+import math
+import os
+
+import hypothesis
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from torch.testing import assert_close
+
+import scull
+
+EXAMPLES = int(os.environ.get("SCULL_EXAMPLES", "6"))
+
+
+def shapes(min_rank=0):
+    # 37 is past a whole number of vectors.
+    sizes = st.lists(st.sampled_from([2, 1, 3, 5, 37]), min_size=min_rank, max_size=3)
+    return sizes.map(tuple).filter(lambda shape: math.prod(shape) < 2000)
+
+
+class Draw:
+    """Draws the operands of one example."""
+
+    def __init__(self, data):
+        self.any = data.draw
+        self.dtype = self.any(st.sampled_from([torch.float32, torch.float64]))
+        # Halves make ties and zeros, where gradients have kinks.
+        self.coarse = self.any(st.booleans())
+        self.generator = torch.Generator().manual_seed(self.any(st.integers(0, 2**32)))
+
+    def pick(self, *choices):
+        return self.any(st.sampled_from(choices))
+
+    def tensor(self, shape=None, min_rank=0, positive=False):
+        shape = self.any(shapes(min_rank)) if shape is None else shape
+        order = self.any(st.permutations(range(len(shape))))
+        x = torch.empty_permuted(shape, order, dtype=self.dtype).normal_(generator=self.generator)
+        if self.coarse:
+            x.mul_(2).round_().div_(2)
+        return x.abs_().add_(0.5) if positive else x
+
+    def broadcasting(self, count, positive=False):
+        base = self.any(shapes())
+        others = [self.any(arrays.broadcastable_shapes(base, max_dims=3)) for _ in range(count - 1)]
+        if count > 2:
+            others[1] = np.broadcast_shapes(base, others[0])
+        return [self.tensor(shape, positive=positive) for shape in (base, *others)]
+
+    def axis(self, x):
+        return self.any(st.integers(-x.ndim, x.ndim - 1))
+
+    def axes(self, x):
+        return self.any(st.none() | arrays.valid_tuple_axes(x.ndim, min_size=1))
+
+
+# Each case draws (operands, Scull's function, PyTorch's function).
+CASES = {}
+
+
+def case(draw_case):
+    CASES[draw_case.__name__.removesuffix("_")] = draw_case
+
+
+def simple(names, operands, **references):
+    for name, reference in (
+        {name: getattr(torch, name) for name in names.split()} | references
+    ).items():
+        CASES[name] = lambda d, name=name, f=reference: (operands(d), getattr(scull, name), f)
+
+
+def with_specials(d):
+    x = d.tensor()
+    return [
+        x.masked_fill(x > 1, math.inf).masked_fill(x < -1, math.nan).masked_fill(x == 0, -math.inf)
+    ]
+
+
+simple(
+    "negative abs sign floor ceil square exp expm1 tanh sigmoid erf sin cos relu zeros_like ones_like",
+    lambda d: [d.tensor()],
+    l1_norm=lambda x: x.abs().sum(),
+    stop_gradient=torch.detach,
+)
+simple("sqrt rsqrt log log1p", lambda d: [d.tensor(positive=True)])
+simple("isnan isinf isfinite", with_specials)
+simple(
+    "add subtract multiply maximum minimum not_equal less less_equal greater greater_equal",
+    lambda d: d.broadcasting(2),
+    equal=torch.eq,
+)
+simple("divide", lambda d: d.broadcasting(2, positive=True), power=torch.pow)
+simple("logical_and logical_or logical_xor", lambda d: [x > 0 for x in d.broadcasting(2)])
+simple("logical_not", lambda d: [d.tensor() > 0])
+
+
+def reduction(name, reference, prepare=lambda x: x):
+    def draw_case(d):
+        x = prepare(d.tensor(min_rank=1))
+        axis, keep = d.axes(x), d.pick(False, True)
+        dims = tuple(range(x.ndim)) if axis is None else axis
+        return (
+            [x],
+            lambda x: getattr(scull, name)(x, axis=axis, keepdims=keep),
+            lambda x: reference(x, dim=dims, keepdim=keep),
+        )
+
+    CASES[name] = draw_case
+
+
+reduction("sum", torch.sum)
+reduction("mean", torch.mean)
+reduction("max", torch.amax)
+reduction("min", torch.amin)
+reduction("any", torch.any, lambda x: x > 1)
+reduction("all", torch.all, lambda x: x < 1)
+reduction("var", lambda x, **keywords: torch.var(x, correction=0, **keywords))
+reduction("logsumexp", torch.logsumexp)
+
+
+def along_axis(name, reference):
+    def draw_case(d):
+        x = d.tensor(min_rank=1)
+        axis = d.axis(x)
+        return [x], lambda x: getattr(scull, name)(x, axis=axis), lambda x: reference(x, axis)
+
+    CASES[name] = draw_case
+
+
+along_axis("softmax", torch.softmax)
+along_axis("log_softmax", torch.log_softmax)
+along_axis("expand_dims", torch.unsqueeze)
+along_axis("flip", lambda x, axis: x.flip(axis))
+
+
+@case
+def where(d):
+    mask, x, y = d.broadcasting(3)
+    return [mask > 0, x, y], scull.where, torch.where
+
+
+@case
+def clip(d):
+    # At a bound Scull shares the gradient as `maximum` does, and torch.clamp does not.
+    low, high = d.pick(-1.25, -0.25), d.pick(0.25, 0.75)
+    return [d.tensor()], lambda x: scull.clip(x, low, high), lambda x: x.clamp(low, high)
+
+
+@case
+def gelu(d):
+    rough = d.pick(False, True)
+    return (
+        [d.tensor()],
+        lambda x: scull.gelu(x, approximate=rough),
+        lambda x: F.gelu(x, approximate="tanh" if rough else "none"),
+    )
+
+
+@case
+def reshape(d):
+    x = d.tensor()
+    shape = d.pick((-1,), (1, -1), tuple(reversed(x.shape)))
+    return [x], lambda x: scull.reshape(x, shape), lambda x: x.reshape(shape)
+
+
+@case
+def transpose(d):
+    x = d.tensor()
+    order = tuple(d.any(st.permutations(range(x.ndim))))
+    return [x], lambda x: scull.transpose(x, order), lambda x: x.permute(order)
+
+
+@case
+def with_layout(d):
+    x = d.tensor()
+    order = tuple(d.any(st.permutations(range(x.ndim))))
+    assert scull.jit(lambda x: scull.with_layout(x, order))(x).permute(order).is_contiguous()
+    return [x], lambda x: scull.with_layout(x, order), torch.clone
+
+
+@case
+def broadcast_to(d):
+    x, y = d.broadcasting(2)
+    shape = np.broadcast_shapes(x.shape, y.shape)
+    return [x], lambda x: scull.broadcast_to(x, shape), lambda x: x.expand(shape)
+
+
+@case
+def squeeze(d):
+    return [d.tensor()], scull.squeeze, torch.squeeze
+
+
+@case
+def concatenate(d):
+    x = d.tensor(min_rank=1)
+    axis, shape = d.axis(x), list(x.shape)
+    shape[axis] = d.pick(4, 1, 0)
+    return (
+        [x, d.tensor(shape)],
+        lambda x, y: scull.concatenate([x, y, x], axis=axis),
+        lambda x, y: torch.cat([x, y, x], axis),
+    )
+
+
+@case
+def stack(d):
+    x = d.tensor()
+    axis = d.axis(x[None])
+    return (
+        [x, d.tensor(x.shape)],
+        lambda x, y: scull.stack([x, y], axis=axis),
+        lambda x, y: torch.stack([x, y], axis),
+    )
+
+
+@case
+def pad(d):
+    x = d.tensor(min_rank=1)
+    widths = [(d.pick(1, 0, 3), d.pick(2, 0)) for _ in x.shape]
+    return (
+        [x],
+        lambda x: scull.pad(x, widths, constant_values=1.5),
+        lambda x: F.pad(x, sum(reversed(widths), ()), value=1.5),
+    )
+
+
+@case
+def indexing(d):
+    x = d.tensor(min_rank=1)
+    index = d.any(arrays.basic_indices(tuple(x.shape), allow_newaxis=True))
+    # PyTorch has no negative steps, so NumPy finds the elements.
+    chosen = torch.tensor(np.array(np.arange(x.numel()).reshape(x.shape)[index]))
+    return [x], lambda x: x[index], lambda x: x.flatten()[chosen]
+
+
+@case
+def astype(d):
+    to = d.pick(torch.float16, torch.bfloat16, torch.float32, torch.int32, torch.int64, torch.bool)
+    return [d.tensor()], lambda x: x.astype(scull.as_dtype(to)), lambda x: x.to(to)
+
+
+def made(name, arguments):
+    def draw_case(d):
+        x = d.tensor(min_rank=1)
+        given = arguments(tuple(x.shape))
+        return (
+            [x],
+            lambda x: x * getattr(scull, name)(*given, dtype=x.dtype),
+            lambda x: x * getattr(torch, name)(*given, dtype=x.dtype),
+        )
+
+    CASES[name] = draw_case
+
+
+made("zeros", lambda shape: (shape,))
+made("ones", lambda shape: (shape,))
+made("full", lambda shape: (shape, 0.1))
+made("arange", lambda shape: (-2, 3 * shape[-1] - 2, 3))
+made("asarray", lambda shape: ([0.1 * i for i in range(shape[-1])],))
+
+
+@case
+def full_like(d):
+    return [d.tensor()], lambda x: scull.full_like(x, 2.5), lambda x: torch.full_like(x, 2.5)
+
+
+@case
+def huber_loss(d):
+    x, delta = d.tensor(), d.pick(1.0, 0.5, 3.0)
+    return (
+        [x, d.tensor(x.shape)],
+        lambda x, y: scull.huber_loss(x, y, delta=delta),
+        lambda x, y: F.huber_loss(x, y, reduction="none", delta=delta),
+    )
+
+
+@case
+def renorm(d):
+    x = d.tensor(min_rank=2)
+    axis, p, limit = d.axis(x), d.pick(2.0, 1.0, 3.0, math.inf), d.pick(0.7, 2.1)
+
+    # torch.renorm adds an epsilon, which f64 would show.
+    def reference(x):
+        others = [i for i in range(x.ndim) if i != axis % x.ndim]
+        return x * (limit / torch.linalg.vector_norm(x, p, others, keepdim=True).clamp(min=limit))
+
+    return [x], lambda x: scull.renorm(x, p=p, axis=axis, max_norm=limit), reference
+
+
+@case
+def layer_norm(d):
+    x = d.tensor(min_rank=1)
+    return (
+        [x, d.tensor(x.shape[-1:]), d.tensor(x.shape[-1:])],
+        lambda x, w, b: scull.layer_norm(x, w, b, eps=0.01),
+        lambda x, w, b: F.layer_norm(x, x.shape[-1:], w, b, 0.01),
+    )
+
+
+@case
+def rms_norm(d):
+    x = d.tensor(min_rank=1)
+    return (
+        [x, d.tensor(x.shape[-1:])],
+        lambda x, w: scull.rms_norm(x, w, eps=0.01),
+        lambda x, w: F.rms_norm(x, x.shape[-1:], w, 0.01),
+    )
+
+
+@case
+def one_hot(d):
+    labels = torch.randint(7, d.any(shapes()), generator=d.generator)
+    return [labels], lambda y: scull.one_hot(y, 7), lambda y: F.one_hot(y, 7).float()
+
+
+@case
+def cross_entropy(d):
+    x = d.tensor(min_rank=1)
+    labels = torch.randint(x.shape[-1], x.shape[:-1], generator=d.generator)
+
+    def reference(x, y):
+        losses = F.cross_entropy(x.reshape(-1, x.shape[-1]), y.flatten(), reduction="none")
+        return losses.reshape(y.shape)
+
+    return [x, labels], scull.cross_entropy, reference
+
+
+@pytest.mark.parametrize("name", CASES)
+@hypothesis.settings(max_examples=EXAMPLES, derandomize=True, database=None, deadline=None)
+@hypothesis.given(st.data())
+def test_op_and_gradient(name, data):
+    d = Draw(data)
+    operands, ours, theirs = CASES[name](d)
+    # The reference is PyTorch in f64, so that only Scull's own rounding counts.
+    wide = [x.double().requires_grad_() if x.is_floating_point() else x for x in operands]
+    kind, exact = theirs(*operands).dtype, theirs(*wide)
+    if not exact.requires_grad:
+        assert_close(scull.jit(ours)(*operands), exact.to(kind))
+        return
+    varied = [i for i, x in enumerate(operands) if x.is_floating_point()]
+    weights = d.tensor(exact.shape).to(kind)
+
+    def with_gradients(operands, weights):
+        def restricted(*xs):
+            replaced = dict(zip(varied, xs, strict=True))
+            return ours(*(replaced.get(i, x) for i, x in enumerate(operands)))
+
+        y, pull_back = scull.vjp(restricted, *(operands[i] for i in varied))
+        return y, list(pull_back(weights))
+
+    gradients = torch.autograd.grad(exact, [wide[i] for i in varied], weights.to(exact.dtype))
+    expected = exact.to(kind), [gradient.to(d.dtype) for gradient in gradients]
+    assert_close(scull.jit(with_gradients)(operands, weights), expected)
+
+
+NOT_OPS = {"jit", "grad", "value_and_grad", "vjp", "jvp", "custom_vjp", "load", "as_dtype"}
+
+
+def test_every_op_has_a_case():
+    functions = {name for name in scull.__all__ if inspect.isfunction(getattr(scull, name))}
+    assert functions - NOT_OPS <= set(CASES)
