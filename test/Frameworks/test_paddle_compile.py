@@ -283,6 +283,7 @@ PARTLY_LEFT = {
     "indexing": lambda x: x.exp()[INDEX] + x.gather(paddle.to_tensor(INDEX), 1).T,
     "data_dependent_size": lambda x: F.gelu(x[x > 0] * 0.1).reshape([-1, 1]).logsumexp(0) + x,
     "sorting": lambda x: x.topk(2)[0].exp() + x.sort(0)[:, :2] + x.cumsum(1)[:, 2:],
+    "rows": lambda x: sum(row.exp() for row in x @ x.tanh()),
     "einsum": lambda x: paddle.einsum("ij,jk->ik", x.exp(), x),
     "random": lambda x: x * paddle.rand([4]) + paddle.randn([4, 1]) + paddle.bernoulli(x * 0 + 0.5),
     "other_math": lambda x: x.prod(1) + x.roll(1, 0).atan() + x.round(1) + x % 0.3 + x.norm(3, 1),
@@ -339,6 +340,7 @@ def differentiates(x):
 WHOLLY_LEFT = {
     "bool": lambda x: x if x.sum() > 0 else -x,
     "item": lambda x: x * x.max().item(),
+    "loops over": lambda x: sum(x[x > 0]),
     "numpy": lambda x: x * float(x.numpy()[0, 0]),
     r"add_\(\)": adds_in_place,
     "a view in place": writes_to_a_view,

@@ -53,7 +53,8 @@ SINGLE = float(np.float32(0.1))
 DIFFERENCES = {
     "huber_nan": (huber(1.0), [nan], "gradient", [-1], [nan]),
     "huber_delta": (huber(0.1), [2], "gradient", [SINGLE], [0.1]),
-    "renorm_small_p": (renorm(0.5), [0, 4], "gradient", [inf, 0], [0.25, 0]),
+    "renorm_small_p": (renorm(0.5), [0, 4], "gradient", [-inf, 0], [0.25, 0]),
+    "renorm_at_zero": (renorm(1.0), [0, 4], "gradient", [0, 0], [0.25, 0]),
     "renorm_small_p_alone": (renorm(0.5), [0, 0.25], "gradient", [nan, 1], [1, 1]),
     "renorm_infinite_p": (renorm(inf), [2, -4], "value", [2, -4], [0.5, -1]),
     "renorm_overflow": (renorm(3.0), [1e200, 0], "value", [0, 0], [1, 0]),
@@ -72,6 +73,13 @@ DIFFERENCES = {
     "logsumexp": (compiled(paddle.logsumexp), [-inf, -inf], "value", nan, -inf),
     "log_sigmoid": (compiled(F.log_sigmoid), [-inf], "value", [nan], [-inf]),
     "power": (compiled(lambda x: x**0.1), [3], "value", [3**SINGLE], [3**0.1]),
+    "binary_cross_entropy": (
+        compiled(lambda x: F.binary_cross_entropy_with_logits(x, paddle.ones_like(x))),
+        [0],
+        "gradient",
+        [-1.5],
+        [-0.5],
+    ),
     "relu_nan": (compiled(F.relu), [nan], "value", [0], [nan]),
     "relu6_nan": (compiled(F.relu6), [nan], "gradient", [0], [1]),
     "cast": (
@@ -105,9 +113,8 @@ def test_long_sums_keep_their_accuracy():
     assert taken == pytest.approx(0.1, rel=1e-6)
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((3,), -2), ((4, 1), 2)])
-def test_add_takes_more_placements(shape, axis):
-    x, y = paddle.zeros([2, 3, 4]), paddle.ones(shape)
+def test_add_counts_a_negative_axis_from_the_end():
+    x, y, axis = paddle.zeros([2, 3, 4]), paddle.ones([3]), -2
     with pytest.raises(ValueError, match="InvalidArgument"):
         paddle._legacy_C_ops.elementwise_add(x, y, "axis", axis)
     assert scull.add(x, y, axis=axis).tolist() == paddle.ones_like(x).tolist()

@@ -39,6 +39,14 @@ def test_third_derivative():
         assert_close(result, expected)
 
 
+@pytest.mark.parametrize("asked", [0, 1, 2])
+def test_paddle_grad_may_ask_for_some_arguments(asked):
+    xs = [leaf([2.0]), leaf([3.0]), leaf([5.0])]
+    product = scull.paddle.function(lambda one, a, b, c: one * a * b * c)
+    (gradient,) = paddle.grad(product(paddle.ones([1], "float64"), *xs), xs[asked])
+    assert gradient.item() == 30 / xs[asked].item()
+
+
 def test_structures_numbers_integers_and_unused_results():
     @scull.paddle.function
     def op(pair, count, *, rate):

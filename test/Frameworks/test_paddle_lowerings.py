@@ -30,6 +30,10 @@ def batch_norm(x, y, p, **options):
     return F.batch_norm(x, mean, variance, y[1], y[2], training=False, **options)
 
 
+def unscaled_batch_norm(x, mean, variance):
+    return ops.batch_norm(x, mean, variance, None, None, True, 0.9, 1e-5, "NCHW", True, False)[0]
+
+
 # Scull leaves a lone view to Paddle, so each is followed by an op that reads it.
 CASES = {
     "arithmetic": lambda x, y, p, n: [
@@ -39,7 +43,7 @@ CASES = {
         x / p,
         paddle.add_n([x, y, x]),
     ],
-    "scalars": lambda x, y, p, n: [x * 0.1, x + 0.1, 0.1 - x, x / 3, 0.3 / p, -x],
+    "scalars": lambda x, y, p, n: [x * 0.1, x * y + 0.1, 0.1 - x, x / 3, 0.3 / p, -x],
     "scale": lambda x, y, p, n: [paddle.scale(x, 0.1, 0.7, bias_after_scale=False)],
     "integers": lambda x, y, p, n: [n + 16777217, n * 3 - n, n * 0.5, n.abs(), n.sum(), n.max()],
     "powers": lambda x, y, p, n: [x**2, x**3, p**0.375, p**y, 2**x, x.square(), p.pow(-1.5)],
@@ -87,6 +91,7 @@ CASES = {
         batch_norm(x, y, p),
         batch_norm(x.reshape([2, 6, 2]), y, p, data_format="NCL"),
         batch_norm(x.reshape([2, 2, 6]), y, p, data_format="NLC"),
+        unscaled_batch_norm(x, y[0].detach(), p[0].detach()),
     ],
     "dropout": lambda x, y, p, n: [
         F.dropout(x, 0.25, training=False) * y,
@@ -100,7 +105,7 @@ CASES = {
         F.cross_entropy(x, F.softmax(y).detach(), soft_label=True),
     ],
     "binary_cross_entropy": lambda x, y, p, n: [
-        F.binary_cross_entropy_with_logits(x, F.sigmoid(y).detach(), reduction="none")
+        F.binary_cross_entropy_with_logits(x + 0.25, F.sigmoid(y).detach(), reduction="none")
     ],
     "constants": lambda x, y, p, n: [
         x + paddle.full_like(x, 0.1),
@@ -112,6 +117,7 @@ CASES = {
         x.reshape([paddle.shape(x)[0] * 2, -1]) * 2,
         x + paddle.ones([paddle.shape(x)[0], 1], x.dtype),
         n + x.numel() // 5,
+        x.reshape(ops.shape(x.T)) * 2,
     ],
     "reshape": lambda x, y, p, n: [x.reshape([0, -1, 2]) * 2, x.reshape([2, 3, 4]).flatten(1) * 2],
     "squeeze": lambda x, y, p, n: [x.unsqueeze([0, -1, 1]) * 2, x[:1, :1].squeeze() * 2],
@@ -185,7 +191,8 @@ class Case(paddle.nn.Layer):
         self.fn = paddle.jit.not_to_static(CASES[name])
 
     def forward(self, x, y, p, n):
-        return self.fn(x, y, p, n)
+        # Paddle refuses to save an input that nothing uses.
+        return [*self.fn(x, y, p, n), x + y + p, n * 2]
 
 
 @pytest.fixture(scope="module")
@@ -208,8 +215,8 @@ def saved(tmp_path_factory):
 def test_saved(name, saved):
     arrays = arguments("float32")
     results = saved(name)(*arrays)
-    expected = [r.numpy() for r in CASES[name](*map(paddle.to_tensor, arrays))]
-    assert_results(results if isinstance(results, tuple) else [results], expected, "float32")
+    expected = [r.numpy() for r in Case(name)(*map(paddle.to_tensor, arrays))]
+    assert_results(results, expected, "float32")
 
 
 def test_every_rule_has_a_case(saved):

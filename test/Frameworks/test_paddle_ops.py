@@ -157,7 +157,7 @@ def test_renorm(shape, p, dtype, data):
     check_renorm(random(shape, dtype), p, axis, data.draw(st.sampled_from([0.0, 0.5, 4.0, 64.0])))
 
 
-@pytest.mark.parametrize("p", [1.0, 2.0, 3.0])
+@pytest.mark.parametrize("p", [1.5, 2.0, 3.0])
 def test_renorm_at_zeros_and_at_max_norm(p):
     check_renorm(np.array([[0.0, 3, -4], [0, 0, 0], [0.1, 0.2, 0], [1, 0, 0]]), p, 0, 1.0)
 

@@ -30,7 +30,7 @@ class Node:
             return self.jitted(static, *arguments)
         others = [None if isinstance(x, paddle.Tensor) else x for x in arguments]
         call = _Call(self, static, others, positions, wanted, reach)
-        results = _layer().apply(call, *(arguments[i] for i in positions))
+        results = _apply(call, [arguments[i] for i in positions])
         leaves = results if isinstance(results, list | tuple) else [results]
         return _trees.unflatten(call.structure, list(leaves))
 
@@ -115,17 +115,40 @@ class _Call:
         return tuple(found.get(position) for position in self.positions)
 
 
+def _apply(call: _Call, tensors: list[Any]) -> Any:
+    """Applies the PyLayer in a way that `paddle.grad` accepts.
+
+    Paddle raises an error if a PyLayer gives a gradient that `paddle.grad` did not ask for, and does
+    not say which those are. Of a list it checks only the first tensor. So the tensors go in one
+    list, behind a token that depends on all of them and is thus needed whenever any is.
+    """
+    token, main = _layers()
+    wanted = [x for x in tensors if _wants_gradient(x)]
+    return main.apply(call, [token.apply(*wanted) if wanted[1:] else wanted[0], *tensors])
+
+
 @cache
-def _layer() -> Any:
-    """The PyLayer, which cannot be defined until Paddle is imported."""
+def _layers() -> tuple[Any, Any]:
+    """The PyLayers, which cannot be defined until Paddle is imported."""
     import paddle
 
-    def forward(context: Any, call: _Call, *tensors: Any) -> tuple[Any, ...]:
+    def layer(name: str, forward: Callable[..., Any], backward: Callable[..., Any]) -> Any:
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+        return type(name, (paddle.autograd.PyLayer,), methods)
+
+    nothing = paddle.zeros([0], "float32")
+
+    def make_token(context: Any, *tensors: Any) -> Any:
+        context.count = len(tensors)
+        context.set_materialize_grads(False)
+        return nothing.detach()
+
+    def forward(context: Any, call: _Call, tensors: list[Any]) -> tuple[Any, ...]:
         context.call = call
-        return call.forward(context, tensors)
+        return call.forward(context, tensors[1:])
 
     def backward(context: Any, *gradients: Any) -> Any:
-        return context.call.backward(context, gradients)
+        return ([None, *context.call.backward(context, gradients)],)
 
-    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    return type("Scull", (paddle.autograd.PyLayer,), methods)
+    token = layer("ScullToken", make_token, lambda context, _: (None,) * context.count)
+    return token, layer("Scull", forward, backward)

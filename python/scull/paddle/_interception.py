@@ -180,6 +180,12 @@ def _guard_values(patch: Patch) -> None:
         # Static mode would hand back the tensor itself.
         raise scull.UnsupportedError("it calls item(), which needs a tensor's value")
 
+    def rows(value: Any) -> Iterator[Any]:
+        # Static mode would never reach the end.
+        if value.shape[0] < 0:
+            raise scull.UnsupportedError("it loops over a tensor whose size depends on the data")
+        return (value[i] for i in range(value.shape[0]))
+
     def set_flag(value: Any, stop: bool) -> None:
         # PIR has one flag for the whole life of a value, so only a new value may be cut off.
         source = value.get_defining_op().name() in ("pd_op.data", "builtin.parameter")
@@ -189,4 +195,5 @@ def _guard_values(patch: Patch) -> None:
         flag.fset(value, stop)
 
     patch(paddle.pir.Value, "item", item)
+    patch(paddle.pir.Value, "__iter__", rows)
     patch(paddle.pir.Value, "stop_gradient", property(flag.fget, set_flag))

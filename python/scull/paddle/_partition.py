@@ -70,12 +70,16 @@ def _fold(program: Program, result: Partition) -> list[Op]:
     """Computes what is known, finds what Scull cannot take, and gives the ops that must run."""
     used = program.used()
     ops = []
+    varying: set[Value] = set()
     for op in program.ops:
         reason = _lowerings.refusal(op, result.known, used)
-        if not reason and any(-1 in value.shape for value in [*op.reads, *op.writes[:1]]):
+        if not reason and not varying.isdisjoint(op.reads):
             reason = "a size depends on the data"
+        elif not reason and any(-1 in v.shape for v in op.reads if v not in data_operands(op)):
+            reason = "PIR does not know the shape that it needs"
         if reason:
             result.reasons[op] = reason
+            varying.update(value for value in op.writes if -1 in value.shape)
         elif _lowerings.gives_known(op, result.known):
             values = {v: result.known[v] if v in result.known else shape_of(v) for v in op.reads}
             _lowerings.fold(op, values)

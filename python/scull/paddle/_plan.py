@@ -45,7 +45,12 @@ class _Region:
         return [reach.get(value, set()) for value in self._writes]
 
     def _trace(self, *arrays: Array) -> tuple[Array, ...]:
-        values = {value: shape_of(value) for op in self._ops for value in op.reads}
+        values = {
+            value: shape_of(value)
+            for op in self._ops
+            for value in op.reads
+            if -1 not in value.shape
+        }
         values |= self._known | dict(zip(self.reads, arrays, strict=True))
         for op in self._ops:
             _lowerings.lower(op, values)

@@ -34,6 +34,13 @@ def _full_like(op: Op, like: Array, value: Array) -> Array:
     return _filled(op, like.shape, value.item())
 
 
+@rule("full_batch_size_like", constant=True, shapes=[0])
+def _full_batch_size_like(op: Op, like: Array) -> Array:
+    shape = list(op["shape"])
+    shape[op["output_dim_idx"]] = like.shape[op["input_dim_idx"]]
+    return _filled(op, shape, op["value"])
+
+
 @rule("full_with_tensor", constant=True, known=[0, 1])
 def _full_with_tensor(op: Op, value: Array, shape: Array) -> Array:
     return _filled(op, ints(shape), value.item())

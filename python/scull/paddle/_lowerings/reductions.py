@@ -39,23 +39,12 @@ def _of_nothing(op: Op) -> str | None:
 
 @rule("max", "min", dtypes=NUMBERS, known=[1], refuse=_of_nothing)
 def _extreme(op: Op, x: Array, axes: Array) -> Array:
-    reduction = scull.max if op.name == "max" else scull.min
-    if op.reads[0].dtype not in FLOATS:
-        return _reduce(reduction, op, x, axes)
-
-    # Unlike amax and amin, these give the whole gradient to each element that ties.
-    def backward(x: Array, dout: Array) -> tuple[Array]:
-        best = reduction(x, axis=tuple(ints(axes)) or None if x.ndim else None, keepdims=True)
-        return (scull.where(x == best, dout.reshape(best.shape), 0),)
-
-    extreme: Any = scull.custom_vjp(lambda x: _reduce(reduction, op, x, axes))
-    extreme.defvjp(lambda x: (extreme(x), x), backward)
-    return extreme(x)
+    return _reduce(scull.max if op.name.endswith("max") else scull.min, op, x, axes)
 
 
 @rule("amax", "amin", dtypes=NUMBERS, refuse=_of_nothing)
-def _shared_extreme(op: Op, x: Array) -> Array:
-    return _reduce(scull.max if op.name == "amax" else scull.min, op, x, op["axis"])
+def _extreme_by_attribute(op: Op, x: Array) -> Array:
+    return _extreme(op, x, op["axis"])
 
 
 @rule("any", "all", dtypes=["bool"])
