@@ -37,6 +37,7 @@ scull_library(ScullTransforms
   Dialect/Scull/Transforms/Inline.cpp
   Dialect/Scull/Transforms/RefineShapes.cpp
   Dialect/Scull/Transforms/Simplify.cpp
+  Dialect/Scull/Transforms/Tape.cpp
   LINKS ScullDialects)
 
 scull_library(ScullConversion
@@ -111,10 +112,13 @@ scull_library(ScullInterpreter
   LINKS ScullDialects ScullTensorIO)
 
 scull_library(ScullCompiler
+  Compiler/Donation.cpp
   Compiler/Explain.cpp
   Compiler/JIT.cpp
   Compiler/Pipelines.cpp
   Compiler/Program.cpp
+  Compiler/SizeHistory.cpp
+  Compiler/Trace.cpp
   Compiler/XPU.cpp
   LINKS ScullConversion ScullCPU ScullSimulator ScullTensorIO ScullTransforms
         ScullXPU)

@@ -123,7 +123,7 @@ FailureOr<Explanation> Explanation::create(Program program,
     if (device)
       addTasks(kernel, sweep, *device);
     else
-      addTasks(kernel, sweep, *cpu::Target::get("host", nowhere));
+      addTasks(kernel, sweep, cpu::Target::getHost());
     explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
   }
   if (failed(runUpTo("kernels")))

@@ -12,6 +12,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/Host.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -23,6 +24,7 @@ struct CompiledFunction::State {
   /// Those of the arguments, then those of the results.
   SmallVector<ScullTensorType> types;
   ScullFunction function;
+  std::vector<Donation> donations;
 };
 
 namespace {
@@ -33,6 +35,7 @@ struct HostModule {
   std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::Module> module;
   std::unique_ptr<llvm::TargetMachine> machine;
+  std::vector<Donation> donations;
 };
 } // namespace
 
@@ -41,10 +44,14 @@ static LogicalResult report(const Program &program, llvm::Error error) {
                    llvm::toString(std::move(error)));
 }
 
-static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine() {
+static void initializeTarget() {
   [[maybe_unused]] static bool initialized =
       llvm::InitializeNativeTarget() ||
       llvm::InitializeNativeTargetAsmPrinter();
+}
+
+static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine() {
+  initializeTarget();
   auto host = orc::JITTargetMachineBuilder::detectHost();
   if (!host)
     return host.takeError();
@@ -91,9 +98,17 @@ static llvm::Error optimize(llvm::Module &module,
 }
 
 FailureOr<HostModule> HostModule::create(const Program &program) {
-  if (failed(runStages(program.getModule(), getStages(Backend::CPU))))
+  ArrayRef<Stage> planning =
+      llvm::cantFail(getStagesUpTo(Backend::CPU, "plan"));
+  if (failed(runStages(program.getModule(), planning)))
     return failure();
   HostModule host = {std::make_unique<llvm::LLVMContext>()};
+  if (func::FuncOp planned = program.getTensorFunction();
+      planned && planned.getBody().hasOneBlock())
+    host.donations = findDonations(planned);
+  if (failed(runStages(program.getModule(), getStages(Backend::CPU), {},
+                       planning.size())))
+    return failure();
   host.context->setDiscardValueNames(true);
   host.module =
       translateModuleToLLVMIR(program.getModule(), *host.context, "scull");
@@ -108,10 +123,8 @@ FailureOr<HostModule> HostModule::create(const Program &program) {
   return host;
 }
 
-static llvm::Expected<std::unique_ptr<orc::LLJIT>> load(HostModule &host) {
-  auto object = orc::SimpleCompiler(*host.machine)(*host.module);
-  if (!object)
-    return object.takeError();
+static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
+  initializeTarget();
   auto jit =
       orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
   if (!jit)
@@ -127,17 +140,64 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> load(HostModule &host) {
   define("scullRtRequire", scullRtRequire);
   if (llvm::Error error = llvm::joinErrors(
           (*jit)->getMainJITDylib().define(orc::absoluteSymbols(runtime)),
-          (*jit)->addObjectFile(std::move(*object))))
+          (*jit)->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object))))
     return error;
   return jit;
 }
 
 FailureOr<CompiledFunction> CompiledFunction::compile(Program program) {
+  FailureOr<std::string> bytes = compileToBytes(program);
+  if (failed(bytes))
+    return failure();
+  return load(program, *bytes);
+}
+
+/// The bytes are the count of the donations, the donations, and an object file.
+FailureOr<std::string>
+CompiledFunction::compileToBytes(const Program &program) {
   FailureOr<HostModule> host = HostModule::create(program);
   if (failed(host))
     return failure();
+  auto object = orc::SimpleCompiler(*host->machine)(*host->module);
+  if (!object)
+    return report(program, object.takeError());
+  size_t count = host->donations.size();
+  std::string bytes(reinterpret_cast<const char *>(&count), sizeof(count));
+  bytes.append(reinterpret_cast<const char *>(host->donations.data()),
+               count * sizeof(Donation));
+  return bytes.append((*object)->getBuffer());
+}
+
+std::string CompiledFunction::describeHost() {
+  std::vector<std::string> parts;
+  for (const auto &feature : llvm::sys::getHostCPUFeatures())
+    if (feature.second)
+      parts.push_back(feature.first().str());
+  llvm::sort(parts);
+  return llvm::formatv("{0} {1} {2} {3}", llvm::sys::getProcessTriple(),
+                       llvm::sys::getHostCPUName(), llvm::join(parts, ","),
+                       cpu::Target::getHost().lastLevelCacheBytes);
+}
+
+const ScullFunction &CompiledFunction::getRuntimeFunction() const {
+  return state->function;
+}
+
+ArrayRef<Donation> CompiledFunction::getDonations() const {
+  return state->donations;
+}
+
+FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
+                                                   StringRef bytes) {
   auto state = std::make_shared<State>();
-  if (llvm::Error error = load(*host).moveInto(state->jit))
+  size_t count = 0;
+  std::memcpy(&count, bytes.data(), sizeof(count));
+  StringRef donations = bytes.substr(sizeof(count), count * sizeof(Donation));
+  state->donations.resize(count);
+  llvm::copy(donations, reinterpret_cast<char *>(state->donations.data()));
+  if (llvm::Error error =
+          link(bytes.drop_front(sizeof(count) + donations.size()))
+              .moveInto(state->jit))
     return report(program, std::move(error));
   auto entry = state->jit->lookup(cpu::getEntrySymbol(program.getName()));
   if (!entry)

@@ -17,18 +17,54 @@ struct ScullFrame {
       status = guard(request);
   }
 
+  const DLTensor *getDestination(int64_t result) const {
+    return destinations ? destinations[result] : nullptr;
+  }
+
   const ScullFunction &function;
+  /// Null, or a destination or null for each result.
+  const DLTensor *const *destinations;
   ScullStatus status = SCULL_OK;
   Neighbours neighbours;
   std::vector<OwnedTensor> results;
   Buffer arena;
 };
 
+/// `role` is what messages call the tensor.
+static ScullStatus checkTensor(const char *role, int index,
+                               const DLTensor &given,
+                               const ScullTensorType &wanted) {
+  if (given.device.device_type != kDLCPU)
+    return fail(SCULL_INVALID_ARGUMENT, "%s %d is not on the CPU", role, index);
+  bool matches = given.dtype.code == wanted.dtype.code &&
+                 given.dtype.bits == wanted.dtype.bits &&
+                 given.dtype.lanes == 1 && given.ndim == wanted.rank &&
+                 std::equal(given.shape, given.shape + given.ndim, wanted.shape,
+                            [](int64_t size, int64_t stated) {
+                              return stated < 0 ? size >= 0 : size == stated;
+                            });
+  if (matches)
+    return SCULL_OK;
+  return fail(SCULL_INVALID_ARGUMENT, "%s %d must be %s, but is %s", role,
+              index, describe(wanted).c_str(),
+              describe(getType(given)).c_str());
+}
+
 void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape) {
   void *data = nullptr;
   frame->attempt([&] {
     ScullTensorType type = frame->function.results[index];
     type.shape = shape;
+    if (const DLTensor *given = frame->getDestination(index)) {
+      if (ScullStatus status =
+              checkTensor("result", static_cast<int>(index), *given, type))
+        return status;
+      if (!isDenseAndAligned(*given))
+        return fail(SCULL_INVALID_ARGUMENT,
+                    "result %ld must be dense and aligned", index);
+      data = const_cast<char *>(getData(*given));
+      return SCULL_OK;
+    }
     OwnedTensor &result = frame->results[index];
     ScullStatus status = allocateTensor(type, frame->neighbours, result);
     data = result ? result->dl_tensor.data : nullptr;
@@ -60,34 +96,18 @@ void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
   });
 }
 
-static ScullStatus checkArgument(int index, const DLTensor &given,
-                                 const ScullTensorType &wanted) {
-  if (given.device.device_type != kDLCPU)
-    return fail(SCULL_INVALID_ARGUMENT, "argument %d is not on the CPU", index);
-  bool matches = given.dtype.code == wanted.dtype.code &&
-                 given.dtype.bits == wanted.dtype.bits &&
-                 given.dtype.lanes == 1 && given.ndim == wanted.rank &&
-                 std::equal(given.shape, given.shape + given.ndim, wanted.shape,
-                            [](int64_t size, int64_t stated) {
-                              return stated < 0 ? size >= 0 : size == stated;
-                            });
-  if (matches)
-    return SCULL_OK;
-  return fail(SCULL_INVALID_ARGUMENT, "argument %d must be %s, but is %s",
-              index, describe(wanted).c_str(),
-              describe(getType(given)).c_str());
-}
-
 static ScullStatus call(const ScullFunction &function,
-                        const DLTensor *arguments, DLManagedTensor **results) {
-  ScullFrame frame = {function};
+                        const DLTensor *arguments,
+                        const DLTensor *const *destinations,
+                        DLManagedTensor **results) {
+  ScullFrame frame = {function, destinations};
   std::vector<OwnedTensor> copies;
   std::vector<int64_t> words;
   words.reserve(function.numArguments);
   for (int index = 0; index < function.numArguments; ++index) {
     const DLTensor *argument = &arguments[index];
     const ScullTensorType &type = function.arguments[index];
-    if (ScullStatus status = checkArgument(index, *argument, type))
+    if (ScullStatus status = checkTensor("argument", index, *argument, type))
       return status;
     if (!isDenseAndAligned(*argument)) {
       if (ScullStatus status = copyTensor(*argument, copies.emplace_back()))
@@ -105,8 +125,9 @@ static ScullStatus call(const ScullFunction &function,
   function.code(&frame, words.data());
   if (frame.status)
     return frame.status;
-  if (std::count(frame.results.begin(), frame.results.end(), nullptr))
-    return fail(SCULL_INVALID_ARGUMENT, "the function leaves a result unset");
+  for (int index = 0; index < function.numResults; ++index)
+    if (!frame.results[index] && !frame.getDestination(index))
+      return fail(SCULL_INVALID_ARGUMENT, "the function leaves a result unset");
   for (OwnedTensor &result : frame.results)
     *results++ = result.release();
   return SCULL_OK;
@@ -115,6 +136,14 @@ static ScullStatus call(const ScullFunction &function,
 ScullStatus scullCall(const ScullFunction *function, const DLTensor *arguments,
                       int32_t numArguments, DLManagedTensor **results,
                       int32_t numResults) {
+  return scullCallInto(function, arguments, numArguments, nullptr, results,
+                       numResults);
+}
+
+ScullStatus scullCallInto(const ScullFunction *function,
+                          const DLTensor *arguments, int32_t numArguments,
+                          const DLTensor *const *destinations,
+                          DLManagedTensor **results, int32_t numResults) {
   std::fill_n(results, numResults, nullptr);
   if (numArguments != function->numArguments ||
       numResults != function->numResults)
@@ -122,5 +151,6 @@ ScullStatus scullCall(const ScullFunction *function, const DLTensor *arguments,
                 "the function has %d arguments and %d results, not %d and %d",
                 function->numArguments, function->numResults, numArguments,
                 numResults);
-  return guard([&] { return call(*function, arguments, results); });
+  return guard(
+      [&] { return call(*function, arguments, destinations, results); });
 }

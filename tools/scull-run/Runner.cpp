@@ -340,9 +340,11 @@ LogicalResult Runner::run() {
     if (!compiled)
       return failure();
   }
-  if (options.xpu &&
-      !(simulated = SimulatedFunction::compile(getCompilable(), *options.xpu)))
-    return failure();
+  if (options.xpu) {
+    simulated = SimulatedFunction::compile(getCompilable(), *options.xpu);
+    if (!simulated)
+      return failure();
+  }
   FailureOr<Tensors> results = execute();
   std::string reports;
   llvm::raw_string_ostream out(reports);

@@ -3,6 +3,7 @@
 #ifndef SCULL_COMPILER_JIT_H
 #define SCULL_COMPILER_JIT_H
 
+#include "scull/Compiler/Donation.h"
 #include "scull/Compiler/Program.h"
 
 namespace mlir::scull {
@@ -11,6 +12,18 @@ class CompiledFunction {
 public:
   /// Runs the stages that `program` has left. Failures are diagnostics.
   static FailureOr<CompiledFunction> compile(Program program);
+
+  /// The two halves of `compile`, between which a cache can stand. The bytes
+  /// are trusted, and are valid for one build and one `describeHost`.
+  static FailureOr<std::string> compileToBytes(const Program &program);
+  static FailureOr<CompiledFunction> load(const Program &program,
+                                          StringRef bytes);
+  /// All that compiled code depends on of this machine.
+  static std::string describeHost();
+
+  /// For `scullCall`. It lasts as long as this and its copies.
+  const ScullFunction &getRuntimeFunction() const;
+  ArrayRef<Donation> getDonations() const;
 
   /// May be called from many threads at once.
   llvm::Expected<std::vector<Tensor>> operator()(ArrayRef<Tensor> inputs) const;

@@ -61,6 +61,14 @@ ScullStatus scullCall(const ScullFunction *function, const DLTensor *arguments,
                       int32_t numArguments, DLManagedTensor **results,
                       int32_t numResults);
 
+/// The same, except that a result whose entry of `destinations` is not null is
+/// written there, and its entry of `results` is null. A destination is dense
+/// and aligned. It may overlap an argument only where the compiler allows it.
+ScullStatus scullCallInto(const ScullFunction *function,
+                          const DLTensor *arguments, int32_t numArguments,
+                          const DLTensor *const *destinations,
+                          DLManagedTensor **results, int32_t numResults);
+
 /// Allocates a dense tensor whose elements are not set.
 ScullStatus scullAllocate(const ScullTensorType *type,
                           DLManagedTensor **tensor);

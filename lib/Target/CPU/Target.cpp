@@ -21,15 +21,7 @@ static StringRef detectHostIsa() {
                                      : "sse";
 }
 
-FailureOr<Target> Target::get(StringRef isa, Location loc) {
-  if (isa == "host") {
-    static const StringRef hostIsa = detectHostIsa();
-    Target host = *get(hostIsa, loc);
-    // A server's cache is shared by many cores, so its size overstates ours.
-    if (int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE); cache > 0)
-      host.lastLevelCacheBytes = std::min(host.lastLevelCacheBytes, cache);
-    return host;
-  }
+static std::optional<Target> findTarget(StringRef isa) {
   if (isa == "sse")
     return Target{.vectorBytes = 16, .vectorRegisters = 16};
   if (isa == "avx2")
@@ -38,6 +30,22 @@ FailureOr<Target> Target::get(StringRef isa, Location loc) {
     return Target{.vectorBytes = 64, .vectorRegisters = 32};
   if (isa == "neon")
     return Target{.vectorBytes = 16, .vectorRegisters = 32};
+  return std::nullopt;
+}
+
+Target Target::getHost() {
+  static const StringRef isa = detectHostIsa();
+  Target host = *findTarget(isa);
+  // A server's cache is shared by many cores, so its size overstates ours.
+  if (int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE); cache > 0)
+    host.lastLevelCacheBytes = std::min(host.lastLevelCacheBytes, cache);
+  return host;
+}
+
+FailureOr<Target> Target::get(StringRef isa, Location loc) {
+  if (std::optional<Target> target =
+          isa == "host" ? getHost() : findTarget(isa))
+    return *target;
   return emitError(loc, "unknown isa '")
          << isa << "': expected host, sse, avx2, avx512 or neon";
 }

@@ -125,7 +125,7 @@ LanePlan::LanePlan(linalg::GenericOp stage,
         isAligned &&
         VectorUnit::supports(update.combiner, update.element.getType()) &&
         (isHorizontal ? !isStored : isAligned(operand)) &&
-        !(isStored && getPlace(update.element).unit == Unit::Scalar);
+        (!isStored || getPlace(update.element).unit != Unit::Scalar);
     outputs.push_back({update, isHorizontal, isVector});
     usesVectors |= isVector;
     horizontals += isVector && isHorizontal;

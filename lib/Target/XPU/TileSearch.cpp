@@ -166,7 +166,8 @@ double TileSearch::getTrafficCost(const Partition &partition,
   if (Partition::isGathered(buffer))
     run = partition.tiling.tile[buffer.dims.back()];
   int64_t bytes = getDeviceBytes(buffer.getElementType());
-  double cost = kTransferCost * static_cast<double>(elements / run) +
+  int64_t transfers = elements / run;
+  double cost = kTransferCost * static_cast<double>(transfers) +
                 static_cast<double>(elements * bytes);
   if (run * bytes < kShortestRun && !buffer.dims.empty() &&
       global.back() == 1 && run < sizes[buffer.dims.back()])
@@ -336,7 +337,8 @@ TileSearch::Candidate TileSearch::refine(Candidate best) const {
         consider(tiling);
         for (size_t other : llvm::seq(grows ? sizes.size() : 0)) {
           Tiling traded = tiling;
-          if (other != dim && (traded.tile[other] /= 2) > 0)
+          traded.tile[other] /= 2;
+          if (other != dim && traded.tile[other] > 0)
             consider(std::move(traded));
         }
       }

@@ -11,6 +11,7 @@ struct Target {
   /// The target named "host", "sse", "avx2", "avx512" or "neon". Any other name
   /// is an error at `loc`.
   static FailureOr<Target> get(StringRef isa, Location loc);
+  static Target getHost();
 
   int64_t vectorBytes;
   int64_t vectorRegisters;

@@ -4,7 +4,7 @@
 
 #include "Calls.h"
 #include "scull/Dialect/RT/IR/RT.h"
-#include "scull/Dialect/Scull/IR/Pullback.h"
+#include "scull/Dialect/Scull/Transforms/Tape.h"
 #include "scull/Support/Limits.h"
 
 namespace mlir::scull {
@@ -17,99 +17,6 @@ using namespace mlir::scull;
 
 static bool isFloat(Value value) {
   return isa<FloatType>(getElementTypeOrSelf(value));
-}
-
-namespace {
-/// The ops that are built from its construction on, as a function of its
-/// inputs.
-class Tape {
-public:
-  /// Each input is a value of its own, even where `values` repeat.
-  Tape(ExprBuilder &builder, ValueRange values)
-      : b(builder), inputs(UnrealizedConversionCastOp::create(
-                        builder, values.getTypes(), values)) {}
-  Tape(const Tape &) = delete;
-  ~Tape() {
-    inputs.replaceAllUsesWith(inputs.getOperands());
-    inputs.erase();
-  }
-
-  ValueRange getInputs() { return inputs.getResults(); }
-
-  /// Gives the cotangent of each input.
-  FailureOr<SmallVector<Value>> pullBack(ValueRange outputs, ValueRange seeds);
-
-private:
-  /// Marks what varies among the ops between these two.
-  static void findVarying(Pullback &pullback, Operation *after, Operation *end);
-  LogicalResult pullBack(Pullback &pullback, Operation *op);
-
-  ExprBuilder &b;
-  UnrealizedConversionCastOp inputs;
-};
-} // namespace
-
-void Tape::findVarying(Pullback &pullback, Operation *after, Operation *end) {
-  for (Operation *op = after->getNextNode(); op != end;
-       op = op->getNextNode()) {
-    bool varies = op->walk([&](Operation *inner) {
-                      return llvm::any_of(inner->getOperands(),
-                                          [&](Value value) {
-                                            return pullback.varies(value);
-                                          })
-                                 ? WalkResult::interrupt()
-                                 : WalkResult::advance();
-                    }).wasInterrupted();
-    for (Value result : op->getResults())
-      if (varies && isFloat(result) && !isa<StopGradientOp>(op))
-        pullback.setVarying(result);
-  }
-}
-
-LogicalResult Tape::pullBack(Pullback &pullback, Operation *op) {
-  b.setLoc(getNamedLocation(op));
-  if (auto rule = dyn_cast<DifferentiableOpInterface>(op)) {
-    rule.pullBack(pullback);
-    return success();
-  }
-  auto composite = dyn_cast<DecomposableOpInterface>(op);
-  if (!composite)
-    return emitError(op->getLoc(), "cannot differentiate '")
-           << op->getName()
-           << "': it has no derivative rule and no decomposition";
-  // The op stays, with its users and its shape rule. The backward pass goes on
-  // through its decomposition, which it meets next.
-  Operation *previous = op->getPrevNode();
-  ExprBuilder before(b.getLoc(), op);
-  SmallVector<Value> results = composite.decompose(before);
-  findVarying(pullback, previous, op);
-  for (auto [result, old] : llvm::zip_equal(results, op->getResults()))
-    pullback.add(result, pullback.of(old));
-  return success();
-}
-
-FailureOr<SmallVector<Value>> Tape::pullBack(ValueRange outputs,
-                                             ValueRange seeds) {
-  Operation *end = &*b.getInsertionPoint(), *last = end->getPrevNode();
-  Pullback pullback(b);
-  for (Value input : getInputs())
-    pullback.setVarying(input);
-  findVarying(pullback, inputs, end);
-  for (auto [output, seed] : llvm::zip_equal(outputs, seeds))
-    pullback.add(output, b(seed));
-
-  for (Operation *op = last; op != inputs; op = op->getPrevNode())
-    if (llvm::any_of(
-            op->getResults(),
-            [&](Value result) { return !pullback.of(result).isNull(); }) &&
-        failed(pullBack(pullback, op)))
-      return failure();
-
-  b.setLoc(inputs.getLoc());
-  return llvm::map_to_vector(getInputs(), [&](Value input) -> Value {
-    Expr cotangent = pullback.of(input);
-    return cotangent.isNull() ? zerosLike(b(input)) : cotangent;
-  });
 }
 
 static LogicalResult expand(DerivativeOpInterface op, SymbolTable &symbols) {

@@ -117,7 +117,7 @@ void Printer::define(Value value, Expr expr, StringRef hint) {
   if (user && user->getBlock() == op->getBlock() && !given && isPure(op) &&
       hint.empty() && expr.text.size() <= kLongestInlined &&
       !isa<arith::MulFOp>(op) &&
-      !(isa<scf::YieldOp>(user) && user->getNumOperands() > 1))
+      (!isa<scf::YieldOp>(user) || user->getNumOperands() == 1))
     return bind(value, std::move(expr));
   std::string name =
       given ? makeName(given.strref()) : makeName(hint.empty() ? "v_" : hint);
@@ -466,7 +466,9 @@ LogicalResult Printer::print(Operation *op) {
                    get(select.getTrueValue(), Binding::Sum),
                    get(select.getFalseValue(), Binding::Sum)),
             Binding::Loose};
-  else if (!(expr = getFloatExpr(op)))
+  else
+    expr = getFloatExpr(op);
+  if (!expr)
     expr = getIntegerExpr(op);
   if (!expr)
     return refuse(op);

@@ -1,0 +1,50 @@
+//===- Tape.h - Differentiate ops as they are built -------------*- C++ -*-===//
+
+#ifndef SCULL_DIALECT_SCULL_TRANSFORMS_TAPE_H
+#define SCULL_DIALECT_SCULL_TRANSFORMS_TAPE_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "scull/Dialect/Scull/IR/Pullback.h"
+
+namespace mlir::scull {
+
+/// The ops that are built from its construction on, as a function of its
+/// inputs. Tapes may nest and overlap.
+class Tape {
+public:
+  /// The derivative rule of the `builtin.unrealized_conversion_cast`s with
+  /// which a caller marks values. It gives nothing for one that is not its own.
+  using MarkerRule =
+      function_ref<std::optional<LogicalResult>(Operation *, Pullback &)>;
+
+  /// Each input is a value of its own, even where `values` repeat.
+  Tape(ExprBuilder &builder, ValueRange values)
+      : b(builder), inputs(UnrealizedConversionCastOp::create(
+                        builder, values.getTypes(), values)) {}
+  Tape(const Tape &) = delete;
+  ~Tape() {
+    inputs.replaceAllUsesWith(inputs.getOperands());
+    inputs.erase();
+  }
+
+  ValueRange getInputs() { return inputs.getResults(); }
+
+  /// The op after which the tape starts.
+  Operation *getStart() { return inputs; }
+
+  /// Gives the cotangent of each input.
+  FailureOr<SmallVector<Value>> pullBack(ValueRange outputs, ValueRange seeds,
+                                         MarkerRule markers = nullptr);
+
+private:
+  /// Marks what varies among the ops between these two.
+  static void findVarying(Pullback &pullback, Operation *after, Operation *end);
+  LogicalResult pullBack(Pullback &pullback, Operation *op, MarkerRule markers);
+
+  ExprBuilder &b;
+  UnrealizedConversionCastOp inputs;
+};
+
+} // namespace mlir::scull
+
+#endif // SCULL_DIALECT_SCULL_TRANSFORMS_TAPE_H

@@ -1,0 +1,83 @@
+//===- Tape.cpp - Differentiate ops as they are built ---------------------===//
+
+#include "scull/Dialect/Scull/Transforms/Tape.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+void Tape::findVarying(Pullback &pullback, Operation *after, Operation *end) {
+  for (Operation *op = after->getNextNode(); op != end;
+       op = op->getNextNode()) {
+    bool varies = op->walk([&](Operation *inner) {
+                      return llvm::any_of(inner->getOperands(),
+                                          [&](Value value) {
+                                            return pullback.varies(value);
+                                          })
+                                 ? WalkResult::interrupt()
+                                 : WalkResult::advance();
+                    }).wasInterrupted();
+    for (Value result : op->getResults())
+      if (varies && isa<FloatType>(getElementTypeOrSelf(result)) &&
+          !isa<StopGradientOp>(op))
+        pullback.setVarying(result);
+  }
+}
+
+LogicalResult Tape::pullBack(Pullback &pullback, Operation *op,
+                             MarkerRule markers) {
+  b.setLoc(getNamedLocation(op));
+  if (isa<UnrealizedConversionCastOp>(op)) {
+    if (std::optional<LogicalResult> applied =
+            markers ? markers(op, pullback) : std::nullopt)
+      return *applied;
+    // These are the inputs of another tape.
+    if (op->getOperandTypes() == op->getResultTypes()) {
+      for (auto [operand, result] :
+           llvm::zip_equal(op->getOperands(), op->getResults()))
+        pullback.add(operand, pullback.of(result));
+      return success();
+    }
+  }
+  if (auto rule = dyn_cast<DifferentiableOpInterface>(op)) {
+    rule.pullBack(pullback);
+    return success();
+  }
+  auto composite = dyn_cast<DecomposableOpInterface>(op);
+  if (!composite)
+    return emitError(op->getLoc(), "cannot differentiate '")
+           << op->getName()
+           << "': it has no derivative rule and no decomposition";
+  // The op stays, with its users and its shape rule. The backward pass goes on
+  // through its decomposition, which it meets next.
+  Operation *previous = op->getPrevNode();
+  ExprBuilder before(b.getLoc(), op);
+  SmallVector<Value> results = composite.decompose(before);
+  findVarying(pullback, previous, op);
+  for (auto [result, old] : llvm::zip_equal(results, op->getResults()))
+    pullback.add(result, pullback.of(old));
+  return success();
+}
+
+FailureOr<SmallVector<Value>>
+Tape::pullBack(ValueRange outputs, ValueRange seeds, MarkerRule markers) {
+  Operation *end = &*b.getInsertionPoint(), *last = end->getPrevNode();
+  Pullback pullback(b);
+  for (Value input : getInputs())
+    pullback.setVarying(input);
+  findVarying(pullback, inputs, end);
+  for (auto [output, seed] : llvm::zip_equal(outputs, seeds))
+    pullback.add(output, b(seed));
+
+  for (Operation *op = last; op != inputs; op = op->getPrevNode())
+    if (llvm::any_of(
+            op->getResults(),
+            [&](Value result) { return !pullback.of(result).isNull(); }) &&
+        failed(pullBack(pullback, op, markers)))
+      return failure();
+
+  b.setLoc(inputs.getLoc());
+  return llvm::map_to_vector(getInputs(), [&](Value input) -> Value {
+    Expr cotangent = pullback.of(input);
+    return cotangent.isNull() ? zerosLike(b(input)) : cotangent;
+  });
+}

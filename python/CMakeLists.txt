@@ -1,0 +1,25 @@
+# The package is importable from the build tree, as python/scull there.
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
+  native/Arrays.cpp
+  native/Dispatcher.cpp
+  native/Host.cpp
+  native/Module.cpp)
+target_link_libraries(scull-python PRIVATE ScullCompiler Python::NumPy)
+# The cache of compiled code is keyed by it.
+target_link_options(scull-python PRIVATE LINKER:--build-id=sha1)
+set_target_properties(scull-python PROPERTIES
+  OUTPUT_NAME _native
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scull)
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scull/*)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scull)
+foreach(source IN LISTS sources)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+    ${CMAKE_CURRENT_BINARY_DIR}/${source} SYMBOLIC)
+endforeach()

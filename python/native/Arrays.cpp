@@ -1,0 +1,366 @@
+//===- Arrays.cpp - The arrays of other libraries, without a copy ---------===//
+
+#include "Arrays.h"
+
+#include "scull/Support/Text.h"
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/Sequence.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
+using namespace mlir::scull;
+using namespace mlir::scull::python;
+
+namespace {
+// These two are from DLPack 1.2, which is newer than the system's header.
+struct VersionedTensor {
+  uint32_t major, minor;
+  void *context;
+  void (*deleter)(VersionedTensor *self);
+  uint64_t flags;
+  DLTensor tensor;
+};
+
+struct ExchangeAPI {
+  uint32_t major, minor;
+  void *previous, *allocate, *exportOwned;
+  int (*import)(VersionedTensor *tensor, PyObject **object);
+  int (*exportBorrowed)(PyObject *object, DLTensor *tensor);
+};
+
+/// A result, with its dimensions back in the caller's order.
+struct Result {
+  Result(DLManagedTensor *stored, llvm::ArrayRef<int64_t> order);
+  Result(const Result &) = delete;
+  ~Result() { stored->deleter(stored); }
+
+  DLManagedTensor *stored;
+  Dims shape, strides;
+  DLManagedTensor managed;
+  VersionedTensor versioned;
+};
+} // namespace
+
+/// Mirrors `scull._libraries.Library`.
+struct python::Library {
+  nb::object description, prepare, wrap, noteWrite;
+  const ExchangeAPI *exchange = nullptr;
+  bool isNumPy = false, hasLazySign = false;
+};
+
+static nb::object getHook(const char *name) {
+  return nb::module_::import_("scull._libraries").attr(name);
+}
+
+/// Null if `type` is not one of arrays.
+static const Library *findLibrary(PyTypeObject *type) {
+  // Never freed, since that could happen after Python has ended.
+  static auto &known = *new llvm::DenseMap<PyTypeObject *, const Library *>;
+  if (auto found = known.find(type); found != known.end())
+    return found->second;
+  nb::object description =
+      getHook("find_library")(nb::handle((PyObject *)type));
+  if (description.is_none())
+    return nullptr;
+  auto *library =
+      new Library{description, description.attr("prepare"),
+                  description.attr("wrap"), description.attr("note_write")};
+  library->isNumPy = library->wrap.is_none();
+  library->hasLazySign = nb::cast<bool>(description.attr("has_lazy_sign"));
+  if (nb::object capsule = description.attr("exchange"); !capsule.is_none()) {
+    auto *api = static_cast<const ExchangeAPI *>(
+        nb::borrow<nb::capsule>(capsule).data());
+    if (api->major == 1 && api->exportBorrowed)
+      library->exchange = api;
+  }
+  Py_INCREF(type);
+  return known[type] = library;
+}
+
+//===----------------------------------------------------------------------===//
+// Reading
+//===----------------------------------------------------------------------===//
+
+void Array::setLayout(llvm::ArrayRef<int64_t> strides) {
+  storedShape = shape;
+  storedStrides.assign(strides.begin(), strides.end());
+  if (isDense())
+    return;
+  Dims moving;
+  for (auto [dim, size] : llvm::enumerate(storedShape)) {
+    size = strides[dim] == 0 ? 1 : size;
+    if (size != 1)
+      moving.push_back(static_cast<int64_t>(dim));
+  }
+  Dims sorted = moving;
+  llvm::stable_sort(sorted, [&](int64_t a, int64_t b) {
+    return std::abs(strides[a]) > std::abs(strides[b]);
+  });
+  if (sorted == moving)
+    return;
+  llvm::append_range(order, llvm::seq(std::ssize(shape)));
+  for (auto [place, dim] : llvm::zip_equal(moving, sorted)) {
+    order[place] = dim;
+    storedShape[place] = shape[dim];
+    storedStrides[place] = strides[dim];
+  }
+}
+
+bool Array::isDense() const {
+  int64_t expected = 1;
+  for (size_t dim = storedShape.size(); dim-- > 0; expected *= storedShape[dim])
+    if (storedShape[dim] != 1 && storedStrides[dim] != expected)
+      return llvm::is_contained(storedShape, 0);
+  return true;
+}
+
+static std::optional<ElementType> getElementType(PyArrayObject *array) {
+  switch (PyArray_TYPE(array)) {
+  case NPY_FLOAT:
+    return ElementType::F32;
+  case NPY_DOUBLE:
+    return ElementType::F64;
+  case NPY_HALF:
+    return ElementType::F16;
+  case NPY_BOOL:
+    return ElementType::I1;
+  case NPY_INT:
+    return ElementType::I32;
+  case NPY_LONG:
+  case NPY_LONGLONG:
+    return ElementType::I64;
+  default:
+    if (llvm::StringRef(PyArray_DESCR(array)->typeobj->tp_name)
+            .ends_with("bfloat16"))
+      return ElementType::BF16;
+    return std::nullopt;
+  }
+}
+
+void Array::readNumPy(nb::handle object) {
+  auto *array = reinterpret_cast<PyArrayObject *>(object.ptr());
+  std::optional<ElementType> type = getElementType(array);
+  if (!type)
+    getHook("refuse_type")(object.attr("dtype"));
+  element = *type;
+  int64_t bytes = getInfo(element).getBytes();
+  Dims strides(PyArray_STRIDES(array),
+               PyArray_STRIDES(array) + PyArray_NDIM(array));
+  if (PyArray_ISBYTESWAPPED(array) ||
+      llvm::any_of(strides,
+                   [&](int64_t stride) { return stride & (bytes - 1); }))
+    return readNumPy(owner = getHook("make_plain")(object));
+  for (int64_t &stride : strides)
+    stride /= bytes;
+  data = PyArray_BYTES(array);
+  isWritable = PyArray_ISWRITEABLE(array) && !owner;
+  shape.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
+  setLayout(strides);
+}
+
+bool Array::readDLTensor(const DLTensor &tensor) {
+  // Pinned memory, which is type 3, is the host's too.
+  if (tensor.device.device_type != kDLCPU && tensor.device.device_type != 3)
+    throw nb::value_error("an array is not on the CPU: copy it there first");
+  const ElementInfo *info =
+      llvm::find_if(getElementInfos(), [&](const ElementInfo &each) {
+        return each.dlpack.code == tensor.dtype.code &&
+               each.dlpack.bits == tensor.dtype.bits && tensor.dtype.lanes == 1;
+      });
+  if (info == getElementInfos().end())
+    return false;
+  element = info->type;
+  shape.assign(tensor.shape, tensor.shape + tensor.ndim);
+  if (!tensor.data && !llvm::is_contained(shape, 0))
+    throw nb::value_error("an array has no data");
+  data = static_cast<char *>(tensor.data) + tensor.byte_offset;
+  Dims strides(tensor.ndim, 1);
+  for (int dim = tensor.ndim; dim-- > 0;)
+    strides[dim] = tensor.strides          ? tensor.strides[dim]
+                   : dim + 1 < tensor.ndim ? strides[dim + 1] * shape[dim + 1]
+                                           : 1;
+  setLayout(strides);
+  return true;
+}
+
+bool Array::read(nb::handle object) {
+  if (PyArray_CheckExact(object.ptr())) {
+    readNumPy(object);
+    return true;
+  }
+  library = findLibrary(Py_TYPE(object.ptr()));
+  if (!library)
+    return false;
+  if (library->isNumPy) {
+    readNumPy(owner = std::exchange(library, nullptr)->prepare(object));
+    return true;
+  }
+  static PyObject *isNegative = PyUnicode_InternFromString("is_neg");
+  if (library->hasLazySign &&
+      nb::cast<bool>(object.attr(nb::handle(isNegative))()))
+    object = owner = object.attr("resolve_neg")();
+  DLTensor tensor;
+  if (library->exchange) {
+    if (library->exchange->exportBorrowed(object.ptr(), &tensor))
+      throw nb::python_error();
+    isWritable = !owner && !library->noteWrite.is_none();
+  } else {
+    // The capsule frees the tensor, since nobody has renamed it.
+    owner = library->prepare(object);
+    void *managed = PyCapsule_GetPointer(owner.ptr(), "dltensor");
+    if (!managed)
+      throw nb::python_error();
+    tensor = static_cast<DLManagedTensor *>(managed)->dl_tensor;
+  }
+  if (!readDLTensor(tensor))
+    getHook("refuse_type")(nb::getattr(object, "dtype", nb::str("this type")));
+  return true;
+}
+
+DLTensor Array::getDLTensor() {
+  return {.data = data,
+          .device = {kDLCPU, 0},
+          .ndim = static_cast<int>(shape.size()),
+          .dtype = getInfo(element).dlpack,
+          .shape = storedShape.data(),
+          .strides = storedStrides.data()};
+}
+
+std::pair<const char *, const char *> Array::getRange() const {
+  int64_t bytes = getInfo(element).getBytes();
+  const char *first = data, *last = data;
+  for (auto [size, stride] : llvm::zip_equal(storedShape, storedStrides))
+    (stride < 0 ? first : last) +=
+        std::max<int64_t>(size - 1, 0) * stride * bytes;
+  return {first, last + bytes};
+}
+
+//===----------------------------------------------------------------------===//
+// Making
+//===----------------------------------------------------------------------===//
+
+Result::Result(DLManagedTensor *stored, llvm::ArrayRef<int64_t> order)
+    : stored(stored), shape(stored->dl_tensor.ndim), strides(shape.size()) {
+  DLTensor tensor = stored->dl_tensor;
+  int64_t stride = 1;
+  for (size_t place = shape.size(); place-- > 0;) {
+    size_t dim = order.empty() ? place : order[place];
+    shape[dim] = tensor.shape[place];
+    strides[dim] = stride;
+    stride *= std::max<int64_t>(shape[dim], 1);
+  }
+  tensor.shape = shape.data();
+  tensor.strides = strides.data();
+  managed = {tensor, this, [](DLManagedTensor *self) {
+               delete static_cast<Result *>(self->manager_ctx);
+             }};
+  versioned = {1,
+               0,
+               this,
+               [](VersionedTensor *self) {
+                 delete static_cast<Result *>(self->context);
+               },
+               0,
+               tensor};
+}
+
+/// Frees `result` unless a consumer renames it.
+static nb::object makeCapsule(std::unique_ptr<Result> result) {
+  PyObject *capsule =
+      PyCapsule_New(&result->managed, "dltensor", [](PyObject *self) {
+        if (!PyCapsule_IsValid(self, "dltensor"))
+          return;
+        auto *tensor = static_cast<DLManagedTensor *>(
+            PyCapsule_GetPointer(self, "dltensor"));
+        tensor->deleter(tensor);
+      });
+  if (!capsule)
+    throw nb::python_error();
+  [[maybe_unused]] Result *owned = result.release();
+  return nb::steal(capsule);
+}
+
+static nb::object makeNumPy(std::unique_ptr<Result> result,
+                            ElementType element) {
+  // In the order of `ElementType`.
+  constexpr std::array kTypes = {NPY_HALF, NPY_NOTYPE, NPY_FLOAT, NPY_DOUBLE,
+                                 NPY_BOOL, NPY_INT32,  NPY_INT64};
+  auto *type =
+      element == ElementType::BF16
+          ? reinterpret_cast<PyArray_Descr *>(
+                getHook("get_bfloat16")().release().ptr())
+          : PyArray_DescrFromType(kTypes[static_cast<size_t>(element)]);
+  for (int64_t &stride : result->strides)
+    stride *= getInfo(element).getBytes();
+  nb::object array = nb::steal(PyArray_NewFromDescr(
+      &PyArray_Type, type, static_cast<int>(result->shape.size()),
+      result->shape.data(), result->strides.data(),
+      result->managed.dl_tensor.data, NPY_ARRAY_WRITEABLE, nullptr));
+  if (!array ||
+      PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(array.ptr()),
+                            makeCapsule(std::move(result)).release().ptr()))
+    throw nb::python_error();
+  return array;
+}
+
+nb::object python::makeArray(const Library *library, DLManagedTensor *tensor,
+                             ElementType element,
+                             llvm::ArrayRef<int64_t> order) {
+  auto result = std::make_unique<Result>(tensor, order);
+  if (!library)
+    return makeNumPy(std::move(result), element);
+  if (!library->exchange)
+    return library->wrap(makeCapsule(std::move(result)));
+  PyObject *array = nullptr;
+  if (library->exchange->import(&result.release()->versioned, &array))
+    throw nb::python_error();
+  return nb::steal(array);
+}
+
+void python::noteWrite(const Library *library, nb::handle array) {
+  if (library)
+    library->noteWrite(array);
+}
+
+void python::check(ScullStatus status) {
+  if (status == SCULL_OK)
+    return;
+  PyErr_SetString(status == SCULL_OUT_OF_MEMORY ? PyExc_MemoryError
+                                                : PyExc_ValueError,
+                  scullGetErrorMessage());
+  throw nb::python_error();
+}
+
+void python::bindArrays(nb::module_ &module) {
+  if (_import_array() < 0)
+    throw nb::python_error();
+  nb::class_<Tensor>(module, "Constant");
+  module.def(
+      "describe",
+      [](nb::handle object) -> nb::object {
+        Array array;
+        if (!array.read(object))
+          return nb::none();
+        auto toTuple = [](llvm::ArrayRef<int64_t> dims) {
+          return nb::tuple(nb::cast(dims.vec()));
+        };
+        return nb::make_tuple(
+            getInfo(array.element).name.data(), toTuple(array.shape),
+            toTuple(array.storedShape), toTuple(array.order),
+            array.library ? array.library->description : nb::none());
+      },
+      nb::arg().none());
+  module.def("snapshot", [](nb::handle object) {
+    Array array;
+    if (!array.read(object))
+      throw nb::type_error("only an array can be copied");
+    DLTensor source = array.getDLTensor();
+    DLManagedTensor *copy = nullptr;
+    check(scullCopy(&source, &copy));
+    return Tensor(array.element, copy);
+  });
+}

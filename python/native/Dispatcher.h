@@ -1,0 +1,39 @@
+//===- Dispatcher.h - The call path of a jitted function --------*- C++ -*-===//
+
+#ifndef SCULL_PYTHON_NATIVE_DISPATCHER_H
+#define SCULL_PYTHON_NATIVE_DISPATCHER_H
+
+#include "Arrays.h"
+
+#include <functional>
+
+namespace mlir::scull::python {
+
+struct OutOfMemory : llvm::ErrorInfo<OutOfMemory, llvm::StringError> {
+  using ErrorInfo::ErrorInfo;
+  // NOLINTNEXTLINE(readability-identifier-naming): LLVM's name for it.
+  static inline char ID = 0;
+};
+
+/// Compiled code for any target. It may run without the GIL.
+struct Executable {
+  /// As `scullCallInto`, but gives its failure.
+  std::function<llvm::Error(llvm::ArrayRef<DLTensor> arguments,
+                            const DLTensor *const *destinations,
+                            DLManagedTensor **results)>
+      call;
+  std::vector<ElementType> results;
+  /// Each argument and a result that may overwrite it.
+  std::vector<std::pair<size_t, size_t>> donations;
+};
+
+/// Raises `error` as the class of `scull._errors` that is called `kind`.
+[[noreturn]] void raise(const char *kind, llvm::Error error);
+
+ElementType parseElementType(const std::string &name);
+
+void bindDispatcher(nb::module_ &module);
+
+} // namespace mlir::scull::python
+
+#endif // SCULL_PYTHON_NATIVE_DISPATCHER_H

@@ -1,0 +1,315 @@
+//===- Module.cpp - The compiler, as scull._native ------------------------===//
+
+#include "Dispatcher.h"
+#include "Host.h"
+#include "scull/Compiler/Explain.h"
+#include "scull/Compiler/JIT.h"
+#include "scull/Compiler/SizeHistory.h"
+#include "scull/Compiler/Trace.h"
+#include "scull/Compiler/XPU.h"
+#include "scull/TensorIO/Types.h"
+#include "scull/Version.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::python;
+
+namespace {
+/// An element type's name, and a shape.
+using Spec = std::pair<std::string, std::vector<int64_t>>;
+/// Python knows a value by its number.
+using Numbers = std::vector<size_t>;
+
+class Tracer {
+public:
+  Trace::Values get(const Numbers &numbers) const {
+    if (isFinished)
+      throw nb::value_error("the trace has ended");
+    return llvm::map_to_vector(
+        numbers, [&](size_t number) { return values.at(number); });
+  }
+  size_t put(Value value) {
+    values.push_back(value);
+    return values.size() - 1;
+  }
+  Numbers put(ValueRange range) {
+    Numbers numbers;
+    for (Value value : range)
+      numbers.push_back(put(value));
+    return numbers;
+  }
+
+  /// Runs `work` on a copy of the function, without the GIL.
+  void useProgram(function_ref<LogicalResult(Program)> work);
+
+  Trace trace;
+  bool isFinished = false;
+
+private:
+  std::vector<Value> values;
+};
+} // namespace
+
+template <typename T>
+static T orRaise(llvm::Expected<T> value, const char *kind = "ShapeError") {
+  if (!value)
+    raise(kind, value.takeError());
+  return std::move(*value);
+}
+
+static StringRef toRef(const nb::bytes &bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+static TensorSpec toTensorSpec(const Spec &spec) {
+  if (llvm::any_of(spec.second, [](int64_t size) { return size < 0; }))
+    raise("ShapeError", makeError("a size must not be negative"));
+  return {parseElementType(spec.first), llvm::to_vector(spec.second)};
+}
+
+void Tracer::useProgram(function_ref<LogicalResult(Program)> work) {
+  llvm::Error error = [&] {
+    nb::gil_scoped_release released;
+    return trace.attempt([&] {
+      FailureOr<Program> program = Program::create(
+          trace.getFunction()->getParentOfType<ModuleOp>().clone());
+      return failed(program) ? failure() : work(std::move(*program));
+    });
+  }();
+  if (error)
+    raise("ScullError", std::move(error));
+}
+
+static std::vector<ElementType> getResultTypes(const Program &program) {
+  std::vector<ElementType> types;
+  for (const TensorSpec &result : program.getResults())
+    types.push_back(result.element);
+  return types;
+}
+
+static Executable makeExecutable(const CompiledFunction &function) {
+  Executable executable;
+  for (auto [argument, result] : function.getDonations())
+    executable.donations.emplace_back(argument, result);
+  executable.call = [function](ArrayRef<DLTensor> arguments,
+                               const DLTensor *const *destinations,
+                               DLManagedTensor **results) -> llvm::Error {
+    const ScullFunction &code = function.getRuntimeFunction();
+    ScullStatus status =
+        scullCallInto(&code, arguments.data(), std::ssize(arguments),
+                      destinations, results, code.numResults);
+    if (status == SCULL_OUT_OF_MEMORY)
+      return llvm::make_error<OutOfMemory>(scullGetErrorMessage(),
+                                           llvm::inconvertibleErrorCode());
+    return toError(status);
+  };
+  return executable;
+}
+
+static Executable makeExecutable(const SimulatedFunction &function,
+                                 SmallVector<TensorSpec> specs) {
+  Executable executable;
+  executable.call = [function, specs, mutex = std::make_shared<std::mutex>()](
+                        ArrayRef<DLTensor> arguments, const DLTensor *const *,
+                        DLManagedTensor **results) -> llvm::Error {
+    std::vector<Tensor> inputs;
+    for (auto [argument, spec] : llvm::zip_equal(arguments, specs)) {
+      DLManagedTensor *dense = nullptr;
+      if (llvm::Error error = toError(scullCopy(&argument, &dense)))
+        return error;
+      inputs.emplace_back(spec.element, dense);
+    }
+    std::lock_guard lock(*mutex);
+    auto outcome = function(inputs, {});
+    if (!outcome)
+      return outcome.takeError();
+    for (const Tensor &result : outcome->results) {
+      DLTensor source = result.getDLTensor();
+      if (llvm::Error error = toError(scullCopy(&source, results++)))
+        return error;
+    }
+    return llvm::Error::success();
+  };
+  return executable;
+}
+
+static std::optional<xpu::Target> getDevice(const std::string &target) {
+  if (target == "cpu")
+    return std::nullopt;
+  return llvm::cantFail(xpu::Target::get("xpu2"));
+}
+
+static void bindBuilding(nb::class_<Tracer> &tracer) {
+  tracer.def(nb::init<>())
+      .def("set_location",
+           [](Tracer &self, const nb::bytes &file, unsigned line) {
+             self.trace.setLocation(toRef(file), line);
+           })
+      .def("get_type",
+           [](Tracer &self, size_t number) -> Spec {
+             TensorSpec spec = toSpec(self.get({number}).front().getType());
+             return {getInfo(spec.element).name.str(),
+                     {spec.shape.begin(), spec.shape.end()}};
+           })
+      .def("add_argument",
+           [](Tracer &self, const Spec &spec) {
+             return self.put(
+                 orRaise(self.trace.addArgument(toTensorSpec(spec))));
+           })
+      .def("add_index",
+           [](Tracer &self, int64_t value) {
+             return self.put(self.trace.addIndex(value));
+           })
+      .def(
+          "add_op",
+          [](Tracer &self, const std::string &name, const Numbers &operands,
+             const std::string &attributes, const std::optional<Spec> &result) {
+            return self.put(orRaise(self.trace.addOp(
+                name, self.get(operands), attributes,
+                result ? std::optional(toTensorSpec(*result)) : std::nullopt)));
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def(
+          "add_program",
+          [](Tracer &self, const nb::bytes &text, const nb::bytes &path,
+             const std::optional<std::string> &entry,
+             const Numbers &arguments) {
+            Program program = orRaise(
+                self.trace.parseProgram({toRef(text), toRef(path)}, entry));
+            return self.put(orRaise(self.trace.addProgram(
+                std::move(program), self.get(arguments))));
+          },
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("begin_tape",
+           [](Tracer &self, const Numbers &values) {
+             auto [tape, inputs] = self.trace.beginTape(self.get(values));
+             return std::pair(tape, self.put(inputs));
+           })
+      .def("pull_back",
+           [](Tracer &self, size_t tape, const Numbers &outputs,
+              const Numbers &seeds) {
+             return self.put(orRaise(
+                 self.trace.pullBack(tape, self.get(outputs), self.get(seeds)),
+                 "TraceError"));
+           })
+      .def("set_rule",
+           [](Tracer &self, size_t tape, const Numbers &outputs,
+              const nb::callable &rule) {
+             // The trace's Python side keeps the rule alive, where the
+             // collector sees it.
+             auto apply = [&self, rule = nb::handle(rule)](
+                              const Trace::Values &cotangents) {
+               return self.get(nb::cast<Numbers>(rule(self.put(cotangents))));
+             };
+             return self.put(
+                 self.trace.setRule(tape, self.get(outputs), apply));
+           })
+      .def("finish", [](Tracer &self, const Numbers &results) {
+        SmallVector<size_t> kept = self.trace.finish(self.get(results));
+        self.isFinished = true;
+        return Numbers(kept.begin(), kept.end());
+      });
+}
+
+static void bindCompiling(nb::class_<Tracer> &tracer) {
+  tracer
+      .def("generalize",
+           [](Tracer &self, SizeHistory &history) {
+             return orRaise(history.generalize(self.trace.getFunction()));
+           })
+      .def("get_text",
+           [](Tracer &self) {
+             std::string text;
+             llvm::raw_string_ostream out(text);
+             self.trace.getFunction().print(
+                 out, OpPrintingFlags().assumeVerified().useLocalScope());
+             return text + "\n";
+           })
+      .def("explain",
+           [](Tracer &self, const std::string &target) {
+             std::string text;
+             llvm::raw_string_ostream out(text);
+             self.useProgram([&](Program program) {
+               auto plan =
+                   Explanation::create(std::move(program), getDevice(target));
+               if (succeeded(plan))
+                 plan->print(out);
+               return LogicalResult(plan);
+             });
+             return text;
+           })
+      .def("compile",
+           [](Tracer &self) {
+             FailureOr<std::string> code;
+             self.useProgram([&](const Program &program) {
+               return LogicalResult(
+                   code = CompiledFunction::compileToBytes(program));
+             });
+             return nb::bytes(code->data(), code->size());
+           })
+      .def("load",
+           [](Tracer &self, const nb::bytes &bytes) {
+             Executable executable;
+             self.useProgram([&, code = toRef(bytes)](const Program &program) {
+               auto function = CompiledFunction::load(program, code);
+               if (failed(function))
+                 return failure();
+               executable = makeExecutable(*function);
+               executable.results = getResultTypes(program);
+               return success();
+             });
+             return executable;
+           })
+      .def("simulate", [](Tracer &self, const std::string &target) {
+        Executable executable;
+        self.useProgram([&](const Program &program) {
+          auto function =
+              SimulatedFunction::compile(program, *getDevice(target));
+          if (failed(function))
+            return failure();
+          executable = makeExecutable(*function, program.getArguments());
+          executable.results = getResultTypes(program);
+          return success();
+        });
+        return executable;
+      });
+}
+
+NB_MODULE(_native, module) {
+  // Functions that are still alive when Python ends are no fault.
+  nb::set_leak_warnings(false);
+  module.attr("version") = SCULL_VERSION;
+  bindArrays(module);
+  bindDispatcher(module);
+  bindHost(module);
+  nb::class_<SizeHistory>(module, "SizeHistory").def(nb::init<>());
+  nb::class_<Tracer> tracer(module, "Tracer");
+  bindBuilding(tracer);
+  bindCompiling(tracer);
+  module.def("describe_cpu", &CompiledFunction::describeHost);
+  module.def(
+      "check_program",
+      [](const nb::bytes &text, const nb::bytes &path,
+         const std::optional<std::string> &entry) {
+        Trace trace;
+        Program program =
+            orRaise(trace.parseProgram({toRef(text), toRef(path)}, entry),
+                    "ScullError");
+        std::vector<std::string> types;
+        for (const TensorSpec &argument : program.getArguments())
+          types.push_back(getInfo(argument.element).name.str());
+        return types;
+      },
+      nb::arg(), nb::arg(), nb::arg().none());
+  module.def("read_source", [](const nb::bytes &path) {
+    auto source = orRaise(readSource(toRef(path)), "ScullError");
+    return nb::bytes(source->getBufferStart(), source->getBufferSize());
+  });
+}

@@ -1,0 +1,80 @@
+"""Element types, and how they promote."""
+
+import enum
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from scull._errors import UnsupportedError
+
+
+class DType(enum.Enum):
+    """An element type. It compares equal to the same type of any library."""
+
+    bool = "i1"
+    int32 = "i32"
+    int64 = "i64"
+    float16 = "f16"
+    bfloat16 = "bf16"
+    float32 = "f32"
+    float64 = "f64"
+
+    def __repr__(self) -> str:
+        return f"scull.{self.name}"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __eq__(self, other: object) -> Any:
+        return self is _find(other)
+
+    def __hash__(self) -> int:
+        return hash(self._name_)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Lets NumPy take this for its own type."""
+        return np.dtype(self.name)
+
+
+FLOATS = frozenset({DType.float16, DType.bfloat16, DType.float32, DType.float64})
+_PYTHON_TYPES = {bool: DType.bool, int: DType.int64, float: DType.float64}
+
+
+def _find(dtype: object) -> DType | None:
+    if isinstance(dtype, DType):
+        return dtype
+    if isinstance(dtype, type):
+        return _PYTHON_TYPES.get(dtype) or DType.__members__.get(dtype.__name__.rstrip("_"))
+    return DType.__members__.get(str(dtype).rpartition(".")[2].lower())
+
+
+def as_dtype(dtype: object) -> DType:
+    """The type that a name, or a type of Python, NumPy, PyTorch, Paddle or JAX, stands for."""
+    found = _find(dtype)
+    if found is None:
+        names = ", ".join(DType.__members__)
+        raise UnsupportedError(f"Scull has no type {dtype}: convert to one of {names}")
+    return found
+
+
+def promote(operands: Iterable[tuple[DType, bool]]) -> tuple[DType, bool]:
+    """JAX's rule. Each type comes with whether it is weak, as those of Python's numbers are."""
+    kinds = [
+        (dtype, weak, (dtype in FLOATS) + (dtype is not DType.bool)) for dtype, weak in operands
+    ]
+    highest = max(kind for _, _, kind in kinds)
+    strong = {dtype for dtype, weak, kind in kinds if kind == highest and not weak}
+    if not strong:
+        return (DType.bool, DType.int64, DType.float64)[highest], highest > 0
+    if {DType.float16, DType.bfloat16} <= strong:
+        strong.add(DType.float32)
+    return max(strong, key=list(DType).index), False
+
+
+def to_float(dtype: DType) -> DType:
+    """The type in which a function such as exp takes `dtype`."""
+    if dtype in FLOATS:
+        return dtype
+    return DType.float64 if dtype is DType.int64 else DType.float32

@@ -1,0 +1,281 @@
+"""Ops on each element. They broadcast as in NumPy and promote as in JAX."""
+
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from scull._dtypes import FLOATS, DType, as_dtype, promote, to_float
+from scull._errors import ShapeError, UnsupportedError
+from scull._jit import operation
+from scull._traced import Traced
+from scull._tracing import emit, lift
+
+# An array of any library, a traced value or a number.
+Array = Any
+
+
+def apply(name: str, *operands: Traced, **attributes: Any) -> Traced:
+    """An op whose result has the type of its last operand, and is weak if that is."""
+    result = emit(name, operands, **attributes)[0]
+    result.weak = operands[-1].weak and result.dtype is operands[-1].dtype
+    return result
+
+
+def _combine(
+    build: Callable[..., Traced],
+    operands: tuple[Array, ...],
+    floats: bool = False,
+    masks: tuple[Traced, ...] = (),
+) -> Traced:
+    values = [lift(operand) for operand in operands]
+    dtype, weak = promote((value.dtype, value.weak) for value in values)
+    dtype = to_float(dtype) if floats else dtype
+    trace = values[0].trace
+    if weak and dtype is DType.float64 and not trace.has_f64:
+        dtype = DType.float32
+
+    def make(wanted: DType) -> Traced:
+        return build(*masks, *[value.convert(wanted, weak) for value in values])
+
+    shapes = [value.shape for value in (*masks, *values)]
+    if not weak or dtype not in FLOATS or not any(shapes):
+        return make(dtype)
+    # Such as `mask * 0.1`, which is neither slow in float32 nor inexact in float64.
+    try:
+        return Traced(trace, np.broadcast_shapes(*shapes), dtype, weak, make=make)
+    except ValueError:
+        return make(dtype)
+
+
+def unify(*operands: Array) -> list[Traced]:
+    """The operands, in the type that they promote to."""
+    values = [lift(operand) for operand in operands]
+    dtype, weak = promote((value.dtype, value.weak) for value in values)
+    if weak and dtype is DType.float64 and not values[0].trace.has_f64:
+        dtype = DType.float32
+    return [value.convert(dtype, weak) for value in values]
+
+
+def as_float(x: Array) -> Traced:
+    x = lift(x)
+    dtype = to_float(x.dtype)
+    return x.convert(DType.float32 if x.weak and not x.trace.has_f64 else dtype, x.weak)
+
+
+def as_mask(x: Array) -> Traced:
+    return lift(x).convert(DType.bool)
+
+
+def _arithmetic(name: str, on_masks: str | None, x: Array, y: Array, **attributes: Any) -> Traced:
+    def build(x: Traced, y: Traced) -> Traced:
+        if x.dtype is not DType.bool:
+            return apply(name, x, y, **attributes)
+        if on_masks is None:
+            raise ShapeError("masks cannot be subtracted: use ^, or convert them with .astype")
+        return apply(on_masks, x, y, **attributes)
+
+    return build(*unify(x, y)) if attributes else _combine(build, (x, y))
+
+
+@operation
+def asarray(x: Array, dtype: object = None) -> Traced:
+    """An array from numbers, nested lists of them, or an array."""
+    x = lift(x)
+    return x.convert(x.dtype if dtype is None else as_dtype(dtype))
+
+
+@operation
+def astype(x: Array, dtype: object) -> Traced:
+    """Converts the elements. To an integer it truncates and saturates, and NaN gives 0."""
+    x, wanted = lift(x), as_dtype(dtype)
+    if wanted in (DType.float16, DType.bfloat16):
+        # It rounds even where the type stays, since intermediates are float32.
+        return emit("cast", [x], (wanted, x.shape))[0]
+    return x.convert(wanted)
+
+
+@operation
+def add(x: Array, y: Array, axis: int = -1) -> Traced:
+    """x + y. The operand of lower rank starts at dimension `axis` of the other, as in Paddle."""
+    return _arithmetic("add", "or", x, y, **({} if axis == -1 else {"axis": axis}))
+
+
+@operation
+def subtract(x: Array, y: Array) -> Traced:
+    """x - y."""
+    return _arithmetic("sub", None, x, y)
+
+
+@operation
+def multiply(x: Array, y: Array) -> Traced:
+    """x * y."""
+    return _arithmetic("mul", "and", x, y)
+
+
+@operation
+def divide(x: Array, y: Array) -> Traced:
+    """x / y, as floats."""
+    return _combine(lambda x, y: apply("div", x, y), (x, y), floats=True)
+
+
+@operation
+def power(x: Array, y: Array) -> Traced:
+    """x ** y. For integers, y is a Python int that is not negative."""
+    x = lift(x)
+    if x.dtype in FLOATS or lift(y).dtype in FLOATS:
+        return _combine(lambda x, y: apply("pow", x, y), (x, y))
+    if not isinstance(y, int) or y < 0:
+        raise UnsupportedError(
+            "an integer's exponent must be a static int from 0 up: convert the base with .astype"
+        )
+    result: Traced = x * 0 + 1
+    for bit in f"{y:b}":
+        result = result * result * x if bit == "1" else result * result
+    return result
+
+
+@operation
+def maximum(x: Array, y: Array) -> Traced:
+    """The larger one, or NaN if either is. A tie shares the gradient evenly."""
+    return _arithmetic("maximum", "or", x, y)
+
+
+@operation
+def minimum(x: Array, y: Array) -> Traced:
+    """The smaller one, or NaN if either is. A tie shares the gradient evenly."""
+    return _arithmetic("minimum", "and", x, y)
+
+
+@operation
+def where(mask: Array, x: Array, y: Array) -> Traced:
+    """x where the mask is set, and y elsewhere. The other side gets a gradient of exactly 0."""
+    return _combine(lambda *operands: apply("select", *operands), (x, y), masks=(as_mask(mask),))
+
+
+@operation
+def stop_gradient_of(x: Array) -> Traced:
+    x = lift(x)
+    return apply("stop_gradient", x) if x.dtype in FLOATS else x
+
+
+def _unary(
+    name: str, description: str, public: str = "", floats: bool = True
+) -> Callable[[Array], Any]:
+    def function(x: Array) -> Traced:
+        return apply(name, as_float(x) if floats else lift(x))
+
+    function.__name__ = function.__qualname__ = public or name
+    function.__doc__ = description
+    return operation(function)
+
+
+negative = _unary("neg", "-x.", "negative", floats=False)
+abs = _unary("abs", "|x|, whose slope at 0 is 0.", floats=False)
+sign = _unary("sign", "-1, 0 or 1, and NaN for NaN.", floats=False)
+sqrt = _unary("sqrt", "The square root.")
+rsqrt = _unary("rsqrt", "1 / sqrt(x).")
+exp = _unary("exp", "e ** x.")
+expm1 = _unary("expm1", "exp(x) - 1, exact also near 0.")
+log = _unary("log", "The natural logarithm.")
+log1p = _unary("log1p", "log(1 + x), exact also near 0.")
+tanh = _unary("tanh", "The hyperbolic tangent.")
+sigmoid = _unary("sigmoid", "1 / (1 + exp(-x)).")
+erf = _unary("erf", "The error function.")
+sin = _unary("sin", "The sine.")
+cos = _unary("cos", "The cosine.")
+
+
+@operation
+def floor(x: Array) -> Traced:
+    """The largest integer that is not above x."""
+    x = lift(x)
+    return apply("floor", x) if x.dtype in FLOATS else x
+
+
+@operation
+def ceil(x: Array) -> Traced:
+    """The smallest integer that is not below x."""
+    x = lift(x)
+    return -apply("floor", -x) if x.dtype in FLOATS else x
+
+
+@operation
+def square(x: Array) -> Traced:
+    """x * x."""
+    return lift(x) * x
+
+
+def _comparison(public: str, symbol: str) -> Callable[[Array, Array], Any]:
+    def function(x: Array, y: Array) -> Traced:
+        x, y = unify(x, y)
+        if x.dtype is DType.bool:
+            x, y = x.convert(DType.int32), y.convert(DType.int32)
+        return apply("compare", x, y, predicate=["==", "!=", "<", "<=", ">", ">="].index(symbol))
+
+    function.__name__ = function.__qualname__ = public
+    function.__doc__ = f"The mask of x {symbol} y."
+    return operation(function)
+
+
+equal, not_equal = _comparison("equal", "=="), _comparison("not_equal", "!=")
+less, less_equal = _comparison("less", "<"), _comparison("less_equal", "<=")
+greater, greater_equal = _comparison("greater", ">"), _comparison("greater_equal", ">=")
+
+
+@operation
+def isnan(x: Array) -> Traced:
+    """The mask of the NaNs."""
+    return lift(x) != x
+
+
+@operation
+def isinf(x: Array) -> Traced:
+    """The mask of the infinities."""
+    return builtins.abs(as_float(x)) == np.inf
+
+
+@operation
+def isfinite(x: Array) -> Traced:
+    """The mask of what is neither infinite nor NaN."""
+    return builtins.abs(as_float(x)) < np.inf
+
+
+@operation
+def logical_and(x: Array, y: Array) -> Traced:
+    """The mask of where both are not 0."""
+    return apply("and", as_mask(x), as_mask(y))
+
+
+@operation
+def logical_or(x: Array, y: Array) -> Traced:
+    """The mask of where either is not 0."""
+    return apply("or", as_mask(x), as_mask(y))
+
+
+@operation
+def logical_xor(x: Array, y: Array) -> Traced:
+    """The mask of where exactly one is not 0."""
+    return as_mask(x) != as_mask(y)
+
+
+@operation
+def logical_not(x: Array) -> Traced:
+    """The mask of where x is 0."""
+    return apply("not", as_mask(x))
+
+
+def _on_masks(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For &, |, ^ and ~, which would act on the bits of an integer."""
+
+    def checked(*operands: Array) -> Any:
+        if any(lift(operand).dtype is not DType.bool for operand in operands):
+            raise UnsupportedError("&, |, ^ and ~ are only for masks: compare with 0 first")
+        return function(*operands)
+
+    return checked
+
+
+and_masks, or_masks = _on_masks(logical_and), _on_masks(logical_or)
+xor_masks, invert_mask = _on_masks(logical_xor), _on_masks(logical_not)

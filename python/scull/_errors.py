@@ -1,0 +1,47 @@
+"""The exceptions that Scull raises."""
+
+from typing import NoReturn
+
+
+class ScullError(Exception):
+    """The base of them all."""
+
+
+class ShapeError(ScullError, ValueError):
+    """Operands or attributes break an op's rule."""
+
+
+class TraceError(ScullError, TypeError):
+    """A function does what cannot be traced or differentiated."""
+
+
+class UnsupportedError(ScullError, NotImplementedError):
+    """Scull lacks an op or a feature."""
+
+
+class OutOfMemoryError(ScullError, MemoryError):
+    """The results or the temporaries do not fit in memory."""
+
+
+LEAKED = (
+    "a traced value is used outside the trace that made it: return it from the function instead "
+    "of storing it"
+)
+
+
+def _refuse_leak(value: object) -> None:
+    if type(value).__module__ == "scull._traced":
+        raise TraceError(LEAKED)
+
+
+def refuse_argument(value: object) -> NoReturn:
+    _refuse_leak(value)
+    raise TraceError(
+        f"a jitted function takes arrays, numbers, None, and tuples, lists and dicts of those, "
+        f"but got a {type(value).__name__}: name it in static_argnums or static_argnames"
+    )
+
+
+def refuse_static(value: object) -> NoReturn:
+    _refuse_leak(value)
+    raise TraceError(f"a static argument must be hashable, and a {type(value).__name__} is not")

@@ -1,0 +1,277 @@
+"""`jit`: traces a function when the native call path meets a new signature."""
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, ParamSpec
+
+from scull import _native
+from scull._cache import get_executable
+from scull._errors import TraceError, refuse_argument
+from scull._libraries import Description
+from scull._traced import Shape, Traced
+from scull._tracing import Trace, emit, is_tracing, lift, tracing
+from scull._trees import flatten, tree_map, unflatten
+
+TARGETS = ("cpu", "xpu-sim")
+# Work on fewer elements ends sooner than another thread could make use of the GIL.
+_LONG_WORK = 1 << 14
+
+P = ParamSpec("P")
+
+
+@dataclass
+class Plan:
+    """How the native call path runs one signature."""
+
+    executable: _native.Executable
+    sources: list[Any]
+    orders: list[Shape]
+    donations: list[tuple[int, int]]
+    structure: Any
+    is_long: bool
+
+
+@dataclass
+class _Recording:
+    trace: Trace
+    sources: list[Any]
+    # For each leaf among the arguments. That of a number is None.
+    descriptions: list[Description | None]
+    donated: set[int]
+    # For each result.
+    shapes: list[Shape]
+    orders: list[Shape]
+    structure: Any
+
+
+def _choose_order(result: Traced, descriptions: Iterable[Description | None]) -> Shape:
+    """That of the arguments of the same shape, if they agree, so that nothing is transposed."""
+    if result.order is not None:
+        return () if result.order == tuple(range(result.ndim)) else result.order
+    arrays = [each for each in descriptions if each]
+    if any(library and not library.keeps_order for *_, library in arrays):
+        return ()
+    orders = {
+        order
+        for _, shape, stored_shape, order, _ in arrays
+        if shape == result.shape and sorted(shape) == sorted(stored_shape)
+    }
+    return orders.pop() if len(orders) == 1 else ()
+
+
+def _name_both_ways(
+    function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
+) -> tuple[set[int], set[str]]:
+    """Some parameters, by position and by name, since a call may use either."""
+    positions = {numbers} if isinstance(numbers, int) else set(numbers)
+    keywords = {names} if isinstance(names, str) else set(names)
+    if not positions and not keywords:
+        return positions, keywords
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return positions, keywords
+    kinds = {parameter.kind for parameter in parameters.values()}
+    listed = [name for name, p in parameters.items() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    is_open = inspect.Parameter.VAR_POSITIONAL in kinds
+    for position in positions:
+        if not (position >= 0 if is_open else -len(listed) <= position < len(listed)):
+            raise ValueError(f"the function has no parameter at position {position}")
+    for name in keywords - parameters.keys():
+        if inspect.Parameter.VAR_KEYWORD not in kinds:
+            raise ValueError(f"the function has no parameter named {name!r}")
+    positions = {position + len(listed) * (position < 0) for position in positions}
+    return (
+        positions | {listed.index(name) for name in keywords if name in listed},
+        keywords | {listed[position] for position in positions if position < len(listed)},
+    )
+
+
+class Jitted(_native.Dispatcher):
+    """A function that is compiled for each signature that it is called with. See `jit`."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        target: str = "cpu",
+        static: Iterable[int | str] = (),
+        donated: Iterable[int | str] = (),
+        fixes_numbers: bool = False,
+        history: _native.SizeHistory | None = None,
+    ) -> None:
+        """With `fixes_numbers` all that is no array is static."""
+        self._static, self._donated = frozenset(static), frozenset(donated)
+        positions = [each for each in self._static if isinstance(each, int)]
+        super().__init__(positions, self._static, fixes_numbers)
+        functools.update_wrapper(self, function, updated=())
+        self.__wrapped__ = function
+        self._target, self._fixes_numbers = target, fixes_numbers
+        self._history = history or _native.SizeHistory()
+
+    def __get__(self, instance: object, _: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"scull.jit({self.__wrapped__!r})"
+
+    def mlir(self, /, *arguments: Any, **keywords: Any) -> str:
+        """The program for these arguments, with its derivatives expanded, as scull-run takes it.
+
+        It has the arguments that are used, with their dimensions as they lie in memory.
+        """
+        return self._record(arguments, keywords).trace.native.get_text()
+
+    def explain(self, /, *arguments: Any, **keywords: Any) -> str:
+        """The kernels for these arguments, the bytes that they move, and why they are separate."""
+        return self._record(arguments, keywords).trace.native.explain(self._target)
+
+    def _record(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> _Recording:
+        descriptions: list[Description | None] = []
+        donated: set[int] = set()
+
+        def stand_in(leaf: Any) -> Any:
+            description = _native.describe(leaf)
+            if description is None and self._fixes_numbers:
+                return leaf
+            number = len(descriptions)
+            descriptions.append(description)
+            if description:
+                return trace.add_array((number, None), description)
+            if not isinstance(leaf, int | float):
+                refuse_argument(leaf)
+            return trace.add_number(number, leaf)
+
+        def convert(key: int | str, argument: Any) -> Any:
+            first = len(descriptions)
+            converted = argument if key in self._static else tree_map(stand_in, argument)
+            if key in self._donated:
+                donated.update(range(first, len(descriptions)))
+            return converted
+
+        with tracing(has_f64=self._target == "cpu") as trace:
+            results, structure = flatten(
+                self.__wrapped__(
+                    *[convert(*pair) for pair in enumerate(arguments)],
+                    **{name: convert(name, value) for name, value in keywords.items()},
+                )
+            )
+            results = [_lift_result(result) for result in results]
+            orders = [_choose_order(result, descriptions) for result in results]
+            numbers = [
+                (emit("transpose", [result], perm=order)[0] if order else result).get_number()
+                for result, order in zip(results, orders, strict=True)
+            ]
+            sources = [trace.sources[kept] for kept in trace.native.finish(numbers)]
+        shapes = [result.shape for result in results]
+        return _Recording(trace, sources, descriptions, donated, shapes, orders, structure)
+
+    def _plan(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Plan:
+        recording = self._record(arguments, keywords)
+        tracer = recording.trace.native
+        sources = recording.sources + tracer.generalize(self._history)
+        executable = get_executable(tracer, self._target)
+        return Plan(
+            executable,
+            sources,
+            recording.orders,
+            _match_donations(recording, executable),
+            recording.structure,
+            recording.trace.largest >= _LONG_WORK,
+        )
+
+
+def _lift_result(result: Any) -> Traced:
+    if isinstance(result, Traced | int | float) or _native.describe(result):
+        return lift(result)
+    raise TraceError(
+        "a traced function returns arrays, numbers, None, and tuples, lists and dicts of those, "
+        f"but gave a {type(result).__name__}"
+    )
+
+
+def _match_donations(
+    recording: _Recording, executable: _native.Executable
+) -> list[tuple[int, int]]:
+    """Gives each donated leaf the first result that is left of those that may overwrite it."""
+    taken: dict[int, int] = {}
+    for argument, result in sorted(executable.donations):
+        source = recording.sources[argument] if argument < len(recording.sources) else None
+        leaf = source[0] if isinstance(source, tuple) else None
+        if leaf not in recording.donated or leaf in taken or result in taken.values():
+            continue
+        if description := recording.descriptions[leaf]:
+            _, shape, _, order, _ = description
+            if (shape, order) == (recording.shapes[result], recording.orders[result]):
+                taken[leaf] = result
+    return list(taken.items())
+
+
+def jit(
+    function: Callable[..., Any] | None = None,
+    /,
+    target: str = "cpu",
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+    donate_argnums: int | Iterable[int] = (),
+    donate_argnames: str | Iterable[str] = (),
+) -> Any:
+    """Compiles a function of Scull's ops into as few sweeps over memory as it can.
+
+    The result takes arrays of NumPy, PyTorch, Paddle or JAX, Python numbers, and tuples, lists and
+    dicts of those, and gives new arrays of the same library. The function is traced once for each
+    combination of shapes, types and static arguments; a Python number is passed at run time.
+
+    Args:
+        function: If it is left out, `jit` gives a decorator.
+        target: "cpu", or "xpu-sim" for the XPU's simulator.
+        static_argnums, static_argnames: Arguments that the function sees as they are. Each new
+            value costs a trace.
+        donate_argnums, donate_argnames: Arguments that results may overwrite. Do not use them
+            after the call.
+    """
+    if target not in TARGETS:
+        raise ValueError(f"unknown target {target!r}: the targets are {' and '.join(TARGETS)}")
+
+    def decorate(function: Callable[..., Any]) -> Jitted:
+        if not callable(function):
+            raise TypeError(f"jit takes a function, not a {type(function).__name__}")
+        positions, names = _name_both_ways(function, static_argnums, static_argnames)
+        static = {*positions, *names}
+        positions, names = _name_both_ways(function, donate_argnums, donate_argnames)
+        if static & {*positions, *names}:
+            raise ValueError("an argument cannot be both static and donated")
+        return Jitted(function, target, static, {*positions, *names})
+
+    return decorate if function is None else decorate(function)
+
+
+def operation(function: Callable[P, Traced]) -> Callable[P, Any]:
+    """Lets an op run at once on real arrays, as well as in a trace."""
+    jitted = Jitted(function, fixes_numbers=True)
+
+    @functools.wraps(function)
+    def run(*arguments: P.args, **keywords: P.kwargs) -> Any:
+        return (function if is_tracing() else jitted)(*arguments, **keywords)
+
+    return run
+
+
+_shared_history = _native.SizeHistory()
+
+
+def run_traced(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls `function` in a trace. It is a new one each time, so what it closes over is fresh."""
+    if is_tracing():
+        return function(*arguments, **keywords)
+    leaves, structure = flatten((arguments, keywords))
+    arrays = {index: leaf for index, leaf in enumerate(leaves) if _native.describe(leaf)}
+
+    def call(traced: dict[int, Traced]) -> Any:
+        positional, named = unflatten(structure, [traced.get(*pair) for pair in enumerate(leaves)])
+        return function(*positional, **named)
+
+    return Jitted(call, history=_shared_history)(arrays)

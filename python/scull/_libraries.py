@@ -1,0 +1,115 @@
+"""How the arrays of each library cross into Scull and back. The native module calls these."""
+
+import ctypes
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from scull import _native
+from scull._dtypes import DType
+from scull._errors import UnsupportedError
+
+
+@dataclass(frozen=True)
+class Library:
+    # Gives a DLPack capsule, or a plain NumPy array if there is no `wrap`.
+    prepare: Callable[[Any], Any]
+    # Makes an array of a DLPack capsule.
+    wrap: Callable[[Any], Any] | None = None
+    # DLPack's table of C functions, which replaces those two.
+    exchange: object = None
+    # Records that an array was overwritten. Without it none is.
+    note_write: Callable[[Any], None] | None = None
+    # Whether `is_neg()` can flip the sign of what is in memory.
+    has_lazy_sign: bool = False
+    # Whether its results may be in any dimension order.
+    keeps_order: bool = False
+
+
+# An array's element type and shape, its shape and the order of its dimensions in memory, and its
+# library unless that is NumPy.
+Description = tuple[str, tuple[int, ...], tuple[int, ...], tuple[int, ...], Library | None]
+
+
+class _Exported:
+    """A capsule, as `from_dlpack` wants it."""
+
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **_: object) -> object:
+        return self._capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0
+
+
+def _lend_threads(torch: Any) -> None:
+    """Two pools of threads that spin on the same cores would ruin both."""
+    try:
+        library = ctypes.CDLL(str(Path(torch.__file__).parent / "lib/libtorch_cpu.so"))
+        address = ctypes.cast(library.GOMP_parallel, ctypes.c_void_p).value
+    except (OSError, AttributeError):
+        return
+    if address and torch.backends.openmp.is_available():
+        _native.lend_openmp(address)
+
+
+@functools.cache
+def _describe(name: str) -> Library:
+    module = sys.modules[name]
+    if name == "torch":
+        _lend_threads(module)
+        return Library(
+            lambda tensor: tensor.detach().__dlpack__(),
+            module.from_dlpack,
+            getattr(module.Tensor, "__dlpack_c_exchange_api__", None),
+            module.autograd.graph.increment_version,
+            has_lazy_sign=True,
+            keeps_order=True,
+        )
+    if name == "paddle":
+        return Library(lambda tensor: tensor.detach().__dlpack__(), module.utils.dlpack.from_dlpack)
+    return Library(
+        lambda array: array.__dlpack__(),
+        lambda capsule: module.dlpack.from_dlpack(_Exported(capsule)),
+    )
+
+
+def find_library(kind: type) -> Library | None:
+    """None if `kind` is not a type of arrays."""
+    if any(base.__name__ == "MaskedArray" for base in kind.__mro__):
+        raise UnsupportedError("Scull would ignore the mask of a masked array: pass its .filled()")
+    if issubclass(kind, np.ndarray | np.number | np.bool_):
+        return Library(np.asarray)
+    for name, attribute in ("torch", "Tensor"), ("paddle", "Tensor"), ("jax", "Array"):
+        base = getattr(sys.modules.get(name), attribute, None)
+        if base is not None and (
+            issubclass(kind, base) or kind.__module__.startswith(f"{name}lib")
+        ):
+            return _describe(name) if hasattr(kind, "__dlpack__") else None
+    return Library(np.from_dlpack) if hasattr(kind, "__dlpack__") else None
+
+
+def make_plain(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """A copy with this machine's byte order, and strides of whole elements."""
+    return array.astype(array.dtype.newbyteorder("="), order="C")
+
+
+def get_bfloat16() -> np.dtype[Any]:
+    try:
+        return np.dtype(__import__("ml_dtypes").bfloat16)
+    except ImportError:
+        raise UnsupportedError(
+            "a result is bfloat16, which NumPy lacks: install ml_dtypes, or convert it with .astype"
+        ) from None
+
+
+def refuse_type(dtype: object) -> NoReturn:
+    names = ", ".join(DType.__members__)
+    raise UnsupportedError(f"an array has type {dtype}: convert it to one of {names}")

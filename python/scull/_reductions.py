@@ -1,0 +1,70 @@
+"""Reductions, with NumPy's `axis` and `keepdims`."""
+
+import math
+
+from scull._dtypes import FLOATS, DType, as_dtype
+from scull._elementwise import Array, apply, as_float, as_mask
+from scull._jit import operation
+from scull._shapes import Axes, wrap_axes
+from scull._traced import Traced
+from scull._tracing import lift
+
+
+def _reduce(name: str, x: Traced, axis: Axes, keepdims: bool) -> Traced:
+    if x.dtype is DType.bool:
+        return _reduce(name, x.convert(DType.int32), axis, keepdims) != 0
+    axes = wrap_axes(axis, x.ndim)
+    return apply(f"reduce_{name}", x, axes=axes, keepdims=bool(keepdims)) if axes else x
+
+
+@operation
+def sum(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Traced:
+    """The sum. That of integers or masks is int64, unless `dtype` says otherwise."""
+    x = lift(x)
+    if dtype is not None or x.dtype not in FLOATS:
+        x = x.convert(DType.int64 if dtype is None else as_dtype(dtype))
+    return _reduce("sum", x, axis, keepdims)
+
+
+@operation
+def mean(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Traced:
+    """The mean, which is NaN where there are no elements."""
+    x = as_float(x) if dtype is None else lift(x).convert(as_dtype(dtype))
+    return _reduce("mean", x, axis, keepdims)
+
+
+@operation
+def max(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
+    """The largest element, or NaN if there is one. Ties share the gradient evenly."""
+    return _reduce("max", lift(x), axis, keepdims)
+
+
+@operation
+def min(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
+    """The smallest element, or NaN if there is one. Ties share the gradient evenly."""
+    return _reduce("min", lift(x), axis, keepdims)
+
+
+@operation
+def any(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
+    """Whether some element is not 0."""
+    return _reduce("sum", as_mask(x).convert(DType.int64), axis, keepdims) != 0
+
+
+@operation
+def all(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
+    """Whether no element is 0."""
+    return ~(~as_mask(x)).any(axis, keepdims=keepdims)
+
+
+@operation
+def var(x: Array, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Traced:
+    """The variance: the sum of squared deviations over the count less `ddof`."""
+    x = as_float(x)
+    deviation = x - x.mean(axis, keepdims=True)
+    if not ddof:
+        return (deviation * deviation).mean(axis, keepdims=keepdims)
+    count = math.prod(x.shape[dim] for dim in wrap_axes(axis, x.ndim))
+    return (deviation * deviation).sum(axis, keepdims=keepdims) / (
+        count - ddof if count > ddof else 0
+    )

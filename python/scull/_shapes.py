@@ -1,0 +1,242 @@
+"""Ops that make arrays, or move their elements. They become indexing, and copy nothing."""
+
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from scull._dtypes import DType, as_dtype
+from scull._elementwise import Array, apply, unify
+from scull._errors import ShapeError, UnsupportedError
+from scull._jit import operation
+from scull._traced import Shape, Traced
+from scull._tracing import Literal, emit, lift
+
+Axes = int | Sequence[int] | None
+
+
+def to_ints(numbers: Any) -> Shape:
+    is_one = not isinstance(numbers, Iterable) or getattr(numbers, "ndim", 1) == 0
+    return tuple(map(operator.index, [numbers] if is_one else numbers))
+
+
+def wrap_axes(axes: Axes, rank: int) -> Shape:
+    """Counted from the front. None stands for all."""
+    given = range(rank) if axes is None else to_ints(axes)
+    for axis in given:
+        if not -rank <= axis < rank:
+            raise ShapeError(f"axis {axis} is out of range for rank {rank}")
+    wrapped = tuple(axis % rank for axis in given)
+    if len(set(wrapped)) < len(wrapped):
+        raise ShapeError(f"an axis is named twice in {given}")
+    return wrapped
+
+
+def _resize(name: str, x: Traced, shape: Shape, *indices: int, **attributes: Any) -> Traced:
+    result = emit(name, [x, *indices], (x.dtype, shape), **attributes)[0]
+    result.weak = x.weak
+    return result
+
+
+@operation
+def reshape(x: Array, shape: int | Sequence[int]) -> Traced:
+    """The same elements in row-major order. One size may be -1, for what is left."""
+    x, sizes = lift(x), to_ints(shape)
+    known = math.prod(size for size in sizes if size != -1)
+    if sizes.count(-1) == 1 and known > 0 and x.size % known == 0:
+        sizes = tuple(x.size // known if size == -1 else size for size in sizes)
+    if min(sizes, default=0) < 0:
+        raise ShapeError(f"cannot reshape {x.shape} to {sizes}")
+    return x if sizes == x.shape else _resize("reshape", x, sizes)
+
+
+@operation
+def transpose(
+    x: Array, perm: Sequence[int] | None = None, *, axes: Sequence[int] | None = None
+) -> Traced:
+    """Dimension i of the result is dimension perm[i] of x. By default they are reversed."""
+    x = lift(x)
+    perm = axes if perm is None else perm
+    return apply(
+        "transpose", x, perm=range(x.ndim)[::-1] if perm is None else wrap_axes(perm, x.ndim)
+    )
+
+
+@operation
+def broadcast_to(x: Array, shape: int | Sequence[int]) -> Traced:
+    """x, repeated to fill `shape`."""
+    x, sizes = lift(x), to_ints(shape)
+    if x.ndim > len(sizes):
+        raise ShapeError(f"cannot broadcast {x.shape} to {sizes}")
+    return x if sizes == x.shape else _resize("broadcast_to", x, sizes)
+
+
+@operation
+def expand_dims(x: Array, axis: int | Sequence[int]) -> Traced:
+    """x, with a new dimension of size 1 at each axis."""
+    x = lift(x)
+    return apply("expand_dims", x, axes=sorted(wrap_axes(axis, x.ndim + len(to_ints(axis)))))
+
+
+@operation
+def squeeze(x: Array, axis: Axes = None) -> Traced:
+    """x without these dimensions, or without all that have size 1."""
+    x = lift(x)
+    axes = [dim for dim in wrap_axes(axis, x.ndim) if x.shape[dim] == 1 or axis is not None]
+    if any(x.shape[dim] != 1 for dim in axes):
+        raise ShapeError(f"cannot squeeze axis {axis} of {x.shape}")
+    return x.reshape([size for dim, size in enumerate(x.shape) if dim not in axes])
+
+
+@operation
+def concatenate(arrays: Iterable[Array], axis: int = 0) -> Traced:
+    """The arrays, joined along an axis that they have."""
+    parts = list(arrays)
+    if not parts:
+        raise ShapeError("there must be at least one array to join")
+    return apply("concat", *unify(*parts), axis=axis)
+
+
+@operation
+def stack(arrays: Iterable[Array], axis: int = 0) -> Traced:
+    """The arrays, joined along a new axis."""
+    joined: Traced = concatenate([expand_dims(array, axis) for array in arrays], axis)
+    return joined
+
+
+def _take(x: Traced, ranges: Sequence[range]) -> Traced:
+    if all(part == range(size) for part, size in zip(ranges, x.shape, strict=True)):
+        return x
+    return _resize(
+        "window",
+        x,
+        tuple(map(len, ranges)),
+        *[part.start if part else 0 for part in ranges],
+        steps=[part.step if len(part) > 1 else 1 for part in ranges],
+        operandSegmentSizes=Literal(f"array<i32: 1, {x.ndim}, 0>"),
+    )
+
+
+def index(x: Traced, key: Any) -> Traced:
+    """NumPy's basic indexing: ints, slices, None and `...`."""
+    items = list(key) if isinstance(key, tuple) else [key]
+    for item in items:
+        is_int = isinstance(item, int | np.integer) and not isinstance(item, bool)
+        if not (is_int or item is None or item is ... or isinstance(item, slice)):
+            raise UnsupportedError(
+                "Scull indexes only by static ints and slices: for a mask use scull.where, and "
+                "for labels scull.one_hot or scull.cross_entropy"
+            )
+    rest = x.ndim - sum(item is not None and item is not ... for item in items)
+    if rest < 0 or items.count(...) > 1:
+        raise IndexError(f"too many indices for the shape {x.shape}")
+    at = items.index(...) if ... in items else len(items)
+    items[at : at + 1] = [slice(None)] * rest
+
+    ranges: list[range] = []
+    shape: list[int] = []
+    for item in items:
+        if item is None:
+            shape.append(1)
+            continue
+        size = x.shape[len(ranges)]
+        if isinstance(item, slice):
+            ranges.append(range(size)[item])
+            shape.append(len(ranges[-1]))
+        elif -size <= item < size:
+            ranges.append(range(item % size, item % size + 1))
+        else:
+            raise IndexError(f"index {item} is out of range for axis {len(ranges)} of {x.shape}")
+    return _take(x, ranges).reshape(shape)
+
+
+@operation
+def flip(x: Array, axis: Axes = None) -> Traced:
+    """x, reversed along these axes."""
+    x = lift(x)
+    axes = wrap_axes(axis, x.ndim)
+    return _take(x, [range(size)[:: -1 if dim in axes else 1] for dim, size in enumerate(x.shape)])
+
+
+@operation
+def pad(x: Array, pad_width: Any, mode: str = "constant", *, constant_values: Array = 0) -> Traced:
+    """x, with (before, after) more elements in each dimension, all of one value."""
+    x = lift(x)
+    if mode != "constant" or lift(constant_values).shape:
+        raise UnsupportedError("Scull pads with one constant: join slices for anything else")
+    widths = [to_ints(pair) for pair in np.broadcast_to(pad_width, (x.ndim, 2))]
+    if any(width < 0 for pair in widths for width in pair):
+        raise ShapeError(f"widths must not be negative, but are {widths}")
+    shape = [size + sum(pair) for size, pair in zip(x.shape, widths, strict=True)]
+    base = full(shape, constant_values, x.dtype)
+    return emit("place", [x, base, *[low for low, _ in widths]], steps=[1] * x.ndim)[0]
+
+
+@operation
+def full(shape: int | Sequence[int], fill_value: Array, dtype: object = None) -> Traced:
+    """An array of one value. A Python float gives float32, and an int int32."""
+    value = lift(fill_value)
+    narrow = DType.int32 if value.dtype is DType.int64 else DType.float32
+    usual = narrow if value.weak else value.dtype
+    filled: Traced = broadcast_to(value.convert(usual if dtype is None else as_dtype(dtype)), shape)
+    return filled
+
+
+def zeros(shape: int | Sequence[int], dtype: object = DType.float32) -> Any:
+    """An array of 0."""
+    return full(shape, 0, dtype)
+
+
+def ones(shape: int | Sequence[int], dtype: object = DType.float32) -> Any:
+    """An array of 1."""
+    return full(shape, 1, dtype)
+
+
+@operation
+def full_like(x: Array, fill_value: Array, dtype: object = None) -> Traced:
+    """An array of one value, with the shape and the type of x."""
+    x = lift(x)
+    filled: Traced = full(x.shape, fill_value, x.dtype if dtype is None else dtype)
+    return filled
+
+
+def zeros_like(x: Array, dtype: object = None) -> Any:
+    """An array of 0, with the shape and the type of x."""
+    return full_like(x, 0, dtype)
+
+
+def ones_like(x: Array, dtype: object = None) -> Any:
+    """An array of 1, with the shape and the type of x."""
+    return full_like(x, 1, dtype)
+
+
+@operation
+def arange(
+    start: float, stop: float | None = None, step: float = 1, dtype: object = None
+) -> Traced:
+    """start, start + step, ... below stop: int32 if all three are ints, and else float32."""
+    if stop is None:
+        start, stop = 0, start
+    if all(isinstance(number, int | np.integer) for number in (start, stop, step)):
+        start, stop, step = int(start), int(stop), int(step)
+        count = len(range(start, stop, step))
+        is_wide = max(abs(start), abs(stop), abs(step)) >= 1 << 31
+        usual = exact = DType.int64 if is_wide else DType.int32
+    else:
+        start, step = float(start), float(step)
+        count, usual = max(math.ceil((float(stop) - start) / step), 0), DType.float32
+        exact = DType.float64 if lift(start).trace.has_f64 else DType.float32
+    counted = emit("iota", [], (exact, (count,)), axis=0)[0]
+    return (counted * step + start).convert(usual if dtype is None else as_dtype(dtype))
+
+
+def with_layout(x: Array, order: Sequence[int]) -> Traced:
+    """Marks a value that is returned to lie in memory with dimension order[0] outermost."""
+    x = lift(x)
+    marked = x.convert(x.dtype, x.weak)
+    marked.order = wrap_axes(order, x.ndim)
+    if len(marked.order) != x.ndim:
+        raise ShapeError(f"{order} is not an order of {x.ndim} dimensions")
+    return marked

@@ -1,0 +1,173 @@
+"""The stand-in for an array while a function is traced."""
+
+# The operators import their ops late, since those modules need this class.
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from scull._dtypes import FLOATS, DType
+from scull._errors import LEAKED, TraceError, UnsupportedError
+
+if TYPE_CHECKING:
+    from scull._tracing import Trace
+
+Shape = tuple[int, ...]
+
+
+def _method(name: str, swapped: bool = False, module: str = "scull") -> Callable[..., Traced]:
+    def method(self: Traced, /, *arguments: Any, **keywords: Any) -> Traced:
+        operands = (*arguments, self) if swapped else (self, *arguments)
+        result: Traced = getattr(importlib.import_module(module), name)(*operands, **keywords)
+        return result
+
+    method.__doc__ = f"See `scull.{name}`."
+    return method
+
+
+def _refusal(error: type[Exception], message: str) -> Callable[..., NoReturn]:
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise error(message)
+
+    return refuse
+
+
+_NO_VALUE = _refusal(
+    TraceError,
+    "a traced value is not known until the function runs, so Python cannot branch on it or convert "
+    "it: use scull.where, or name the argument that it comes from in static_argnums",
+)
+_NO_MATMUL = _refusal(
+    UnsupportedError,
+    "Scull has no matrix product. Leave it to a framework, with torch.compile(backend='scull') or "
+    "scull.paddle.compile; or for a small one write scull.sum(x * w, axis=-1)",
+)
+_NO_QUOTIENT = _refusal(
+    UnsupportedError, "Scull has no // or %: use scull.floor(x / y), where its rounding will do"
+)
+_NO_NUMPY = _refusal(
+    TraceError, "NumPy cannot compute with a traced value: use the function of that name in scull"
+)
+# These are what `array * traced` and the like call.
+_UFUNCS = {
+    "add", "subtract", "multiply", "divide", "power", "equal", "not_equal", "less", "less_equal",
+    "greater", "greater_equal",
+}  # fmt: skip
+
+
+class Traced:
+    """An array with a shape and a type, but no values yet. It cannot be changed in place."""
+
+    __slots__ = ("_make", "_numbers", "dtype", "order", "shape", "trace", "weak")
+
+    def __init__(
+        self,
+        trace: Trace,
+        shape: Shape,
+        dtype: DType,
+        weak: bool = False,
+        *,
+        number: int | None = None,
+        make: Callable[[DType], Traced] | None = None,
+    ) -> None:
+        """`make` builds the value only once it is known which type it is wanted in."""
+        self.trace, self.shape, self.weak = trace, shape, weak
+        is_narrowed = weak and dtype is DType.float64 and not trace.has_f64
+        self.dtype = DType.float32 if is_narrowed and make else dtype
+        self.order: Shape | None = None
+        self._make = make
+        self._numbers = {} if number is None else {dtype: number}
+
+    def get_number(self, dtype: DType | None = None) -> int:
+        """What the compiler calls this value, once it is converted to `dtype`."""
+        tracing = importlib.import_module("scull._tracing")
+        if tracing.current() is not self.trace:
+            raise TraceError(LEAKED)
+        dtype = dtype or self.dtype
+        if dtype not in self._numbers:
+            if self._make and (dtype in FLOATS or dtype is self.dtype or self._is_wider(dtype)):
+                value = self._make(dtype)
+            else:
+                (value,) = tracing.emit("cast", [self], (dtype, self.shape))
+            self._numbers[dtype] = value.get_number()
+        return self._numbers[dtype]
+
+    def _is_wider(self, dtype: DType) -> bool:
+        return self.dtype not in FLOATS and dtype is not DType.bool
+
+    def convert(self, dtype: DType, weak: bool = False) -> Traced:
+        return Traced(self.trace, self.shape, dtype, weak, number=self.get_number(dtype))
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def T(self) -> Traced:
+        return self.transpose()
+
+    def __repr__(self) -> str:
+        return f"Traced({self.dtype}{list(self.shape)})"
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a value of rank 0 has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Traced]:
+        return (self[index] for index in range(len(self)))
+
+    def reshape(self, *shape: Any) -> Traced:
+        """See `scull.reshape`."""
+        return _method("reshape")(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *perm: Any) -> Traced:
+        """See `scull.transpose`."""
+        is_sequence = len(perm) == 1 and not isinstance(perm[0], int)
+        return _method("transpose")(self, perm[0] if is_sequence else perm or None)
+
+    def __pos__(self) -> Traced:
+        return self
+
+    def __array_ufunc__(self, ufunc: Any, how: str, *operands: Any, **keywords: Any) -> Traced:
+        logic = {"bitwise_and": "__and__", "bitwise_or": "__or__", "bitwise_xor": "__xor__"}
+        if ufunc.__name__ == "matmul":
+            _NO_MATMUL()
+        if how != "__call__" or keywords or ufunc.__name__ not in (*_UFUNCS, *logic):
+            _NO_NUMPY()
+        name = logic[ufunc.__name__].strip("_") + "_masks" if ufunc.__name__ in logic else None
+        return _method(name or ufunc.__name__, module="scull._elementwise")(*operands)
+
+    __getitem__ = _method("index", module="scull._shapes")
+    __add__, __radd__ = _method("add"), _method("add", True)
+    __sub__, __rsub__ = _method("subtract"), _method("subtract", True)
+    __mul__, __rmul__ = _method("multiply"), _method("multiply", True)
+    __truediv__, __rtruediv__ = _method("divide"), _method("divide", True)
+    __pow__, __rpow__ = _method("power"), _method("power", True)
+    __neg__, __abs__ = _method("negative"), _method("abs")
+    __lt__, __le__ = _method("less"), _method("less_equal")
+    __gt__, __ge__ = _method("greater"), _method("greater_equal")
+    __eq__ = _method("equal")  # type: ignore[assignment]
+    __ne__ = _method("not_equal")  # type: ignore[assignment]
+    __and__ = __rand__ = _method("and_masks", module="scull._elementwise")
+    __or__ = __ror__ = _method("or_masks", module="scull._elementwise")
+    __xor__ = __rxor__ = _method("xor_masks", module="scull._elementwise")
+    __invert__ = _method("invert_mask", module="scull._elementwise")
+    astype, squeeze, clip = _method("astype"), _method("squeeze"), _method("clip")
+    sum, mean, var = _method("sum"), _method("mean"), _method("var")
+    max, min, any, all = _method("max"), _method("min"), _method("any"), _method("all")
+
+    __bool__ = __int__ = __float__ = __index__ = item = tolist = _NO_VALUE
+    __matmul__ = __rmatmul__ = dot = _NO_MATMUL
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _NO_QUOTIENT
+    __array__ = __array_function__ = _NO_NUMPY
+    __setitem__ = _refusal(
+        TraceError, "a traced value cannot be changed: make a new one with scull.where"
+    )
