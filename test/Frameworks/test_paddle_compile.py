@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 import scull
 import scull.paddle
 
@@ -437,6 +438,21 @@ def test_half_precision_rounds_after_each_op():
 
     x = random(100)
     assert scull.paddle.compile(fn)(x).tolist() == (x.numpy().astype("float16") * 3).tolist()
+
+
+def test_bfloat16_forward_and_backward():
+    x = paddle.to_tensor([0.5, -3.0], "bfloat16", stop_gradient=False)
+    result = scull.paddle.compile(lambda x: (x * x * 2).sum())(x)
+    result.backward()
+    assert result.dtype == x.grad.dtype == paddle.bfloat16
+    assert result.astype("float32").item() == 18.5
+    assert x.grad.astype("float32").tolist() == [2, -12]
+
+
+def test_clip_refuses_crossed_bounds_as_paddle_does():
+    for fn in (paddle.clip, scull.paddle.compile(paddle.clip)):
+        with pytest.raises(ValueError, match="min"):
+            fn(random(2), 1.0, 0.0)
 
 
 def test_threads_trace_and_run_at_once():

@@ -7,6 +7,7 @@ from math import exp, inf, nan
 
 import numpy as np
 import pytest
+
 import scull
 import scull.paddle
 
@@ -80,6 +81,7 @@ DIFFERENCES = {
         [-1.5],
         [-0.5],
     ),
+    "masked_fill": (compiled(lambda x: x.masked_fill(x > 0, x.sum())), [1], "gradient", [0], [1]),
     "relu_nan": (compiled(F.relu), [nan], "value", [0], [nan]),
     "relu6_nan": (compiled(F.relu6), [nan], "gradient", [0], [1]),
     "cast": (

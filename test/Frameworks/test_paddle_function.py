@@ -5,6 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
+
 import scull
 import scull.paddle
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 import scull
 import scull.paddle
 from scull.paddle._lowerings import RULES
@@ -44,7 +45,10 @@ CASES = {
         paddle.add_n([x, y, x]),
     ],
     "scalars": lambda x, y, p, n: [x * 0.1, x * y + 0.1, 0.1 - x, x / 3, 0.3 / p, -x],
-    "scale": lambda x, y, p, n: [paddle.scale(x, 0.1, 0.7, bias_after_scale=False)],
+    "scale": lambda x, y, p, n: [
+        paddle.scale(x, 0.1, 0.7, bias_after_scale=False),
+        paddle.scale(x, p[0, :1] * 2),
+    ],
     "integers": lambda x, y, p, n: [n + 16777217, n * 3 - n, n * 0.5, n.abs(), n.sum(), n.max()],
     "powers": lambda x, y, p, n: [x**2, x**3, p**0.375, p**y, 2**x, x.square(), p.pow(-1.5)],
     "roots": lambda x, y, p, n: [p.sqrt(), p.rsqrt(), p.reciprocal()],
@@ -63,7 +67,10 @@ CASES = {
     "detach": lambda x, y, p, n: [x.detach() * x],
     "clip": lambda x, y, p, n: [x.clip(-1, 3), x.clip(min=0.1), x.clip(max=0.0), n.clip(1, 3)],
     "where": lambda x, y, p, n: [paddle.where(x > 0, x, y), paddle.where(y[0] > 0, x, y[1])],
-    "masked_fill": lambda x, y, p, n: [x.masked_fill(y[0] > 0, 0.1)],
+    "masked_fill": lambda x, y, p, n: [
+        x.masked_fill(y[0] > 0, 0.1),
+        x.detach().masked_fill(y > 0, p.sum()),
+    ],
     "relu": lambda x, y, p, n: [F.relu(x), F.relu6(x), F.leaky_relu(x, 0.1), F.elu(x, 0.5)],
     "gelu": lambda x, y, p, n: [F.gelu(x), F.gelu(x, approximate=True)],
     "sigmoid": lambda x, y, p, n: [F.sigmoid(x), F.log_sigmoid(x), F.silu(x), F.swish(x)],
@@ -102,10 +109,10 @@ CASES = {
         F.cross_entropy(x, n),
         F.cross_entropy(x, n, ignore_index=2),
         F.cross_entropy(x.T, n.unsqueeze(0), axis=0, reduction="none"),
-        F.cross_entropy(x, F.softmax(y).detach(), soft_label=True),
+        F.cross_entropy(x, F.softmax(y), soft_label=True),
     ],
     "binary_cross_entropy": lambda x, y, p, n: [
-        F.binary_cross_entropy_with_logits(x + 0.25, F.sigmoid(y).detach(), reduction="none")
+        F.binary_cross_entropy_with_logits(x + 0.25, F.sigmoid(y), reduction="none")
     ],
     "constants": lambda x, y, p, n: [
         x + paddle.full_like(x, 0.1),

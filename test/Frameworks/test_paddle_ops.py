@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-import scull
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import scull
 from scull._tracing import Literal, emit
 
 paddle = pytest.importorskip("paddle")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import scull
 import scull.paddle
 
@@ -113,6 +114,7 @@ def test_a_program_that_an_editor_saved_again(copy, encoding):
         (lambda data: b"", "is empty"),
         (lambda data: data[:1000], "is cut short"),
         (lambda data: data[:-1], "is cut short"),
+        (lambda data: data[:-1] + b",}", "is not JSON"),
         (lambda data: b"<html>Not found</html>", "is not JSON"),
         (lambda data: b"\x89PNG\xff\xfe", "not text"),
         (lambda data: b"[" * 100000, "not a program"),

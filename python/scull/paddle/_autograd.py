@@ -118,9 +118,9 @@ class _Call:
 def _apply(call: _Call, tensors: list[Any]) -> Any:
     """Applies the PyLayer in a way that `paddle.grad` accepts.
 
-    Paddle raises an error if a PyLayer gives a gradient that `paddle.grad` did not ask for, and does
-    not say which those are. Of a list it checks only the first tensor. So the tensors go in one
-    list, behind a token that depends on all of them and is thus needed whenever any is.
+    Paddle raises an error if a PyLayer gives a gradient that `paddle.grad` did not ask for, and
+    does not say which those are. Of a list it checks only the first tensor. So the tensors go in
+    one list, behind a token that depends on all of them and is thus needed whenever any is.
     """
     token, main = _layers()
     wanted = [x for x in tensors if _wants_gradient(x)]

@@ -61,7 +61,7 @@ def _parse(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except json.JSONDecodeError as error:
-        cut = error.doc.lstrip().startswith("{") and not error.doc.rstrip().endswith("}}")
+        cut = error.doc.lstrip().startswith("{") and "}" not in error.doc[error.pos :]
         cause = "is cut short" if cut else "is not JSON" if error.doc else "is empty"
         raise scull.ScullError(f"{path} {cause}: {error}") from None
     except UnicodeDecodeError:
@@ -81,12 +81,18 @@ def _add(builder: Builder, entry: Any) -> None:
     stops = _attributes(entry.get("OA", [])).get("stop_gradient") or [False] * len(results)
     op = Op(
         _name(entry),
-        # Id 0 is an optional operand that is missing.
-        [builder.slots[operand["%"]] if operand["%"] else None for operand in entry["I"]],
+        [_operand(builder, operand["%"]) for operand in entry["I"]],
         [_slot(result["TT"], stop) for result, stop in zip(results, stops, strict=True)],
         _attributes(entry["A"]),
     )
     builder.add(op, [result["%"] for result in results])
+
+
+def _operand(builder: Builder, number: Any) -> Slot:
+    # An optional operand that is missing has number 0.
+    if number != 0 and number not in builder.slots:
+        raise ValueError(f"no earlier op gives value {number}")
+    return builder.slots.get(number) if number else None
 
 
 def _text(name: Any) -> str:

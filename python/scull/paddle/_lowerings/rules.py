@@ -31,7 +31,7 @@ class Rule:
     known: Collection[int] = ()
     """The operands that must be known. They arrive as NumPy arrays."""
     scalars: Collection[int] = ()
-    """The operands that arrive with rank 0 and the first operand's type."""
+    """The operands that arrive with rank 0 and the first operand's type, and get no gradient."""
     shapes: Collection[int] = ()
     """The operands that give only their shape."""
     results: int = 1
@@ -157,7 +157,7 @@ def lower(op: Op, values: dict[Value, Array]) -> None:
         if position in entry.known or position in entry.shapes:
             return x
         if position in entry.scalars:
-            return traced(x.reshape(()), _arithmetic_dtype(op.reads[0]))
+            return scull.stop_gradient(traced(x.reshape(()), _arithmetic_dtype(op.reads[0])))
         return cast(traced(x, value.dtype), _arithmetic_dtype(value))
 
     operands = [_each(slot, operand, i) for i, slot in enumerate(op.operands)]
