@@ -312,6 +312,14 @@ def test_what_scull_cannot_take_is_left_with_a_reason():
     assert "took 1 x [relu]" in str(scull.torch.report())
 
 
+def test_a_region_may_have_no_inputs():
+    assert_like_eager(lambda: torch.ones(5, 5).tril() * 2)
+
+
+def test_a_large_transpose_is_taken_alone():
+    assert_like_eager(lambda x: x.t().contiguous(), torch.randn(200, 300))
+
+
 def test_options_are_refused():
     with pytest.raises(Exception, match="no modes or options"):
         compiled(torch.sin, mode="max-autotune")(torch.ones(2))

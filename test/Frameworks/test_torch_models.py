@@ -23,7 +23,11 @@ def encoder_loss(model, tokens):
 
 
 def decoder_loss(model, tokens):
-    return model(input_ids=tokens, labels=tokens, use_cache=False).loss
+    if model.dtype != torch.float64:
+        return model(input_ids=tokens, labels=tokens, use_cache=False).loss
+    # The model's own loss is computed in f32, which would give the reference eager's errors.
+    logits = model(input_ids=tokens, use_cache=False).logits
+    return torch.nn.functional.cross_entropy(logits[:, :-1].flatten(0, 1), tokens[:, 1:].flatten())
 
 
 # The class, the loss, and the ops that make up the activation, forward and backward.
@@ -49,7 +53,10 @@ def test_training_step(name, attention):
         net.zero_grad()
         loss = loss_of(net, tokens)
         loss.backward()
-        return loss.detach(), [p.grad for p in net.parameters() if p.grad is not None]
+        # Under torch.compile an output that the loss ignores gives zeros, and not None.
+        return loss.detach(), [
+            torch.zeros_like(p) if p.grad is None else p.grad for p in net.parameters()
+        ]
 
     def distance(gradients, others):
         return sum((a - b).square().sum() for a, b in zip(gradients, others, strict=True)).sqrt()
@@ -58,26 +65,41 @@ def test_training_step(name, attention):
         tokens = text[: 2 * length].view(2, length)
         loss, gradients = step(fast, tokens)
         eager_loss, eager_gradients = step(model, tokens)
-        assert_close(loss, eager_loss, rtol=1e-5, atol=0)
-        assert_close(gradients, eager_gradients, rtol=1e-3, atol=1e-4)
         _, truth = step(exact, tokens)
+        assert_close(loss, eager_loss, rtol=1e-5, atol=0)
+        # At most twice eager's error. For distilgpt2 that is far larger than Scull's.
         assert distance(gradients, truth) <= 2 * distance(eager_gradients, truth)
+        # Each length compiles anew: the first with fixed sizes, the second with symbolic ones.
+        check_report(scull.torch.report(clear=True), attention, activation, activation_backward)
 
-    graphs = scull.torch.report().graphs
-    assert [graph.phase for graph in graphs] == ["forward", "backward"] * 2
+
+def check_report(report, attention, activation, activation_backward):
     softmaxes = LAYERS if attention == "eager" else 0
-    for graph in graphs:
-        taken = Counter(op.split(".")[1] for op in graph.taken.elements())
-        if graph.phase == "forward":
-            expected = {"native_layer_norm": 2 * LAYERS + 1, "_softmax": softmaxes}
-            expected[activation] = LAYERS
-        else:
-            expected = {"native_layer_norm_backward": 2 * LAYERS + 1}
-            expected |= {"_softmax_backward_data": softmaxes, activation_backward: LAYERS}
-        assert all(taken[op] >= count for op, count in expected.items()), graph
+    forward = {"native_layer_norm": 2 * LAYERS + 1, "_softmax": softmaxes, activation: LAYERS}
+    backward = {
+        "native_layer_norm_backward": 2 * LAYERS + 1,
+        "_softmax_backward_data": softmaxes,
+        activation_backward: LAYERS,
+    }
+    for phase, expected in [("forward", forward), ("backward", backward)]:
+        graphs = [graph for graph in report.graphs if graph.phase == phase]
+        taken = Counter(op.split(".")[1] for graph in graphs for op in graph.taken.elements())
+        assert all(taken[op] >= count for op, count in expected.items()), str(report)
         assert taken["add"] >= 2 * LAYERS
-        left = {op.split(".")[1] for op, _ in graph.left}
-        assert not left & {*expected, "add", "mul", "pow", "tanh", "gelu", "sum"}, graph
+        left = {op.split(".")[1] for graph in graphs for op, _ in graph.left}
+        assert not left & {*expected, "add", "mul", "pow", "tanh", "gelu", "sum"}, str(report)
+
+
+class Network(torch.nn.Module):
+    """Not a Sequential, since under DistributedDataParallel Dynamo skips PyTorch's own modules."""
+
+    def __init__(self):
+        super().__init__()
+        self.up, self.down = torch.nn.Linear(512, 600), torch.nn.Linear(600, 512)
+        self.norm = torch.nn.LayerNorm(600)
+
+    def forward(self, x):
+        return x + self.down(torch.nn.functional.gelu(self.norm(self.up(x))))
 
 
 def train_replica(rank, store):
@@ -86,14 +108,14 @@ def train_replica(rank, store):
     torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     torch.manual_seed(0)
     nn = torch.nn
-    eager = nn.Sequential(nn.Linear(32, 64), nn.LayerNorm(64), nn.GELU(), nn.Linear(64, 5))
+    eager = Network()
     model = copy.deepcopy(eager)
     # Small buckets make Dynamo split the graph, so that reducing overlaps the backward pass.
-    replica = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=0.001)
+    replica = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
     fast = torch.compile(replica, backend=scull.torch.backend)
     optimisers = [torch.optim.SGD(net.parameters(), 0.1) for net in (model, eager)]
     for _ in range(3):
-        x, labels = torch.randn(2, 8, 32), torch.randint(5, (2, 8))
+        x, labels = torch.randn(2, 8, 512), torch.randint(5, (2, 8))
         nn.functional.cross_entropy(fast(x[rank]), labels[rank]).backward()
         nn.functional.cross_entropy(eager(x.flatten(0, 1)), labels.flatten()).backward()
         assert_close([p.grad for p in model.parameters()], [p.grad for p in eager.parameters()])

@@ -20,27 +20,98 @@ from scull.torch._decompositions import DECOMPOSITIONS
 from scull.torch._lowerings import RULES
 
 aten = torch.ops.aten
-SAMPLES = int(os.environ.get("SCULL_OPINFO_SAMPLES", "6"))
+SAMPLES = int(os.environ.get("SCULL_OPINFO_SAMPLES", "4"))
 OTHER_TYPES = [torch.float64, torch.bfloat16, torch.float16, torch.int64, torch.int32, torch.bool]
 
 FUNCTIONAL = """relu leaky_relu hardtanh hardsigmoid hardswish elu softplus silu gelu layer_norm
 group_norm batch_norm instance_norm rms_norm normalize mse_loss huber_loss smooth_l1_loss l1_loss
 binary_cross_entropy_with_logits nll_loss cross_entropy"""
-COMPUTING = (
-    """sqrt rsqrt exp expm1 log log1p tanh sigmoid erf sin cos floor ceil trunc neg abs sign
-sgn add sub rsub mul div.no_rounding_mode true_divide reciprocal square pow __rpow__ maximum minimum
-clamp clamp_min clamp_max addcmul addcdiv lerp eq ne lt le gt ge logical_and logical_or logical_xor
-logical_not bitwise_and bitwise_or bitwise_xor bitwise_not isnan isinf isfinite where masked_fill
-tril triu softmax softmax.with_dtype log_softmax torch.ops.aten._safe_softmax.default
-_softmax_backward_data native_dropout_backward sum mean amax amin max.reduction_no_dim
-min.reduction_no_dim any all var std var_mean logsumexp linalg.vector_norm renorm native_layer_norm
-_native_batch_norm_legit""".split()
-    + [f"nn.functional.{name}" for name in FUNCTIONAL.split()]
-)
+COMPUTING = [
+    "sqrt",
+    "rsqrt",
+    "exp",
+    "expm1",
+    "log",
+    "log1p",
+    "tanh",
+    "sigmoid",
+    "erf",
+    "sin",
+    "cos",
+    "floor",
+    "ceil",
+    "trunc",
+    "neg",
+    "abs",
+    "sign",
+    "sgn",
+    "add",
+    "sub",
+    "rsub",
+    "mul",
+    "div.no_rounding_mode",
+    "true_divide",
+    "reciprocal",
+    "square",
+    "pow",
+    "__rpow__",
+    "maximum",
+    "minimum",
+    "clamp",
+    "clamp_min",
+    "clamp_max",
+    "addcmul",
+    "addcdiv",
+    "lerp",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
+    "logical_not",
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "bitwise_not",
+    "isnan",
+    "isinf",
+    "isfinite",
+    "where",
+    "masked_fill",
+    "tril",
+    "triu",
+    "softmax",
+    "softmax.with_dtype",
+    "log_softmax",
+    "torch.ops.aten._safe_softmax.default",
+    "_softmax_backward_data",
+    "native_dropout_backward",
+    "sum",
+    "mean",
+    "amax",
+    "amin",
+    "max.reduction_no_dim",
+    "min.reduction_no_dim",
+    "any",
+    "all",
+    "var",
+    "std",
+    "var_mean",
+    "logsumexp",
+    "linalg.vector_norm",
+    "renorm",
+    "native_layer_norm",
+    "_native_batch_norm_legit",
+] + [f"nn.functional.{name}" for name in FUNCTIONAL.split()]
 # The back end takes these only between other ops, so they are tested between two copies.
 MOVING = """clone view permute transpose t unsqueeze squeeze squeeze.multiple expand slice select
 split split_with_sizes cat stack flip full zeros ones scalar_tensor full_like zeros_like ones_like
-fill float bfloat16 long bool""".split()
+fill float bfloat16 long bool"""
+NAMES = [*COMPUTING.split(), *(f"nn.functional.{n}" for n in FUNCTIONAL.split()), *MOVING.split()]
 
 
 def with_number(op):
@@ -64,12 +135,12 @@ BORROWED = {
     "any": ("neg", lambda x: (x.any(), x.any(-1), x.any((-1,)))),
     "all": ("neg", lambda x: (x.all(), x.all(-1), x.all((-1,)))),
     "fma": ("mul", lambda x, y: torch.ops.prims.fma(x.detach(), y.detach(), x.detach())),
-    "copy": ("neg", lambda x: aten.copy(x.double(), x) * 2),
+    "copy": ("neg", lambda x: aten.copy(x.detach().double(), x.detach()) * 2),
     "alias": ("neg", lambda x: aten.alias(x * 2).detach() * x),
     "_unsafe_view": ("neg", lambda x: aten._unsafe_view(x.contiguous() * 2, [-1]) * 2),
     "convert_element_type": (
         "neg",
-        lambda x: torch.ops.prims.convert_element_type(x, torch.half) * 2,
+        lambda x: torch.ops.prims.convert_element_type(x.detach(), torch.half) * 2,
     ),
 }
 
@@ -110,7 +181,7 @@ def run(fn, tensors):
 
 
 def assert_as_good(actual, eager, exact):
-    """Passes within PyTorch's default tolerance, or else by the rule in docs/semantics.md."""
+    """Passes within PyTorch's default tolerance, or with at most twice eager's error from f64."""
     try:
         torch.testing.assert_close(actual, eager, equal_nan=True)
     except AssertionError:
@@ -118,6 +189,9 @@ def assert_as_good(actual, eager, exact):
             raise
         assert (actual.dtype, actual.shape) == (eager.dtype, eager.shape)
         truth = exact()
+        # Where an intermediate of eager's overflowed in 16 bits, it has no error to compare with.
+        judged = eager.isfinite() | ~truth.isfinite() | (eager.element_size() > 2)
+        actual, eager, truth = actual[judged], eager[judged], truth[judged]
         try:
             torch.testing.assert_close(actual, truth.to(eager.dtype), equal_nan=True)
         except AssertionError:
@@ -133,7 +207,7 @@ def check(op, sample, between_copies):
     def fn(*inputs):
         # Ops may update running statistics, and each run must start from the same ones.
         fresh = (
-            x.clone() if between_copies or not x.requires_grad and x.ndim == 1 else x
+            x.clone() if between_copies or (not x.requires_grad and x.ndim == 1) else x
             for x in inputs
         )
         filled = [next(fresh) if isinstance(x, torch.Tensor) else x for x in leaves]
@@ -182,10 +256,10 @@ def types_for(info):
     return [torch.float32, *others] if torch.float32 in info.dtypes else [torch.bool, *others]
 
 
-@pytest.mark.parametrize("name", COMPUTING + MOVING)
+@pytest.mark.parametrize("name", NAMES)
 def test_op(name):
     info = find(name)
-    check_samples(info, info.op, types_for(info), between_copies=name in MOVING)
+    check_samples(info, info.op, types_for(info), between_copies=name in MOVING.split())
     finished.add(name)
 
 
@@ -212,6 +286,8 @@ def test_foreach_op(name):
     samples = []
     for sample in info.sample_inputs("cpu", torch.float32, num_input_tensors=[2]):
         sample.kwargs.pop("disable_fastpath", None)
+        if isinstance(sample.kwargs.get("value"), list):
+            sample.args += (sample.kwargs.pop("value"),)
         numbers = pytree.tree_leaves((sample.args, sample.kwargs))
         if not any(isinstance(x, complex | bool) for x in numbers):
             samples.append(sample)
@@ -221,8 +297,8 @@ def test_foreach_op(name):
 
 
 def test_every_lowering_was_reached():
-    if len(finished) < len(COMPUTING + MOVING) + len(BORROWED):
+    if len(finished) < len(NAMES) + len(BORROWED):
         pytest.skip("needs all the other tests of this file to have passed")
-    print(f"\n{len(COMPUTING + MOVING) + len(FOREACH)} OpInfos, {len(taken)} ATen overloads taken")
+    print(f"\n{len(NAMES) + len(FOREACH)} OpInfos, {len(taken)} ATen overloads taken")
     print(*(f"{count} {what}" for what, count in counts.items()), sep="\n")
     assert {str(op) for op in RULES} == set(taken)

@@ -85,12 +85,13 @@ def with_specials(d):
 
 
 simple(
-    "negative abs sign floor ceil square exp expm1 tanh sigmoid erf sin cos relu zeros_like ones_like",
+    "negative abs sign floor ceil square exp expm1 tanh sigmoid erf sin cos relu",
     lambda d: [d.tensor()],
     l1_norm=lambda x: x.abs().sum(),
     stop_gradient=torch.detach,
 )
 simple("sqrt rsqrt log log1p", lambda d: [d.tensor(positive=True)])
+simple("zeros_like ones_like", lambda d: [d.tensor()])
 simple("isnan isinf isfinite", with_specials)
 simple(
     "add subtract multiply maximum minimum not_equal less less_equal greater greater_equal",
@@ -327,8 +328,7 @@ def cross_entropy(d):
     labels = torch.randint(x.shape[-1], x.shape[:-1], generator=d.generator)
 
     def reference(x, y):
-        losses = F.cross_entropy(x.reshape(-1, x.shape[-1]), y.flatten(), reduction="none")
-        return losses.reshape(y.shape)
+        return F.cross_entropy(x.reshape(-1, x.shape[-1]), y.flatten())
 
     return [x, labels], scull.cross_entropy, reference
 
@@ -362,6 +362,7 @@ def test_op_and_gradient(name, data):
 
 
 NOT_OPS = {"jit", "grad", "value_and_grad", "vjp", "jvp", "custom_vjp", "load", "as_dtype"}
+NOT_OPS |= {"get_num_threads", "set_num_threads", "trim_memory"}
 
 
 def test_every_op_has_a_case():

@@ -51,6 +51,7 @@ class _Output(NamedTuple):
 class _Program:
     # Compared as text, because 1 == 1.0 == True and 0.0 == -0.0.
     text: str
+    input_count: int = field(compare=False)
     numbers: tuple[int, ...] = field(compare=False)
     updated: tuple[int, ...] = field(compare=False)
     instructions: tuple[_Instruction, ...] = field(compare=False)
@@ -82,7 +83,7 @@ def _write_down(region: Region) -> _Program:
     )
     updated = tuple(slots[copy.args[0]].index for copy in region.updates)
     text = repr((len(region.inputs), numbers, updated, instructions, outputs))
-    return _Program(text, numbers, updated, tuple(instructions), outputs)
+    return _Program(text, len(region.inputs), numbers, updated, tuple(instructions), outputs)
 
 
 def _cast(x: Traced, dtype: Any) -> Traced:
@@ -151,6 +152,11 @@ def _trace(program: _Program, inputs: tuple[Any, ...]) -> tuple[Traced, ...]:
     return (*outputs, *flags)
 
 
+def _run_without_tensors(run: Call, *inputs: Any) -> Any:
+    """Scull returns arrays of the library that it is given, so it must be given one."""
+    return run(*inputs, torch.empty((), dtype=torch.bool, device="cpu"))
+
+
 def _run_and_check(run: Call, faults: list[Fault], *inputs: Any) -> Any:
     outputs = run(*inputs)
     for fault, flag in zip(faults, outputs[-len(faults) :], strict=True):
@@ -177,9 +183,11 @@ def _run_and_update(run: Call, updated: tuple[int, ...], *inputs: Any) -> Any:
 @functools.lru_cache(maxsize=1024)
 def _compile(program: _Program) -> Call:
     def region(*inputs: Any) -> tuple[Traced, ...]:
-        return _trace(program, inputs)
+        return _trace(program, inputs[: program.input_count])
 
     run: Call = scull.jit(region, static_argnums=program.numbers, donate_argnums=program.updated)
+    if len(program.numbers) == program.input_count:
+        run = functools.partial(_run_without_tensors, run)
     rules = (RULES.get(instruction.op) for instruction in program.instructions)
     if faults := [rule.fault for rule in rules if rule and rule.fault]:
         run = functools.partial(_run_and_check, run, faults)

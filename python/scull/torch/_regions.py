@@ -9,7 +9,10 @@ from torch.fx import Node
 from scull.torch._grouping import Group, Grouping
 from scull.torch._lowerings import Kind
 from scull.torch._support import classify, value
-from scull.torch._tensors import dense_order
+from scull.torch._tensors import dense_order, element_count, innermost
+
+# A smaller transpose takes PyTorch only microseconds, which would not repay a compile.
+MIN_TRANSPOSE = 1 << 14
 
 
 @dataclass
@@ -32,8 +35,15 @@ class Plan:
 
 
 def _pays(group: Group, kinds: dict[Node, Kind]) -> bool:
-    ops = [kinds[node] for node in group.members if node.target is not operator.getitem]
-    return len(ops) > 1 or ops == [Kind.COMPUTE]
+    first, *others = (node for node in group.members if node.target is not operator.getitem)
+    if others or kinds[first] is Kind.COMPUTE:
+        return True
+    # PyTorch copies as fast as memory allows, unless it must transpose.
+    return (
+        first.target is torch.ops.aten.clone.default
+        and element_count(value(first)) >= MIN_TRANSPOSE
+        and innermost(value(first.args[0])) not in (None, innermost(value(first)))
+    )
 
 
 def _is_dense(node: Node) -> bool:

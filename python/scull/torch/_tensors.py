@@ -49,6 +49,12 @@ def dense_order(tensor: torch.Tensor) -> tuple[int, ...] | None:
     return tuple(order)
 
 
+def innermost(tensor: torch.Tensor) -> int | None:
+    """Returns the dimension whose elements are closest in memory, of those that have several."""
+    steps = [(example(tensor.stride(d)), d) for d, n in enumerate(tensor.shape) if example(n) > 1]
+    return min((step for step in steps if step[0] > 0), default=(0, None))[1]
+
+
 def objection(tensor: torch.Tensor) -> str | None:
     """Says why Scull cannot read or write this tensor, if it cannot."""
     if tensor.device.type != "cpu":
