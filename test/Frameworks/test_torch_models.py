@@ -67,7 +67,7 @@ def test_training_step(name, attention):
         eager_loss, eager_gradients = step(model, tokens)
         _, truth = step(exact, tokens)
         assert_close(loss, eager_loss, rtol=1e-5, atol=0)
-        # At most twice eager's error. For distilgpt2 that is far larger than Scull's.
+        # Both are judged against f64, since eager's own error is most of the gap between them.
         assert distance(gradients, truth) <= 2 * distance(eager_gradients, truth)
         # Each length compiles anew: the first with fixed sizes, the second with symbolic ones.
         check_report(scull.torch.report(clear=True), attention, activation, activation_backward)
