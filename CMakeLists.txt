@@ -3,6 +3,7 @@ project(Scull VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SCULL_BUILD_TESTS "Build the unit tests and the fuzzers" ON)
 option(SCULL_BUILD_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
+option(SCULL_STATIC_LLVM "Link the archives of LLVM and MLIR, as the wheel does" OFF)
 option(SCULL_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -42,7 +42,7 @@ endfunction()
 
 function(scull_use_mlir target)
   target_precompile_headers(${target} REUSE_FROM ScullPrecompiled)
-  target_link_libraries(${target} PUBLIC MLIR LLVM ${ARGN})
+  target_link_libraries(${target} PUBLIC ScullUpstream ${ARGN})
   add_dependencies(${target} scull-generated)
 endfunction()
 

@@ -9,7 +9,7 @@ build_packages=(
 )
 test_packages=(
   clang-format-22 clang-tidy-22 git libclang-rt-22-dev libgtest-dev make
-  python3-venv
+  python3-dev python3-venv
 )
 
 # Progress goes to standard error, so that standard output is the program's.
@@ -37,15 +37,26 @@ install_packages() {
   exit 1
 }
 
-# Makes build/venv, with the Python packages that the tests use.
-install_python_tools() {
-  local venv=$root/build/venv wanted=$root/test/requirements.txt
+# Makes a virtual environment with the packages that a file lists.
+install_requirements() {
+  local venv=$1 wanted=$2
   cmp -s "$wanted" "$venv/requirements.txt" && return
-  say "installing into build/venv:" $(cat "$wanted")
+  say "installing into ${venv#"$root"/}:" $(cat "$wanted")
   python3 -m venv "$venv"
   "$venv/bin/pip" install -q --disable-pip-version-check -r "$wanted" >&2
   cp "$wanted" "$venv/requirements.txt"
 }
+
+# Configures build/ with the Python package, and builds what the tests run.
+build_for_tests() (
+  local python=$root/build/venv/bin/python
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  install_requirements "$root/build/venv" "$root/test/requirements.txt"
+  cd "$root"
+  cmake --preset release --log-level=warning -DSCULL_BUILD_PYTHON=ON \
+    -DPython_EXECUTABLE="$python" -DPython3_EXECUTABLE="$python" >&2
+  build_targets "$@"
+)
 
 # Builds the given targets, and says nothing if they are up to date.
 build_targets() (

@@ -2,6 +2,9 @@ find_package(Python3 COMPONENTS Interpreter)
 
 add_custom_target(scull-test-tools DEPENDS
   scull-compile scull-fuzz scull-opt scull-run scull-xpu-sim)
+if(SCULL_BUILD_PYTHON)
+  add_dependencies(scull-test-tools scull-python)
+endif()
 
 find_package(GTest CONFIG QUIET)
 if(GTest_FOUND)

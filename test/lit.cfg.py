@@ -22,6 +22,10 @@ config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 # LLVM's assertions are off, so only the verifier notices a pass that goes wrong.
 config.environment["SCULL_VERIFY_EACH"] = "1"
 config.substitutions += [
+    (
+        "%pytest",
+        f"env PYTHONPATH={config.package_folder} %python -m pytest -q -p no:cacheprovider",
+    ),
     ("%python", sys.executable),
     ("%root", str(here.parent)),
     ("%check-entry", f"bash {here}/Inputs/check-entry.sh %s"),
@@ -30,6 +34,8 @@ config.substitutions += [
 ]
 
 config.available_features.add(platform.machine())
+if config.has_package:
+    config.available_features.add("python-package")
 if config.is_sanitized:
     config.available_features.add("sanitizers")
 # These are built only where GoogleTest and libFuzzer are installed.

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SOURCE_FOLDERS = ["benchmarks", "cmake", "examples", "include", "lib", "test", "tools"]
+SOURCE_FOLDERS = ["benchmarks", "cmake", "examples", "include", "lib", "python", "test", "tools"]
 
 
 def find_sources(*suffixes: str) -> list[str]:

@@ -3,7 +3,9 @@
 #include "Host.h"
 
 #include "Arrays.h"
+#include "Tools.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Config/llvm-config.h"
 
 #include <nanobind/stl/string.h>
@@ -64,7 +66,23 @@ static void lendOpenMP(uintptr_t entry) {
   scullLendThreads(parallelFor, reinterpret_cast<void *>(entry));
 }
 
+static int runPackagedTool(const std::string &name, const nb::list &words) {
+  auto *main = llvm::StringSwitch<int (*)(int, char **)>(name)
+                   .Case("compile", compileMain)
+                   .Case("opt", optMain)
+                   .Case("run", runMain)
+                   .Default(nullptr);
+  if (!main)
+    throw nb::value_error("no such tool");
+  std::vector<char *> argv;
+  for (nb::handle word : words)
+    argv.push_back(const_cast<char *>(nb::cast<nb::bytes>(word).c_str()));
+  argv.push_back(nullptr);
+  return main(static_cast<int>(words.size()), argv.data());
+}
+
 void python::bindHost(nb::module_ &module) {
+  module.def("run_tool", &runPackagedTool);
   module.def("get_build_id", &getBuildId);
   module.def("lend_openmp", &lendOpenMP);
   module.def("trim_memory", &scullTrimMemory);

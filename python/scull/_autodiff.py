@@ -1,8 +1,9 @@
 """Derivatives of functions, as in JAX. The compiler does the differentiating."""
 
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from scull._dtypes import FLOATS
@@ -45,6 +46,14 @@ class _Tape:
             for number, value in zip(inputs, values, strict=True)
         ]
 
+    @contextlib.contextmanager
+    def open(self) -> Iterator[None]:
+        self.trace.open_tapes += 1
+        try:
+            yield
+        finally:
+            self.trace.open_tapes -= 1
+
     def pull_back(self, outputs: Sequence[Traced], seeds: Sequence[Traced]) -> list[Traced]:
         numbers = self.trace.native.pull_back(
             self.number, _get_numbers(outputs), _get_numbers(seeds)
@@ -65,8 +74,8 @@ class _Linearized:
             if not _is_float(value):
                 raise TraceError(f"only floats have derivatives, but an argument is {value.dtype}")
         self.tape = _Tape(values)
-        self.tape.trace.has_tapes = True
-        result = function(*unflatten(self.input_structure, self.tape.inputs))
+        with self.tape.open():
+            result = function(*unflatten(self.input_structure, self.tape.inputs))
         if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
             raise TraceError("with has_aux the function must return a pair")
         self.aux = (result[1],) if has_aux else ()
@@ -89,7 +98,9 @@ class _Linearized:
         ]
         floats = list(filter(_is_float, self.outputs))
         seeds = _Tape([zeros_like(output) for output in floats])
-        results = iter(seeds.pull_back(self.tape.pull_back(floats, seeds.inputs), tangents))
+        with seeds.open():
+            cotangents = self.tape.pull_back(floats, seeds.inputs)
+        results = iter(seeds.pull_back(cotangents, tangents))
         leaves = [next(results) if _is_float(each) else zeros_like(each) for each in self.outputs]
         return unflatten(self.output_structure, leaves)
 
@@ -233,7 +244,9 @@ class custom_vjp:
         return run_traced(self._trace, *bound.args)
 
     def _trace(self, *arguments: Any) -> Any:
-        if not current().has_tapes:
+        trace = current()
+        # A forward rule may call its own function. Each derivative sees one level of that.
+        if trace.open_rules.count(self) >= trace.open_tapes:
             return self._function(*arguments)
         if self._rules is None:
             raise TraceError("a custom_vjp function is differentiated before its defvjp is called")
@@ -243,7 +256,11 @@ class custom_vjp:
         tape = _Tape(list(filter(_is_float, leaves)))
         varied = unflatten(structure, _replace_floats(leaves, tape.inputs))
         replaced = dict(zip(places, varied, strict=True))
-        result, residuals = forward(*[replaced.get(*pair) for pair in enumerate(arguments)])
+        trace.open_rules.append(self)
+        try:
+            result, residuals = forward(*[replaced.get(*pair) for pair in enumerate(arguments)])
+        finally:
+            trace.open_rules.pop()
         outputs, output_structure = flatten(result)
         outputs = [lift(output) for output in outputs]
 

@@ -59,9 +59,9 @@ def unify(*operands: Array) -> list[Traced]:
 
 
 def as_float(x: Array) -> Traced:
-    x = lift(x)
-    dtype = to_float(x.dtype)
-    return x.convert(DType.float32 if x.weak and not x.trace.has_f64 else dtype, x.weak)
+    value = lift(x)
+    is_narrowed = value.weak and not value.trace.has_f64
+    return value.convert(DType.float32 if is_narrowed else to_float(value.dtype), value.weak)
 
 
 def as_mask(x: Array) -> Traced:
@@ -82,8 +82,8 @@ def _arithmetic(name: str, on_masks: str | None, x: Array, y: Array, **attribute
 @operation
 def asarray(x: Array, dtype: object = None) -> Traced:
     """An array from numbers, nested lists of them, or an array."""
-    x = lift(x)
-    return x.convert(x.dtype if dtype is None else as_dtype(dtype))
+    value = lift(x)
+    return value.convert(value.dtype if dtype is None else as_dtype(dtype))
 
 
 @operation
@@ -93,7 +93,7 @@ def astype(x: Array, dtype: object) -> Traced:
     if wanted in (DType.float16, DType.bfloat16):
         # It rounds even where the type stays, since intermediates are float32.
         return emit("cast", [x], (wanted, x.shape))[0]
-    return x.convert(wanted)
+    return lift(x).convert(wanted)
 
 
 @operation
@@ -204,7 +204,7 @@ def ceil(x: Array) -> Traced:
 @operation
 def square(x: Array) -> Traced:
     """x * x."""
-    return lift(x) * x
+    return _arithmetic("mul", "and", x, x)
 
 
 def _comparison(public: str, symbol: str) -> Callable[[Array, Array], Any]:
@@ -225,7 +225,7 @@ greater, greater_equal = _comparison("greater", ">"), _comparison("greater_equal
 
 
 @operation
-def isnan(x: Array) -> Traced:
+def isnan(x: Array) -> Any:
     """The mask of the NaNs."""
     return lift(x) != x
 

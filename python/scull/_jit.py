@@ -240,7 +240,7 @@ def jit(
         if not callable(function):
             raise TypeError(f"jit takes a function, not a {type(function).__name__}")
         positions, names = _name_both_ways(function, static_argnums, static_argnames)
-        static = {*positions, *names}
+        static: set[int | str] = {*positions, *names}
         positions, names = _name_both_ways(function, donate_argnums, donate_argnames)
         if static & {*positions, *names}:
             raise ValueError("an argument cannot be both static and donated")

@@ -103,11 +103,12 @@ def make_plain(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
 
 def get_bfloat16() -> np.dtype[Any]:
     try:
-        return np.dtype(__import__("ml_dtypes").bfloat16)
+        dtype: np.dtype[Any] = np.dtype(__import__("ml_dtypes").bfloat16)
     except ImportError:
         raise UnsupportedError(
             "a result is bfloat16, which NumPy lacks: install ml_dtypes, or convert it with .astype"
         ) from None
+    return dtype
 
 
 def refuse_type(dtype: object) -> NoReturn:

@@ -61,7 +61,7 @@ def all(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
 def var(x: Array, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Traced:
     """The variance: the sum of squared deviations over the count less `ddof`."""
     x = as_float(x)
-    deviation = x - x.mean(axis, keepdims=True)
+    deviation: Traced = x - x.mean(axis, keepdims=True)
     if not ddof:
         return (deviation * deviation).mean(axis, keepdims=keepdims)
     count = math.prod(x.shape[dim] for dim in wrap_axes(axis, x.ndim))

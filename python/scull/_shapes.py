@@ -87,7 +87,7 @@ def squeeze(x: Array, axis: Axes = None) -> Traced:
     axes = [dim for dim in wrap_axes(axis, x.ndim) if x.shape[dim] == 1 or axis is not None]
     if any(x.shape[dim] != 1 for dim in axes):
         raise ShapeError(f"cannot squeeze axis {axis} of {x.shape}")
-    return x.reshape([size for dim, size in enumerate(x.shape) if dim not in axes])
+    return lift(x).reshape([size for dim, size in enumerate(x.shape) if dim not in axes])
 
 
 @operation
@@ -235,7 +235,7 @@ def arange(
 def with_layout(x: Array, order: Sequence[int]) -> Traced:
     """Marks a value that is returned to lie in memory with dimension order[0] outermost."""
     x = lift(x)
-    marked = x.convert(x.dtype, x.weak)
+    marked: Traced = x.convert(x.dtype, x.weak)
     marked.order = wrap_axes(order, x.ndim)
     if len(marked.order) != x.ndim:
         raise ShapeError(f"{order} is not an order of {x.ndim} dimensions")

@@ -32,7 +32,9 @@ class Trace:
         # For each argument, a constant, or a leaf and the type that a number is converted to.
         self.sources: list[Any] = []
         self.largest = 0
-        self.has_tapes = False
+        # The derivatives that are being taken, and the functions whose forward rules are running.
+        self.open_tapes = 0
+        self.open_rules: list[object] = []
         # The arrays and the rules that the trace refers to.
         self.captured: dict[int, tuple[object, Traced]] = {}
         self.rules: list[object] = []

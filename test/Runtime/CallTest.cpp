@@ -78,6 +78,26 @@ TEST_F(Call, ADenseArgumentIsNotCopied) {
   EXPECT_EQ(lastArgument, &storage[2]);
 }
 
+TEST_F(Call, AResultGoesToItsDestination) {
+  Values place(6, -1);
+  DLTensor destination = argument;
+  destination.data = place.data();
+  const DLTensor *destinations = &destination;
+  DLManagedTensor *raw = nullptr;
+  auto callInto = [&] {
+    return scullCallInto(&function, &argument, 1, &destinations, &raw, 1);
+  };
+  std::array<int64_t, 2> tooSmall = {1, 3};
+  destination.shape = tooSmall.data();
+  EXPECT_EQ(callInto(), SCULL_INVALID_ARGUMENT);
+  EXPECT_EQ(place, Values(6, -1));
+
+  destination.shape = shape.data();
+  EXPECT_EQ(callInto(), SCULL_OK);
+  EXPECT_EQ(place, (Values{0, 1, 2, 3, 4, 5}));
+  EXPECT_EQ(raw, nullptr);
+}
+
 TEST_F(Call, AnyStridesWork) {
   strides = {1, 2};
   EXPECT_EQ(getValues(), (Values{0, 2, 4, 1, 3, 5}));

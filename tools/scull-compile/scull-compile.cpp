@@ -1,5 +1,6 @@
 //===- scull-compile.cpp - Compile a program ahead of time ----------------===//
 
+#include "Tools.h"
 #include "scull/Compiler/XPU.h"
 #include "scull/Support/OutputFile.h"
 #include "scull/Support/Tool.h"
@@ -117,7 +118,7 @@ static LogicalResult compile(const Flags &flags) {
   });
 }
 
-int main(int argc, char **argv) {
+int scull::compileMain(int argc, char **argv) {
   return runTool("scull-compile", [&] {
     removeLibraryOptions();
     Flags flags;

@@ -1,5 +1,6 @@
 //===- scull-opt.cpp - Run passes on a program ----------------------------===//
 
+#include "Tools.h"
 #include "Upstream.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "scull/Compiler/Pipelines.h"
@@ -42,6 +43,6 @@ static LogicalResult optimize(int argc, char **argv) {
       failed(reportError(file->commit())));
 }
 
-int main(int argc, char **argv) {
+int scull::optMain(int argc, char **argv) {
   return runTool("scull-opt", [&] { return optimize(argc, argv); });
 }

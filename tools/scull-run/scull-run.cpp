@@ -1,6 +1,7 @@
 //===- scull-run.cpp - Compile a program and run it -----------------------===//
 
 #include "Runner.h"
+#include "Tools.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Runtime/Runtime.h"
 #include "scull/Support/Text.h"
@@ -149,7 +150,7 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
   return options;
 }
 
-int main(int argc, char **argv) {
+int scull::runMain(int argc, char **argv) {
   return runTool("scull-run", [&] {
     removeLibraryOptions();
     Flags flags;

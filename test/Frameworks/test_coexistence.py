@@ -1,0 +1,40 @@
+"""Scull beside PyTorch, JAX and Paddle in one process."""
+
+import itertools
+import subprocess
+import sys
+
+import pytest
+
+USE = """
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+
+x = np.arange(300 * 400, dtype=np.float32).reshape(300, 400) % 7
+step = scull.jit(lambda x: (2 * x, x.sum(0)))
+
+def check(make):
+    given = make(x)
+    for array, expected in (given, x), (given.T, x.T), (given[1:, ::2], x[1:, ::2]):
+        doubled, sums = step(array)
+        assert type(doubled) is type(given)
+        assert (np.asarray(doubled) == 2 * expected).all()
+        assert (np.asarray(sums) == expected.sum(0)).all()
+        assert float((array + array).sum()) == 2 * expected.sum()
+
+with ThreadPoolExecutor(8) as pool:
+    list(pool.map(check, [np.array, torch.tensor, paddle.to_tensor, jax.numpy.array] * 2))
+
+child = multiprocessing.get_context("fork").Process(target=check, args=(np.array,), daemon=True)
+child.start()
+child.join(120)
+assert child.exitcode == 0
+"""
+
+
+@pytest.mark.parametrize(
+    "order", list(itertools.permutations(["scull", "torch", "jax", "paddle"])), ids="-".join
+)
+def test_import_order(order):
+    subprocess.run([sys.executable, "-c", f"import {', '.join(order)}\n{USE}"], check=True)

@@ -1,0 +1,155 @@
+"""jit, the derivatives, load, and their errors."""
+
+import collections
+import re
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import scull
+
+ROOT = Path(__file__).parents[2]
+X = np.linspace(-1, 2, 11)
+
+
+def test_containers_numbers_and_static_arguments():
+    Pair = collections.namedtuple("Pair", "first second")
+    traces = []
+
+    @scull.jit(static_argnames="power")
+    def f(tree, scale, power):
+        traces.append(power)
+        return {"pair": Pair(tree["x"][0] ** power * scale, None)}
+
+    for scale, power in (0.5, 2), (3.0, 2), (3.0, 3):
+        result = f({"x": [X]}, scale, power)["pair"]
+        assert_allclose(result.first, X**power * scale)
+        assert result.second is None
+    assert traces == [2, 3]
+
+
+def test_a_python_number_does_not_widen():
+    assert scull.jit(lambda x, s: x * s + 0.1)(X.astype("f4"), 0.1).dtype == np.float32
+    assert scull.multiply(X, 0.1)[1] == X[1] * 0.1
+
+
+def test_derivatives_nest():
+    third = scull.grad(scull.grad(scull.grad(scull.sin)))
+    assert_allclose(third(np.float64(0.3)), -np.cos(0.3))
+    # The inner derivative must not take the outer variable for its own.
+    assert scull.grad(lambda x: x * scull.grad(lambda y: x + y)(x))(np.float64(2)) == 1
+
+
+def test_jvp_vjp_and_stop_gradient():
+    def f(x):
+        return scull.tanh(x) * scull.stop_gradient(x)
+
+    slope = X / np.cosh(X) ** 2
+    assert_allclose(scull.jvp(f, (X,), (X,))[1], slope * X)
+    value, pull_back = scull.vjp(f, X)
+    assert_allclose(value, np.tanh(X) * X)
+    assert_allclose(pull_back(X)[0], slope * X)
+
+
+def test_custom_vjp():
+    @scull.custom_vjp
+    def rounded(x):
+        return scull.floor(x)
+
+    rounded.defvjp(lambda x: (rounded(x), x), lambda x, seed: (seed * x,))
+    value, gradient = scull.value_and_grad(lambda x: (3 * rounded(x)).sum())(X)
+    assert value == 3 * np.floor(X).sum()
+    assert_allclose(gradient, 3 * X)
+
+
+def test_a_residual_from_the_function_itself_has_its_rule():
+    @scull.custom_vjp
+    def f(x):
+        return scull.stop_gradient(scull.exp(x))
+
+    f.defvjp(lambda x: (f(x),) * 2, lambda y, seed: (seed * y,))
+    assert_allclose(scull.grad(scull.grad(scull.grad(f)))(np.float64(1)), np.e)
+
+
+def test_grad_outside_jit_sees_a_changed_closure():
+    weights = np.ones(11)
+    gradient = scull.grad(lambda x: (x * weights).sum())
+    assert_array_equal(gradient(X), weights)
+    weights += 1
+    assert_array_equal(gradient(X), weights)
+
+
+def test_a_loaded_program_is_differentiated(tmp_path):
+    path = tmp_path / "a 'square'.mlir"
+    path.write_text(
+        "func.func @main(%x: tensor<?xf64>) -> tensor<?xf64> {\n"
+        "  %y = scull.mul %x, %x : tensor<?xf64>\n"
+        "  return %y : tensor<?xf64>\n}"
+    )
+    square = scull.load(path)
+    assert_array_equal(square(X), X * X)
+    assert_array_equal(scull.grad(lambda x: square(x).sum())(X), 2 * X)
+    with pytest.raises(scull.ScullError, match="f32"):
+        square(X.astype("f4"))
+    path.write_text("func.func @main(")
+    with pytest.raises(scull.ScullError, match="square"):
+        scull.load(path)
+    with pytest.raises(FileNotFoundError):
+        scull.load(tmp_path / "absent.mlir")
+
+
+def test_the_simulator_is_a_target():
+    x = X.astype("f4")
+    gradient = scull.jit(scull.grad(lambda x: (0.5 * x * x).sum()), target="xpu-sim")
+    assert_array_equal(gradient(x), x)
+    with pytest.raises(scull.ScullError, match="f64"):
+        gradient(X)
+
+
+def test_explain_names_the_line():
+    def f(x):
+        return scull.exp(x).sum()
+
+    line = f.__code__.co_firstlineno + 1
+    assert re.search(rf"test_functions.py\D+{line}", scull.jit(f).explain(X))
+    assert "scull.exp" in scull.jit(f).mlir(X)
+
+
+@pytest.mark.parametrize(
+    ("f", "error", "advice"),
+    [
+        (lambda x: x if x[0] > 0 else -x, scull.TraceError, "use scull.where"),
+        (lambda x: x @ x, scull.UnsupportedError, "torch.compile"),
+        (lambda x: x // 2, scull.UnsupportedError, "scull.floor"),
+        (lambda x: np.exp(x), scull.TraceError, "function of that name in scull"),
+        (lambda x: scull.sort(x), AttributeError, "Build it from the ops"),
+        (lambda x: x + x[1:], scull.ShapeError, "11.*10"),
+        (lambda x: scull.grad(scull.exp)(x), scull.TraceError, "scull.sum"),
+    ],
+)
+def test_an_error_points_at_the_line_and_gives_advice(f, error, advice):
+    with pytest.raises(error, match=advice) as caught:
+        scull.jit(f)(X)
+    assert any(entry.name == "<lambda>" for entry in caught.traceback)
+
+
+def test_a_traced_value_cannot_outlive_its_trace():
+    kept = []
+    scull.jit(lambda x: kept.append(x) or x)(X)
+    with pytest.raises(scull.TraceError, match="outside the trace"):
+        kept[0] + 1
+
+
+def test_no_memory_is_an_error():
+    with pytest.raises(MemoryError):
+        scull.jit(lambda x: scull.broadcast_to(x, (1 << 40, 11)))(X)
+
+
+def test_the_example_of_the_readme():
+    source = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    names = {}
+    exec(textwrap.dedent(source), names)
+    assert_allclose(names["w"], np.linspace(-1, 1, 32), atol=0.02)
