@@ -9,6 +9,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cstring>
+
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 
@@ -48,6 +50,7 @@ struct Result {
 /// Mirrors `scull._libraries.Library`.
 struct python::Library {
   nb::object description, prepare, wrap, noteWrite;
+  nb::object gradientFlag, recordingValue, checkGradient;
   const ExchangeAPI *exchange = nullptr;
   bool isNumPy = false, hasLazySign = false;
 };
@@ -66,9 +69,18 @@ static const Library *findLibrary(PyTypeObject *type) {
       getHook("find_library")(nb::handle((PyObject *)type));
   if (description.is_none())
     return nullptr;
-  auto *library =
-      new Library{description, description.attr("prepare"),
-                  description.attr("wrap"), description.attr("note_write")};
+  Py_INCREF(type);
+  // Subclasses share theirs, so that pointers can be compared.
+  for (const Library *other : llvm::make_second_range(known))
+    if (other->description.is(description))
+      return known[type] = other;
+  auto *library = new Library{description,
+                              description.attr("prepare"),
+                              description.attr("wrap"),
+                              description.attr("note_write"),
+                              description.attr("gradient_flag"),
+                              description.attr("recording_value"),
+                              description.attr("check_gradient")};
   library->isNumPy = library->wrap.is_none();
   library->hasLazySign = nb::cast<bool>(description.attr("has_lazy_sign"));
   if (nb::object capsule = description.attr("exchange"); !capsule.is_none()) {
@@ -77,7 +89,6 @@ static const Library *findLibrary(PyTypeObject *type) {
     if (api->major == 1 && api->exportBorrowed)
       library->exchange = api;
   }
-  Py_INCREF(type);
   return known[type] = library;
 }
 
@@ -199,6 +210,9 @@ bool Array::read(nb::handle object) {
     readNumPy(owner = std::exchange(library, nullptr)->prepare(object));
     return true;
   }
+  if (!library->gradientFlag.is_none() &&
+      nb::getattr(object, library->gradientFlag).is(library->recordingValue))
+    library->checkGradient(object);
   static PyObject *isNegative = PyUnicode_InternFromString("is_neg");
   if (library->hasLazySign &&
       nb::cast<bool>(object.attr(nb::handle(isNegative))()))
@@ -216,6 +230,10 @@ bool Array::read(nb::handle object) {
       throw nb::python_error();
     tensor = static_cast<DLManagedTensor *>(managed)->dl_tensor;
   }
+  // Some gradients of PyTorch are zeros that have no memory.
+  if (!tensor.data && library->hasLazySign &&
+      nb::cast<bool>(object.attr("_is_zerotensor")()))
+    return read(owner = object.attr("new_zeros")(object.attr("shape")));
   if (!readDLTensor(tensor))
     getHook("refuse_type")(nb::getattr(object, "dtype", nb::str("this type")));
   return true;
@@ -335,10 +353,23 @@ void python::check(ScullStatus status) {
   throw nb::python_error();
 }
 
+static bool hasSameBits(const Tensor &first, const Tensor &second) {
+  DLTensor a = first.getDLTensor(), b = second.getDLTensor();
+  llvm::ArrayRef shape(a.shape, a.ndim);
+  if (a.dtype.code != b.dtype.code || a.dtype.bits != b.dtype.bits ||
+      shape != llvm::ArrayRef(b.shape, b.ndim))
+    return false;
+  size_t bytes = a.dtype.bits / 8;
+  for (int64_t size : shape)
+    bytes *= size;
+  return !bytes || !std::memcmp(a.data, b.data, bytes);
+}
+
 void python::bindArrays(nb::module_ &module) {
   if (_import_array() < 0)
     throw nb::python_error();
-  nb::class_<Tensor>(module, "Constant");
+  nb::class_<Tensor>(module, "Constant")
+      .def("__eq__", &hasSameBits, nb::is_operator());
   module.def(
       "describe",
       [](nb::handle object) -> nb::object {

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from scull._dtypes import FLOATS
+from scull._eager import run_traced
 from scull._elementwise import stop_gradient_of
 from scull._errors import ShapeError, TraceError
-from scull._jit import run_traced
-from scull._shapes import zeros_like
+from scull._frozen import Frozen, add_input
+from scull._shapes import zeros, zeros_like
 from scull._traced import Traced
-from scull._tracing import current, is_tracing, lift
+from scull._tracing import Trace, current, is_tracing, lift
 from scull._trees import flatten, flatten_like, tree_map, unflatten
 
 
@@ -26,7 +27,7 @@ def _get_numbers(values: Sequence[Traced]) -> list[int]:
 
 def _match(given: Any, like: Traced, what: str) -> Traced:
     """A tangent or a cotangent of `like`. None stands for zeros."""
-    value: Traced = zeros_like(like) if given is None else lift(given)
+    value: Traced = zeros(like.shape, like.dtype) if given is None else lift(given)
     if value.shape != like.shape or not (value.weak or like.weak or value.dtype is like.dtype):
         raise ShapeError(
             f"{what} must be {like.dtype}{list(like.shape)}, not {value.dtype}{list(value.shape)}"
@@ -169,29 +170,35 @@ def grad(
 def vjp(function: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     """The result of `function`, and a function from its cotangent to a tuple of the arguments'.
 
-    Outside `jit` that function runs `function` again, on copies of the arguments.
+    Outside `jit` that function keeps copies of the arguments, and computes the forward pass again.
     """
     if is_tracing():
         call = _Linearized(function, primals, has_aux)
         return (call.result, call.pull_back, *call.aux)
-    saved = run_traced(lambda *arrays: arrays, *primals)
-    saved = unflatten(
-        flatten(primals)[1],
-        [
-            original if isinstance(original, int | float) else copied
-            for original, copied in zip(flatten(primals)[0], flatten(saved)[0], strict=True)
-        ],
-    )
+    calls = []
 
-    def run_forward(*arguments: Any) -> Any:
-        result, _, *aux = vjp(function, *arguments, has_aux=has_aux)
-        return result, aux
+    def trace_both_passes(trace: Trace) -> Any:
+        calls.append(call := _Linearized(function, primals, has_aux))
+        seeds = [add_input(trace, *pair) for pair in enumerate(call.outputs)]
+        return call.result, call.aux, call.pull_back(unflatten(call.output_structure, seeds))
 
-    def run_backward(arguments: Any, cotangent: Any) -> Any:
-        return vjp(function, *arguments, has_aux=has_aux)[1](cotangent)
+    both = Frozen(trace_both_passes)
+    outputs, structure = calls[0].outputs, calls[0].output_structure
 
-    result, aux = run_traced(run_forward, *saved)
-    return (result, functools.partial(run_traced, run_backward, saved), *aux)
+    # The primals only tell these two which library's arrays to give.
+    def run_forward(_: Any) -> Any:
+        return both.replay([zeros(each.shape, each.dtype) for each in outputs])[:2]
+
+    def run_backward(_: Any, cotangent: Any) -> Any:
+        given = flatten_like(structure, cotangent, "the cotangent")
+        seeds = [
+            _match(seed if _is_float(output) else None, output, "a cotangent")
+            for seed, output in zip(given, outputs, strict=True)
+        ]
+        return both.replay(seeds)[2]
+
+    result, aux = run_traced(run_forward, primals)
+    return (result, functools.partial(run_traced, run_backward, primals), *aux)
 
 
 def jvp(
@@ -223,7 +230,9 @@ class custom_vjp:
     """A function with a gradient of its own, which `defvjp` gives it.
 
     The arguments that `nondiff_argnums` names are passed on as they are, and come first in the
-    backward function's.
+    backward function's. The rule holds at every order, as in PyTorch, whereas JAX's outer
+    derivatives look inside the forward function. `jvp` transposes the backward function, which must
+    then be linear in the cotangent.
     """
 
     def __init__(self, function: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> None:

@@ -109,6 +109,8 @@ def _load_or_compile(tracer: _native.Tracer, key: str) -> _native.Executable:
 
 def get_executable(tracer: _native.Tracer, target: str) -> _native.Executable:
     """The code of a finished trace."""
+    if os.environ.get("SCULL_DUMP_DIR") and target == "cpu":
+        return tracer.load(tracer.compile())
     identity = f"{_describe_compiler()}\n{target}\n{tracer.get_text()}"
     key = hashlib.sha256(identity.encode()).hexdigest()
     # Each step is atomic, and a lock could be held across a fork.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from scull._dtypes import FLOATS, DType, as_dtype, promote, to_float
+from scull._eager import operation
 from scull._errors import ShapeError, UnsupportedError
-from scull._jit import operation
 from scull._traced import Traced
 from scull._tracing import emit, lift
 
@@ -40,7 +40,8 @@ def _combine(
         return build(*masks, *[value.convert(wanted, weak) for value in values])
 
     shapes = [value.shape for value in (*masks, *values)]
-    if not weak or dtype not in FLOATS or not any(shapes):
+    is_exact = all(value.dtype is DType.bool or value.is_lazy for value in values)
+    if not weak or dtype not in FLOATS or not any(shapes) or not is_exact:
         return make(dtype)
     # Such as `mask * 0.1`, which is neither slow in float32 nor inexact in float64.
     try:
@@ -209,7 +210,11 @@ def square(x: Array) -> Traced:
 
 def _comparison(public: str, symbol: str) -> Callable[[Array, Array], Any]:
     def function(x: Array, y: Array) -> Traced:
+        numbers = lift(x).weak, lift(y).weak
         x, y = unify(x, y)
+        if x.dtype in (DType.float16, DType.bfloat16):
+            # So that an array that was filled with a number equals it.
+            x, y = (astype(v, v.dtype) if n else v for v, n in zip((x, y), numbers, strict=True))
         if x.dtype is DType.bool:
             x, y = x.convert(DType.int32), y.convert(DType.int32)
         return apply("compare", x, y, predicate=["==", "!=", "<", "<=", ">", ">="].index(symbol))

@@ -2,24 +2,23 @@
 
 import functools
 import inspect
+import sys
 import types
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, ParamSpec
+from typing import Any, overload
 
 from scull import _native
 from scull._cache import get_executable
 from scull._errors import TraceError, refuse_argument
 from scull._libraries import Description
 from scull._traced import Shape, Traced
-from scull._tracing import Trace, emit, is_tracing, lift, tracing
-from scull._trees import flatten, tree_map, unflatten
+from scull._tracing import Trace, emit, lift, tracing
+from scull._trees import flatten, tree_map
 
 TARGETS = ("cpu", "xpu-sim")
 # Work on fewer elements ends sooner than another thread could make use of the GIL.
 _LONG_WORK = 1 << 14
-
-P = ParamSpec("P")
 
 
 @dataclass
@@ -102,7 +101,7 @@ class Jitted(_native.Dispatcher):
         fixes_numbers: bool = False,
         history: _native.SizeHistory | None = None,
     ) -> None:
-        """With `fixes_numbers` all that is no array is static."""
+        """Not stable: use `jit`. With `fixes_numbers` all that is no array is static."""
         self._static, self._donated = frozenset(static), frozenset(donated)
         positions = [each for each in self._static if isinstance(each, int)]
         super().__init__(positions, self._static, fixes_numbers)
@@ -113,6 +112,13 @@ class Jitted(_native.Dispatcher):
 
     def __get__(self, instance: object, _: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        """By name where it has taken its function's place, as a decorator does."""
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        return Jitted, (self.__wrapped__, self._target, self._static, self._donated)
 
     def __repr__(self) -> str:
         return f"scull.jit({self.__wrapped__!r})"
@@ -209,6 +215,28 @@ def _match_donations(
     return list(taken.items())
 
 
+@overload
+def jit(
+    function: Callable[..., Any],
+    /,
+    target: str = "cpu",
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+    donate_argnums: int | Iterable[int] = (),
+    donate_argnames: str | Iterable[str] = (),
+) -> Jitted: ...
+@overload
+def jit(
+    function: None = None,
+    /,
+    target: str = "cpu",
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+    donate_argnums: int | Iterable[int] = (),
+    donate_argnames: str | Iterable[str] = (),
+) -> Callable[[Callable[..., Any]], Jitted]: ...
 def jit(
     function: Callable[..., Any] | None = None,
     /,
@@ -247,31 +275,3 @@ def jit(
         return Jitted(function, target, static, {*positions, *names})
 
     return decorate if function is None else decorate(function)
-
-
-def operation(function: Callable[P, Traced]) -> Callable[P, Any]:
-    """Lets an op run at once on real arrays, as well as in a trace."""
-    jitted = Jitted(function, fixes_numbers=True)
-
-    @functools.wraps(function)
-    def run(*arguments: P.args, **keywords: P.kwargs) -> Any:
-        return (function if is_tracing() else jitted)(*arguments, **keywords)
-
-    return run
-
-
-_shared_history = _native.SizeHistory()
-
-
-def run_traced(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    """Calls `function` in a trace. It is a new one each time, so what it closes over is fresh."""
-    if is_tracing():
-        return function(*arguments, **keywords)
-    leaves, structure = flatten((arguments, keywords))
-    arrays = {index: leaf for index, leaf in enumerate(leaves) if _native.describe(leaf)}
-
-    def call(traced: dict[int, Traced]) -> Any:
-        positional, named = unflatten(structure, [traced.get(*pair) for pair in enumerate(leaves)])
-        return function(*positional, **named)
-
-    return Jitted(call, history=_shared_history)(arrays)

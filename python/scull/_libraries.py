@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ import numpy as np
 
 from scull import _native
 from scull._dtypes import DType
-from scull._errors import UnsupportedError
+from scull._errors import TraceError, UnsupportedError
+
+_FIRST_PROCESS = os.getpid()
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Library:
     has_lazy_sign: bool = False
     # Whether its results may be in any dimension order.
     keeps_order: bool = False
+    # Where that attribute of an array has that value, the function is called, and may raise.
+    gradient_flag: str | None = None
+    recording_value: bool = True
+    check_gradient: Callable[[Any], None] | None = None
 
 
 # An array's element type and shape, its shape and the order of its dimensions in memory, and its
@@ -51,6 +58,9 @@ class _Exported:
 
 def _lend_threads(torch: Any) -> None:
     """Two pools of threads that spin on the same cores would ruin both."""
+    if os.getpid() != _FIRST_PROCESS:
+        # OpenMP's threads do not survive a fork.
+        return
     try:
         library = ctypes.CDLL(str(Path(torch.__file__).parent / "lib/libtorch_cpu.so"))
         address = ctypes.cast(library.GOMP_parallel, ctypes.c_void_p).value
@@ -58,6 +68,15 @@ def _lend_threads(torch: Any) -> None:
         return
     if address and torch.backends.openmp.is_available():
         _native.lend_openmp(address)
+
+
+def _check_gradient(framework: Any, tensor: Any) -> None:
+    if framework.is_grad_enabled() and tensor.is_floating_point():
+        name = framework.__name__
+        raise TraceError(
+            f"a tensor needs a gradient, but {name} cannot see into a function of Scull's: wrap "
+            f"that in scull.{name}.function, or use .detach() or {name}.no_grad()"
+        )
 
 
 @functools.cache
@@ -72,9 +91,17 @@ def _describe(name: str) -> Library:
             module.autograd.graph.increment_version,
             has_lazy_sign=True,
             keeps_order=True,
+            gradient_flag="requires_grad",
+            check_gradient=functools.partial(_check_gradient, module),
         )
     if name == "paddle":
-        return Library(lambda tensor: tensor.detach().__dlpack__(), module.utils.dlpack.from_dlpack)
+        return Library(
+            lambda tensor: tensor.detach().__dlpack__(),
+            module.utils.dlpack.from_dlpack,
+            gradient_flag="stop_gradient",
+            recording_value=False,
+            check_gradient=functools.partial(_check_gradient, module),
+        )
     return Library(
         lambda array: array.__dlpack__(),
         lambda capsule: module.dlpack.from_dlpack(_Exported(capsule)),

@@ -7,7 +7,9 @@ _Spec = tuple[str, Sequence[int]]
 
 version: str
 
-class Constant: ...
+class Constant:
+    def __eq__(self, other: object, /) -> bool: ...
+
 class SizeHistory: ...
 
 class Executable:

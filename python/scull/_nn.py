@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from scull._dtypes import FLOATS, DType, as_dtype
+from scull._eager import operation
 from scull._elementwise import (
     Array,
     apply,
@@ -19,7 +20,6 @@ from scull._elementwise import (
     where,
 )
 from scull._errors import ShapeError
-from scull._jit import operation
 from scull._shapes import Axes, arange, expand_dims, wrap_axes
 from scull._traced import Traced
 from scull._tracing import lift

@@ -3,8 +3,8 @@
 import math
 
 from scull._dtypes import FLOATS, DType, as_dtype
+from scull._eager import operation
 from scull._elementwise import Array, apply, as_float, as_mask
-from scull._jit import operation
 from scull._shapes import Axes, wrap_axes
 from scull._traced import Traced
 from scull._tracing import lift

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from scull._dtypes import DType, as_dtype
+from scull._eager import operation
 from scull._elementwise import Array, apply, unify
 from scull._errors import ShapeError, UnsupportedError
-from scull._jit import operation
 from scull._traced import Shape, Traced
 from scull._tracing import Literal, emit, lift
 
@@ -91,19 +91,22 @@ def squeeze(x: Array, axis: Axes = None) -> Traced:
 
 
 @operation
-def concatenate(arrays: Iterable[Array], axis: int = 0) -> Traced:
-    """The arrays, joined along an axis that they have."""
-    parts = list(arrays)
+def _join(parts: list[Array], axis: int, is_new: bool) -> Traced:
+    if is_new:
+        parts = [expand_dims(part, axis) for part in parts]
     if not parts:
         raise ShapeError("there must be at least one array to join")
     return apply("concat", *unify(*parts), axis=axis)
 
 
-@operation
-def stack(arrays: Iterable[Array], axis: int = 0) -> Traced:
+def concatenate(arrays: Iterable[Array], axis: int = 0) -> Any:
+    """The arrays, joined along an axis that they have."""
+    return _join(list(arrays), operator.index(axis), False)
+
+
+def stack(arrays: Iterable[Array], axis: int = 0) -> Any:
     """The arrays, joined along a new axis."""
-    joined: Traced = concatenate([expand_dims(array, axis) for array in arrays], axis)
-    return joined
+    return _join(list(arrays), operator.index(axis), True)
 
 
 def _take(x: Traced, ranges: Sequence[range]) -> Traced:
@@ -161,7 +164,9 @@ def flip(x: Array, axis: Axes = None) -> Traced:
 
 
 @operation
-def pad(x: Array, pad_width: Any, mode: str = "constant", *, constant_values: Array = 0) -> Traced:
+def pad(
+    x: Array, pad_width: int | Sequence[Any], mode: str = "constant", *, constant_values: Array = 0
+) -> Traced:
     """x, with (before, after) more elements in each dimension, all of one value."""
     x = lift(x)
     if mode != "constant" or lift(constant_values).shape:

@@ -102,6 +102,10 @@ class Traced:
         return Traced(self.trace, self.shape, dtype, weak, number=self.get_number(dtype))
 
     @property
+    def is_lazy(self) -> bool:
+        return self._make is not None
+
+    @property
     def ndim(self) -> int:
         return len(self.shape)
 

@@ -22,6 +22,9 @@ from scull._traced import Shape, Traced
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _NUMBER_TYPES = {bool: DType.bool, int: DType.int64, float: DType.float64}
 
+# An element type, and a shape.
+Spec = tuple[str, Shape]
+
 
 class Trace:
     """One function that is being traced."""
@@ -31,12 +34,13 @@ class Trace:
         self.has_f64 = has_f64
         # For each argument, a constant, or a leaf and the type that a number is converted to.
         self.sources: list[Any] = []
+        self.specs: list[Spec] = []
         self.largest = 0
         # The derivatives that are being taken, and the functions whose forward rules are running.
         self.open_tapes = 0
         self.open_rules: list[object] = []
-        # The arrays and the rules that the trace refers to.
-        self.captured: dict[int, tuple[object, Traced]] = {}
+        # The arrays, by their ids and layouts, and the rules that the trace refers to.
+        self.captured: dict[tuple[int, Description], tuple[_native.Constant, Traced]] = {}
         self.rules: list[object] = []
 
     def wrap(self, number: int, weak: bool = False) -> Traced:
@@ -52,21 +56,24 @@ class Trace:
         if frame:
             self.native.set_location(os.fsencode(frame.f_code.co_filename), frame.f_lineno or 0)
 
+    def add_argument(self, source: object, spec: Spec) -> Traced:
+        self.sources.append(source)
+        self.specs.append(spec)
+        return self.wrap(self.native.add_argument(spec))
+
     def add_number(self, leaf: int, number: float) -> Traced:
         """The call path converts it to each type that it meets."""
         kind = next(dtype for base, dtype in _NUMBER_TYPES.items() if isinstance(number, base))
 
         def add(dtype: DType) -> Traced:
-            self.sources.append((leaf, dtype.value))
-            return self.wrap(self.native.add_argument((dtype.value, ())))
+            return self.add_argument((leaf, dtype.value), (dtype.value, ()))
 
         return Traced(self, (), kind, weak=kind is not DType.bool, make=add)
 
     def add_array(self, source: object, description: Description) -> Traced:
         """The argument has the dimensions as they are in memory, so nothing is copied."""
         element, shape, stored_shape, order, _ = description
-        self.sources.append(source)
-        array = self.wrap(self.native.add_argument((element, stored_shape)))
+        array = self.add_argument(source, (element, stored_shape))
         if order:
             (array,) = emit(
                 "transpose", [array], perm=[order.index(dim) for dim in range(len(order))]
@@ -166,8 +173,6 @@ def lift(value: Any) -> Traced:
         if value.trace is not trace:
             raise TraceError(LEAKED)
         return value
-    if id(value) in trace.captured:
-        return trace.captured[id(value)][1]
     if isinstance(value, list | tuple):
         value = np.asarray(value)
     description = _native.describe(value)
@@ -179,6 +184,7 @@ def lift(value: Any) -> Traced:
         raise TraceError(f"expected an array or a number, but got a {type(value).__name__}")
     if isinstance(value, np.generic):
         return constant(value.item(), DType(description[0]))
-    array = trace.add_array(_native.snapshot(value), description)
-    trace.captured[id(value)] = value, array
-    return array
+    key, snapshot = (id(value), description), _native.snapshot(value)
+    if key not in trace.captured or trace.captured[key][0] != snapshot:
+        trace.captured[key] = snapshot, trace.add_array(snapshot, description)
+    return trace.captured[key][1]

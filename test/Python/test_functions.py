@@ -1,6 +1,7 @@
 """jit, the derivatives, load, and their errors."""
 
 import collections
+import pickle
 import re
 import textwrap
 from pathlib import Path
@@ -80,6 +81,58 @@ def test_grad_outside_jit_sees_a_changed_closure():
     assert_array_equal(gradient(X), weights)
     weights += 1
     assert_array_equal(gradient(X), weights)
+
+
+def test_vjp_keeps_what_the_function_saw():
+    x, weights = X.copy(), np.full(11, 2.0)
+    (value, mask), pull_back = scull.vjp(lambda x: (x * x * weights, x > 0), x)
+    weights *= 50
+    x += 1
+    assert_array_equal(value, 2 * X * X)
+    assert_array_equal(mask, X > 0)
+    assert_array_equal(pull_back((np.ones(11), None))[0], 4 * X)
+
+
+def test_a_closure_that_changes_during_a_trace_is_seen():
+    buffer = np.zeros(11)
+
+    def f(x):
+        for value in 1, 2, 3:
+            buffer[:] = value
+            x = x + buffer
+        return x
+
+    assert_allclose(scull.jit(f)(X), X + 6)
+
+
+def test_eager_ops_take_any_iterable_and_numpy_integers():
+    parts = {"a": X}
+    view = parts.values()
+    scull.stack(view)
+    parts["a"] = -X
+    assert_array_equal(scull.stack(view), [-X])
+    assert_array_equal(scull.max(X[None], axis=np.int64(0)), X)
+    assert scull.reshape(X, np.array([11, 1])).shape == (11, 1)
+    assert_array_equal(scull.pad(X, np.int64(1)), np.pad(X, 1))
+
+
+def test_integers_meet_a_float_in_float64():
+    times = np.array([1700000001, 1700000050])
+    assert_array_equal(scull.jit(lambda t: (t * 1.0 - 1.7e9).astype("float32"))(times), [1, 50])
+
+
+def test_a_half_equals_the_number_that_it_was_made_from():
+    assert scull.jit(lambda x: x == 0.1)(np.float16(0.1))
+
+
+@scull.jit
+def doubled(x):
+    return 2 * x
+
+
+def test_a_jitted_function_can_be_pickled():
+    assert pickle.loads(pickle.dumps(doubled)) is doubled
+    assert_array_equal(pickle.loads(pickle.dumps(scull.jit(abs)))(X), abs(X))
 
 
 def test_a_loaded_program_is_differentiated(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any
 
 import scull
 from scull import _trees
+from scull._frozen import check_repeats
 
 from ._autograd import Node
 
@@ -15,8 +16,8 @@ from ._autograd import Node
 class _Layout:
     """Everything about a call but its arrays and numbers."""
 
-    fixed: tuple[tuple[int, type, Any], ...]
-    """The position, type and value of each static argument."""
+    fixed: tuple[tuple[int, str, Any], ...]
+    """The position, repr and value of each static argument. `==` takes 0.0, -0.0 and 0 for one."""
     spelling: str
     """Stands for `structure`, which is not hashable."""
     structure: Any = field(compare=False)
@@ -40,7 +41,7 @@ def function(
             args[position] = value
         return fn(*args, **kwargs)
 
-    node = Node(compute)
+    node = Node(check_repeats(compute))
 
     @functools.wraps(fn)
     def op(*args: Any, **kwargs: Any) -> Any:
@@ -49,7 +50,7 @@ def function(
         if not paddle.in_dynamic_mode():
             raise scull.UnsupportedError("scull.paddle.function works only in Paddle's eager mode")
         fixed = tuple(
-            (i, type(x), x) for i, x in enumerate(args) if i in numbers or i - len(args) in numbers
+            (i, repr(x), x) for i, x in enumerate(args) if i in numbers or i - len(args) in numbers
         )
         dynamic = list(args)
         for position, _, _ in fixed:

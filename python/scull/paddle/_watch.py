@@ -38,7 +38,7 @@ class _Contents(NamedTuple):
         if len(now) != len(saved):
             return False
         if isinstance(now, dict):
-            return not now or all(map(is_, now.values(), saved.values()))
+            return list(now) == list(saved) and all(map(is_, now.values(), saved.values()))
         return all(map(is_, now, saved))
 
     def restore(self) -> None:

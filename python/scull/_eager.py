@@ -1,0 +1,66 @@
+"""Ops and derivatives outside `jit`."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, ParamSpec
+
+import numpy as np
+
+from scull import _native
+from scull._jit import Jitted
+from scull._traced import Traced
+from scull._tracing import is_tracing
+from scull._trees import flatten, tree_map, unflatten
+
+P = ParamSpec("P")
+
+
+def _to_python(leaf: Any) -> Any:
+    return leaf.tolist() if isinstance(leaf, np.generic | np.ndarray) else leaf
+
+
+def operation(function: Callable[P, Traced]) -> Callable[P, Any]:
+    """Lets an op run at once on real arrays, as well as in a trace."""
+    jitted = Jitted(function, fixes_numbers=True)
+    parameters = inspect.signature(function).parameters
+    # An operand is annotated as `Array`, which is `Any`.
+    static = {
+        key
+        for position, (name, parameter) in enumerate(parameters.items())
+        if parameter.annotation not in (Any, list[Any])
+        for key in (position, name)
+    }
+
+    def unbox(key: int | str, argument: Any) -> Any:
+        """NumPy's numbers would otherwise pass for operands."""
+        return tree_map(_to_python, argument) if key in static else argument
+
+    @functools.wraps(function)
+    def run(*arguments: P.args, **keywords: P.kwargs) -> Any:
+        if is_tracing():
+            return function(*arguments, **keywords)
+        if not static:
+            return jitted(*arguments, **keywords)
+        positional = [unbox(*pair) for pair in enumerate(arguments)]
+        named = {name: unbox(name, value) for name, value in keywords.items()}
+        return jitted(*positional, **named)
+
+    return run
+
+
+_shared_history = _native.SizeHistory()
+
+
+def run_traced(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls `function` in a trace. It is a new one each time, so what it closes over is fresh."""
+    if is_tracing():
+        return function(*arguments, **keywords)
+    leaves, structure = flatten((arguments, keywords))
+    arrays = {index: leaf for index, leaf in enumerate(leaves) if _native.describe(leaf)}
+
+    def call(traced: dict[int, Traced]) -> Any:
+        positional, named = unflatten(structure, [traced.get(*pair) for pair in enumerate(leaves)])
+        return function(*positional, **named)
+
+    return Jitted(call, history=_shared_history)(arrays)
