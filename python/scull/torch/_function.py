@@ -1,13 +1,14 @@
 """Differentiable PyTorch ops from functions of Scull ops."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch.utils import _pytree as pytree
 
 import scull
+from scull._frozen import check_repeats
 
 Flat = Callable[..., tuple[Any, ...]]
 
@@ -84,15 +85,18 @@ class _Signature:
             self.results = found
             return tuple(results)
 
-        self.kernel = _Kernel(flat)
+        self.kernel = _Kernel(check_repeats(flat))
 
 
-def function(fn: Callable[..., Any], static_argnums: tuple[int, ...] = ()) -> Callable[..., Any]:
+def function(
+    fn: Callable[..., Any], static_argnums: int | Sequence[int] = ()
+) -> Callable[..., Any]:
     """Turns a function of Scull ops into a PyTorch op that can be differentiated to any order.
 
     The op takes CPU tensors and Python numbers and returns tensors, alone or in tuples, lists and
     dicts. The arguments at `static_argnums` reach `fn` as they are, and must be hashable.
     """
+    numbers = {static_argnums} if isinstance(static_argnums, int) else set(static_argnums)
 
     @functools.lru_cache(maxsize=256)
     def signature(nesting: Any, static: Any) -> _Signature:
@@ -100,9 +104,10 @@ def function(fn: Callable[..., Any], static_argnums: tuple[int, ...] = ()) -> Ca
 
     @functools.wraps(fn)
     def op(*args: Any, **kwargs: Any) -> Any:
-        # With their types, because 1 == 1.0 == True.
-        static: Any = tuple((i, type(args[i]), args[i]) for i in static_argnums if i < len(args))
-        dynamic = [() if i in static_argnums else x for i, x in enumerate(args)]
+        fixed = [i for i in range(len(args)) if i in numbers or i - len(args) in numbers]
+        # With their spellings, because 0 == 0.0 == -0.0 == False.
+        static: Any = tuple((i, repr(args[i]), args[i]) for i in fixed)
+        dynamic = [() if i in fixed else x for i, x in enumerate(args)]
         values, nesting = pytree.tree_flatten((dynamic, kwargs))
         found = signature(nesting, static)
         results = found.kernel(*values)
