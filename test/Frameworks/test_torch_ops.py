@@ -340,7 +340,7 @@ def test_op_and_gradient(name, data):
     d = Draw(data)
     operands, ours, theirs = CASES[name](d)
     # The reference is PyTorch in f64, so that only Scull's own rounding counts.
-    wide = [x.double().requires_grad_() if x.is_floating_point() else x for x in operands]
+    wide = [x.detach().double().requires_grad_() if x.is_floating_point() else x for x in operands]
     kind, exact = theirs(*operands).dtype, theirs(*wide)
     if not exact.requires_grad:
         assert_close(scull.jit(ours)(*operands), exact.to(kind))
