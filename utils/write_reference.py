@@ -26,7 +26,14 @@ GROUP_ORDER = [
     "Slicing and joining",
     "Derivatives",
 ]
-FOLDER_ORDER = ["Dialect/Scull", "Conversion", "Dialect/Plan", "Target/CPU", "Dialect/RT", "Target/XPU"]
+FOLDER_ORDER = [
+    "Dialect/Scull",
+    "Conversion",
+    "Dialect/Plan",
+    "Target/CPU",
+    "Dialect/RT",
+    "Target/XPU",
+]
 
 # Shorter words for upstream's summaries of types and attributes, applied in order.
 ABBREVIATIONS = [
