@@ -114,7 +114,7 @@ static Executable makeExecutable(const CompiledFunction &function) {
 }
 
 static Executable makeExecutable(const SimulatedFunction &function,
-                                 SmallVector<TensorSpec> specs) {
+                                 const SmallVector<TensorSpec> &specs) {
   Executable executable;
   executable.call = [function, specs, mutex = std::make_shared<std::mutex>()](
                         ArrayRef<DLTensor> arguments, const DLTensor *const *,
