@@ -9,8 +9,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstring>
-
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 
@@ -354,15 +352,9 @@ void python::check(ScullStatus status) {
 }
 
 static bool hasSameBits(const Tensor &first, const Tensor &second) {
-  DLTensor a = first.getDLTensor(), b = second.getDLTensor();
-  llvm::ArrayRef shape(a.shape, a.ndim);
-  if (a.dtype.code != b.dtype.code || a.dtype.bits != b.dtype.bits ||
-      shape != llvm::ArrayRef(b.shape, b.ndim))
-    return false;
-  size_t bytes = a.dtype.bits / 8;
-  for (int64_t size : shape)
-    bytes *= size;
-  return !bytes || !std::memcmp(a.data, b.data, bytes);
+  return first.getElementType() == second.getElementType() &&
+         first.getSpec().shape == second.getSpec().shape &&
+         first.getBytes() == second.getBytes();
 }
 
 void python::bindArrays(nb::module_ &module) {

@@ -39,14 +39,14 @@ class DType(enum.Enum):
 
 
 FLOATS = frozenset({DType.float16, DType.bfloat16, DType.float32, DType.float64})
-_PYTHON_TYPES = {bool: DType.bool, int: DType.int64, float: DType.float64}
+NUMBER_TYPES = {bool: DType.bool, int: DType.int64, float: DType.float64}
 
 
 def _find(dtype: object) -> DType | None:
     if isinstance(dtype, DType):
         return dtype
     if isinstance(dtype, type):
-        return _PYTHON_TYPES.get(dtype) or DType.__members__.get(dtype.__name__.rstrip("_"))
+        return NUMBER_TYPES.get(dtype) or DType.__members__.get(dtype.__name__.rstrip("_"))
     return DType.__members__.get(str(dtype).rpartition(".")[2].lower())
 
 

@@ -23,6 +23,15 @@ def apply(name: str, *operands: Traced, **attributes: Any) -> Traced:
     return result
 
 
+def _find_common_type(values: list[Traced], floats: bool = False) -> tuple[DType, bool]:
+    """The type that they promote to on the trace's target, and whether it is weak."""
+    dtype, weak = promote((value.dtype, value.weak) for value in values)
+    dtype = to_float(dtype) if floats else dtype
+    if weak and dtype is DType.float64 and not values[0].trace.has_f64:
+        return DType.float32, weak
+    return dtype, weak
+
+
 def _combine(
     build: Callable[..., Traced],
     operands: tuple[Array, ...],
@@ -30,11 +39,7 @@ def _combine(
     masks: tuple[Traced, ...] = (),
 ) -> Traced:
     values = [lift(operand) for operand in operands]
-    dtype, weak = promote((value.dtype, value.weak) for value in values)
-    dtype = to_float(dtype) if floats else dtype
-    trace = values[0].trace
-    if weak and dtype is DType.float64 and not trace.has_f64:
-        dtype = DType.float32
+    dtype, weak = _find_common_type(values, floats)
 
     def make(wanted: DType) -> Traced:
         return build(*masks, *[value.convert(wanted, weak) for value in values])
@@ -45,7 +50,7 @@ def _combine(
         return make(dtype)
     # Such as `mask * 0.1`, which is neither slow in float32 nor inexact in float64.
     try:
-        return Traced(trace, np.broadcast_shapes(*shapes), dtype, weak, make=make)
+        return Traced(values[0].trace, np.broadcast_shapes(*shapes), dtype, weak, make=make)
     except ValueError:
         return make(dtype)
 
@@ -53,9 +58,7 @@ def _combine(
 def unify(*operands: Array) -> list[Traced]:
     """The operands, in the type that they promote to."""
     values = [lift(operand) for operand in operands]
-    dtype, weak = promote((value.dtype, value.weak) for value in values)
-    if weak and dtype is DType.float64 and not values[0].trace.has_f64:
-        dtype = DType.float32
+    dtype, weak = _find_common_type(values)
     return [value.convert(dtype, weak) for value in values]
 
 

@@ -14,13 +14,12 @@ from typing import Any
 import numpy as np
 
 from scull import _native
-from scull._dtypes import FLOATS, DType
+from scull._dtypes import FLOATS, NUMBER_TYPES, DType
 from scull._errors import LEAKED, TraceError
 from scull._libraries import Description
 from scull._traced import Shape, Traced
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
-_NUMBER_TYPES = {bool: DType.bool, int: DType.int64, float: DType.float64}
 
 # An element type, and a shape.
 Spec = tuple[str, Shape]
@@ -63,7 +62,7 @@ class Trace:
 
     def add_number(self, leaf: int, number: float) -> Traced:
         """The call path converts it to each type that it meets."""
-        kind = next(dtype for base, dtype in _NUMBER_TYPES.items() if isinstance(number, base))
+        kind = next(dtype for base, dtype in NUMBER_TYPES.items() if isinstance(number, base))
 
         def add(dtype: DType) -> Traced:
             return self.add_argument((leaf, dtype.value), (dtype.value, ()))
@@ -177,7 +176,7 @@ def lift(value: Any) -> Traced:
         value = np.asarray(value)
     description = _native.describe(value)
     if description is None:
-        for base, dtype in _NUMBER_TYPES.items():
+        for base, dtype in NUMBER_TYPES.items():
             if isinstance(value, base):
                 weak = dtype is not DType.bool
                 return Traced(trace, (), dtype, weak, make=lambda to: constant(value, to))

@@ -7,10 +7,9 @@ With a number of samples as its argument, this prints the table of docs/semantic
 
 import ctypes
 import sys
-import tempfile
 
 import numpy as np
-from harness import scull_run
+from math_functions import FUNCTIONS, run_functions
 
 SAMPLES = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
 random = np.random.default_rng(0)
@@ -26,21 +25,8 @@ def erf(x):
     return np.frombuffer(b"".join(bytes(function(v)) for v in x.astype("f8").tolist()), "g")
 
 
-# Each function's exact form, and the most ulps by which it may be off.
-FUNCTIONS = {
-    "sqrt": (np.sqrt, 0.501),
-    "rsqrt": (lambda x: 1 / np.sqrt(x), 1.5),
-    "exp": (np.exp, 1.5),
-    "expm1": (np.expm1, 2.5),
-    "log": (np.log, 1.5),
-    "log1p": (np.log1p, 1.5),
-    "tanh": (np.tanh, 3),
-    "sigmoid": (lambda x: 1 / (1 + np.exp(-x)), 3),
-    "erf": (erf, 1.5),
-    "sin": (np.sin, 2),
-    "cos": (np.cos, 2),
-    "pow": (np.power, 2.5),
-}
+# NumPy has no erf in 80 bits.
+EXACT = FUNCTIONS | {"erf": (erf, FUNCTIONS["erf"][1])}
 
 
 def make_operands(dtype):
@@ -56,22 +42,6 @@ def make_operands(dtype):
     y = random.uniform(-reach, reach, x.size) / np.log(np.abs(x.astype("f8")))
     y = np.where((x < 0) & (random.random(x.size) < 0.9), np.rint(y), y).astype(dtype)
     return np.append(x, corners.repeat(corners.size)), np.append(y, np.tile(corners, corners.size))
-
-
-def run(element, x, y):
-    tensor = f"tensor<{x.size}x{element}>"
-    types = ", ".join([tensor] * len(FUNCTIONS))
-    lines = [f"func.func @main(%x: {tensor}, %y: {tensor}) -> ({types}) {{"]
-    lines += [f"%{f} = scull.{f} %x{', %y' * (f == 'pow')} : {tensor}" for f in FUNCTIONS]
-    lines += [f"return {', '.join('%' + name for name in FUNCTIONS)} : {types}", "}"]
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(f"{folder}/x.npy", x)
-        np.save(f"{folder}/y.npy", y)
-        with open(f"{folder}/main.mlir", "w") as file:
-            file.write("\n".join(lines))
-        inputs = [f"--input={folder}/{name}.npy" for name in "xy"]
-        scull_run(file.name, *inputs, *(f"--output={folder}/{name}.npy" for name in FUNCTIONS))
-        return {name: np.load(f"{folder}/{name}.npy") for name in FUNCTIONS}
 
 
 def count_ulps(actual, exact):
@@ -91,8 +61,8 @@ too_far = []
 with np.errstate(all="ignore"):
     for element, dtype in ("f32", np.float32), ("f64", np.float64):
         x, y = make_operands(dtype)
-        for name, actual in run(element, x, y).items():
-            function, limit = FUNCTIONS[name]
+        for name, actual in run_functions(element, x, y).items():
+            function, limit = EXACT[name]
             operands = (x, y) if name == "pow" else (x,)
             ulps = count_ulps(actual, function(*(operand.astype("g") for operand in operands)))
             rms = np.sqrt(np.mean(ulps**2))

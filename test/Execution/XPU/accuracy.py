@@ -1,27 +1,9 @@
 # RUN: %python %s
 """The math functions over every exponent and at their corners, within the CPU's bounds."""
 
-import math
-import tempfile
-
 import numpy as np
-from harness import scull_run
+from math_functions import FUNCTIONS, run_functions
 
-# Each function in f64, and the most ulps by which it may be off.
-FUNCTIONS = {
-    "sqrt": (np.sqrt, 0.501),
-    "rsqrt": (lambda x: 1 / np.sqrt(x), 1.5),
-    "exp": (np.exp, 1.5),
-    "expm1": (np.expm1, 2.5),
-    "log": (np.log, 1.5),
-    "log1p": (np.log1p, 1.5),
-    "tanh": (np.tanh, 3),
-    "sigmoid": (lambda x: 1 / (1 + np.exp(-x)), 3),
-    "erf": (np.vectorize(math.erf), 1.5),
-    "sin": (np.sin, 2),
-    "cos": (np.cos, 2),
-    "pow": (np.power, 2.5),
-}
 SAMPLES = 5000
 
 np.seterr(all="ignore")
@@ -35,24 +17,14 @@ y = random.uniform(-110, 110, x.size) / np.log(np.abs(x))
 y = np.append(np.where(x < 0, np.rint(y), y), np.tile(corners, corners.size)).astype("f4")
 x = np.append(x, corners.repeat(corners.size)).astype("f4")
 
-tensor = f"tensor<{x.size}xf32>"
-types = ", ".join([tensor] * len(FUNCTIONS))
-lines = [f"func.func @main(%x: {tensor}, %y: {tensor}) -> ({types}) {{"]
-lines += [f"%{name} = scull.{name} %x{', %y' * (name == 'pow')} : {tensor}" for name in FUNCTIONS]
-lines += [f"return {', '.join('%' + name for name in FUNCTIONS)} : {types}", "}"]
-with tempfile.TemporaryDirectory() as folder:
-    np.save(f"{folder}/x.npy", x)
-    np.save(f"{folder}/y.npy", y)
-    with open(f"{folder}/main.mlir", "w") as file:
-        file.write("\n".join(lines))
-    inputs = [f"--input={folder}/{name}.npy" for name in "xy"]
-    outputs = [f"--output={folder}/{name}.npy" for name in FUNCTIONS]
-    scull_run(file.name, "--target=xpu-sim", *inputs, *outputs)
-    results = {name: np.load(f"{folder}/{name}.npy").astype("f8") for name in FUNCTIONS}
+results = run_functions("f32", x, y, "--target=xpu-sim")
 
 for name, (function, limit) in FUNCTIONS.items():
     operands = (x, y) if name == "pow" else (x,)
-    actual, exact = results[name], function(*(operand.astype("f8") for operand in operands))
+    actual, exact = (
+        results[name].astype("f8"),
+        function(*(operand.astype("f8") for operand in operands)),
+    )
     assert np.array_equal(np.isnan(actual), np.isnan(exact)), name
     assert np.array_equal(np.signbit(actual[exact == 0]), np.signbit(exact[exact == 0])), name
     # An infinity counts as the number after the largest.
