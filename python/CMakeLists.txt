@@ -9,7 +9,8 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
   native/Dispatcher.cpp
   native/Host.cpp
-  native/Module.cpp)
+  native/Module.cpp
+  native/Signature.cpp)
 target_link_libraries(scull-python PRIVATE
   ScullCompiler scull-compile-main scull-opt-main scull-run-main Python::NumPy)
 # JAX and Triton bring their own LLVM, which must not meet ours.

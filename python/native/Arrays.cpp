@@ -218,7 +218,7 @@ bool Array::read(nb::handle object) {
   DLTensor tensor;
   if (library->exchange) {
     if (library->exchange->exportBorrowed(object.ptr(), &tensor))
-      throw nb::python_error();
+      getHook("refuse_export")(nb::python_error().value());
     isWritable = !owner && !library->noteWrite.is_none();
   } else {
     // The capsule frees the tensor, since nobody has renamed it.

@@ -1,12 +1,8 @@
 //===- Dispatcher.cpp - The call path of a jitted function ----------------===//
-//
-// Python runs only on a miss. It walks the arguments in the same order: each
-// positional one, then each keyword, and containers depth first.
-//
-//===----------------------------------------------------------------------===//
 
 #include "Dispatcher.h"
 
+#include "Signature.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ScopeExit.h"
 
@@ -24,39 +20,6 @@ constexpr size_t kMaxEntries = 1024;
 static thread_local bool isTracing = false;
 
 namespace {
-/// An array or a number among the arguments.
-struct Leaf {
-  nb::object object;
-  Array array;
-};
-
-/// All that decides which trace serves a call.
-struct Signature {
-  enum Token : int8_t {
-    None,
-    Tuple,
-    List,
-    Dict,
-    Float,
-    Int,
-    Bool,
-    Object,
-    ArrayLeaf
-  };
-  /// What stands for itself, and is not passed at run time.
-  enum class Fixed : uint8_t { Nothing, AllButArrays, Everything };
-
-  void add(nb::handle tree, Fixed fixed);
-  void addObject(nb::handle object);
-  void addNumber(nb::handle number, Token kind, Fixed fixed);
-  bool addArray(nb::handle object);
-
-  llvm::SmallVector<int64_t, 48> words;
-  /// Compared by `==`. Their types and hashes are among the words.
-  llvm::SmallVector<nb::object, 4> objects;
-  llvm::SmallVector<Leaf, 4> leaves;
-};
-
 /// How to call the code of one signature. Mirrors `scull._jit.Plan`.
 struct Entry {
   Entry(const Signature &signature, nb::handle plan);
@@ -124,91 +87,6 @@ ElementType python::parseElementType(const std::string &name) {
     throw nb::value_error("unknown element type");
   return *type;
 }
-
-//===----------------------------------------------------------------------===//
-// Signatures
-//===----------------------------------------------------------------------===//
-
-void Signature::addObject(nb::handle object) {
-  Py_hash_t hash = PyObject_Hash(object.ptr());
-  if (hash == -1) {
-    PyErr_Clear();
-    nb::module_::import_("scull._errors").attr("refuse_static")(object);
-  }
-  words.append(
-      {Object, reinterpret_cast<intptr_t>(Py_TYPE(object.ptr())), hash});
-  objects.push_back(nb::borrow(object));
-}
-
-void Signature::addNumber(nb::handle number, Token kind, Fixed fixed) {
-  words.push_back(kind);
-  if (fixed == Fixed::Nothing)
-    leaves.emplace_back().object = nb::borrow(number);
-  else if (kind == Float) // By its bits, since -0.0 == 0.0.
-    words.push_back(llvm::bit_cast<int64_t>(PyFloat_AS_DOUBLE(number.ptr())));
-  else if (int64_t value = 0;
-           PyLong_CheckExact(number.ptr()) && nb::try_cast(number, value))
-    words.append({Int, value});
-  else
-    addObject(number);
-}
-
-bool Signature::addArray(nb::handle object) {
-  Leaf &leaf = leaves.emplace_back();
-  Array &array = leaf.array;
-  if (!array.read(object)) {
-    leaves.pop_back();
-    return false;
-  }
-  leaf.object = nb::borrow(object);
-  words.append({ArrayLeaf, reinterpret_cast<intptr_t>(array.library),
-                static_cast<int64_t>(array.element), std::ssize(array.shape),
-                std::ssize(array.order)});
-  words.append(array.shape);
-  words.append(array.order);
-  words.append(array.storedShape);
-  return true;
-}
-
-void Signature::add(nb::handle tree, Fixed fixed) {
-  PyObject *object = tree.ptr();
-  if (tree.is_none())
-    return words.push_back(None);
-  if (PyFloat_CheckExact(object))
-    return addNumber(tree, Float, fixed);
-  if (PyLong_Check(object))
-    return addNumber(tree, PyBool_Check(object) ? Bool : Int, fixed);
-  bool isDict = PyDict_Check(object), isTuple = PyTuple_Check(object);
-  if (!isDict && !isTuple && !PyList_Check(object)) {
-    if (fixed != Fixed::Everything && addArray(tree))
-      return;
-    if (fixed == Fixed::Nothing)
-      nb::module_::import_("scull._errors").attr("refuse_argument")(tree);
-    return addObject(tree);
-  }
-
-  if (Py_EnterRecursiveCall(" in the arguments of a jitted function"))
-    throw nb::python_error();
-  llvm::scope_exit leave([] { Py_LeaveRecursiveCall(); });
-  // A copy, since a key's __hash__ could change the container.
-  nb::object items =
-      nb::steal(isDict ? PyMapping_Items(object) : PySequence_Tuple(object));
-  if (!items)
-    throw nb::python_error();
-  words.append({isDict ? Dict : isTuple ? Tuple : List, Py_SIZE(items.ptr())});
-  if (isTuple && !PyTuple_CheckExact(object))
-    addObject(tree.type());
-  for (PyObject *item : llvm::ArrayRef(PySequence_Fast_ITEMS(items.ptr()),
-                                       Py_SIZE(items.ptr()))) {
-    if (isDict)
-      add(PyTuple_GET_ITEM(item, 0), Fixed::Everything);
-    add(isDict ? PyTuple_GET_ITEM(item, 1) : item, fixed);
-  }
-}
-
-//===----------------------------------------------------------------------===//
-// Calls
-//===----------------------------------------------------------------------===//
 
 Entry::Entry(const Signature &signature, nb::handle plan)
     : words(signature.words.begin(), signature.words.end()),

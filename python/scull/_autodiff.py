@@ -22,17 +22,17 @@ def _is_float(value: Any) -> bool:
 
 
 def _get_numbers(values: Sequence[Traced]) -> list[int]:
-    return [value.get_number() for value in values]
+    return [value._get_number() for value in values]
 
 
 def _match(given: Any, like: Traced, what: str) -> Traced:
     """A tangent or a cotangent of `like`. None stands for zeros."""
     value: Traced = zeros(like.shape, like.dtype) if given is None else lift(given)
-    if value.shape != like.shape or not (value.weak or like.weak or value.dtype is like.dtype):
+    if value.shape != like.shape or not (value._weak or like._weak or value.dtype is like.dtype):
         raise ShapeError(
             f"{what} must be {like.dtype}{list(like.shape)}, not {value.dtype}{list(value.shape)}"
         )
-    return value.convert(like.dtype)
+    return value._convert(like.dtype)
 
 
 class _Tape:
@@ -43,7 +43,7 @@ class _Tape:
         self.trace.locate()
         self.number, inputs = self.trace.native.begin_tape(_get_numbers(values))
         self.inputs = [
-            self.trace.wrap(number, value.weak)
+            self.trace.wrap(number, value._weak)
             for number, value in zip(inputs, values, strict=True)
         ]
 
@@ -60,7 +60,7 @@ class _Tape:
             self.number, _get_numbers(outputs), _get_numbers(seeds)
         )
         return [
-            self.trace.wrap(number, like.weak)
+            self.trace.wrap(number, like._weak)
             for number, like in zip(numbers, self.inputs, strict=True)
         ]
 

@@ -19,15 +19,15 @@ Array = Any
 def apply(name: str, *operands: Traced, **attributes: Any) -> Traced:
     """An op whose result has the type of its last operand, and is weak if that is."""
     result = emit(name, operands, **attributes)[0]
-    result.weak = operands[-1].weak and result.dtype is operands[-1].dtype
+    result._weak = operands[-1]._weak and result.dtype is operands[-1].dtype
     return result
 
 
 def _find_common_type(values: list[Traced], floats: bool = False) -> tuple[DType, bool]:
     """The type that they promote to on the trace's target, and whether it is weak."""
-    dtype, weak = promote((value.dtype, value.weak) for value in values)
+    dtype, weak = promote((value.dtype, value._weak) for value in values)
     dtype = to_float(dtype) if floats else dtype
-    if weak and dtype is DType.float64 and not values[0].trace.has_f64:
+    if weak and dtype is DType.float64 and not values[0]._trace.has_f64:
         return DType.float32, weak
     return dtype, weak
 
@@ -42,15 +42,15 @@ def _combine(
     dtype, weak = _find_common_type(values, floats)
 
     def make(wanted: DType) -> Traced:
-        return build(*masks, *[value.convert(wanted, weak) for value in values])
+        return build(*masks, *[value._convert(wanted, weak) for value in values])
 
     shapes = [value.shape for value in (*masks, *values)]
-    is_exact = all(value.dtype is DType.bool or value.is_lazy for value in values)
+    is_exact = all(value.dtype is DType.bool or value._is_lazy for value in values)
     if not weak or dtype not in FLOATS or not any(shapes) or not is_exact:
         return make(dtype)
     # Such as `mask * 0.1`, which is neither slow in float32 nor inexact in float64.
     try:
-        return Traced(values[0].trace, np.broadcast_shapes(*shapes), dtype, weak, make=make)
+        return Traced(values[0]._trace, np.broadcast_shapes(*shapes), dtype, weak, make=make)
     except ValueError:
         return make(dtype)
 
@@ -59,17 +59,17 @@ def unify(*operands: Array) -> list[Traced]:
     """The operands, in the type that they promote to."""
     values = [lift(operand) for operand in operands]
     dtype, weak = _find_common_type(values)
-    return [value.convert(dtype, weak) for value in values]
+    return [value._convert(dtype, weak) for value in values]
 
 
 def as_float(x: Array) -> Traced:
     value = lift(x)
-    is_narrowed = value.weak and not value.trace.has_f64
-    return value.convert(DType.float32 if is_narrowed else to_float(value.dtype), value.weak)
+    is_narrowed = value._weak and not value._trace.has_f64
+    return value._convert(DType.float32 if is_narrowed else to_float(value.dtype), value._weak)
 
 
 def as_mask(x: Array) -> Traced:
-    return lift(x).convert(DType.bool)
+    return lift(x)._convert(DType.bool)
 
 
 def _arithmetic(name: str, on_masks: str | None, x: Array, y: Array, **attributes: Any) -> Traced:
@@ -87,7 +87,7 @@ def _arithmetic(name: str, on_masks: str | None, x: Array, y: Array, **attribute
 def asarray(x: Array, dtype: object = None) -> Traced:
     """An array from numbers, nested lists of them, or an array."""
     value = lift(x)
-    return value.convert(value.dtype if dtype is None else as_dtype(dtype))
+    return value._convert(value.dtype if dtype is None else as_dtype(dtype))
 
 
 @operation
@@ -97,7 +97,7 @@ def astype(x: Array, dtype: object) -> Traced:
     if wanted in (DType.float16, DType.bfloat16):
         # It rounds even where the type stays, since intermediates are float32.
         return emit("cast", [x], (wanted, x.shape))[0]
-    return lift(x).convert(wanted)
+    return lift(x)._convert(wanted)
 
 
 @operation
@@ -176,7 +176,6 @@ def _unary(
 
 
 negative = _unary("neg", "-x.", "negative", floats=False)
-abs = _unary("abs", "|x|, whose slope at 0 is 0.", floats=False)
 sign = _unary("sign", "-1, 0 or 1, and NaN for NaN.", floats=False)
 sqrt = _unary("sqrt", "The square root.")
 rsqrt = _unary("rsqrt", "1 / sqrt(x).")
@@ -189,6 +188,13 @@ sigmoid = _unary("sigmoid", "1 / (1 + exp(-x)).")
 erf = _unary("erf", "The error function.")
 sin = _unary("sin", "The sine.")
 cos = _unary("cos", "The cosine.")
+
+
+@operation
+def abs(x: Array) -> Traced:
+    """|x|, whose slope at 0 is 0."""
+    x = lift(x)
+    return x if x.dtype is DType.bool else apply("abs", x)
 
 
 @operation
@@ -213,13 +219,13 @@ def square(x: Array) -> Traced:
 
 def _comparison(public: str, symbol: str) -> Callable[[Array, Array], Any]:
     def function(x: Array, y: Array) -> Traced:
-        numbers = lift(x).weak, lift(y).weak
+        numbers = lift(x)._weak, lift(y)._weak
         x, y = unify(x, y)
         if x.dtype in (DType.float16, DType.bfloat16):
             # So that an array that was filled with a number equals it.
             x, y = (astype(v, v.dtype) if n else v for v, n in zip((x, y), numbers, strict=True))
         if x.dtype is DType.bool:
-            x, y = x.convert(DType.int32), y.convert(DType.int32)
+            x, y = x._convert(DType.int32), y._convert(DType.int32)
         return apply("compare", x, y, predicate=["==", "!=", "<", "<=", ">", ">="].index(symbol))
 
     function.__name__ = function.__qualname__ = public

@@ -19,7 +19,7 @@ class Frozen:
     def __init__(self, build: Callable[[Trace], Any]) -> None:
         with tracing(has_f64=True) as trace:
             results, self._structure = flatten(build(trace))
-            kept = trace.native.finish([lift(result).get_number() for result in results])
+            kept = trace.native.finish([lift(result)._get_number() for result in results])
         self._text = trace.native.get_text().encode()
         self._arguments = [(trace.sources[index], trace.specs[index]) for index in kept]
 
@@ -33,7 +33,7 @@ class Frozen:
             inputs[source] if isinstance(source, int) else trace.add_argument(source, spec)
             for source, spec in self._arguments
         ]
-        numbers = [value.get_number() for value in values]
+        numbers = [value._get_number() for value in values]
         results = trace.native.add_program(self._text, b"<traced>", None, numbers)
         return unflatten(self._structure, [trace.wrap(number) for number in results])
 
@@ -49,12 +49,12 @@ def check_repeats(function: Callable[..., Any]) -> Callable[..., Any]:
     def stand_in(trace: Trace, position: int, value: Any) -> Any:
         if not isinstance(value, Traced):
             return value
-        if value.weak:
+        if value._weak:
             return trace.add_number(position, 0.0 if value.dtype in FLOATS else 0)
         return add_input(trace, position, value)
 
     def checked(*values: Any) -> Any:
-        key = tuple((x.shape, x.dtype, x.weak) if isinstance(x, Traced) else x for x in values)
+        key = tuple((x.shape, x.dtype, x._weak) if isinstance(x, Traced) else x for x in values)
         now = Frozen(lambda trace: function(*[stand_in(trace, *x) for x in enumerate(values)]))
         if not known.setdefault(key, now).is_same(now):
             raise TraceError(

@@ -48,8 +48,8 @@ class _Recording:
 
 def _choose_order(result: Traced, descriptions: Iterable[Description | None]) -> Shape:
     """That of the arguments of the same shape, if they agree, so that nothing is transposed."""
-    if result.order is not None:
-        return () if result.order == tuple(range(result.ndim)) else result.order
+    if result._order is not None:
+        return () if result._order == tuple(range(result.ndim)) else result._order
     arrays = [each for each in descriptions if each]
     if any(library and not library.keeps_order for *_, library in arrays):
         return ()
@@ -167,7 +167,7 @@ class Jitted(_native.Dispatcher):
             results = [_lift_result(result) for result in results]
             orders = [_choose_order(result, descriptions) for result in results]
             numbers = [
-                (emit("transpose", [result], perm=order)[0] if order else result).get_number()
+                (emit("transpose", [result], perm=order)[0] if order else result)._get_number()
                 for result, order in zip(results, orders, strict=True)
             ]
             sources = [trace.sources[kept] for kept in trace.native.finish(numbers)]

@@ -141,3 +141,8 @@ def get_bfloat16() -> np.dtype[Any]:
 def refuse_type(dtype: object) -> NoReturn:
     names = ", ".join(DType.__members__)
     raise UnsupportedError(f"an array has type {dtype}: convert it to one of {names}")
+
+
+def refuse_export(cause: Exception) -> NoReturn:
+    reason = str(cause).partition("\n")[0]
+    raise UnsupportedError(f"a tensor must be dense and have its data on the CPU: {reason}")

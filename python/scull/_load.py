@@ -43,7 +43,7 @@ def load(path: str | os.PathLike[str], entry: str | None = None, target: str = "
         trace = current()
         values = [lift(argument) for argument in arguments]
         numbers = [
-            value.get_number(DType(types[index]) if value.weak and index < len(types) else None)
+            value._get_number(DType(types[index]) if value._weak and index < len(types) else None)
             for index, value in enumerate(values)
         ]
         trace.locate()

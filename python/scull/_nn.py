@@ -133,7 +133,7 @@ def one_hot(labels: Array, num_classes: int, dtype: object = DType.float32, axis
         raise ShapeError(f"labels must be integers, but are {labels.dtype}")
     (place,) = wrap_axes(axis, labels.ndim + 1)
     classes = expand_dims(arange(num_classes), range(1, labels.ndim + 1 - place))
-    return (expand_dims(labels, place) == classes).convert(as_dtype(dtype))
+    return (expand_dims(labels, place) == classes)._convert(as_dtype(dtype))
 
 
 @operation
@@ -165,5 +165,5 @@ def cross_entropy(
     if ignore_index is not None:
         losses = where(labels == ignore_index, 0, losses)
     if reduction == "mean" and ignore_index is not None:
-        return losses.sum() / where(labels == ignore_index, 0.0, 1.0).convert(losses.dtype).sum()
+        return losses.sum() / where(labels == ignore_index, 0.0, 1.0)._convert(losses.dtype).sum()
     return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()

@@ -5,6 +5,7 @@ import math
 from scull._dtypes import FLOATS, DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import Array, apply, as_float, as_mask
+from scull._errors import ShapeError
 from scull._shapes import Axes, wrap_axes
 from scull._traced import Traced
 from scull._tracing import lift
@@ -12,7 +13,7 @@ from scull._tracing import lift
 
 def _reduce(name: str, x: Traced, axis: Axes, keepdims: bool) -> Traced:
     if x.dtype is DType.bool:
-        return _reduce(name, x.convert(DType.int32), axis, keepdims) != 0
+        return _reduce(name, x._convert(DType.int32), axis, keepdims) != 0
     axes = wrap_axes(axis, x.ndim)
     return apply(f"reduce_{name}", x, axes=axes, keepdims=bool(keepdims)) if axes else x
 
@@ -22,14 +23,16 @@ def sum(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = F
     """The sum. That of integers or masks is int64, unless `dtype` says otherwise."""
     x = lift(x)
     if dtype is not None or x.dtype not in FLOATS:
-        x = x.convert(DType.int64 if dtype is None else as_dtype(dtype))
+        x = x._convert(DType.int64 if dtype is None else as_dtype(dtype))
     return _reduce("sum", x, axis, keepdims)
 
 
 @operation
 def mean(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Traced:
     """The mean, which is NaN where there are no elements."""
-    x = as_float(x) if dtype is None else lift(x).convert(as_dtype(dtype))
+    x = as_float(x) if dtype is None else lift(x)._convert(as_dtype(dtype))
+    if x.dtype not in FLOATS:
+        raise ShapeError(f"a mean is of floats, so its dtype cannot be {x.dtype}")
     return _reduce("mean", x, axis, keepdims)
 
 
@@ -48,7 +51,7 @@ def min(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
 @operation
 def any(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
     """Whether some element is not 0."""
-    return _reduce("sum", as_mask(x).convert(DType.int64), axis, keepdims) != 0
+    return _reduce("sum", as_mask(x)._convert(DType.int64), axis, keepdims) != 0
 
 
 @operation

@@ -36,7 +36,7 @@ def wrap_axes(axes: Axes, rank: int) -> Shape:
 
 def _resize(name: str, x: Traced, shape: Shape, *indices: int, **attributes: Any) -> Traced:
     result = emit(name, [x, *indices], (x.dtype, shape), **attributes)[0]
-    result.weak = x.weak
+    result._weak = x._weak
     return result
 
 
@@ -184,8 +184,8 @@ def full(shape: int | Sequence[int], fill_value: Array, dtype: object = None) ->
     """An array of one value. A Python float gives float32, and an int int32."""
     value = lift(fill_value)
     narrow = DType.int32 if value.dtype is DType.int64 else DType.float32
-    usual = narrow if value.weak else value.dtype
-    filled: Traced = broadcast_to(value.convert(usual if dtype is None else as_dtype(dtype)), shape)
+    usual = narrow if value._weak else value.dtype
+    filled: Traced = broadcast_to(value._convert(usual if dtype is None else as_dtype(dtype)), shape)
     return filled
 
 
@@ -232,16 +232,16 @@ def arange(
     else:
         start, step = float(start), float(step)
         count, usual = max(math.ceil((float(stop) - start) / step), 0), DType.float32
-        exact = DType.float64 if lift(start).trace.has_f64 else DType.float32
+        exact = DType.float64 if lift(start)._trace.has_f64 else DType.float32
     counted = emit("iota", [], (exact, (count,)), axis=0)[0]
-    return (counted * step + start).convert(usual if dtype is None else as_dtype(dtype))
+    return (counted * step + start)._convert(usual if dtype is None else as_dtype(dtype))
 
 
 def with_layout(x: Array, order: Sequence[int]) -> Traced:
     """Marks a value that is returned to lie in memory with dimension order[0] outermost."""
     x = lift(x)
-    marked: Traced = x.convert(x.dtype, x.weak)
-    marked.order = wrap_axes(order, x.ndim)
-    if len(marked.order) != x.ndim:
+    marked: Traced = x._convert(x.dtype, x._weak)
+    marked._order = wrap_axes(order, x.ndim)
+    if len(marked._order) != x.ndim:
         raise ShapeError(f"{order} is not an order of {x.ndim} dimensions")
     return marked

@@ -61,7 +61,7 @@ _UFUNCS = {
 class Traced:
     """An array with a shape and a type, but no values yet. It cannot be changed in place."""
 
-    __slots__ = ("_make", "_numbers", "dtype", "order", "shape", "trace", "weak")
+    __slots__ = ("_make", "_numbers", "_order", "_trace", "_weak", "dtype", "shape")
 
     def __init__(
         self,
@@ -74,17 +74,17 @@ class Traced:
         make: Callable[[DType], Traced] | None = None,
     ) -> None:
         """`make` builds the value only once it is known which type it is wanted in."""
-        self.trace, self.shape, self.weak = trace, shape, weak
+        self._trace, self.shape, self._weak = trace, shape, weak
         is_narrowed = weak and dtype is DType.float64 and not trace.has_f64
         self.dtype = DType.float32 if is_narrowed and make else dtype
-        self.order: Shape | None = None
+        self._order: Shape | None = None
         self._make = make
         self._numbers = {} if number is None else {dtype: number}
 
-    def get_number(self, dtype: DType | None = None) -> int:
+    def _get_number(self, dtype: DType | None = None) -> int:
         """What the compiler calls this value, once it is converted to `dtype`."""
         tracing = importlib.import_module("scull._tracing")
-        if tracing.current() is not self.trace:
+        if tracing.current() is not self._trace:
             raise TraceError(LEAKED)
         dtype = dtype or self.dtype
         if dtype not in self._numbers:
@@ -92,17 +92,17 @@ class Traced:
                 value = self._make(dtype)
             else:
                 (value,) = tracing.emit("cast", [self], (dtype, self.shape))
-            self._numbers[dtype] = value.get_number()
+            self._numbers[dtype] = value._get_number()
         return self._numbers[dtype]
 
     def _is_wider(self, dtype: DType) -> bool:
         return self.dtype not in FLOATS and dtype is not DType.bool
 
-    def convert(self, dtype: DType, weak: bool = False) -> Traced:
-        return Traced(self.trace, self.shape, dtype, weak, number=self.get_number(dtype))
+    def _convert(self, dtype: DType, weak: bool = False) -> Traced:
+        return Traced(self._trace, self.shape, dtype, weak, number=self._get_number(dtype))
 
     @property
-    def is_lazy(self) -> bool:
+    def _is_lazy(self) -> bool:
         return self._make is not None
 
     @property
@@ -119,6 +119,11 @@ class Traced:
 
     def __repr__(self) -> str:
         return f"Traced({self.dtype}{list(self.shape)})"
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"a traced value has no {name!r}: use or build it from the ops in scull.__all__"
+        )
 
     def __len__(self) -> int:
         if not self.shape:

@@ -18,6 +18,7 @@ from scull._dtypes import FLOATS, NUMBER_TYPES, DType
 from scull._errors import LEAKED, TraceError
 from scull._libraries import Description
 from scull._traced import Shape, Traced
+from scull._trees import flatten
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -140,7 +141,7 @@ def emit(
     """Adds an op of the dialect. An int is an index, and `result` is for an op that infers none."""
     trace = current()
     numbers = [
-        operand.get_number() if isinstance(operand, Traced) else trace.native.add_index(operand)
+        operand._get_number() if isinstance(operand, Traced) else trace.native.add_index(operand)
         for operand in operands
     ]
     trace.locate()
@@ -169,10 +170,12 @@ def lift(value: Any) -> Traced:
     """`value` in the current trace. An array from outside it is copied, as it is now."""
     trace = current()
     if isinstance(value, Traced):
-        if value.trace is not trace:
+        if value._trace is not trace:
             raise TraceError(LEAKED)
         return value
     if isinstance(value, list | tuple):
+        if any(isinstance(leaf, Traced) for leaf in flatten(value)[0]):
+            raise TraceError("a list of traced values is not an array: join it with scull.stack")
         value = np.asarray(value)
     description = _native.describe(value)
     if description is None:

@@ -38,3 +38,23 @@ assert child.exitcode == 0
 )
 def test_import_order(order):
     subprocess.run([sys.executable, "-c", f"import {', '.join(order)}\n{USE}"], check=True)
+
+
+FIRST_USE_IN_A_CHILD = """
+import multiprocessing, scull, torch
+
+x = torch.ones(1 << 20)
+(x + x).sum()
+
+def work():
+    assert scull.sum(x).item() == 1 << 20
+
+child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+child.start()
+child.join(60)
+assert child.exitcode == 0
+"""
+
+
+def test_a_child_does_not_borrow_the_threads_that_its_parent_started():
+    subprocess.run([sys.executable, "-c", FIRST_USE_IN_A_CHILD], check=True)

@@ -72,3 +72,14 @@ def test_inside_torch_compile():
     found = [f(*inputs) for f in (torch.compile(fn, backend=scull.torch.backend), fn)]
     assert_close(*found)
     assert_close(*(torch.autograd.grad(y, inputs) for y in found))
+
+
+def test_a_tensor_without_dense_data_is_refused():
+    for tensor in torch.ones(3).to_sparse(), torch.ones(3, device="meta"):
+        with pytest.raises(scull.UnsupportedError, match="must be dense and have its data"):
+            scull.exp(tensor)
+
+
+def test_a_result_cannot_be_resized():
+    with pytest.raises(RuntimeError, match="not resizable"):
+        scull.exp(torch.ones(3)).untyped_storage().resize_(100)

@@ -37,6 +37,10 @@ def test_a_python_number_does_not_widen():
     assert scull.multiply(X, 0.1)[1] == X[1] * 0.1
 
 
+def test_a_mask_is_its_own_magnitude():
+    assert_array_equal(scull.abs(X > 0), X > 0, strict=True)
+
+
 def test_derivatives_nest():
     third = scull.grad(scull.grad(scull.grad(scull.sin)))
     assert_allclose(third(np.float64(0.3)), -np.cos(0.3))
@@ -179,6 +183,9 @@ def test_explain_names_the_line():
         (lambda x: x // 2, scull.UnsupportedError, "scull.floor"),
         (lambda x: np.exp(x), scull.TraceError, "function of that name in scull"),
         (lambda x: scull.sort(x), AttributeError, "Build it from the ops"),
+        (lambda x: x.std(), AttributeError, "no 'std': use or build it"),
+        (lambda x: scull.asarray([x, x]), scull.TraceError, "scull.stack"),
+        (lambda x: x.mean(dtype=np.int32), scull.ShapeError, "dtype cannot be int32"),
         (lambda x: x + x[1:], scull.ShapeError, "11.*10"),
         (lambda x: scull.grad(scull.exp)(x), scull.TraceError, "scull.sum"),
     ],

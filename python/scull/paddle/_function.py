@@ -8,6 +8,7 @@ from typing import Any
 import scull
 from scull import _trees
 from scull._frozen import check_repeats
+from scull._static import StaticArguments
 
 from ._autograd import Node
 
@@ -16,8 +17,7 @@ from ._autograd import Node
 class _Layout:
     """Everything about a call but its arrays and numbers."""
 
-    fixed: tuple[tuple[int, str, Any], ...]
-    """The position, repr and value of each static argument. `==` takes 0.0, -0.0 and 0 for one."""
+    static: StaticArguments
     spelling: str
     """Stands for `structure`, which is not hashable."""
     structure: Any = field(compare=False)
@@ -33,13 +33,10 @@ def function(
             run-time value, as in `scull.jit`.
         static_argnums: The positional arguments that `fn` needs as Python values.
     """
-    numbers = {static_argnums} if isinstance(static_argnums, int) else set(static_argnums)
 
     def compute(layout: _Layout, *leaves: Any) -> Any:
         args, kwargs = _trees.unflatten(layout.structure, list(leaves))
-        for position, _, value in layout.fixed:
-            args[position] = value
-        return fn(*args, **kwargs)
+        return fn(*layout.static.restore(args), **kwargs)
 
     node = Node(check_repeats(compute))
 
@@ -49,13 +46,8 @@ def function(
 
         if not paddle.in_dynamic_mode():
             raise scull.UnsupportedError("scull.paddle.function works only in Paddle's eager mode")
-        fixed = tuple(
-            (i, repr(x), x) for i, x in enumerate(args) if i in numbers or i - len(args) in numbers
-        )
-        dynamic = list(args)
-        for position, _, _ in fixed:
-            dynamic[position] = None
-        leaves, structure = _trees.flatten((dynamic, kwargs))
-        return node(_Layout(fixed, repr(structure), structure), leaves)
+        static = StaticArguments.pick(args, static_argnums)
+        leaves, structure = _trees.flatten((static.remove(args), kwargs))
+        return node(_Layout(static, repr(structure), structure), leaves)
 
     return op

@@ -9,6 +9,7 @@ from torch.utils import _pytree as pytree
 
 import scull
 from scull._frozen import check_repeats
+from scull._static import StaticArguments
 
 Flat = Callable[..., tuple[Any, ...]]
 
@@ -71,13 +72,12 @@ class _Apply(torch.autograd.Function):  # type: ignore[misc]
 class _Signature:
     """A function's kernel for one nesting of arguments and one value of each static argument."""
 
-    def __init__(self, fn: Callable[..., Any], nesting: Any, static: dict[int, Any]) -> None:
+    def __init__(self, fn: Callable[..., Any], nesting: Any, static: StaticArguments) -> None:
         self.results: Any = None
 
         def flat(*values: Any) -> tuple[Any, ...]:
             args, kwargs = pytree.tree_unflatten(values, nesting)
-            args = [static.get(i, x) for i, x in enumerate(args)]
-            results, found = pytree.tree_flatten(fn(*args, **kwargs))
+            results, found = pytree.tree_flatten(fn(*static.restore(args), **kwargs))
             if self.results not in (None, found):
                 raise scull.TraceError(
                     "the nesting of the results must not depend on the shapes of the arguments"
@@ -96,19 +96,12 @@ def function(
     The op takes CPU tensors and Python numbers and returns tensors, alone or in tuples, lists and
     dicts. The arguments at `static_argnums` reach `fn` as they are, and must be hashable.
     """
-    numbers = {static_argnums} if isinstance(static_argnums, int) else set(static_argnums)
-
-    @functools.lru_cache(maxsize=256)
-    def signature(nesting: Any, static: Any) -> _Signature:
-        return _Signature(fn, nesting, {i: x for i, _, x in static})
+    signature = functools.lru_cache(maxsize=256)(functools.partial(_Signature, fn))
 
     @functools.wraps(fn)
     def op(*args: Any, **kwargs: Any) -> Any:
-        fixed = [i for i in range(len(args)) if i in numbers or i - len(args) in numbers]
-        # With their spellings, because 0 == 0.0 == -0.0 == False.
-        static: Any = tuple((i, repr(args[i]), args[i]) for i in fixed)
-        dynamic = [() if i in fixed else x for i, x in enumerate(args)]
-        values, nesting = pytree.tree_flatten((dynamic, kwargs))
+        static = StaticArguments.pick(args, static_argnums)
+        values, nesting = pytree.tree_flatten((static.remove(args), kwargs))
         found = signature(nesting, static)
         results = found.kernel(*values)
         return pytree.tree_unflatten(results, found.results)

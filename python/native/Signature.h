@@ -1,0 +1,49 @@
+//===- Signature.h - What decides which trace serves a call -----*- C++ -*-===//
+//
+// Python runs only on a miss. It walks the arguments in the same order: each
+// positional one, then each keyword, and containers depth first.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SCULL_PYTHON_NATIVE_SIGNATURE_H
+#define SCULL_PYTHON_NATIVE_SIGNATURE_H
+
+#include "Arrays.h"
+
+namespace mlir::scull::python {
+
+/// An array or a number among the arguments.
+struct Leaf {
+  nb::object object;
+  Array array;
+};
+
+struct Signature {
+  enum Token : int8_t {
+    None,
+    Tuple,
+    List,
+    Dict,
+    Float,
+    Int,
+    Bool,
+    Object,
+    ArrayLeaf
+  };
+  /// What stands for itself, and is not passed at run time.
+  enum class Fixed : uint8_t { Nothing, AllButArrays, Everything };
+
+  void add(nb::handle tree, Fixed fixed);
+  void addObject(nb::handle object);
+  void addNumber(nb::handle number, Token kind, Fixed fixed);
+  bool addArray(nb::handle object);
+
+  llvm::SmallVector<int64_t, 48> words;
+  /// Compared by `==`. Their types and hashes are among the words.
+  llvm::SmallVector<nb::object, 4> objects;
+  llvm::SmallVector<Leaf, 4> leaves;
+};
+
+} // namespace mlir::scull::python
+
+#endif // SCULL_PYTHON_NATIVE_SIGNATURE_H
