@@ -15,7 +15,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { MaxArrays = 4, MaxThreads = 256, Runs = 31, Lanes = 16, Unroll = 4 };
+enum { MaxArrays = 4, MaxThreads = 256, Runs = 9, Lanes = 16, Unroll = 4 };
 typedef float Line __attribute__((vector_size(Lanes * sizeof(float))));
 
 static Line *inputs[MaxArrays], *outputs[MaxArrays];

@@ -39,12 +39,13 @@ install_packages() {
 
 # Makes a virtual environment with the packages that a file lists.
 install_requirements() {
-  local venv=$1 wanted=$2
-  cmp -s "$wanted" "$venv/requirements.txt" && return
+  local venv=$1 wanted=$2 installed
+  installed=$venv/$(basename "$(dirname "$wanted")")-requirements.txt
+  cmp -s "$wanted" "$installed" && return
   say "installing into ${venv#"$root"/}:" $(cat "$wanted")
   python3 -m venv "$venv"
   "$venv/bin/pip" install -q --disable-pip-version-check -r "$wanted" >&2
-  cp "$wanted" "$venv/requirements.txt"
+  cp "$wanted" "$installed"
 }
 
 # Configures build/ with the Python package, and builds what the tests run.

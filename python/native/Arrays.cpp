@@ -217,8 +217,10 @@ bool Array::read(nb::handle object) {
     object = owner = object.attr("resolve_neg")();
   DLTensor tensor;
   if (library->exchange) {
-    if (library->exchange->exportBorrowed(object.ptr(), &tensor))
-      getHook("refuse_export")(nb::python_error().value());
+    if (library->exchange->exportBorrowed(object.ptr(), &tensor)) {
+      nb::python_error cause;
+      getHook("refuse_export")(cause.value());
+    }
     isWritable = !owner && !library->noteWrite.is_none();
   } else {
     // The capsule frees the tensor, since nobody has renamed it.
