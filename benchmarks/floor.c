@@ -121,7 +121,7 @@ static Line *allocate(long number) {
 
 int main(int argc, char **argv) {
   if (argc == 4) {
-    lines = strtol(argv[1], NULL, 10) / Lanes;
+    lines = (strtol(argv[1], NULL, 10) + Lanes - 1) / Lanes;
     reads = strtol(argv[2], NULL, 10);
     writes = strtol(argv[3], NULL, 10);
   }

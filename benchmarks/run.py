@@ -60,8 +60,10 @@ class Run:
         race = Race(systems, self.options.rounds, self.folder, self.environment)
         with contextlib.closing(race):
             self.data["versions"] = race.get_versions()
-            rows = [race.run(case, in_depth) for case in self._select(cases)]
-        self.data["rows"] = list(map(dataclasses.asdict, rows))
+            rows = []
+            for case in self._select(cases):
+                rows.append(race.run(case, in_depth))
+                self.data.setdefault("rows", []).append(dataclasses.asdict(rows[-1]))
         chart.draw(rows, self.options.output / f"{self.options.suite}.svg")
         return rows
 
@@ -165,9 +167,11 @@ def main() -> None:
             text = "\n".join(filter(None, getattr(run, options.suite)()))
         except Failure as failure:
             sys.exit(f"error: {failure}")
+        finally:
+            # A run that is cut short keeps what it has measured.
+            (options.output / f"{options.suite}.json").write_text(json.dumps(run.data, indent=1))
     versions = (f"{name} {version}" for name, version in run.data.get("versions", {}).items())
     text = f"{', '.join([run.data['machine'], *versions])}\n\n{text}"
-    (options.output / f"{options.suite}.json").write_text(json.dumps(run.data, indent=1))
     (options.output / f"{options.suite}.md").write_text(text)
     print(text, f"Written to {options.output / options.suite}.*", sep="\n")
 

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import re
+import resource
 import statistics
 import time
 from pathlib import Path
@@ -13,6 +14,7 @@ from systems import SYSTEMS
 from workloads import Case, Function, add
 
 ROUND_SECONDS = 0.05
+WARM_UP_SECONDS = 1.5
 # Calls that are shorter are timed in batches, so that reading the clock does not count.
 BATCH_SECONDS = 1e-4
 SAMPLE_ELEMENTS = 1 << 14
@@ -43,6 +45,15 @@ def measure_seconds(function: Function, inputs: list[Any], budget: float = ROUND
     return statistics.median(times)
 
 
+def warm_up(function: Function, inputs: list[Any]) -> None:
+    """Calls until the heap has stopped growing, which takes malloc several calls."""
+    calm, deadline = 0, time.perf_counter() + WARM_UP_SECONDS
+    while calm < 2 and time.perf_counter() < deadline:
+        faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        function(*inputs)
+        calm = calm + 1 if resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults < 8 else 0
+
+
 def _read_status(field: str) -> int:
     (kibibytes,) = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(kibibytes) * 1024
@@ -70,6 +81,8 @@ class Runner:
             for form in others:
                 form(*self.inputs)
                 forms.append(form)
+        for form in forms:
+            warm_up(form, self.inputs)
         if len(forms) > 1:
             forms.sort(key=lambda form: measure_seconds(form, self.inputs, ROUND_SECONDS / 2))
         self.form = forms[0]

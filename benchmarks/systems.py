@@ -1,6 +1,7 @@
 """How each system is given a case. A library is imported only in the process that runs it."""
 
 import functools
+import itertools
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -51,9 +52,9 @@ class Scull(System):
         jitted = self.jit(case)
         if case.is_size_generic:
             # Sizes that keep changing are what makes `jit` compile for all of them.
-            for extra in range(4):
-                sizes = {size: 37 + size % 29 + extra for x in inputs for size in x.shape}
-                jitted(*(np.ones([sizes[size] for size in x.shape], x.dtype) for x in inputs))
+            for extra in itertools.product(range(1, 5), (1, 0)):
+                changes = dict(zip(case.shapes[0], extra, strict=True))
+                jitted(*(np.ones([n + changes[n] for n in x.shape], x.dtype) for x in inputs))
         yield jitted
 
     def trim_memory(self) -> None:

@@ -59,10 +59,15 @@ scull_library(ScullConversion
 
 scull_library(ScullCPU
   Target/CPU/BlockSums.cpp
+  Target/CPU/CacheHints.cpp
   Target/CPU/Partition.cpp
+  Target/CPU/Pieces.cpp
   Target/CPU/RegisterTile.cpp
   Target/CPU/RuntimeCalls.cpp
   Target/CPU/Schedule.cpp
+  Target/CPU/Shuffles.cpp
+  Target/CPU/SplitMasks.cpp
+  Target/CPU/SplitStages.cpp
   Target/CPU/Target.cpp
   Target/CPU/Tile.cpp
   Target/CPU/ToLLVM.cpp
@@ -112,6 +117,7 @@ scull_library(ScullInterpreter
   LINKS ScullDialects ScullTensorIO)
 
 scull_library(ScullCompiler
+  Compiler/CodeGen.cpp
   Compiler/Donation.cpp
   Compiler/Explain.cpp
   Compiler/JIT.cpp

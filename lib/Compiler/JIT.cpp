@@ -2,16 +2,13 @@
 
 #include "scull/Compiler/JIT.h"
 
+#include "CodeGen.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Runtime/Compiled.h"
 #include "scull/Target/CPU/Target.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
-#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 
 using namespace mlir;
@@ -28,13 +25,12 @@ struct CompiledFunction::State {
 };
 
 namespace {
-/// A program as LLVM IR that is ready for the host's code generator.
+/// A program as LLVM IR.
 struct HostModule {
   static FailureOr<HostModule> create(const Program &program);
 
   std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::Module> module;
-  std::unique_ptr<llvm::TargetMachine> machine;
   std::vector<Donation> donations;
 };
 } // namespace
@@ -42,59 +38,6 @@ struct HostModule {
 static LogicalResult report(const Program &program, llvm::Error error) {
   return emitError(UnknownLoc::get(program.getModule().getContext()),
                    llvm::toString(std::move(error)));
-}
-
-static void initializeTarget() {
-  [[maybe_unused]] static bool initialized =
-      llvm::InitializeNativeTarget() ||
-      llvm::InitializeNativeTargetAsmPrinter();
-}
-
-static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine() {
-  initializeTarget();
-  auto host = orc::JITTargetMachineBuilder::detectHost();
-  if (!host)
-    return host.takeError();
-  host->setRelocationModel(llvm::Reloc::PIC_);
-  host->setCodeModel(llvm::CodeModel::Small);
-  // Two copies of one computation must round alike.
-  host->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return host->createTargetMachine();
-}
-
-/// Kernels arrive vectorised and unrolled, so most of LLVM's pipeline would
-/// only take time.
-static llvm::Error optimize(llvm::Module &module,
-                            llvm::TargetMachine &machine) {
-  for (llvm::Function &function : module) {
-    if (function.isDeclaration())
-      continue;
-    function.addFnAttr(llvm::Attribute::NoUnwind);
-    // An entry function is one long block that runs once for each call.
-    if (!function.hasLocalLinkage())
-      for (auto kind :
-           {llvm::Attribute::OptimizeNone, llvm::Attribute::NoInline})
-        function.addFnAttr(kind);
-  }
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager components;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  llvm::FunctionPassManager passes;
-  if (llvm::Error error = builder.parsePassPipeline(
-          passes, "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-                  "loop-mssa(loop-rotate,licm),simplifycfg"))
-    return error;
-  for (llvm::Function &function : module)
-    if (function.hasLocalLinkage())
-      passes.run(function, functions);
-  return llvm::Error::success();
 }
 
 FailureOr<HostModule> HostModule::create(const Program &program) {
@@ -114,17 +57,11 @@ FailureOr<HostModule> HostModule::create(const Program &program) {
       translateModuleToLLVMIR(program.getModule(), *host.context, "scull");
   if (!host.module)
     return failure();
-  if (llvm::Error error = createMachine().moveInto(host.machine))
-    return report(program, std::move(error));
-  host.module->setDataLayout(host.machine->createDataLayout());
-  host.module->setTargetTriple(host.machine->getTargetTriple());
-  if (llvm::Error error = optimize(*host.module, *host.machine))
-    return report(program, std::move(error));
   return host;
 }
 
 static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
-  initializeTarget();
+  initializeHostTarget();
   auto jit =
       orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
   if (!jit)
@@ -158,14 +95,14 @@ CompiledFunction::compileToBytes(const Program &program) {
   FailureOr<HostModule> host = HostModule::create(program);
   if (failed(host))
     return failure();
-  auto object = orc::SimpleCompiler(*host->machine)(*host->module);
+  auto object = generateCode(*host->module, llvm::CodeGenFileType::ObjectFile);
   if (!object)
     return report(program, object.takeError());
   size_t count = host->donations.size();
   std::string bytes(reinterpret_cast<const char *>(&count), sizeof(count));
   bytes.append(reinterpret_cast<const char *>(host->donations.data()),
                count * sizeof(Donation));
-  return bytes.append((*object)->getBuffer());
+  return bytes.append(*object);
 }
 
 std::string CompiledFunction::describeHost() {
@@ -236,11 +173,9 @@ LogicalResult scull::printAssembly(Program program, raw_ostream &out) {
   FailureOr<HostModule> host = HostModule::create(program);
   if (failed(host))
     return failure();
-  llvm::buffer_ostream buffer(out);
-  llvm::legacy::PassManager passes;
-  if (host->machine->addPassesToEmitFile(passes, buffer, nullptr,
-                                         llvm::CodeGenFileType::AssemblyFile))
-    return report(program, llvm::createStringError("this CPU has no assembly"));
-  passes.run(*host->module);
+  auto text = generateCode(*host->module, llvm::CodeGenFileType::AssemblyFile);
+  if (!text)
+    return report(program, text.takeError());
+  out << *text;
   return success();
 }

@@ -75,6 +75,7 @@ static void addCPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
 static void addCPUTilesStage(OpPassManager &passes,
                              const PipelineOptions &options) {
   OpPassManager &functions = onFunctions(passes);
+  functions.addPass(createScullCPUSplitStagesPass());
   functions.addPass(createScullCPUTilePass({options.isa}));
   // Not the canonicaliser, which may rewrite an accumulation past recognition.
   functions.addPass(createCSEPass());
@@ -96,6 +97,7 @@ static void addCPUVectorsStage(OpPassManager &passes,
           .setUseTopDownTraversal()
           .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)));
   functions.addPass(createScullExpandMathPass());
+  functions.addPass(createScullCPUSplitMasksPass({options.isa}));
   functions.addPass(createCSEPass());
 }
 

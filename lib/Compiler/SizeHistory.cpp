@@ -13,6 +13,16 @@ using Slot = SizeHistory::Slot;
 
 constexpr size_t kMaxFamilies = 1024;
 
+/// Whether dimension `dim` of `type` may be passed at run time. Sizes of 0 and
+/// 1 change what ops mean. Short rows are several times as fast at a fixed
+/// length, of which there are few, and a large tensor repays the compile.
+static bool mayVary(RankedTensorType type, size_t dim) {
+  constexpr int64_t kShortRow = 32, kLargeTensor = 1 << 16;
+  int64_t size = type.getDimSize(dim);
+  return size > 1 && (dim + 1 < type.getShape().size() || size > kShortRow ||
+                      type.getNumElements() < kLargeTensor);
+}
+
 /// The number that `op` gives, as the bits of a double or as an integer, if an
 /// argument could give the same.
 static std::optional<int64_t> matchNumber(Operation *op) {
@@ -38,7 +48,6 @@ namespace {
 struct Outline {
   explicit Outline(Block &body);
 
-  /// Sizes of 0 and 1 change what ops mean, so they stay.
   void addSizes(Value tensor);
 
   llvm::hash_code hash = 0;
@@ -74,9 +83,10 @@ private:
 } // namespace
 
 void Outline::addSizes(Value tensor) {
-  for (int64_t size : getTensorType(tensor).getShape()) {
-    hash = llvm::hash_combine(hash, std::min<int64_t>(size, 2));
-    if (size > 1)
+  RankedTensorType type = getTensorType(tensor);
+  for (auto [dim, size] : llvm::enumerate(type.getShape())) {
+    hash = llvm::hash_combine(hash, mayVary(type, dim) ? -1 : size);
+    if (mayVary(type, dim))
       values.push_back(size);
   }
 }
@@ -145,8 +155,8 @@ void Generalizer::visit(Operation *op) {
     RankedTensorType type = getTensorType(op->getResult(0));
     SmallVector<int64_t> shape(type.getShape());
     SmallVector<Value> dynamic;
-    for (int64_t &size : shape) {
-      if (size > 1 && slots[next++].varies) {
+    for (auto [dim, size] : llvm::enumerate(shape)) {
+      if (mayVary(type, dim) && slots[next++].varies) {
         dynamic.push_back(getSize(next - 1));
         size = ShapedType::kDynamic;
       }
@@ -176,7 +186,7 @@ llvm::Expected<std::vector<Tensor>> Generalizer::run() {
     RankedTensorType type = getTensorType(argument);
     SmallVector<int64_t> shape(type.getShape());
     for (auto [dim, size] : llvm::enumerate(shape)) {
-      if (size <= 1 || !slots[next++].varies)
+      if (!mayVary(type, dim) || !slots[next++].varies)
         continue;
       size = ShapedType::kDynamic;
       argument.setType(type.clone(shape));

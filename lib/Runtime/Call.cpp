@@ -80,8 +80,9 @@ void *scullRtArena(ScullFrame *frame, int64_t bytes) {
 }
 
 void scullRtLaunch(ScullFrame *frame, ScullKernel kernel, const int64_t *words,
-                   int64_t tasks, int64_t scratchBytes) {
-  frame->attempt([&] { return runTasks(kernel, words, tasks, scratchBytes); });
+                   int64_t tasks, int64_t cycles, int64_t scratchBytes) {
+  frame->attempt(
+      [&] { return runTasks(kernel, words, tasks, cycles, scratchBytes); });
 }
 
 void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,

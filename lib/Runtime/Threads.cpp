@@ -12,6 +12,7 @@
 #include "System.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cfenv>
 #include <charconv>
@@ -20,6 +21,7 @@
 #include <cstdlib>
 #include <string_view>
 #include <thread>
+#include <utility>
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -33,9 +35,9 @@ using Clock = std::chrono::steady_clock;
 /// Long enough to bridge the gap between the calls of a loop.
 constexpr auto kSpinTime = 200us;
 /// About what it costs to wake a worker. Shorter jobs leave sleepers alone.
-constexpr auto kWakeTime = 60us;
-/// A job with this many tasks is long, with no need to time one.
-constexpr int64_t kManyTasks = 32;
+constexpr int64_t kWakeCycles = 200'000;
+/// Beyond this many threads, several start on the same share of a job.
+constexpr int64_t kMaxShares = 64;
 
 /// Returns whether `isDone` came true within `kSpinTime`.
 template <typename Condition>
@@ -66,43 +68,77 @@ static char *getScratch(int64_t bytes) {
   return scratch.data();
 }
 
-namespace {
-struct Job {
-  /// Runs tasks until none are left, or `limit` of them.
-  void work(int64_t limit = INT64_MAX) {
-    char *scratch = getScratch(scratchBytes);
-    int64_t begin = next.load(std::memory_order_relaxed);
-    while (scratch && begin < tasks && limit > 0) {
-      // Long runs first, for the prefetcher; short ones last, to end together.
-      int64_t count =
-          std::clamp<int64_t>((tasks - begin) / (2 * threads), 1, limit);
-      if (!next.compare_exchange_weak(begin, begin + count))
-        continue;
-      for (int64_t task = begin; task < begin + count; ++task)
-        kernel(words, task, scratch);
-      limit -= count;
-      begin = next.load(std::memory_order_relaxed);
-    }
+/// Orders the stores that went around the cache.
+static void finishStores() {
 #if defined(__x86_64__)
-    // Orders the stores that went around the cache.
-    __builtin_ia32_sfence();
+  __builtin_ia32_sfence();
 #endif
+}
+
+namespace {
+/// Each thread starts on the same share of every job, so that it finds in its
+/// own cache what it touched last time. Then it helps with the other shares.
+class Job {
+public:
+  Job(ScullKernel kernel, const int64_t *words, int64_t tasks, int64_t cycles,
+      int64_t scratchBytes, int64_t threads)
+      : cycles(cycles), threads(threads), kernel(kernel), words(words),
+        scratchBytes(scratchBytes), numShares(std::min(threads, kMaxShares)) {
+    fegetmode(&mode);
+    for (int64_t index = 0; index < numShares; ++index) {
+      shares[index].next.store(tasks * index / numShares,
+                               std::memory_order_relaxed);
+      shares[index].end = tasks * (index + 1) / numShares;
+    }
+  }
+
+  /// Runs tasks until none are left.
+  void work(int64_t firstShare = 0) {
+    char *scratch = getScratch(scratchBytes);
+    for (int64_t index = 0; scratch && index < numShares; ++index)
+      drain(shares[(firstShare + index) % numShares], scratch);
+    finishStores();
   }
 
   /// Rounds as the caller does, or a result would depend on who computed it.
   void help() {
+    if (pthread_equal(pthread_self(), caller))
+      return work();
+    static std::atomic<int64_t> helpers = 0;
+    static thread_local const int64_t number = helpers++;
     femode_t own;
     fegetmode(&own);
     fesetmode(&mode);
-    work();
+    work(1 + number % (numShares - 1));
     fesetmode(&own);
+  }
+
+  const int64_t cycles, threads;
+
+private:
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+
+  void drain(Share &share, char *scratch) {
+    int64_t begin = share.next.load(std::memory_order_relaxed);
+    while (begin < share.end) {
+      // Long runs first, for the prefetcher; short ones last, to end together.
+      int64_t end = begin + std::max<int64_t>((share.end - begin) / 4, 1);
+      if (!share.next.compare_exchange_weak(begin, end))
+        continue;
+      for (; begin < end; ++begin)
+        kernel(words, begin, scratch);
+    }
   }
 
   ScullKernel kernel;
   const int64_t *words;
-  int64_t tasks, scratchBytes, threads;
+  int64_t scratchBytes, numShares;
+  pthread_t caller = pthread_self();
   femode_t mode;
-  alignas(64) std::atomic<int64_t> next = 0;
+  std::array<Share, kMaxShares> shares;
 };
 
 class Pool {
@@ -133,14 +169,18 @@ public:
   }
 
 private:
-  bool isWorthWaking(Job &job) const {
+  /// Short jobs add up, if they come so fast that a worker would stay awake.
+  bool isWorthWaking(const Job &job) {
     if (workers - sleepers >= job.threads - 1)
       return false;
-    if (job.tasks >= kManyTasks || job.tasks == job.threads)
-      return true;
-    auto start = Clock::now();
-    job.work(1);
-    return (Clock::now() - start) * (job.tasks - job.next - 1) > kWakeTime;
+    Clock::time_point now = Clock::now();
+    if (now - std::exchange(lastUnaided, now) > kSpinTime)
+      unaidedCycles = 0;
+    unaidedCycles += std::min(job.cycles, kWakeCycles);
+    if (unaidedCycles < kWakeCycles)
+      return false;
+    unaidedCycles = 0;
+    return true;
   }
 
   void wake(int64_t count) {
@@ -185,6 +225,9 @@ private:
 
   std::atomic_flag busy;
   int64_t workers = 0;
+  /// Of the latest run of jobs that found workers asleep.
+  Clock::time_point lastUnaided;
+  int64_t unaidedCycles = 0;
   /// Counts the jobs that have been posted.
   alignas(64) std::atomic<uint32_t> epoch = 0;
   std::atomic<Job *> current = nullptr;
@@ -240,26 +283,33 @@ void scullLendThreads(ScullParallelFor parallelFor, void *host) {
 }
 
 ScullStatus scull::runtime::runTasks(ScullKernel kernel, const int64_t *words,
-                                     int64_t tasks, int64_t scratchBytes) {
+                                     int64_t tasks, int64_t cycles,
+                                     int64_t scratchBytes) {
   if (tasks <= 0)
     return SCULL_OK;
   int32_t threads = 0;
   if (ScullStatus status = scullGetNumThreads(&threads))
     return status;
   // A worker with no scratch memory stays out, so the caller must have its own.
-  if (!getScratch(scratchBytes))
+  char *scratch = getScratch(scratchBytes);
+  if (!scratch)
     return SCULL_OUT_OF_MEMORY;
-  Job job = {kernel, words, tasks, scratchBytes,
-             std::min<int64_t>(tasks, threads)};
-  if (job.threads > 1) {
-    fegetmode(&job.mode);
-    if (const Lender *host = lender)
-      host->parallelFor(
-          host->host, static_cast<int32_t>(job.threads),
-          [](void *context) { static_cast<Job *>(context)->help(); }, &job);
-    else
-      Pool::get().run(job);
+  threads = static_cast<int32_t>(std::min<int64_t>(tasks, threads));
+  if (threads == 1) {
+    for (int64_t task = 0; task < tasks; ++task)
+      kernel(words, task, scratch);
+    finishStores();
+    return SCULL_OK;
   }
+  Job job(kernel, words, tasks, cycles, scratchBytes, threads);
+  const Lender *host = lender;
+  if (!host) {
+    Pool::get().run(job);
+    return SCULL_OK;
+  }
+  host->parallelFor(
+      host->host, threads,
+      [](void *context) { static_cast<Job *>(context)->help(); }, &job);
   job.work();
   return SCULL_OK;
 }

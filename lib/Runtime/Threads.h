@@ -9,7 +9,7 @@ namespace scull::runtime {
 
 /// Runs each task once, and returns when all have finished.
 ScullStatus runTasks(ScullKernel kernel, const int64_t *words, int64_t tasks,
-                     int64_t scratchBytes);
+                     int64_t cycles, int64_t scratchBytes);
 
 } // namespace scull::runtime
 

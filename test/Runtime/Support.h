@@ -44,7 +44,7 @@ inline void launch(ScullFrame *frame, int64_t tasks, const Task &task,
       [](const int64_t *words, int64_t index, void *scratch) {
         (*toPointer<const Task>(words[0]))(index, scratch);
       },
-      &word, tasks, scratchBytes);
+      &word, tasks, /*cycles=*/INT64_MAX, scratchBytes);
 }
 
 inline ScullStatus runTasks(int64_t tasks, const Task &task,

@@ -17,7 +17,7 @@ using ScullKernel = void (*)(const int64_t *words, int64_t task, void *scratch);
 void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape);
 void *scullRtArena(ScullFrame *frame, int64_t bytes);
 void scullRtLaunch(ScullFrame *frame, ScullKernel kernel, const int64_t *words,
-                   int64_t tasks, int64_t scratchBytes);
+                   int64_t tasks, int64_t cycles, int64_t scratchBytes);
 void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
                     const int64_t *values);
 

@@ -82,28 +82,18 @@ void Blocker::buildBlock(unsigned loop, Size offset, Size extent,
   SmallVector<Size> offsets(loops.size(), 0), extents(loops);
   offsets[loop] = offset;
   extents[loop] = extent;
-  SmallVector<Value> parts;
-  for (OpOperand &operand : stage->getOpOperands())
-    parts.push_back(
-        sliceBuffer(b, {operand.get(), stage.getMatchingIndexingMap(&operand)},
-                    offsets, extents));
-
+  IRMapping values;
+  linalg::GenericOp inner = clonePart(b, stage, offsets, extents, values);
   SmallVector<std::pair<Value, Value>> carries;
   for (unsigned sum : sums) {
-    Value &part = parts[stage.getNumDpsInputs() + sum];
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(inner);
+    Value total = inner.getOutputs()[sum];
     Value block = memref::AllocOp::create(
-        b, toFoldResults(b, getSizes(b, part)), getElementTypeOrSelf(part));
+        b, toFoldResults(b, getSizes(b, total)), getElementTypeOrSelf(total));
     fillWithIdentity(b, block, Combiner::addf);
-    carries.emplace_back(block, std::exchange(part, block));
-  }
-  auto inner = cast<linalg::GenericOp>(b.clone(*stage));
-  inner->setOperands(parts);
-  for (auto index : llvm::to_vector(inner.getOps<linalg::IndexOp>())) {
-    if (index.getDim() != loop || offset.is(0))
-      continue;
-    ImplicitLocOpBuilder body(index.getLoc(), index->getNextNode());
-    auto shifted = arith::AddIOp::create(body, index, offset.toValue(body));
-    index.getResult().replaceAllUsesExcept(shifted, shifted);
+    inner.setDpsInitOperand(sum, block);
+    carries.emplace_back(block, total);
   }
   for (auto [block, total] : carries) {
     AffineMap map =
@@ -123,7 +113,8 @@ void Blocker::run(bool inSliceLoop) {
   if (inSliceLoop) {
     for (const Chain &chain : chains) {
       Value sum = stage.getOutputs()[chain.output];
-      bool isLocal = sum.getDefiningOp<memref::AllocOp>() != nullptr;
+      bool isLocal = sum.getDefiningOp<memref::AllocOp>() &&
+                     sum.getParentBlock() == stage->getBlock();
       if (chain.updates > kUpdatesPerSlice && !isLocal)
         sums.push_back(chain.output);
     }

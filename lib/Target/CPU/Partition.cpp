@@ -2,7 +2,7 @@
 
 #include "scull/Target/CPU/Partition.h"
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "Schedule.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -34,13 +34,19 @@ struct Grain {
 } // namespace
 
 /// Starts from the least tile, and grows it from the innermost dimension out
-/// until it has about `elements`. Tiles of one dimension are about equal.
+/// until it has about `elements`. Tiles of one dimension are about equal. No
+/// size is 0.
 static SmallVector<Size> growTile(ArrayRef<Size> sizes, ArrayRef<Grain> grains,
                                   int64_t elements) {
   SmallVector<Size> tile;
   for (auto [size, grain] : llvm::zip_equal(sizes, grains))
-    tile.push_back(grain.least.isSameAs(size) ? size : min(size, grain.least));
+    tile.push_back(grain.least.isSameAs(size) || grain.least.is(1)
+                       ? grain.least
+                       : min(size, grain.least));
   for (size_t dim : llvm::reverse(llvm::seq(sizes.size()))) {
+    // A short row stays static beside a `?`, which the vectoriser relies on.
+    if (sizes[dim].getStaticOr(INT64_MAX) <= grains[dim].step)
+      tile[dim] = sizes[dim];
     if (tile[dim].isSameAs(sizes[dim]))
       continue;
     Size least = std::exchange(tile[dim], 1);
@@ -80,6 +86,17 @@ static SmallVector<int64_t> getColumnReducedDims(SweepOp sweep) {
   });
 }
 
+/// Of 64 elements of the domain. Stages over fewer dimensions hardly count.
+static int64_t estimateCycles(SweepOp sweep, const Target &target) {
+  constexpr int64_t kInstructionsPerCycle = 2;
+  int64_t instructions = 1;
+  for (auto stage : sweep.getOps<linalg::GenericOp>())
+    if (stage.getNumLoops() == sweep.getRank())
+      instructions += countWork(stage) * kContiguousStep * getLaneBytes(stage) /
+                      target.vectorBytes;
+  return llvm::divideCeilSigned(instructions, kInstructionsPerCycle);
+}
+
 Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
                      const Target &target)
     : sizes(toSizes(builder, sweep.getDomain())) {
@@ -105,13 +122,20 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
                         kTransposedRows};
   }
   SmallVector<int64_t> reduced = getColumnReducedDims(sweep);
-  if (!reduced.empty())
+  if (!reduced.empty() && !isStaged)
     grains[reduced.back()].step =
         std::max(grains[reduced.back()].step, kJammedRows);
   for (int64_t dim : llvm::seq(rank))
     if (sweep.isWhole(dim))
       grains[dim].least = extents[dim];
 
+  int64_t stepCycles = estimateCycles(sweep, target);
+  cycles = product(extents) / kContiguousStep * stepCycles;
+  // It is static, so that a dimension which a task always spans is known to be.
+  int64_t taskElements =
+      std::min(target.taskElements,
+               std::max(product(extents).getStaticOr(INT64_MAX) / kMinTasks,
+                        target.leastTaskCycles * kContiguousStep / stepCycles));
   if (isStaged) {
     slice = growTile(extents, grains, target.sliceElements);
     for (auto [grain, extent] : llvm::zip_equal(grains, slice))
@@ -130,7 +154,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
       rows = ceilDiv(rows, extents[dim]);
     }
   }
-  task = growTile(extents, grains, target.taskElements);
+  task = growTile(extents, grains, taskElements);
   if (!isStaged)
     slice = task;
   for (int64_t dim : llvm::seq(rank))

@@ -2,9 +2,10 @@
 
 #include "RegisterTile.h"
 
+#include "Shuffles.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Support/Loops.h"
 
 #include <numeric>
 
@@ -12,50 +13,6 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
-
-static int64_t getLength(Value vector) {
-  return cast<VectorType>(vector.getType()).getNumElements();
-}
-
-/// Element i of the result is element `source(i)` of `x` followed by `y`.
-static Value shuffle(ImplicitLocOpBuilder &b, Value x, Value y, int64_t length,
-                     function_ref<int64_t(int64_t)> source) {
-  return vector::ShuffleOp::create(
-      b, x, y, llvm::map_to_vector(llvm::seq(length), source));
-}
-
-static Value concatenate(ImplicitLocOpBuilder &b, ArrayRef<Value> vectors) {
-  if (vectors.size() == 1)
-    return vectors.front();
-  size_t half = llvm::PowerOf2Ceil(vectors.size()) / 2;
-  Value x = concatenate(b, vectors.take_front(half));
-  Value y = concatenate(b, vectors.drop_front(half));
-  int64_t length = getLength(x) + getLength(y), last = getLength(y) - 1;
-  // Shuffles of unequal vectors are lowered lane by lane.
-  if (getLength(y) != getLength(x))
-    y = shuffle(b, y, y, getLength(x),
-                [&](int64_t i) { return std::min(i, last); });
-  return shuffle(b, x, y, length, [](int64_t i) { return i; });
-}
-
-/// Transposes each square of `vectors.size()` lanes, by rounds of the
-/// interleaves that every vector unit has.
-static SmallVector<Value> transposeSquares(ImplicitLocOpBuilder &b,
-                                           ArrayRef<Value> vectors) {
-  int64_t side = std::ssize(vectors), length = getLength(vectors.front());
-  SmallVector<Value> current(vectors);
-  for (int64_t round = 1; round < side; round *= 2) {
-    SmallVector<Value> next;
-    for (int64_t pair : llvm::seq(side / 2))
-      for (int64_t half : {int64_t(0), side / 2})
-        next.push_back(shuffle(
-            b, current[pair], current[pair + side / 2], length, [&](int64_t i) {
-              return i / side * side + half + i % side / 2 + i % 2 * length;
-            }));
-    current = std::move(next);
-  }
-  return current;
-}
 
 RegisterTile::RegisterTile(ImplicitLocOpBuilder &builder, const Target &target,
                            const Schedule &schedule, ArrayRef<Size> origin,
@@ -74,6 +31,10 @@ bool RegisterTile::hasLanes(Indexed operand) const {
 
 bool RegisterTile::hasCopies(Indexed operand) const {
   return schedule.copyLoop && operand.map.isFunctionOfDim(*schedule.copyLoop);
+}
+
+unsigned RegisterTile::getLaneDim(Indexed operand) const {
+  return *operand.map.getResultPosition(b.getAffineDimExpr(*schedule.laneLoop));
 }
 
 int64_t RegisterTile::getShuffleGroup(Indexed operand) const {
@@ -226,7 +187,7 @@ SmallVector<Value> RegisterTile::load(Indexed operand) const {
 }
 
 void RegisterTile::store(Indexed operand, ArrayRef<Value> values,
-                         bool streamed) const {
+                         Value streamed) const {
   Layout layout = classify(operand);
   if (layout == Layout::Transposed)
     return storeTransposed(operand, values);
@@ -237,26 +198,88 @@ void RegisterTile::store(Indexed operand, ArrayRef<Value> values,
     vector::StoreOp::create(b, all, operand.value, getIndices(operand, 0, 0));
     return;
   }
-  int64_t bytes = lanes * getElementBytes(operand.value.getType());
-  for (auto [index, value] : llvm::enumerate(values)) {
-    auto at = [&, copy = static_cast<int64_t>(index)](int64_t lane) {
-      return getIndices(operand, copy, lane);
-    };
+  if (layout == Layout::Rows) {
+    int64_t bytes = lanes * getElementBytes(operand.value.getType());
+    if (!streamed || mask || bytes < target.shuffleBytes)
+      return storeRows(operand, values, /*streamed=*/false);
+    auto branch = scf::IfOp::create(b, streamed, /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(branch.thenBlock());
+    storeRows(operand, values, /*streamed=*/true);
+    b.setInsertionPointToStart(branch.elseBlock());
+    return storeRows(operand, values, /*streamed=*/false);
+  }
+  for (auto [value, copy] : llvm::zip_first(values, llvm::seq(copies))) {
     if (layout == Layout::Scalars) {
-      memref::StoreOp::create(b, value, operand.value, at(0));
-    } else if (layout == Layout::Scattered) {
-      // Backwards, so that the last active lane overwrites the idle ones.
-      for (int64_t lane : llvm::reverse(llvm::seq(lanes)))
-        memref::StoreOp::create(b, vector::ExtractOp::create(b, value, lane),
-                                operand.value, at(lane));
-    } else if (mask) {
-      vector::MaskedStoreOp::create(b, operand.value, at(0), mask, value);
-    } else if (streamed && bytes >= target.shuffleBytes) {
-      vector::StoreOp::create(b, value, operand.value, at(0),
+      memref::StoreOp::create(b, value, operand.value,
+                              getIndices(operand, copy, 0));
+      continue;
+    }
+    // Backwards, so that the last active lane overwrites the idle ones.
+    for (int64_t lane : llvm::reverse(llvm::seq(lanes))) {
+      Value element = vector::ExtractOp::create(b, value, lane);
+      memref::StoreOp::create(b, element, operand.value,
+                              getIndices(operand, copy, lane));
+    }
+  }
+}
+
+/// Stores half a vector, a quarter and so on, as the bits of the count say.
+void RegisterTile::storeInHalves(Indexed operand, int64_t copy,
+                                 Value value) const {
+  SmallVector<Value> indices = getIndices(operand, copy, 0);
+  unsigned dim = getLaneDim(operand);
+  Size first(b, indices[dim]), count = *activeLanes;
+  for (int64_t half = lanes / 2; half > 0; half /= 2) {
+    Value low = shuffle(b, value, value, half, [](int64_t i) { return i; });
+    Value high =
+        shuffle(b, value, value, half, [&](int64_t i) { return half + i; });
+    Value isStored = compare(b, arith::CmpIPredicate::ne, count / half % 2, 0);
+    buildIf(b, isStored, [&] {
+      indices[dim] = (first + count / (2 * half) * (2 * half)).toValue(b);
+      vector::StoreOp::create(b, low, operand.value, indices);
+    });
+    value = b.createOrFold<arith::SelectOp>(isStored, high, low);
+  }
+}
+
+void RegisterTile::storeRows(Indexed operand, ArrayRef<Value> values,
+                             bool streamed) const {
+  int64_t bytes = lanes * getElementBytes(operand.value.getType());
+  for (auto [value, copy] : llvm::zip_first(values, llvm::seq(copies))) {
+    if (mask && !target.hasFastMaskedStores) {
+      storeInHalves(operand, copy, value);
+      continue;
+    }
+    SmallVector<Value> indices = getIndices(operand, copy, 0);
+    if (mask)
+      vector::MaskedStoreOp::create(b, operand.value, indices, mask, value);
+    else if (streamed)
+      vector::StoreOp::create(b, value, operand.value, indices,
                               /*nontemporal=*/true,
                               llvm::Align(std::min(bytes, target.lineBytes)));
-    } else {
-      vector::StoreOp::create(b, value, operand.value, at(0));
+    else
+      vector::StoreOp::create(b, value, operand.value, indices);
+  }
+}
+
+void RegisterTile::prefetch(Indexed operand, const Prefetch &parts,
+                            Size rowLength) const {
+  constexpr int kSecondLevel = 2;
+  // Several rows at once are streams enough for the hardware.
+  if (mask || classify(operand) != Layout::Rows || (parts.ahead && copies > 1))
+    return;
+  int64_t line = target.lineBytes / getElementBytes(operand.value.getType());
+  Size column = origin[*schedule.laneLoop];
+  Size start = rowLength * parts.firstPart / kRowParts +
+               column * parts.parts / kRowParts + parts.ahead;
+  for (int64_t copy : llvm::seq(hasCopies(operand) ? copies : 1)) {
+    SmallVector<Value> indices = getIndices(operand, copy, 0);
+    for (int64_t lane = 0; lane * kRowParts < lanes * parts.parts;
+         lane += line) {
+      indices[getLaneDim(operand)] = (start + lane).toValue(b);
+      memref::PrefetchOp::create(b, operand.value, indices, /*isWrite=*/false,
+                                 kSecondLevel, /*isDataCache=*/true);
     }
   }
 }

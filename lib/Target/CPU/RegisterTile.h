@@ -3,6 +3,7 @@
 #ifndef SCULL_LIB_TARGET_CPU_REGISTERTILE_H
 #define SCULL_LIB_TARGET_CPU_REGISTERTILE_H
 
+#include "CacheHints.h"
 #include "Schedule.h"
 
 namespace mlir::scull::cpu {
@@ -29,8 +30,12 @@ public:
   /// Gives one value, or one for each copy if the operand runs along them. They
   /// are scalars unless it runs along the lanes.
   SmallVector<Value> load(plan::Indexed operand) const;
+  /// Goes around the cache, where it can, if `streamed` is given and holds.
   void store(plan::Indexed operand, ArrayRef<Value> values,
-             bool streamed = false) const;
+             Value streamed = {}) const;
+  /// Covers `parts` of a row by the time that the lanes have crossed all of it.
+  void prefetch(plan::Indexed operand, const Prefetch &parts,
+                Size rowLength) const;
   /// Reads a flat buffer at a vector of `indices`, in the `wanted` lanes only.
   Value read(Value buffer, Value indices, Value wanted,
              bool areConsecutive) const;
@@ -49,12 +54,16 @@ private:
     Scattered
   };
   Layout classify(plan::Indexed operand) const;
+  unsigned getLaneDim(plan::Indexed operand) const;
   int64_t getShuffleGroup(plan::Indexed operand) const;
   SmallVector<Value> getIndices(plan::Indexed operand, int64_t copy,
                                 int64_t lane) const;
   Value loadVector(plan::Indexed operand, int64_t copy, int64_t lane,
                    int64_t length) const;
   SmallVector<Value> loadTransposed(plan::Indexed operand) const;
+  void storeInHalves(plan::Indexed operand, int64_t copy, Value value) const;
+  void storeRows(plan::Indexed operand, ArrayRef<Value> values,
+                 bool streamed) const;
   void storeTransposed(plan::Indexed operand, ArrayRef<Value> values) const;
 
   ImplicitLocOpBuilder &b;

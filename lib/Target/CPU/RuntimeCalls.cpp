@@ -194,8 +194,11 @@ void CallLowering::lower(Operation *op) {
                         call("Arena", {frame, word(bytes)}, pointer), 0, bytes);
   } else if (auto launch = dyn_cast<rt::LaunchOp>(op)) {
     Value kernel = LLVM::AddressOfOp::create(b, pointer, launch.getKernel());
-    call("Launch", {frame, kernel, pack(launch.getArguments()),
-                    toWord(launch.getTasks()), toWord(launch.getScratch())});
+    Value cycles =
+        launch.getCycles() ? toWord(launch.getCycles()) : word(INT64_MAX);
+    call("Launch",
+         {frame, kernel, pack(launch.getArguments()), toWord(launch.getTasks()),
+          cycles, toWord(launch.getScratch())});
   } else {
     auto require = cast<rt::RequireOp>(op);
     Value holds =

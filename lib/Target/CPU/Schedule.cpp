@@ -7,9 +7,12 @@ using namespace mlir::scull;
 using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
 
-/// Bodies up to these many instructions are worth repeating four times, twice.
+/// In instructions. Such bodies leave registers for several copies of
+/// themselves.
 constexpr int64_t kTinyBody = 12;
 constexpr int64_t kSmallBody = 48;
+/// As `countWork` counts: one large input, and a little arithmetic.
+constexpr int64_t kJammedWork = 5;
 
 std::optional<int64_t> cpu::getStride(Indexed operand, unsigned loop) {
   std::optional<unsigned> dim = operand.map.getResultPosition(
@@ -53,8 +56,19 @@ FailureOr<SmallVector<Update>> cpu::matchStage(linalg::GenericOp stage) {
   return updates;
 }
 
-/// The size of the elements that the arithmetic is done in.
-static int64_t getLaneBytes(linalg::GenericOp stage) {
+static int64_t countArithmetic(linalg::GenericOp stage) {
+  return llvm::sum_of(llvm::map_range(*stage.getBody(), estimateInstructions));
+}
+
+int64_t cpu::countWork(linalg::GenericOp stage) {
+  constexpr int64_t kAccessCost = 2;
+  return countArithmetic(stage) +
+         kAccessCost * llvm::count_if(getUsedOperands(stage), [](Indexed each) {
+           return each.map.getNumResults() == each.map.getNumDims();
+         });
+}
+
+int64_t cpu::getLaneBytes(linalg::GenericOp stage) {
   int64_t bytes = sizeof(float);
   for (Type type : stage->getOperandTypes())
     bytes = std::max(bytes, getElementBytes(type));
@@ -70,9 +84,8 @@ class Scheduler {
 public:
   Scheduler(linalg::GenericOp stage, ArrayRef<Size> loops, const Target &target)
       : stage(stage), loops(loops), target(target),
-        operands(getUsedOperands(stage)),
-        instructions(llvm::sum_of(
-            llvm::map_range(*stage.getBody(), estimateInstructions))) {}
+        operands(getUsedOperands(stage)), instructions(countArithmetic(stage)) {
+  }
 
   Schedule run();
 
@@ -148,8 +161,11 @@ bool Scheduler::tryTransposing() {
   return false;
 }
 
-/// Several rows share one load and store of a column's accumulator.
+/// Several rows share one load and store of a column's accumulator. With more
+/// work that would save little, and cost registers and streams from memory.
 bool Scheduler::tryJammingRows() {
+  if (countWork(stage) > kJammedWork)
+    return false;
   for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits())) {
     AffineMap map =
         stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
@@ -158,10 +174,8 @@ bool Scheduler::tryJammingRows() {
     for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(loops.size()))) {
       if (map.isFunctionOfDim(loop) || getBound(loop) < 2)
         continue;
-      bool hasRoom = accumulators * 4 <= target.vectorRegisters / 2;
       schedule.copyLoop = loop;
-      schedule.copies =
-          instructions <= kSmallBody && hasRoom && getBound(loop) >= 4 ? 4 : 2;
+      schedule.copies = getBound(loop) >= 4 ? 4 : 2;
       return true;
     }
   }
@@ -169,9 +183,11 @@ bool Scheduler::tryJammingRows() {
 }
 
 void Scheduler::chooseInterleave() {
-  schedule.interleave = instructions <= kTinyBody && accumulators > 0 ? 4
-                        : instructions <= kSmallBody                  ? 2
-                                                                      : 1;
+  // A math function is one long chain, unless it is among much other work.
+  bool isChain = llvm::any_of(*stage.getBody(), isMathFunction) &&
+                 instructions <= kSmallBody;
+  bool isSum = instructions <= kTinyBody && accumulators > 0;
+  schedule.interleave = isChain || isSum ? 4 : 2;
   while (schedule.interleave > 1 &&
          (schedule.interleave * accumulators > target.vectorRegisters / 2 ||
           schedule.interleave * schedule.lanes > getBound(laneLoop)))

@@ -46,6 +46,13 @@ FailureOr<SmallVector<plan::Update>> matchStage(linalg::GenericOp stage);
 /// does not run along the loop, and nothing if that is not static.
 std::optional<int64_t> getStride(plan::Indexed operand, unsigned loop);
 
+/// The size of the elements that the arithmetic is done in.
+int64_t getLaneBytes(linalg::GenericOp stage);
+
+/// Roughly how many instructions one vector of `stage` takes, with its loads
+/// and stores.
+int64_t countWork(linalg::GenericOp stage);
+
 /// The inputs that are read, then all outputs.
 SmallVector<plan::Indexed> getUsedOperands(linalg::GenericOp stage);
 

@@ -27,9 +27,10 @@ static std::optional<Target> findTarget(StringRef isa) {
   if (isa == "avx2")
     return Target{.vectorBytes = 32, .vectorRegisters = 16};
   if (isa == "avx512")
-    return Target{.vectorBytes = 64, .vectorRegisters = 32};
+    return Target{
+        .vectorBytes = 64, .vectorRegisters = 32, .hasFastMaskedStores = true};
   if (isa == "neon")
-    return Target{.vectorBytes = 16, .vectorRegisters = 32};
+    return Target{.vectorBytes = 16, .vectorRegisters = 32, .hasMaximum = true};
   return std::nullopt;
 }
 

@@ -2,6 +2,8 @@
 
 #include "scull/Target/CPU/Passes.h"
 
+#include "CacheHints.h"
+#include "Pieces.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -21,12 +23,12 @@ using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
 
 /// With a `condition` that is false there are no tasks.
-static void buildTasks(ImplicitLocOpBuilder &b, Size count, Value condition,
-                       function_ref<void(Size)> body) {
+static void buildTasks(ImplicitLocOpBuilder &b, Size count, Size cycles,
+                       Value condition, function_ref<void(Size)> body) {
   Value tasks = count.toValue(b);
   if (condition)
     tasks = arith::SelectOp::create(b, condition, tasks, Size(0).toValue(b));
-  auto loop = rt::TasksOp::create(b, tasks);
+  auto loop = rt::TasksOp::create(b, tasks, cycles.toValue(b));
   OpBuilder::InsertionGuard guard(b);
   Block *block =
       b.createBlock(&loop.getRegion(), {}, b.getIndexType(), b.getLoc());
@@ -50,33 +52,36 @@ static void buildCombine(ImplicitLocOpBuilder &b, Value partials, Size count,
   Value rows = viewAs(b, partials, 0, {count, length});
   Value result = viewAs(b, output.value, 0, {1, length});
   AffineMap map = b.getMultiDimIdentityMap(2);
-  buildTasks(b, ceilDiv(length, step), condition, [&](Size task) {
-    Size column = task * step;
-    Size width = getTileExtent(b, length, column, step);
-    auto getRows = [&](Value buffer, Size first, Size number) -> Indexed {
-      return {sliceBuffer(b, {buffer, map}, {first, column}, {number, width}),
+  buildTasks(
+      b, ceilDiv(length, step), count * length / 2, condition, [&](Size task) {
+        Size column = task * step;
+        Size width = getTileExtent(b, length, column, step);
+        auto getRows = [&](Value buffer, Size first, Size number) -> Indexed {
+          return {
+              sliceBuffer(b, {buffer, map}, {first, column}, {number, width}),
               map};
-    };
-    auto loop = scf::WhileOp::create(
-        b, b.getIndexType(), count.toValue(b),
-        [](OpBuilder &, Location, ValueRange) {},
-        [](OpBuilder &, Location, ValueRange) {});
-    b.setInsertionPointToStart(loop.getBeforeBody());
-    Value left = loop.getBeforeArguments().front();
-    scf::ConditionOp::create(b,
-                             arith::CmpIOp::create(b, arith::CmpIPredicate::sgt,
-                                                   left, Size(1).toValue(b)),
-                             left);
-    b.setInsertionPointToStart(loop.getAfterBody());
-    Size all(b, loop.getAfterArguments().front());
-    Size half = all / 2, kept = all - half;
-    buildStage(b, getRows(rows, kept, half), getRows(rows, 0, half),
-               output.combiner, firstElement);
-    scf::YieldOp::create(b, kept.toValue(b));
-    b.setInsertionPointAfter(loop);
-    buildStage(b, getRows(rows, 0, 1), getRows(result, 0, 1), Combiner::assign,
-               firstElement);
-  });
+        };
+        auto loop = scf::WhileOp::create(
+            b, b.getIndexType(), count.toValue(b),
+            [](OpBuilder &, Location, ValueRange) {},
+            [](OpBuilder &, Location, ValueRange) {});
+        b.setInsertionPointToStart(loop.getBeforeBody());
+        Value left = loop.getBeforeArguments().front();
+        scf::ConditionOp::create(
+            b,
+            arith::CmpIOp::create(b, arith::CmpIPredicate::sgt, left,
+                                  Size(1).toValue(b)),
+            left);
+        b.setInsertionPointToStart(loop.getAfterBody());
+        Size all(b, loop.getAfterArguments().front());
+        Size half = all / 2, kept = all - half;
+        buildStage(b, getRows(rows, kept, half), getRows(rows, 0, half),
+                   output.combiner, firstElement);
+        scf::YieldOp::create(b, kept.toValue(b));
+        b.setInsertionPointAfter(loop);
+        buildStage(b, getRows(rows, 0, 1), getRows(result, 0, 1),
+                   Combiner::assign, firstElement);
+      });
 }
 
 /// Stages take buffers of any shape, so a size that is now known goes in the
@@ -95,7 +100,8 @@ class Tiler {
 public:
   Tiler(SweepOp sweep, const Target &target)
       : sweep(sweep), target(target), b(sweep.getLoc(), sweep),
-        partition(b, sweep, target), operands(sweep.getSweepOperands()) {}
+        partition(b, sweep, target), operands(sweep.getSweepOperands()),
+        hints(b, sweep, partition, target) {}
 
   void run();
 
@@ -105,10 +111,18 @@ private:
     SmallVector<Size> offsets, extents;
   };
 
-  void markStreamedOutputs();
   void buildTask(Size task);
   void buildSlices(int64_t dim, const Box &task, Box &slice,
                    ArrayRef<Value> buffers);
+  void buildBody(const Box &task, const Box &slice, ArrayRef<Value> buffers);
+  void cloneStage(linalg::GenericOp stage, IRMapping &values, const Box &slice);
+  /// Runs `body` with scratch memory in place of the reductions that
+  /// `needsOwn`, and then passes that on. With `isFirst`, the reductions in
+  /// `buffers` hold nothing yet.
+  void withOwnBuffers(ArrayRef<Value> buffers,
+                      function_ref<bool(size_t)> needsOwn, bool isFirst,
+                      function_ref<void(ArrayRef<Value>)> body);
+  AffineMap getMap(const SweepOperand &operand);
   Value getPart(Value buffer, const SweepOperand &operand, const Box &box);
 
   SweepOp sweep;
@@ -116,63 +130,77 @@ private:
   ImplicitLocOpBuilder b;
   Partition partition;
   SmallVector<SweepOperand> operands;
+  CacheHints hints;
   /// For each operand, where its tasks' partial results go, if it has such.
   SmallVector<Value> partials;
 };
 } // namespace
 
-void Tiler::markStreamedOutputs() {
-  int64_t moved = 0;
-  for (const SweepOperand &operand : operands)
-    if (auto type = cast<MemRefType>(operand.value.getType());
-        type.hasStaticShape())
-      moved += type.getNumElements() * getElementBytes(type);
-  if (moved <= target.lastLevelCacheBytes)
-    return;
-  auto isStreamed = [&](Value output) {
-    auto argument = dyn_cast<BlockArgument>(output);
-    if (!argument || !argument.hasOneUse())
-      return false;
-    const SweepOperand &operand = operands[argument.getArgNumber()];
-    auto type = cast<MemRefType>(operand.value.getType());
-    int64_t rank = sweep.getRank();
-    return !operand.isReduction() && getElementBytes(type) > 1 && rank > 0 &&
-           type.getRank() == rank && operand.dims.back() == rank - 1 &&
-           type.hasStaticShape() &&
-           (rank == 1 || (type.getShape().back() * getElementBytes(type)) %
-                                 target.lineBytes ==
-                             0);
-  };
-  for (auto stage : sweep.getOps<linalg::GenericOp>()) {
-    SmallVector<int64_t> streamed;
-    for (auto [index, output] : llvm::enumerate(stage.getOutputs()))
-      if (isStreamed(output))
-        streamed.push_back(static_cast<int64_t>(index));
-    if (!streamed.empty())
-      stage->setAttr(kStreamedAttr, b.getDenseI64ArrayAttr(streamed));
-  }
+AffineMap Tiler::getMap(const SweepOperand &operand) {
+  return AffineMap::getMultiDimMapWithTargets(
+      sweep.getRank(), llvm::to_vector_of<unsigned>(operand.dims),
+      b.getContext());
 }
 
 Value Tiler::getPart(Value buffer, const SweepOperand &operand,
                      const Box &box) {
-  AffineMap map = AffineMap::getMultiDimMapWithTargets(
-      sweep.getRank(), llvm::to_vector_of<unsigned>(operand.dims),
-      b.getContext());
-  return sliceBuffer(b, {buffer, map}, box.offsets, box.extents);
+  return sliceBuffer(b, {buffer, getMap(operand)}, box.offsets, box.extents);
+}
+
+void Tiler::withOwnBuffers(ArrayRef<Value> buffers,
+                           function_ref<bool(size_t)> needsOwn, bool isFirst,
+                           function_ref<void(ArrayRef<Value>)> body) {
+  SmallVector<Value> own(buffers);
+  for (auto [index, buffer] : llvm::enumerate(own)) {
+    if (!operands[index].isReduction())
+      continue;
+    bool isReplaced = needsOwn(index);
+    if (isReplaced)
+      buffer = memref::AllocOp::create(b, toFoldResults(b, getSizes(b, buffer)),
+                                       getElementTypeOrSelf(buffer));
+    if (isReplaced || isFirst)
+      fillWithIdentity(b, buffer, operands[index].combiner);
+  }
+  body(own);
+  for (auto [from, to, operand] : llvm::zip_equal(own, buffers, operands)) {
+    AffineMap map = b.getMultiDimIdentityMap(operand.dims.size());
+    if (from != to)
+      buildStage(b, {{from, map}}, {to, map},
+                 isFirst ? Combiner::assign : operand.combiner, firstElement);
+  }
 }
 
 void Tiler::buildSlices(int64_t dim, const Box &task, Box &slice,
                         ArrayRef<Value> buffers) {
-  if (dim < sweep.getRank()) {
-    auto recurse = [&](Size offset, Size extent) {
-      slice.offsets[dim] = offset;
-      slice.extents[dim] = extent;
-      buildSlices(dim + 1, task, slice, buffers);
-    };
-    if (partition.slice[dim].isSameAs(partition.task[dim]))
-      return recurse(0, task.extents[dim]);
-    return buildTileLoop(b, task.extents[dim], partition.slice[dim], recurse);
-  }
+  if (dim == sweep.getRank())
+    return buildBody(task, slice, buffers);
+  auto isLoop = [&](int64_t each) {
+    return !partition.slice[each].isSameAs(partition.task[each]);
+  };
+  // A sum that inner loops update as well would otherwise get a long chain.
+  auto needsOwn = [&](size_t index) {
+    const SweepOperand &operand = operands[index];
+    return isLoop(dim) && operand.combiner == Combiner::addf &&
+           operand.dims.empty() &&
+           llvm::any_of(llvm::seq(dim + 1, sweep.getRank()), isLoop);
+  };
+  auto recurse = [&](Size offset, Size extent) {
+    slice.offsets[dim] = offset;
+    slice.extents[dim] = extent;
+    withOwnBuffers(
+        buffers, needsOwn, /*isFirst=*/false,
+        [&](ArrayRef<Value> own) { buildSlices(dim + 1, task, slice, own); });
+  };
+  if (!isLoop(dim))
+    return recurse(0, task.extents[dim]);
+  buildTileLoop(b, task.extents[dim], partition.slice[dim], recurse);
+}
+
+void Tiler::buildBody(const Box &task, const Box &slice,
+                      ArrayRef<Value> buffers) {
+  Box inSweep = slice;
+  for (auto [offset, start] : llvm::zip_equal(inSweep.offsets, task.offsets))
+    offset = start + offset;
   IRMapping values;
   for (auto [argument, buffer, operand] :
        llvm::zip_equal(sweep.getBody()->getArguments(), buffers, operands))
@@ -181,14 +209,40 @@ void Tiler::buildSlices(int64_t dim, const Box &task, Box &slice,
     if (auto size = dyn_cast<SliceSizeOp>(op))
       values.map(size.getResult(), slice.extents[size.getDim()].toValue(b));
     else if (auto offset = dyn_cast<SliceOffsetOp>(op))
-      values.map(offset.getResult(), (task.offsets[offset.getDim()] +
-                                      slice.offsets[offset.getDim()])
-                                         .toValue(b));
+      values.map(offset.getResult(),
+                 inSweep.offsets[offset.getDim()].toValue(b));
     else if (auto alloc = dyn_cast<memref::AllocOp>(op))
       values.map(alloc.getResult(), cloneWithKnownSizes(b, alloc, values));
+    else if (auto stage = dyn_cast<linalg::GenericOp>(op))
+      cloneStage(stage, values, inSweep);
     else
-      b.clone(op, values)->removeAttr(kStageDimsAttr);
+      b.clone(op, values);
   }
+}
+
+void Tiler::cloneStage(linalg::GenericOp stage, IRMapping &values,
+                       const Box &slice) {
+  auto clone = cast<linalg::GenericOp>(b.clone(*stage, values));
+  clone->removeAttr(kStageDimsAttr);
+  SmallVector<Prefetch> prefetches = hints.getPrefetches(stage);
+  for (Prefetch &prefetch : prefetches) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(clone);
+    Box next = slice;
+    hints.moveToNextSlice(next.offsets, next.extents);
+    const SweepOperand &input = operands[prefetch.input];
+    prefetch.input = clone.getNumDpsInputs();
+    appendInput(clone, {getPart(input.value, input, next), getMap(input)});
+  }
+  llvm::append_range(prefetches, hints.getLookAhead(stage));
+  setPrefetches(clone, prefetches);
+  SmallVector<Size> origin, domain;
+  for (int64_t dim : getStageDims(stage)) {
+    origin.push_back(slice.offsets[dim]);
+    domain.push_back(partition.sizes[dim]);
+  }
+  if (origin.size() == stage.getNumLoops())
+    cutIntoPieces(clone, origin, domain);
 }
 
 void Tiler::buildTask(Size task) {
@@ -209,8 +263,8 @@ void Tiler::buildTask(Size task) {
   }
 
   SmallVector<Value> buffers;
-  for (auto [operand, partial] : llvm::zip_equal(operands, partials)) {
-    Value buffer = operand.value;
+  for (auto [index, operand, partial] : llvm::enumerate(operands, partials)) {
+    Value buffer = hints.streamIfLarge(index);
     if (partial) {
       Size row = 0;
       for (int64_t dim : llvm::seq(sweep.getRank()))
@@ -220,15 +274,19 @@ void Tiler::buildTask(Size task) {
       buffer = viewAs(b, partial, row * product(sizes), sizes);
     }
     buffers.push_back(getPart(buffer, operand, box));
-    if (operand.isReduction())
-      fillWithIdentity(b, buffers.back(), operand.combiner);
   }
+  // Short partial results of several threads would share a cache line.
+  auto needsOwn = [&](size_t index) {
+    auto type = cast<MemRefType>(buffers[index].getType());
+    return partials[index] && type.hasStaticShape() &&
+           type.getNumElements() * getElementBytes(type) < target.lineBytes;
+  };
   Box slice = box;
-  buildSlices(0, box, slice, buffers);
+  withOwnBuffers(buffers, needsOwn, /*isFirst=*/true,
+                 [&](ArrayRef<Value> own) { buildSlices(0, box, slice, own); });
 }
 
 void Tiler::run() {
-  markStreamedOutputs();
   for (const SweepOperand &operand : operands) {
     Value &partial = partials.emplace_back();
     Size count = operand.isReduction() ? partition.countPartials(operand) : 1;
@@ -237,8 +295,8 @@ void Tiler::run() {
           b, toFoldResults(b, {count, product(getSizes(b, operand.value))}),
           getElementTypeOrSelf(operand.value));
   }
-  buildTasks(b, product(partition.counts), sweep.getCondition(),
-             [&](Size task) { buildTask(task); });
+  buildTasks(b, product(partition.counts), partition.cycles,
+             sweep.getCondition(), [&](Size task) { buildTask(task); });
   for (auto [operand, partial] : llvm::zip_equal(operands, partials))
     if (partial)
       buildCombine(b, partial, partition.countPartials(operand), operand,

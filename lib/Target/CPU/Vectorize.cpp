@@ -8,6 +8,7 @@
 
 #include "scull/Target/CPU/Passes.h"
 
+#include "CacheHints.h"
 #include "RegisterTile.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -36,7 +37,8 @@ private:
   struct Output {
     Indexed buffer;
     Update update;
-    bool streamed;
+    /// Null, or whether to store around the cache.
+    Value streamed;
   };
 
   void buildOuterLoops(unsigned loop);
@@ -68,9 +70,7 @@ private:
   }
   Value broadcast(const RegisterTile &tile, Value value);
   Value getIdentity(const RegisterTile &tile, const Output &output);
-  Value combine(Combiner combiner, Value x, Value y) {
-    return arith::getReductionOp(combiner, b, b.getLoc(), x, y);
-  }
+  Value combine(Combiner combiner, Value x, Value y);
   Value combinePairwise(Combiner combiner, ArrayRef<Value> values);
   /// How much of `size` is a multiple of `step`.
   Size roundDown(Size size, int64_t step);
@@ -93,13 +93,11 @@ Vectorizer::Vectorizer(linalg::GenericOp stage, ArrayRef<Update> updates,
     : stage(stage), target(target), b(stage.getLoc(), stage),
       loops(getLoopSizes(b, stage)),
       schedule(chooseSchedule(stage, loops, target)), origin(loops.size(), 0) {
-  auto streamed = stage->getAttrOfType<DenseI64ArrayAttr>(kStreamedAttr);
-  for (auto [index, init, update] :
-       llvm::enumerate(stage.getDpsInitsMutable(), updates))
+  for (auto [init, update] :
+       llvm::zip_equal(stage.getDpsInitsMutable(), updates))
     outputs.push_back({{init.get(), stage.getMatchingIndexingMap(&init)},
                        update,
-                       streamed && llvm::is_contained(streamed.asArrayRef(),
-                                                      int64_t(index))});
+                       getStreamingCondition(init.get(), target)});
 }
 
 Value Vectorizer::broadcast(const RegisterTile &tile, Value value) {
@@ -113,6 +111,27 @@ Value Vectorizer::getIdentity(const RegisterTile &tile, const Output &output) {
   TypedAttr identity = plan::getIdentity(output.update.combiner,
                                          output.update.element.getType());
   return broadcast(tile, arith::ConstantOp::create(b, identity));
+}
+
+Value Vectorizer::combine(Combiner combiner, Value x, Value y) {
+  using arith::CmpFPredicate;
+  auto type = dyn_cast<VectorType>(x.getType());
+  if ((combiner != Combiner::maximumf && combiner != Combiner::minimumf) ||
+      target.hasMaximum || !type)
+    return arith::getReductionOp(combiner, b, b.getLoc(), x, y);
+  // Half the instructions of arith.maximumf, which also orders the two zeros.
+  // The select keeps a NaN of x, and one of y sets all bits, which is a NaN.
+  Value isBetter = arith::CmpFOp::create(
+      b,
+      combiner == Combiner::maximumf ? CmpFPredicate::OGT : CmpFPredicate::OLT,
+      y, x);
+  Value best = arith::SelectOp::create(b, isBetter, y, x);
+  VectorType bits = type.clone(b.getIntegerType(type.getElementTypeBitWidth()));
+  Value isNaN = arith::ExtSIOp::create(
+      b, bits, arith::CmpFOp::create(b, CmpFPredicate::UNO, y, y));
+  return arith::BitcastOp::create(
+      b, type,
+      arith::OrIOp::create(b, arith::BitcastOp::create(b, bits, best), isNaN));
 }
 
 Value Vectorizer::combinePairwise(Combiner combiner, ArrayRef<Value> values) {
@@ -248,6 +267,11 @@ void Vectorizer::cloneBody(const RegisterTile &tile, int64_t copy,
 
 Carried Vectorizer::buildStep(const RegisterTile &tile, Carried sums) {
   SmallVector<IRMapping, 0> values(tile.getCopies());
+  for (const Prefetch &parts : getPrefetches(stage)) {
+    OpOperand *input = stage.getDpsInputOperand(parts.input);
+    tile.prefetch({input->get(), stage.getMatchingIndexingMap(input)}, parts,
+                  schedule.laneLoop ? loops[*schedule.laneLoop] : 1);
+  }
   for (OpOperand *input : stage.getDpsInputOperands()) {
     if (!stage.payloadUsesValueFromOperand(input))
       continue;
@@ -429,6 +453,10 @@ struct VectorizePass : scull::impl::ScullCPUVectorizePassBase<VectorizePass> {
       Vectorizer(stage, *updates, *target).run();
       stage.erase();
     }
+    getOperation().walk([](rt::StreamedOp op) {
+      op.replaceAllUsesWith(op.getSource());
+      op.erase();
+    });
   }
 };
 } // namespace

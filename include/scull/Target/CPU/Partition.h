@@ -25,6 +25,8 @@ struct Partition {
   SmallVector<Size> slice;
   /// How many tasks there are along each dimension; at least 1.
   SmallVector<Size> counts;
+  /// Roughly how long the sweep takes on one core, from its cache.
+  Size cycles;
 };
 
 } // namespace mlir::scull::cpu

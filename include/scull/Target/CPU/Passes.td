@@ -16,13 +16,28 @@ class CPUPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
     "::mlir::vector::VectorDialect", "::mlir::scull::rt::RTDialect"];
 }
 
+def ScullCPUSplitStagesPass
+    : Pass<"scull-cpu-split-stages", "::mlir::func::FuncOp"> {
+  let summary = "Compute math functions in stages of their own";
+  let description = [{
+    A function such as `tanh` is a long chain of dependent instructions with
+    many constants. Alone in a loop it leaves the registers to run several
+    chains at once. Its results reach the rest of the stage through scratch
+    memory, which stays in the first-level cache.
+  }];
+  let dependentDialects = [
+    "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect"];
+}
+
 def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {
   let summary = "Cut each sweep into tasks, and each task into slices";
   let description = [{
     The partition depends on the shapes alone. Each task has partial results of
     its own, and a second parallel loop adds those pairwise, so neither the
-    number of threads nor their timing can change a bit. Results that are far
-    larger than the cache are marked to be written around it.
+    number of threads nor their timing can change a bit. In a sweep that is
+    larger than the cache, results are marked to be written around it and each
+    slice prefetches the next. A stage that pads or concatenates is cut into
+    pieces that need no masks.
   }];
 }
 
@@ -43,6 +58,15 @@ def ScullCPUVectorizePass : CPUPass<"scull-cpu-vectorize"> {
     accumulators in registers. Column sums take several rows at a time.
     Transposed operands go through register tiles, and short rows are
     vectorised across.
+  }];
+}
+
+def ScullCPUSplitMasksPass : CPUPass<"scull-cpu-split-masks"> {
+  let summary = "Split comparisons and selects into single registers";
+  let description = [{
+    A main loop works on vectors that fill several registers, which LLVM splits
+    well, except that it packs a mask of so many lanes into bytes and unpacks it
+    again for each use.
   }];
 }
 

@@ -15,6 +15,10 @@ struct Target {
 
   int64_t vectorBytes;
   int64_t vectorRegisters;
+  /// Whether one instruction takes a maximum and keeps a NaN.
+  bool hasMaximum = false;
+  /// Those of AVX2 take tens of cycles on some CPUs, and others have none.
+  bool hasFastMaskedStores = false;
   /// Shuffles are cheap within groups of this many bytes, and dear across.
   int64_t shuffleBytes = 16;
   int64_t lineBytes = 64;
@@ -22,15 +26,13 @@ struct Target {
   /// It decides only how results are stored, never what they are.
   int64_t lastLevelCacheBytes = int64_t(32) << 20;
 
-  /// Enough work to hide the cost of handing out a task.
+  /// The usual size of a task. Those of a small sweep are smaller, down to what
+  /// just hides the cost of handing one to another core.
   int64_t taskElements = 32768;
+  int64_t leastTaskCycles = 6000;
   /// What a few tensors can each have in the first-level cache.
-  int64_t sliceElements = 4096;
+  int64_t sliceElements = 1024;
 };
-
-/// Lists the outputs of a stage that are written around the cache. Each row of
-/// such an output starts on a cache line.
-constexpr StringLiteral kStreamedAttr = "cpu.streamed";
 
 /// The symbol of the entry function `name` in generated code. The prefix keeps
 /// users' names apart from those of the runtime and the C library.

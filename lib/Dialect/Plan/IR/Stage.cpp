@@ -127,15 +127,55 @@ Value plan::buildReshape(ImplicitLocOpBuilder &builder, Value source,
   return Layout::reshaped(source, sizes).materialize(builder);
 }
 
+ArrayRef<int64_t> plan::getStageDims(linalg::GenericOp stage) {
+  auto dims = stage->getAttrOfType<DenseI64ArrayAttr>(kStageDimsAttr);
+  return dims ? dims.asArrayRef() : ArrayRef<int64_t>();
+}
+
+Value plan::appendInput(linalg::GenericOp stage, Indexed input) {
+  int64_t position = stage.getNumDpsInputs();
+  SmallVector<AffineMap> maps = stage.getIndexingMapsArray();
+  maps.insert(maps.begin() + position, input.map);
+  stage.setIndexingMapsAttr(Builder(stage).getAffineMapArrayAttr(maps));
+  stage.getInputsMutable().append(input.value);
+  return stage.getBody()->insertArgument(
+      position, getElementTypeOrSelf(input.value), stage.getLoc());
+}
+
+linalg::GenericOp plan::clonePart(ImplicitLocOpBuilder &builder,
+                                  linalg::GenericOp stage,
+                                  ArrayRef<Size> offsets,
+                                  ArrayRef<Size> extents, IRMapping &values) {
+  SmallVector<Value> parts;
+  for (OpOperand &operand : stage->getOpOperands())
+    parts.push_back(sliceBuffer(
+        builder, {operand.get(), stage.getMatchingIndexingMap(&operand)},
+        offsets, extents));
+  auto part = cast<linalg::GenericOp>(builder.clone(*stage, values));
+  part->setOperands(parts);
+  for (auto index : llvm::to_vector(part.getOps<linalg::IndexOp>())) {
+    Size offset = offsets[index.getDim()];
+    if (offset.is(0))
+      continue;
+    ImplicitLocOpBuilder body(index.getLoc(), index->getNextNode());
+    auto shifted = arith::AddIOp::create(body, index, offset.toValue(body));
+    index.getResult().replaceAllUsesExcept(shifted, shifted);
+  }
+  return part;
+}
+
+bool plan::isMathFunction(Operation &op) {
+  return isa<math::MathDialect>(op.getDialect()) &&
+         !isa<math::AbsFOp, math::AbsIOp, math::CopySignOp, math::FloorOp,
+              math::FmaOp, math::SqrtOp>(op);
+}
+
 int plan::estimateInstructions(Operation &op) {
   if (isa<arith::ConstantOp, arith::BitcastOp, linalg::YieldOp>(op))
     return 0;
   if (isa<arith::DivFOp, math::SqrtOp, ReadOp>(op))
     return 8;
-  bool isTranscendental = isa<math::MathDialect>(op.getDialect()) &&
-                          !isa<math::AbsFOp, math::AbsIOp, math::CopySignOp,
-                               math::FloorOp, math::FmaOp>(op);
-  return isTranscendental ? 24 : 1;
+  return isMathFunction(op) ? 24 : 1;
 }
 
 bool plan::hasPlainIndexing(linalg::GenericOp op) {

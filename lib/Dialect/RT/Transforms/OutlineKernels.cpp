@@ -130,13 +130,13 @@ LogicalResult Outliner::outline(rt::TasksOp loop) {
   func::ReturnOp::create(inside);
   kernel->setType(b.getFunctionType(body->getArgumentTypes(), {}));
 
-  Value tasks = loop.getCount();
+  Value tasks = loop.getCount(), cycles = loop.getCycles();
   Value bytes = scratchBytes->toValue(b);
   Operation *next = loop->getNextNode();
   loop.erase();
   b.setInsertionPoint(next);
-  rt::LaunchOp::create(b, intern(std::move(kernel)).getName(), tasks, bytes,
-                       arguments);
+  rt::LaunchOp::create(b, intern(std::move(kernel)).getName(), tasks, cycles,
+                       bytes, arguments);
   return success();
 }
 

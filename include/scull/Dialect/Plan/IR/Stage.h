@@ -12,6 +12,9 @@ namespace mlir::scull::plan {
 /// On a stage: the dimension of the sweep that each of its loops runs along.
 constexpr StringLiteral kStageDimsAttr = "plan.dims";
 
+/// The value of that attribute, or nothing.
+ArrayRef<int64_t> getStageDims(linalg::GenericOp stage);
+
 /// A tensor or buffer, and its indices in terms of an op's loops.
 struct Indexed {
   Value value;
@@ -60,6 +63,18 @@ SmallVector<utils::IteratorType> getIteratorTypes(ArrayRef<AffineMap> outputs);
 /// along.
 void coverLoops(ImplicitLocOpBuilder &builder, SmallVectorImpl<Indexed> &inputs,
                 AffineMap covered, ArrayRef<Size> loops);
+
+/// Gives `stage` one more input, and returns its element.
+Value appendInput(linalg::GenericOp stage, Indexed input);
+
+/// Clones `stage`, which is on buffers, over a box of its loops. `values`
+/// receives the clones of its body's values.
+linalg::GenericOp clonePart(ImplicitLocOpBuilder &builder,
+                            linalg::GenericOp stage, ArrayRef<Size> offsets,
+                            ArrayRef<Size> extents, IRMapping &values);
+
+/// Whether `op` becomes a polynomial, as `exp` does.
+bool isMathFunction(Operation &op);
 
 /// Roughly how many simple instructions an op of a stage's body takes.
 int estimateInstructions(Operation &op);

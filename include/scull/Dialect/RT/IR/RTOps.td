@@ -49,38 +49,56 @@ def RT_TasksOp : RT_Op<"tasks", [NoTerminator, SingleBlock]> {
   let description = [{
     The body runs once for each task, in any order or all at once. Unlike an
     `scf.forall` it stays a kernel even if it has one task, since only kernels
-    may touch memory.
+    may touch memory. `cycles` is as in `rt.launch`.
 
     ```mlir
-    rt.tasks %count {
+    rt.tasks %count cycles %cycles {
     ^bb0(%task: index):
       ...
     }
     ```
   }];
-  let arguments = (ins Index:$count);
+  let arguments = (ins Index:$count, Optional<Index>:$cycles);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$count $region attr-dict";
+  let assemblyFormat = "$count (`cycles` $cycles^)? $region attr-dict";
   let hasVerifier = 1;
 }
 
 def RT_LaunchOp : RT_Op<"launch",
-    [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+    [AttrSizedOperandSegments, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel's tasks on any threads, and waits for them";
   let description = [{
     The kernel takes the number of its task, `scratch` bytes that no concurrent
-    task shares, and the arguments.
+    task shares, and the arguments. `cycles` is roughly how long all tasks take
+    on one core, which decides whether sleeping threads are worth waking.
 
     ```mlir
     rt.launch @kernel tasks %count scratch %bytes (%x) : memref<4096xf32>
     ```
   }];
-  let arguments = (ins FlatSymbolRefAttr:$kernel, Index:$tasks, Index:$scratch,
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Index:$tasks,
+      Optional<Index>:$cycles, Index:$scratch,
       Variadic<AnyTypeOf<[AnyStridedMemRef, Index]>>:$arguments);
   let assemblyFormat = [{
-    $kernel `tasks` $tasks `scratch` $scratch ` ` `(` $arguments `)` attr-dict
-    (`:` type($arguments)^)?
+    $kernel `tasks` $tasks (`cycles` $cycles^)? `scratch` $scratch ` `
+    `(` $arguments `)` attr-dict (`:` type($arguments)^)?
   }];
+}
+
+def RT_StreamedOp : RT_Op<"streamed",
+    [Pure, AllTypesMatch<["source", "buffer"]>]> {
+  let summary = "A buffer whose stores may go around the cache";
+  let description = [{
+    They do if the condition holds, and each row of the buffer must then start
+    on a cache line. This is for kernels, and the vectoriser removes it.
+
+    ```mlir
+    %out = rt.streamed %result if %large : memref<?x1024xf32>
+    ```
+  }];
+  let arguments = (ins AnyStridedMemRef:$source, I1:$condition);
+  let results = (outs AnyStridedMemRef:$buffer);
+  let assemblyFormat = "$source `if` $condition attr-dict `:` type($source)";
 }
 
 def RT_RequireOp : RT_Op<"require"> {

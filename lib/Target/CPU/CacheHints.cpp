@@ -1,0 +1,150 @@
+//===- CacheHints.cpp - What to prefetch, and what to stream --------------===//
+
+#include "CacheHints.h"
+
+#include "Schedule.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Loops.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+/// The hardware's prefetcher fills the memory pipeline from several streams,
+/// but not from one.
+constexpr int64_t kLookAheadBytes = 2048;
+
+constexpr StringLiteral kPrefetchesAttr = "cpu.prefetches";
+
+CacheHints::CacheHints(ImplicitLocOpBuilder &builder, SweepOp sweep,
+                       const Partition &partition, const Target &target)
+    : b(builder), sweep(sweep), partition(partition), target(target),
+      operands(sweep.getSweepOperands()) {
+  for (const SweepOperand &operand : operands)
+    movedBytes = movedBytes + product(getSizes(b, operand.value)) *
+                                  getElementBytes(operand.value.getType());
+  if (isWorthPrefetching())
+    assignPrefetches();
+}
+
+bool CacheHints::isWorthPrefetching() const {
+  return movedBytes.getStaticOr(INT64_MAX) >= target.lastLevelCacheBytes / 2;
+}
+
+SmallVector<Prefetch> CacheHints::getLookAhead(linalg::GenericOp stage) const {
+  if (!isWorthPrefetching() ||
+      !llvm::hasSingleElement(stage->getBlock()->getOps<linalg::GenericOp>()))
+    return {};
+  auto large = llvm::filter_to_vector(
+      stage.getDpsInputOperands(), [&](OpOperand *input) {
+        return stage.getRank(input) == stage.getNumLoops();
+      });
+  if (large.size() != 1 ||
+      !stage.getMatchingIndexingMap(large.front()).isIdentity())
+    return {};
+  return {{.input = large.front()->getOperandNumber(),
+           .ahead = kLookAheadBytes /
+                    getElementBytes(large.front()->get().getType())}};
+}
+
+void CacheHints::assignPrefetches() {
+  int64_t rank = sweep.getRank();
+  auto stages = llvm::filter_to_vector(
+      sweep.getOps<linalg::GenericOp>(), [&](linalg::GenericOp stage) {
+        return llvm::equal(getStageDims(stage), llvm::seq(rank));
+      });
+  auto cut = llvm::filter_to_vector(llvm::seq(rank), [&](int64_t dim) {
+    return !sweep.isWhole(dim) &&
+           !partition.slice[dim].isSameAs(partition.sizes[dim]);
+  });
+  if (stages.size() < 2 || cut.empty())
+    return;
+  prefetchDim = cut.back();
+  auto inputs = llvm::filter_to_vector(
+      llvm::seq<int64_t>(sweep.getInputs().size()), [&](int64_t input) {
+        return llvm::equal(operands[input].dims, llvm::seq(rank));
+      });
+  // Each stage takes a share as large as its time, which keeps the flow even.
+  int64_t total = llvm::sum_of(llvm::map_range(stages, countWork)) + 1;
+  int64_t done = 1, part = 0;
+  for (linalg::GenericOp stage : stages) {
+    done += countWork(stage);
+    for (int64_t end = std::ssize(inputs) * kRowParts * done / total;
+         part < end;) {
+      int64_t first = part % kRowParts;
+      int64_t parts = std::min(kRowParts - first, end - part);
+      prefetched[stage].push_back({inputs[part / kRowParts], first, parts});
+      part += parts;
+    }
+  }
+}
+
+void CacheHints::moveToNextSlice(MutableArrayRef<Size> offsets,
+                                 ArrayRef<Size> extents) const {
+  // In the cache, prefetching would only push the current slice out.
+  Size isLarge = min(movedBytes / (target.lastLevelCacheBytes / 2), 1);
+  // The last slice prefetches itself, and so stays inside the buffer.
+  Size &offset = offsets[prefetchDim], extent = extents[prefetchDim];
+  offset =
+      min(offset + extent * isLarge, partition.sizes[prefetchDim] - extent);
+}
+
+Value CacheHints::streamIfLarge(size_t index) {
+  const SweepOperand &operand = operands[index];
+  Value buffer = operand.value;
+  int64_t bytes = getElementBytes(buffer.getType()), rank = sweep.getRank();
+  if (index < sweep.getInputs().size() || operand.isReduction() || bytes == 1 ||
+      rank == 0 || std::ssize(operand.dims) != rank ||
+      operand.dims.back() != rank - 1 ||
+      !sweep.getBody()->getArgument(index).hasOneUse() ||
+      movedBytes.getStaticOr(INT64_MAX) <= target.lastLevelCacheBytes)
+    return buffer;
+  Size rowBytes = rank == 1 ? 0 : getSizes(b, buffer).back() * bytes;
+  if (rowBytes.getStaticOr(0) % target.lineBytes != 0)
+    return buffer;
+  // A result that overwrites an argument has only the argument's alignment.
+  Size address(
+      b, memref::ExtractAlignedPointerAsIndexOp::create(b, buffer).getResult());
+  Value isAligned =
+      compare(b, arith::CmpIPredicate::eq,
+              address % target.lineBytes + rowBytes % target.lineBytes, 0);
+  Value isLarge = compare(b, arith::CmpIPredicate::sgt, movedBytes,
+                          target.lastLevelCacheBytes);
+  return rt::StreamedOp::create(
+      b, buffer.getType(), buffer,
+      b.createOrFold<arith::AndIOp>(isAligned, isLarge));
+}
+
+void cpu::setPrefetches(linalg::GenericOp stage,
+                        ArrayRef<Prefetch> prefetches) {
+  SmallVector<int64_t> numbers;
+  for (auto [input, firstPart, parts, ahead] : prefetches)
+    numbers.append({input, firstPart, parts, ahead});
+  if (!numbers.empty())
+    stage->setAttr(kPrefetchesAttr,
+                   DenseI64ArrayAttr::get(stage.getContext(), numbers));
+}
+
+SmallVector<Prefetch> cpu::getPrefetches(linalg::GenericOp stage) {
+  SmallVector<Prefetch> prefetches;
+  if (auto list = stage->getAttrOfType<DenseI64ArrayAttr>(kPrefetchesAttr))
+    for (ArrayRef<int64_t> rest = list; rest.size() >= 4;
+         rest = rest.drop_front(4))
+      if (rest[0] >= 0 && rest[0] < stage.getNumDpsInputs() &&
+          rest[2] <= kRowParts)
+        prefetches.push_back({rest[0], rest[1], rest[2], rest[3]});
+  return prefetches;
+}
+
+Value cpu::getStreamingCondition(Value buffer, const Target &target) {
+  int64_t line = target.lineBytes / getElementBytes(buffer.getType());
+  while (auto part = buffer.getDefiningOp<memref::SubViewOp>()) {
+    if (getKnownDivisor(part.getMixedOffsets().back()) % line != 0)
+      return {};
+    buffer = part.getSource();
+  }
+  auto streamed = buffer.getDefiningOp<rt::StreamedOp>();
+  return streamed ? streamed.getCondition() : Value();
+}

@@ -1,0 +1,62 @@
+//===- CacheHints.h - What to prefetch, and what to stream ------*- C++ -*-===//
+
+#ifndef SCULL_LIB_TARGET_CPU_CACHEHINTS_H
+#define SCULL_LIB_TARGET_CPU_CACHEHINTS_H
+
+#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Target/CPU/Partition.h"
+
+namespace mlir::scull::cpu {
+
+/// A row is prefetched in this many parts, which stages share among them.
+constexpr int64_t kRowParts = 16;
+
+/// A stage prefetches some parts of each row of an input, `ahead` elements on.
+struct Prefetch {
+  int64_t input, firstPart = 0, parts = kRowParts, ahead = 0;
+};
+
+/// None of this changes a result.
+class CacheHints {
+public:
+  CacheHints(ImplicitLocOpBuilder &builder, plan::SweepOp sweep,
+             const Partition &partition, const Target &target);
+
+  /// The sweep's operand at `index`, as an `rt.streamed` if it is a result that
+  /// could not stay in the cache anyway.
+  Value streamIfLarge(size_t index);
+
+  /// What `stage` prefetches of the next slice of the sweep's inputs. Otherwise
+  /// memory would idle in all stages but the first.
+  SmallVector<Prefetch> getPrefetches(linalg::GenericOp stage) const {
+    return prefetched.lookup(stage);
+  }
+  /// What the sweep's only stage prefetches of its own inputs.
+  SmallVector<Prefetch> getLookAhead(linalg::GenericOp stage) const;
+  void moveToNextSlice(MutableArrayRef<Size> offsets,
+                       ArrayRef<Size> extents) const;
+
+private:
+  bool isWorthPrefetching() const;
+  void assignPrefetches();
+
+  ImplicitLocOpBuilder &b;
+  plan::SweepOp sweep;
+  const Partition &partition;
+  const Target &target;
+  SmallVector<plan::SweepOperand> operands;
+  Size movedBytes = 0;
+  DenseMap<Operation *, SmallVector<Prefetch>> prefetched;
+  int64_t prefetchDim = 0;
+};
+
+/// These keep a stage's prefetches in its attribute `cpu.prefetches`.
+void setPrefetches(linalg::GenericOp stage, ArrayRef<Prefetch> prefetches);
+SmallVector<Prefetch> getPrefetches(linalg::GenericOp stage);
+
+/// Whether stores to `buffer` go around the cache, or null if they never do.
+Value getStreamingCondition(Value buffer, const Target &target);
+
+} // namespace mlir::scull::cpu
+
+#endif // SCULL_LIB_TARGET_CPU_CACHEHINTS_H

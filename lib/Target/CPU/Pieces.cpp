@@ -1,0 +1,241 @@
+//===- Pieces.cpp - Cut a stage where its masks change --------------------===//
+
+#include "Pieces.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/Matchers.h"
+
+#include <set>
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+
+/// Bound the code that one stage becomes.
+constexpr size_t kMaxPieces = 9;
+constexpr size_t kMaxOps = 2048;
+/// Less work than this does not repay compiling the pieces.
+constexpr int64_t kLeastElements = 256;
+
+namespace {
+/// An index as `base` + `constant` + the sum of each loop's index times its
+/// stride. `base` is what is known only at run time.
+struct Linear {
+  bool isInvariant() const {
+    return llvm::all_of(strides, [](Size stride) { return stride.is(0); });
+  }
+  Linear times(Size factor) const;
+
+  SmallVector<Size, 4> strides;
+  Size base;
+  int64_t constant = 0;
+};
+
+/// A condition that holds in a range of the domain along one loop.
+struct Window {
+  Value condition;
+  size_t loop;
+  int64_t begin, end;
+};
+
+class Splitter {
+public:
+  explicit Splitter(linalg::GenericOp stage)
+      : stage(stage), b(stage.getLoc(), stage), loops(getLoopSizes(b, stage)) {}
+
+  void run(ArrayRef<Size> origin, ArrayRef<Size> domain);
+
+private:
+  std::optional<Linear> analyze(Value index);
+  SmallVector<Window> findWindows(ArrayRef<Size> origin);
+  /// Builds the part of the stage that lies from `begins` to `ends`.
+  void buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
+                  ArrayRef<int64_t> begins, ArrayRef<int64_t> ends);
+  /// Folds the body, and makes inputs of the reads that need no mask.
+  void simplify();
+  Value readPlainly(ReadOp read);
+
+  linalg::GenericOp stage;
+  ImplicitLocOpBuilder b;
+  SmallVector<Size> loops;
+};
+} // namespace
+
+Linear Linear::times(Size factor) const {
+  Linear result = {llvm::map_to_vector<4>(strides, [&](Size stride) {
+    return stride.is(0) ? 0 : stride * factor;
+  })};
+  if (factor.isStatic())
+    result.constant = (constant * factor).getStatic();
+  Size rest = base + (factor.isStatic() ? 0 : constant);
+  result.base = rest.is(0) ? 0 : rest * factor;
+  return result;
+}
+
+std::optional<Linear> Splitter::analyze(Value index) {
+  Linear result = {SmallVector<Size, 4>(loops.size(), 0)};
+  Operation *op = index.getDefiningOp();
+  if (!index.getType().isIndex())
+    return std::nullopt;
+  if (std::optional<int64_t> constant = getConstantIntValue(index)) {
+    result.constant = *constant;
+  } else if (index.getParentBlock() != stage.getBody()) {
+    result.base = Size(b, index);
+  } else if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op)) {
+    result.strides[loop.getDim()] = 1;
+  } else {
+    if (!isa_and_nonnull<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
+      return std::nullopt;
+    std::optional<Linear> x = analyze(op->getOperand(0));
+    std::optional<Linear> y = analyze(op->getOperand(1));
+    if (!x || !y || (isa<arith::MulIOp>(op) && !y->isInvariant()))
+      return std::nullopt;
+    if (isa<arith::MulIOp>(op))
+      return x->times(y->base + y->constant);
+    Linear term = y->times(isa<arith::SubIOp>(op) ? -1 : 1);
+    for (size_t loop : llvm::seq(loops.size()))
+      result.strides[loop] = x->strides[loop] + term.strides[loop];
+    result.base = x->base + term.base;
+    result.constant = (Size(x->constant) + term.constant).getStatic();
+  }
+  return result;
+}
+
+SmallVector<Window> Splitter::findWindows(ArrayRef<Size> origin) {
+  constexpr int kSafeBits = 60;
+  SmallVector<Window> windows;
+  for (auto test : stage.getOps<arith::CmpIOp>()) {
+    std::optional<int64_t> size = getConstantIntValue(test.getRhs());
+    if (test.getPredicate() != arith::CmpIPredicate::ult || !size ||
+        !llvm::isUInt<kSafeBits>(*size))
+      continue;
+    std::optional<Linear> index = analyze(test.getLhs());
+    if (!index || !llvm::isInt<kSafeBits>(index->constant))
+      continue;
+    Size *unit =
+        llvm::find_if(index->strides, [](Size each) { return each.is(1); });
+    if (unit == index->strides.end())
+      continue;
+    size_t loop = unit - index->strides.begin();
+    *unit = 0;
+    if (index->isInvariant() && index->base.isSameAs(origin[loop]))
+      windows.push_back(
+          {test, loop, -index->constant, *size - index->constant});
+  }
+  return windows;
+}
+
+Value Splitter::readPlainly(ReadOp read) {
+  if (matchPattern(read.getMask(), m_Zero())) {
+    OpBuilder inside(read);
+    return arith::ConstantOp::create(inside, read.getLoc(),
+                                     b.getZeroAttr(read.getType()));
+  }
+  std::optional<Linear> index = matchPattern(read.getMask(), m_One())
+                                    ? analyze(read.getIndex())
+                                    : std::nullopt;
+  if (!index)
+    return {};
+  SmallVector<unsigned> used;
+  SmallVector<Size> sizes, strides;
+  for (auto [loop, stride] : llvm::enumerate(index->strides)) {
+    if (stride.is(0))
+      continue;
+    used.push_back(loop);
+    sizes.push_back(loops[loop]);
+    strides.push_back(stride);
+  }
+  Value view = memref::ReinterpretCastOp::create(
+      b, read.getSource(), (index->base + index->constant).toFoldResult(b),
+      toFoldResults(b, sizes), toFoldResults(b, strides));
+  return appendInput(stage, {view, AffineMap::getMultiDimMapWithTargets(
+                                       loops.size(), used, b.getContext())});
+}
+
+void Splitter::simplify() {
+  for (Operation &op : llvm::make_early_inc_range(*stage.getBody())) {
+    SmallVector<Value> results;
+    OpBuilder inside(&op);
+    // Folding could rewrite an accumulation past recognition.
+    if (auto read = dyn_cast<ReadOp>(op))
+      results = {readPlainly(read)};
+    else if (isa<arith::AndIOp, arith::SelectOp>(op) && !isAccumulation(op))
+      (void)inside.tryFold(&op, results);
+    if (!results.empty() && results.front())
+      op.replaceAllUsesWith(results);
+  }
+  eraseDeadOps(*stage.getBody());
+}
+
+void Splitter::buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
+                          ArrayRef<int64_t> begins, ArrayRef<int64_t> ends) {
+  SmallVector<Size> offsets(loops.size(), 0), extents(loops);
+  for (size_t loop : llvm::seq(loops.size())) {
+    if (begins[loop] == ends[loop])
+      continue;
+    // Arithmetic goes where the builder of its operands stands.
+    Size start(b, origin[loop].toFoldResult(b));
+    auto locate = [&](int64_t cut) {
+      return min(max(cut - start, 0), loops[loop]);
+    };
+    offsets[loop] = begins[loop] == 0 ? 0 : locate(begins[loop]);
+    // The minimum changes nothing, but shows a bound.
+    extents[loop] = min(locate(ends[loop]) - offsets[loop],
+                        min(loops[loop], ends[loop] - begins[loop]));
+  }
+  IRMapping values;
+  linalg::GenericOp piece = clonePart(b, stage, offsets, extents, values);
+  auto inside = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), piece.getBody());
+  for (auto [condition, loop, begin, end] : windows)
+    if (begins[loop] != ends[loop])
+      values.lookup(condition).replaceAllUsesWith(arith::ConstantIntOp::create(
+          inside, begin <= begins[loop] && ends[loop] <= end, 1));
+  Splitter(piece).simplify();
+}
+
+void Splitter::run(ArrayRef<Size> origin, ArrayRef<Size> domain) {
+  SmallVector<Window> windows = findWindows(origin);
+  size_t affordable =
+      std::min(kMaxPieces, kMaxOps / stage.getBody()->getOperations().size());
+  // A loop that is not cut has the one range from 0 to 0.
+  SmallVector<SmallVector<int64_t>> cuts(loops.size(), {0, 0});
+  bool isCut = false;
+  for (size_t loop : llvm::reverse(llvm::seq(loops.size()))) {
+    int64_t size = domain[loop].getStaticOr(0);
+    std::set<int64_t> places = {0, size};
+    for (const Window &window : windows)
+      if (window.loop == loop)
+        for (int64_t place : {window.begin, window.end})
+          places.insert(std::clamp<int64_t>(place, 0, size));
+    if (places.size() < 3 || places.size() - 1 > affordable)
+      continue;
+    affordable /= places.size() - 1;
+    cuts[loop].assign(places.begin(), places.end());
+    isCut = true;
+  }
+  if (!isCut)
+    return;
+  auto counts = llvm::map_to_vector(
+      cuts, [](ArrayRef<int64_t> places) { return std::ssize(places) - 1; });
+  for (int64_t number : llvm::seq(computeProduct(counts))) {
+    SmallVector<int64_t> begins, ends;
+    for (auto [places, index] :
+         llvm::zip_equal(cuts, delinearize(number, computeStrides(counts)))) {
+      begins.push_back(places[index]);
+      ends.push_back(places[index + 1]);
+    }
+    buildPiece(origin, windows, begins, ends);
+  }
+  stage.erase();
+}
+
+void cpu::cutIntoPieces(linalg::GenericOp stage, ArrayRef<Size> origin,
+                        ArrayRef<Size> domain) {
+  int64_t elements = 1;
+  for (Size size : domain)
+    elements =
+        std::min(elements * size.getStaticOr(kLeastElements), kLeastElements);
+  if (!stage.getOps<ReadOp>().empty() && elements >= kLeastElements)
+    Splitter(stage).run(origin, domain);
+}
