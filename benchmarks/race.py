@@ -31,6 +31,10 @@ class Row:
     extra_memory: dict[str, float] = field(default_factory=dict)
     errors: dict[str, list[float]] = field(default_factory=dict)
 
+    @property
+    def key(self) -> str:
+        return f"{self.name} ({self.group})"
+
     def get_seconds(self, system: str) -> float:
         return statistics.median(self.rounds.get(system, [math.nan]))
 

@@ -73,7 +73,9 @@ class Reference:
                 draws[name].append([take_sample(result) for result in results])
             if all(sample.size > 1 for sample in draws["exact"][0]):
                 break
-        stacked = {name: list(map(np.stack, zip(*each, strict=True))) for name, each in draws.items()}
+        stacked = {
+            name: list(map(np.stack, zip(*each, strict=True))) for name, each in draws.items()
+        }
         exact = stacked.pop("exact")
         epsilon = float(ml_dtypes.finfo(TYPES[case.dtype]).eps)
         ulps = [_rms(np.ldexp(epsilon / 2, np.frexp(x)[1]) * (x != 0)) for x in exact]

@@ -66,7 +66,7 @@ def format_times(rows: Sequence[Row]) -> Iterator[str]:
         lines.append(["geometric mean", *[""] * len(systems), f"**{mean:.2f}**"])
         yield format_table([f"{group} (µs)", *systems, "lead"], lines)
     yield "".join(
-        f"- {system} is absent from {row.name} ({row.group}): {reason}\n"
+        f"- {system} is absent from {row.key}: {reason}\n"
         for row in rows
         for system, reason in row.absent.items()
     )
@@ -78,7 +78,9 @@ def format_costs(rows: Sequence[Row]) -> Iterator[str]:
         [
             group,
             *(
-                format_number(1e3 * find_mean(row.first_call.get(name, math.nan) for row in members))
+                format_number(
+                    1e3 * find_mean(row.first_call.get(name, math.nan) for row in members)
+                )
                 for name in (WARM, *systems)
             ),
         ]
@@ -93,7 +95,7 @@ def format_costs(rows: Sequence[Row]) -> Iterator[str]:
     yield format_table(["peak memory beyond arguments and results (%)", *systems], memory)
     errors = (
         [
-            f"{row.name} ({row.group})",
+            row.key,
             *(", ".join(f"{error:.2f}" for error in row.errors[s]) for s in ("Scull", "eager")),
         ]
         for row in rows
@@ -109,7 +111,7 @@ def _judge_each(target: str, rows: Sequence[Row], offenders: Iterable[str]) -> I
 
 def judge_margin(rows: Sequence[Row], margin: float) -> Iterator[Verdict]:
     raced = [row for row in rows if not math.isnan(row.lead)]
-    behind = (f"{r.name} ({r.group}): {1 / r.lead:.2f}x" for r in raced if r.is_behind(margin))
+    behind = (f"{r.key}: {1 / r.lead:.2f}x" for r in raced if r.is_behind(margin))
     yield from _judge_each(f"no row is more than {margin:.0%} behind its best peer", raced, behind)
 
 
@@ -122,16 +124,16 @@ def judge_race(rows: Sequence[Row]) -> Iterator[Verdict]:
     if large := [row for row in rows if row.group.startswith("large")]:
         ratio = find_mean(row.over_floor for row in large)
         yield "the large rows are within 1.35x of the floor", f"{ratio:.2f}x", ratio <= 1.35
-    compiled = [row for row in rows if "XLA" in row.first_call]
-    yield from _judge_each(
-        "the first call takes no longer than XLA's",
-        compiled,
-        (
-            f"{row.name} ({row.group}): {row.first_call['Scull'] / row.first_call['XLA']:.2f}x"
-            for row in compiled
-            if row.first_call["Scull"] > row.first_call["XLA"]
-        ),
-    )
+    shares = {
+        row.key: row.first_call["Scull"] / row.first_call["XLA"]
+        for row in rows
+        if "XLA" in row.first_call
+    }
+    if shares:
+        mean = find_mean(shares.values())
+        yield "the first call takes no longer than XLA's", f"{mean:.2f}x", mean <= 1
+        later = [f"{key}: {share:.2f}x" for key, share in shares.items() if share > 1]
+        yield "nor does it in any single row", "; ".join(later) or "none is later", not later
     # That of a large row is mostly the call itself, on fresh pages.
     if short := [row for row in rows if row not in large]:
         warm = max(row.first_call[WARM] for row in short)
@@ -146,7 +148,7 @@ def judge_race(rows: Sequence[Row]) -> Iterator[Verdict]:
         "each error is at most twice eager's, or one ulp",
         rows,
         (
-            f"{row.name} ({row.group}): {ours:.2f} ulps against {theirs:.2f}"
+            f"{row.key}: {ours:.2f} ulps against {theirs:.2f}"
             for row in rows
             for ours, theirs in zip(row.errors["Scull"], row.errors["eager"], strict=True)
             if not ours <= max(2 * theirs, 1)

@@ -93,7 +93,7 @@ class Run:
             ([f"{s.name} ({s.group})", f"{s.two_threads:.2f}", str(s.tasks)] for s in speedups),
         )
         yield report.format_table(
-            ["", "time over that of 4096x4096"],
+            ["", "time over that of 8192x4096"],
             ([name, f"{ratio:.1f}"] for name, ratio in growth.items()),
         )
         yield report.format_verdicts(scaling.judge(speedups, growth))

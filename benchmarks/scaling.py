@@ -18,7 +18,8 @@ COMPUTE_HEAVY = {"bias_gelu_step", "softmax_loss_step", "gradient_penalty"}
 # How much slower than 1 a ratio of two times can look through noise alone.
 NOISE = 1.05
 GROWN_OPS = "add", "row_sum", "column_sum", "transpose", "softmax", "layer_norm_step"
-BASE = 4096, 4096
+# Four times the largest cache that Scull plans for, so that none of it is found there again.
+BASE = 8192, 4096
 
 
 class ScalingRunner(Runner):
@@ -66,8 +67,9 @@ def measure_growth(workers: list[Worker], cases: tuple[Case, Case], rounds: int)
 
 
 def judge(speedups: list[Speedup], growth: dict[str, float]) -> Iterator[Verdict]:
-    if speedups:
-        least = min(each.two_threads for each in speedups)
+    # A row of one task stays on the calling thread, so its ratio is only noise.
+    if shared := [each.two_threads for each in speedups if each.tasks > 1]:
+        least = min(shared)
         yield "two threads are never slower than one", f"{least:.2f}x", least * NOISE >= 1
     if heavy := [s for s in speedups if s.name in COMPUTE_HEAVY and "medium" in s.group]:
         least = min(each.two_threads for each in heavy)

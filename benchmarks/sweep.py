@@ -94,7 +94,9 @@ def _list_rows() -> Iterator[Case]:
 def _list_middle_axes() -> Iterator[Case]:
     for shape in (32, 256, 256), (2048, 3, 341), (171, 4099, 3), (2, 32768, 32), (32768, 8, 8):
         for name, function in ("sum", workloads.total), ("softmax", softmax):
-            yield Case("middle axes", f"{name} {_spell(shape)}", partial(function, axis=1), (shape,))
+            yield Case(
+                "middle axes", f"{name} {_spell(shape)}", partial(function, axis=1), (shape,)
+            )
 
 
 def _list_permutations() -> Iterator[Case]:

@@ -174,7 +174,9 @@ class Paddle(System):
             yield functools.partial(case.function, kind(self.paddle))
 
     def to_numpy(self, result: Any) -> Any:
-        return (result.astype("float32") if result.dtype == self.paddle.bfloat16 else result).numpy()
+        return (
+            result.astype("float32") if result.dtype == self.paddle.bfloat16 else result
+        ).numpy()
 
 
 SYSTEMS: dict[str, type[System]] = {

@@ -14,6 +14,7 @@ KEEP_MEMORY = {
 }
 # Long enough for the threads of the last worker to stop spinning.
 SETTLE_SECONDS = 0.02
+EXIT_SECONDS = 3
 
 
 class Failure(Exception):
@@ -25,7 +26,10 @@ def _serve(pipe: Connection, make: Callable[[], Any]) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     target = None
     while True:
-        method, arguments = pipe.recv()
+        try:
+            method, arguments = pipe.recv()
+        except EOFError:
+            return
         try:
             target = target or make()
             pipe.send((getattr(target, method)(*arguments), None))
@@ -70,6 +74,9 @@ class Worker:
 
     def close(self) -> None:
         if self._process:
+            # Given the time to end by itself, it leaves no semaphores behind.
+            self._pipe.close()
+            self._process.join(EXIT_SECONDS)
             self._process.kill()
             self._process.join()
             self._process = None

@@ -185,7 +185,9 @@ def full(shape: int | Sequence[int], fill_value: Array, dtype: object = None) ->
     value = lift(fill_value)
     narrow = DType.int32 if value.dtype is DType.int64 else DType.float32
     usual = narrow if value._weak else value.dtype
-    filled: Traced = broadcast_to(value._convert(usual if dtype is None else as_dtype(dtype)), shape)
+    filled: Traced = broadcast_to(
+        value._convert(usual if dtype is None else as_dtype(dtype)), shape
+    )
     return filled
 
 

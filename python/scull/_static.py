@@ -16,7 +16,9 @@ class StaticArguments:
         chosen = (positions,) if isinstance(positions, int) else positions
         return cls(
             tuple(
-                (i, repr(x), x) for i, x in enumerate(args) if i in chosen or i - len(args) in chosen
+                (i, repr(x), x)
+                for i, x in enumerate(args)
+                if i in chosen or i - len(args) in chosen
             )
         )
 

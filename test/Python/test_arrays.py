@@ -99,3 +99,12 @@ def test_a_donated_array_that_overlaps_another_is_left_alone():
     result = scull.jit(lambda a, b: a + b, donate_argnums=0)(x[1:], x[:-1])
     assert_array_equal(result, before[1:] + before[:-1])
     assert_array_equal(x, before)
+
+
+def test_a_donated_array_larger_than_the_cache_need_not_start_on_a_cache_line():
+    x = np.ones((1 << 24) + 16, "f4")
+    skip = 1 + -x.ctypes.data % 64 // 4
+    x = x[skip : skip + (1 << 24)]
+    doubled = scull.jit(lambda x: x * 2, donate_argnums=0)(x)
+    assert doubled is x
+    assert (doubled == 2).all()

@@ -11,6 +11,8 @@ using namespace mlir::scull::plan;
 /// themselves.
 constexpr int64_t kTinyBody = 12;
 constexpr int64_t kSmallBody = 48;
+/// Longer rows take more shuffles to unroll than they waste lanes.
+constexpr int64_t kUnrolledRow = 8;
 /// As `countWork` counts: one large input, and a little arithmetic.
 constexpr int64_t kJammedWork = 5;
 
@@ -125,7 +127,7 @@ SmallVector<unsigned> Scheduler::getLoopsOf(Indexed operand) const {
 /// A row that does not fill a vector is unrolled, and each lane takes a row.
 bool Scheduler::tryAcrossShortRows(ArrayRef<unsigned> leading) {
   if (leading.size() < 2 || !loops[laneLoop].isStatic() ||
-      getBound(laneLoop) >= schedule.lanes ||
+      getBound(laneLoop) >= std::min(schedule.lanes, kUnrolledRow + 1) ||
       getBound(leading[1]) < schedule.lanes)
     return false;
   schedule.copyLoop = laneLoop;

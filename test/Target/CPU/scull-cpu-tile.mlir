@@ -1,6 +1,6 @@
 // RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=buffers" --scull-cpu-tile=isa=avx2 \
 // RUN:   | FileCheck %s --implicit-check-not=plan. --implicit-check-not=rt.tasks \
-// RUN:       --implicit-check-not=cpu.streamed
+// RUN:       --implicit-check-not=rt.streamed
 
 !matrix = tensor<1024x512xf32>
 !huge = tensor<65536x1024xf32>
@@ -40,6 +40,7 @@ func.func @small(%x: tensor<64xf32>) -> tensor<f32> {
 
 // CHECK-LABEL: @unknown_size(
 // CHECK: rt.tasks %{{[0-9]+}}
+// CHECK: rt.streamed %{{.+}} if %{{[0-9]+}}
 func.func @unknown_size(%x: tensor<?xf32>) -> tensor<?xf32> {
   %0 = scull.neg %x : tensor<?xf32>
   return %0 : tensor<?xf32>
@@ -56,8 +57,19 @@ func.func @empty(%x: tensor<0x8xf32>) -> tensor<0x8xf32> {
 
 // CHECK-LABEL: @larger_than_the_cache(
 // CHECK: rt.tasks
-// CHECK: cpu.streamed = array<i64: 0>
+// CHECK: %[[OUT:.+]] = rt.streamed
+// CHECK: %[[PART:.+]] = memref.subview %[[OUT]]
+// CHECK: outs(%[[PART]] :
 func.func @larger_than_the_cache(%x: !huge) -> !huge {
   %0 = scull.neg %x : !huge
   return %0 : !huge
+}
+
+// A short row stays static beside a ?, so that it can be vectorised across.
+// CHECK-LABEL: @short_rows(
+// CHECK: rt.tasks
+// CHECK: linalg.generic {{.*}} ins(%{{[a-z0-9_]+}} : memref<?x3xf32
+func.func @short_rows(%x: tensor<?x3xf32>) -> tensor<?xf32> {
+  %0 = scull.rowwise_sum %x : (tensor<?x3xf32>) -> tensor<?xf32>
+  return %0 : tensor<?xf32>
 }

@@ -2,15 +2,16 @@
 // RUN:   | FileCheck %s --implicit-check-not=linalg. --implicit-check-not=vector.masked \
 // RUN:       --implicit-check-not=vector.gather --implicit-check-not=vector.scatter
 
-// Full vectors in the loop, and one masked tail after it.
+// Full vectors in the loop, and one tail after it. Masked stores are slow here.
 // CHECK-LABEL: @tail(
 // CHECK-SAME: %[[X:[a-z0-9_]+]]: memref<1003xf32>, %[[OUT:[a-z0-9_]+]]:
 // CHECK: scf.for
 // CHECK: vector.load %[[X]]
 // CHECK: vector.store %{{[a-z0-9_]+}}, %[[OUT]]
 // CHECK: {{^ *}}}
-// CHECK: vector.maskedload %[[X]][%{{[a-z0-9_]+}}], %[[MASK:[a-z0-9_]+]],
-// CHECK: vector.maskedstore %[[OUT]][%{{[a-z0-9_]+}}], %[[MASK]],
+// CHECK: vector.maskedload %[[X]][%c1000]
+// CHECK: vector.store %{{[0-9]+}}, %[[OUT]][%c1000] : {{.*}}, vector<2xf32>
+// CHECK: vector.store %{{[0-9]+}}, %[[OUT]][%c1002] : {{.*}}, vector<1xf32>
 func.func @tail(%x: memref<1003xf32>, %out: memref<1003xf32>) {
   linalg.negf ins(%x : memref<1003xf32>) outs(%out : memref<1003xf32>)
   return

@@ -18,6 +18,10 @@ func.func @requests(%a: index, %b: index, %holds: i1) {
   rt.launch @bare tasks %a scratch %b ()
   // CHECK-NEXT: rt.launch @kernel tasks %[[A]] scratch %[[B]] (%[[OUT]], %[[A]]) : memref<4xf32>, index
   rt.launch @kernel tasks %a scratch %b (%out, %a) : memref<4xf32>, index
+  // CHECK-NEXT: rt.launch @bare tasks %[[A]] cycles %[[A]] scratch %[[B]] ()
+  rt.launch @bare tasks %a cycles %a scratch %b ()
+  // CHECK-NEXT: rt.streamed %[[OUT]] if %[[HOLDS]] : memref<4xf32>
+  %streamed = rt.streamed %out if %holds : memref<4xf32>
   // CHECK-NEXT: rt.require %[[HOLDS]], "plain"{{$}}
   rt.require %holds, "plain"
   // CHECK-NEXT: rt.require %[[HOLDS]], "{} and {}" (%[[A]], %[[B]])

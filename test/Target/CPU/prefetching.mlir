@@ -1,0 +1,35 @@
+// Only a sweep that is larger than the cache prefetches.
+// RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=vectors" --split-input-file \
+// RUN:   | FileCheck %s
+
+// Each stage fetches a part of the next row.
+// CHECK-LABEL: @two_stages(
+// CHECK: scf.for
+// CHECK: memref.prefetch
+// CHECK: arith.addf
+// CHECK: memref.prefetch
+// CHECK: arith.subf
+!matrix = tensor<8192x4096xf32>
+func.func @two_stages(%x: !matrix) -> !matrix {
+  %sums = scull.rowwise_sum %x : (!matrix) -> tensor<8192xf32>
+  %0 = scull.sub %x, %sums axis = 0 : (!matrix, tensor<8192xf32>) -> !matrix
+  return %0 : !matrix
+}
+
+// -----
+
+// CHECK-LABEL: @one_stream(
+// CHECK: memref.prefetch
+func.func @one_stream(%x: tensor<33554432xf32>) -> tensor<f32> {
+  %0 = scull.l1_norm %x : (tensor<33554432xf32>) -> tensor<f32>
+  return %0 : tensor<f32>
+}
+
+// -----
+
+// CHECK-LABEL: @fits(
+// CHECK-NOT: memref.prefetch
+func.func @fits(%x: tensor<65536xf32>) -> tensor<f32> {
+  %0 = scull.l1_norm %x : (tensor<65536xf32>) -> tensor<f32>
+  return %0 : tensor<f32>
+}
