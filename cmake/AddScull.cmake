@@ -42,23 +42,23 @@ endfunction()
 
 function(scull_use_mlir target)
   target_precompile_headers(${target} REUSE_FROM ScullPrecompiled)
-  target_link_libraries(${target} PUBLIC ScullUpstream ${ARGN})
   add_dependencies(${target} scull-generated)
 endfunction()
 
+# Declares a part of the one library, which a plugin shares with its host.
 function(scull_library target)
-  cmake_parse_arguments(arg "" "" "LINKS" ${ARGN})
-  add_library(${target} STATIC ${arg_UNPARSED_ARGUMENTS})
-  scull_use_mlir(${target} ${arg_LINKS})
+  add_library(${target} OBJECT ${ARGN})
+  scull_use_mlir(${target})
+  target_sources(Scull PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
 function(scull_tool target)
-  cmake_parse_arguments(arg "" "" "LINKS" ${ARGN})
-  add_executable(${target} ${arg_UNPARSED_ARGUMENTS})
+  add_executable(${target} ${ARGN})
   # Position-independent like the libraries, or the header cannot be shared.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${target} PRIVATE -fPIC)
-  scull_use_mlir(${target} ${arg_LINKS})
+  target_link_libraries(${target} PRIVATE Scull)
+  scull_use_mlir(${target})
 endfunction()
 
 # Makes scull/`name`.inc, with a {"path", "text"} for each of the files, whose

@@ -1,4 +1,4 @@
-# Finds LLVM, MLIR and DLPack, and sets the flags that every target shares.
+# Finds LLVM, MLIR, lld and DLPack, and sets the flags that every target shares.
 
 find_program(SCULL_LLVM_CONFIG NAMES llvm-config-22 llvm-config)
 if(SCULL_LLVM_CONFIG)
@@ -8,6 +8,9 @@ endif()
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS ${llvm_prefix})
 find_package(Threads REQUIRED)
 find_path(SCULL_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+find_library(SCULL_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
+find_library(SCULL_LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
+set(SCULL_LLD_LIBRARIES ${SCULL_LLD_ELF} ${SCULL_LLD_COMMON} -l:libz.so.1 -l:libzstd.so.1)
 
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)

@@ -1,7 +1,22 @@
 add_subdirectory(Runtime)
+
+if(SCULL_STATIC_LLVM)
+  add_library(Scull STATIC $<TARGET_OBJECTS:ScullRuntime>)
+else()
+  add_library(Scull SHARED $<TARGET_OBJECTS:ScullRuntime>)
+  # The cache of compiled code is keyed by the build's id.
+  target_link_options(Scull PRIVATE
+    LINKER:-Bsymbolic-functions LINKER:--build-id=sha1 LINKER:--exclude-libs,ALL)
+endif()
+set_target_properties(Scull PROPERTIES
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_link_libraries(Scull PRIVATE ${SCULL_LLD_LIBRARIES}
+  PUBLIC $<BUILD_INTERFACE:ScullUpstream>)
+
 add_subdirectory(Simulator)
 
 scull_library(ScullSupport
+  Support/BuildId.cpp
   Support/OutputFile.cpp
   Support/Size.cpp
   Support/Text.cpp
@@ -23,8 +38,7 @@ scull_library(ScullDialects
   Dialect/Scull/IR/ShapeRule.cpp
   Dialect/Scull/IR/Shapes.cpp
   Dialect/Scull/IR/Windows.cpp
-  Dialect/XPU/IR/XPUDialect.cpp
-  LINKS ScullSupport)
+  Dialect/XPU/IR/XPUDialect.cpp)
 
 scull_library(ScullTransforms
   Dialect/Plan/Transforms/Bufferize.cpp
@@ -37,8 +51,7 @@ scull_library(ScullTransforms
   Dialect/Scull/Transforms/Inline.cpp
   Dialect/Scull/Transforms/RefineShapes.cpp
   Dialect/Scull/Transforms/Simplify.cpp
-  Dialect/Scull/Transforms/Tape.cpp
-  LINKS ScullDialects)
+  Dialect/Scull/Transforms/Tape.cpp)
 
 scull_library(ScullConversion
   Conversion/ExpandMath/ExpandMath.cpp
@@ -54,8 +67,7 @@ scull_library(ScullConversion
   Conversion/LinalgToPlan/SweepBuilder.cpp
   Conversion/LinalgToPlan/Windows.cpp
   Conversion/ScullToLinalg/Scalars.cpp
-  Conversion/ScullToLinalg/ScullToLinalg.cpp
-  LINKS ScullDialects)
+  Conversion/ScullToLinalg/ScullToLinalg.cpp)
 
 scull_library(ScullCPU
   Target/CPU/BlockSums.cpp
@@ -71,8 +83,7 @@ scull_library(ScullCPU
   Target/CPU/Target.cpp
   Target/CPU/Tile.cpp
   Target/CPU/ToLLVM.cpp
-  Target/CPU/Vectorize.cpp
-  LINKS ScullDialects)
+  Target/CPU/Vectorize.cpp)
 
 scull_embed(XPUSupportFiles ../include/scull/Target/XPU/Support
   scull-api.h scull-device.h scull-host.h)
@@ -96,16 +107,14 @@ scull_library(ScullXPU
   Target/XPU/Tile.cpp
   Target/XPU/TileSearch.cpp
   Target/XPU/VectorUnit.cpp
-  Target/XPU/Vectorize.cpp
-  LINKS ScullDialects)
+  Target/XPU/Vectorize.cpp)
 
 scull_library(ScullTensorIO
   TensorIO/Npy.cpp
   TensorIO/Print.cpp
   TensorIO/Safetensors.cpp
   TensorIO/Specs.cpp
-  TensorIO/Tensor.cpp
-  LINKS ScullRuntime ScullSupport)
+  TensorIO/Tensor.cpp)
 
 scull_library(ScullInterpreter
   Interpreter/Evaluator.cpp
@@ -113,18 +122,28 @@ scull_library(ScullInterpreter
   Interpreter/Interpreter.cpp
   Interpreter/Pointwise.cpp
   Interpreter/Real.cpp
-  Interpreter/Structural.cpp
-  LINKS ScullDialects ScullTensorIO)
+  Interpreter/Structural.cpp)
 
+scull_embed(ABIHeader ../include/scull/Runtime ABI.h)
 scull_library(ScullCompiler
+  Compiler/AOT/Artifact.cpp
+  Compiler/AOT/Header.cpp
+  Compiler/AOT/Link.cpp
+  Compiler/AOT/LoadedLibrary.cpp
+  Compiler/AOT/Machine.cpp
+  Compiler/AOT/Runtime.cpp
   Compiler/CodeGen.cpp
+  Compiler/Compile.cpp
   Compiler/Donation.cpp
   Compiler/Explain.cpp
   Compiler/JIT.cpp
   Compiler/Pipelines.cpp
+  Compiler/Plugins.cpp
+  Compiler/Profilers.cpp
   Compiler/Program.cpp
   Compiler/SizeHistory.cpp
+  Compiler/StageRunner.cpp
   Compiler/Trace.cpp
-  Compiler/XPU.cpp
-  LINKS ScullConversion ScullCPU ScullSimulator ScullTensorIO ScullTransforms
-        ScullXPU)
+  Compiler/Upstream.cpp
+  Compiler/XPU.cpp)
+add_dependencies(ScullCompiler scull-runtime-bitcode)

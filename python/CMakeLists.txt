@@ -7,12 +7,12 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
+  native/CompiledLibrary.cpp
   native/Dispatcher.cpp
   native/Host.cpp
   native/Module.cpp
   native/Signature.cpp)
-target_link_libraries(scull-python PRIVATE
-  ScullCompiler scull-compile-main scull-opt-main scull-run-main Python::NumPy)
+target_link_libraries(scull-python PRIVATE ScullTools Python::NumPy)
 # JAX and Triton bring their own LLVM, which must not meet ours.
 if(SCULL_STATIC_LLVM)
   target_link_options(scull-python PRIVATE LINKER:--exclude-libs,ALL)
@@ -22,7 +22,9 @@ target_link_options(scull-python PRIVATE LINKER:--build-id=sha1)
 set_target_properties(scull-python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scull)
-install(TARGETS scull-python LIBRARY DESTINATION scull)
+if(SKBUILD)
+  install(TARGETS scull-python LIBRARY DESTINATION scull)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scull/*)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scull)

@@ -4,12 +4,18 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(
-  ccache clang-22 cmake g++ libdlpack-dev libmlir-22-dev lld-22 llvm-22-dev
-  llvm-22-tools mlir-22-tools ninja-build
+  ccache clang-22 cmake g++ libdlpack-dev liblld-22-dev libmlir-22-dev lld-22
+  llvm-22-dev llvm-22-tools mlir-22-tools ninja-build
 )
+# For the runtime that libraries for the other architecture hold.
+if [[ $(uname -m) == x86_64 ]]; then
+  build_packages+=(libstdc++-12-dev-arm64-cross)
+else
+  build_packages+=(libstdc++-12-dev-amd64-cross)
+fi
 test_packages=(
   clang-format-22 clang-tidy-22 git libclang-rt-22-dev libgtest-dev make
-  python3-dev python3-venv
+  python3-dev python3-venv qemu-user
 )
 
 # Progress goes to standard error, so that standard output is the program's.

@@ -1,10 +1,36 @@
 find_package(Python3 COMPONENTS Interpreter)
 
 add_custom_target(scull-test-tools DEPENDS
-  scull-compile scull-fuzz scull-opt scull-run scull-xpu-sim)
+  scull-compile scull-fuzz scull-lsp-server scull-opt scull-run scull-xpu-sim)
 if(SCULL_BUILD_PYTHON)
   add_dependencies(scull-test-tools scull-python)
 endif()
+
+add_library(scull-faulty-plugin MODULE EXCLUDE_FROM_ALL Plugins/Faulty.cpp)
+target_link_libraries(scull-faulty-plugin PRIVATE Scull)
+scull_use_mlir(scull-faulty-plugin)
+add_dependencies(scull-test-tools scull-faulty-plugin)
+
+# Tests build these themselves. This only tells clang-tidy how.
+set(examples ${PROJECT_SOURCE_DIR}/examples/sdk)
+add_library(ScullLinted OBJECT EXCLUDE_FROM_ALL
+  ${examples}/deploy/train.c
+  ${examples}/embed/embed.cpp
+  ${examples}/op/Softplus.cpp
+  ${examples}/pass/LowerSigmoid.cpp
+  ${PROJECT_SOURCE_DIR}/benchmarks/floor.c
+  AOT/Inputs/driver.c)
+target_include_directories(ScullLinted SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+set(LLVM_TARGET_DEFINITIONS ${examples}/op/Softplus.td)
+mlir_tablegen(Dialect.h.inc -gen-dialect-decls -dialect=demo)
+mlir_tablegen(Dialect.cpp.inc -gen-dialect-defs -dialect=demo)
+mlir_tablegen(Ops.h.inc -gen-op-decls)
+mlir_tablegen(Ops.cpp.inc -gen-op-defs)
+add_custom_command(OUTPUT step.h
+  COMMAND scull-compile ${examples}/deploy/step.mlir --grad=0 -o step.o
+  DEPENDS scull-compile ${examples}/deploy/step.mlir)
+add_custom_target(scull-example-headers DEPENDS step.h ${TABLEGEN_OUTPUT})
+add_dependencies(scull-test-tools scull-example-headers)
 
 find_package(GTest CONFIG QUIET)
 if(GTest_FOUND)

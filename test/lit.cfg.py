@@ -1,6 +1,7 @@
 # ruff: noqa: F821 (lit defines `config`)
 import os
 import platform
+import shutil
 import sys
 from pathlib import Path
 
@@ -30,10 +31,17 @@ config.substitutions += [
     ("%root", str(here.parent)),
     ("%check-entry", f"bash {here}/Inputs/check-entry.sh %s"),
     ("%programs", str(here / "Inputs/programs.mlir")),
+    ("%build", config.build),
+    ("%faulty-file", f"{config.build}/test/libscull-faulty-plugin.so"),
+    ("%faulty", f"--plugin={config.build}/test/libscull-faulty-plugin.so"),
     ("%fails", f"bash {here}/Inputs/fails.sh"),
 ]
 
 config.available_features.add(platform.machine())
+if config.has_aarch64_runtime:
+    config.available_features.add("aarch64-runtime")
+if shutil.which("qemu-aarch64"):
+    config.available_features.add("qemu")
 if config.has_package:
     config.available_features.add("python-package")
 if config.is_sanitized:

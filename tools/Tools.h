@@ -11,6 +11,7 @@ namespace mlir::scull {
 
 /// Each takes over the process's options and signals, as `main` may.
 int compileMain(int argc, char **argv);
+int lspServerMain(int argc, char **argv);
 int optMain(int argc, char **argv);
 int runMain(int argc, char **argv);
 

@@ -58,8 +58,7 @@ def run_linters(build: Path) -> list[bool]:
         )
         tidied = pool.map(
             run_quietly,
-            [[*tidy, "-p", str(build), path] for path in find_sources(".cpp")]
-            + [[*tidy, path, "--"] for path in find_sources(".c")],
+            [[*tidy, "-p", str(build), path] for path in find_sources(".c", ".cpp")],
         )
         return [*others, all(list(tidied))]
 

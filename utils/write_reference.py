@@ -1,4 +1,4 @@
-"""Writes docs/ops.md and docs/passes.md from the ODS files."""
+"""Writes docs/ops.md and docs/passes.md from the ODS files and the passes' tests."""
 
 import argparse
 import json
@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from pass_examples import run_example
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "<!-- Written by utils/write_reference.py from the .td files. Edit those, then run it. -->"
@@ -267,17 +269,23 @@ def describe_option(option: Record) -> list[str]:
     return [f"`{option['argument']}`", f"`{default}`" if default else "", option["description"]]
 
 
-def write_pass(record: Record) -> Iterator[str]:
+def write_pass(record: Record, build: Path) -> Iterator[str]:
     flag = record["argument"]
     yield f"### `--{flag}`"
-    tests = [path.relative_to(ROOT) for path in sorted(ROOT.glob(f"test/**/{flag}.mlir"))]
-    yield record["summary"] + "." + "".join(f" See [its test](../{test})." for test in tests)
+    (test,) = ROOT.glob(f"test/**/{flag}.mlir")
+    yield record["summary"] + "."
     yield record.description
     if options := [describe_option(record.follow(option)) for option in record["options"]]:
         yield table(["Option", "Default", "Meaning"], options)
+    before, after = run_example(test, flag, build)
+    if before == after:
+        sys.exit(f"error: --{flag} does not change the example in {test}")
+    link = f'<a href="../{test.relative_to(ROOT)}">its test</a>'
+    yield f"<details><summary>Before and after, from {link}</summary>"
+    yield from (f"```mlir\n{before}\n```", "becomes", f"```mlir\n{after}\n```", "</details>")
 
 
-def write_passes() -> Iterator[str]:
+def write_passes(build: Path) -> Iterator[str]:
     yield from ["# Passes", NOTICE, PASSES_INTRODUCTION]
     files = {
         str(path.parent.relative_to(ROOT / "include/scull")).removesuffix("/Transforms"): path
@@ -287,17 +295,21 @@ def write_passes() -> Iterator[str]:
         # Each file opens with a line on its job.
         yield "## " + files[folder].read_text().splitlines()[0].strip("/ .")
         for record in read_records(files[folder], "PassBase"):
-            yield from write_pass(record)
+            yield from write_pass(record, build)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if stale")
-    check = parser.parse_args().check
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
+    options = parser.parse_args()
     status = 0
-    for name, blocks in [("docs/ops.md", write_ops()), ("docs/passes.md", write_passes())]:
+    for name, blocks in [
+        ("docs/ops.md", write_ops()),
+        ("docs/passes.md", write_passes(options.build)),
+    ]:
         path, text = ROOT / name, "\n\n".join(filter(None, blocks)) + "\n"
-        if not check:
+        if not options.check:
             path.write_text(text)
         elif not path.exists() or path.read_text() != text:
             print(f"error: {name} is stale: run utils/write_reference.py", file=sys.stderr)

@@ -20,4 +20,8 @@ scull_passes(Conversion Conversion)
 scull_passes(Target/CPU CPU)
 scull_passes(Target/XPU XPU)
 
+set(SCULL_SHARES_LLVM 1)
+if(SCULL_STATIC_LLVM)
+  set(SCULL_SHARES_LLVM 0)
+endif()
 configure_file(Version.h.in Version.h)

@@ -3,12 +3,13 @@
 #include "scull/Compiler/Explain.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Partition.h"
 #include "scull/Target/XPU/Summary.h"
+#include "scull/TensorIO/Types.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -21,8 +22,8 @@ static int64_t getBytes(Value tensor) {
 }
 
 /// How much `sweep` reads of each tensor, which counts once at most.
-static DenseMap<Value, int64_t> getBytesRead(SweepOp sweep) {
-  DenseMap<Value, int64_t> read;
+static llvm::MapVector<Value, int64_t> getBytesRead(SweepOp sweep) {
+  llvm::MapVector<Value, int64_t> read;
   auto add = [&](Value part) {
     int64_t &bytes = read[getViewBase(part)];
     bytes = std::min(bytes + getBytes(part), getBytes(getViewBase(part)));
@@ -87,17 +88,37 @@ static int64_t getMinimumBytes(func::FuncOp function) {
   return bytes;
 }
 
+static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
+  llvm::MapVector<Value, Explanation::Storage> tensors;
+  auto get = [&](Value part) -> Explanation::Storage & {
+    return tensors[getViewBase(part)];
+  };
+  auto name = [&](Value value, StringRef role, size_t number) {
+    get(value).roles.push_back(llvm::formatv("{0} {1}", role, number));
+    get(value).spec = toSpec(value.getType());
+  };
+  for (BlockArgument argument : function.getArguments())
+    name(argument, "argument", argument.getArgNumber());
+  for (auto [number, sweep] : llvm::enumerate(function.getOps<SweepOp>())) {
+    for (auto [tensor, bytes] : getBytesRead(sweep))
+      get(tensor).readers.push_back(number);
+    for (Value result : sweep.getResults())
+      get(result).writer = number;
+  }
+  for (auto &[value, tensor] : tensors)
+    tensor.spec = toSpec(value.getType());
+  for (OpOperand &result : function.front().getTerminator()->getOpOperands())
+    name(result.get(), "result", result.getOperandNumber());
+  auto all = llvm::make_second_range(tensors);
+  return {all.begin(), all.end()};
+}
+
 FailureOr<Explanation> Explanation::create(Program program,
                                            std::optional<xpu::Target> device) {
   ModuleOp module = program.getModule();
-  size_t done = 0;
-  auto runUpTo = [&](StringRef last) {
-    ArrayRef<Stage> stages = llvm::cantFail(
-        getStagesUpTo(device ? Backend::XPU : Backend::CPU, last));
-    return runStages(module, stages, {.arch = device ? device->arch.str() : ""},
-                     std::exchange(done, stages.size()));
-  };
-  if (failed(runUpTo("plan")))
+  StageRunner stages(module, device ? Backend::XPU : Backend::CPU,
+                     {.arch = device ? device->arch.str() : ""});
+  if (failed(stages.runUpTo("plan")))
     return failure();
   func::FuncOp function = program.getTensorFunction();
   Location nowhere = UnknownLoc::get(module.getContext());
@@ -114,9 +135,10 @@ FailureOr<Explanation> Explanation::create(Program program,
   Explanation explanation;
   for (auto sweep : function.getOps<SweepOp>())
     explanation.kernels.push_back(describe(sweep));
+  explanation.tensors = listTensors(function);
   explanation.bytesMinimum = getMinimumBytes(function);
 
-  if (device && failed(runUpTo("scalars")))
+  if (device && failed(stages.runUpTo("scalars")))
     return failure();
   for (auto [kernel, sweep] :
        llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
@@ -126,7 +148,7 @@ FailureOr<Explanation> Explanation::create(Program program,
       addTasks(kernel, sweep, cpu::Target::getHost());
     explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
   }
-  if (failed(runUpTo("kernels")))
+  if (failed(stages.runUpTo("kernels")))
     return failure();
   module.walk([&](rt::ArenaOp arena) {
     explanation.temporaryBytes =
@@ -161,6 +183,55 @@ void Explanation::print(raw_ostream &out) const {
     out << llvm::formatv(" ({0:F2}x)", static_cast<double>(bytesMoved) /
                                            static_cast<double>(bytesMinimum));
   out << "\ntemporaries take " << formatBytes(temporaryBytes) << '\n';
+}
+
+/// A Graphviz label with each line aligned left.
+static std::string toLabel(ArrayRef<std::string> lines) {
+  std::string label = "\"";
+  for (const std::string &line : lines) {
+    for (char c : line)
+      label += c == '&'                ? "&amp;"
+               : c == '"' || c == '\\' ? std::string{'\\', c}
+                                       : std::string(1, c);
+    label += "\\l";
+  }
+  return label + '"';
+}
+
+void Explanation::printGraph(raw_ostream &out) const {
+  constexpr size_t kMaxSources = 12;
+  out << "digraph kernels {\n  node [fontname=Helvetica, fontsize=10];\n";
+  for (auto [index, kernel] : llvm::enumerate(kernels)) {
+    std::vector<std::string> lines = {
+        llvm::formatv("kernel {0}: {1} over {2}", index,
+                      countOf(kernel.stages, "stage"),
+                      formatShape(kernel.domain)),
+        llvm::formatv("reads {0}, writes {1}", formatBytes(kernel.bytesRead),
+                      formatBytes(kernel.bytesWritten))};
+    llvm::append_range(lines, ArrayRef(kernel.sources).take_front(kMaxSources));
+    if (kernel.sources.size() > kMaxSources)
+      lines.push_back(
+          llvm::formatv("and {0} more", kernel.sources.size() - kMaxSources));
+    for (const std::string &split : kernel.splits)
+      lines.push_back("not merged with " + split);
+    out << llvm::formatv("  kernel{0} [shape=box, style=filled, "
+                         "fillcolor=lightblue, label={1}];\n",
+                         index, toLabel(lines));
+  }
+  for (auto [index, tensor] : llvm::enumerate(tensors)) {
+    std::string role = !tensor.roles.empty() ? llvm::join(tensor.roles, ", ")
+                       : tensor.writer       ? "temporary"
+                                             : "constant";
+    out << llvm::formatv("  tensor{0} [label=\"{1}\\n{2}\"{3}];\n", index, role,
+                         tensor.spec.str(),
+                         tensor.roles.empty() ? ", style=dashed" : "");
+    if (tensor.writer)
+      out << llvm::formatv("  kernel{0} -> tensor{1};\n", *tensor.writer,
+                           index);
+    for (size_t reader : tensor.readers)
+      out << llvm::formatv("  tensor{0} -> kernel{1};\n", index, reader);
+  }
+  out << "}\n";
 }
 
 json::Value Explanation::toJSON() const {

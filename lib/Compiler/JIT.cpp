@@ -3,9 +3,9 @@
 #include "scull/Compiler/JIT.h"
 
 #include "CodeGen.h"
-#include "mlir/Target/LLVMIR/Export.h"
-#include "scull/Compiler/Pipelines.h"
+#include "Profilers.h"
 #include "scull/Runtime/Compiled.h"
+#include "scull/Support/BuildId.h"
 #include "scull/Target/CPU/Target.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -24,48 +24,45 @@ struct CompiledFunction::State {
   std::vector<Donation> donations;
 };
 
-namespace {
-/// A program as LLVM IR.
-struct HostModule {
-  static FailureOr<HostModule> create(const Program &program);
-
-  std::unique_ptr<llvm::LLVMContext> context;
-  std::unique_ptr<llvm::Module> module;
-  std::vector<Donation> donations;
-};
-} // namespace
-
-static LogicalResult report(const Program &program, llvm::Error error) {
-  return emitError(UnknownLoc::get(program.getModule().getContext()),
-                   llvm::toString(std::move(error)));
+static std::string getHostFeatures() {
+  std::vector<std::string> features;
+  for (const auto &feature : llvm::sys::getHostCPUFeatures())
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  llvm::sort(features);
+  return llvm::join(features, ",");
 }
 
-FailureOr<HostModule> HostModule::create(const Program &program) {
-  ArrayRef<Stage> planning =
-      llvm::cantFail(getStagesUpTo(Backend::CPU, "plan"));
-  if (failed(runStages(program.getModule(), planning)))
+/// Gives the contents of a file of `type`, and fills `donations`.
+static FailureOr<std::string> compileForHost(const Program &program,
+                                             llvm::CodeGenFileType type,
+                                             std::vector<Donation> &donations) {
+  // Making one takes a tenth of a small compile.
+  static thread_local std::unique_ptr<llvm::TargetMachine> machine;
+  if (!machine &&
+      failed(program.report(
+          createMachine(llvm::Triple(llvm::sys::getProcessTriple()),
+                        llvm::sys::getHostCPUName(), getHostFeatures())
+              .moveInto(machine))))
     return failure();
-  HostModule host = {std::make_unique<llvm::LLVMContext>()};
-  if (func::FuncOp planned = program.getTensorFunction();
-      planned && planned.getBody().hasOneBlock())
-    host.donations = findDonations(planned);
-  if (failed(runStages(program.getModule(), getStages(Backend::CPU), {},
-                       planning.size())))
+  FailureOr<LLVMProgram> lowered =
+      LLVMProgram::create(program, "host", *machine);
+  if (failed(lowered))
     return failure();
-  host.context->setDiscardValueNames(true);
-  host.module =
-      translateModuleToLLVMIR(program.getModule(), *host.context, "scull");
-  if (!host.module)
-    return failure();
-  return host;
+  donations = std::move(lowered->donations);
+  llvm::Expected<std::string> file = lowered->emit(*machine, type);
+  if (!file)
+    return program.report(file.takeError());
+  return std::move(*file);
 }
 
 static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
-  initializeHostTarget();
+  initializeTargets();
   auto jit =
       orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
   if (!jit)
     return jit;
+  if (llvm::Error error = announceKernels(**jit))
+    return error;
   orc::SymbolMap runtime;
   auto define = [&](StringRef name, auto *function) {
     runtime[(*jit)->mangleAndIntern(name)] = orc::ExecutorSymbolDef::fromPtr(
@@ -92,27 +89,22 @@ FailureOr<CompiledFunction> CompiledFunction::compile(Program program) {
 /// The bytes are the count of the donations, the donations, and an object file.
 FailureOr<std::string>
 CompiledFunction::compileToBytes(const Program &program) {
-  FailureOr<HostModule> host = HostModule::create(program);
-  if (failed(host))
+  std::vector<Donation> donations;
+  FailureOr<std::string> object =
+      compileForHost(program, llvm::CodeGenFileType::ObjectFile, donations);
+  if (failed(object))
     return failure();
-  auto object = generateCode(*host->module, llvm::CodeGenFileType::ObjectFile);
-  if (!object)
-    return report(program, object.takeError());
-  size_t count = host->donations.size();
+  size_t count = donations.size();
   std::string bytes(reinterpret_cast<const char *>(&count), sizeof(count));
-  bytes.append(reinterpret_cast<const char *>(host->donations.data()),
+  bytes.append(reinterpret_cast<const char *>(donations.data()),
                count * sizeof(Donation));
   return bytes.append(*object);
 }
 
 std::string CompiledFunction::describeHost() {
-  std::vector<std::string> parts;
-  for (const auto &feature : llvm::sys::getHostCPUFeatures())
-    if (feature.second)
-      parts.push_back(feature.first().str());
-  llvm::sort(parts);
-  return llvm::formatv("{0} {1} {2} {3}", llvm::sys::getProcessTriple(),
-                       llvm::sys::getHostCPUName(), llvm::join(parts, ","),
+  return llvm::formatv("{0} {1} {2} {3} {4}", getBuildId(),
+                       llvm::sys::getProcessTriple(),
+                       llvm::sys::getHostCPUName(), getHostFeatures(),
                        cpu::Target::getHost().lastLevelCacheBytes);
 }
 
@@ -135,10 +127,10 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
   if (llvm::Error error =
           link(bytes.drop_front(sizeof(count) + donations.size()))
               .moveInto(state->jit))
-    return report(program, std::move(error));
+    return program.report(std::move(error));
   auto entry = state->jit->lookup(cpu::getEntrySymbol(program.getName()));
   if (!entry)
-    return report(program, entry.takeError());
+    return program.report(entry.takeError());
 
   state->arguments = program.getArguments();
   state->results = program.getResults();
@@ -155,27 +147,20 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
 
 llvm::Expected<std::vector<Tensor>>
 CompiledFunction::operator()(ArrayRef<Tensor> inputs) const {
-  auto arguments =
-      llvm::map_to_vector(inputs, std::mem_fn(&Tensor::getDLTensor));
-  SmallVector<DLManagedTensor *> outputs(state->results.size());
-  if (llvm::Error error =
-          toError(scullCall(&state->function, arguments.data(),
-                            static_cast<int32_t>(inputs.size()), outputs.data(),
-                            static_cast<int32_t>(outputs.size()))))
-    return error;
-  std::vector<Tensor> results;
-  for (auto [spec, output] : llvm::zip_equal(state->results, outputs))
-    results.emplace_back(spec.element, output);
-  return results;
+  return callWithTensors(
+      inputs, state->results,
+      [&](ArrayRef<DLTensor> arguments, DLManagedTensor **results) {
+        return toError(scullCall(&state->function, arguments.data(),
+                                 std::ssize(arguments), results,
+                                 state->function.numResults));
+      });
 }
 
 LogicalResult scull::printAssembly(Program program, raw_ostream &out) {
-  FailureOr<HostModule> host = HostModule::create(program);
-  if (failed(host))
-    return failure();
-  auto text = generateCode(*host->module, llvm::CodeGenFileType::AssemblyFile);
-  if (!text)
-    return report(program, text.takeError());
-  out << *text;
-  return success();
+  std::vector<Donation> donations;
+  FailureOr<std::string> text =
+      compileForHost(program, llvm::CodeGenFileType::AssemblyFile, donations);
+  if (succeeded(text))
+    out << *text;
+  return text;
 }

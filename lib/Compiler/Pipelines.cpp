@@ -16,6 +16,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
+#include "scull/Compiler/Plugins.h"
 #include "scull/Conversion/Passes.h"
 #include "scull/Dialect/Plan/IR/Plan.h"
 #include "scull/Dialect/Plan/Transforms/Passes.h"
@@ -23,7 +24,6 @@
 #include "scull/Dialect/RT/Transforms/Passes.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Dialect/Scull/Transforms/Passes.h"
-#include "scull/Support/OutputFile.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Passes.h"
 #include "scull/Target/XPU/Passes.h"
@@ -39,7 +39,9 @@ static OpPassManager &onFunctions(OpPassManager &passes) {
 static void addInputStage(OpPassManager &passes, const PipelineOptions &) {
   passes.addPass(createScullDifferentiatePass());
   passes.addPass(createScullInlinePass());
-  onFunctions(passes).addPass(createScullRefineShapesPass());
+  OpPassManager &functions = onFunctions(passes);
+  functions.addPass(createScullDecomposeExternalPass());
+  functions.addPass(createScullRefineShapesPass());
 }
 
 static void addPrimitivesStage(OpPassManager &passes, const PipelineOptions &) {
@@ -220,28 +222,11 @@ llvm::Expected<ArrayRef<Stage>> scull::getStagesUpTo(Backend backend,
   return stages.take_front(found - names.begin() + 1);
 }
 
-static llvm::Error dump(ModuleOp module, StringRef folder, size_t number,
-                        const Stage &stage) {
-  SourceFile file = {llvm::formatv("{0}-{1}.mlir", number, stage.name)};
-  llvm::raw_string_ostream(file.text) << module << '\n';
-  return writeFiles(folder, file);
-}
-
-LogicalResult scull::runStages(ModuleOp module, ArrayRef<Stage> stages,
-                               const PipelineOptions &options, size_t done) {
-  StringRef folder = std::getenv("SCULL_DUMP_DIR");
-  for (auto [number, stage] : llvm::drop_begin(llvm::enumerate(stages), done)) {
-    PassManager passes(module.getContext());
-    passes.enableVerifier(!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty());
-    stage.addPasses(passes, options);
-    if (failed(passes.run(module)))
-      return failure();
-    if (!folder.empty())
-      if (llvm::Error error = dump(module, folder, number, stage))
-        return emitError(UnknownLoc::get(module.getContext()),
-                         llvm::toString(std::move(error)));
-  }
-  return success();
+void scull::addStage(OpPassManager &passes, Backend backend, const Stage &stage,
+                     const PipelineOptions &options) {
+  stage.addPasses(passes, options);
+  if (options.isExtended)
+    addExtensions(passes, backend, stage.name);
 }
 
 void scull::registerDialects(DialectRegistry &registry) {
@@ -253,6 +238,7 @@ void scull::registerDialects(DialectRegistry &registry) {
                   ub::UBDialect, vector::VectorDialect>();
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+  getPluginDialects().appendTo(registry);
 }
 
 namespace {
@@ -291,7 +277,7 @@ static void registerPipeline(StringRef name, StringRef description) {
         if (!stages)
           return fail(llvm::toString(stages.takeError()));
         for (const Stage &stage : *stages)
-          stage.addPasses(passes, options.get());
+          addStage(passes, Options::kBackend, stage, options.get());
         return success();
       },
       [](function_ref<void(const mlir::detail::PassOptions &)> describe) {

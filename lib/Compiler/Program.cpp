@@ -4,7 +4,7 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
-#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Expr.h"
@@ -27,11 +27,15 @@ scull::readSource(StringRef path) {
                      buffer.getError().message());
   if (isBytecode(**buffer))
     return std::move(*buffer);
-  StringRef name = (*buffer)->getBufferIdentifier();
-  StringRef text = (*buffer)->getBuffer();
+  return copySource(**buffer);
+}
+
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+scull::copySource(llvm::MemoryBufferRef source) {
+  StringRef name = source.getBufferIdentifier(), text = source.getBuffer();
   if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
     return makeError("cannot read '{0}': it is UTF-16, so save it as UTF-8",
-                     path);
+                     name);
   text.consume_front("\xEF\xBB\xBF");
   if (std::optional<size_t> at = findExcessNesting(text))
     return makeError("{0}:{1}: brackets nest deeper than the limit of {2}",
@@ -162,10 +166,19 @@ FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
   if (!gradients.empty() && failed(appendGradients(*entry, gradients)))
     return failure();
   Program program(std::move(module), getSourceName(*entry).str());
+  // What is added to the stage runs later, so that the reference can check it.
   if (failed(
-          runStages(program.getModule(), getStages(Backend::CPU).take_front())))
+          StageRunner(program.getModule(), Backend::CPU, {.isExtended = false})
+              .runUpTo("input")))
     return failure();
   return program;
+}
+
+LogicalResult Program::report(llvm::Error error) const {
+  if (!error)
+    return success();
+  return emitError(UnknownLoc::get(getModule().getContext()),
+                   llvm::toString(std::move(error)));
 }
 
 func::FuncOp Program::getTensorFunction() const {
@@ -189,12 +202,24 @@ SmallVector<TensorSpec> Program::getResults() const {
 }
 
 LogicalResult Program::specialize(ArrayRef<TensorSpec> arguments) {
+  SmallVector<TensorSpec> wanted = getArguments();
+  if (arguments.size() > wanted.size())
+    return report(makeError("@{0} takes {1}, but there are {2}", name,
+                            countOf(std::ssize(wanted), "argument"),
+                            countOf(std::ssize(arguments), "shape")));
+  for (auto [index, spec] : llvm::enumerate(arguments))
+    if (!spec.fits(wanted[index]))
+      return report(makeError("argument {0} of @{1} is {2}, not {3}", index,
+                              name, wanted[index].str(), spec.str()));
   func::FuncOp function = getTensorFunction();
   if (!function || !plan::needsPlanning(function))
     return success();
-  for (auto [argument, spec] :
-       llvm::zip_equal(function.getArguments(), arguments))
-    refineType(argument, spec.shape);
+  for (auto [argument, spec] : llvm::zip(function.getArguments(), arguments)) {
+    SmallVector<int64_t> shape = spec.shape;
+    for (int64_t &size : shape)
+      size = size < 0 ? ShapedType::kDynamic : size;
+    refineType(argument, shape);
+  }
   return refineShapes(function);
 }
 
@@ -255,8 +280,20 @@ LogicalResult Program::specializeOnOnes(ArrayRef<TensorSpec> arguments) {
   return refineShapes(function);
 }
 
-LogicalResult scull::withProgram(StringRef path, std::optional<StringRef> entry,
-                                 ArrayRef<int64_t> gradients,
+FailureOr<Program> scull::parseProgram(llvm::SourceMgr &sources,
+                                       MLIRContext &context,
+                                       const EntryOptions &entry) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.printOpOnDiagnostic(false);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    return failure();
+  return Program::create(std::move(module), entry.name, entry.gradients);
+}
+
+LogicalResult scull::withProgram(StringRef path, const EntryOptions &entry,
                                  function_ref<LogicalResult(Program)> use) {
   auto source = readSource(path);
   if (!source)
@@ -264,24 +301,19 @@ LogicalResult scull::withProgram(StringRef path, std::optional<StringRef> entry,
   if (isBytecode(**source))
     return reportError(makeError(
         "'{0}' is MLIR bytecode; scull-opt can turn it into text", path));
-  DialectRegistry registry;
-  registerDialects(registry);
-  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.printOpOnDiagnostic(false);
+  MLIRContext context(MLIRContext::Threading::DISABLED);
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(*source), SMLoc());
   SourceMgrDiagnosticHandler withSource(sources, &context);
   ScopedDiagnosticHandler withoutSource(&context, [](Diagnostic &diagnostic) {
     if (!isa<UnknownLoc>(diagnostic.getLocation()))
       return failure();
-    (void)reportError(makeError("{0}", diagnostic.str()));
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
+      (void)reportError(makeError("{0}", diagnostic.str()));
+    else
+      reportNote(diagnostic.str());
     return success();
   });
-
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
-  if (!module)
-    return failure();
-  FailureOr<Program> program =
-      Program::create(std::move(module), entry, gradients);
+  FailureOr<Program> program = parseProgram(sources, context, entry);
   return failed(program) ? failure() : use(std::move(*program));
 }

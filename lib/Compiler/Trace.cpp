@@ -37,6 +37,9 @@ Trace::Trace()
 llvm::Error Trace::attempt(function_ref<LogicalResult()> work) {
   std::string message;
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    if (!message.empty() &&
+        diagnostic.getSeverity() == DiagnosticSeverity::Remark)
+      message += "\n" + diagnostic.str();
     if (!message.empty() ||
         diagnostic.getSeverity() != DiagnosticSeverity::Error)
       return;

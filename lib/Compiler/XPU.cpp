@@ -2,7 +2,7 @@
 
 #include "scull/Compiler/XPU.h"
 
-#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/StageRunner.h"
 #include "scull/Target/XPU/Emit.h"
 #include "scull/Target/XPU/Support/scull-api.h"
 
@@ -14,8 +14,9 @@ constexpr StringLiteral kSimulatedName = "main";
 FailureOr<std::vector<SourceFile>>
 scull::compileToXPUSources(const Program &program, StringRef name,
                            const xpu::Target &target) {
-  if (failed(runStages(program.getModule(), getStages(Backend::XPU),
-                       {.arch = target.arch.str()})))
+  if (failed(StageRunner(program.getModule(), Backend::XPU,
+                         {.arch = target.arch.str()})
+                 .runAll()))
     return failure();
   auto entry =
       program.getModule().lookupSymbol<func::FuncOp>(program.getName());
@@ -32,8 +33,7 @@ SimulatedFunction::compile(const Program &program, const xpu::Target &target) {
     return failure();
   auto simulator = xpu::Simulator::build(*sources, target);
   if (!simulator)
-    return emitError(UnknownLoc::get(program.getModule().getContext()),
-                     llvm::toString(simulator.takeError()));
+    return program.report(simulator.takeError());
   SimulatedFunction function;
   function.simulator = std::move(*simulator);
   function.results = program.getResults();

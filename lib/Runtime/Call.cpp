@@ -1,11 +1,15 @@
 //===- Call.cpp - One call of a compiled function -------------------------===//
 
+#include "Call.h"
+
 #include "Status.h"
 #include "Tensor.h"
 #include "Threads.h"
 
 #include <algorithm>
-#include <vector>
+#include <cstring>
+#include <span>
+#include <utility>
 
 using namespace scull::runtime;
 
@@ -14,75 +18,124 @@ struct ScullFrame {
   template <typename Request>
   void attempt(Request request) {
     if (status == SCULL_OK)
-      status = guard(request);
+      status = request();
   }
 
   const DLTensor *getDestination(int64_t result) const {
-    return destinations ? destinations[result] : nullptr;
+    return given          ? &given[result]
+           : destinations ? destinations[result]
+                          : nullptr;
   }
 
   const ScullFunction &function;
-  /// Null, or a destination or null for each result.
-  const DLTensor *const *destinations;
+  /// If not, no memory is touched and no kernel runs.
+  bool isReal = true;
+  /// A result is described in `shapes`, or is written to the caller's memory,
+  /// or else is allocated in `results`.
+  DLTensor *shapes = nullptr;
+  const DLTensor *given = nullptr, *const *destinations = nullptr;
+  DLManagedTensor **results = nullptr;
+
   ScullStatus status = SCULL_OK;
+  int32_t numResultsSet = 0;
   Neighbours neighbours;
-  std::vector<OwnedTensor> results;
   Buffer arena;
 };
 
 /// `role` is what messages call the tensor.
-static ScullStatus checkTensor(const char *role, int index,
-                               const DLTensor &given,
-                               const ScullTensorType &wanted) {
+static ScullStatus checkType(const char *role, int64_t index,
+                             const DLTensor &given,
+                             const ScullTensorType &wanted) {
   if (given.device.device_type != kDLCPU)
-    return fail(SCULL_INVALID_ARGUMENT, "%s %d is not on the CPU", role, index);
+    return fail(SCULL_INVALID_ARGUMENT, "%s %ld is not on the CPU", role,
+                index);
+  if (given.ndim < 0 || given.ndim > kMaxDescribedRank ||
+      (given.ndim > 0 && !given.shape))
+    return fail(SCULL_INVALID_ARGUMENT, "%s %ld has no valid shape", role,
+                index);
+  for (int64_t size : std::span(given.shape, given.ndim))
+    if (size < 0)
+      return fail(SCULL_INVALID_ARGUMENT, "%s %ld has the negative size %ld",
+                  role, index, size);
   bool matches = given.dtype.code == wanted.dtype.code &&
                  given.dtype.bits == wanted.dtype.bits &&
                  given.dtype.lanes == 1 && given.ndim == wanted.rank &&
                  std::equal(given.shape, given.shape + given.ndim, wanted.shape,
                             [](int64_t size, int64_t stated) {
-                              return stated < 0 ? size >= 0 : size == stated;
+                              return stated < 0 || size == stated;
                             });
-  if (matches)
+  if (!matches)
+    return fail(SCULL_INVALID_ARGUMENT, "%s %ld must be %s, but is %s", role,
+                index, describe(wanted).get(), describe(getType(given)).get());
+  if (countBytes(getType(given)) < 0)
+    return fail(SCULL_INVALID_ARGUMENT, "the size of %s %ld overflows", role,
+                index);
+  return SCULL_OK;
+}
+
+static ScullStatus checkData(const char *role, int64_t index,
+                             const DLTensor &tensor) {
+  if (tensor.data || isEmpty(tensor))
     return SCULL_OK;
-  return fail(SCULL_INVALID_ARGUMENT, "%s %d must be %s, but is %s", role,
-              index, describe(wanted).c_str(),
-              describe(getType(given)).c_str());
+  return fail(SCULL_INVALID_ARGUMENT, "%s %ld has no data", role, index);
+}
+
+static ScullStatus checkDestination(int64_t index, const DLTensor &given,
+                                    const ScullTensorType &type) {
+  if (ScullStatus status = checkType("result", index, given, type))
+    return status;
+  if (!isDenseAndAligned(given))
+    return fail(SCULL_INVALID_ARGUMENT, "result %ld must be dense and aligned",
+                index);
+  return checkData("result", index, given);
+}
+
+static ScullStatus describeResult(int64_t index, const ScullTensorType &type,
+                                  DLTensor &result) {
+  if (type.rank > 0 && (result.ndim < type.rank || !result.shape))
+    return fail(SCULL_INVALID_ARGUMENT,
+                "result %ld has rank %d: point its shape at room for so many "
+                "sizes, and set its ndim",
+                index, type.rank);
+  std::copy_n(type.shape, type.rank, result.shape);
+  result = {result.data, {kDLCPU, 0}, type.rank, type.dtype, result.shape};
+  return SCULL_OK;
 }
 
 void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape) {
   void *data = nullptr;
+  ++frame->numResultsSet;
   frame->attempt([&] {
     ScullTensorType type = frame->function.results[index];
     type.shape = shape;
+    if (frame->shapes)
+      return describeResult(index, type, frame->shapes[index]);
     if (const DLTensor *given = frame->getDestination(index)) {
-      if (ScullStatus status =
-              checkTensor("result", static_cast<int>(index), *given, type))
-        return status;
-      if (!isDenseAndAligned(*given))
-        return fail(SCULL_INVALID_ARGUMENT,
-                    "result %ld must be dense and aligned", index);
       data = const_cast<char *>(getData(*given));
-      return SCULL_OK;
+      frame->neighbours.add(data);
+      return checkDestination(index, *given, type);
     }
-    OwnedTensor &result = frame->results[index];
+    OwnedTensor result;
     ScullStatus status = allocateTensor(type, frame->neighbours, result);
     data = result ? result->dl_tensor.data : nullptr;
+    frame->results[index] = result.release();
     return status;
   });
   return data;
 }
 
 void *scullRtArena(ScullFrame *frame, int64_t bytes) {
-  frame->attempt(
-      [&] { return frame->arena.allocate(bytes, frame->neighbours); });
+  if (frame->isReal)
+    frame->attempt(
+        [&] { return frame->arena.allocate(bytes, frame->neighbours); });
   return frame->arena.data();
 }
 
 void scullRtLaunch(ScullFrame *frame, ScullKernel kernel, const int64_t *words,
                    int64_t tasks, int64_t cycles, int64_t scratchBytes) {
-  frame->attempt(
-      [&] { return runTasks(kernel, words, tasks, cycles, scratchBytes); });
+  if (frame->isReal)
+    frame->attempt(
+        [&] { return runTasks(kernel, words, tasks, cycles, scratchBytes); });
 }
 
 void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
@@ -90,48 +143,101 @@ void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
   if (holds)
     return;
   frame->attempt([&] {
-    std::string text = message;
-    for (size_t at = 0; (at = text.find("{}", at)) != std::string::npos;)
-      text.replace(at, 2, std::to_string(*values++));
-    return fail(SCULL_INVALID_ARGUMENT, "%s", text.c_str());
+    Text text;
+    for (const char *gap; (gap = std::strstr(message, "{}")); message = gap + 2)
+      text.append("%.*s%ld", static_cast<int>(gap - message), message,
+                  *values++);
+    return fail(SCULL_INVALID_ARGUMENT, "%s%s", text.get(), message);
   });
 }
 
-static ScullStatus call(const ScullFunction &function,
-                        const DLTensor *arguments,
-                        const DLTensor *const *destinations,
-                        DLManagedTensor **results) {
-  ScullFrame frame = {function, destinations};
-  std::vector<OwnedTensor> copies;
-  std::vector<int64_t> words;
-  words.reserve(function.numArguments);
-  for (int index = 0; index < function.numArguments; ++index) {
-    const DLTensor *argument = &arguments[index];
-    const ScullTensorType &type = function.arguments[index];
-    if (ScullStatus status = checkTensor("argument", index, *argument, type))
+/// Appends the words of an argument. One that kernels cannot read where it is
+/// goes through `copy`.
+static ScullStatus passArgument(ScullFrame &frame, int index,
+                                const DLTensor *argument, OwnedTensor &copy,
+                                int64_t *&words) {
+  if (frame.isReal) {
+    if (ScullStatus status = checkData("argument", index, *argument))
       return status;
     if (!isDenseAndAligned(*argument)) {
-      if (ScullStatus status = copyTensor(*argument, copies.emplace_back()))
+      if (ScullStatus status = copyTensor(*argument, copy))
         return status;
-      argument = &copies.back()->dl_tensor;
+      argument = &copy->dl_tensor;
     }
     frame.neighbours.add(getData(*argument));
-    words.push_back(reinterpret_cast<intptr_t>(getData(*argument)));
-    for (int dim = 0; dim < type.rank; ++dim)
-      if (type.shape[dim] < 0)
-        words.push_back(argument->shape[dim]);
   }
-
-  frame.results.resize(function.numResults);
-  function.code(&frame, words.data());
-  if (frame.status)
-    return frame.status;
-  for (int index = 0; index < function.numResults; ++index)
-    if (!frame.results[index] && !frame.getDestination(index))
-      return fail(SCULL_INVALID_ARGUMENT, "the function leaves a result unset");
-  for (OwnedTensor &result : frame.results)
-    *results++ = result.release();
+  *words++ = frame.isReal ? reinterpret_cast<intptr_t>(getData(*argument)) : 0;
+  const ScullTensorType &type = frame.function.arguments[index];
+  for (int dim = 0; dim < type.rank; ++dim)
+    if (type.shape[dim] < 0)
+      *words++ = argument->shape[dim];
   return SCULL_OK;
+}
+
+static ScullStatus enter(ScullFrame &frame, const DLTensor *arguments) {
+  const ScullFunction &function = frame.function;
+  size_t numWords = 0;
+  for (const auto &type : std::span(function.arguments, function.numArguments))
+    numWords += 1 + type.rank;
+  Array<int64_t> words(numWords);
+  Array<OwnedTensor> copies(function.numArguments);
+  if (!words.data() || !copies.data())
+    return fail(SCULL_OUT_OF_MEMORY, "out of memory");
+  int64_t *next = words.data();
+  for (int index = 0; index < function.numArguments; ++index)
+    if (ScullStatus status = passArgument(frame, index, &arguments[index],
+                                          copies.data()[index], next))
+      return status;
+  function.code(&frame, words.data());
+  if (!frame.status && frame.numResultsSet != function.numResults)
+    return fail(SCULL_INVALID_ARGUMENT, "the function leaves a result unset");
+  return frame.status;
+}
+
+ScullStatus scull::runtime::checkCall(const ScullFunction &function,
+                                      const DLTensor *arguments,
+                                      int32_t numArguments, const void *results,
+                                      int32_t numResults) {
+  if (numArguments != function.numArguments ||
+      numResults != function.numResults)
+    return fail(SCULL_INVALID_ARGUMENT,
+                "the function has %d arguments and %d results, not %d and %d",
+                function.numArguments, function.numResults, numArguments,
+                numResults);
+  if ((numArguments && !arguments) || (numResults && !results))
+    return fail(SCULL_INVALID_ARGUMENT,
+                "the arguments or the results are null");
+  for (int index = 0; index < numArguments; ++index)
+    if (ScullStatus status = checkType("argument", index, arguments[index],
+                                       function.arguments[index]))
+      return status;
+  return SCULL_OK;
+}
+
+ScullStatus scull::runtime::checkResults(const ScullFunction &function,
+                                         const DLTensor *arguments,
+                                         const DLTensor *results) {
+  ScullFrame frame = {.function = function, .isReal = false, .given = results};
+  return enter(frame, arguments);
+}
+
+ScullStatus scull::runtime::callInto(const ScullFunction &function,
+                                     const DLTensor *arguments,
+                                     const DLTensor *results) {
+  ScullFrame frame = {.function = function, .given = results};
+  return enter(frame, arguments);
+}
+
+ScullStatus scullGetResultShapes(const ScullFunction *function,
+                                 const DLTensor *arguments,
+                                 int32_t numArguments, DLTensor *results,
+                                 int32_t numResults) {
+  if (ScullStatus status =
+          checkCall(*function, arguments, numArguments, results, numResults))
+    return status;
+  ScullFrame frame = {
+      .function = *function, .isReal = false, .shapes = results};
+  return enter(frame, arguments);
 }
 
 ScullStatus scullCall(const ScullFunction *function, const DLTensor *arguments,
@@ -145,13 +251,16 @@ ScullStatus scullCallInto(const ScullFunction *function,
                           const DLTensor *arguments, int32_t numArguments,
                           const DLTensor *const *destinations,
                           DLManagedTensor **results, int32_t numResults) {
-  std::fill_n(results, numResults, nullptr);
-  if (numArguments != function->numArguments ||
-      numResults != function->numResults)
-    return fail(SCULL_INVALID_ARGUMENT,
-                "the function has %d arguments and %d results, not %d and %d",
-                function->numArguments, function->numResults, numArguments,
-                numResults);
-  return guard(
-      [&] { return call(*function, arguments, destinations, results); });
+  if (results)
+    std::fill_n(results, numResults, nullptr);
+  if (ScullStatus status =
+          checkCall(*function, arguments, numArguments, results, numResults))
+    return status;
+  ScullFrame frame = {
+      .function = *function, .destinations = destinations, .results = results};
+  ScullStatus status = enter(frame, arguments);
+  if (status)
+    for (DLManagedTensor *&result : std::span(results, numResults))
+      OwnedTensor(std::exchange(result, nullptr)).reset();
+  return status;
 }

@@ -58,15 +58,23 @@ struct Block {
   int64_t bytes = 0;
 };
 
+/// `std::mutex` would need the C++ library.
+struct Mutex {
+  void lock() { pthread_mutex_lock(&mutex); }
+  void unlock() { pthread_mutex_unlock(&mutex); }
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+};
+
 class BlockPool {
 public:
   static BlockPool &get() {
-    // Never destroyed, since results may be freed while the process exits.
-    static BlockPool &pool = []() -> BlockPool & {
-      pthread_atfork([] { get().mutex.lock(); }, [] { get().mutex.unlock(); },
-                     [] { get().mutex.unlock(); });
-      return *new BlockPool;
-    }();
+    // It has no destructor, since results may be freed while the process exits.
+    static constinit BlockPool pool;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, [] {
+      pthread_atfork([] { pool.mutex.lock(); }, [] { pool.mutex.unlock(); },
+                     [] { pool.mutex.unlock(); });
+    });
     return pool;
   }
 
@@ -132,7 +140,7 @@ private:
     mappedBytes -= block.bytes;
   }
 
-  std::mutex mutex;
+  Mutex mutex;
   std::array<Block, 64> blocks;
   size_t count = 0;
   int64_t pooledBytes = 0;
@@ -166,9 +174,7 @@ static ScullStatus checkMemory(int64_t bytes, int64_t untouchedBytes) {
               static_cast<double>(std::max<int64_t>(room, 0)) / kGibibyte);
 }
 
-ScullStatus scullCheckMemory(int64_t bytes) {
-  return guard([&] { return checkMemory(bytes, 0); });
-}
+ScullStatus scullCheckMemory(int64_t bytes) { return checkMemory(bytes, 0); }
 
 void scullTrimMemory() { BlockPool::get().clear(); }
 

@@ -5,7 +5,10 @@
 
 #include "scull/Runtime/Runtime.h"
 
+#include <array>
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 
 namespace scull::runtime {
 
@@ -46,6 +49,37 @@ private:
   /// 0 for a block from the C library.
   int64_t mappedBytes = 0;
   int64_t usable = 0;
+};
+
+/// For bookkeeping, in place of a vector. `data` is null if memory has run out.
+template <typename T>
+class Array {
+public:
+  explicit Array(size_t count)
+      : count(count),
+        items(count <= kInline
+                  ? own.data()
+                  : static_cast<T *>(std::malloc(count * sizeof(T)))) {
+    if (items && count > kInline)
+      std::uninitialized_default_construct_n(items, count);
+  }
+  Array(const Array &) = delete;
+  Array &operator=(const Array &) = delete;
+  ~Array() {
+    if (!items || count <= kInline)
+      return;
+    std::destroy_n(items, count);
+    std::free(items);
+  }
+
+  T *data() const { return items; }
+
+private:
+  static constexpr size_t kInline = 16;
+
+  std::array<T, kInline> own;
+  size_t count;
+  T *items;
 };
 
 } // namespace scull::runtime

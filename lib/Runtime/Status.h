@@ -5,7 +5,7 @@
 
 #include "scull/Runtime/Runtime.h"
 
-#include <new>
+#include <array>
 
 namespace scull::runtime {
 
@@ -13,15 +13,16 @@ namespace scull::runtime {
 [[gnu::format(printf, 2, 3)]] ScullStatus fail(ScullStatus status,
                                                const char *format, ...);
 
-/// Keeps a failed allocation of bookkeeping from crossing the C interface.
-template <typename Body>
-ScullStatus guard(Body body) {
-  try {
-    return body();
-  } catch (const std::bad_alloc &) {
-    return fail(SCULL_OUT_OF_MEMORY, "out of memory");
-  }
-}
+/// Needs no allocation, and is cut short where it grows too long.
+class Text {
+public:
+  Text() { characters[0] = 0; }
+  [[gnu::format(printf, 2, 3)]] Text &append(const char *format, ...);
+  const char *get() const { return characters.data(); }
+
+private:
+  std::array<char, 1024> characters;
+};
 
 } // namespace scull::runtime
 

@@ -4,14 +4,13 @@
 #define SCULL_LIB_RUNTIME_SYSTEM_H
 
 #include <cstdint>
-#include <string>
 
 namespace scull::runtime {
 
 /// The tightest limits of a process's control groups and their parents.
 struct GroupLimits {
   /// Reads cgroups of either version. `root` is put before each absolute path.
-  static GroupLimits read(const std::string &root = "");
+  static GroupLimits read(const char *root = "");
 
   int64_t cpus = INT64_MAX;
   int64_t memoryBytes = INT64_MAX;

@@ -2,79 +2,113 @@
 
 #include "Tensor.h"
 
-#include "Status.h"
-
 #include <algorithm>
 #include <cstring>
 #include <span>
-#include <vector>
 
 using namespace scull::runtime;
 
 namespace {
+/// The shape follows it in memory.
 struct TensorStorage {
   DLManagedTensor managed;
-  std::vector<int64_t> shape;
   Buffer buffer;
 };
 } // namespace
 
 static int64_t getElementBytes(DLDataType type) { return (type.bits + 7) / 8; }
 
-static bool isEmpty(const DLTensor &tensor) {
+bool scull::runtime::isEmpty(const DLTensor &tensor) {
   return std::ranges::count(std::span(tensor.shape, tensor.ndim), 0) != 0;
 }
 
-std::string scull::runtime::describe(const ScullTensorType &type) {
-  std::string text;
+bool scull::runtime::hasSameShape(const DLTensor &a, const DLTensor &b) {
+  return std::ranges::equal(std::span(a.shape, a.ndim),
+                            std::span(b.shape, b.ndim));
+}
+
+int64_t scull::runtime::countBytes(const ScullTensorType &type) {
+  std::span shape(type.shape, type.rank);
+  int64_t bytes =
+      std::ranges::count(shape, 0) ? 0 : getElementBytes(type.dtype);
+  for (int64_t size : shape)
+    if (__builtin_mul_overflow(bytes, size, &bytes))
+      return -1;
+  return bytes;
+}
+
+Extent Extent::of(const DLTensor &tensor) {
+  if (isEmpty(tensor))
+    return {0, 0};
+  auto first = reinterpret_cast<uintptr_t>(getData(tensor));
+  if (!tensor.strides)
+    return {first, first + countBytes(getType(tensor))};
+  uintptr_t bytes = getElementBytes(tensor.dtype);
+  Extent extent = {first, first + bytes};
+  for (int dim = 0; dim < tensor.ndim; ++dim)
+    (tensor.strides[dim] < 0 ? extent.begin : extent.end) +=
+        bytes * tensor.strides[dim] * (tensor.shape[dim] - 1);
+  return extent;
+}
+
+Text scull::runtime::describe(const ScullTensorType &type) {
+  Text text;
   for (int64_t size : std::span(type.shape, type.rank))
-    text += (size < 0 ? "?" : std::to_string(size)) + "x";
-  std::string bits = std::to_string(type.dtype.bits);
-  if (type.dtype.lanes != 1)
-    bits += " in vectors of " + std::to_string(type.dtype.lanes);
+    size < 0 ? text.append("?x") : text.append("%ldx", size);
   switch (type.dtype.code) {
   case kDLInt:
-    return text + "i" + bits;
+    text.append("i%d", type.dtype.bits);
+    break;
   case kDLUInt:
-    return text + "ui" + bits;
+    text.append("ui%d", type.dtype.bits);
+    break;
   case kDLFloat:
-    return text + "f" + bits;
+    text.append("f%d", type.dtype.bits);
+    break;
   case kDLBfloat:
-    return text + "bf" + bits;
+    text.append("bf%d", type.dtype.bits);
+    break;
   case SCULL_DL_BOOL:
-    return text + "i1";
+    text.append("i1");
+    break;
   default:
-    return text + "(DLPack type " + std::to_string(type.dtype.code) + ")";
+    text.append("(DLPack type %d)", type.dtype.code);
   }
+  if (type.dtype.lanes != 1)
+    text.append(" in vectors of %d", type.dtype.lanes);
+  return text;
 }
 
 ScullStatus scull::runtime::allocateTensor(const ScullTensorType &type,
                                            Neighbours &neighbours,
                                            OwnedTensor &tensor) {
-  auto storage = std::make_unique<TensorStorage>();
-  storage->shape.assign(type.shape, type.shape + type.rank);
-  int64_t bytes =
-      std::ranges::count(storage->shape, 0) ? 0 : getElementBytes(type.dtype);
-  for (int64_t size : storage->shape) {
+  for (int64_t size : std::span(type.shape, type.rank))
     if (size < 0)
       return fail(SCULL_INVALID_ARGUMENT, "a size is negative: %ld", size);
-    if (__builtin_mul_overflow(bytes, size, &bytes))
-      return fail(SCULL_OUT_OF_MEMORY, "the size of a %s tensor overflows",
-                  describe(type).c_str());
-  }
-  if (ScullStatus status = storage->buffer.allocate(bytes, neighbours))
-    return status;
-  storage->managed = {{.data = storage->buffer.data(),
-                       .device = {kDLCPU, 0},
-                       .ndim = type.rank,
-                       .dtype = type.dtype,
-                       .shape = storage->shape.data()},
-                      storage.get(),
-                      [](DLManagedTensor *self) {
-                        delete static_cast<TensorStorage *>(self->manager_ctx);
-                      }};
-  tensor.reset(&storage.release()->managed);
-  return SCULL_OK;
+  int64_t bytes = countBytes(type);
+  if (bytes < 0)
+    return fail(SCULL_OUT_OF_MEMORY, "the size of a %s tensor overflows",
+                describe(type).get());
+  void *memory =
+      std::malloc(sizeof(TensorStorage) + type.rank * sizeof(int64_t));
+  if (!memory)
+    return fail(SCULL_OUT_OF_MEMORY, "out of memory");
+  auto *storage = new (memory) TensorStorage;
+  auto *shape = reinterpret_cast<int64_t *>(storage + 1);
+  std::copy_n(type.shape, type.rank, shape);
+  ScullStatus status = storage->buffer.allocate(bytes, neighbours);
+  storage->managed = {
+      {storage->buffer.data(), {kDLCPU, 0}, type.rank, type.dtype, shape},
+      storage,
+      [](DLManagedTensor *self) {
+        auto *own = static_cast<TensorStorage *>(self->manager_ctx);
+        std::destroy_at(own);
+        std::free(own);
+      }};
+  tensor.reset(&storage->managed);
+  if (status)
+    tensor.reset();
+  return status;
 }
 
 static bool isDense(const DLTensor &tensor) {
@@ -128,20 +162,16 @@ ScullStatus scull::runtime::copyTensor(const DLTensor &source,
 
 ScullStatus scullAllocate(const ScullTensorType *type,
                           DLManagedTensor **tensor) {
-  return guard([&] {
-    Neighbours neighbours;
-    OwnedTensor owned;
-    ScullStatus status = allocateTensor(*type, neighbours, owned);
-    *tensor = owned.release();
-    return status;
-  });
+  Neighbours neighbours;
+  OwnedTensor owned;
+  ScullStatus status = allocateTensor(*type, neighbours, owned);
+  *tensor = owned.release();
+  return status;
 }
 
 ScullStatus scullCopy(const DLTensor *source, DLManagedTensor **tensor) {
-  return guard([&] {
-    OwnedTensor owned;
-    ScullStatus status = copyTensor(*source, owned);
-    *tensor = owned.release();
-    return status;
-  });
+  OwnedTensor owned;
+  ScullStatus status = copyTensor(*source, owned);
+  *tensor = owned.release();
+  return status;
 }

@@ -4,9 +4,7 @@
 #define SCULL_LIB_RUNTIME_TENSOR_H
 
 #include "Memory.h"
-
-#include <memory>
-#include <string>
+#include "Status.h"
 
 namespace scull::runtime {
 
@@ -26,11 +24,32 @@ inline ScullTensorType getType(const DLTensor &tensor) {
   return {tensor.dtype, tensor.ndim, tensor.shape};
 }
 
+/// A tensor of a higher rank is taken for one that was never set.
+constexpr int32_t kMaxDescribedRank = 64;
+
+bool isEmpty(const DLTensor &tensor);
+bool hasSameShape(const DLTensor &a, const DLTensor &b);
+
+/// Of a dense tensor whose sizes are not negative, or -1 if that overflows.
+int64_t countBytes(const ScullTensorType &type);
+
+/// The addresses from a tensor's first byte in memory to just past its last.
+struct Extent {
+  static Extent of(const DLTensor &tensor);
+
+  bool overlaps(Extent other) const {
+    return begin < other.end && other.begin < end;
+  }
+  bool operator==(const Extent &) const = default;
+
+  uintptr_t begin, end;
+};
+
 /// Whether kernels can read `tensor` where it is.
 bool isDenseAndAligned(const DLTensor &tensor);
 
 /// As in "2x?xf32".
-std::string describe(const ScullTensorType &type);
+Text describe(const ScullTensorType &type);
 
 } // namespace scull::runtime
 

@@ -17,7 +17,6 @@ scull_library(ScullSimulator
   Instrument.cpp
   Launch.cpp
   Simulator.cpp
-  Vectors.cpp
-  LINKS ScullSupport)
+  Vectors.cpp)
 target_compile_definitions(ScullSimulator PRIVATE
   SCULL_LLVM_BINARIES="${LLVM_TOOLS_BINARY_DIR}")

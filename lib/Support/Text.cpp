@@ -51,3 +51,11 @@ std::string scull::formatBytes(int64_t bytes) {
 std::string scull::countOf(int64_t count, llvm::StringRef noun) {
   return llvm::formatv("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
 }
+
+std::string scull::toIdentifier(llvm::StringRef text) {
+  std::string name;
+  for (char c : text)
+    name += llvm::isAlnum(c) || c == '_' ? std::string(1, c)
+                                         : "_" + llvm::toHex({&c, 1});
+  return name;
+}

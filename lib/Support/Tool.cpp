@@ -9,6 +9,7 @@
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/WithColor.h"
 
+#include <atomic>
 #include <csignal>
 #include <cstring>
 
@@ -26,13 +27,31 @@ extern "C" const char *__asan_default_options() {
 
 static StringRef toolName;
 
-/// Nothing here may allocate, since it runs in signal handlers.
-[[noreturn]] static void die(StringRef reason, StringRef detail = "") {
-  for (StringRef part :
-       {toolName, StringRef(": error: "), reason, detail, StringRef("\n")})
+static thread_local std::function<std::string()> *crashNote = nullptr;
+
+scull::CrashNote::CrashNote(std::function<std::string()> write)
+    : write(std::move(write)), outer(std::exchange(crashNote, &this->write)) {}
+
+scull::CrashNote::~CrashNote() { crashNote = outer; }
+
+static void printLine(StringRef kind, StringRef text, StringRef detail = "") {
+  for (StringRef part : {toolName, kind, text, detail, StringRef("\n")})
     if (write(STDERR_FILENO, part.data(), part.size()) < 0)
       break;
+}
+
+/// It runs in signal handlers, so only the note may allocate, once all else is
+/// done. Should that crash or hang, this is entered again.
+[[noreturn]] static void die(StringRef reason, StringRef detail = "") {
+  static std::atomic_flag isDying;
+  if (isDying.test_and_set())
+    _exit(1);
+  printLine(": error: ", reason, detail);
   llvm::sys::RunInterruptHandlers();
+  std::signal(SIGALRM, [](int) { _exit(1); });
+  alarm(10);
+  if (std::string note = crashNote ? (*crashNote)() : ""; !note.empty())
+    printLine(": note: ", note);
   _exit(1);
 }
 
@@ -47,11 +66,11 @@ static void installLastResorts() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 #if !LLVM_ADDRESS_SANITIZER_BUILD
-  static std::array<char, 1 << 16> stack;
+  static std::array<char, 1 << 20> stack;
   stack_t alternate = {.ss_sp = stack.data(), .ss_size = stack.size()};
   sigaltstack(&alternate, nullptr);
   struct sigaction action = {};
-  action.sa_flags = SA_ONSTACK;
+  action.sa_flags = SA_ONSTACK | SA_NODEFER;
   action.sa_handler = [](int signal) {
     if (signal == SIGBUS)
       die("an input file was shortened or lost while it was in use");
@@ -77,6 +96,10 @@ LogicalResult scull::reportError(llvm::Error error) {
   llvm::WithColor::error(llvm::errs(), toolName)
       << llvm::toString(std::move(error)) << '\n';
   return failure();
+}
+
+void scull::reportNote(StringRef text) {
+  llvm::WithColor::note(llvm::errs(), toolName) << text << '\n';
 }
 
 int scull::runTool(StringRef name, function_ref<LogicalResult()> body) {

@@ -47,9 +47,29 @@ double scull::roundTo(ElementType type, double value) {
   return std::ilogb(rounded) > maxExponent ? value * INFINITY : rounded;
 }
 
-Error scull::toError(ScullStatus status) {
-  return status == SCULL_OK ? Error::success()
-                            : makeError("{0}", scullGetErrorMessage());
+char OutOfMemory::ID = 0;
+
+Error scull::toError(ScullStatus status, const char *(*getMessage)()) {
+  if (status == SCULL_OUT_OF_MEMORY)
+    return llvm::make_error<OutOfMemory>(getMessage(),
+                                         llvm::inconvertibleErrorCode());
+  return status == SCULL_OK ? Error::success() : makeError("{0}", getMessage());
+}
+
+llvm::Expected<std::vector<Tensor>> scull::callWithTensors(
+    llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<TensorSpec> results,
+    llvm::function_ref<Error(llvm::ArrayRef<DLTensor>, DLManagedTensor **)>
+        call) {
+  llvm::SmallVector<DLTensor, 8> arguments;
+  for (const Tensor &input : inputs)
+    arguments.push_back(input.getDLTensor());
+  llvm::SmallVector<DLManagedTensor *> made(results.size());
+  if (Error error = call(arguments, made.data()))
+    return error;
+  std::vector<Tensor> tensors;
+  for (auto [spec, tensor] : llvm::zip_equal(results, made))
+    tensors.emplace_back(spec.element, tensor);
+  return tensors;
 }
 
 Error TensorSpec::verify() const {

@@ -94,9 +94,10 @@ static const Library *findLibrary(PyTypeObject *type) {
 // Reading
 //===----------------------------------------------------------------------===//
 
-void Array::setLayout(llvm::ArrayRef<int64_t> strides) {
+void Array::setLayout(llvm::ArrayRef<int64_t> given) {
+  strides.assign(given.begin(), given.end());
   storedShape = shape;
-  storedStrides.assign(strides.begin(), strides.end());
+  storedStrides = strides;
   if (isDense())
     return;
   Dims moving;
@@ -246,6 +247,13 @@ DLTensor Array::getDLTensor() {
           .dtype = getInfo(element).dlpack,
           .shape = storedShape.data(),
           .strides = storedStrides.data()};
+}
+
+DLTensor Array::getLogicalTensor() {
+  DLTensor tensor = getDLTensor();
+  tensor.shape = shape.data();
+  tensor.strides = strides.data();
+  return tensor;
 }
 
 std::pair<const char *, const char *> Array::getRange() const {

@@ -21,6 +21,8 @@ struct Array {
 
   /// Points into this. Its dimensions are in the order of `order`.
   DLTensor getDLTensor();
+  /// The same, with its dimensions as its library shows them.
+  DLTensor getLogicalTensor();
   /// The addresses that it may touch.
   std::pair<const char *, const char *> getRange() const;
   bool isDense() const;
@@ -32,7 +34,7 @@ struct Array {
   char *data = nullptr;
   ElementType element = ElementType::F32;
   bool isWritable = false;
-  Dims shape;
+  Dims shape, strides;
   /// The dimensions from the outermost in memory to the innermost, or none for
   /// row-major order.
   Dims order;
@@ -43,7 +45,7 @@ private:
   void readNumPy(nb::handle array);
   /// Gives false for an element type that Scull lacks.
   bool readDLTensor(const DLTensor &tensor);
-  void setLayout(llvm::ArrayRef<int64_t> strides);
+  void setLayout(llvm::ArrayRef<int64_t> given);
 };
 
 /// Takes over `tensor`, whose dimensions are those of the array in `order`.

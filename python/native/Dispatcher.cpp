@@ -113,8 +113,8 @@ Entry::Entry(const Signature &signature, nb::handle plan)
     library = library ? library : leaf.array.library;
 }
 
-static DLTensor storeNumber(nb::handle number, ElementType element,
-                            int64_t *place) {
+DLTensor python::storeNumber(nb::handle number, ElementType element,
+                             int64_t *place) {
   Tensor tensor({element}, place, nullptr);
   if (isFloat(element)) {
     tensor.setReal(0, PyFloat_AsDouble(number.ptr()));

@@ -9,12 +9,6 @@
 
 namespace mlir::scull::python {
 
-struct OutOfMemory : llvm::ErrorInfo<OutOfMemory, llvm::StringError> {
-  using ErrorInfo::ErrorInfo;
-  // NOLINTNEXTLINE(readability-identifier-naming): LLVM's name for it.
-  static inline char ID = 0;
-};
-
 /// Compiled code for any target. It may run without the GIL.
 struct Executable {
   /// As `scullCallInto`, but gives its failure.
@@ -31,6 +25,9 @@ struct Executable {
 [[noreturn]] void raise(const char *kind, llvm::Error error);
 
 ElementType parseElementType(const std::string &name);
+
+/// A tensor of rank 0, at `place`, that holds a Python number.
+DLTensor storeNumber(nb::handle number, ElementType element, int64_t *place);
 
 void bindDispatcher(nb::module_ &module);
 

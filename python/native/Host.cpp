@@ -4,44 +4,15 @@
 
 #include "Arrays.h"
 #include "Tools.h"
-#include "llvm/ADT/StringExtras.h"
+#include "scull/Compiler/LoadedLibrary.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Config/llvm-config.h"
 
 #include <nanobind/stl/string.h>
 
 #include <atomic>
 
-#include <link.h>
-
 using namespace mlir::scull;
 using namespace mlir::scull::python;
-
-/// The linker's hash of the library that this code is in.
-static std::string getBuildId() {
-  std::string id = LLVM_VERSION_STRING " ";
-  dl_iterate_phdr(
-      [](dl_phdr_info *library, size_t, void *found) {
-        llvm::ArrayRef segments(library->dlpi_phdr, library->dlpi_phnum);
-        auto here =
-            reinterpret_cast<uintptr_t>(&getBuildId) - library->dlpi_addr;
-        if (llvm::none_of(segments, [&](const auto &segment) {
-              return segment.p_type == PT_LOAD &&
-                     here - segment.p_vaddr < segment.p_memsz;
-            }))
-          return 0;
-        for (const auto &segment : segments)
-          if (segment.p_type == PT_NOTE)
-            *static_cast<std::string *>(found) += llvm::toHex(llvm::StringRef(
-                // NOLINTNEXTLINE(performance-no-int-to-ptr)
-                reinterpret_cast<const char *>(library->dlpi_addr +
-                                               segment.p_vaddr),
-                segment.p_memsz));
-        return 1;
-      },
-      &id);
-  return id;
-}
 
 /// `entry` is the address of an OpenMP runtime's `GOMP_parallel`.
 static void lendOpenMP(uintptr_t entry) {
@@ -69,6 +40,7 @@ static void lendOpenMP(uintptr_t entry) {
 static int runPackagedTool(const std::string &name, const nb::list &words) {
   auto *main = llvm::StringSwitch<int (*)(int, char **)>(name)
                    .Case("compile", compileMain)
+                   .Case("lsp-server", lspServerMain)
                    .Case("opt", optMain)
                    .Case("run", runMain)
                    .Default(nullptr);
@@ -83,9 +55,11 @@ static int runPackagedTool(const std::string &name, const nb::list &words) {
 
 void python::bindHost(nb::module_ &module) {
   module.def("run_tool", &runPackagedTool);
-  module.def("get_build_id", &getBuildId);
   module.def("lend_openmp", &lendOpenMP);
-  module.def("trim_memory", &scullTrimMemory);
+  module.def("trim_memory", [] {
+    scullTrimMemory();
+    LoadedLibrary::trimMemory();
+  });
   module.def("set_num_threads",
              [](int32_t count) { check(scullSetNumThreads(count)); });
   module.def("get_num_threads", [] {

@@ -1,5 +1,6 @@
 //===- Module.cpp - The compiler, as scull._native ------------------------===//
 
+#include "CompiledLibrary.h"
 #include "Dispatcher.h"
 #include "Host.h"
 #include "scull/Compiler/Explain.h"
@@ -102,13 +103,8 @@ static Executable makeExecutable(const CompiledFunction &function) {
                                const DLTensor *const *destinations,
                                DLManagedTensor **results) -> llvm::Error {
     const ScullFunction &code = function.getRuntimeFunction();
-    ScullStatus status =
-        scullCallInto(&code, arguments.data(), std::ssize(arguments),
-                      destinations, results, code.numResults);
-    if (status == SCULL_OUT_OF_MEMORY)
-      return llvm::make_error<OutOfMemory>(scullGetErrorMessage(),
-                                           llvm::inconvertibleErrorCode());
-    return toError(status);
+    return toError(scullCallInto(&code, arguments.data(), std::ssize(arguments),
+                                 destinations, results, code.numResults));
   };
   return executable;
 }
@@ -287,13 +283,14 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = SCULL_VERSION;
   bindArrays(module);
+  bindCompiledLibrary(module);
   bindDispatcher(module);
   bindHost(module);
   nb::class_<SizeHistory>(module, "SizeHistory").def(nb::init<>());
   nb::class_<Tracer> tracer(module, "Tracer");
   bindBuilding(tracer);
   bindCompiling(tracer);
-  module.def("describe_cpu", &CompiledFunction::describeHost);
+  module.def("describe_host", &CompiledFunction::describeHost);
   module.def(
       "check_program",
       [](const nb::bytes &text, const nb::bytes &path,

@@ -23,7 +23,7 @@ _memory: OrderedDict[str, _native.Executable] = OrderedDict()
 
 @functools.cache
 def _describe_compiler() -> str:
-    return f"{_native.version} {_native.get_build_id()} {_native.describe_cpu()}"
+    return f"{_native.version} {_native.describe_host()}"
 
 
 def _is_private(status: os.stat_result) -> bool:

@@ -19,13 +19,26 @@ def _is_paddles(name: str) -> bool:
     return not os.path.isfile(name) and any(os.path.exists(name + s) for s in _PADDLE_SUFFIXES)
 
 
+def _open_library(path: bytes, entry: str | None, target: str) -> Any:
+    library = _native.CompiledLibrary(path)
+    if entry not in (None, library.name) or target != "cpu":
+        raise ValueError(f"the library holds only @{library.name}, which runs on the CPU")
+
+    def compiled(*arguments: Any) -> Any:
+        results = library(*arguments)
+        return results[0] if len(results) == 1 else results
+
+    return compiled
+
+
 def load(path: str | os.PathLike[str], entry: str | None = None, target: str = "cpu") -> Any:
     """Opens an .mlir program, or one that `paddle.jit.save` wrote, as a jitted function.
 
-    It can be called inside other functions, and differentiated.
+    It can be called inside other functions, and differentiated. A library that scull-compile
+    wrote opens too, as a function of arrays that can only be called.
 
     Args:
-        path: The .mlir file; or Paddle's .json file, or the prefix that was given to its `save`.
+        path: The .mlir file, the library, Paddle's .json file or the prefix given to its `save`.
         entry: The function of an .mlir program: by default main, or the only public one.
         target: As for `jit`.
     """
@@ -34,6 +47,8 @@ def load(path: str | os.PathLike[str], entry: str | None = None, target: str = "
         if entry is not None or target != "cpu":
             raise ValueError("a program of Paddle's has one entry, and runs on the CPU")
         return importlib.import_module("scull.paddle").load(name)
+    if _native.is_machine_code(os.fsencode(name)):
+        return _open_library(os.fsencode(name), entry, target)
     # Raises Python's own error for a file that cannot be read.
     with open(name, "rb"):
         text = _native.read_source(os.fsencode(os.path.abspath(name)))

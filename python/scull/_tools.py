@@ -17,6 +17,10 @@ def compile_main() -> int:
     return _run("compile")
 
 
+def lsp_server_main() -> int:
+    return _run("lsp-server")
+
+
 def opt_main() -> int:
     return _run("opt")
 

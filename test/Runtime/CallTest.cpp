@@ -147,7 +147,7 @@ TEST_F(Call, WrongShapesAreRefused) {
   shape = {3, 2};
   EXPECT_TRUE(isRefused("must be ?x3xi32, but is 3x2xi32"));
   shape = {-2, 3};
-  EXPECT_TRUE(isRefused("argument 0 must be"));
+  EXPECT_TRUE(isRefused("argument 0 has the negative size -2"));
   shape = {2, 3};
   argument.ndim = 1;
   EXPECT_TRUE(isRefused("but is 2xi32"));

@@ -27,7 +27,7 @@ protected:
     write("sys/fs/cgroup/" + path, text);
   }
   void expectLimits(int64_t cpus, int64_t memoryBytes) {
-    GroupLimits limits = GroupLimits::read(root);
+    GroupLimits limits = GroupLimits::read(root.c_str());
     EXPECT_EQ(limits.cpus, cpus);
     EXPECT_EQ(limits.memoryBytes, memoryBytes);
   }

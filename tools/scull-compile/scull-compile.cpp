@@ -1,74 +1,203 @@
 //===- scull-compile.cpp - Compile a program ahead of time ----------------===//
 
+#include "SharedFlags.h"
 #include "Tools.h"
+#include "scull/Compiler/AOT.h"
+#include "scull/Compiler/StageRunner.h"
 #include "scull/Compiler/XPU.h"
 #include "scull/Support/OutputFile.h"
 #include "scull/Support/Tool.h"
 #include "scull/Target/XPU/Emit.h"
 #include "scull/TensorIO/Specs.h"
-#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 using namespace mlir;
 using namespace mlir::scull;
 namespace cl = llvm::cl;
+namespace fs = llvm::sys::fs;
 
 namespace {
-struct Flags {
-  using Text = cl::opt<std::string>;
-
-  cl::OptionCategory category{"scull-compile options"};
-  cl::cat own{category};
-
-  Text file{cl::Positional, cl::Required, own, cl::desc("FILE")};
-  Text output{"o", own, cl::Required, cl::value_desc("FOLDER"),
-              cl::desc("Where the sources go")};
-  Text target{"target", own, cl::value_desc("TARGET"), cl::init("cpu"),
-              cl::desc("xpu, the only one so far")};
-  Text emit{"emit", own, cl::value_desc("FORM"), cl::init("source"),
-            cl::desc("source: kernels, a launcher with a C header, and a "
-                     "Makefile")};
-  Text arch{"arch", own, cl::value_desc("ARCH"), cl::init("xpu2"),
-            cl::desc("xpu2 (default) or xpu3")};
-  Text entry{"entry", own, cl::value_desc("NAME"),
-             cl::desc("The function to compile (default: main, or the only "
-                      "public one)")};
-  Text name{"name", own, cl::value_desc("NAME"),
-            cl::desc("C names and files start with scull_NAME (default: the "
-                     "entry's name)")};
+struct Flags : CompilerFlags {
+  TextFlag output{"o", cl::Required, cl::value_desc("OUT"),
+                  cl::desc("The file, or - for text; for an XPU, the folder")};
+  TextFlag header{"header", cl::value_desc("FILE"),
+                  cl::desc("The C header (default: OUT, ending in .h, for a "
+                           "library or an object)")};
+  TextFlag target{"target", cl::value_desc("TARGET"), cl::init("cpu"),
+                  cl::desc("cpu (default) or xpu")};
+  TextFlag emit{"emit", cl::value_desc("FORM"),
+                cl::desc("For a CPU: shared (default), object, llvm or asm.\n"
+                         "For an XPU: source")};
+  TextFlag triple{
+      "triple", cl::value_desc("TRIPLE"),
+      cl::desc("x86_64-linux-gnu or aarch64-linux-gnu (default: this "
+               "machine's)")};
+  TextFlag cpu{"cpu", cl::value_desc("NAME"),
+               cl::desc("The oldest CPU to run on, such as x86-64-v3 (default: "
+                        "this one)")};
+  TextFlag name{
+      "name", cl::value_desc("NAME"),
+      cl::desc("C names start with scull_NAME (default: from OUT, as\n"
+               "libNAME.so or NAME.o; for an XPU, the entry's name)")};
   cl::list<std::string> shapes{
-      "shape", own, cl::value_desc("TYPE"),
-      cl::desc("Once per argument, to fix its sizes: 64x256xf32.\n"
-               "Without it the code serves all values of each ?")};
-  cl::list<int64_t> grad{
-      "grad", own, cl::CommaSeparated, cl::value_desc("N,..."),
-      cl::desc("Append the gradients of the first result (one element)\nwith "
-               "respect to these arguments")};
+      "shape", cl::value_desc("TYPE"),
+      cl::desc("Once per argument, to fix its sizes: 64x256xf32 or ?x256xf32.\n"
+               "The code serves all values of each ? that is left")};
 };
 } // namespace
 
-static LogicalResult fixShapes(Program &program, ArrayRef<std::string> shapes) {
-  SmallVector<TensorSpec> arguments = program.getArguments();
-  if (shapes.size() > arguments.size())
-    return reportError(makeError("@{0} takes {1}, but there are {2}",
-                                 program.getName(),
-                                 countOf(std::ssize(arguments), "argument"),
-                                 countOf(std::ssize(shapes), "shape")));
-  for (auto [index, text] : llvm::enumerate(shapes)) {
-    std::optional<TensorSpec> spec = getInlineSpec(text + "=");
-    if (!spec || StringRef(text).contains('='))
-      return reportError(makeError(
-          "--shape takes a type such as 64x256xf32, not '{0}'", text));
-    if (failed(reportError(spec->verify())))
-      return failure();
-    if (!spec->fits(arguments[index]))
-      return reportError(makeError("argument {0} of @{1} is {2}, not {3}",
-                                   index, program.getName(),
-                                   arguments[index].str(), text));
-    arguments[index] = *spec;
+static llvm::Expected<std::vector<TensorSpec>>
+parseShapes(ArrayRef<std::string> texts) {
+  std::vector<TensorSpec> specs;
+  for (StringRef text : texts) {
+    std::string sized = text.str();
+    llvm::replace(sized, '?', '1');
+    std::optional<TensorSpec> spec = getInlineSpec(sized + "=");
+    SmallVector<StringRef> parts;
+    text.split(parts, 'x');
+    if (!spec || text.contains('=') ||
+        text.count('?') != size_t(llvm::count(parts, "?")))
+      return makeError("--shape takes a type such as 64x256xf32, not '{0}'",
+                       text);
+    if (llvm::Error error = spec->verify())
+      return error;
+    for (auto [size, part] : llvm::zip(spec->shape, parts))
+      size = part == "?" ? ShapedType::kDynamic : size;
+    specs.push_back(*spec);
   }
-  return program.specialize(arguments);
+  return specs;
 }
+
+static LogicalResult compile(const Flags &flags,
+                             function_ref<LogicalResult(Program)> use) {
+  auto shapes = parseShapes(flags.shapes);
+  if (!shapes)
+    return reportError(shapes.takeError());
+  return withProgram(flags.file, flags.getEntry(), [&](Program program) {
+    return failed(program.specialize(*shapes)) ? failure()
+                                               : use(std::move(program));
+  });
+}
+
+/// Each is a path, or - for standard output, and its contents.
+static llvm::Error deliver(ArrayRef<SourceFile> files) {
+  std::vector<OutputFile> outputs;
+  for (const SourceFile &file : files) {
+    if (file.name == "-") {
+      llvm::outs() << file.text;
+      continue;
+    }
+    llvm::Expected<OutputFile> output = OutputFile::create(file.name);
+    if (!output)
+      return output.takeError();
+    if (!outputs.empty() && outputs.back().getTarget() == output->getTarget())
+      return makeError("the code and its header would both be '{0}'",
+                       file.name);
+    if (llvm::Error error =
+            outputs.emplace_back(std::move(*output)).write({file.text}))
+      return error;
+  }
+  for (OutputFile &output : outputs)
+    if (llvm::Error error = output.commit())
+      return error;
+  return llvm::Error::success();
+}
+
+static LogicalResult compileToStage(const Flags &flags, Backend backend,
+                                    const PipelineOptions &options) {
+  if (flags.emit.getNumOccurrences() || flags.header.getNumOccurrences())
+    return reportError(makeError(
+        "--compile-to writes IR, so it excludes --emit and --header"));
+  return compile(flags, [&](const Program &program) {
+    if (failed(StageRunner(program.getModule(), backend, options)
+                   .runUpTo(flags.compileTo)))
+      return failure();
+    SourceFile file = {flags.output};
+    llvm::raw_string_ostream(file.text) << program.getModule() << '\n';
+    return reportError(deliver(file));
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// CPU
+//===----------------------------------------------------------------------===//
+
+static llvm::Expected<ArtifactKind> parseKind(const Flags &flags) {
+  auto kind =
+      llvm::StringSwitch<std::optional<ArtifactKind>>(
+          ifGiven(flags.emit)
+              .value_or(StringRef(flags.output).ends_with(".o") ? "object"
+                                                                : "shared"))
+          .Case("shared", ArtifactKind::Shared)
+          .Case("object", ArtifactKind::Object)
+          .Case("llvm", ArtifactKind::LLVM)
+          .Case("asm", ArtifactKind::Assembly)
+          .Default(std::nullopt);
+  if (!kind)
+    return makeError(
+        "cannot emit '{0}' for a CPU: the forms are shared, object, "
+        "llvm and asm",
+        flags.emit.getValue());
+  if (*kind <= ArtifactKind::Object && flags.output == "-")
+    return makeError("machine code needs a file: name one with -o");
+  return *kind;
+}
+
+/// Empty if there is to be none.
+static llvm::Expected<std::string> chooseHeader(const Flags &flags,
+                                                ArtifactKind kind) {
+  if (flags.header.getNumOccurrences() || kind > ArtifactKind::Object ||
+      (fs::exists(flags.output) && !fs::is_regular_file(flags.output)))
+    return flags.header.getValue();
+  llvm::SmallString<128> path(flags.output.getValue());
+  llvm::sys::path::replace_extension(path, "h");
+  if (auto old = llvm::MemoryBuffer::getFile(path);
+      old && !(*old)->getBuffer().starts_with(Artifact::kHeaderMark))
+    return makeError(
+        "the header would replace '{0}', which Scull did not write: "
+        "name another with --header",
+        path);
+  return std::string(path);
+}
+
+static LogicalResult compileForCPU(const Flags &flags) {
+  if (flags.arch.getNumOccurrences())
+    return reportError(makeError(
+        "--arch is for an XPU: choose a CPU with --triple and --cpu"));
+  ArtifactOptions options = {.fileName =
+                                 llvm::sys::path::filename(flags.output).str()};
+  if (failed(reportError(
+          Machine::get(flags.triple, flags.cpu).moveInto(options.machine))))
+    return failure();
+  if (flags.compileTo.getNumOccurrences())
+    return compileToStage(flags, Backend::CPU, {.isa = options.machine.isa});
+  std::string header;
+  if (failed(reportError(parseKind(flags).moveInto(options.kind))) ||
+      failed(reportError(chooseHeader(flags, options.kind).moveInto(header))))
+    return failure();
+  // The linker resets every option of the process.
+  std::string output = flags.output;
+  StringRef stem = StringRef(options.fileName).split('.').first;
+  if (options.kind == ArtifactKind::Shared)
+    stem.consume_front("lib");
+  return compile(flags, [&](const Program &program) {
+    options.name = !flags.name.empty()           ? StringRef(flags.name)
+                   : stem.empty() || stem == "-" ? program.getName()
+                                                 : stem;
+    FailureOr<Artifact> artifact = Artifact::compile(program, options);
+    if (failed(artifact))
+      return failure();
+    std::vector<SourceFile> files = {{output, std::move(artifact->contents)}};
+    if (!header.empty())
+      files.push_back({header, std::move(artifact->header)});
+    return reportError(deliver(files));
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// XPU
+//===----------------------------------------------------------------------===//
 
 /// An earlier program of this name may have had more kernels.
 static void removeStaleKernels(StringRef folder, StringRef prefix,
@@ -83,32 +212,28 @@ static void removeStaleKernels(StringRef folder, StringRef prefix,
         llvm::formatv("{0}/{1}_kernel{2}.xpu", folder, prefix, number);
     auto old = llvm::MemoryBuffer::getFile(path);
     if (!old || !(*old)->getBuffer().starts_with("// Written by Scull") ||
-        llvm::sys::fs::remove(path))
+        fs::remove(path))
       return;
   }
 }
 
-static LogicalResult compile(const Flags &flags) {
-  if (flags.target != "xpu")
-    return reportError(makeError("cannot compile for '{0}' ahead of time: the "
-                                 "only target is --target=xpu",
-                                 flags.target.getValue()));
-  if (flags.emit != "source")
+static LogicalResult compileForXPU(const Flags &flags) {
+  for (const TextFlag *flag : {&flags.triple, &flags.cpu, &flags.header})
+    if (flag->getNumOccurrences())
+      return reportError(makeError("--{0} needs --target=cpu", flag->ArgStr));
+  llvm::Expected<xpu::Target> target = xpu::Target::get(flags.arch);
+  if (!target)
+    return reportError(target.takeError());
+  if (flags.compileTo.getNumOccurrences())
+    return compileToStage(flags, Backend::XPU, {.arch = flags.arch});
+  if (ifGiven(flags.emit).value_or("source") != "source")
     return reportError(makeError("cannot emit '{0}' for an XPU: the only form "
                                  "is --emit=source",
                                  flags.emit.getValue()));
   if (flags.output.empty() || flags.output == "-")
     return reportError(
         makeError("there are several files, so -o needs a folder"));
-  llvm::Expected<xpu::Target> target = xpu::Target::get(flags.arch);
-  if (!target)
-    return reportError(target.takeError());
-  std::optional<StringRef> entry;
-  if (flags.entry.getNumOccurrences())
-    entry = flags.entry;
-  return withProgram(flags.file, entry, flags.grad, [&](Program program) {
-    if (failed(fixShapes(program, flags.shapes)))
-      return failure();
+  return compile(flags, [&](const Program &program) {
     StringRef name = flags.name.empty() ? program.getName() : flags.name;
     auto files = compileToXPUSources(program, name, *target);
     if (failed(files) || failed(reportError(writeFiles(flags.output, *files))))
@@ -122,10 +247,15 @@ int scull::compileMain(int argc, char **argv) {
   return runTool("scull-compile", [&] {
     removeLibraryOptions();
     Flags flags;
-    return cl::ParseCommandLineOptions(
-               argc, argv, "Compiles a Scull program ahead of time\n",
-               &llvm::errs())
-               ? compile(flags)
-               : failure();
+    if (failed(flags.parse(argc, argv,
+                           "Compiles a Scull program ahead of time\n")))
+      return failure();
+    if (flags.target == "cpu")
+      return compileForCPU(flags);
+    if (flags.target == "xpu")
+      return compileForXPU(flags);
+    return reportError(
+        makeError("unknown target '{0}': the targets are cpu and xpu",
+                  flags.target.getValue()));
   });
 }

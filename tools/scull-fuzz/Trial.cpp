@@ -3,7 +3,7 @@
 #include "Trial.h"
 
 #include "scull/Compiler/JIT.h"
-#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/StageRunner.h"
 #include "scull/Compiler/XPU.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
@@ -26,8 +26,8 @@ static Tensors makeInputs(ArrayRef<TensorSpec> specs, uint64_t seed) {
 }
 
 static LogicalResult plant(const Program &program, const Fault &fault) {
-  if (failed(runStages(program.getModule(), llvm::cantFail(getStagesUpTo(
-                                                Backend::CPU, fault.stage)))))
+  if (failed(
+          StageRunner(program.getModule(), Backend::CPU).runUpTo(fault.stage)))
     return failure();
   program.getModule().walk(fault.plant);
   return success();

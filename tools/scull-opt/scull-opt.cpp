@@ -1,7 +1,7 @@
 //===- scull-opt.cpp - Run passes on a program ----------------------------===//
 
+#include "SharedFlags.h"
 #include "Tools.h"
-#include "Upstream.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
@@ -17,6 +17,12 @@ static LogicalResult optimize(int argc, char **argv) {
   for (auto &entry : llvm::cl::getRegisteredOptions())
     if (!llvm::is_contained({"help", "version"}, entry.first))
       entry.second->setHiddenFlag(llvm::cl::Hidden);
+  PluginFlag plugins;
+  SmallVector<char *> words(argv, argv + argc);
+  if (failed(PluginFlag::load(words)))
+    return failure();
+  argc = std::ssize(words);
+  argv = words.data();
   DialectRegistry registry;
   registerDialects(registry);
   registerPassesAndPipelines();

@@ -2,9 +2,11 @@
 
 #include "Runner.h"
 
+#include "Bisect.h"
 #include "scull/Compiler/Explain.h"
 #include "scull/Compiler/JIT.h"
-#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/LoadedLibrary.h"
+#include "scull/Compiler/StageRunner.h"
 #include "scull/Compiler/XPU.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
@@ -49,25 +51,29 @@ static std::string formatSeconds(double seconds) {
 namespace {
 class Runner {
 public:
-  Runner(const RunOptions &options, Program program)
-      : options(options), program(std::move(program)) {}
+  Runner(const RunOptions &options, Program source)
+      : options(options), name(source.getName()),
+        arguments(source.getArguments()), resultTypes(source.getResults()),
+        program(std::move(source)) {}
+  Runner(const RunOptions &options, const LoadedLibrary &library)
+      : options(options), name(library.getName()),
+        arguments(library.getArguments()), resultTypes(library.getResults()),
+        library(library) {}
 
   LogicalResult run();
 
 private:
-  bool onlyPrints() const {
-    return options.compileTo || options.printAssembly ||
-           options.explain != Report::None;
-  }
   Program getCompilable() const {
-    return (generic ? *generic : program).clone();
+    return (generic ? generic : program)->clone();
   }
   FailureOr<TensorSpec> readInput(size_t index, const TensorSpec &wanted);
   LogicalResult readInputs();
   LogicalResult prepareOutputs();
   LogicalResult print();
   FailureOr<std::vector<reference::Array>> interpret();
+  LogicalResult compile();
   FailureOr<Tensors> execute();
+  LogicalResult bisect();
   LogicalResult check(ArrayRef<Tensor> results, raw_ostream &out);
   LogicalResult bench(raw_ostream &out);
   void printCounters(raw_ostream &out) const;
@@ -75,7 +81,12 @@ private:
   LogicalResult deliver(ArrayRef<Tensor> results, StringRef reports);
 
   const RunOptions &options;
-  Program program;
+  std::string name;
+  /// The arguments' sizes become those of the inputs.
+  SmallVector<TensorSpec> arguments, resultTypes;
+  /// There is one of these two.
+  std::optional<Program> program;
+  std::optional<LoadedLibrary> library;
   /// What is compiled instead, with --size-generic.
   std::optional<Program> generic;
   Tensors inputs;
@@ -92,7 +103,7 @@ FailureOr<TensorSpec> Runner::readInput(size_t index,
   bool isGiven = index < options.inputs.size();
   // What is not run needs sizes, but no values.
   if (auto spec = isGiven ? getInlineSpec(options.inputs[index]) : std::nullopt;
-      spec && onlyPrints()) {
+      spec && options.onlyPrints()) {
     if (failed(reportError(spec->verify())))
       return failure();
     return *spec;
@@ -107,19 +118,19 @@ FailureOr<TensorSpec> Runner::readInput(size_t index,
 }
 
 LogicalResult Runner::readInputs() {
-  SmallVector<TensorSpec> arguments = program.getArguments();
   size_t given = options.inputs.size();
   if (given > arguments.size() ||
-      (given < arguments.size() && !options.randomSeed && !onlyPrints()))
-    return fail("@{0} takes {1}, but {2} given{3}", program.getName(),
+      (given < arguments.size() && !options.randomSeed &&
+       !options.onlyPrints()))
+    return fail("@{0} takes {1}, but {2} given{3}", name,
                 countOf(std::ssize(arguments), "argument"),
                 given == 1 ? "1 input is"
                            : llvm::formatv("{0} inputs are", given).str(),
                 given < arguments.size() ? "; add --input or --random" : "");
   for (auto [index, wanted] : llvm::enumerate(arguments)) {
-    if (index >= given && onlyPrints())
+    if (index >= given && options.onlyPrints())
       break;
-    if (index >= given && ShapedType::isDynamicShape(wanted.shape))
+    if (index >= given && !wanted.isStatic())
       return fail("argument {0} is {1}, so it needs an --input that gives its "
                   "sizes, which may end in =random",
                   index, wanted.str());
@@ -128,26 +139,27 @@ LogicalResult Runner::readInputs() {
       return failure();
     if (!spec->fits(wanted))
       return fail("'{0}' is {1}, but argument {2} of @{3} is {4}",
-                  options.inputs[index], spec->str(), index, program.getName(),
+                  options.inputs[index], spec->str(), index, name,
                   wanted.str());
     wanted = *spec;
   }
+  if (!program)
+    return success();
   if (options.sizeGeneric) {
-    generic = program.clone();
+    generic = program->clone();
     if (failed(generic->specializeOnOnes(arguments)))
       return failure();
   }
-  return program.specialize(arguments);
+  return program->specialize(arguments);
 }
 
 LogicalResult Runner::prepareOutputs() {
-  SmallVector<TensorSpec> results = program.getResults();
-  if (options.outputs.size() > results.size())
-    return fail("@{0} has {1}, but there are {2}", program.getName(),
-                countOf(std::ssize(results), "result"),
+  if (options.outputs.size() > resultTypes.size())
+    return fail("@{0} has {1}, but there are {2}", name,
+                countOf(std::ssize(resultTypes), "result"),
                 countOf(std::ssize(options.outputs), "output"));
   llvm::StringSet<> targets;
-  for (auto [spec, result] : llvm::zip(options.outputs, results)) {
+  for (auto [spec, result] : llvm::zip(options.outputs, resultTypes)) {
     auto output = orReport(TensorOutput::create(spec, result.element));
     if (failed(output))
       return failure();
@@ -162,38 +174,67 @@ LogicalResult Runner::print() {
   if (options.printAssembly)
     return printAssembly(getCompilable(), llvm::outs());
   if (options.compileTo) {
-    auto stages = orReport(getStagesUpTo(
-        options.xpu ? Backend::XPU : Backend::CPU, *options.compileTo));
     Program lowered = getCompilable();
     PipelineOptions pipeline;
     if (options.xpu)
       pipeline.arch = options.xpu->arch;
-    if (failed(stages) ||
-        failed(runStages(lowered.getModule(), *stages, pipeline)))
+    if (failed(StageRunner(lowered.getModule(),
+                           options.xpu ? Backend::XPU : Backend::CPU, pipeline)
+                   .runUpTo(*options.compileTo)))
       return failure();
     lowered.getModule().print(llvm::outs());
     return success();
   }
   FailureOr<Explanation> explanation =
-      Explanation::create(std::move(program), options.xpu);
+      Explanation::create(std::move(*program), options.xpu);
   if (failed(explanation))
     return failure();
   if (options.explain == Report::JSON)
     llvm::outs() << llvm::formatv("{0:2}\n", explanation->toJSON());
+  else if (options.explain == Report::Graph)
+    explanation->printGraph(llvm::outs());
   else
     explanation->print(llvm::outs());
   return success();
 }
 
 FailureOr<std::vector<reference::Array>> Runner::interpret() {
-  func::FuncOp function = program.getTensorFunction();
+  func::FuncOp function = program->getTensorFunction();
   if (!function)
     return fail("the reference interpreter knows only the scull dialect, and "
                 "this program is already lowered");
   return reference::interpret(function, inputs);
 }
 
+LogicalResult Runner::compile() {
+  if (options.xpu) {
+    simulated = SimulatedFunction::compile(getCompilable(), *options.xpu);
+    return success(simulated.has_value());
+  }
+  if (!program || options.target != RunTarget::CPU)
+    return success();
+  compileSeconds = measureSeconds(
+      [&] { compiled = CompiledFunction::compile(getCompilable()); });
+  return success(compiled.has_value());
+}
+
+LogicalResult Runner::bisect() {
+  MLIRContext &context = *program->getModule().getContext();
+  FailureOr<std::vector<reference::Array>> expected;
+  if (func::FuncOp function = program->getTensorFunction()) {
+    ScopedDiagnosticHandler silence(&context, [](Diagnostic &) {});
+    expected = reference::interpret(function, inputs);
+  }
+  return bisectPasses(context, expected, [&]() -> FailureOr<Tensors> {
+    if (failed(compile()))
+      return failure();
+    return execute();
+  });
+}
+
 FailureOr<Tensors> Runner::execute() {
+  if (library)
+    return orReport((*library)(inputs));
   if (compiled)
     return orReport((*compiled)(inputs));
   if (simulated) {
@@ -243,16 +284,17 @@ LogicalResult Runner::check(ArrayRef<Tensor> results, raw_ostream &out) {
 }
 
 int64_t Runner::getMinimumBytes() const {
-  ScopedDiagnosticHandler silence(program.getModule().getContext(),
-                                  [](Diagnostic &) {});
-  if (auto plan = Explanation::create(program.clone()); succeeded(plan))
-    return plan->bytesMinimum;
+  if (program) {
+    ScopedDiagnosticHandler silence(program->getModule().getContext(),
+                                    [](Diagnostic &) {});
+    if (auto plan = Explanation::create(program->clone()); succeeded(plan))
+      return plan->bytesMinimum;
+  }
   // Where the plan is gone, every argument counts as read.
   int64_t bytes = 0;
-  for (const Tensor &input : inputs)
-    bytes += input.getSpec().getBytes();
-  for (const TensorSpec &result : program.getResults())
-    bytes += ShapedType::isDynamicShape(result.shape) ? 0 : result.getBytes();
+  for (const TensorSpec &spec :
+       llvm::concat<const TensorSpec>(arguments, resultTypes))
+    bytes += spec.getBytes();
   return bytes;
 }
 
@@ -284,8 +326,8 @@ LogicalResult Runner::bench(raw_ostream &out) {
     total +=
         times.emplace_back(measureSeconds([&] { ran = succeeded(execute()); }));
   int32_t threads = 1;
-  if (!ran ||
-      (compiled && failed(reportError(toError(scullGetNumThreads(&threads))))))
+  if (!ran || ((compiled || library) &&
+               failed(reportError(toError(scullGetNumThreads(&threads))))))
     return failure();
   llvm::sort(times);
   double median = times[times.size() / 2];
@@ -330,26 +372,19 @@ LogicalResult Runner::deliver(ArrayRef<Tensor> results, StringRef reports) {
 }
 
 LogicalResult Runner::run() {
-  if (onlyPrints())
+  if (options.onlyPrints())
     return failure(failed(readInputs()) || failed(print()));
-  if (failed(prepareOutputs()) || failed(readInputs()))
+  if (options.bisect)
+    return failure(failed(readInputs()) || failed(bisect()));
+  if (failed(prepareOutputs()) || failed(readInputs()) || failed(compile()))
     return failure();
-  if (options.target == RunTarget::CPU) {
-    compileSeconds = measureSeconds(
-        [&] { compiled = CompiledFunction::compile(getCompilable()); });
-    if (!compiled)
-      return failure();
-  }
-  if (options.xpu) {
-    simulated = SimulatedFunction::compile(getCompilable(), *options.xpu);
-    if (!simulated)
-      return failure();
-  }
   FailureOr<Tensors> results = execute();
+  if (failed(results))
+    return failure();
+  resultTypes = llvm::map_to_vector(*results, std::mem_fn(&Tensor::getSpec));
   std::string reports;
   llvm::raw_string_ostream out(reports);
-  if (failed(results) ||
-      (options.check &&
+  if ((options.check &&
        failed(check(*results,
                     options.bench == Report::JSON ? llvm::nulls() : out))) ||
       (options.bench != Report::None && failed(bench(out))))
@@ -357,9 +392,26 @@ LogicalResult Runner::run() {
   return deliver(*results, reports);
 }
 
+static LogicalResult runLibrary(const RunOptions &options) {
+  if (options.onlyPrints() || options.check || options.bisect ||
+      !options.entry.gradients.empty() || options.target != RunTarget::CPU)
+    return fail(
+        "'{0}' is already compiled, so it can only be run and timed: give "
+        "the program instead",
+        options.file);
+  FailureOr<LoadedLibrary> library =
+      orReport(LoadedLibrary::open(options.file));
+  if (failed(library))
+    return failure();
+  if (options.entry.name && *options.entry.name != library->getName())
+    return fail("'{0}' holds only @{1}", options.file, library->getName());
+  return Runner(options, *library).run();
+}
+
 LogicalResult scull::runProgram(const RunOptions &options) {
-  return withProgram(options.file, options.entry, options.gradients,
-                     [&](Program program) {
-                       return Runner(options, std::move(program)).run();
-                     });
+  if (LoadedLibrary::isMachineCode(options.file))
+    return runLibrary(options);
+  return withProgram(options.file, options.entry, [&](Program program) {
+    return Runner(options, std::move(program)).run();
+  });
 }

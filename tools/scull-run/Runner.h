@@ -3,7 +3,7 @@
 #ifndef SCULL_TOOLS_SCULL_RUN_RUNNER_H
 #define SCULL_TOOLS_SCULL_RUN_RUNNER_H
 
-#include "mlir/Support/LLVM.h"
+#include "scull/Compiler/Program.h"
 #include "scull/Target/XPU/Target.h"
 
 #include <optional>
@@ -13,11 +13,16 @@
 namespace mlir::scull {
 
 enum class RunTarget : uint8_t { CPU, Reference, XPUSimulator };
-enum class Report : uint8_t { None, Text, JSON };
+enum class Report : uint8_t { None, Text, JSON, Graph };
 
 struct RunOptions {
+  bool onlyPrints() const {
+    return compileTo || printAssembly || explain != Report::None;
+  }
+
   std::string file;
-  std::optional<std::string> entry, compileTo;
+  EntryOptions entry;
+  std::optional<std::string> compileTo;
   RunTarget target = RunTarget::CPU;
   /// For the simulator: the device, and a failure of it to inject.
   std::optional<xpu::Target> xpu;
@@ -25,9 +30,8 @@ struct RunOptions {
   std::vector<std::string> inputs, outputs;
   /// Set if arguments that have no input get random values.
   std::optional<uint64_t> randomSeed;
-  /// The arguments whose gradients are appended to the results.
-  std::vector<int64_t> gradients;
-  bool sizeGeneric = false, check = false, printAssembly = false;
+  bool sizeGeneric = false, check = false, bisect = false,
+       printAssembly = false;
   Report bench = Report::None, explain = Report::None;
 };
 

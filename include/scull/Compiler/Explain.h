@@ -16,6 +16,8 @@ struct Explanation {
                                        std::optional<xpu::Target> device = {});
 
   void print(raw_ostream &out) const;
+  /// For Graphviz.
+  void printGraph(raw_ostream &out) const;
   llvm::json::Value toJSON() const;
 
   struct Kernel {
@@ -29,7 +31,16 @@ struct Explanation {
     /// sweep of its own. The bytes leave out what that adds.
     bool isUnfused = false;
   };
+  /// A tensor in memory, and the kernels that touch it.
+  struct Storage {
+    /// Such as "argument 0". A temporary has none.
+    std::vector<std::string> roles;
+    TensorSpec spec;
+    std::optional<size_t> writer;
+    std::vector<size_t> readers;
+  };
   std::vector<Kernel> kernels;
+  std::vector<Storage> tensors;
   int64_t bytesMoved = 0, bytesMinimum = 0, temporaryBytes = 0;
 };
 

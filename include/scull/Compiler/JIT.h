@@ -14,11 +14,11 @@ public:
   static FailureOr<CompiledFunction> compile(Program program);
 
   /// The two halves of `compile`, between which a cache can stand. The bytes
-  /// are trusted, and are valid for one build and one `describeHost`.
+  /// are trusted, and are valid for one `describeHost`.
   static FailureOr<std::string> compileToBytes(const Program &program);
   static FailureOr<CompiledFunction> load(const Program &program,
                                           StringRef bytes);
-  /// All that compiled code depends on of this machine.
+  /// All that compiled code depends on of this build and this machine.
   static std::string describeHost();
 
   /// For `scullCall`. It lasts as long as this and its copies.

@@ -8,12 +8,15 @@
 namespace mlir::scull {
 
 enum class Backend : uint8_t { CPU, XPU };
+constexpr std::array kBackends = {Backend::CPU, Backend::XPU};
 
 struct PipelineOptions {
   /// The CPU's vector unit, as the passes' `isa` option names it.
   std::string isa = "host";
   /// The XPU, as the passes' `arch` option names it.
   std::string arch = "xpu2";
+  /// Whether what plugins have added to the stages runs too.
+  bool isExtended = true;
 };
 
 /// A stage leaves alone the IR of every later one, so a pipeline can resume
@@ -30,16 +33,20 @@ ArrayRef<Stage> getStages(Backend backend);
 /// The stages up to and including the one named `last`.
 llvm::Expected<ArrayRef<Stage>> getStagesUpTo(Backend backend, StringRef last);
 
-/// Runs `stages` on `module`, less the first `done`. SCULL_DUMP_DIR, if it is
-/// set, receives the IR after each.
-LogicalResult runStages(ModuleOp module, ArrayRef<Stage> stages,
-                        const PipelineOptions &options = {}, size_t done = 0);
+/// Adds the passes of `stage`, and then those of its extensions.
+void addStage(OpPassManager &passes, Backend backend, const Stage &stage,
+              const PipelineOptions &options);
 
-/// Scull's dialects, and the upstream ones that it lowers through.
+/// Scull's dialects, the upstream ones that it lowers through, and those of the
+/// plugins that are loaded.
 void registerDialects(DialectRegistry &registry);
 
 /// Scull's passes and pipelines, by their command-line names.
 void registerPassesAndPipelines();
+
+/// The passes of the dialects that Scull lowers through, the interfaces that
+/// those need, and the transform interpreter.
+void registerUpstream(DialectRegistry &registry);
 
 } // namespace mlir::scull
 

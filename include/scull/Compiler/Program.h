@@ -7,12 +7,16 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "scull/TensorIO/Tensor.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SourceMgr.h"
 
 namespace mlir::scull {
 
 /// Reads a program's text from `path`, or from standard input for "-". Drops a
 /// byte-order mark, and refuses what would overflow the parser's stack.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(StringRef path);
+/// The same, for text that is in memory.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+copySource(llvm::MemoryBufferRef source);
 
 /// A module, at any stage, with one entry function. Failures are reported as
 /// diagnostics.
@@ -34,15 +38,18 @@ public:
   SmallVector<TensorSpec> getArguments() const;
   SmallVector<TensorSpec> getResults() const;
 
-  /// Replaces each `?` of the arguments by its size in `arguments`, whose types
-  /// are otherwise the same, and checks the rules that depended on it. A
-  /// program that is already planned stays as it is, and checks them when it
-  /// runs.
+  /// Replaces each `?` of the first arguments by its size in `arguments`, whose
+  /// types must otherwise be the same, and checks the rules that depended on
+  /// it. A program that is already planned stays as it is, and checks them when
+  /// it runs.
   LogicalResult specialize(ArrayRef<TensorSpec> arguments);
 
   /// Checks the same rules, but replaces only each `?` that turns out to be 1,
   /// which may be stretched. The program then serves all other sizes.
   LogicalResult specializeOnOnes(ArrayRef<TensorSpec> arguments);
+
+  /// Makes a diagnostic of `error`, if there is one.
+  LogicalResult report(llvm::Error error) const;
 
 private:
   Program(OwningOpRef<ModuleOp> module, std::string name)
@@ -53,11 +60,22 @@ private:
   std::string name;
 };
 
+/// Which function of a module to compile, and how.
+struct EntryOptions {
+  /// By default main, or else the only public function.
+  std::optional<std::string> name;
+  /// The arguments whose gradients are appended to the results.
+  std::vector<int64_t> gradients;
+};
+
+/// Parses the main buffer of `sources`, as `Program::create` reads a module.
+FailureOr<Program> parseProgram(llvm::SourceMgr &sources, MLIRContext &context,
+                                const EntryOptions &entry);
+
 /// Reads the program at `path` as `Program::create` does, and gives it to
 /// `use`. Until that returns, diagnostics go to standard error with their
 /// source.
-LogicalResult withProgram(StringRef path, std::optional<StringRef> entry,
-                          ArrayRef<int64_t> gradients,
+LogicalResult withProgram(StringRef path, const EntryOptions &entry,
                           function_ref<LogicalResult(Program)> use);
 
 } // namespace mlir::scull

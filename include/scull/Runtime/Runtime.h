@@ -1,6 +1,6 @@
 //===- Runtime.h - Call compiled functions ----------------------*- C -*-===//
 //
-// The runtime links no LLVM and no MLIR. Nothing in it aborts: every failure is
+// The runtime needs only the C library. Nothing in it aborts: every failure is
 // a status. All functions may be called from many threads at once, and in a
 // child after `fork`.
 //
@@ -9,31 +9,13 @@
 #ifndef SCULL_RUNTIME_RUNTIME_H
 #define SCULL_RUNTIME_RUNTIME_H
 
-#include <dlpack/dlpack.h>
+#include "scull/Runtime/ABI.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-// NOLINTBEGIN(modernize-use-using, performance-enum-size): this header is C.
-
-typedef enum ScullStatus {
-  SCULL_OK = 0,
-  /// A wrong count, type or shape, or sizes that break a rule of the program.
-  SCULL_INVALID_ARGUMENT = 1,
-  SCULL_OUT_OF_MEMORY = 2,
-} ScullStatus;
-
-/// DLPack's type code for masks, which its older headers lack.
-enum { SCULL_DL_BOOL = 6 };
-enum { SCULL_MAX_THREADS = 1024 };
-
-typedef struct ScullTensorType {
-  DLDataType dtype;
-  int32_t rank;
-  /// A negative size stands for any size.
-  const int64_t *shape;
-} ScullTensorType;
+// NOLINTBEGIN(modernize-use-using): this header is C.
 
 /// The state of one call.
 typedef struct ScullFrame ScullFrame;
@@ -44,12 +26,7 @@ typedef struct ScullFunction {
   const ScullTensorType *arguments, *results;
 } ScullFunction;
 
-/// Runs `work(context)` on up to `threads` threads, and returns when all that
-/// started have finished. Running it once, on the calling thread, is enough.
-typedef void (*ScullParallelFor)(void *host, int32_t threads,
-                                 void (*work)(void *context), void *context);
-
-// NOLINTEND(modernize-use-using, performance-enum-size)
+// NOLINTEND(modernize-use-using)
 
 /// The cause of this thread's last failure.
 const char *scullGetErrorMessage(void);
@@ -68,6 +45,14 @@ ScullStatus scullCallInto(const ScullFunction *function,
                           const DLTensor *arguments, int32_t numArguments,
                           const DLTensor *const *destinations,
                           DLManagedTensor **results, int32_t numResults);
+
+/// Runs no kernel, but describes each result as a dense tensor and leaves its
+/// `data` alone. On entry its `shape` has room for `ndim` sizes. The arguments'
+/// `data` is not needed.
+ScullStatus scullGetResultShapes(const ScullFunction *function,
+                                 const DLTensor *arguments,
+                                 int32_t numArguments, DLTensor *results,
+                                 int32_t numResults);
 
 /// Allocates a dense tensor whose elements are not set.
 ScullStatus scullAllocate(const ScullTensorType *type,
@@ -91,6 +76,9 @@ ScullStatus scullGetNumThreads(int32_t *count);
 /// that spin on the same cores ruin both. Null restores Scull's, and so does
 /// `fork` in the child.
 void scullLendThreads(ScullParallelFor parallelFor, void *host);
+
+/// Makes `library` use the threads that this runtime uses, and as many.
+ScullStatus scullShareThreads(const ScullLibrary *library);
 
 #ifdef __cplusplus
 } // extern "C"

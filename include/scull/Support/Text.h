@@ -22,6 +22,9 @@ std::string formatBytes(int64_t bytes);
 /// "1 input", "2 inputs".
 std::string countOf(int64_t count, llvm::StringRef noun);
 
+/// `text` with each byte that a C name cannot hold spelt out, as in `a_20b`.
+std::string toIdentifier(llvm::StringRef text);
+
 /// An error with a message in the syntax of `llvm::formatv`.
 template <typename... Args>
 llvm::Error makeError(const char *format, Args &&...args) {

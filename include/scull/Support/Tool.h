@@ -18,6 +18,18 @@ void removeLibraryOptions();
 
 /// Prints `error`, if there is one, in the tool's name.
 LogicalResult reportError(llvm::Error error);
+void reportNote(StringRef text);
+
+/// While it lives, a crash of a tool on this thread ends with one more line.
+class CrashNote {
+public:
+  explicit CrashNote(std::function<std::string()> write);
+  CrashNote(const CrashNote &) = delete;
+  ~CrashNote();
+
+private:
+  std::function<std::string()> write, *outer;
+};
 
 } // namespace mlir::scull
 

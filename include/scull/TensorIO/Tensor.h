@@ -48,6 +48,9 @@ struct TensorSpec {
              return stated < 0 || size == stated;
            });
   }
+  bool isStatic() const {
+    return llvm::all_of(shape, [](int64_t size) { return size >= 0; });
+  }
   int64_t getNumElements() const;
   int64_t getBytes() const {
     return getNumElements() * getInfo(element).getBytes();
@@ -97,8 +100,23 @@ private:
   std::shared_ptr<void> owner;
 };
 
-/// Success, or the runtime's message.
-llvm::Error toError(ScullStatus status);
+/// Gives `call` the inputs, and takes over the tensors that it makes.
+llvm::Expected<std::vector<Tensor>>
+callWithTensors(llvm::ArrayRef<Tensor> inputs,
+                llvm::ArrayRef<TensorSpec> results,
+                llvm::function_ref<llvm::Error(llvm::ArrayRef<DLTensor>,
+                                               DLManagedTensor **)>
+                    call);
+
+struct OutOfMemory : llvm::ErrorInfo<OutOfMemory, llvm::StringError> {
+  using ErrorInfo::ErrorInfo;
+  // NOLINTNEXTLINE(readability-identifier-naming): LLVM's name for it.
+  static char ID;
+};
+
+/// Success, or the message of the runtime that `getMessage` belongs to.
+llvm::Error toError(ScullStatus status,
+                    const char *(*getMessage)() = scullGetErrorMessage);
 
 } // namespace mlir::scull
 

@@ -67,6 +67,7 @@ func.func @constant_exponent(%x: f32) -> f32 {
 // CHECK: arith.trunci %{{.+}} to vector<8xi16>
 // CHECK-NOT: arith.{{extf|truncf}}
 // CHECK: return
+// The reference shows this function.
 func.func @bfloat(%x: vector<8xbf16>) -> vector<8xbf16> {
   %0 = arith.extf %x : vector<8xbf16> to vector<8xf32>
   %1 = arith.truncf %0 : vector<8xf32> to vector<8xbf16>

@@ -19,3 +19,8 @@ func.func @l1.distance(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<f32> {
   %1 = scull.l1_norm %0 : (tensor<?xf32>) -> tensor<f32>
   return %1 : tensor<f32>
 }
+
+// The reference shows this function.
+func.func @nothing(%x: tensor<0xf32>) -> tensor<0xf32> {
+  return %x : tensor<0xf32>
+}

@@ -134,3 +134,23 @@ Expr scull::countAlong(Expr x, ArrayRef<int64_t> axes) {
   return builder.make<FromIndexOp>(x.getType().clone(ArrayRef<int64_t>()),
                                    count);
 }
+
+FailureOr<SmallVector<Value>> scull::decompose(DecomposableOpInterface op,
+                                               ExprBuilder &builder) {
+  for (Type type : op->getResultTypes())
+    if (failed(verifyTensorType(
+            type, [&] { return op->emitOpError("has a result that "); })))
+      return failure();
+  SmallVector<Value> results = op.decompose(builder);
+  if (llvm::is_contained(results, Value()))
+    return op->emitOpError("has a decomposition that gives a null value");
+  if (!llvm::equal(results, op->getResultTypes(), [](Value given, Type type) {
+        return isa<RankedTensorType>(given.getType()) &&
+               getElementTypeOrSelf(given) == getElementTypeOrSelf(type) &&
+               succeeded(verifyCompatibleShape(given.getType(), type));
+      }))
+    return op->emitOpError("gives (")
+           << op->getResultTypes() << "), but its decomposition gives ("
+           << ValueRange(results).getTypes() << ")";
+  return results;
+}

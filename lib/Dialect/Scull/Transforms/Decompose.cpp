@@ -7,6 +7,7 @@
 #include "scull/Dialect/Scull/IR/Expr.h"
 
 namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLDECOMPOSEEXTERNALPASS
 #define GEN_PASS_DEF_SCULLDECOMPOSEPASS
 #include "scull/Dialect/Scull/Transforms/Passes.h.inc"
 } // namespace mlir::scull
@@ -14,18 +15,56 @@ namespace mlir::scull {
 using namespace mlir;
 using namespace mlir::scull;
 
+static LogicalResult replace(DecomposableOpInterface op,
+                             RewriterBase &rewriter) {
+  rewriter.setInsertionPoint(op);
+  ExprBuilder builder(getNamedLocation(op), rewriter);
+  FailureOr<SmallVector<Value>> results = decompose(op, builder);
+  if (failed(results))
+    return failure();
+  for (auto [result, old] : llvm::zip_equal(*results, op->getResults()))
+    result = withType(builder(result), getTensorType(old));
+  rewriter.replaceOp(op, *results);
+  return success();
+}
+
+/// Also replaces the external ops that the decomposition has.
+static LogicalResult replaceExternal(Operation *op, int depth = 0) {
+  constexpr int kMaxDepth = 64;
+  auto composite = dyn_cast<DecomposableOpInterface>(op);
+  if (!composite || isa<ScullDialect>(op->getDialect()))
+    return success();
+  if (depth == kMaxDepth)
+    return op->emitOpError("has a decomposition that never ends");
+  Operation *previous = op->getPrevNode(), *end = op->getNextNode();
+  IRRewriter rewriter(op);
+  if (failed(replace(composite, rewriter)))
+    return failure();
+  for (Operation *next = previous ? previous->getNextNode()
+                                  : &end->getBlock()->front();
+       next != end;)
+    if (failed(replaceExternal(std::exchange(next, next->getNextNode()),
+                               depth + 1)))
+      return failure();
+  return success();
+}
+
 namespace {
+struct DecomposeExternalPass
+    : scull::impl::ScullDecomposeExternalPassBase<DecomposeExternalPass> {
+  void runOnOperation() override {
+    for (Operation &op : llvm::make_early_inc_range(getOperation().getOps()))
+      if (failed(replaceExternal(&op)))
+        return signalPassFailure();
+  }
+};
+
 struct Decompose : OpInterfaceRewritePattern<DecomposableOpInterface> {
   using OpInterfaceRewritePattern::OpInterfaceRewritePattern;
 
   LogicalResult matchAndRewrite(DecomposableOpInterface op,
                                 PatternRewriter &rewriter) const override {
-    ExprBuilder builder(getNamedLocation(op), rewriter);
-    SmallVector<Value> results = op.decompose(builder);
-    for (auto [result, old] : llvm::zip_equal(results, op->getResults()))
-      result = withType(builder(result), getTensorType(old));
-    rewriter.replaceOp(op, results);
-    return success();
+    return replace(op, rewriter);
   }
 };
 

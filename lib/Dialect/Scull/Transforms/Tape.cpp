@@ -2,6 +2,8 @@
 
 #include "scull/Dialect/Scull/Transforms/Tape.h"
 
+#include "scull/Support/Limits.h"
+
 using namespace mlir;
 using namespace mlir::scull;
 
@@ -51,9 +53,13 @@ LogicalResult Tape::pullBack(Pullback &pullback, Operation *op,
   // through its decomposition, which it meets next.
   Operation *previous = op->getPrevNode();
   ExprBuilder before(b.getLoc(), op);
-  SmallVector<Value> results = composite.decompose(before);
+  if (++decompositions > kMaxOps)
+    return op->emitOpError("has a decomposition that never ends");
+  FailureOr<SmallVector<Value>> results = decompose(composite, before);
+  if (failed(results))
+    return failure();
   findVarying(pullback, previous, op);
-  for (auto [result, old] : llvm::zip_equal(results, op->getResults()))
+  for (auto [result, old] : llvm::zip_equal(*results, op->getResults()))
     pullback.add(result, pullback.of(old));
   return success();
 }

@@ -30,14 +30,6 @@ std::string xpu::quote(StringRef text) {
   return literal + '"';
 }
 
-std::string xpu::toIdentifier(StringRef text) {
-  std::string name;
-  for (char c : text)
-    name += llvm::isAlnum(c) || c == '_' ? std::string(1, c)
-                                         : "_" + llvm::toHex(StringRef(&c, 1));
-  return name;
-}
-
 std::string xpu::formatCall(const Twine &name, ArrayRef<std::string> arguments,
                             size_t indent) {
   std::string call = (name + "(").str();

@@ -88,9 +88,6 @@ private:
   size_t loopDepth = 0;
 };
 
-/// `text`, with a code for each character that a C name cannot have.
-std::string toIdentifier(StringRef text);
-
 } // namespace mlir::scull::xpu
 
 #endif // SCULL_LIB_TARGET_XPU_EMIT_PRINTER_H

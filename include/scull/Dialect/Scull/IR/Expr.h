@@ -118,6 +118,10 @@ inline Expr zerosLike(Expr like) { return broadcastLike(like.number(0), like); }
 /// How many elements of `x` a reduction along `axes` combines.
 Expr countAlong(Expr x, ArrayRef<int64_t> axes);
 
+/// Builds the decomposition of `op`. Fails if the results do not fit the op's.
+FailureOr<SmallVector<Value>> decompose(DecomposableOpInterface op,
+                                        ExprBuilder &builder);
+
 } // namespace mlir::scull
 
 #endif // SCULL_DIALECT_SCULL_IR_EXPR_H

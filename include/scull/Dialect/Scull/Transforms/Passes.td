@@ -25,6 +25,17 @@ def ScullInlinePass : Pass<"scull-inline", "::mlir::ModuleOp"> {
   }];
 }
 
+def ScullDecomposeExternalPass
+    : Pass<"scull-decompose-external", "::mlir::func::FuncOp"> {
+  let summary = "Rewrite the ops of other dialects as scull ops";
+  let description = [{
+    This is for ops that have a decomposition, as those of a plugin do. It runs
+    after differentiation, which may use their own rules, and before all else,
+    so that they need no shape rule and no case in the reference interpreter.
+  }];
+  let dependentDialects = ["::mlir::scull::ScullDialect"];
+}
+
 def ScullRefineShapesPass
     : Pass<"scull-refine-shapes", "::mlir::func::FuncOp"> {
   let summary = "Replace each ? whose size follows from the arguments";

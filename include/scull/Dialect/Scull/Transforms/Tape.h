@@ -43,6 +43,7 @@ private:
 
   ExprBuilder &b;
   UnrealizedConversionCastOp inputs;
+  int64_t decompositions = 0;
 };
 
 } // namespace mlir::scull

@@ -1,6 +1,6 @@
 //===- Upstream.cpp - Upstream MLIR for pass writers ----------------------===//
 
-#include "Upstream.h"
+#include "scull/Compiler/Pipelines.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"

@@ -1,0 +1,107 @@
+# The functions that find_package(Scull) gives. docs/sdk.md describes them.
+
+function(scull_refuse_unknown_arguments caller)
+  if(arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "${caller} does not know: ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+endfunction()
+
+function(scull_add_program target source)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "SHARED" "CPU;ENTRY;TRIPLE" "GRAD;OPTIONS;PLUGINS;SHAPES")
+  scull_refuse_unknown_arguments(scull_add_program)
+  cmake_path(ABSOLUTE_PATH source)
+  if(CMAKE_CROSSCOMPILING AND NOT arg_TRIPLE)
+    set(arg_TRIPLE ${CMAKE_SYSTEM_PROCESSOR})
+  endif()
+  list(JOIN arg_GRAD "," arg_GRAD)
+  list(TRANSFORM arg_SHAPES PREPEND --shape=)
+  string(MAKE_C_IDENTIFIER ${target} name)
+  set(flags --name=${name} ${arg_SHAPES} ${arg_OPTIONS})
+  foreach(key CPU ENTRY GRAD TRIPLE)
+    string(TOLOWER ${key} flag)
+    if(NOT "${arg_${key}}" STREQUAL "")
+      list(APPEND flags --${flag}=${arg_${key}})
+    endif()
+  endforeach()
+  foreach(plugin IN LISTS arg_PLUGINS)
+    list(APPEND flags --plugin=$<TARGET_FILE:${plugin}>)
+  endforeach()
+
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.scull)
+  set(outputs ${folder}/${target}.o ${folder}/${target}.h)
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(OUTPUT ${outputs}
+    COMMAND Scull::scull-compile ${source} --emit=object -o ${folder}/${target}.o ${flags}
+    DEPENDS ${source} Scull::scull-compile Scull::Scull ${arg_PLUGINS}
+    VERBATIM)
+  if(arg_SHARED)
+    add_library(${target} SHARED ${outputs})
+    target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  else()
+    add_library(${target} STATIC ${outputs})
+  endif()
+  if(CMAKE_C_COMPILER_LOADED)
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
+  else()
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${folder}>)
+  target_link_libraries(${target} PRIVATE m pthread)
+endfunction()
+
+function(scull_add_plugin target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DIALECT;OPS" "SOURCES")
+  scull_refuse_unknown_arguments(scull_add_plugin)
+  # MLIR knows a trait by how the compiler spells its name.
+  if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    message(FATAL_ERROR "A plugin must be built with clang, as MLIR was. Configure a new "
+      "build folder with -DCMAKE_CXX_COMPILER=${Scull_LLVM_TOOLS_DIR}/clang++")
+  endif()
+  add_library(${target} MODULE ${arg_SOURCES})
+  set_target_properties(${target} PROPERTIES PREFIX "")
+  target_link_libraries(${target} PRIVATE Scull::Scull)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  # libstdc++ 12 trips this on its own std::stable_sort.
+  target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
+  if(NOT arg_OPS)
+    return()
+  endif()
+
+  cmake_path(ABSOLUTE_PATH arg_OPS)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.scull)
+  file(MAKE_DIRECTORY ${folder})
+  target_include_directories(${target} SYSTEM PRIVATE ${folder})
+  set(includes ${Scull_INCLUDE_DIR} ${Scull_MLIR_INCLUDE_DIRS} ${CMAKE_CURRENT_SOURCE_DIR})
+  list(TRANSFORM includes PREPEND -I)
+  set(files Dialect.h.inc Dialect.cpp.inc Ops.h.inc Ops.cpp.inc)
+  set(actions dialect-decls dialect-defs op-decls op-defs)
+  foreach(file action IN ZIP_LISTS files actions)
+    add_custom_command(OUTPUT ${folder}/${file}
+      COMMAND ${Scull_LLVM_TOOLS_DIR}/mlir-tblgen ${arg_OPS} ${includes} -gen-${action}
+              -dialect=${arg_DIALECT} -o ${folder}/${file} -d ${folder}/${file}.d
+      DEPENDS ${arg_OPS}
+      DEPFILE ${folder}/${file}.d
+      VERBATIM)
+    target_sources(${target} PRIVATE ${folder}/${file})
+  endforeach()
+endfunction()
+
+function(scull_add_lit_tests target folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "PLUGINS")
+  scull_refuse_unknown_arguments(scull_add_lit_tests)
+  find_program(Scull_LIT NAMES lit llvm-lit HINTS ${Scull_LLVM_TOOLS_DIR} REQUIRED)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  cmake_path(ABSOLUTE_PATH folder)
+  set(scratch ${CMAKE_CURRENT_BINARY_DIR}/${target}.scull)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lit.site.cfg.py.in
+    ${scratch}/lit.site.cfg.py COPYONLY)
+  set(files "")
+  foreach(plugin IN LISTS arg_PLUGINS)
+    list(APPEND files $<TARGET_FILE:${plugin}>)
+  endforeach()
+  list(JOIN files ":" files)
+  set(command ${Python3_EXECUTABLE} ${Scull_LIT} -v ${scratch} -Dname=${target}
+    -Dsource=${folder} -Dplugins=${files} -Dtools=${Scull_TOOLS_DIR}:${Scull_LLVM_TOOLS_DIR})
+  add_custom_target(${target} COMMAND ${command} DEPENDS ${arg_PLUGINS} USES_TERMINAL VERBATIM)
+  add_test(NAME ${target} COMMAND ${command})
+endfunction()

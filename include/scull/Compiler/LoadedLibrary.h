@@ -1,0 +1,41 @@
+//===- LoadedLibrary.h - Call what scull-compile wrote ----------*- C++ -*-===//
+
+#ifndef SCULL_COMPILER_LOADEDLIBRARY_H
+#define SCULL_COMPILER_LOADEDLIBRARY_H
+
+#include "scull/TensorIO/Tensor.h"
+
+namespace mlir::scull {
+
+/// A compiled library, which stays in the process once it is opened. It runs on
+/// the threads of this process's runtime.
+class LoadedLibrary {
+public:
+  /// Whether the file is machine code of any kind, rather than a program.
+  static bool isMachineCode(llvm::StringRef path);
+
+  /// Runs none of a file's code unless it is a library of Scull's for this
+  /// architecture. Later changes to the file have no effect.
+  static llvm::Expected<LoadedLibrary> open(llvm::StringRef path);
+
+  llvm::StringRef getName() const { return library->name; }
+  llvm::ArrayRef<TensorSpec> getArguments() const { return arguments; }
+  llvm::ArrayRef<TensorSpec> getResults() const { return results; }
+
+  /// As `scullCall`.
+  llvm::Error call(llvm::ArrayRef<DLTensor> inputs,
+                   DLManagedTensor **outputs) const;
+  llvm::Expected<std::vector<Tensor>>
+  operator()(llvm::ArrayRef<Tensor> inputs) const;
+
+  /// As `scullTrimMemory`, for every library that has been opened.
+  static void trimMemory();
+
+private:
+  const ScullLibrary *library = nullptr;
+  std::vector<TensorSpec> arguments, results;
+};
+
+} // namespace mlir::scull
+
+#endif // SCULL_COMPILER_LOADEDLIBRARY_H

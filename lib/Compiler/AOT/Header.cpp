@@ -1,0 +1,84 @@
+//===- Header.cpp - An artifact's C header --------------------------------===//
+
+#include "Parts.h"
+
+#include "scull/Runtime/Standalone.h"
+#include "scull/Support/SourceFile.h"
+#include "scull/Support/Text.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+/// {0} is the prefix.
+constexpr const char *kFunctions = R"(
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Any thread may call these at any time. A tensor is on the CPU, an f16 or a
+   bf16 is its 16 bits, and an i1 is a byte that is 0 or 1. */
+
+/* Describes each result and leaves its `data` alone. Before the call, point its
+   `shape` at room for its sizes, and set `ndim` to how many fit. The arguments
+   need no data. */
+ScullStatus {0}_shapes(const DLTensor *arguments, int32_t num_arguments,
+    DLTensor *results, int32_t num_results);
+
+/* Writes into the caller's results, which are dense and aligned to their
+   elements, and are fastest if aligned to 64 bytes. An argument that is not
+   dense is copied first. An invalid call writes nothing. */
+ScullStatus {0}_run(const DLTensor *arguments, int32_t num_arguments,
+    const DLTensor *results, int32_t num_results);
+
+/* Allocates the results. Free each with its deleter. */
+ScullStatus {0}_call(const DLTensor *arguments, int32_t num_arguments,
+    DLManagedTensor **results, int32_t num_results);
+
+/* The cause of this thread's last failure. */
+const char *{0}_error(void);
+
+/* 0 restores the default: SCULL_NUM_THREADS, or the CPUs that may be used. */
+ScullStatus {0}_set_threads(int32_t count);
+
+const ScullLibrary *{0}_library(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+)";
+
+std::string aot::writeHeader(const Program &program,
+                             ArrayRef<Donation> donations,
+                             const Machine &machine, StringRef prefix) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out << Artifact::kHeaderMark << " from @" << toIdentifier(program.getName())
+      << ", for " << machine.triple.getArchName() << " Linux.\n";
+  llvm::ListSeparator separator(" ");
+  if (machine.extensions)
+    out << "   It needs: ";
+  for (auto [index, extension] : llvm::enumerate(::scull::runtime::kExtensions))
+    if (machine.extensions >> index & 1)
+      out << separator << extension.name;
+  out << (machine.extensions ? "\n\n" : "\n");
+  for (auto [index, spec] : llvm::enumerate(program.getArguments()))
+    out << "   argument " << index << ": " << spec.str() << '\n';
+  for (auto [index, spec] : llvm::enumerate(program.getResults())) {
+    out << "   result " << index << ": " << spec.str();
+    for (auto [argument, result] : donations)
+      if (result == index)
+        out << "; may overwrite argument " << argument;
+    out << '\n';
+  }
+  std::vector<SourceFile> files = {
+#include "scull/ABIHeader.inc"
+  };
+  StringRef types = files.front().text;
+  out << llvm::formatv("*/\n\n#ifndef {0}_INCLUDED\n#define {0}_INCLUDED\n\n",
+                       prefix)
+      << types.substr(types.find("#ifndef"))
+      << llvm::formatv(kFunctions, prefix);
+  return text;
+}

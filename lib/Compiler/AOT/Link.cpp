@@ -1,0 +1,89 @@
+//===- Link.cpp - Make a shared library of an object ----------------------===//
+
+#include "Parts.h"
+
+#include "lld/Common/Driver.h"
+#include "scull/Support/OutputFile.h"
+#include "scull/Support/Text.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/InterfaceStub/ELFObjHandler.h"
+#include "llvm/InterfaceStub/IFSStub.h"
+#include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+using namespace llvm;
+using mlir::scull::makeError;
+
+/// The system's libraries that `object` calls.
+static std::vector<std::string> listNeeded(const object::ObjectFile &object) {
+  std::vector<std::string> names = {"libm.so.6", "libc.so.6"};
+  // These convert f16 where no instruction does.
+  if (any_of(object.symbols(), [](const object::SymbolRef &symbol) {
+        StringRef name = cantFail(symbol.getName());
+        return name.starts_with("__extend") || name.starts_with("__trunc");
+      }))
+    names.emplace_back("libgcc_s.so.1");
+  return names;
+}
+
+static Error runLinker(ArrayRef<std::string> words) {
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
+  std::string messages;
+  raw_string_ostream out(messages);
+  auto arguments = map_to_vector(
+      words, [](const std::string &word) { return word.c_str(); });
+  if (lld::lldMain(arguments, out, out, {{lld::Gnu, &lld::elf::link}}).retCode)
+    return makeError("linking failed: {0}", StringRef(messages).rtrim());
+  return Error::success();
+}
+
+Expected<std::string> mlir::scull::aot::linkShared(StringRef object,
+                                                   StringRef soname) {
+  auto parsed = object::ObjectFile::createELFObjectFile({object, "program"});
+  if (!parsed)
+    return parsed.takeError();
+  SmallString<128> folder;
+  if (std::error_code code = sys::fs::createUniqueDirectory("scull", folder))
+    return makeError("cannot make a temporary folder: {0}", code.message());
+  scope_exit removeFolder([&] { (void)sys::fs::remove_directories(folder); });
+  auto getPath = [&](StringRef name) { return (folder + "/" + name).str(); };
+  if (Error error = writeFiles(folder, {{"program.o", object.str()}}))
+    return error;
+
+  // Workers may be running its code when the library is closed.
+  std::vector<std::string> words = {"ld.lld",
+                                    "-shared",
+                                    "-znodelete",
+                                    "-znow",
+                                    "--gc-sections",
+                                    "--eh-frame-hdr",
+                                    "--build-id",
+                                    "--threads=1",
+                                    "-Bsymbolic-non-weak-functions",
+                                    ("--soname=" + soname).str(),
+                                    "--output=" + getPath("program.so"),
+                                    getPath("program.o")};
+  // An empty library of the right name makes the linker record the need for it.
+  for (const std::string &name : listNeeded(**parsed)) {
+    ifs::IFSStub stub;
+    stub.SoName = name;
+    stub.Target = {.Arch =
+                       cast<object::ELFObjectFileBase>(**parsed).getEMachine(),
+                   .Endianness = ifs::IFSEndiannessType::Little,
+                   .BitWidth = ifs::IFSBitWidthType::IFS64};
+    if (Error error =
+            ifs::writeBinaryStub(words.emplace_back(getPath(name)), stub))
+      return error;
+  }
+  if (Error error = runLinker(words))
+    return error;
+  auto library = MemoryBuffer::getFile(getPath("program.so"));
+  if (!library)
+    return makeError("linking failed: {0}", library.getError().message());
+  return (*library)->getBuffer().str();
+}

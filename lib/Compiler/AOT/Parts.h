@@ -1,0 +1,25 @@
+//===- Parts.h - The steps that make an artifact ----------------*- C++ -*-===//
+
+#ifndef SCULL_LIB_COMPILER_AOT_PARTS_H
+#define SCULL_LIB_COMPILER_AOT_PARTS_H
+
+#include "../CodeGen.h"
+#include "scull/Compiler/AOT.h"
+
+namespace mlir::scull::aot {
+
+/// Links the runtime into `code`, and hides all but the functions that start
+/// with `prefix`.
+llvm::Error addRuntime(LLVMProgram &code, const Program &program,
+                       const Machine &machine, StringRef prefix);
+
+std::string writeHeader(const Program &program, ArrayRef<Donation> donations,
+                        const Machine &machine, StringRef prefix);
+
+/// Gives a shared library that is called `soname`. It needs no file of the
+/// target's system.
+llvm::Expected<std::string> linkShared(StringRef object, StringRef soname);
+
+} // namespace mlir::scull::aot
+
+#endif // SCULL_LIB_COMPILER_AOT_PARTS_H

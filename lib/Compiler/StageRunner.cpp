@@ -1,0 +1,85 @@
+//===- StageRunner.cpp - Take a module through the stages -----------------===//
+
+#include "scull/Compiler/StageRunner.h"
+
+#include "scull/Compiler/Plugins.h"
+#include "scull/Support/OutputFile.h"
+#include "scull/Support/Text.h"
+#include "scull/Support/Tool.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Program.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+StageRunner::StageRunner(ModuleOp module, Backend backend,
+                         PipelineOptions options)
+    : module(module), backend(backend), options(std::move(options)),
+      folder(std::getenv("SCULL_DUMP_DIR")) {
+  // Until it has been read, a program is its own reproducer. A handler of
+  // actions skips passes, which scull-opt would run.
+  if (this->options.isExtended && !module.getContext()->hasActionHandler())
+    original = module.clone();
+}
+
+std::string StageRunner::writeReproducer() {
+  llvm::SmallString<128> path;
+  if (!folder.empty() && !llvm::sys::fs::create_directories(folder))
+    (folder + "/reproducer.mlir").toVector(path);
+  else if (llvm::sys::fs::createTemporaryFile("scull-reproducer", "mlir", path))
+    return "no reproducer could be written";
+  OpPassManager passes(ModuleOp::getOperationName());
+  for (const Stage &stage : getStages(backend).take_front(done + 1))
+    addStage(passes, backend, stage, options);
+  makeReproducer(passes.getOpAnchorName(), passes.getPasses(), *original, path,
+                 /*disableThreads=*/true, /*verifyPasses=*/true);
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out << "the " << getStages(backend)[done].name
+      << " stage failed. To replay it: scull-opt --run-reproducer ";
+  llvm::sys::printArg(out, path, /*Quote=*/false);
+  for (const std::string &plugin : getLoadedPlugins()) {
+    out << " --plugin=";
+    llvm::sys::printArg(out, plugin, /*Quote=*/false);
+  }
+  return text;
+}
+
+LogicalResult StageRunner::run(const Stage &stage) {
+  PassManager passes(module.getContext());
+  // Scull's own passes are verified by its tests, but those of others may not
+  // be.
+  passes.enableVerifier(!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty() ||
+                        hasExtensions() || !getLoadedPlugins().empty());
+  addStage(passes, backend, stage, options);
+  CrashNote note([&] { return original ? writeReproducer() : ""; });
+  if (succeeded(passes.run(module)))
+    return success();
+  if (original)
+    emitRemark(UnknownLoc::get(module.getContext()), writeReproducer());
+  return failure();
+}
+
+LogicalResult StageRunner::runUpTo(StringRef last) {
+  auto report = [&](llvm::Error error) {
+    return emitError(UnknownLoc::get(module.getContext()),
+                     llvm::toString(std::move(error)));
+  };
+  llvm::Expected<ArrayRef<Stage>> stages = getStagesUpTo(backend, last);
+  if (!stages)
+    return report(stages.takeError());
+  if (llvm::Error error = verifyExtensions())
+    return report(std::move(error));
+  for (; done < stages->size(); ++done) {
+    const Stage &stage = (*stages)[done];
+    if (failed(run(stage)))
+      return failure();
+    if (folder.empty())
+      continue;
+    SourceFile file = {llvm::formatv("{0}-{1}.mlir", done, stage.name)};
+    llvm::raw_string_ostream(file.text) << module << '\n';
+    if (llvm::Error error = writeFiles(folder, file))
+      return report(std::move(error));
+  }
+  return success();
+}

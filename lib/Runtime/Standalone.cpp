@@ -1,0 +1,147 @@
+//===- Standalone.cpp - The entry points of a compiled library ------------===//
+//
+// The compiler renames each `scullExport_X` to `scull_NAME_X`.
+//
+//===----------------------------------------------------------------------===//
+
+#include "scull/Runtime/Standalone.h"
+
+#include "Call.h"
+#include "Status.h"
+#include "Tensor.h"
+
+#include <atomic>
+
+#include <pthread.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+using namespace scull::runtime;
+
+static bool isSupported([[maybe_unused]] const Extension &extension) {
+#if defined(__x86_64__)
+  std::array<unsigned, 4> words = {};
+  auto &[eax, ebx, ecx, edx] = words;
+  unsigned saved = 0;
+  if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_OSXSAVE))
+    asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+  return (saved & extension.state) == extension.state &&
+         __get_cpuid_count(extension.leaf, 0, &eax, &ebx, &ecx, &edx) &&
+         (words[extension.word] >> extension.bit & 1);
+#else
+  return false;
+#endif
+}
+
+static ScullStatus checkCpu() {
+  // In a virtual machine each CPUID takes microseconds.
+  static std::atomic<bool> hasPassed = false;
+  if (hasPassed.load(std::memory_order_relaxed))
+    return SCULL_OK;
+  Text missing;
+  for (size_t index = 0; index < kExtensions.size(); ++index)
+    if ((scullProgram.extensions >> index & 1) &&
+        !isSupported(kExtensions[index]))
+      missing.append("%s%s", *missing.get() ? ", " : "",
+                     kExtensions[index].name);
+  if (*missing.get())
+    return fail(SCULL_UNSUPPORTED_CPU,
+                "this CPU lacks %s: compile the program with another --cpu",
+                missing.get());
+  hasPassed = true;
+  return SCULL_OK;
+}
+
+static bool mayOverwrite(int64_t argument, int64_t result) {
+  for (int64_t pair = 0; pair < scullProgram.numDonations; ++pair)
+    if (scullProgram.donations[2 * pair] == argument &&
+        scullProgram.donations[2 * pair + 1] == result)
+      return true;
+  return false;
+}
+
+/// The tensors' types have been checked.
+static ScullStatus checkOverlaps(const DLTensor *arguments,
+                                 const DLTensor *results) {
+  const ScullFunction &function = scullProgram.function;
+  for (int result = 0; result < function.numResults; ++result) {
+    Extent written = Extent::of(results[result]);
+    for (int other = 0; other < result; ++other)
+      if (written.overlaps(Extent::of(results[other])))
+        return fail(SCULL_INVALID_ARGUMENT, "results %d and %d overlap", other,
+                    result);
+    for (int argument = 0; argument < function.numArguments; ++argument) {
+      Extent read = Extent::of(arguments[argument]);
+      if (written.overlaps(read) &&
+          !(written == read && mayOverwrite(argument, result) &&
+            hasSameShape(arguments[argument], results[result])))
+        return fail(SCULL_INVALID_ARGUMENT,
+                    "result %d must not overlap argument %d", result, argument);
+    }
+  }
+  return SCULL_OK;
+}
+
+// NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
+extern "C" {
+
+/// glibc has this function only in an archive, which a library is not linked
+/// with.
+int __register_atfork(void (*)(), void (*)(), void (*)(), void *);
+int pthread_atfork(void (*prepare)(), void (*parent)(),
+                   void (*child)()) noexcept {
+  return __register_atfork(prepare, parent, child, nullptr);
+}
+
+ScullStatus scullExport_shapes(const DLTensor *arguments, int32_t numArguments,
+                               DLTensor *results, int32_t numResults) {
+  if (ScullStatus status = checkCpu())
+    return status;
+  return scullGetResultShapes(&scullProgram.function, arguments, numArguments,
+                              results, numResults);
+}
+
+ScullStatus scullExport_run(const DLTensor *arguments, int32_t numArguments,
+                            const DLTensor *results, int32_t numResults) {
+  const ScullFunction &function = scullProgram.function;
+  ScullStatus status = checkCpu();
+  if (!status)
+    status = checkCall(function, arguments, numArguments, results, numResults);
+  if (!status)
+    status = checkResults(function, arguments, results);
+  if (!status)
+    status = checkOverlaps(arguments, results);
+  return status ? status : callInto(function, arguments, results);
+}
+
+ScullStatus scullExport_call(const DLTensor *arguments, int32_t numArguments,
+                             DLManagedTensor **results, int32_t numResults) {
+  if (ScullStatus status = checkCpu())
+    return status;
+  return scullCall(&scullProgram.function, arguments, numArguments, results,
+                   numResults);
+}
+
+const char *scullExport_error() { return scullGetErrorMessage(); }
+
+ScullStatus scullExport_set_threads(int32_t count) {
+  return scullSetNumThreads(count);
+}
+
+const ScullLibrary *scullExport_library() {
+  static ScullLibrary library;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    const ScullFunction &function = scullProgram.function;
+    library = {SCULL_ABI_VERSION,   scullProgram.name,  function.numArguments,
+               function.numResults, function.arguments, function.results,
+               scullExport_shapes,  scullExport_run,    scullExport_call,
+               scullExport_error,   scullSetNumThreads, scullLendThreads,
+               scullTrimMemory};
+  });
+  return &library;
+}
+
+} // extern "C"
+// NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)
