@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 from runner import as_tuple, take_sample
 from systems import Eager, Scull
-from workloads import TYPES, Case
+from workloads import Case, get_dtype
 
 # One number has no RMS error, so a case that gives one is run on this many inputs.
 DRAWS = 16
@@ -77,7 +77,7 @@ class Reference:
             name: list(map(np.stack, zip(*each, strict=True))) for name, each in draws.items()
         }
         exact = stacked.pop("exact")
-        epsilon = float(ml_dtypes.finfo(TYPES[case.dtype]).eps)
+        epsilon = float(ml_dtypes.finfo(get_dtype(case.dtype)).eps)
         ulps = [_rms(np.ldexp(epsilon / 2, np.frexp(x)[1]) * (x != 0)) for x in exact]
         return {
             name: [_rms(x - y) / ulp for x, y, ulp in zip(results, exact, ulps, strict=True)]

@@ -48,8 +48,8 @@ class Run:
             yield case
 
     def _list_workloads(self) -> Iterator[Case]:
-        for size in workloads.SIZES:
-            yield from workloads.list_cases(size)
+        for size, matrix in workloads.SIZES.items():
+            yield from workloads.list_cases(size, matrix)
         yield workloads.TINY
 
     def _start(self, make: Any) -> contextlib.closing[Worker]:

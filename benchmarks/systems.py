@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import operations
-from workloads import TYPES, Case, Function
+from workloads import Case, Function, get_dtype
 
 
 class System:
@@ -68,7 +68,7 @@ class Eager(System):
         self.torch, self.version = torch, torch.__version__
 
     def convert(self, array: Any) -> Any:
-        if array.dtype == TYPES["bf16"]:
+        if array.dtype == get_dtype("bf16"):
             return self.convert(array.astype(np.float32)).bfloat16()
         return self.torch.from_numpy(array).clone()
 
@@ -142,7 +142,7 @@ class Iree(Xla):
         return self.iree.runtime.asdevicearray(self.config.device, array)
 
     def list_forms(self, case: Case, inputs: list[Any]) -> Iterator[Function]:
-        types = [self.jax.ShapeDtypeStruct(shape, TYPES[case.dtype]) for shape in case.shapes]
+        types = [self.jax.ShapeDtypeStruct(shape, get_dtype(case.dtype)) for shape in case.shapes]
         code = self.iree.compiler.compile_str(
             self.jit(case).lower(*types).as_text(),
             target_backends=["llvm-cpu"],
@@ -165,7 +165,7 @@ class Paddle(System):
         self.paddle, self.version = paddle, paddle.__version__
 
     def convert(self, array: Any) -> Any:
-        if array.dtype == TYPES["bf16"]:
+        if array.dtype == get_dtype("bf16"):
             return self.convert(array.astype(np.float32)).astype("bfloat16")
         return self.paddle.to_tensor(array)
 

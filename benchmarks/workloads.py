@@ -1,26 +1,25 @@
 """What is timed. A function is written once, in terms of `op`: one system's `Operations`."""
 
 import functools
+import importlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 Shape = tuple[int, ...]
 Function = Callable[..., Any]
 
 SIZES = {"small": (64, 256), "medium": (512, 1024), "large": (4096, 4096)}
-TYPES = {
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f32": np.float32,
-    "f64": np.float64,
-    "i32": np.int32,
-    "i64": np.int64,
-}
+
+
+def get_dtype(name: str) -> Any:
+    """Only bf16 needs ml_dtypes, which the machine that runs gpu.py may lack."""
+    if name == "bf16":
+        return importlib.import_module("ml_dtypes").bfloat16
+    return np.dtype(f"{name[0]}{int(name[1:]) // 8}")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,9 @@ class Case:
         inputs = []
         for slot, shape in enumerate(self.shapes):
             values = np.resize(np.roll(_get_normals(slot), 1009 * draw * (slot + 1)), shape)
-            inputs.append((values * 100 if "i" in self.dtype else values).astype(TYPES[self.dtype]))
+            inputs.append(
+                (values * 100 if "i" in self.dtype else values).astype(get_dtype(self.dtype))
+            )
         return inputs
 
 
@@ -142,8 +143,8 @@ def get_shapes(inputs: str, matrix: Shape) -> tuple[Shape, ...]:
     return tuple(matrix if kind == "m" else matrix[-1:] for kind in inputs)
 
 
-def list_cases(size: str) -> Iterator[Case]:
-    rows, columns = matrix = SIZES[size]
+def list_cases(size: str, matrix: Shape) -> Iterator[Case]:
+    rows, columns = matrix
     images = rows // 16, 64, 16, columns // 64
     single_ops: list[tuple[str, Function, tuple[Shape, ...]]] = [
         ("l1_norm", l1_norm, (matrix,)),

@@ -17,6 +17,7 @@ add_subdirectory(Simulator)
 
 scull_library(ScullSupport
   Support/BuildId.cpp
+  Support/Machine.cpp
   Support/OutputFile.cpp
   Support/Size.cpp
   Support/Text.cpp
@@ -56,6 +57,7 @@ scull_library(ScullTransforms
 scull_library(ScullConversion
   Conversion/ExpandMath/ExpandMath.cpp
   Conversion/ExpandMath/Functions.cpp
+  Conversion/ExpandMath/HugeAngles.cpp
   Conversion/LinalgToPlan/Domain.cpp
   Conversion/LinalgToPlan/Graph.cpp
   Conversion/LinalgToPlan/Grouping.cpp
@@ -85,6 +87,22 @@ scull_library(ScullCPU
   Target/CPU/ToLLVM.cpp
   Target/CPU/Vectorize.cpp)
 
+scull_library(ScullDevice
+  Target/Device/Splitting.cpp
+  Target/Device/SweepInfo.cpp)
+
+scull_library(ScullGPU
+  Target/GPU/Block.cpp
+  Target/GPU/ChildProcess.cpp
+  Target/GPU/Distribute.cpp
+  Target/GPU/Outline.cpp
+  Target/GPU/Serialize.cpp
+  Target/GPU/Target.cpp
+  Target/GPU/ThreadTile.cpp
+  Target/GPU/Tile.cpp
+  Target/GPU/Tiling.cpp
+  Target/GPU/ToLLVM.cpp)
+
 scull_embed(XPUSupportFiles ../include/scull/Target/XPU/Support
   scull-api.h scull-device.h scull-host.h)
 scull_library(ScullXPU
@@ -103,7 +121,6 @@ scull_library(ScullXPU
   Target/XPU/Partition.cpp
   Target/XPU/PlaceFences.cpp
   Target/XPU/Reduce.cpp
-  Target/XPU/SweepInfo.cpp
   Target/XPU/Tile.cpp
   Target/XPU/TileSearch.cpp
   Target/XPU/VectorUnit.cpp

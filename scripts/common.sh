@@ -15,7 +15,7 @@ else
 fi
 test_packages=(
   clang-format-22 clang-tidy-22 git libclang-rt-22-dev libgtest-dev make
-  python3-dev python3-venv qemu-user
+  ocl-icd-libopencl1 python3-dev python3-venv qemu-user
 )
 
 # Progress goes to standard error, so that standard output is the program's.
@@ -52,6 +52,21 @@ install_requirements() {
   python3 -m venv "$venv"
   "$venv/bin/pip" install -q --disable-pip-version-check -r "$wanted" >&2
   cp "$wanted" "$installed"
+}
+
+# PoCL runs the GPU pipeline's SPIR-V on the CPU. Debian 12's cannot read that,
+# so this takes conda-forge's, and registers it with the system's loader.
+install_pocl() {
+  local prefix=/opt/scull-pocl entry=/etc/OpenCL/vendors/scull-pocl.icd elevate=() mamba
+  [[ -f $entry && -f $(<"$entry") ]] && return
+  if ! mamba=$(command -v micromamba); then
+    say "without micromamba there is no PoCL, so the tests that run OpenCL are skipped"
+    return
+  fi
+  say "installing PoCL with micromamba into $prefix, and registering it as $entry"
+  ((EUID == 0)) || elevate=(sudo)
+  "${elevate[@]}" "$mamba" create -y -q -p "$prefix" -c conda-forge pocl-cpu=7.1 >&2
+  "${elevate[@]}" install -D -m 644 "$prefix"/etc/OpenCL/vendors/pocl.icd "$entry"
 }
 
 # Configures build/ with the Python package, and builds what the tests run.

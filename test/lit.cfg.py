@@ -42,6 +42,12 @@ if config.has_aarch64_runtime:
     config.available_features.add("aarch64-runtime")
 if shutil.which("qemu-aarch64"):
     config.available_features.add("qemu")
+if Path("/etc/OpenCL/vendors/scull-pocl.icd").exists():
+    config.available_features.add("opencl")
+    config.environment["POCL_CACHE_DIR"] = f"{config.build}/pocl-cache"
+if ptxas := shutil.which("ptxas"):
+    config.available_features.add("cuda-toolkit")
+    config.substitutions.append(("%cuda", str(Path(ptxas).resolve().parents[1])))
 if config.has_package:
     config.available_features.add("python-package")
 if config.is_sanitized:

@@ -5,6 +5,7 @@
 #include "scull/Compiler/Plugins.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
+#include "scull/Target/GPU/Target.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -35,13 +36,27 @@ std::string CompilerFlags::describeStages() {
   std::string text = "Give the IR after a stage, from which FILE can resume:";
   for (const Stage &stage : getStages(Backend::CPU))
     text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
-  text += "\nAfter buffers, the XPU has these instead:";
-  for (const Stage &stage :
-       getStages(Backend::XPU)
-           .drop_front(
-               llvm::cantFail(getStagesUpTo(Backend::XPU, "buffers")).size()))
-    text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
+  size_t common = llvm::cantFail(getStagesUpTo(Backend::CPU, "buffers")).size();
+  for (auto [backend, name] :
+       {std::pair(Backend::XPU, "an XPU"), std::pair(Backend::GPU, "a GPU")}) {
+    text += llvm::formatv("\nAfter buffers, {0} has these instead:", name);
+    for (const Stage &stage : getStages(backend).drop_front(common))
+      text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
+  }
   return text;
+}
+
+llvm::Expected<std::string> CompilerFlags::getGPU(StringRef target) const {
+  bool isCUDA = target == "cuda";
+  std::string name = ifGiven(arch).value_or(
+      (isCUDA ? simt::Target::kDefaultCUDA : simt::Target::kDefaultOpenCL)
+          .str());
+  llvm::Expected<simt::Target> device = simt::Target::get(name);
+  if (!device)
+    return device.takeError();
+  if ((device->api == simt::Api::CUDA) != isCUDA)
+    return makeError("--arch={0} is not for --target={1}", name, target);
+  return name;
 }
 
 static llvm::Error addPasses(StringRef request) {

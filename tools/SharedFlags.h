@@ -4,6 +4,7 @@
 #define SCULL_TOOLS_SHAREDFLAGS_H
 
 #include "scull/Compiler/Program.h"
+#include "scull/Target/XPU/Target.h"
 #include "llvm/Support/CommandLine.h"
 
 namespace mlir::scull {
@@ -38,6 +39,12 @@ struct CompilerFlags {
     return {ifGiven(entry), {grad.begin(), grad.end()}};
   }
 
+  llvm::Expected<xpu::Target> getXPU() const {
+    return xpu::Target::get(ifGiven(arch).value_or("xpu2"));
+  }
+  /// The arch of `target`, which is cuda or opencl.
+  llvm::Expected<std::string> getGPU(StringRef target) const;
+
   static std::string describeStages();
 
   std::string stages = describeStages();
@@ -51,8 +58,11 @@ struct CompilerFlags {
       llvm::cl::desc(
           "Append the gradients of the first result (one element)\nwith "
           "respect to these arguments")};
-  TextFlag arch{"arch", llvm::cl::value_desc("ARCH"), llvm::cl::init("xpu2"),
-                llvm::cl::desc("The XPU: xpu2 (default) or xpu3")};
+  TextFlag arch{
+      "arch", llvm::cl::value_desc("ARCH"),
+      llvm::cl::desc(
+          "The device: xpu2 (default) or xpu3; for CUDA the oldest to run\n"
+          "on, sm_75 (default) or later; opencl (default) or opencl-warp32")};
   TextFlag compileTo{"compile-to", llvm::cl::value_desc("STAGE"),
                      llvm::cl::desc(stages)};
   TextFlag dump{"dump", llvm::cl::value_desc("FOLDER"),

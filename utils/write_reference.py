@@ -35,6 +35,7 @@ FOLDER_ORDER = [
     "Target/CPU",
     "Dialect/RT",
     "Target/XPU",
+    "Target/GPU",
 ]
 
 # Shorter words for upstream's summaries of types and attributes, applied in order.

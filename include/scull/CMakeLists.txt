@@ -18,6 +18,7 @@ scull_passes(Dialect/Plan/Transforms Plan)
 scull_passes(Dialect/RT/Transforms RT)
 scull_passes(Conversion Conversion)
 scull_passes(Target/CPU CPU)
+scull_passes(Target/GPU GPU)
 scull_passes(Target/XPU XPU)
 
 set(SCULL_SHARES_LLVM 1)

@@ -7,9 +7,6 @@
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
@@ -28,23 +25,6 @@ void scull::initializeTargets() {
   }();
 }
 
-llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
-scull::createMachine(const llvm::Triple &triple, StringRef cpu,
-                     StringRef features) {
-  initializeTargets();
-  std::string problem;
-  const llvm::Target *target =
-      llvm::TargetRegistry::lookupTarget(triple, problem);
-  if (!target)
-    return makeError("{0}", problem);
-  llvm::TargetOptions options;
-  // Two copies of one computation must round alike.
-  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(
-      target->createTargetMachine(triple, cpu, features, options,
-                                  llvm::Reloc::PIC_, llvm::CodeModel::Small));
-}
-
 /// Kernels arrive vectorised and unrolled, so most of LLVM's pipeline would
 /// only take time.
 static llvm::Error optimize(llvm::Module &module,
@@ -59,58 +39,37 @@ static llvm::Error optimize(llvm::Module &module,
            {llvm::Attribute::OptimizeNone, llvm::Attribute::NoInline})
         function.addFnAttr(kind);
   }
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager components;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  llvm::FunctionPassManager passes;
-  if (llvm::Error error = builder.parsePassPipeline(
-          passes, "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-                  "loop-mssa(loop-rotate,licm),simplifycfg"))
-    return error;
-  for (llvm::Function &function : module)
-    if (function.hasLocalLinkage())
-      passes.run(function, functions);
-  return llvm::Error::success();
+  return runFunctionPasses(
+      module, machine,
+      "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+      "loop-mssa(loop-rotate,licm),simplifycfg");
 }
 
 /// Adds the first few of its ops to each kernel's name, for profiles and
 /// backtraces: `scull_main_kernel_0.exp.reduce_sum`.
 static void nameKernels(const Program &program, llvm::Module &module) {
-  constexpr size_t kNamedOps = 4;
   for (auto kernel : program.getModule().getOps<LLVM::LLVMFuncOp>()) {
     llvm::Function *function = module.getFunction(kernel.getName());
     if (!function || !function->hasLocalLinkage())
       continue;
     SmallVector<std::string> parts = {toIdentifier(
         ("scull_" + program.getName() + "_" + kernel.getName()).str())};
-    for (StringRef source : listSources(kernel.getLoc()))
-      if (std::string op =
-              toIdentifier(source.rsplit(':').second.split('.').second);
-          !op.empty() && parts.size() <= kNamedOps &&
-          !llvm::is_contained(parts, op))
-        parts.push_back(op);
+    llvm::append_range(parts, nameFirstOps(kernel.getLoc()));
     function->setName(llvm::join(parts, "."));
   }
 }
 
 FailureOr<LLVMProgram> LLVMProgram::create(const Program &program,
-                                           StringRef isa,
+                                           StringRef isa, StringRef gpu,
                                            llvm::TargetMachine &machine) {
-  PipelineOptions options = {.isa = isa.str()};
   ModuleOp source = program.getModule();
-  StageRunner stages(source, Backend::CPU, options);
+  StageRunner stages(source, gpu.empty() ? Backend::CPU : Backend::GPU,
+                     {.isa = isa.str(), .arch = gpu.str()});
   if (failed(stages.runUpTo("plan")))
     return failure();
   LLVMProgram result = {std::make_unique<llvm::LLVMContext>()};
   if (func::FuncOp planned = program.getTensorFunction();
-      planned && planned.getBody().hasOneBlock())
+      gpu.empty() && planned && planned.getBody().hasOneBlock())
     result.donations = findDonations(planned);
   if (failed(stages.runAll()))
     return failure();
@@ -119,22 +78,7 @@ FailureOr<LLVMProgram> LLVMProgram::create(const Program &program,
   if (!result.module)
     return failure();
   nameKernels(program, *result.module);
-  result.module->setDataLayout(machine.createDataLayout());
-  result.module->setTargetTriple(machine.getTargetTriple());
   if (llvm::Error error = optimize(*result.module, machine))
     return program.report(std::move(error));
   return result;
-}
-
-llvm::Expected<std::string> LLVMProgram::emit(llvm::TargetMachine &machine,
-                                              llvm::CodeGenFileType type) {
-  llvm::SmallString<0> file;
-  llvm::raw_svector_ostream out(file);
-  {
-    llvm::legacy::PassManager passes;
-    if (machine.addPassesToEmitFile(passes, out, nullptr, type))
-      return makeError("LLVM cannot generate code for this CPU");
-    passes.run(*module);
-  }
-  return std::string(file);
 }

@@ -21,7 +21,7 @@ compileSource(llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> source,
   FailureOr<Program> program = parseProgram(sources, context, options.entry);
   FailureOr<CompiledFunction> function;
   if (succeeded(program) && succeeded(program->specialize(options.arguments)))
-    function = CompiledFunction::compile(std::move(*program));
+    function = CompiledFunction::compile(std::move(*program), options.gpu);
   if (failed(function))
     return makeError("{0}", StringRef(messages).rtrim());
   return std::move(*function);

@@ -8,6 +8,7 @@
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Partition.h"
+#include "scull/Target/GPU/Target.h"
 #include "scull/Target/XPU/Summary.h"
 #include "scull/TensorIO/Types.h"
 
@@ -67,9 +68,9 @@ static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
       addPartials(kernel, partials * getBytes(operand.value));
 }
 
-static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
-                     const xpu::Target &target) {
-  auto summary = xpu::TilingSummary::of(sweep, target);
+template <typename Summary>
+static void addTasks(Explanation::Kernel &kernel,
+                     std::optional<Summary> summary) {
   kernel.isUnfused = !summary;
   kernel.tasks = summary ? summary->tiles : 0;
   addPartials(kernel, summary ? summary->partialBytes : 0);
@@ -113,11 +114,14 @@ static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
   return {all.begin(), all.end()};
 }
 
-FailureOr<Explanation> Explanation::create(Program program,
-                                           std::optional<xpu::Target> device) {
+FailureOr<Explanation> Explanation::create(Program program, Backend backend,
+                                           StringRef arch) {
   ModuleOp module = program.getModule();
-  StageRunner stages(module, device ? Backend::XPU : Backend::CPU,
-                     {.arch = device ? device->arch.str() : ""});
+  std::optional<xpu::Target> device;
+  if (backend == Backend::XPU &&
+      failed(program.report(xpu::Target::get(arch).moveInto(device))))
+    return failure();
+  StageRunner stages(module, backend, {.arch = arch.str()});
   if (failed(stages.runUpTo("plan")))
     return failure();
   func::FuncOp function = program.getTensorFunction();
@@ -138,12 +142,14 @@ FailureOr<Explanation> Explanation::create(Program program,
   explanation.tensors = listTensors(function);
   explanation.bytesMinimum = getMinimumBytes(function);
 
-  if (device && failed(stages.runUpTo("scalars")))
+  if (backend != Backend::CPU && failed(stages.runUpTo("scalars")))
     return failure();
   for (auto [kernel, sweep] :
        llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
     if (device)
-      addTasks(kernel, sweep, *device);
+      addTasks(kernel, xpu::TilingSummary::of(sweep, *device));
+    else if (backend == Backend::GPU)
+      addTasks(kernel, simt::TilingSummary::of(sweep));
     else
       addTasks(kernel, sweep, cpu::Target::getHost());
     explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;

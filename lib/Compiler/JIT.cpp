@@ -4,8 +4,11 @@
 
 #include "CodeGen.h"
 #include "Profilers.h"
+#include "scull/Compiler/StageRunner.h"
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Runtime/Compiled.h"
 #include "scull/Support/BuildId.h"
+#include "scull/Support/Text.h"
 #include "scull/Target/CPU/Target.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -16,11 +19,16 @@ using namespace mlir::scull;
 namespace orc = llvm::orc;
 
 struct CompiledFunction::State {
+  ~State() {
+    if (function.device)
+      scullReleaseDeviceCode(function.device);
+  }
+
   std::unique_ptr<orc::LLJIT> jit;
   SmallVector<TensorSpec> arguments, results;
   /// Those of the arguments, then those of the results.
   SmallVector<ScullTensorType> types;
-  ScullFunction function;
+  ScullFunction function = {};
   std::vector<Donation> donations;
 };
 
@@ -34,8 +42,10 @@ static std::string getHostFeatures() {
 
 /// Gives the contents of a file of `type`, and fills `donations`.
 static FailureOr<std::string> compileForHost(const Program &program,
+                                             StringRef gpu,
                                              llvm::CodeGenFileType type,
                                              std::vector<Donation> &donations) {
+  initializeTargets();
   // Making one takes a tenth of a small compile.
   static thread_local std::unique_ptr<llvm::TargetMachine> machine;
   if (!machine &&
@@ -45,11 +55,11 @@ static FailureOr<std::string> compileForHost(const Program &program,
               .moveInto(machine))))
     return failure();
   FailureOr<LLVMProgram> lowered =
-      LLVMProgram::create(program, "host", *machine);
+      LLVMProgram::create(program, "host", gpu, *machine);
   if (failed(lowered))
     return failure();
   donations = std::move(lowered->donations);
-  llvm::Expected<std::string> file = lowered->emit(*machine, type);
+  llvm::Expected<std::string> file = emitFile(*lowered->module, *machine, type);
   if (!file)
     return program.report(file.takeError());
   return std::move(*file);
@@ -71,6 +81,10 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
   define("scullRtResult", scullRtResult);
   define("scullRtArena", scullRtArena);
   define("scullRtLaunch", scullRtLaunch);
+  define("scullRtDispatch", scullRtDispatch);
+  define("scullRtUpload", scullRtUpload);
+  define("scullRtCuda", scullRtCuda);
+  define("scullRtOpenCL", scullRtOpenCL);
   define("scullRtRequire", scullRtRequire);
   if (llvm::Error error = llvm::joinErrors(
           (*jit)->getMainJITDylib().define(orc::absoluteSymbols(runtime)),
@@ -79,19 +93,20 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
   return jit;
 }
 
-FailureOr<CompiledFunction> CompiledFunction::compile(Program program) {
-  FailureOr<std::string> bytes = compileToBytes(program);
+FailureOr<CompiledFunction> CompiledFunction::compile(Program program,
+                                                      StringRef gpu) {
+  FailureOr<std::string> bytes = compileToBytes(program, gpu);
   if (failed(bytes))
     return failure();
   return load(program, *bytes);
 }
 
 /// The bytes are the count of the donations, the donations, and an object file.
-FailureOr<std::string>
-CompiledFunction::compileToBytes(const Program &program) {
+FailureOr<std::string> CompiledFunction::compileToBytes(const Program &program,
+                                                        StringRef gpu) {
   std::vector<Donation> donations;
-  FailureOr<std::string> object =
-      compileForHost(program, llvm::CodeGenFileType::ObjectFile, donations);
+  FailureOr<std::string> object = compileForHost(
+      program, gpu, llvm::CodeGenFileType::ObjectFile, donations);
   if (failed(object))
     return failure();
   size_t count = donations.size();
@@ -142,6 +157,9 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
                      static_cast<int32_t>(state->results.size()),
                      state->types.data(),
                      state->types.data() + state->arguments.size()};
+  if (auto code =
+          llvm::expectedToOptional(state->jit->lookup(cpu::kDeviceCodeSymbol)))
+    state->function.device = code->toPtr<ScullDeviceCode *>();
   return CompiledFunction(std::move(state));
 }
 
@@ -156,11 +174,23 @@ CompiledFunction::operator()(ArrayRef<Tensor> inputs) const {
       });
 }
 
-LogicalResult scull::printAssembly(Program program, raw_ostream &out) {
+LogicalResult mlir::scull::printAssembly(Program program, raw_ostream &out) {
   std::vector<Donation> donations;
-  FailureOr<std::string> text =
-      compileForHost(program, llvm::CodeGenFileType::AssemblyFile, donations);
+  FailureOr<std::string> text = compileForHost(
+      program, "", llvm::CodeGenFileType::AssemblyFile, donations);
   if (succeeded(text))
     out << *text;
   return text;
+}
+
+FailureOr<std::string> mlir::scull::compileKernels(const Program &program,
+                                                   StringRef gpu) {
+  ModuleOp module = program.getModule();
+  if (failed(StageRunner(module, Backend::GPU, {.arch = gpu.str()})
+                 .runUpTo("binary")))
+    return failure();
+  auto all = module.getOps<rt::DeviceCodeOp>();
+  if (all.empty())
+    return program.report(makeError("the program is past the binary stage"));
+  return (*all.begin()).getImage().str();
 }

@@ -3,9 +3,11 @@
 #include "scull/Compiler/Pipelines.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -14,7 +16,9 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
 #include "scull/Compiler/Plugins.h"
 #include "scull/Conversion/Passes.h"
@@ -26,6 +30,8 @@
 #include "scull/Dialect/Scull/Transforms/Passes.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Passes.h"
+#include "scull/Target/GPU/Passes.h"
+#include "scull/Target/GPU/Target.h"
 #include "scull/Target/XPU/Passes.h"
 #include "scull/Target/XPU/Target.h"
 
@@ -172,6 +178,55 @@ static void addXPUFencesStage(OpPassManager &passes, const PipelineOptions &) {
 }
 
 //===----------------------------------------------------------------------===//
+// GPU
+//===----------------------------------------------------------------------===//
+
+static void addGPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
+  // A slice lives in the registers of one block, and the tile pass splits what
+  // is still too large.
+  addPlanner(passes, {.sliceBudget = 320 << 10,
+                      .minSlices = 32,
+                      .minRun = 128,
+                      .guardSizes = false});
+}
+
+static void addGPUScalarsStage(OpPassManager &passes,
+                               const PipelineOptions &options) {
+  OpPassManager &functions = onFunctions(passes);
+  functions.addPass(createScullExpandMathPass(
+      {.halves = StringRef(options.arch).starts_with("opencl")}));
+  functions.addPass(createCSEPass());
+}
+
+static void addGPUThreadsStage(OpPassManager &passes,
+                               const PipelineOptions &options) {
+  OpPassManager &functions = onFunctions(passes);
+  // The second round is for the sweeps that combine partial results.
+  for (int round = 0; round < 2; ++round) {
+    functions.addPass(createScullGPUTilePass());
+    functions.addPass(createScullGPUDistributePass({options.arch}));
+  }
+  functions.addPass(createCSEPass());
+}
+
+static void addGPUKernelsStage(OpPassManager &passes, const PipelineOptions &) {
+  passes.addPass(createScullGPUOutlinePass());
+  onFunctions(passes).addPass(createScullPlanMemoryPass());
+  OpPassManager &kernels =
+      passes.nest<gpu::GPUModuleOp>().nest<gpu::GPUFuncOp>();
+  kernels.addPass(
+      arith::createArithIntRangeNarrowing({.bitwidthsSupported = {32}}));
+  kernels.addPass(createCSEPass());
+}
+
+static void addGPUBinaryStage(OpPassManager &passes,
+                              const PipelineOptions &options) {
+  passes.nest<gpu::GPUModuleOp>().addPass(
+      createScullGPUToLLVMPass({options.arch}));
+  passes.addPass(createScullGPUSerializePass({options.arch}));
+}
+
+//===----------------------------------------------------------------------===//
 // Pipelines
 //===----------------------------------------------------------------------===//
 
@@ -208,7 +263,20 @@ ArrayRef<Stage> scull::getStages(Backend backend) {
       {"kernels", "kernels, launches and their memory", addXPUKernelsStage},
       {"fences", "kernels with fences", addXPUFencesStage},
   }};
-  return backend == Backend::CPU ? ArrayRef<Stage>(cpu) : ArrayRef<Stage>(xpu);
+  static constexpr std::array<Stage, 10> gpu = {{
+      kInput,
+      kPrimitives,
+      kLinalg,
+      {"plan", "sweeps and their stages", addGPUPlanStage},
+      kBuffers,
+      {"scalars", "arithmetic that the device has", addGPUScalarsStage},
+      {"threads", "launches, with the code of one thread", addGPUThreadsStage},
+      {"kernels", "kernels, launches and the arena", addGPUKernelsStage},
+      {"binary", "PTX or SPIR-V, and requests to run it", addGPUBinaryStage},
+      {"llvm", "the host's code, in the LLVM dialect", addLLVMStage},
+  }};
+  return std::array<ArrayRef<Stage>, 3>{cpu, xpu,
+                                        gpu}[static_cast<size_t>(backend)];
 }
 
 llvm::Expected<ArrayRef<Stage>> scull::getStagesUpTo(Backend backend,
@@ -230,14 +298,17 @@ void scull::addStage(OpPassManager &passes, Backend backend, const Stage &stage,
 }
 
 void scull::registerDialects(DialectRegistry &registry) {
-  registry.insert<ScullDialect, plan::PlanDialect, rt::RTDialect,
-                  xpu::XPUDialect, affine::AffineDialect, arith::ArithDialect,
-                  cf::ControlFlowDialect, func::FuncDialect,
-                  linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
-                  memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,
-                  ub::UBDialect, vector::VectorDialect>();
+  registry
+      .insert<ScullDialect, plan::PlanDialect, rt::RTDialect, xpu::XPUDialect,
+              affine::AffineDialect, arith::ArithDialect,
+              cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
+              NVVM::NVVMDialect, linalg::LinalgDialect, LLVM::LLVMDialect,
+              math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+              tensor::TensorDialect, ub::UBDialect, vector::VectorDialect>();
   registerBuiltinDialectTranslation(registry);
+  registerGPUDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
   getPluginDialects().appendTo(registry);
 }
 
@@ -260,6 +331,14 @@ struct XPUOptions : StagedOptions<XPUOptions> {
   PipelineOptions get() const { return {.arch = arch}; }
   Text arch{*this, "arch", llvm::cl::init("xpu2"),
             llvm::cl::desc("The device: xpu2 or xpu3")};
+};
+
+struct GPUOptions : StagedOptions<GPUOptions> {
+  static constexpr Backend kBackend = Backend::GPU;
+  PipelineOptions get() const { return {.arch = arch}; }
+  Text arch{
+      *this, "arch", llvm::cl::init(simt::Target::kDefaultCUDA.str()),
+      llvm::cl::desc("The device: sm_75 or later, opencl or opencl-warp32")};
 };
 } // namespace
 
@@ -291,9 +370,12 @@ void scull::registerPassesAndPipelines() {
   registerPlanPasses();
   registerRTPasses();
   registerCPUPasses();
+  registerGPUPasses();
   registerXPUPasses();
   registerPipeline<CPUOptions>("scull-cpu-pipeline",
                                "Compile to the LLVM dialect, for a CPU");
+  registerPipeline<GPUOptions>(
+      "scull-gpu-pipeline", "Compile to PTX or SPIR-V, and code for its host");
   registerPipeline<XPUOptions>("scull-xpu-pipeline",
                                "Compile to the xpu dialect, for a Kunlun XPU");
 }

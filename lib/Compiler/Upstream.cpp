@@ -23,6 +23,7 @@ void scull::registerUpstream(DialectRegistry &registry) {
   registerLinalgPasses();
   transform::registerTransformPasses();
   arith::registerArithExpandOpsPass();
+  arith::registerArithIntRangeNarrowing();
   bufferization::registerOneShotBufferizePass();
   memref::registerExpandStridedMetadataPass();
   memref::registerFoldMemRefAliasOpsPass();

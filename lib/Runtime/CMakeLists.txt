@@ -1,6 +1,9 @@
 set(sources
   Call.cpp
+  Cuda.cpp
+  Device.cpp
   Memory.cpp
+  OpenCL.cpp
   Status.cpp
   System.cpp
   Tensor.cpp
@@ -8,12 +11,12 @@ set(sources
   Workers.cpp)
 add_library(ScullRuntime STATIC ${sources})
 # It needs only the C library, so that C programs can hold it.
-target_compile_options(ScullRuntime PRIVATE -fno-exceptions)
-target_link_libraries(ScullRuntime PUBLIC m pthread)
+target_compile_options(ScullRuntime PRIVATE -fno-exceptions -fno-rtti)
+target_link_libraries(ScullRuntime PUBLIC dl m pthread)
 
 # Each compiled library holds a copy, so the compiler holds its bitcode for each
 # architecture whose C and C++ headers are installed.
-set(clang ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++20 -O2 -fPIC -fno-exceptions
+set(clang ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++20 -O2 -fPIC -fno-exceptions -fno-rtti
   -I${PROJECT_SOURCE_DIR}/include -idirafter ${SCULL_DLPACK_INCLUDE_DIR})
 set(aarch64_flags -mno-outline-atomics)
 file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/include/scull/Runtime/*.h)

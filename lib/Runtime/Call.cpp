@@ -2,12 +2,14 @@
 
 #include "Call.h"
 
+#include "Device.h"
 #include "Status.h"
 #include "Tensor.h"
 #include "Threads.h"
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -40,13 +42,17 @@ struct ScullFrame {
   int32_t numResultsSet = 0;
   Neighbours neighbours;
   Buffer arena;
+  /// Only in a real call on a GPU.
+  DeviceCall *device = nullptr;
 };
 
 /// `role` is what messages call the tensor.
-static ScullStatus checkType(const char *role, int64_t index,
-                             const DLTensor &given,
+static ScullStatus checkType(const ScullFunction &function, const char *role,
+                             int64_t index, const DLTensor &given,
                              const ScullTensorType &wanted) {
-  if (given.device.device_type != kDLCPU)
+  if (given.device.device_type != kDLCPU &&
+      !(isOnGpu(given) && function.device &&
+        function.device->getDriver()->takesTensors()))
     return fail(SCULL_INVALID_ARGUMENT, "%s %ld is not on the CPU", role,
                 index);
   if (given.ndim < 0 || given.ndim > kMaxDescribedRank ||
@@ -80,9 +86,10 @@ static ScullStatus checkData(const char *role, int64_t index,
   return fail(SCULL_INVALID_ARGUMENT, "%s %ld has no data", role, index);
 }
 
-static ScullStatus checkDestination(int64_t index, const DLTensor &given,
+static ScullStatus checkDestination(const ScullFunction &function,
+                                    int64_t index, const DLTensor &given,
                                     const ScullTensorType &type) {
-  if (ScullStatus status = checkType("result", index, given, type))
+  if (ScullStatus status = checkType(function, "result", index, given, type))
     return status;
   if (!isDenseAndAligned(given))
     return fail(SCULL_INVALID_ARGUMENT, "result %ld must be dense and aligned",
@@ -98,8 +105,31 @@ static ScullStatus describeResult(int64_t index, const ScullTensorType &type,
                 "sizes, and set its ndim",
                 index, type.rank);
   std::copy_n(type.shape, type.rank, result.shape);
-  result = {result.data, {kDLCPU, 0}, type.rank, type.dtype, result.shape};
+  DLDevice device = isOnGpu(result) ? result.device : DLDevice{kDLCPU, 0};
+  result = {result.data, device, type.rank, type.dtype, result.shape};
   return SCULL_OK;
+}
+
+/// Gives the address at which kernels write the result.
+static ScullStatus placeResult(ScullFrame &frame, int64_t index,
+                               const ScullTensorType &type, void **data) {
+  const DLTensor *result = frame.getDestination(index);
+  if (result) {
+    if (ScullStatus status =
+            checkDestination(frame.function, index, *result, type))
+      return status;
+    frame.neighbours.add(getData(*result));
+  } else {
+    OwnedTensor made;
+    if (ScullStatus status = frame.device && frame.device->isResident
+                                 ? frame.device->makeResult(type, made)
+                                 : allocateTensor(type, frame.neighbours, made))
+      return status;
+    result = &(frame.results[index] = made.release())->dl_tensor;
+  }
+  *data = const_cast<char *>(getData(*result));
+  return frame.device ? frame.device->passResult(index, *result, data)
+                      : SCULL_OK;
 }
 
 void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape) {
@@ -108,27 +138,39 @@ void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape) {
   frame->attempt([&] {
     ScullTensorType type = frame->function.results[index];
     type.shape = shape;
-    if (frame->shapes)
-      return describeResult(index, type, frame->shapes[index]);
-    if (const DLTensor *given = frame->getDestination(index)) {
-      data = const_cast<char *>(getData(*given));
-      frame->neighbours.add(data);
-      return checkDestination(index, *given, type);
-    }
-    OwnedTensor result;
-    ScullStatus status = allocateTensor(type, frame->neighbours, result);
-    data = result ? result->dl_tensor.data : nullptr;
-    frame->results[index] = result.release();
-    return status;
+    return frame->shapes ? describeResult(index, type, frame->shapes[index])
+                         : placeResult(*frame, index, type, &data);
   });
   return data;
 }
 
 void *scullRtArena(ScullFrame *frame, int64_t bytes) {
-  if (frame->isReal)
+  void *data = nullptr;
+  if (frame->device)
+    frame->attempt([&] { return frame->device->allocate(bytes, &data); });
+  else if (frame->isReal)
     frame->attempt(
         [&] { return frame->arena.allocate(bytes, frame->neighbours); });
-  return frame->arena.data();
+  return frame->device ? data : frame->arena.data();
+}
+
+void *scullRtUpload(ScullFrame *frame, const void *const *source,
+                    int64_t bytes) {
+  void *data = nullptr;
+  if (frame->device)
+    frame->attempt(
+        [&] { return frame->device->upload(*source, bytes, &data); });
+  return data;
+}
+
+void scullRtDispatch(ScullFrame *frame, int64_t number, const char *kernel,
+                     const char *kinds, const int64_t *words, int64_t blocks,
+                     int64_t threads) {
+  if (frame->device)
+    frame->attempt([&] {
+      return frame->device->dispatch(number,
+                                     {kernel, kinds, words, blocks, threads});
+    });
 }
 
 void scullRtLaunch(ScullFrame *frame, ScullKernel kernel, const int64_t *words,
@@ -156,17 +198,23 @@ void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
 static ScullStatus passArgument(ScullFrame &frame, int index,
                                 const DLTensor *argument, OwnedTensor &copy,
                                 int64_t *&words) {
+  void *data = nullptr;
   if (frame.isReal) {
     if (ScullStatus status = checkData("argument", index, *argument))
       return status;
-    if (!isDenseAndAligned(*argument)) {
+    if (!isOnGpu(*argument) && !isDenseAndAligned(*argument)) {
       if (ScullStatus status = copyTensor(*argument, copy))
         return status;
       argument = &copy->dl_tensor;
     }
-    frame.neighbours.add(getData(*argument));
+    data = const_cast<char *>(getData(*argument));
+    frame.neighbours.add(data);
   }
-  *words++ = frame.isReal ? reinterpret_cast<intptr_t>(getData(*argument)) : 0;
+  if (frame.device)
+    if (ScullStatus status =
+            frame.device->passArgument(index, *argument, &data))
+      return status;
+  *words++ = reinterpret_cast<intptr_t>(data);
   const ScullTensorType &type = frame.function.arguments[index];
   for (int dim = 0; dim < type.rank; ++dim)
     if (type.shape[dim] < 0)
@@ -183,6 +231,12 @@ static ScullStatus enter(ScullFrame &frame, const DLTensor *arguments) {
   Array<OwnedTensor> copies(function.numArguments);
   if (!words.data() || !copies.data())
     return fail(SCULL_OUT_OF_MEMORY, "out of memory");
+  std::optional<DeviceCall> device;
+  if (function.device && frame.isReal) {
+    frame.device = &device.emplace(*function.device);
+    if (ScullStatus status = device->begin(arguments, function.numArguments))
+      return status;
+  }
   int64_t *next = words.data();
   for (int index = 0; index < function.numArguments; ++index)
     if (ScullStatus status = passArgument(frame, index, &arguments[index],
@@ -191,7 +245,7 @@ static ScullStatus enter(ScullFrame &frame, const DLTensor *arguments) {
   function.code(&frame, words.data());
   if (!frame.status && frame.numResultsSet != function.numResults)
     return fail(SCULL_INVALID_ARGUMENT, "the function leaves a result unset");
-  return frame.status;
+  return frame.status || !device ? frame.status : device->end();
 }
 
 ScullStatus scull::runtime::checkCall(const ScullFunction &function,
@@ -208,8 +262,9 @@ ScullStatus scull::runtime::checkCall(const ScullFunction &function,
     return fail(SCULL_INVALID_ARGUMENT,
                 "the arguments or the results are null");
   for (int index = 0; index < numArguments; ++index)
-    if (ScullStatus status = checkType("argument", index, arguments[index],
-                                       function.arguments[index]))
+    if (ScullStatus status =
+            checkType(function, "argument", index, arguments[index],
+                      function.arguments[index]))
       return status;
   return SCULL_OK;
 }

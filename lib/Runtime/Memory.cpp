@@ -7,6 +7,7 @@
 
 #include "Memory.h"
 
+#include "Device.h"
 #include "Status.h"
 #include "System.h"
 
@@ -56,13 +57,6 @@ namespace {
 struct Block {
   char *address = nullptr;
   int64_t bytes = 0;
-};
-
-/// `std::mutex` would need the C++ library.
-struct Mutex {
-  void lock() { pthread_mutex_lock(&mutex); }
-  void unlock() { pthread_mutex_unlock(&mutex); }
-  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 };
 
 class BlockPool {
@@ -176,7 +170,10 @@ static ScullStatus checkMemory(int64_t bytes, int64_t untouchedBytes) {
 
 ScullStatus scullCheckMemory(int64_t bytes) { return checkMemory(bytes, 0); }
 
-void scullTrimMemory() { BlockPool::get().clear(); }
+void scullTrimMemory() {
+  BlockPool::get().clear();
+  trimDevices();
+}
 
 ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
   release();

@@ -129,6 +129,8 @@ ScullStatus scullExport_set_threads(int32_t count) {
   return scullSetNumThreads(count);
 }
 
+void scullExport_set_stream(void *stream) { scullSetStream(stream); }
+
 const ScullLibrary *scullExport_library() {
   static ScullLibrary library;
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -137,8 +139,8 @@ const ScullLibrary *scullExport_library() {
     library = {SCULL_ABI_VERSION,   scullProgram.name,  function.numArguments,
                function.numResults, function.arguments, function.results,
                scullExport_shapes,  scullExport_run,    scullExport_call,
-               scullExport_error,   scullSetNumThreads, scullLendThreads,
-               scullTrimMemory};
+               scullExport_error,   scullSetNumThreads, scullSetStream,
+               scullLendThreads,    scullTrimMemory};
   });
   return &library;
 }

@@ -2,32 +2,14 @@
 
 #include "System.h"
 
-#include "Status.h"
-
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
-#include <cstring>
 
 #include <pthread.h>
 #include <sched.h>
 #include <sys/sysinfo.h>
 
 using namespace scull::runtime;
-
-template <typename Visit>
-static void forEachLine(const char *folder, const char *name, Visit visit) {
-  std::FILE *file =
-      std::fopen(Text().append("%s/%s", folder, name).get(), "re");
-  if (!file)
-    return;
-  for (std::array<char, 1024> line;
-       std::fgets(line.data(), line.size(), file);) {
-    line[std::strcspn(line.data(), "\n")] = 0;
-    visit(line.data());
-  }
-  std::fclose(file);
-}
 
 /// The number that word `position` is, or 0 where it is none, as for "max".
 static int64_t parseWord(const char *line, int position) {

@@ -3,9 +3,37 @@
 #ifndef SCULL_LIB_RUNTIME_SYSTEM_H
 #define SCULL_LIB_RUNTIME_SYSTEM_H
 
+#include "Status.h"
+
 #include <cstdint>
+#include <cstdio>
+#include <cstring>
+
+#include <pthread.h>
 
 namespace scull::runtime {
+
+/// `std::mutex` would need the C++ library.
+struct Mutex {
+  void lock() { pthread_mutex_lock(&mutex); }
+  void unlock() { pthread_mutex_unlock(&mutex); }
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+};
+
+/// Does nothing if the file cannot be read.
+template <typename Visit>
+void forEachLine(const char *folder, const char *name, Visit visit) {
+  std::FILE *file =
+      std::fopen(Text().append("%s/%s", folder, name).get(), "re");
+  if (!file)
+    return;
+  for (std::array<char, 1024> line;
+       std::fgets(line.data(), line.size(), file);) {
+    line[std::strcspn(line.data(), "\n")] = 0;
+    visit(line.data());
+  }
+  std::fclose(file);
+}
 
 /// The tightest limits of a process's control groups and their parents.
 struct GroupLimits {

@@ -170,6 +170,9 @@ ScullStatus scullAllocate(const ScullTensorType *type,
 }
 
 ScullStatus scullCopy(const DLTensor *source, DLManagedTensor **tensor) {
+  *tensor = nullptr;
+  if (source->device.device_type != kDLCPU)
+    return fail(SCULL_INVALID_ARGUMENT, "the tensor is not on the CPU");
   OwnedTensor owned;
   ScullStatus status = copyTensor(*source, owned);
   *tensor = owned.release();

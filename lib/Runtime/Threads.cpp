@@ -2,6 +2,7 @@
 
 #include "Threads.h"
 
+#include "Device.h"
 #include "Memory.h"
 #include "Status.h"
 #include "System.h"
@@ -186,6 +187,7 @@ ScullStatus scullShareThreads(const ScullLibrary *library) {
         runOnThreads(count, /*cycles=*/INT64_MAX, work, context);
       },
       nullptr);
+  library->setStream(getStream());
   return library->setThreads(threads);
 }
 

@@ -15,6 +15,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -52,6 +53,23 @@ static void futex(std::atomic<uint32_t> &word, int operation, uint32_t value) {
   syscall(SYS_futex, &word, operation, value, nullptr, nullptr, 0);
 }
 
+/// Linux may wake a worker on its waker's CPU, and then leave the two to take
+/// turns there for as long as both keep busy.
+static void moveAwayFrom(int cpu) {
+  // Where all CPUs are taken, moving again and again would only cost time.
+  constexpr auto kPause = 2ms;
+  static thread_local nanoseconds lastMove = {};
+  cpu_set_t allowed;
+  if (cpu < 0 || sched_getcpu() != cpu || now() - lastMove < kPause ||
+      sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+    return;
+  lastMove = now();
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 namespace {
 struct Job {
   int64_t threads, cycles;
@@ -75,6 +93,7 @@ public:
     // With the workers taken, a second caller does best to work alone.
     if (busy.test_and_set(std::memory_order_acquire))
       return job.work(job.context);
+    callerCpu.store(sched_getcpu(), std::memory_order_relaxed);
     current = &job;
     seats = job.threads - 1;
     ++epoch;
@@ -126,6 +145,7 @@ private:
   [[noreturn]] void serve() {
     pthread_setname_np(pthread_self(), "scull-worker");
     while (true) {
+      moveAwayFrom(callerCpu.load(std::memory_order_relaxed));
       uint32_t seen = epoch;
       bool isSeated = seats-- > 0;
       if (isSeated) {
@@ -150,6 +170,7 @@ private:
   /// Counts the jobs that have been posted.
   alignas(64) std::atomic<uint32_t> epoch = 0;
   std::atomic<Job *> current = nullptr;
+  std::atomic<int> callerCpu = -1;
   /// How many more workers may join the job, and how many are in it.
   std::atomic<int64_t> seats = 0, helpers = 0;
   std::atomic<int64_t> sleepers = 0;

@@ -30,6 +30,7 @@ struct ExchangeAPI {
   void *previous, *allocate, *exportOwned;
   int (*import)(VersionedTensor *tensor, PyObject **object);
   int (*exportBorrowed)(PyObject *object, DLTensor *tensor);
+  int (*getStream)(DLDeviceType type, int32_t device, void **stream);
 };
 
 /// A result, with its dimensions back in the caller's order.
@@ -174,8 +175,13 @@ void Array::readNumPy(nb::handle object) {
 
 bool Array::readDLTensor(const DLTensor &tensor) {
   // Pinned memory, which is type 3, is the host's too.
-  if (tensor.device.device_type != kDLCPU && tensor.device.device_type != 3)
-    throw nb::value_error("an array is not on the CPU: copy it there first");
+  if (tensor.device.device_type == kDLCUDA && library->exchange &&
+      library->exchange->getStream)
+    device = tensor.device;
+  else if (tensor.device.device_type != kDLCPU &&
+           tensor.device.device_type != 3)
+    throw nb::value_error("an array is neither on the CPU nor a CUDA tensor of "
+                          "PyTorch: copy it first");
   const ElementInfo *info =
       llvm::find_if(getElementInfos(), [&](const ElementInfo &each) {
         return each.dlpack.code == tensor.dtype.code &&
@@ -237,12 +243,23 @@ bool Array::read(nb::handle object) {
     return read(owner = object.attr("new_zeros")(object.attr("shape")));
   if (!readDLTensor(tensor))
     getHook("refuse_type")(nb::getattr(object, "dtype", nb::str("this type")));
-  return true;
+  if (!isOnGpu() || isDense() || llvm::is_contained(shape, 0))
+    return true;
+  order.clear();
+  return read(owner = object.attr("contiguous")());
+}
+
+void Array::useStream() const {
+  void *stream = nullptr;
+  if (library->exchange->getStream(device.device_type, device.device_id,
+                                   &stream))
+    throw nb::python_error();
+  scullSetStream(stream);
 }
 
 DLTensor Array::getDLTensor() {
   return {.data = data,
-          .device = {kDLCPU, 0},
+          .device = device,
           .ndim = static_cast<int>(shape.size()),
           .dtype = getInfo(element).dlpack,
           .shape = storedShape.data(),
@@ -372,6 +389,10 @@ void python::bindArrays(nb::module_ &module) {
     throw nb::python_error();
   nb::class_<Tensor>(module, "Constant")
       .def("__eq__", &hasSameBits, nb::is_operator());
+  module.def("is_on_gpu", [](nb::handle object) {
+    Array array;
+    return array.read(object) && array.isOnGpu();
+  });
   module.def(
       "describe",
       [](nb::handle object) -> nb::object {
@@ -391,6 +412,9 @@ void python::bindArrays(nb::module_ &module) {
     Array array;
     if (!array.read(object))
       throw nb::type_error("only an array can be copied");
+    if (array.isOnGpu())
+      throw nb::value_error(
+          "a function closes over a CUDA tensor: pass it as an argument");
     DLTensor source = array.getDLTensor();
     DLManagedTensor *copy = nullptr;
     check(scullCopy(&source, &copy));

@@ -26,6 +26,10 @@ struct Array {
   /// The addresses that it may touch.
   std::pair<const char *, const char *> getRange() const;
   bool isDense() const;
+  bool isOnGpu() const { return device.device_type == kDLCUDA; }
+  /// Makes this thread's calls follow the work that its library has queued for
+  /// it.
+  void useStream() const;
 
   /// Null for NumPy.
   const Library *library = nullptr;
@@ -34,6 +38,7 @@ struct Array {
   char *data = nullptr;
   ElementType element = ElementType::F32;
   bool isWritable = false;
+  DLDevice device = {kDLCPU, 0};
   Dims shape, strides;
   /// The dimensions from the outermost in memory to the innermost, or none for
   /// row-major order.

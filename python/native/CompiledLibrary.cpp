@@ -36,7 +36,9 @@ static nb::tuple call(const LoadedLibrary &code, const nb::args &objects) {
               "numbers, and cannot be traced or differentiated: load the "
               "program instead",
               index, Py_TYPE(object.ptr())->tp_name));
-    library = library ? library : array.library;
+    if (array.isOnGpu())
+      array.useStream();
+    library = library && !array.isOnGpu() ? library : array.library;
   }
 
   std::vector<DLManagedTensor *> made(code.getResults().size());

@@ -110,7 +110,7 @@ Entry::Entry(const Signature &signature, nb::handle plan)
       source.element = parseElementType(nb::cast<std::string>(given[1]));
   }
   for (const Leaf &leaf : signature.leaves)
-    library = library ? library : leaf.array.library;
+    library = library && !leaf.array.isOnGpu() ? library : leaf.array.library;
 }
 
 DLTensor python::storeNumber(nb::handle number, ElementType element,
@@ -177,6 +177,18 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
         : source.element
             ? storeNumber(leaves[source.leaf].object, *source.element, &number)
             : leaves[source.leaf].array.getDLTensor());
+
+  int64_t noElements = 0;
+  // The last argument of such code is there to say where the results go.
+  if (const Leaf *leaf = llvm::find_if(
+          leaves, [](const Leaf &each) { return each.array.isOnGpu(); });
+      leaf != leaves.end()) {
+    leaf->array.useStream();
+    arguments.push_back({.device = leaf->array.device,
+                         .ndim = 1,
+                         .dtype = getInfo(ElementType::I1).dlpack,
+                         .shape = &noElements});
+  }
 
   llvm::SmallVector<nb::object, 4> results(orders.size());
   llvm::SmallVector<DLTensor, 0> donated;

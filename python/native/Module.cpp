@@ -8,6 +8,7 @@
 #include "scull/Compiler/SizeHistory.h"
 #include "scull/Compiler/Trace.h"
 #include "scull/Compiler/XPU.h"
+#include "scull/Target/GPU/Target.h"
 #include "scull/TensorIO/Types.h"
 #include "scull/Version.h"
 
@@ -136,10 +137,13 @@ static Executable makeExecutable(const SimulatedFunction &function,
   return executable;
 }
 
-static std::optional<xpu::Target> getDevice(const std::string &target) {
-  if (target == "cpu")
-    return std::nullopt;
-  return llvm::cantFail(xpu::Target::get("xpu2"));
+/// The arch of a target of `scull.jit`, or nothing for the CPU.
+static StringRef getArch(const std::string &target) {
+  return llvm::StringSwitch<StringRef>(target)
+      .Case("xpu-sim", "xpu2")
+      .Case("cuda", simt::Target::kDefaultCUDA)
+      .Case("opencl", simt::Target::kDefaultOpenCL)
+      .Default("");
 }
 
 static void bindBuilding(nb::class_<Tracer> &tracer) {
@@ -220,6 +224,14 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
            [](Tracer &self, SizeHistory &history) {
              return orRaise(history.generalize(self.trace.getFunction()));
            })
+      .def("add_device_marker",
+           [](Tracer &self) {
+             func::FuncOp function = self.trace.getFunction();
+             Type type =
+                 RankedTensorType::get({0}, Builder(function).getI1Type());
+             (void)function.insertArgument(function.getNumArguments(), type, {},
+                                           function.getLoc());
+           })
       .def("get_text",
            [](Tracer &self) {
              std::string text;
@@ -234,7 +246,11 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
              llvm::raw_string_ostream out(text);
              self.useProgram([&](Program program) {
                auto plan =
-                   Explanation::create(std::move(program), getDevice(target));
+                   Explanation::create(std::move(program),
+                                       target == "cpu"       ? Backend::CPU
+                                       : target == "xpu-sim" ? Backend::XPU
+                                                             : Backend::GPU,
+                                       getArch(target));
                if (succeeded(plan))
                  plan->print(out);
                return LogicalResult(plan);
@@ -242,11 +258,11 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
              return text;
            })
       .def("compile",
-           [](Tracer &self) {
+           [](Tracer &self, const std::string &target) {
              FailureOr<std::string> code;
              self.useProgram([&](const Program &program) {
-               return LogicalResult(
-                   code = CompiledFunction::compileToBytes(program));
+               return LogicalResult(code = CompiledFunction::compileToBytes(
+                                        program, getArch(target)));
              });
              return nb::bytes(code->data(), code->size());
            })
@@ -266,8 +282,8 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
       .def("simulate", [](Tracer &self, const std::string &target) {
         Executable executable;
         self.useProgram([&](const Program &program) {
-          auto function =
-              SimulatedFunction::compile(program, *getDevice(target));
+          auto function = SimulatedFunction::compile(
+              program, llvm::cantFail(xpu::Target::get(getArch(target))));
           if (failed(function))
             return failure();
           executable = makeExecutable(*function, program.getArguments());

@@ -41,7 +41,7 @@ bool Signature::addArray(nb::handle object) {
   leaf.object = nb::borrow(object);
   words.append({ArrayLeaf, reinterpret_cast<intptr_t>(array.library),
                 static_cast<int64_t>(array.element), std::ssize(array.shape),
-                std::ssize(array.order)});
+                std::ssize(array.order), array.isOnGpu()});
   words.append(array.shape);
   words.append(array.order);
   words.append(array.storedShape);

@@ -97,11 +97,11 @@ def _write(folder: Path, key: str, code: bytes) -> None:
         _evict(folder)
 
 
-def _load_or_compile(tracer: _native.Tracer, key: str) -> _native.Executable:
+def _load_or_compile(tracer: _native.Tracer, target: str, key: str) -> _native.Executable:
     folder = _open_folder()
     code = _read(folder, key) if folder else None
     if code is None:
-        code = tracer.compile()
+        code = tracer.compile(target)
         if folder:
             _write(folder, key, code)
     return tracer.load(code)
@@ -109,14 +109,15 @@ def _load_or_compile(tracer: _native.Tracer, key: str) -> _native.Executable:
 
 def get_executable(tracer: _native.Tracer, target: str) -> _native.Executable:
     """The code of a finished trace."""
-    if os.environ.get("SCULL_DUMP_DIR") and target == "cpu":
-        return tracer.load(tracer.compile())
+    if os.environ.get("SCULL_DUMP_DIR") and target != "xpu-sim":
+        return tracer.load(tracer.compile(target))
     identity = f"{_describe_compiler()}\n{target}\n{tracer.get_text()}"
     key = hashlib.sha256(identity.encode()).hexdigest()
     # Each step is atomic, and a lock could be held across a fork.
     executable = _memory.pop(key, None)
     if executable is None:
-        executable = _load_or_compile(tracer, key) if target == "cpu" else tracer.simulate(target)
+        is_real = target != "xpu-sim"
+        executable = _load_or_compile(tracer, target, key) if is_real else tracer.simulate(target)
     _memory[key] = executable
     while len(_memory) > MAX_IN_MEMORY:
         _memory.popitem(last=False)

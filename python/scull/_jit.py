@@ -16,7 +16,7 @@ from scull._traced import Shape, Traced
 from scull._tracing import Trace, emit, lift, tracing
 from scull._trees import flatten, tree_map
 
-TARGETS = ("cpu", "xpu-sim")
+TARGETS = ("cpu", "cuda", "opencl", "xpu-sim")
 # Work on fewer elements ends sooner than another thread could make use of the GIL.
 _LONG_WORK = 1 << 14
 
@@ -44,6 +44,7 @@ class _Recording:
     shapes: list[Shape]
     orders: list[Shape]
     structure: Any
+    is_on_gpu: bool
 
 
 def _choose_order(result: Traced, descriptions: Iterable[Description | None]) -> Shape:
@@ -132,11 +133,18 @@ class Jitted(_native.Dispatcher):
 
     def explain(self, /, *arguments: Any, **keywords: Any) -> str:
         """The kernels for these arguments, the bytes that they move, and why they are separate."""
-        return self._record(arguments, keywords).trace.native.explain(self._target)
+        recording = self._record(arguments, keywords)
+        return recording.trace.native.explain(self._choose_target(recording))
+
+    def _choose_target(self, recording: _Recording) -> str:
+        if recording.is_on_gpu and self._target not in ("cpu", "cuda"):
+            raise ValueError(f"the target {self._target} cannot take a CUDA tensor")
+        return "cuda" if recording.is_on_gpu else self._target
 
     def _record(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> _Recording:
         descriptions: list[Description | None] = []
         donated: set[int] = set()
+        on_gpu: list[bool] = []
 
         def stand_in(leaf: Any) -> Any:
             description = _native.describe(leaf)
@@ -145,6 +153,7 @@ class Jitted(_native.Dispatcher):
             number = len(descriptions)
             descriptions.append(description)
             if description:
+                on_gpu.append(_native.is_on_gpu(leaf))
                 return trace.add_array((number, None), description)
             if not isinstance(leaf, int | float):
                 refuse_argument(leaf)
@@ -157,7 +166,7 @@ class Jitted(_native.Dispatcher):
                 donated.update(range(first, len(descriptions)))
             return converted
 
-        with tracing(has_f64=self._target == "cpu") as trace:
+        with tracing(has_f64=self._target != "xpu-sim") as trace:
             results, structure = flatten(
                 self.__wrapped__(
                     *[convert(*pair) for pair in enumerate(arguments)],
@@ -172,13 +181,17 @@ class Jitted(_native.Dispatcher):
             ]
             sources = [trace.sources[kept] for kept in trace.native.finish(numbers)]
         shapes = [result.shape for result in results]
-        return _Recording(trace, sources, descriptions, donated, shapes, orders, structure)
+        return _Recording(
+            trace, sources, descriptions, donated, shapes, orders, structure, any(on_gpu)
+        )
 
     def _plan(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Plan:
         recording = self._record(arguments, keywords)
         tracer = recording.trace.native
         sources = recording.sources + tracer.generalize(self._history)
-        executable = get_executable(tracer, self._target)
+        if recording.is_on_gpu:
+            tracer.add_device_marker()
+        executable = get_executable(tracer, self._choose_target(recording))
         return Plan(
             executable,
             sources,
@@ -255,14 +268,15 @@ def jit(
 
     Args:
         function: If it is left out, `jit` gives a decorator.
-        target: "cpu", or "xpu-sim" for the XPU's simulator.
+        target: "cpu", "cuda", "opencl", or "xpu-sim" for the XPU's simulator. Arrays are copied
+            there and back. PyTorch's CUDA tensors need no target, and stay on their GPU.
         static_argnums, static_argnames: Arguments that the function sees as they are. Each new
             value costs a trace.
         donate_argnums, donate_argnames: Arguments that results may overwrite. Do not use them
             after the call.
     """
     if target not in TARGETS:
-        raise ValueError(f"unknown target {target!r}: the targets are {' and '.join(TARGETS)}")
+        raise ValueError(f"unknown target {target!r}: the targets are {', '.join(TARGETS)}")
 
     def decorate(function: Callable[..., Any]) -> Jitted:
         if not callable(function):

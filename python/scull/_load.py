@@ -22,7 +22,7 @@ def _is_paddles(name: str) -> bool:
 def _open_library(path: bytes, entry: str | None, target: str) -> Any:
     library = _native.CompiledLibrary(path)
     if entry not in (None, library.name) or target != "cpu":
-        raise ValueError(f"the library holds only @{library.name}, which runs on the CPU")
+        raise ValueError(f"the library holds only @{library.name}, and its target is fixed")
 
     def compiled(*arguments: Any) -> Any:
         results = library(*arguments)

@@ -1,4 +1,4 @@
-// The oldest x86-64 calls the system's libraries for f16, FMA and large angles.
+// The oldest x86-64 calls the system's libraries for f16 and FMA.
 // REQUIRES: x86_64
 // RUN: scull-compile %s --cpu=x86-64 -o %t.so
 // RUN: scull-run %t.so --input=2xf16=0,2 --input=2xf64=0,1e15 | FileCheck %s

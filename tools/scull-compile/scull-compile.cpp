@@ -3,6 +3,7 @@
 #include "SharedFlags.h"
 #include "Tools.h"
 #include "scull/Compiler/AOT.h"
+#include "scull/Compiler/JIT.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Compiler/XPU.h"
 #include "scull/Support/OutputFile.h"
@@ -25,10 +26,10 @@ struct Flags : CompilerFlags {
                   cl::desc("The C header (default: OUT, ending in .h, for a "
                            "library or an object)")};
   TextFlag target{"target", cl::value_desc("TARGET"), cl::init("cpu"),
-                  cl::desc("cpu (default) or xpu")};
+                  cl::desc("cpu (default), cuda, opencl or xpu")};
   TextFlag emit{"emit", cl::value_desc("FORM"),
-                cl::desc("For a CPU: shared (default), object, llvm or asm.\n"
-                         "For an XPU: source")};
+                cl::desc("shared (default), object, llvm or asm; for CUDA also "
+                         "ptx, and\nfor OpenCL spirv. For an XPU: source")};
   TextFlag triple{
       "triple", cl::value_desc("TRIPLE"),
       cl::desc("x86_64-linux-gnu or aarch64-linux-gnu (default: this "
@@ -120,7 +121,7 @@ static LogicalResult compileToStage(const Flags &flags, Backend backend,
 }
 
 //===----------------------------------------------------------------------===//
-// CPU
+// CPU and GPU
 //===----------------------------------------------------------------------===//
 
 static llvm::Expected<ArtifactKind> parseKind(const Flags &flags) {
@@ -135,10 +136,12 @@ static llvm::Expected<ArtifactKind> parseKind(const Flags &flags) {
           .Case("asm", ArtifactKind::Assembly)
           .Default(std::nullopt);
   if (!kind)
-    return makeError(
-        "cannot emit '{0}' for a CPU: the forms are shared, object, "
-        "llvm and asm",
-        flags.emit.getValue());
+    return makeError("cannot emit '{0}' for {1}: the forms are shared, object, "
+                     "llvm{2} and asm",
+                     flags.emit.getValue(), flags.target.getValue(),
+                     flags.target == "cuda"     ? ", ptx"
+                     : flags.target == "opencl" ? ", spirv"
+                                                : "");
   if (*kind <= ArtifactKind::Object && flags.output == "-")
     return makeError("machine code needs a file: name one with -o");
   return *kind;
@@ -161,17 +164,36 @@ static llvm::Expected<std::string> chooseHeader(const Flags &flags,
   return std::string(path);
 }
 
-static LogicalResult compileForCPU(const Flags &flags) {
-  if (flags.arch.getNumOccurrences())
+/// Writes the PTX or the SPIR-V alone.
+static LogicalResult writeKernels(const Flags &flags, StringRef gpu) {
+  return compile(flags, [&](const Program &program) {
+    FailureOr<std::string> image = compileKernels(program, gpu);
+    return failed(image)
+               ? failure()
+               : reportError(deliver({{flags.output, std::move(*image)}}));
+  });
+}
+
+static LogicalResult compileLibrary(const Flags &flags) {
+  bool isCPU = flags.target == "cpu";
+  if (isCPU && flags.arch.getNumOccurrences())
     return reportError(makeError(
-        "--arch is for an XPU: choose a CPU with --triple and --cpu"));
+        "--arch is for an XPU or a GPU: choose a CPU with --triple and --cpu"));
   ArtifactOptions options = {.fileName =
                                  llvm::sys::path::filename(flags.output).str()};
   if (failed(reportError(
-          Machine::get(flags.triple, flags.cpu).moveInto(options.machine))))
+          Machine::get(flags.triple, flags.cpu).moveInto(options.machine))) ||
+      (!isCPU &&
+       failed(reportError(flags.getGPU(flags.target).moveInto(options.gpu)))))
     return failure();
+  // The host of a GPU only computes sizes.
+  if (!isCPU)
+    options.machine.extensions = 0;
   if (flags.compileTo.getNumOccurrences())
-    return compileToStage(flags, Backend::CPU, {.isa = options.machine.isa});
+    return compileToStage(flags, isCPU ? Backend::CPU : Backend::GPU,
+                          {.isa = options.machine.isa, .arch = options.gpu});
+  if (!isCPU && flags.emit == (flags.target == "cuda" ? "ptx" : "spirv"))
+    return writeKernels(flags, options.gpu);
   std::string header;
   if (failed(reportError(parseKind(flags).moveInto(options.kind))) ||
       failed(reportError(chooseHeader(flags, options.kind).moveInto(header))))
@@ -221,11 +243,11 @@ static LogicalResult compileForXPU(const Flags &flags) {
   for (const TextFlag *flag : {&flags.triple, &flags.cpu, &flags.header})
     if (flag->getNumOccurrences())
       return reportError(makeError("--{0} needs --target=cpu", flag->ArgStr));
-  llvm::Expected<xpu::Target> target = xpu::Target::get(flags.arch);
+  llvm::Expected<xpu::Target> target = flags.getXPU();
   if (!target)
     return reportError(target.takeError());
   if (flags.compileTo.getNumOccurrences())
-    return compileToStage(flags, Backend::XPU, {.arch = flags.arch});
+    return compileToStage(flags, Backend::XPU, {.arch = target->arch.str()});
   if (ifGiven(flags.emit).value_or("source") != "source")
     return reportError(makeError("cannot emit '{0}' for an XPU: the only form "
                                  "is --emit=source",
@@ -250,12 +272,13 @@ int scull::compileMain(int argc, char **argv) {
     if (failed(flags.parse(argc, argv,
                            "Compiles a Scull program ahead of time\n")))
       return failure();
-    if (flags.target == "cpu")
-      return compileForCPU(flags);
+    if (llvm::is_contained<StringRef>({"cpu", "cuda", "opencl"},
+                                      flags.target.getValue()))
+      return compileLibrary(flags);
     if (flags.target == "xpu")
       return compileForXPU(flags);
-    return reportError(
-        makeError("unknown target '{0}': the targets are cpu and xpu",
-                  flags.target.getValue()));
+    return reportError(makeError(
+        "unknown target '{0}': the targets are cpu, cuda, opencl and xpu",
+        flags.target.getValue()));
   });
 }

@@ -21,6 +21,8 @@ struct Recipe {
   bool isLarge = false;
   /// The device to simulate instead of running on the CPU. It has no f64.
   std::optional<xpu::Target> device;
+  /// Or the arch of the GPU to run on.
+  std::string gpu;
 };
 
 struct Sample {

@@ -133,7 +133,8 @@ llvm::Error runTrial(const Sample &sample, const Recipe &recipe,
   Tensors inputs = makeInputs(sample.arguments, recipe.seed);
   auto execute = [&]() -> llvm::Expected<Tensors> {
     if (!recipe.device) {
-      auto compiled = CompiledFunction::compile(std::move(compilable));
+      auto compiled =
+          CompiledFunction::compile(std::move(compilable), recipe.gpu);
       return succeeded(compiled) ? (*compiled)(inputs) : fail("compilation");
     }
     auto simulated = SimulatedFunction::compile(compilable, *recipe.device);

@@ -28,6 +28,8 @@ struct Flags {
   cl::opt<bool> simulate{
       "xpu-sim",
       cl::desc("Run on the XPU simulator, as xpu2 and xpu3 in turn")};
+  cl::opt<std::string> gpu{"gpu", cl::value_desc("ARCH"),
+                           cl::desc("Run on a GPU: opencl, or such as sm_80")};
   cl::opt<bool> print{"print", cl::desc("Only print the first graph")};
   cl::opt<int> steps{
       "print-large", cl::value_desc("STEPS"),
@@ -41,6 +43,7 @@ static Recipe getRecipe(uint64_t seed, const Flags &flags) {
   int order = orders[seed % orders.size()];
   Recipe recipe = {seed, 1 + static_cast<int>(seed % 11) / (order + 1), order,
                    seed % 4 == 0};
+  recipe.gpu = flags.gpu;
   if (flags.simulate)
     recipe.device =
         llvm::cantFail(xpu::Target::get(seed % 3 ? "xpu2" : "xpu3"));
@@ -51,6 +54,10 @@ static void printProgram(const Sample &sample, const Recipe &recipe) {
   llvm::outs() << "// scull-run FILE --check --random=" << recipe.seed;
   if (recipe.device)
     llvm::outs() << " --target=xpu-sim --arch=" << recipe.device->arch;
+  else if (!recipe.gpu.empty())
+    llvm::outs() << " --target="
+                 << (recipe.gpu.starts_with("sm") ? "cuda" : "opencl")
+                 << " --arch=" << recipe.gpu;
   if (recipe.isSizeGeneric) {
     llvm::outs() << " --size-generic";
     for (const TensorSpec &spec : sample.arguments)
@@ -138,9 +145,9 @@ int main(int argc, char **argv) {
       printProgram(generate(*createContext(), recipe), recipe);
       return success();
     }
-    if (flags.simulate && !flags.fault.empty())
+    if ((flags.simulate || !flags.gpu.empty()) && !flags.fault.empty())
       return reportError(makeError("faults are planted in the CPU's stages, so "
-                                   "--plant excludes --xpu-sim"));
+                                   "--plant excludes --xpu-sim and --gpu"));
     auto names = llvm::map_to_vector(getFaults(), std::mem_fn(&Fault::name));
     const auto *found = llvm::find(names, flags.fault.getValue());
     if (found == names.end() && !flags.fault.empty())

@@ -25,8 +25,9 @@ static llvm::StringSet<> listLowerings() {
   SmallVector<StringRef> words;
   llvm::SplitString(text, words, "(){}, ");
   llvm::StringSet<> names(llvm::from_range, words);
-  for (StringRef optional : {"canonicalize", "cse", "scull-simplify",
-                             "scull-cpu-split-stages", "scull-cpu-split-masks"})
+  for (StringRef optional :
+       {"arith-int-range-narrowing", "canonicalize", "cse", "scull-simplify",
+        "scull-cpu-split-stages", "scull-cpu-split-masks"})
     names.erase(optional);
   return names;
 }

@@ -171,22 +171,24 @@ LogicalResult Runner::prepareOutputs() {
 }
 
 LogicalResult Runner::print() {
+  if (options.printAssembly && !options.gpu.empty()) {
+    FailureOr<std::string> ptx = compileKernels(getCompilable(), options.gpu);
+    llvm::outs() << ptx.value_or("");
+    return ptx;
+  }
   if (options.printAssembly)
     return printAssembly(getCompilable(), llvm::outs());
   if (options.compileTo) {
     Program lowered = getCompilable();
-    PipelineOptions pipeline;
-    if (options.xpu)
-      pipeline.arch = options.xpu->arch;
-    if (failed(StageRunner(lowered.getModule(),
-                           options.xpu ? Backend::XPU : Backend::CPU, pipeline)
+    if (failed(StageRunner(lowered.getModule(), options.getBackend(),
+                           {.arch = options.getArch()})
                    .runUpTo(*options.compileTo)))
       return failure();
     lowered.getModule().print(llvm::outs());
     return success();
   }
-  FailureOr<Explanation> explanation =
-      Explanation::create(std::move(*program), options.xpu);
+  FailureOr<Explanation> explanation = Explanation::create(
+      std::move(*program), options.getBackend(), options.getArch());
   if (failed(explanation))
     return failure();
   if (options.explain == Report::JSON)
@@ -211,10 +213,11 @@ LogicalResult Runner::compile() {
     simulated = SimulatedFunction::compile(getCompilable(), *options.xpu);
     return success(simulated.has_value());
   }
-  if (!program || options.target != RunTarget::CPU)
+  if (!program || options.target == RunTarget::Reference)
     return success();
-  compileSeconds = measureSeconds(
-      [&] { compiled = CompiledFunction::compile(getCompilable()); });
+  compileSeconds = measureSeconds([&] {
+    compiled = CompiledFunction::compile(getCompilable(), options.gpu);
+  });
   return success(compiled.has_value());
 }
 
@@ -394,7 +397,8 @@ LogicalResult Runner::run() {
 
 static LogicalResult runLibrary(const RunOptions &options) {
   if (options.onlyPrints() || options.check || options.bisect ||
-      !options.entry.gradients.empty() || options.target != RunTarget::CPU)
+      !options.entry.gradients.empty() ||
+      options.target == RunTarget::Reference || options.xpu)
     return fail(
         "'{0}' is already compiled, so it can only be run and timed: give "
         "the program instead",

@@ -3,6 +3,7 @@
 #ifndef SCULL_TOOLS_SCULL_RUN_RUNNER_H
 #define SCULL_TOOLS_SCULL_RUN_RUNNER_H
 
+#include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
 #include "scull/Target/XPU/Target.h"
 
@@ -12,13 +13,18 @@
 
 namespace mlir::scull {
 
-enum class RunTarget : uint8_t { CPU, Reference, XPUSimulator };
+enum class RunTarget : uint8_t { CPU, Reference, XPUSimulator, GPU };
 enum class Report : uint8_t { None, Text, JSON, Graph };
 
 struct RunOptions {
   bool onlyPrints() const {
     return compileTo || printAssembly || explain != Report::None;
   }
+
+  Backend getBackend() const {
+    return xpu ? Backend::XPU : gpu.empty() ? Backend::CPU : Backend::GPU;
+  }
+  std::string getArch() const { return xpu ? xpu->arch.str() : gpu; }
 
   std::string file;
   EntryOptions entry;
@@ -27,6 +33,8 @@ struct RunOptions {
   /// For the simulator: the device, and a failure of it to inject.
   std::optional<xpu::Target> xpu;
   std::string failure;
+  /// The arch of the GPU, or empty.
+  std::string gpu;
   std::vector<std::string> inputs, outputs;
   /// Set if arguments that have no input get random values.
   std::optional<uint64_t> randomSeed;

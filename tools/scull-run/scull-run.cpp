@@ -15,8 +15,8 @@ struct Flags : CompilerFlags {
 
   TextFlag target{
       "target", cl::value_desc("TARGET"), cl::init("cpu"),
-      cl::desc("cpu (default), reference for the f64 interpreter,\nor "
-               "xpu-sim for the XPU simulator")};
+      cl::desc("cpu (default), cuda, opencl, reference for the "
+               "f64\ninterpreter, or xpu-sim for the XPU simulator")};
   TextFlag inject{
       "inject", cl::value_desc("CALL[:N]"),
       cl::desc("Make the Nth such call of the simulated device fail:\n"
@@ -81,20 +81,28 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
     options.target = RunTarget::Reference;
   else if (target == "xpu-sim")
     options.target = RunTarget::XPUSimulator;
+  else if (target == "cuda" || target == "opencl")
+    options.target = RunTarget::GPU;
   else if (target != "cpu")
+    return makeError("unknown target '{0}': the targets are cpu, cuda, opencl, "
+                     "reference and xpu-sim",
+                     target.getValue());
+  if (assembly && (target == "xpu-sim" || target == "opencl"))
     return makeError(
-        "unknown target '{0}': the targets are cpu, reference and xpu-sim",
+        "{0} has no assembly here: scull-compile writes its kernels",
         target.getValue());
-  if (options.target == RunTarget::XPUSimulator) {
-    if (assembly)
-      return makeError("an XPU has no assembly here: scull-compile "
-                       "--target=xpu writes its kernels' source");
-    if (llvm::Error error = xpu::Target::get(arch).moveInto(options.xpu))
-      return error;
-    options.failure = inject;
-  } else if (arch.getNumOccurrences() || inject.getNumOccurrences()) {
-    return makeError("--arch and --inject need --target=xpu-sim");
-  }
+  if (inject.getNumOccurrences() && options.target != RunTarget::XPUSimulator)
+    return makeError("--inject needs --target=xpu-sim");
+  options.failure = inject;
+  if (llvm::Error error =
+          options.target == RunTarget::XPUSimulator
+              ? getXPU().moveInto(options.xpu)
+          : options.target == RunTarget::GPU
+              ? getGPU(target).moveInto(options.gpu)
+          : arch.getNumOccurrences()
+              ? makeError("--arch needs --target=cuda, opencl or xpu-sim")
+              : llvm::Error::success())
+    return error;
   if (random.getNumOccurrences())
     options.randomSeed = 0;
   if (!random.empty() &&

@@ -32,6 +32,8 @@ enum class ArtifactKind : uint8_t { Shared, Object, LLVM, Assembly };
 struct ArtifactOptions {
   ArtifactKind kind = ArtifactKind::Shared;
   Machine machine;
+  /// The arch of the GPU that runs the kernels, or empty.
+  std::string gpu;
   /// The C functions are `scull_NAME_run` and so on.
   std::string name;
   /// The file name by which programs find a shared library when they start.

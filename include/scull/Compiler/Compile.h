@@ -12,6 +12,8 @@ struct CompileOptions {
   /// The first arguments' types, to fix their sizes. The code serves all values
   /// of each `?` that is left.
   std::vector<TensorSpec> arguments;
+  /// An arch such as "sm_80" or "opencl", to run on a GPU.
+  std::string gpu;
 };
 
 /// Compiles a program for this CPU. An error holds the diagnostics as text.

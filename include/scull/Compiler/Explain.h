@@ -3,17 +3,17 @@
 #ifndef SCULL_COMPILER_EXPLAIN_H
 #define SCULL_COMPILER_EXPLAIN_H
 
+#include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
-#include "scull/Target/XPU/Target.h"
 #include "llvm/Support/JSON.h"
 
 namespace mlir::scull {
 
 struct Explanation {
-  /// Plans `program`, whose shapes are static, without running it: for
-  /// `device`, or else for this CPU.
-  static FailureOr<Explanation> create(Program program,
-                                       std::optional<xpu::Target> device = {});
+  /// Plans `program`, whose shapes are static, without running it. `arch` is
+  /// for an XPU or a GPU.
+  static FailureOr<Explanation>
+  create(Program program, Backend backend = Backend::CPU, StringRef arch = "");
 
   void print(raw_ostream &out) const;
   /// For Graphviz.

@@ -10,12 +10,15 @@ namespace mlir::scull {
 
 class CompiledFunction {
 public:
-  /// Runs the stages that `program` has left. Failures are diagnostics.
-  static FailureOr<CompiledFunction> compile(Program program);
+  /// Runs the stages that `program` has left, for the GPU whose arch is `gpu`
+  /// if that is not empty. Failures are diagnostics.
+  static FailureOr<CompiledFunction> compile(Program program,
+                                             StringRef gpu = "");
 
   /// The two halves of `compile`, between which a cache can stand. The bytes
   /// are trusted, and are valid for one `describeHost`.
-  static FailureOr<std::string> compileToBytes(const Program &program);
+  static FailureOr<std::string> compileToBytes(const Program &program,
+                                               StringRef gpu = "");
   static FailureOr<CompiledFunction> load(const Program &program,
                                           StringRef bytes);
   /// All that compiled code depends on of this build and this machine.
@@ -38,6 +41,10 @@ private:
 
 /// Prints the machine code that `CompiledFunction::compile` would run.
 LogicalResult printAssembly(Program program, raw_ostream &out);
+
+/// Gives the PTX or the SPIR-V that it would run on the GPU whose arch is
+/// `gpu`.
+FailureOr<std::string> compileKernels(const Program &program, StringRef gpu);
 
 } // namespace mlir::scull
 

@@ -7,13 +7,13 @@
 
 namespace mlir::scull {
 
-enum class Backend : uint8_t { CPU, XPU };
-constexpr std::array kBackends = {Backend::CPU, Backend::XPU};
+enum class Backend : uint8_t { CPU, XPU, GPU };
+constexpr std::array kBackends = {Backend::CPU, Backend::XPU, Backend::GPU};
 
 struct PipelineOptions {
   /// The CPU's vector unit, as the passes' `isa` option names it.
   std::string isa = "host";
-  /// The XPU, as the passes' `arch` option names it.
+  /// The XPU or the GPU, as the passes' `arch` option names it.
   std::string arch = "xpu2";
   /// Whether what plugins have added to the stages runs too.
   bool isExtended = true;

@@ -73,6 +73,10 @@ def ScullExpandMathPass : Pass<"scull-expand-math"> {
     C library once for each lane. Integer division is guarded, so that it cannot
     trap.
   }];
+  let options = [
+    Option<"halves", "halves", "bool", "false",
+           "Expand f16 conversions too, for a device that lacks the type">
+  ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
     "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];

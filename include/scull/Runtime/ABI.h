@@ -23,7 +23,7 @@ extern "C" {
 
 #ifndef DLPACK_DLPACK_H_
 /* What Scull needs of DLPack, for programs that do not have its header. */
-typedef enum { kDLCPU = 1 } DLDeviceType;
+typedef enum { kDLCPU = 1, kDLCUDA = 2 } DLDeviceType;
 enum { kDLInt = 0, kDLFloat = 2, kDLBfloat = 4 };
 typedef struct {
   DLDeviceType device_type;
@@ -62,7 +62,10 @@ typedef enum ScullStatus {
   SCULL_INVALID_ARGUMENT = 1,
   SCULL_OUT_OF_MEMORY = 2,
   /* The code needs instructions that this CPU lacks. */
-  SCULL_UNSUPPORTED_CPU = 3
+  SCULL_UNSUPPORTED_CPU = 3,
+  /* The code is for a GPU, and there is no driver or no device. */
+  SCULL_NO_DEVICE = 4,
+  SCULL_DEVICE_ERROR = 5
 } ScullStatus;
 
 typedef struct ScullTensorType {
@@ -77,8 +80,8 @@ typedef struct ScullTensorType {
 typedef void (*ScullParallelFor)(void *host, int32_t threads,
                                  void (*work)(void *context), void *context);
 
-/* All that a library offers. The first five functions are those that its header
-   declares by name. */
+/* All that a library offers. Its header declares the first six functions by
+ * name. */
 typedef struct ScullLibrary {
   int32_t abiVersion;
   /* Of the function that was compiled. */
@@ -94,6 +97,7 @@ typedef struct ScullLibrary {
                       DLManagedTensor **results, int32_t numResults);
   const char *(*error)(void);
   ScullStatus (*setThreads)(int32_t count);
+  void (*setStream)(void *stream);
   /* Makes calls run on the host's threads. Null restores the library's own. */
   void (*lendThreads)(ScullParallelFor parallelFor, void *host);
   /* Returns the freed buffers that are kept for reuse to the system. */

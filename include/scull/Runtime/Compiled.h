@@ -10,7 +10,24 @@
 
 #include "scull/Runtime/Runtime.h"
 
+namespace scull::runtime {
+class Driver;
+struct LoadedCode;
+} // namespace scull::runtime
+
 extern "C" {
+
+struct ScullDeviceCode {
+  /// One of the two functions below.
+  scull::runtime::Driver *(*getDriver)();
+  /// Followed by a zero.
+  const char *image;
+  int64_t imageBytes, numDispatches;
+  /// The runtime's, and null at first.
+  scull::runtime::LoadedCode *loaded;
+};
+scull::runtime::Driver *scullRtCuda();
+scull::runtime::Driver *scullRtOpenCL();
 
 using ScullKernel = void (*)(const int64_t *words, int64_t task, void *scratch);
 
@@ -18,6 +35,12 @@ void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape);
 void *scullRtArena(ScullFrame *frame, int64_t bytes);
 void scullRtLaunch(ScullFrame *frame, ScullKernel kernel, const int64_t *words,
                    int64_t tasks, int64_t cycles, int64_t scratchBytes);
+/// `kinds` has a p for each word that is an address, and an i for each other.
+void scullRtDispatch(ScullFrame *frame, int64_t number, const char *kernel,
+                     const char *kinds, const int64_t *words, int64_t blocks,
+                     int64_t threads);
+void *scullRtUpload(ScullFrame *frame, const void *const *source,
+                    int64_t bytes);
 void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
                     const int64_t *values);
 

@@ -20,10 +20,15 @@ extern "C" {
 /// The state of one call.
 typedef struct ScullFrame ScullFrame;
 
+/// The kernels of a function that runs on a GPU.
+typedef struct ScullDeviceCode ScullDeviceCode;
+
 typedef struct ScullFunction {
   void (*code)(ScullFrame *frame, const int64_t *words);
   int32_t numArguments, numResults;
   const ScullTensorType *arguments, *results;
+  /// Null for the CPU.
+  ScullDeviceCode *device;
 } ScullFunction;
 
 // NOLINTEND(modernize-use-using)
@@ -77,7 +82,18 @@ ScullStatus scullGetNumThreads(int32_t *count);
 /// `fork` in the child.
 void scullLendThreads(ScullParallelFor parallelFor, void *host);
 
-/// Makes `library` use the threads that this runtime uses, and as many.
+/// Sets the CUDA stream of this thread's calls. Null is the default stream.
+///
+/// If an argument of a CUDA function is on a GPU, so are its results, and the
+/// call returns once its work is queued. Otherwise it copies both ways and
+/// waits.
+void scullSetStream(void *stream);
+
+/// Unloads the kernels, once no call of them is running.
+void scullReleaseDeviceCode(ScullDeviceCode *code);
+
+/// Makes `library` use the threads that this runtime uses, as many of them, and
+/// this thread's stream.
 ScullStatus scullShareThreads(const ScullLibrary *library);
 
 #ifdef __cplusplus

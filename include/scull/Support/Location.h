@@ -4,6 +4,7 @@
 #define SCULL_SUPPORT_LOCATION_H
 
 #include "mlir/IR/Location.h"
+#include "scull/Support/Text.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
@@ -47,6 +48,19 @@ inline std::vector<std::string> listSources(Location fused) {
                                           name.empty() ? "" : " ", name)
                                 .str()));
   return sources;
+}
+
+/// The first few ops of a fused location, as parts of a kernel's name.
+inline SmallVector<std::string> nameFirstOps(Location fused) {
+  constexpr size_t kNamedOps = 4;
+  SmallVector<std::string> names;
+  for (StringRef source : listSources(fused))
+    if (std::string op =
+            toIdentifier(source.rsplit(':').second.split('.').second);
+        !op.empty() && names.size() < kNamedOps &&
+        !llvm::is_contained(names, op))
+      names.push_back(op);
+  return names;
 }
 
 } // namespace mlir::scull

@@ -80,13 +80,20 @@ inline Value compare(ImplicitLocOpBuilder &b, arith::CmpIPredicate predicate,
   return b.createOrFold<arith::CmpIOp>(predicate, left, y.toValue(b));
 }
 
-/// Builds an scf.if, unless the condition is known.
+/// Either condition may be null, which stands for true.
+inline Value conjoin(ImplicitLocOpBuilder &b, Value first, Value second) {
+  return first && second ? b.createOrFold<arith::AndIOp>(first, second)
+         : first         ? first
+                         : second;
+}
+
+/// Builds an scf.if, unless the condition is null or known.
 inline void buildIf(ImplicitLocOpBuilder &b, Value condition,
                     function_ref<void()> body) {
-  if (matchPattern(condition, m_Zero()))
+  if (condition && matchPattern(condition, m_Zero()))
     return;
   OpBuilder::InsertionGuard guard(b);
-  if (!matchPattern(condition, m_One()))
+  if (condition && !matchPattern(condition, m_One()))
     b.setInsertionPointToStart(scf::IfOp::create(b, condition).thenBlock());
   body();
 }

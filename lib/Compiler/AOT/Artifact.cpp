@@ -22,9 +22,9 @@ static llvm::Expected<std::string> emit(LLVMProgram &code,
   if (options.kind == ArtifactKind::LLVM)
     return llvm::formatv("{0}", *code.module).str();
   if (options.kind == ArtifactKind::Assembly)
-    return code.emit(machine, llvm::CodeGenFileType::AssemblyFile);
+    return emitFile(*code.module, machine, llvm::CodeGenFileType::AssemblyFile);
   llvm::Expected<std::string> object =
-      code.emit(machine, llvm::CodeGenFileType::ObjectFile);
+      emitFile(*code.module, machine, llvm::CodeGenFileType::ObjectFile);
   if (!object || options.kind == ArtifactKind::Object)
     return object;
   return aot::linkShared(*object, options.fileName);
@@ -32,6 +32,7 @@ static llvm::Expected<std::string> emit(LLVMProgram &code,
 
 FailureOr<Artifact> Artifact::compile(const Program &program,
                                       const ArtifactOptions &options) {
+  initializeTargets();
   const Machine &target = options.machine;
   StringRef baseline = target.getBaseline();
   std::string features = listFeatures(target);
@@ -39,7 +40,7 @@ FailureOr<Artifact> Artifact::compile(const Program &program,
   if (!machine)
     return program.report(machine.takeError());
   FailureOr<LLVMProgram> code =
-      LLVMProgram::create(program, target.isa, **machine);
+      LLVMProgram::create(program, target.isa, options.gpu, **machine);
   if (failed(code))
     return failure();
   // The runtime's functions name the baseline, so they can check for the rest.

@@ -15,8 +15,9 @@ constexpr const char *kFunctions = R"(
 extern "C" {{
 #endif
 
-/* Any thread may call these at any time. A tensor is on the CPU, an f16 or a
-   bf16 is its 16 bits, and an i1 is a byte that is 0 or 1. */
+/* Any thread may call these at any time. An f16 or a bf16 is its 16 bits, and
+   an i1 is a byte that is 0 or 1. A tensor is on the CPU, or for CUDA may be
+   on the GPU, and the call then returns as soon as its work is queued. */
 
 /* Describes each result and leaves its `data` alone. Before the call, point its
    `shape` at room for its sizes, and set `ndim` to how many fit. The arguments
@@ -39,6 +40,9 @@ const char *{0}_error(void);
 
 /* 0 restores the default: SCULL_NUM_THREADS, or the CPUs that may be used. */
 ScullStatus {0}_set_threads(int32_t count);
+
+/* For CUDA: the stream of this thread's calls. Null is the default stream. */
+void {0}_set_stream(void *stream);
 
 const ScullLibrary *{0}_library(void);
 

@@ -46,6 +46,7 @@ llvm::Expected<Machine> Machine::get(StringRef triple, StringRef cpu) {
                 : cpu.empty() ? baseline
                               : cpu;
 
+  initializeTargets();
   auto plain = createMachine(machine.triple, baseline, "");
   if (!plain)
     return plain.takeError();

@@ -8,6 +8,7 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/IPO/Internalize.h"
 
 using namespace mlir;
@@ -70,11 +71,13 @@ Constant *Description::build(const Program &program,
                              int64_t extensions) {
   SmallVector<TensorSpec> arguments = program.getArguments(),
                           results = program.getResults();
+  Constant *device = module.getNamedValue(cpu::kDeviceCodeSymbol);
   SmallVector<int64_t> pairs;
   for (auto [argument, result] : donations)
     pairs.append({argument, result});
   return group({entry, b.getInt32(arguments.size()), b.getInt32(results.size()),
                 storeTypes(arguments), storeTypes(results),
+                device ? device : Constant::getNullValue(b.getPtrTy()),
                 store(llvm::ConstantDataArray::getString(b.getContext(),
                                                          program.getName())),
                 b.getInt64(extensions), b.getInt64(donations.size()),
@@ -121,5 +124,8 @@ llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,
       other->setName(name + ".own");
     function.setName(name);
   }
+  // A program needs one driver at most.
+  llvm::ModuleAnalysisManager analyses;
+  llvm::GlobalDCEPass().run(module, analyses);
   return llvm::Error::success();
 }

@@ -52,6 +52,44 @@ static Lanes narrow(Lanes x, Type type) {
       .convert<arith::BitcastOp>(type);
 }
 
+static Lanes widenBits(Lanes half) {
+  ImplicitLocOpBuilder &b = *half.builder;
+  Lanes bits = half.toBits().convert<arith::ExtUIOp>(b.getI32Type());
+  Lanes size = bits & 0x7fff, moved = size << 13;
+  Lanes tiny =
+      (size.convert<arith::SIToFPOp>(b.getF32Type()) * 0x1p-24).toBits();
+  Lanes large = select(size > 0x7bff, moved | 0x7f800000, moved + (112 << 23));
+  return (select(size < 0x400, tiny, large) | ((bits & 0x8000) << 16))
+      .toFloat();
+}
+
+static Lanes narrowBits(Lanes x) {
+  ImplicitLocOpBuilder &b = *x.builder;
+  Lanes size = abs(x).toBits();
+  // Beside 0.5, the last bit of an f32 is that of a subnormal f16.
+  Lanes tiny = (abs(x) + 0.5).toBits() - 0x3f000000;
+  Lanes usual = (size - (112 << 23) + 0xfff + ((size >> 13) & 1)) >> 13;
+  Lanes bits = select(size < 0x38800000, tiny, usual);
+  bits = select(size < 0x477ff000, bits, 0x7c00);
+  bits = select(x.equals(x), bits, 0x7e00) | ((x.toBits() >> 16) & 0x8000);
+  return bits.convert<arith::TruncIOp>(b.getI16Type())
+      .convert<arith::BitcastOp>(b.getF16Type());
+}
+
+/// Replaces a conversion between f16 and f32 by arithmetic on their bits.
+static void expandHalf(Operation *op) {
+  if (!isa<arith::ExtFOp, arith::TruncFOp>(op))
+    return;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Lanes x = {&b, op->getOperand(0)};
+  if (!x.getElementType().isF16() &&
+      !getElementTypeOrSelf(op->getResult(0)).isF16())
+    return;
+  op->getResult(0).replaceAllUsesWith(
+      (isa<arith::ExtFOp>(op) ? widenBits(x) : narrowBits(x)).value);
+  op->erase();
+}
+
 /// Makes a quotient that would trap, by 0 or with overflow, one by 1.
 static void guardDivisor(ImplicitLocOpBuilder &b, Operation *op) {
   Lanes x = {&b, op->getOperand(0)}, y = {&b, op->getOperand(1)};
@@ -116,8 +154,7 @@ static std::optional<Lanes> buildExpansion(ImplicitLocOpBuilder &b,
 static void expand(Operation *op) {
   if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
       op->getNumOperands() == 0 || op->getNumResults() != 1 ||
-      isa<TensorType>(op->getResult(0).getType()) ||
-      op->hasAttr(kLibraryCallAttr))
+      isa<TensorType>(op->getResult(0).getType()))
     return;
   ImplicitLocOpBuilder b(op->getLoc(), op);
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
@@ -131,6 +168,12 @@ static void expand(Operation *op) {
 
 namespace {
 struct ExpandMathPass : scull::impl::ScullExpandMathPassBase<ExpandMathPass> {
-  void runOnOperation() override { getOperation()->walk(expand); }
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation()->walk(expand);
+    if (halves)
+      getOperation()->walk(expandHalf);
+  }
 };
 } // namespace

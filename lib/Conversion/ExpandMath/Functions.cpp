@@ -263,41 +263,7 @@ replaceRare(Lanes rare, ArrayRef<Lanes> usual,
                                 [&](Value value) { return Lanes{&b, value}; });
 }
 
-/// r and n with x = r + n * pi / 2 (mod 2 pi), for an f32 of at least 2^16. As
-/// Payne and Hanek saw, only 96 bits of 2 / pi matter at any one exponent.
-static SmallVector<Lanes, 2> reduceHuge(Lanes x) {
-  constexpr std::array<uint64_t, 8> kTwoOverPi = {
-      0,          0xa2f9836e, 0x4e441529, 0xfc2757d1,
-      0xf534ddc0, 0xdb629599, 0x3c439041, 0xfe5163ab};
-  ImplicitLocOpBuilder &b = *x.builder;
-  Lanes bits = abs(x).toBits().convert<arith::ExtUIOp>(b.getI64Type());
-  Lanes mantissa = (bits & 0x7fffff) | 0x800000, start = (bits >> 23) - 120;
-  Lanes word = start >> 5, shift = bits.like(32) - (start & 31);
-  auto getProduct = [&](size_t part) {
-    Lanes pair = bits.like(0);
-    for (size_t first : llvm::seq<size_t>(5))
-      pair = select(word.equals(first),
-                    bits.like(kTwoOverPi[first + part] << 32 |
-                              kTwoOverPi[first + part + 1]),
-                    pair);
-    return mantissa * ((pair >> shift) & 0xffffffff);
-  };
-  // Quarter turns, with 62 bits after the point.
-  Lanes turns = getProduct(0) << 32;
-  turns = turns + getProduct(1);
-  turns = turns + (getProduct(2) >> 32);
-  turns = select(x < 0, bits.like(0) - turns, turns);
-  Lanes n = (turns + (int64_t(1) << 61)) >> 62, rest = turns - (n << 62);
-  Lanes high = rest.convert<arith::SIToFPOp>(b.getF32Type());
-  Lanes low = (rest - high.convert<arith::FPToSIOp>(b.getI64Type()))
-                  .convert<arith::SIToFPOp>(b.getF32Type());
-  Pair unit = makePair(x, std::ldexp(std::numbers::pi, -63), 0);
-  return {fma(high, unit.high, fma(low, unit.high, high * unit.low)),
-          n.convert<arith::TruncIOp>(b.getI32Type())};
-}
-
 /// sin(x + quarters * pi / 2).
-template <typename Op>
 static Lanes shiftedSine(Lanes x, int quarters) {
   Lanes rounded = fma(x, 2 / std::numbers::pi, getRounder(x));
   Lanes minusN = x.like(getRounder(x)) - rounded, r = x, n = rounded.toBits();
@@ -309,12 +275,10 @@ static Lanes shiftedSine(Lanes x, int quarters) {
     r = fma(minusN, part, r);
   // Beyond this three parts of pi are too few.
   Lanes isHuge = (abs(x) > x.pick(1e5, 1e12)) & (abs(x) < INFINITY);
-  bool isSingle = x.getWidth() == 32;
-  if (isSingle) {
-    auto reduced = replaceRare(isHuge, {r, n}, [&] { return reduceHuge(x); });
-    r = reduced[0];
-    n = reduced[1];
-  }
+  auto reduced =
+      replaceRare(isHuge, {r, n}, [&] { return reduceHugeAngle(x); });
+  r = reduced[0];
+  n = reduced[1];
 
   Lanes z = r * r;
   Lanes sine = fma(r * z, evaluate(z, kSin32, kSin64), r);
@@ -323,19 +287,11 @@ static Lanes shiftedSine(Lanes x, int quarters) {
   Lanes value = select((quadrant & 1).equals(0), sine, cosine);
   int signBit = static_cast<int>(x.getWidth()) - 1;
   value = (value.toBits() ^ (quadrant >> 1 << signBit)).toFloat();
-  if (quarters == 0)
-    value = select(x.equals(0), x, value);
-  if (isSingle)
-    return value;
-  return replaceRare(isHuge, value, [&]() -> SmallVector<Lanes, 2> {
-    auto call = Op::create(*x.builder, x.value);
-    call->setAttr(kLibraryCallAttr, x.builder->getUnitAttr());
-    return {{x.builder, call}};
-  })[0];
+  return quarters == 0 ? select(x.equals(0), x, value) : value;
 }
 
-Lanes sin(Lanes x) { return shiftedSine<math::SinOp>(x, 0); }
+Lanes sin(Lanes x) { return shiftedSine(x, 0); }
 
-Lanes cos(Lanes x) { return shiftedSine<math::CosOp>(x, 1); }
+Lanes cos(Lanes x) { return shiftedSine(x, 1); }
 
 } // namespace mlir::scull::lanes

@@ -22,8 +22,8 @@ Lanes pow(Lanes x, Lanes y);
 Lanes sin(Lanes x);
 Lanes cos(Lanes x);
 
-/// Marks the calls of the C library that `sin` and `cos` keep for huge f64s.
-constexpr StringLiteral kLibraryCallAttr = "scull.library_call";
+/// r and n with x = r + n * pi / 2 (mod 2 pi), where |x| is at least 2^16.
+SmallVector<Lanes, 2> reduceHugeAngle(Lanes x);
 
 } // namespace mlir::scull::lanes
 

@@ -87,7 +87,7 @@ struct Lanes {
   Lanes operator&(auto y) const { return apply<arith::AndIOp>(y); }
   Lanes operator|(auto y) const { return apply<arith::OrIOp>(y); }
   Lanes operator^(auto y) const { return apply<arith::XOrIOp>(y); }
-  Lanes operator<<(int y) const { return apply<arith::ShLIOp>(y); }
+  Lanes operator<<(auto y) const { return apply<arith::ShLIOp>(y); }
   Lanes operator>>(auto y) const { return apply<arith::ShRUIOp>(y); }
   Lanes operator-() const { return build<arith::NegFOp>(value); }
   Lanes operator<(auto y) const { return compare(F::OLT, I::ult, y); }

@@ -42,6 +42,8 @@ public:
 
   void lowerKernel(func::FuncOp kernel);
   void lowerEntry(func::FuncOp entry);
+  /// Defines a `ScullDeviceCode`, once the entry functions are lowered.
+  void lowerDeviceCode(rt::DeviceCodeOp op);
 
 private:
   /// Loads `arguments` from `words`, and drops the old signature's arguments.
@@ -68,6 +70,7 @@ private:
   Type pointer;
   Value frame, outgoing;
   size_t outgoingWords = 0;
+  int64_t dispatches = 0;
 };
 } // namespace
 
@@ -199,6 +202,21 @@ void CallLowering::lower(Operation *op) {
     call("Launch",
          {frame, kernel, pack(launch.getArguments()), toWord(launch.getTasks()),
           cycles, toWord(launch.getScratch())});
+  } else if (auto dispatch = dyn_cast<rt::DispatchOp>(op)) {
+    std::string kinds;
+    for (Type type : dispatch.getArguments().getTypes())
+      kinds += isa<MemRefType>(type) ? 'p' : 'i';
+    call("Dispatch",
+         {frame, word(dispatches++), getString(dispatch.getKernel()),
+          getString(kinds), pack(dispatch.getArguments()),
+          toWord(dispatch.getBlocks()),
+          word(static_cast<int64_t>(dispatch.getThreads()))});
+  } else if (auto upload = dyn_cast<rt::UploadOp>(op)) {
+    auto type = cast<MemRefType>(upload.getType());
+    Value bytes = word(type.getNumElements() * getElementBytes(type));
+    result = makeBuffer(
+        type, call("Upload", {frame, pack(upload.getSource()), bytes}, pointer),
+        0, llvm::to_vector_of<Size>(type.getShape()));
   } else {
     auto require = cast<rt::RequireOp>(op);
     Value holds =
@@ -244,8 +262,44 @@ void CallLowering::lowerEntry(func::FuncOp entry) {
       b.getI64IntegerAttr(static_cast<int64_t>(outgoingWords)));
 }
 
+void CallLowering::lowerDeviceCode(rt::DeviceCodeOp op) {
+  b.setLoc(op.getLoc());
+  b.setInsertionPoint(op);
+  auto open = LLVM::LLVMFuncOp::create(
+      b, op.getApi() == "cuda" ? "scullRtCuda" : "scullRtOpenCL",
+      LLVM::LLVMFunctionType::get(pointer, {}));
+  Type word = b.getI64Type();
+  auto type = LLVM::LLVMStructType::getLiteral(
+      b.getContext(), {pointer, pointer, word, word, pointer});
+  auto code = LLVM::GlobalOp::create(b, type, /*isConstant=*/false,
+                                     LLVM::Linkage::External,
+                                     cpu::kDeviceCodeSymbol, Attribute());
+  b.createBlock(&code.getInitializerRegion());
+  Value record = LLVM::ZeroOp::create(b, type);
+  std::array<Value, 4> fields = {
+      LLVM::AddressOfOp::create(b, open), getString(op.getImage()),
+      LLVM::ConstantOp::create(b, word, std::ssize(op.getImage())),
+      LLVM::ConstantOp::create(b, word, dispatches)};
+  for (auto [index, field] : llvm::enumerate(fields))
+    record =
+        LLVM::InsertValueOp::create(b, record, field, ArrayRef<int64_t>(index));
+  LLVM::ReturnOp::create(b, record);
+  op.erase();
+}
+
 LogicalResult cpu::lowerRuntimeCalls(ModuleOp module,
                                      const LLVMTypeConverter &converter) {
+  WalkResult walk = module.walk([&](Operation *op) -> WalkResult {
+    if (op->getName().getDialectNamespace() != "gpu" &&
+        (!isa<rt::DispatchOp, rt::UploadOp>(op) ||
+         !module.getOps<rt::DeviceCodeOp>().empty()))
+      return success();
+    return emitError(op->getLoc(),
+                     "the program is already lowered for a GPU: use "
+                     "--target=cuda or opencl");
+  });
+  if (walk.wasInterrupted())
+    return failure();
   auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
   for (func::FuncOp function : functions) {
     if (!rt::isLowered(function) || function.isExternal())
@@ -263,5 +317,8 @@ LogicalResult cpu::lowerRuntimeCalls(ModuleOp module,
     else
       lowering.lowerEntry(function);
   }
+  for (auto code :
+       llvm::make_early_inc_range(module.getOps<rt::DeviceCodeOp>()))
+    lowering.lowerDeviceCode(code);
   return success();
 }

@@ -24,6 +24,7 @@
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "scull/Support/ToLLVM.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLCPUTOLLVMPASS
@@ -63,23 +64,7 @@ static LogicalResult convertOps(ModuleOp module, LLVMTypeConverter &converter) {
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
   LLVMConversionTarget target(*module.getContext());
   target.addLegalOp<ModuleOp>();
-  if (failed(applyFullConversion(module, target, std::move(patterns))))
-    return failure();
-  SmallVector<UnrealizedConversionCastOp> casts;
-  module.walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
-  reconcileUnrealizedCasts(casts);
-  return success();
-}
-
-/// Upstream promises that addresses only grow with their indices, which is
-/// false for a reversed slice.
-static void allowNegativeStrides(Operation *op) {
-  if (auto address = dyn_cast<LLVM::GEPOp>(op))
-    address.setNoWrapFlags(LLVM::GEPNoWrapFlags::none);
-  else if (auto sum = dyn_cast<LLVM::AddOp>(op))
-    sum.setOverflowFlags(LLVM::IntegerOverflowFlags::none);
-  else if (auto product = dyn_cast<LLVM::MulOp>(op))
-    product.setOverflowFlags(LLVM::IntegerOverflowFlags::none);
+  return applyFullConversion(module, target, std::move(patterns));
 }
 
 namespace {
@@ -90,7 +75,7 @@ struct ToLLVMPass : scull::impl::ScullCPUToLLVMPassBase<ToLLVMPass> {
     if (failed(cpu::lowerRuntimeCalls(module, converter)) ||
         failed(expandOps(module)) || failed(convertOps(module, converter)))
       return signalPassFailure();
-    module.walk(allowNegativeStrides);
+    finishConversion(module);
   }
 };
 } // namespace

@@ -3,9 +3,11 @@
 #ifndef SCULL_LIB_TARGET_XPU_LIMITS_H
 #define SCULL_LIB_TARGET_XPU_LIMITS_H
 
-#include "SweepInfo.h"
+#include "../Device/SweepInfo.h"
 
 namespace mlir::scull::xpu {
+
+using namespace device;
 
 constexpr int64_t kMaxBufferBytes = INT32_MAX;
 /// How many elements one stage may loop over.

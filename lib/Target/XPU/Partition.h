@@ -11,13 +11,13 @@
 #ifndef SCULL_LIB_TARGET_XPU_PARTITION_H
 #define SCULL_LIB_TARGET_XPU_PARTITION_H
 
-#include "SweepInfo.h"
+#include "../Device/Splitting.h"
 #include "scull/Target/XPU/Target.h"
 
 namespace mlir::scull::xpu {
 
-/// Marks a sweep that combines partial results, and so may not leave any.
-constexpr StringLiteral kFinalAttr = "xpu.final";
+using namespace device;
+
 constexpr StringLiteral kTilingAttr = "xpu.tiling";
 
 /// The choices from which a partition follows.

@@ -1,8 +1,10 @@
 """The back end of `torch.compile`."""
 
+import contextlib
 import functools
+import gc
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -65,11 +67,29 @@ def compile_graph(
     return run  # type: ignore[no-any-return]
 
 
+def _partition(*arguments: Any, **keywords: Any) -> Any:
+    # Scull merges repeated work itself, and PyTorch's pass for it imports most of Inductor.
+    with torch._functorch.config.patch(cse=False):
+        return min_cut_rematerialization_partition(*arguments, **keywords)
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Tracing makes many objects, and each collection walks all of PyTorch's."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 AOT_SETTINGS: dict[str, Any] = {
     "fw_compiler": functools.partial(compile_graph, phase="forward"),
     "bw_compiler": functools.partial(compile_graph, phase="backward"),
     "inference_compiler": functools.partial(compile_graph, phase="inference"),
-    "partition_fn": min_cut_rematerialization_partition,
+    "partition_fn": _partition,
     "decompositions": DECOMPOSITIONS,
     "keep_inference_input_mutations": True,
 }
@@ -82,4 +102,5 @@ def backend(module: GraphModule, example_inputs: Sequence[Any], **settings: Any)
     """
     if settings:
         raise TypeError(f"Scull's back end has no modes or options, but was given {settings}")
-    return aot_autograd(**AOT_SETTINGS)(module, example_inputs)
+    with _without_collection():
+        return aot_autograd(**AOT_SETTINGS)(module, example_inputs)

@@ -93,7 +93,7 @@ def function(
 ) -> Callable[..., Any]:
     """Turns a function of Scull ops into a PyTorch op that can be differentiated to any order.
 
-    The op takes CPU tensors and Python numbers and returns tensors, alone or in tuples, lists and
+    The op takes tensors and Python numbers and returns tensors, alone or in tuples, lists and
     dicts. The arguments at `static_argnums` reach `fn` as they are, and must be hashable.
     """
     signature = functools.lru_cache(maxsize=256)(functools.partial(_Signature, fn))

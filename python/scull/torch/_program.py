@@ -56,6 +56,8 @@ class _Program:
     updated: tuple[int, ...] = field(compare=False)
     instructions: tuple[_Instruction, ...] = field(compare=False)
     outputs: tuple[_Output, ...] = field(compare=False)
+    # The device of the outputs, unless some input is on it.
+    unnamed_device: torch.device | None
 
 
 def _write_down(region: Region) -> _Program:
@@ -83,7 +85,12 @@ def _write_down(region: Region) -> _Program:
     )
     updated = tuple(slots[copy.args[0]].index for copy in region.updates)
     text = repr((len(region.inputs), numbers, updated, instructions, outputs))
-    return _Program(text, len(region.inputs), numbers, updated, tuple(instructions), outputs)
+    device = value(region.outputs[0]).device
+    if any(getattr(value(node), "device", None) == device for node in region.inputs):
+        device = None
+    return _Program(
+        text, len(region.inputs), numbers, updated, tuple(instructions), outputs, device
+    )
 
 
 def _cast(x: Traced, dtype: Any) -> Traced:
@@ -152,9 +159,9 @@ def _trace(program: _Program, inputs: tuple[Any, ...]) -> tuple[Traced, ...]:
     return (*outputs, *flags)
 
 
-def _run_without_tensors(run: Call, *inputs: Any) -> Any:
-    """Scull returns arrays of the library that it is given, so it must be given one."""
-    return run(*inputs, torch.empty((), dtype=torch.bool, device="cpu"))
+def _run_on(run: Call, device: torch.device, *inputs: Any) -> Any:
+    """Scull returns arrays of the library and the device that it is given, so it needs one."""
+    return run(*inputs, torch.empty((), dtype=torch.bool, device=device))
 
 
 def _run_and_check(run: Call, faults: list[Fault], *inputs: Any) -> Any:
@@ -186,8 +193,8 @@ def _compile(program: _Program) -> Call:
         return _trace(program, inputs[: program.input_count])
 
     run: Call = scull.jit(region, static_argnums=program.numbers, donate_argnums=program.updated)
-    if len(program.numbers) == program.input_count:
-        run = functools.partial(_run_without_tensors, run)
+    if program.unnamed_device:
+        run = functools.partial(_run_on, run, program.unnamed_device)
     rules = (RULES.get(instruction.op) for instruction in program.instructions)
     if faults := [rule.fault for rule in rules if rule and rule.fault]:
         run = functools.partial(_run_and_check, run, faults)

@@ -54,7 +54,13 @@ def _operand_objection(operand: Any) -> str | None:
     return "a number is known only at run time"
 
 
-def _objection(node: Node) -> str | None:
+def _find_device(graph: torch.fx.Graph) -> torch.device:
+    """The graph's first GPU, if it has one. A region runs on one device."""
+    devices = (x.device for node in graph.nodes for x in results(node))
+    return next((each for each in devices if each.type == "cuda"), torch.device("cpu"))
+
+
+def _objection(node: Node, device: torch.device) -> str | None:
     rule = RULES.get(node.target)
     if rule is None:
         return "Scull has no lowering for it"
@@ -69,6 +75,10 @@ def _objection(node: Node) -> str | None:
     for operand in (*operands, *produced):
         if reason := _operand_objection(operand):
             return reason
+    # PyTorch lets a number on the CPU meet tensors anywhere.
+    tensors = [x for x in operands if isinstance(x, torch.Tensor) and (x.ndim or not x.is_cpu)]
+    if any(x.device != device for x in (*tensors, *produced)):
+        return f"a tensor is not on {device}, where Scull runs this graph"
     if any(isinstance(x, complex) for x in named.values()):
         return "Scull has no complex numbers"
     if named.get("pin_memory"):
@@ -86,13 +96,14 @@ def classify(graph: torch.fx.Graph) -> tuple[dict[Node, Kind], dict[Node, str]]:
     """Returns the kind of each node that Scull can take, and the reason for each that it cannot."""
     kinds: dict[Node, Kind] = {}
     reasons: dict[Node, str] = {}
+    device = _find_device(graph)
     for node in graph.nodes:
         if node.op != "call_function":
             continue
         if node.target is operator.getitem:
             if node.args[0] in kinds:
                 kinds[node] = kinds[node.args[0]]
-        elif reason := _objection(node):
+        elif reason := _objection(node, device):
             reasons[node] = reason
         else:
             kinds[node] = RULES[node.target].kind

@@ -57,7 +57,7 @@ def innermost(tensor: torch.Tensor) -> int | None:
 
 def objection(tensor: torch.Tensor) -> str | None:
     """Says why Scull cannot read or write this tensor, if it cannot."""
-    if tensor.device.type != "cpu":
+    if tensor.device.type not in ("cpu", "cuda"):
         return f"a tensor is on {tensor.device.type}"
     if tensor.dtype not in STORAGE:
         return f"Scull has no {tensor.dtype}"

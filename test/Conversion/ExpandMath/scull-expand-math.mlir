@@ -38,12 +38,8 @@ func.func @angles(%x: vector<8xf32>) -> vector<8xf32> {
   return %1 : vector<8xf32>
 }
 
-// In f64 they are left to the C library.
 // CHECK-LABEL: @wide_angles(
-// CHECK: scf.if
-// CHECK: math.sin
-// CHECK: scf.if
-// CHECK: math.cos
+// CHECK-COUNT-2: scf.if
 func.func @wide_angles(%x: vector<4xf64>) -> vector<4xf64> {
   %0 = math.sin %x : vector<4xf64>
   %1 = math.cos %0 : vector<4xf64>

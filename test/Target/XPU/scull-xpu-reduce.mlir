@@ -163,7 +163,7 @@ func.func @no_peers(%x: !global, %out: !global, %writes: i1) {
 // CHECK: memref.copy %{{.+}}, %[[ROW]] : {{.*}}<shared>> to
 // CHECK: plan.sweep [8, 16] slice [1, 1] when %[[NEEDED]]
 // CHECK-NEXT: = %[[ROWS]][0, 1]
-// CHECK-NEXT: = %[[RESULT]][1] addf {{.*}}xpu.final
+// CHECK-NEXT: = %[[RESULT]][1] addf {{.*}}plan.final
 func.func @across_clusters(%out: memref<16xf32>, %needed: i1) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -48,6 +48,14 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return success();
 }
 
+LogicalResult DeviceCodeOp::verify() {
+  if (getApi() != "cuda" && getApi() != "opencl")
+    return emitOpError("must be for cuda or opencl");
+  if (!llvm::hasSingleElement((*this)->getBlock()->getOps<DeviceCodeOp>()))
+    return emitOpError("must be the only one of its module");
+  return success();
+}
+
 LogicalResult RequireOp::verify() {
   if (getMessage().count("{}") == getValues().size())
     return success();

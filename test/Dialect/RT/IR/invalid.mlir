@@ -67,3 +67,14 @@ func.func @task_number_type(%n: index) {
   }
   return
 }
+
+// -----
+
+// expected-error @+1 {{must be for cuda or opencl}}
+rt.device_code "abacus", ""
+
+// -----
+
+// expected-error @+1 {{must be the only one of its module}}
+rt.device_code "cuda", ""
+rt.device_code "cuda", ""

@@ -85,6 +85,41 @@ def RT_LaunchOp : RT_Op<"launch",
   }];
 }
 
+def RT_DeviceCodeOp : RT_Op<"device_code", [HasParent<"::mlir::ModuleOp">]> {
+  let summary = "The kernels of a GPU, which then holds all buffers";
+  let description = [{
+    The API is "cuda", with PTX, or "opencl", with SPIR-V. In a module that has
+    this op, arguments, results and the arena are in the device's memory.
+  }];
+  let arguments = (ins StrAttr:$api, StrAttr:$image);
+  let assemblyFormat = "$api `,` $image attr-dict";
+  let hasVerifier = 1;
+}
+
+def RT_DispatchOp : RT_Op<"dispatch"> {
+  let summary = "Queues a kernel of the device's code";
+  let description = [{
+    A buffer is passed as its address. With no blocks nothing happens.
+
+    ```mlir
+    rt.dispatch "kernel_0" blocks %count threads 256 (%x) : memref<0xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$kernel, Index:$blocks, I64Attr:$threads,
+      Variadic<AnyTypeOf<[AnyStaticShapeMemRef, Index]>>:$arguments);
+  let assemblyFormat = [{
+    $kernel `blocks` $blocks `threads` $threads ` ` `(` $arguments `)` attr-dict
+    (`:` type($arguments)^)?
+  }];
+}
+
+def RT_UploadOp : RT_Op<"upload", [AllTypesMatch<["source", "buffer"]>]> {
+  let summary = "Copies a constant to the device, until the call ends";
+  let arguments = (ins AnyStaticShapeMemRef:$source);
+  let results = (outs AnyStaticShapeMemRef:$buffer);
+  let assemblyFormat = "$source attr-dict `:` type($source)";
+}
+
 def RT_StreamedOp : RT_Op<"streamed",
     [Pure, AllTypesMatch<["source", "buffer"]>]> {
   let summary = "A buffer whose stores may go around the cache";

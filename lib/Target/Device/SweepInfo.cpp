@@ -7,7 +7,7 @@
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
-using namespace mlir::scull::xpu;
+using namespace mlir::scull::device;
 
 const TileBuffer *SweepInfo::find(Value value) const {
   const TileBuffer *found = llvm::find_if(

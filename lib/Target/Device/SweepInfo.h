@@ -1,16 +1,16 @@
 //===- SweepInfo.h - The buffers and stages of a sweep ----------*- C++ -*-===//
 
-#ifndef SCULL_LIB_TARGET_XPU_SWEEPINFO_H
-#define SCULL_LIB_TARGET_XPU_SWEEPINFO_H
+#ifndef SCULL_LIB_TARGET_DEVICE_SWEEPINFO_H
+#define SCULL_LIB_TARGET_DEVICE_SWEEPINFO_H
 
 #include "scull/Dialect/Plan/IR/Stage.h"
 
-namespace mlir::scull::xpu {
+namespace mlir::scull::device {
 
 /// Dimensions of a sweep's domain.
 using Dims = SmallVector<int64_t, 4>;
 
-/// Something that a core holds one tile of.
+/// Something that a core or a thread holds a part of.
 struct TileBuffer {
   /// What the stages call it.
   Value value;
@@ -55,6 +55,6 @@ struct SweepInfo {
   SmallVector<StageInfo> stages;
 };
 
-} // namespace mlir::scull::xpu
+} // namespace mlir::scull::device
 
-#endif // SCULL_LIB_TARGET_XPU_SWEEPINFO_H
+#endif // SCULL_LIB_TARGET_DEVICE_SWEEPINFO_H

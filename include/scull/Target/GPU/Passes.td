@@ -1,0 +1,74 @@
+// Passes of the GPU back end.
+
+#ifndef SCULL_TARGET_GPU_PASSES_TD
+#define SCULL_TARGET_GPU_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar GPUArch = Option<"arch", "arch", "std::string", "\"sm_75\"",
+    "The device: sm_75 or later, opencl or opencl-warp32">;
+
+defvar GPUDialects = [
+  "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
+  "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
+  "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect",
+  "::mlir::scull::plan::PlanDialect", "::mlir::scull::rt::RTDialect"];
+
+def ScullGPUTilePass : Pass<"scull-gpu-tile", "::mlir::func::FuncOp"> {
+  let summary = "Choose how the threads of a block share each sweep";
+  let description = [{
+    Neighbouring threads take neighbouring 128-bit pieces of memory. A short
+    slice goes to a warp or less, and a long one to a block, so that all that
+    its stages hand on fits in registers. If it does not fit, each stage becomes
+    a sweep of its own. A slice of unknown length gets all three versions, and
+    the host chooses.
+  }];
+  let dependentDialects = GPUDialects;
+}
+
+def ScullGPUDistributePass
+    : Pass<"scull-gpu-distribute", "::mlir::func::FuncOp"> {
+  let summary = "Write each tiled sweep as the code of one thread";
+  let description = [{
+    Threads combine their parts of a reduction by shuffles within a warp, and
+    through shared memory across warps. Blocks write partial results, which a
+    new sweep adds up in a fixed order, so there are no atomics. A transposed
+    input goes through a padded tile in shared memory.
+  }];
+  let options = [GPUArch];
+  let dependentDialects = GPUDialects;
+}
+
+def ScullGPUOutlinePass : Pass<"scull-gpu-outline", "::mlir::ModuleOp"> {
+  let summary = "Move all launches' bodies into one module of kernels";
+  let description = [{
+    Shared memory becomes global variables of that module. The sizes of a launch
+    that are constants are kept on its kernel, from which upstream's range
+    analysis finds the indices that fit in 32 bits.
+  }];
+  let dependentDialects = GPUDialects;
+}
+
+def ScullGPUToLLVMPass : Pass<"scull-gpu-to-llvm", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Convert the kernels to the LLVM dialect, for PTX or SPIR-V";
+  let description = [{
+    Arithmetic becomes instructions, never calls of a math library. An op for
+    which a device has no instruction is an error.
+  }];
+  let options = [GPUArch];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect"];
+}
+
+def ScullGPUSerializePass : Pass<"scull-gpu-serialize", "::mlir::ModuleOp"> {
+  let summary = "Replace the kernels by their PTX or SPIR-V";
+  let description = [{
+    Their launches become requests to the runtime, so that what is left is a
+    program for the CPU.
+  }];
+  let options = [GPUArch];
+  let dependentDialects = ["::mlir::scull::rt::RTDialect"];
+}
+
+#endif // SCULL_TARGET_GPU_PASSES_TD

@@ -1,0 +1,41 @@
+//===- Target.h - What code generation knows of a GPU -----------*- C++ -*-===//
+
+#ifndef SCULL_TARGET_GPU_TARGET_H
+#define SCULL_TARGET_GPU_TARGET_H
+
+#include "scull/Dialect/Plan/IR/Plan.h"
+#include "llvm/Support/Error.h"
+
+/// Upstream has taken the name `gpu`.
+namespace mlir::scull::simt {
+
+enum class Api : uint8_t { CUDA, OpenCL };
+
+struct Target {
+  /// `arch` is sm_75 or later, opencl or opencl-warp32.
+  static llvm::Expected<Target> get(StringRef arch);
+  /// The same, with an error at `loc`.
+  static FailureOr<Target> get(StringRef arch, Location loc);
+
+  /// The driver compiles the PTX of the oldest for any later GPU.
+  static constexpr StringLiteral kDefaultCUDA = "sm_75",
+                                 kDefaultOpenCL = "opencl";
+
+  Api api;
+  /// The threads that can shuffle values among them. OpenCL promises none.
+  int64_t warp;
+};
+
+struct TilingSummary {
+  /// For a sweep on buffers with static sizes. Gives nothing if scull-gpu-tile
+  /// would split it.
+  static std::optional<TilingSummary> of(plan::SweepOp sweep);
+
+  int64_t tiles;
+  /// Of the results that combine across launches.
+  int64_t partialBytes;
+};
+
+} // namespace mlir::scull::simt
+
+#endif // SCULL_TARGET_GPU_TARGET_H

@@ -1,0 +1,224 @@
+//===- Cuda.cpp - The CUDA driver -----------------------------------------===//
+//
+// The declarations and the numbers here are those of cuda.h, which Scull is
+// built without.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Driver.h"
+
+#include "Memory.h"
+#include "System.h"
+#include "scull/Runtime/Compiled.h"
+
+#include <cstring>
+#include <mutex>
+
+using namespace scull::runtime;
+
+constexpr int kOutOfMemory = 2, kNoDevice = 100;
+constexpr int kMaxDevices = 64;
+
+namespace {
+struct PoolProperties {
+  int allocationType = 1; // Pinned.
+  int handleTypes = 0;
+  int locationType = 1; // A device.
+  int device;
+  std::array<uint64_t, 9> rest = {};
+};
+
+/// Every handle and every address is a word, and passes as a pointer does.
+struct Api {
+  int (*init)(unsigned);
+  int (*getErrorName)(int, const char **);
+  int (*getErrorString)(int, const char **);
+  int (*getDevice)(int *, int);
+  int (*retainContext)(void **, int);
+  int (*pushContext)(void *);
+  int (*popContext)(void **);
+  int (*createPool)(void **, const PoolProperties *);
+  int (*setPoolAttribute)(void *, int, void *);
+  int (*trimPool)(void *, size_t);
+  int (*allocate)(void **, size_t, void *, void *);
+  int (*release)(void *, void *);
+  /// By `Direction`.
+  std::array<int (*)(void *, const void *, size_t, void *), 3> copy;
+  int (*load)(void **, const void *, unsigned, int *, void **);
+  int (*unload)(void *);
+  int (*findKernel)(void **, void *, const char *);
+  int (*launch)(void *, unsigned, unsigned, unsigned, unsigned, unsigned,
+                unsigned, unsigned, void *, void **, void **);
+  int (*finish)(void *);
+};
+
+class Cuda final : public Driver {
+public:
+  ScullStatus enter(Queue queue) override {
+    if (queue.device < 0 || queue.device >= kMaxDevices)
+      return fail(SCULL_NO_DEVICE, "there is no GPU %d", queue.device);
+    std::scoped_lock lock(mutex);
+    Device &device = devices[queue.device];
+    if (ScullStatus status =
+            device.pool ? SCULL_OK : openDevice(queue.device, device))
+      return status;
+    return check(api.pushContext(device.context), "entering the context");
+  }
+  void leave() override {
+    void *context = nullptr;
+    api.popContext(&context);
+  }
+  bool takesTensors() const override { return true; }
+
+  ScullStatus allocate(Queue queue, int64_t bytes, void **memory) override {
+    void *pool = devices[queue.device].pool;
+    int code = api.allocate(memory, bytes, pool, queue.stream);
+    if (code == kOutOfMemory && !api.finish(queue.stream) &&
+        !api.trimPool(pool, 0))
+      code = api.allocate(memory, bytes, pool, queue.stream);
+    if (!code)
+      return SCULL_OK;
+    return check(code, Text()
+                           .append("allocating %.1f MiB",
+                                   static_cast<double>(bytes) / (1 << 20))
+                           .get());
+  }
+  void release(Queue queue, void *memory, int64_t) override {
+    api.release(memory, queue.stream);
+  }
+  void trim() override {
+    std::scoped_lock lock(mutex);
+    for (const Device &device : devices)
+      if (device.pool)
+        api.trimPool(device.pool, 0);
+  }
+  ScullStatus copy(Queue queue, Direction direction, void *to, const void *from,
+                   int64_t bytes) override {
+    return check(
+        api.copy[static_cast<size_t>(direction)](to, from, bytes, queue.stream),
+        "a copy");
+  }
+
+  ScullStatus load(const char *image, int64_t, void **module) override {
+    std::array<char, 512> log = {};
+    std::array options = {5, 6}; // The log of errors, and its size.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): this is how the size is
+    // passed.
+    std::array<void *, 2> values = {log.data(),
+                                    reinterpret_cast<void *>(log.size() - 1)};
+    int code =
+        api.load(module, image, options.size(), options.data(), values.data());
+    return check(code, "loading the kernels", log.data());
+  }
+  ScullStatus findKernel(void *module, const char *name,
+                         void **kernel) override {
+    return check(api.findKernel(kernel, module, name), name);
+  }
+  void unload(void *module, void *const *, int64_t) override {
+    api.unload(module);
+  }
+
+  ScullStatus launch(Queue queue, void *kernel,
+                     const Dispatch &dispatch) override {
+    size_t count = std::strlen(dispatch.kinds);
+    Array<void *> parameters(count);
+    if (!parameters.data())
+      return fail(SCULL_OUT_OF_MEMORY, "out of memory");
+    for (size_t index = 0; index < count; ++index)
+      parameters.data()[index] = const_cast<int64_t *>(&dispatch.words[index]);
+    return check(api.launch(kernel, dispatch.blocks, 1, 1, dispatch.threads, 1,
+                            1, 0, queue.stream, parameters.data(), nullptr),
+                 dispatch.name);
+  }
+  ScullStatus finish(Queue queue, const char *work) override {
+    return check(api.finish(queue.stream), work);
+  }
+
+private:
+  struct Device {
+    void *context, *pool;
+  };
+
+  ScullStatus check(int code, const char *work, const char *detail = "") const;
+  ScullStatus openDriver();
+  ScullStatus openDevice(int number, Device &device);
+
+  Mutex mutex;
+  bool isOpen = false;
+  Api api = {};
+  std::array<Device, kMaxDevices> devices = {};
+};
+} // namespace
+
+ScullStatus Cuda::check(int code, const char *work, const char *detail) const {
+  if (!code)
+    return SCULL_OK;
+  const char *name = nullptr, *meaning = nullptr;
+  api.getErrorName(code, &name);
+  api.getErrorString(code, &meaning);
+  ScullStatus status = code == kOutOfMemory ? SCULL_OUT_OF_MEMORY
+                       : code == kNoDevice || code == kNoDevice + 1
+                           ? SCULL_NO_DEVICE
+                           : SCULL_DEVICE_ERROR;
+  return fail(status, "CUDA: %s failed with %s (%d): %s%s%s", work,
+              name ? name : "an unknown error", code,
+              meaning ? meaning : "the driver gives no meaning",
+              *detail ? "\n" : "", detail);
+}
+
+ScullStatus Cuda::openDriver() {
+  void *library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (!library)
+    return fail(SCULL_NO_DEVICE, "there is no CUDA driver: %s", dlerror());
+  Binder bind(library);
+  bind(api.init, "cuInit");
+  bind(api.getErrorName, "cuGetErrorName");
+  bind(api.getErrorString, "cuGetErrorString");
+  bind(api.getDevice, "cuDeviceGet");
+  bind(api.retainContext, "cuDevicePrimaryCtxRetain");
+  bind(api.pushContext, "cuCtxPushCurrent_v2");
+  bind(api.popContext, "cuCtxPopCurrent_v2");
+  bind(api.createPool, "cuMemPoolCreate");
+  bind(api.setPoolAttribute, "cuMemPoolSetAttribute");
+  bind(api.trimPool, "cuMemPoolTrimTo");
+  bind(api.allocate, "cuMemAllocFromPoolAsync");
+  bind(api.release, "cuMemFreeAsync");
+  bind(api.copy[0], "cuMemcpyHtoDAsync_v2");
+  bind(api.copy[1], "cuMemcpyDtoHAsync_v2");
+  bind(api.copy[2], "cuMemcpyDtoDAsync_v2");
+  bind(api.load, "cuModuleLoadDataEx");
+  bind(api.unload, "cuModuleUnload");
+  bind(api.findKernel, "cuModuleGetFunction");
+  bind(api.launch, "cuLaunchKernel");
+  bind(api.finish, "cuStreamSynchronize");
+  if (bind.missing)
+    return fail(SCULL_NO_DEVICE,
+                "the CUDA driver lacks %s: it must be 11.2 or later",
+                bind.missing);
+  ScullStatus status = check(api.init(0), "starting the driver");
+  isOpen = status == SCULL_OK;
+  return status;
+}
+
+/// The context is the primary one, which PyTorch uses too.
+ScullStatus Cuda::openDevice(int number, Device &device) {
+  if (ScullStatus status = isOpen ? SCULL_OK : openDriver())
+    return status;
+  PoolProperties properties = {.device = number};
+  int handle = 0, code = api.getDevice(&handle, number);
+  if (!code && !device.context)
+    code = api.retainContext(&device.context, handle);
+  void *pool = nullptr;
+  if (!code)
+    code = api.createPool(&pool, &properties);
+  constexpr int kReleaseThreshold = 4;
+  if (int64_t kept = kMaxPooledDeviceBytes; !code)
+    code = api.setPoolAttribute(pool, kReleaseThreshold, &kept);
+  device.pool = code ? nullptr : pool;
+  return check(code, Text().append("opening GPU %d", number).get());
+}
+
+Driver *scullRtCuda() {
+  static constinit Cuda driver;
+  return &driver;
+}

@@ -1,0 +1,239 @@
+//===- Device.cpp - One call on a GPU -------------------------------------===//
+
+#include "Device.h"
+
+#include "System.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+using namespace scull::runtime;
+using Direction = Driver::Direction;
+
+/// What the widest access of a kernel needs.
+constexpr uintptr_t kAlignment = 16;
+
+/// The code on one device. A kernel for each dispatch follows it in memory.
+struct scull::runtime::LoadedCode {
+  void **getKernels() { return reinterpret_cast<void **>(this + 1); }
+
+  int32_t device;
+  void *module;
+  LoadedCode *next;
+};
+
+static thread_local void *currentStream = nullptr;
+/// Guards all loaded code, and the list of drivers.
+static constinit Mutex mutex;
+static Driver *drivers = nullptr;
+
+void scullSetStream(void *stream) { currentStream = stream; }
+void *scull::runtime::getStream() { return currentStream; }
+
+void scull::runtime::trimDevices() {
+  std::scoped_lock lock(mutex);
+  for (Driver *driver = drivers; driver; driver = driver->next)
+    driver->trim();
+}
+
+void scullReleaseDeviceCode(ScullDeviceCode *code) {
+  Driver &driver = *code->getDriver();
+  while (LoadedCode *loaded = code->loaded) {
+    if (driver.enter({loaded->device}) == SCULL_OK) {
+      driver.unload(loaded->module, loaded->getKernels(), code->numDispatches);
+      driver.leave();
+    }
+    code->loaded = loaded->next;
+    std::free(loaded);
+  }
+}
+
+ScullStatus DeviceCall::begin(const DLTensor *arguments, int32_t count) {
+  for (int index = 0; index < count; ++index) {
+    if (!isOnGpu(arguments[index]))
+      continue;
+    int32_t device = arguments[index].device.device_id;
+    if (isResident && device != queue.device)
+      return fail(SCULL_INVALID_ARGUMENT,
+                  "argument %d is on GPU %d, and an earlier one on GPU %d",
+                  index, device, queue.device);
+    isResident = true;
+    queue.device = device;
+  }
+  queue.stream = currentStream;
+  // Beside the copies, waiting costs little, and an error then names its
+  // kernel.
+  const char *setting = std::getenv("SCULL_SYNC");
+  waitsForEach = !isResident || (setting && *setting);
+  if (ScullStatus status = driver.enter(queue))
+    return status;
+  hasEntered = true;
+  std::scoped_lock lock(mutex);
+  if (!std::exchange(driver.isListed, true))
+    driver.next = std::exchange(drivers, &driver);
+  return SCULL_OK;
+}
+
+DeviceCall::~DeviceCall() {
+  while (Temporary *temporary = temporaries) {
+    driver.release(queue, temporary->memory, temporary->bytes);
+    temporaries = temporary->next;
+    std::free(temporary);
+  }
+  if (hasEntered)
+    driver.leave();
+}
+
+ScullStatus DeviceCall::allocate(int64_t bytes, void **address) {
+  *address = nullptr;
+  if (bytes < 0)
+    return fail(SCULL_OUT_OF_MEMORY, "out of memory: a size overflows");
+  if (bytes == 0)
+    return SCULL_OK;
+  auto *temporary = static_cast<Temporary *>(std::malloc(sizeof(Temporary)));
+  if (!temporary)
+    return fail(SCULL_OUT_OF_MEMORY, "out of memory");
+  if (ScullStatus status = driver.allocate(queue, bytes, address)) {
+    std::free(temporary);
+    return status;
+  }
+  *temporary = {*address, bytes, nullptr, Direction::ToHost, temporaries};
+  temporaries = temporary;
+  return SCULL_OK;
+}
+
+ScullStatus DeviceCall::upload(const void *source, int64_t bytes,
+                               void **address) {
+  ScullStatus status = allocate(bytes, address);
+  return status || bytes == 0
+             ? status
+             : driver.copy(queue, Direction::ToDevice, *address, source, bytes);
+}
+
+static bool isUsable(const DLTensor &tensor, void **address) {
+  *address = const_cast<char *>(getData(tensor));
+  return isOnGpu(tensor) &&
+         reinterpret_cast<uintptr_t>(*address) % kAlignment == 0;
+}
+
+ScullStatus DeviceCall::passArgument(int index, const DLTensor &argument,
+                                     void **address) {
+  if (!isDenseAndAligned(argument))
+    return fail(SCULL_INVALID_ARGUMENT,
+                "argument %d is on a GPU, so it must be dense", index);
+  if (isUsable(argument, address))
+    return SCULL_OK;
+  int64_t bytes = countBytes(getType(argument));
+  ScullStatus status = allocate(bytes, address);
+  if (status || bytes == 0)
+    return status;
+  return driver.copy(
+      queue, isOnGpu(argument) ? Direction::OnDevice : Direction::ToDevice,
+      *address, getData(argument), bytes);
+}
+
+ScullStatus DeviceCall::passResult(int64_t index, const DLTensor &result,
+                                   void **address) {
+  if (isOnGpu(result) != isResident ||
+      (isResident && result.device.device_id != queue.device))
+    return fail(SCULL_INVALID_ARGUMENT,
+                "result %ld must be on the arguments' device", index);
+  if (isUsable(result, address))
+    return SCULL_OK;
+  ScullStatus status = allocate(countBytes(getType(result)), address);
+  if (status || !*address)
+    return status;
+  temporaries->destination = const_cast<char *>(getData(result));
+  temporaries->direction = isResident ? Direction::OnDevice : Direction::ToHost;
+  return SCULL_OK;
+}
+
+ScullStatus DeviceCall::makeResult(const ScullTensorType &type,
+                                   OwnedTensor &result) {
+  /// The shape follows it in memory.
+  struct Storage {
+    DLManagedTensor managed;
+    Driver *driver;
+    Queue queue;
+    int64_t bytes;
+  };
+  int64_t bytes = countBytes(type);
+  auto *storage = static_cast<Storage *>(
+      std::malloc(sizeof(Storage) + type.rank * sizeof(int64_t)));
+  void *memory = nullptr;
+  if (ScullStatus status = !storage || bytes < 0
+                               ? fail(SCULL_OUT_OF_MEMORY, "out of memory")
+                           : bytes ? driver.allocate(queue, bytes, &memory)
+                                   : SCULL_OK) {
+    std::free(storage);
+    return status;
+  }
+  auto *shape = reinterpret_cast<int64_t *>(storage + 1);
+  std::copy_n(type.shape, type.rank, shape);
+  auto deleter = [](DLManagedTensor *self) {
+    auto *own = static_cast<Storage *>(self->manager_ctx);
+    if (own->bytes && own->driver->enter(own->queue) == SCULL_OK) {
+      own->driver->release(own->queue, self->dl_tensor.data, own->bytes);
+      own->driver->leave();
+    }
+    std::free(own);
+  };
+  *storage = {{{memory, {kDLCUDA, queue.device}, type.rank, type.dtype, shape},
+               storage,
+               deleter},
+              &driver,
+              queue,
+              bytes};
+  result.reset(&storage->managed);
+  return SCULL_OK;
+}
+
+ScullStatus DeviceCall::findKernel(int64_t number, const char *name,
+                                   void **kernel) {
+  std::scoped_lock lock(mutex);
+  LoadedCode *loaded = code.loaded;
+  while (loaded && loaded->device != queue.device)
+    loaded = loaded->next;
+  if (!loaded) {
+    loaded = static_cast<LoadedCode *>(std::calloc(
+        1, sizeof(LoadedCode) + code.numDispatches * sizeof(void *)));
+    if (ScullStatus status =
+            loaded ? driver.load(code.image, code.imageBytes, &loaded->module)
+                   : fail(SCULL_OUT_OF_MEMORY, "out of memory")) {
+      std::free(loaded);
+      return status;
+    }
+    loaded->device = queue.device;
+    loaded->next = std::exchange(code.loaded, loaded);
+  }
+  void *&known = loaded->getKernels()[number];
+  ScullStatus status =
+      known ? SCULL_OK : driver.findKernel(loaded->module, name, &known);
+  *kernel = known;
+  return status;
+}
+
+ScullStatus DeviceCall::dispatch(int64_t number, const Dispatch &dispatch) {
+  if (dispatch.blocks == 0)
+    return SCULL_OK;
+  if (dispatch.blocks < 0 || dispatch.blocks > INT32_MAX)
+    return fail(SCULL_INVALID_ARGUMENT,
+                "%s needs more than the limit of %d blocks", dispatch.name,
+                INT32_MAX);
+  void *kernel = nullptr;
+  ScullStatus status = findKernel(number, dispatch.name, &kernel);
+  if (!status)
+    status = driver.launch(queue, kernel, dispatch);
+  return status || !waitsForEach ? status : driver.finish(queue, dispatch.name);
+}
+
+ScullStatus DeviceCall::end() {
+  for (Temporary *each = temporaries; each; each = each->next)
+    if (each->destination)
+      if (ScullStatus status =
+              driver.copy(queue, each->direction, each->destination,
+                          each->memory, each->bytes))
+        return status;
+  return waitsForEach ? driver.finish(queue, "copying the results") : SCULL_OK;
+}

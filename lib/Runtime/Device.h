@@ -1,0 +1,66 @@
+//===- Device.h - One call on a GPU -----------------------------*- C++ -*-===//
+
+#ifndef SCULL_LIB_RUNTIME_DEVICE_H
+#define SCULL_LIB_RUNTIME_DEVICE_H
+
+#include "Driver.h"
+#include "Tensor.h"
+#include "scull/Runtime/Compiled.h"
+
+namespace scull::runtime {
+
+void *getStream();
+void trimDevices();
+
+inline bool isOnGpu(const DLTensor &tensor) {
+  return tensor.device.device_type == kDLCUDA;
+}
+
+/// Frees its temporaries when it ends, however it ends.
+class DeviceCall {
+public:
+  explicit DeviceCall(ScullDeviceCode &code)
+      : code(code), driver(*code.getDriver()) {}
+  DeviceCall(const DeviceCall &) = delete;
+  ~DeviceCall();
+
+  /// Takes the device of the arguments that are on one.
+  ScullStatus begin(const DLTensor *arguments, int32_t count);
+
+  /// These give the address at which kernels find a tensor. One of the host's
+  /// is dense.
+  ScullStatus passArgument(int index, const DLTensor &argument, void **address);
+  ScullStatus passResult(int64_t index, const DLTensor &result, void **address);
+  /// Only where `isResident`.
+  ScullStatus makeResult(const ScullTensorType &type, OwnedTensor &result);
+
+  ScullStatus allocate(int64_t bytes, void **address);
+  ScullStatus upload(const void *source, int64_t bytes, void **address);
+  ScullStatus dispatch(int64_t number, const Dispatch &dispatch);
+  /// Brings results to where the caller wants them.
+  ScullStatus end();
+
+  /// Whether some argument is on the device.
+  bool isResident = false;
+
+private:
+  struct Temporary {
+    void *memory;
+    int64_t bytes;
+    /// Where its contents go in the end, or null.
+    void *destination;
+    Driver::Direction direction;
+    Temporary *next;
+  };
+  ScullStatus findKernel(int64_t number, const char *name, void **kernel);
+
+  ScullDeviceCode &code;
+  Driver &driver;
+  Queue queue;
+  bool hasEntered = false, waitsForEach = false;
+  Temporary *temporaries = nullptr;
+};
+
+} // namespace scull::runtime
+
+#endif // SCULL_LIB_RUNTIME_DEVICE_H

@@ -1,0 +1,125 @@
+//===- Splitting.cpp - Make several sweeps of one -------------------------===//
+
+#include "Splitting.h"
+
+#include "View.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::device;
+using namespace mlir::scull::plan;
+
+/// Builds a sweep of `stage` alone, in which every dimension may be cut.
+/// `globals` has a buffer in global memory for each that the stage uses.
+static SweepOp isolate(ImplicitLocOpBuilder &b, const SweepInfo &info,
+                       StageInfo stage, ArrayRef<Size> sizes,
+                       const IRMapping &globals, Value condition) {
+  auto rename = [&](int64_t dim) -> int64_t {
+    return llvm::find(stage.dims, dim) - stage.dims.begin();
+  };
+  SmallVector<SweepOperand> inputs, outputs;
+  SetVector<Value> used;
+  for (OpOperand &operand : stage.op->getOpOperands()) {
+    const TileBuffer *buffer = info.find(operand.get());
+    bool isOutput = stage.op.isDpsInit(&operand);
+    if ((isOutput || stage.op.payloadUsesValueFromOperand(&operand)) &&
+        used.insert(operand.get()))
+      (isOutput ? outputs : inputs)
+          .push_back({globals.lookup(operand.get()),
+                      llvm::map_to_vector(buffer->dims, rename),
+                      isOutput ? buffer->combiner : Combiner::assign});
+  }
+  auto domain = llvm::map_to_vector(
+      stage.dims, [&](int64_t dim) { return sizes[dim].toFoldResult(b); });
+  auto sweep =
+      SweepOp::create(b, domain, SmallVector<int64_t>(domain.size(), 1), inputs,
+                      outputs, condition);
+
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToEnd(sweep.getBody());
+  IRMapping values;
+  values.map(used, sweep.getBody()->getArguments());
+  for (Operation &op : *stage.op->getBlock()) {
+    auto offset = dyn_cast<SliceOffsetOp>(op);
+    if (offset && llvm::is_contained(stage.dims, offset.getDim()))
+      values.map(offset.getResult(),
+                 SliceOffsetOp::create(b, rename(offset.getDim())));
+    else if (auto size = dyn_cast<SliceSizeOp>(op);
+             size && llvm::is_contained(stage.dims, size.getDim()))
+      values.map(size.getResult(),
+                 SliceSizeOp::create(b, rename(size.getDim())));
+    else if (isa<arith::ConstantOp>(op))
+      b.clone(op, values);
+  }
+  auto clone = cast<linalg::GenericOp>(b.clone(*stage.op, values));
+  clone->setAttr(kStageDimsAttr, b.getDenseI64ArrayAttr(
+                                     llvm::map_to_vector(stage.dims, rename)));
+  // What is left only gives the stage its extents.
+  for (OpOperand *input : clone.getDpsInputOperands()) {
+    if (input->get().getParentBlock() == sweep.getBody())
+      continue;
+    b.setInsertionPoint(clone);
+    SmallVector<OpFoldResult> extents;
+    AffineMap map = clone.getMatchingIndexingMap(input);
+    for (unsigned dim : llvm::seq(map.getNumResults()))
+      extents.push_back(
+          SliceSizeOp::create(b, map.getDimPosition(dim)).getResult());
+    input->set(memref::AllocOp::create(b, extents,
+                                       getElementTypeOrSelf(input->get())));
+  }
+  b.setInsertionPointToEnd(sweep.getBody());
+  YieldOp::create(b);
+  return sweep;
+}
+
+SmallVector<SweepOp> device::unfuse(ImplicitLocOpBuilder &b,
+                                    const SweepInfo &info, ArrayRef<Size> sizes,
+                                    Value condition) {
+  IRMapping globals;
+  for (const TileBuffer &buffer : info.buffers) {
+    Value global = buffer.global;
+    if (!global)
+      global = allocateTemporary(
+          b, llvm::map_to_vector(buffer.dims, [&](auto d) { return sizes[d]; }),
+          buffer.getElementType(), condition);
+    globals.map(buffer.value, global);
+  }
+  return llvm::map_to_vector(info.stages, [&](const StageInfo &stage) {
+    return isolate(b, info, stage, sizes, globals, condition);
+  });
+}
+
+Value PartialResults::add(ImplicitLocOpBuilder &b, Value result, Size rows,
+                          Combiner combiner) {
+  constexpr size_t kMaxResultsInOneLaunch = 8;
+  Size length = countElements(b, result);
+  Value buffer = allocateTemporary(b, {rows, length},
+                                   getElementTypeOrSelf(result), condition);
+  Group *group = llvm::find_if(groups, [&](const Group &other) {
+    return other.rows.isSameAs(rows) && other.length.isSameAs(length) &&
+           other.outputs.size() < kMaxResultsInOneLaunch;
+  });
+  if (group == groups.end())
+    group = &groups.emplace_back(Group{rows, length});
+  group->inputs.push_back({buffer, {0, 1}});
+  group->outputs.push_back(
+      {View::dense(result, 0, length).materialize(b), {1}, combiner});
+  return buffer;
+}
+
+void PartialResults::combine(ImplicitLocOpBuilder &b) const {
+  for (const Group &group : groups) {
+    auto sweep = SweepOp::create(
+        b, toFoldResults(b, {group.rows, group.length}),
+        ArrayRef<int64_t>{1, 1}, group.inputs, group.outputs, condition);
+    sweep->setAttr(kFinalAttr, b.getUnitAttr());
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToEnd(sweep.getBody());
+    auto slices = sweep.getBody()->getArguments();
+    for (auto [index, output] : llvm::enumerate(group.outputs))
+      buildUpdate(b, slices[index], slices[group.inputs.size() + index],
+                  output.combiner)
+          ->setAttr(kStageDimsAttr, b.getDenseI64ArrayAttr({0, 1}));
+    YieldOp::create(b);
+  }
+}

@@ -1,0 +1,46 @@
+//===- Splitting.h - Make several sweeps of one -----------------*- C++ -*-===//
+
+#ifndef SCULL_LIB_TARGET_DEVICE_SPLITTING_H
+#define SCULL_LIB_TARGET_DEVICE_SPLITTING_H
+
+#include "SweepInfo.h"
+
+namespace mlir::scull::device {
+
+/// Marks a sweep that combines partial results, and so may not leave any.
+constexpr StringLiteral kFinalAttr = "plan.final";
+
+/// Builds a sweep for each stage, in which every dimension may be cut. Scratch
+/// becomes a temporary of full size.
+SmallVector<plan::SweepOp> unfuse(ImplicitLocOpBuilder &b,
+                                  const SweepInfo &info, ArrayRef<Size> sizes,
+                                  Value condition);
+
+/// The reductions of one kernel that its blocks or clusters only begin.
+class PartialResults {
+public:
+  /// `condition`, if there is one, is the kernel's.
+  explicit PartialResults(Value condition) : condition(condition) {}
+
+  /// Gives a temporary with `rows` partial results for all of the buffer
+  /// `result`.
+  Value add(ImplicitLocOpBuilder &b, Value result, Size rows,
+            plan::Combiner combiner);
+
+  /// Builds the sweeps that combine the rows.
+  void combine(ImplicitLocOpBuilder &b) const;
+
+private:
+  /// Results that have equally many partial results, of one length.
+  struct Group {
+    Size rows, length;
+    SmallVector<plan::SweepOperand> inputs, outputs;
+  };
+
+  Value condition;
+  SmallVector<Group, 1> groups;
+};
+
+} // namespace mlir::scull::device
+
+#endif // SCULL_LIB_TARGET_DEVICE_SPLITTING_H

@@ -1,0 +1,319 @@
+//===- Distribute.cpp - Write each sweep as the code of one thread --------===//
+
+#include "scull/Target/GPU/Passes.h"
+
+#include "ThreadTile.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Target/GPU/Target.h"
+
+#include <map>
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLGPUDISTRIBUTEPASS
+#include "scull/Target/GPU/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+using namespace mlir::scull::simt;
+
+namespace {
+class Distributor {
+public:
+  Distributor(const SweepInfo &info, const Tiling &tiling, const Target &target)
+      : info(info), sweep(info.sweep), tiling(tiling), target(target),
+        b(sweep.getLoc(), sweep), sizes(toSizes(b, sweep.getDomain())),
+        grid(info, tiling, sizes), partials(sweep.getCondition()) {}
+
+  void run();
+
+private:
+  /// `memref`, which belongs to the host, as a kernel sees it.
+  View share(Value memref);
+  void shareOperands();
+  Size countBlocks();
+  void buildKernel(gpu::LaunchOp launch, int64_t threads);
+  void buildStage(const StageInfo &stage);
+  /// Gives the new element of each output.
+  SmallVector<Value> buildElement(const StageInfo &stage,
+                                  const Position &position, IRMapping values);
+  /// Finishes the reductions among `outputs`, and stores what leaves the
+  /// kernel.
+  void finish(ArrayRef<const TileBuffer *> outputs);
+  Value getIdentity(const TileBuffer &sum) {
+    return arith::ConstantOp::create(
+        b, plan::getIdentity(sum.combiner, sum.getElementType()));
+  }
+  /// Whether a thread adds to it in each step of the serial loop.
+  bool isCarried(const TileBuffer &buffer) const {
+    return buffer.isReduction() && tiling.serial >= 0 &&
+           !buffer.has(tiling.serial);
+  }
+
+  const SweepInfo &info;
+  SweepOp sweep;
+  const Tiling &tiling;
+  const Target &target;
+  ImplicitLocOpBuilder b;
+  SmallVector<Size> sizes;
+  Grid grid;
+  PartialResults partials;
+  /// The flat version of each of the host's buffers.
+  DenseMap<Value, Value> shared;
+  DenseMap<const TileBuffer *, View> views;
+
+  std::optional<ThreadBlock> block;
+  std::optional<ThreadTile> tile;
+  /// The block's place along each dimension.
+  SmallVector<Size> coordinates;
+  /// What the stages use of the sweep's body.
+  IRMapping outer;
+  DenseMap<const TileBuffer *, SmallVector<Value>> registers;
+};
+} // namespace
+
+View Distributor::share(Value memref) {
+  View view = View::of(b, memref);
+  Value &flat = shared[view.base];
+  if (!flat) {
+    flat = view.base;
+    if (flat.getDefiningOp<memref::GetGlobalOp>())
+      flat = rt::UploadOp::create(b, flat.getType(), flat);
+    // With a static size, a buffer is passed as a bare pointer.
+    auto type = MemRefType::get({0}, getElementTypeOrSelf(flat));
+    flat = memref::ReinterpretCastOp::create(
+        b, type, flat, 0, ArrayRef<int64_t>{0}, ArrayRef<int64_t>{1});
+    flat = memref::MemorySpaceCastOp::create(
+        b,
+        MemRefType(MemRefType::Builder(type).setMemorySpace(
+            b.getI64IntegerAttr(kGlobalSpace))),
+        flat);
+  }
+  view.base = flat;
+  return view;
+}
+
+void Distributor::shareOperands() {
+  for (const TileBuffer &buffer : info.buffers) {
+    if (!buffer.global)
+      continue;
+    Size rows = grid.countPartials(buffer);
+    if (rows.is(1)) {
+      views[&buffer] = share(buffer.global);
+      continue;
+    }
+    View all =
+        share(partials.add(b, getBase(buffer.global), rows, buffer.combiner));
+    views[&buffer] = View::dense(all.base, 0, getSizes(b, buffer.global));
+  }
+  sweep.walk([&](ReadOp read) {
+    outer.map(read.getSource(), share(read.getSource()).base);
+  });
+}
+
+/// None if there is nothing to write, however large the other dimensions are.
+Size Distributor::countBlocks() {
+  Size written = 0;
+  for (Value output : sweep.getOutputs())
+    written = max(written, product(getSizes(b, output)));
+  return zeroUnless(b, sweep.getCondition(),
+                    product(grid.blocks) * min(written, 1));
+}
+
+SmallVector<Value> Distributor::buildElement(const StageInfo &stage,
+                                             const Position &position,
+                                             IRMapping values) {
+  linalg::GenericOp op = stage.op;
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    const TileBuffer *buffer = info.find(input->get());
+    if (op.payloadUsesValueFromOperand(input))
+      values.map(op.getMatchingBlockArgument(input),
+                 registers[buffer][tile->getNumber(buffer->dims, position)]);
+  }
+  for (Operation &inner : op.getBody()->without_terminator()) {
+    if (auto index = dyn_cast<linalg::IndexOp>(inner)) {
+      values.map(
+          index.getResult(),
+          tile->getIndex(stage.dims[index.getDim()], position).toValue(b));
+    } else if (auto read = dyn_cast<ReadOp>(inner)) {
+      Value inside = tile->isInside(stage.dims, position);
+      values.map(read.getResult(),
+                 tile->loadIf(
+                     conjoin(b, inside, values.lookupOrDefault(read.getMask())),
+                     read.getType(), values.lookup(read.getSource()),
+                     values.lookupOrDefault(read.getIndex())));
+    } else if (!isAccumulation(inner)) {
+      b.clone(inner, values);
+    }
+  }
+  return llvm::map_to_vector(
+      llvm::seq<unsigned>(op.getNumDpsInits()), [&](unsigned output) {
+        return values.lookupOrDefault(matchUpdate(op, output)->element);
+      });
+}
+
+void Distributor::buildStage(const StageInfo &stage) {
+  linalg::GenericOp op = stage.op;
+  SetVector<const TileBuffer *> inputs;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (op.payloadUsesValueFromOperand(input))
+      inputs.insert(info.find(input->get()));
+  // What other slices read too is in the cache, and not worth its registers.
+  for (const TileBuffer *input : inputs)
+    if (input->isInput() &&
+        (registers[input].empty() || input->dims.size() < sizes.size()))
+      registers[input] = tile->load(*input, views.at(input));
+
+  auto outputs = llvm::map_to_vector(
+      op.getOutputs(), [&](Value each) { return info.find(each); });
+  SmallVector<SmallVector<SmallVector<Value>, 0>> terms;
+  for (const TileBuffer *output : outputs)
+    terms.emplace_back(tiling.countOwn(output->dims));
+  for (const Position &position : tile->listPositions(stage.dims)) {
+    for (auto [output, element, lists] : llvm::zip_equal(
+             outputs, buildElement(stage, position, outer), terms)) {
+      Dims reduced = llvm::filter_to_vector<4>(stage.dims, [&](int64_t dim) {
+        return output->isReduction() && !output->has(dim);
+      });
+      if (Value inside = tile->isInside(reduced, position))
+        element =
+            arith::SelectOp::create(b, inside, element, getIdentity(*output));
+      lists[tile->getNumber(output->dims, position)].push_back(element);
+    }
+  }
+  for (auto [output, lists] : llvm::zip_equal(outputs, terms)) {
+    SmallVector<Value> &values = registers[output];
+    values.resize(lists.size());
+    for (auto [value, list] : llvm::zip_equal(values, lists)) {
+      Value own = output->isReduction()
+                      ? combinePairwise(b, output->combiner, list)
+                      : list.front();
+      value = isCarried(*output)
+                  ? combinePairwise(b, output->combiner, {value, own})
+                  : own;
+    }
+  }
+  llvm::erase_if(outputs,
+                 [&](const TileBuffer *output) { return isCarried(*output); });
+  finish(outputs);
+}
+
+void Distributor::finish(ArrayRef<const TileBuffer *> outputs) {
+  // Those that cross the same threads share the barriers.
+  std::map<int64_t, SmallVector<Term>> terms;
+  for (const TileBuffer *output : outputs)
+    if (output->isReduction())
+      for (Value &value : registers.find(output)->second)
+        terms[tile->getBits(info.stages[*output->writer].dims) &
+              ~tile->getBits(output->dims)]
+            .push_back({&value, output->combiner});
+  for (auto &[bits, group] : terms)
+    block->allReduce(group, bits);
+
+  for (const TileBuffer *output : outputs) {
+    if (!output->global)
+      continue;
+    View view = views.at(output);
+    Size row = 0;
+    for (auto [dim, blocks] : llvm::enumerate(grid.blocks))
+      if (output->isReduction() && !output->has(dim) && !blocks.is(1))
+        row = row.is(0) ? coordinates[dim] : row * blocks + coordinates[dim];
+    if (!row.is(0))
+      view.offset = row * product(view.sizes);
+    tile->store(*output, view, registers[output]);
+  }
+}
+
+void Distributor::buildKernel(gpu::LaunchOp launch, int64_t threads) {
+  block.emplace(b, launch, threads, target.warp);
+  tile.emplace(b, *block, tiling, sizes);
+  for (Operation &op : *sweep.getBody()) {
+    if (isa<arith::ConstantOp>(op))
+      b.clone(op, outer);
+    else if (isa<SliceOffsetOp>(op))
+      outer.map(op.getResult(0), Size(0).toValue(b));
+  }
+  // Neighbouring blocks take neighbouring tiles.
+  Size rest(b, launch.getBlockIds().x);
+  coordinates.resize(sizes.size());
+  for (int64_t dim : llvm::reverse(llvm::seq(sweep.getRank()))) {
+    Size blocks = grid.blocks[dim];
+    coordinates[dim] = blocks.is(1) ? 0 : rest % blocks;
+    rest = rest / blocks;
+    if (dim != tiling.serial)
+      tile->moveTo(dim, coordinates[dim] * tiling.getTile(dim),
+                   blocks * tiling.getTile(dim));
+  }
+
+  SmallVector<const TileBuffer *> sums;
+  Carried carried;
+  for (const TileBuffer &buffer : info.buffers) {
+    if (!isCarried(buffer))
+      continue;
+    sums.push_back(&buffer);
+    carried.append(tiling.countOwn(buffer.dims), getIdentity(buffer));
+  }
+  auto unpack = [&](ArrayRef<Value> values) {
+    for (const TileBuffer *sum : sums) {
+      registers[sum] =
+          llvm::to_vector(values.take_front(tiling.countOwn(sum->dims)));
+      values = values.drop_front(registers[sum].size());
+    }
+  };
+  unpack(
+      buildLoop(b, 0, grid.steps, 1, carried, [&](Size step, Carried current) {
+        if (int64_t dim = tiling.serial; dim >= 0)
+          tile->moveTo(
+              dim, (coordinates[dim] * grid.steps + step) * tiling.getTile(dim),
+              grid.blocks[dim] * grid.steps * tiling.getTile(dim));
+        unpack(current);
+        for (const StageInfo &stage : info.stages)
+          buildStage(stage);
+        current.clear();
+        for (const TileBuffer *sum : sums)
+          llvm::append_range(current, registers[sum]);
+        return current;
+      }));
+  finish(sums);
+}
+
+void Distributor::run() {
+  Size blocks = countBlocks();
+  if (blocks.is(0))
+    return;
+  shareOperands();
+  // All threads of a warp must take part in a shuffle.
+  int64_t threads = std::max(llvm::product_of(tiling.threads), target.warp);
+  Value count = blocks.toValue(b), one = Size(1).toValue(b);
+  auto launch = gpu::LaunchOp::create(b, count, one, one,
+                                      Size(threads).toValue(b), one, one);
+  b.setInsertionPointToStart(&launch.getBody().front());
+  buildKernel(launch, threads);
+  gpu::TerminatorOp::create(b);
+  b.setInsertionPointAfter(launch);
+  partials.combine(b);
+}
+
+namespace {
+struct DistributePass
+    : scull::impl::ScullGPUDistributePassBase<DistributePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Target> target = Target::get(arch, getOperation().getLoc());
+    if (failed(target))
+      return signalPassFailure();
+    for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>())) {
+      FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
+      FailureOr<Tiling> tiling =
+          succeeded(info) ? Tiling::of(*info) : FailureOr<Tiling>();
+      if (failed(tiling))
+        return signalPassFailure();
+      Distributor(*info, *tiling, *target).run();
+      sweep.erase();
+    }
+  }
+};
+} // namespace

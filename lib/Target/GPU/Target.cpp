@@ -1,0 +1,30 @@
+//===- Target.cpp - What code generation knows of a GPU -------------------===//
+
+#include "scull/Target/GPU/Target.h"
+
+#include "scull/Support/Text.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::simt;
+
+llvm::Expected<Target> Target::get(StringRef arch) {
+  static constexpr std::array<StringRef, 9> kNvidia = {
+      "sm_75", "sm_80",  "sm_86",  "sm_87", "sm_89",
+      "sm_90", "sm_100", "sm_103", "sm_120"};
+  if (llvm::is_contained(kNvidia, arch))
+    return Target{Api::CUDA, 32};
+  if (arch == "opencl" || arch == "opencl-warp32")
+    return Target{Api::OpenCL, arch == "opencl" ? 1 : 32};
+  return makeError(
+      "unknown arch '{0}': CUDA has {1}, and OpenCL has opencl and "
+      "opencl-warp32",
+      arch, llvm::join(kNvidia, ", "));
+}
+
+FailureOr<Target> Target::get(StringRef arch, Location loc) {
+  llvm::Expected<Target> target = get(arch);
+  if (!target)
+    return emitError(loc, llvm::toString(target.takeError()));
+  return *target;
+}

@@ -1,0 +1,75 @@
+//===- Tile.cpp - Give each sweep a tiling that fits ----------------------===//
+
+#include "scull/Target/GPU/Passes.h"
+
+#include "Tiling.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLGPUTILEPASS
+#include "scull/Target/GPU/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+using namespace mlir::scull::simt;
+
+/// The longest slices of unknown length that a warp takes, and a block.
+constexpr std::array<int64_t, 2> kCapacities = {256, 4096};
+
+/// Builds a tiled copy of the sweep for each range of the length of `dim`.
+/// Gives the condition under which none of them runs.
+static Value buildVersions(ImplicitLocOpBuilder &b, const SweepInfo &info,
+                           SmallVector<Size> sizes, int64_t dim) {
+  SweepOp sweep = info.sweep;
+  Value rest = sweep.getCondition();
+  Size length = sizes[dim];
+  for (int64_t capacity : kCapacities) {
+    sizes[dim] = capacity;
+    std::optional<Tiling> tiling = Tiling::choose(info, sizes);
+    if (!tiling)
+      break;
+    Value fits = conjoin(
+        b, rest, compare(b, arith::CmpIPredicate::sle, length, capacity));
+    rest = conjoin(b, rest,
+                   compare(b, arith::CmpIPredicate::sgt, length, capacity));
+    auto copy = cast<SweepOp>(b.clone(*sweep));
+    copy.getConditionMutable().assign(fits);
+    copy->setAttr(kTilingAttr, tiling->toAttr(b));
+  }
+  return rest;
+}
+
+static LogicalResult tile(SweepOp sweep) {
+  FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
+  if (failed(info))
+    return failure();
+  ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
+  SmallVector<Size> sizes = toSizes(b, sweep.getDomain());
+  if (std::optional<Tiling> tiling = Tiling::choose(*info, sizes)) {
+    sweep->setAttr(kTilingAttr, tiling->toAttr(b));
+    return success();
+  }
+  auto unknown = llvm::filter_to_vector(
+      info->wholeDims, [&](int64_t dim) { return !sizes[dim].isStatic(); });
+  Value rest = unknown.size() == 1
+                   ? buildVersions(b, *info, sizes, unknown.front())
+                   : sweep.getCondition();
+  for (SweepOp part : unfuse(b, *info, sizes, rest))
+    if (failed(tile(part)))
+      return failure();
+  sweep.erase();
+  return success();
+}
+
+namespace {
+struct TilePass : scull::impl::ScullGPUTilePassBase<TilePass> {
+  void runOnOperation() override {
+    for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>()))
+      if (!sweep->hasAttr(kTilingAttr) && failed(tile(sweep)))
+        return signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,325 @@
+//===- Tiling.cpp - How a sweep is spread over a GPU ----------------------===//
+
+#include "Tiling.h"
+
+#include "scull/Target/GPU/Target.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::simt;
+
+constexpr int64_t kWarp = 32, kUsualThreads = 256;
+/// For one thread: the elements of a stage, and the 32-bit words that it keeps
+/// between stages. The most leave room for arithmetic in 128 registers.
+constexpr int64_t kUsualElements = 16, kMostElements = 32;
+constexpr int64_t kUsualWords = 64, kMostWords = 96;
+/// Several for each multiprocessor of a large GPU.
+constexpr int64_t kUsualBlocks = 1024;
+/// Bounds the rounding error of what one thread adds up.
+constexpr int64_t kMostSteps = 64;
+/// So that the partial results of a column sum are small beside its rows.
+constexpr int64_t kRowsPerPartial = 16;
+
+int64_t simt::getContiguousDim(const TileBuffer &buffer, ArrayRef<Size> sizes) {
+  for (int64_t dim : llvm::reverse(buffer.dims))
+    if (!sizes[dim].is(1))
+      return dim;
+  return -1;
+}
+
+int64_t Tiling::countOwn(ArrayRef<int64_t> dims) const {
+  int64_t count = 1;
+  for (int64_t dim : dims)
+    count = std::min<int64_t>(
+        count * std::min<int64_t>(countOwn(dim), INT16_MAX), INT16_MAX);
+  return count;
+}
+
+namespace {
+class Chooser {
+public:
+  Chooser(const SweepInfo &info, ArrayRef<Size> sizes)
+      : info(info), sizes(sizes) {
+    tiling.threads.assign(sizes.size(), 1);
+    tiling.repeats.assign(sizes.size(), 1);
+  }
+  std::optional<Tiling> run();
+
+private:
+  void chooseLanes();
+  bool fitSlice();
+  void fillBlock();
+  void chooseSerialDim();
+
+  /// Gives `dim` as many threads as it can use, up to `most` and up to a block
+  /// of `block`.
+  void widen(int64_t dim, int64_t most, int64_t block = kUsualThreads);
+  /// The pieces of a dimension that are each one thread's at a time.
+  int64_t countPieces(int64_t dim) const {
+    return llvm::divideCeilSigned(
+        std::max<int64_t>(sizes[dim].getStaticOr(INT32_MAX), 1),
+        tiling.getVector(dim));
+  }
+  int64_t countThreads() const { return llvm::product_of(tiling.threads); }
+  int64_t countElements() const;
+  int64_t countWords() const;
+  /// The dimensions that blocks sum over, as they do for `wanted` outputs.
+  Dims listSummedDims(function_ref<bool(const TileBuffer &)> wanted) const;
+
+  const SweepInfo &info;
+  ArrayRef<Size> sizes;
+  Tiling tiling;
+};
+} // namespace
+
+void Chooser::widen(int64_t dim, int64_t most, int64_t block) {
+  int64_t &threads = tiling.threads[dim];
+  while (threads < std::min(most, countPieces(dim)) && countThreads() < block)
+    threads *= 2;
+  if (info.isWhole(dim))
+    tiling.repeats[dim] = llvm::divideCeilSigned(countPieces(dim), threads);
+}
+
+int64_t Chooser::countElements() const {
+  int64_t most = 1;
+  for (const StageInfo &stage : info.stages)
+    most = std::max(most, tiling.countOwn(stage.dims));
+  return most;
+}
+
+int64_t Chooser::countWords() const {
+  int64_t words = 0;
+  for (const TileBuffer &buffer : info.buffers) {
+    bool isKept = buffer.isInput() ? !buffer.value.hasOneUse() &&
+                                         buffer.dims.size() == sizes.size()
+                                   : buffer.isReduction() || !buffer.global;
+    if (isKept)
+      words +=
+          tiling.countOwn(buffer.dims) *
+          llvm::divideCeilSigned(getElementBytes(buffer.getElementType()), 4);
+  }
+  return words;
+}
+
+Dims Chooser::listSummedDims(
+    function_ref<bool(const TileBuffer &)> wanted) const {
+  return llvm::filter_to_vector<4>(
+      llvm::reverse(info.cutDims), [&](int64_t dim) {
+        return !sizes[dim].is(1) &&
+               llvm::any_of(info.buffers, [&](const TileBuffer &buffer) {
+                 return buffer.isReduction() && !buffer.has(dim) &&
+                        wanted(buffer);
+               });
+      });
+}
+
+/// Follows the operand with the most dimensions, and an output if there is a
+/// tie.
+void Chooser::chooseLanes() {
+  auto rank = [&](const TileBuffer &buffer) {
+    return std::pair(buffer.global ? llvm::count_if(buffer.dims,
+                                                    [&](int64_t dim) {
+                                                      return !sizes[dim].is(1);
+                                                    })
+                                   : 0,
+                     buffer.isOutput());
+  };
+  const TileBuffer *leading =
+      llvm::max_element(info.buffers, [&](const auto &a, const auto &b) {
+        return rank(a) < rank(b);
+      });
+  tiling.lane = getContiguousDim(*leading, sizes);
+  if (tiling.lane < 0)
+    return;
+  int64_t bytes = 2;
+  for (const TileBuffer &buffer : info.buffers)
+    if (buffer.global && rank(buffer).first == rank(*leading).first)
+      bytes = std::max(bytes, getElementBytes(buffer.getElementType()));
+  plan::SweepOp sweep = info.sweep;
+  tiling.vector = std::gcd(kAccessBytes / bytes,
+                           getKnownDivisor(sweep.getDomain()[tiling.lane]));
+}
+
+bool Chooser::fitSlice() {
+  if (info.wholeDims.empty())
+    return true;
+  // A slice of columns takes one line of the cache from each row.
+  if (tiling.lane >= 0)
+    widen(tiling.lane,
+          info.isWhole(tiling.lane) ? kWarp : kWarp / tiling.vector);
+  for (int64_t dim : info.wholeDims)
+    widen(dim, 1);
+  while ((countElements() > kUsualElements || countWords() > kUsualWords) &&
+         countThreads() < kMaxThreads) {
+    int64_t dim = *llvm::max_element(info.wholeDims, [&](int64_t a, int64_t b) {
+      return tiling.repeats[a] < tiling.repeats[b];
+    });
+    if (tiling.repeats[dim] == 1)
+      return true;
+    widen(dim, 2 * tiling.threads[dim], kMaxThreads);
+  }
+  return countElements() <= kMostElements && countWords() <= kMostWords;
+}
+
+void Chooser::fillBlock() {
+  int64_t lane = tiling.lane;
+  Dims rows =
+      listSummedDims([&](const TileBuffer &sum) { return sum.has(lane); });
+  if (info.wholeDims.empty() && lane >= 0) {
+    const TileBuffer *crossing =
+        llvm::find_if(info.buffers, [&](const TileBuffer &buffer) {
+          return buffer.isInput() && buffer.has(lane) &&
+                 getContiguousDim(buffer, sizes) != lane;
+        });
+    if (crossing != info.buffers.end()) {
+      // A square of a warp's length, so that both sides move whole lines.
+      int64_t other = getContiguousDim(*crossing, sizes);
+      widen(lane, kWarp / tiling.vector);
+      widen(other, kWarp);
+      tiling.repeats[other] = llvm::divideCeilSigned(
+          std::min(countPieces(other), kWarp), tiling.threads[other]);
+    } else if (!rows.empty()) {
+      widen(lane,
+            info.sweep->hasAttr(kFinalAttr) ? kWarp / tiling.vector : kWarp);
+    } else {
+      // A row that may be short leaves threads for other rows.
+      widen(lane, sizes[lane].isStatic() || sizes.size() == 1 ? kUsualThreads
+                                                              : 2 * kWarp);
+    }
+  }
+  for (int64_t dim : rows)
+    widen(dim, kUsualThreads);
+  if (lane >= 0 && !info.isWhole(lane) && sizes[lane].isStatic())
+    widen(lane, kUsualThreads);
+  for (int64_t dim : llvm::reverse(info.cutDims))
+    if (dim != lane)
+      widen(dim, kUsualThreads);
+  // Narrow accesses need several in flight to fill the memory's pipeline.
+  if (lane >= 0 && info.wholeDims.empty() && countElements() == 1)
+    tiling.repeats[lane] = std::min<int64_t>(
+        llvm::divideCeilSigned(countPieces(lane), tiling.threads[lane]), 4);
+}
+
+void Chooser::chooseSerialDim() {
+  Dims dims = listSummedDims(
+      [&](const TileBuffer &sum) { return sum.has(tiling.lane); });
+  if (dims.empty())
+    dims = listSummedDims([](const TileBuffer &) { return true; });
+  auto countTiles = [&](int64_t dim) {
+    return sizes[dim].getStaticOr(INT64_MAX) / tiling.getTile(dim);
+  };
+  if (!dims.empty())
+    tiling.serial = *llvm::max_element(dims, [&](int64_t a, int64_t b) {
+      return countTiles(a) < countTiles(b);
+    });
+}
+
+std::optional<Tiling> Chooser::run() {
+  if (info.buffers.empty())
+    return tiling;
+  chooseLanes();
+  if (!fitSlice())
+    return std::nullopt;
+  fillBlock();
+  chooseSerialDim();
+  return tiling;
+}
+
+std::optional<Tiling> Tiling::choose(const SweepInfo &info,
+                                     ArrayRef<Size> sizes) {
+  if (llvm::any_of(info.wholeDims,
+                   [&](int64_t dim) { return !sizes[dim].isStatic(); }))
+    return std::nullopt;
+  return Chooser(info, sizes).run();
+}
+
+Attribute Tiling::toAttr(Builder &b) const {
+  return b.getDictionaryAttr({{"threads", b.getDenseI64ArrayAttr(threads)},
+                              {"repeats", b.getDenseI64ArrayAttr(repeats)},
+                              {"lane", b.getI64IntegerAttr(lane)},
+                              {"vector", b.getI64IntegerAttr(vector)},
+                              {"serial", b.getI64IntegerAttr(serial)}});
+}
+
+FailureOr<Tiling> Tiling::of(const SweepInfo &info) {
+  plan::SweepOp sweep = info.sweep;
+  auto fields = sweep->getAttrOfType<DictionaryAttr>(kTilingAttr);
+  auto getList = [&](StringRef name) {
+    auto list = fields ? fields.getAs<DenseI64ArrayAttr>(name) : nullptr;
+    return SmallVector<int64_t>(list ? list.asArrayRef() : ArrayRef<int64_t>());
+  };
+  auto getNumber = [&](StringRef name) {
+    auto number = fields ? fields.getAs<IntegerAttr>(name) : nullptr;
+    return number ? number.getInt() : INT64_MAX;
+  };
+  Tiling tiling = {getList("threads"), getList("repeats"), getNumber("lane"),
+                   getNumber("vector"), getNumber("serial")};
+  auto isPowerUpTo = [](int64_t number, int64_t most) {
+    return number > 0 && number <= most && llvm::isPowerOf2_64(number);
+  };
+  int64_t rank = sweep.getRank(), block = 1;
+  bool isValid =
+      std::ssize(tiling.threads) == rank &&
+      std::ssize(tiling.repeats) == rank && tiling.lane < rank &&
+      isPowerUpTo(tiling.vector, kAccessBytes) &&
+      (tiling.serial < 0 || llvm::is_contained(info.cutDims, tiling.serial));
+  for (int64_t dim = 0; isValid && dim < rank; ++dim)
+    isValid = isPowerUpTo(tiling.threads[dim], kMaxThreads) &&
+              (block *= tiling.threads[dim]) <= kMaxThreads &&
+              tiling.repeats[dim] > 0 && tiling.repeats[dim] <= kMostElements;
+  if (!isValid)
+    return sweep.emitOpError("needs a valid ")
+           << kTilingAttr << ": run scull-gpu-tile first";
+  return tiling;
+}
+
+Grid::Grid(const SweepInfo &info, const Tiling &tiling, ArrayRef<Size> sizes) {
+  for (auto [dim, size] : llvm::enumerate(sizes))
+    blocks.push_back(
+        info.isWhole(dim) ? 1 : max(ceilDiv(size, tiling.getTile(dim)), 1));
+  if (tiling.serial < 0)
+    return;
+  Size tiles = blocks[tiling.serial];
+  if (info.sweep->hasAttr(kFinalAttr)) {
+    steps = tiles;
+    blocks[tiling.serial] = 1;
+    return;
+  }
+  bool sumsColumns = llvm::any_of(info.buffers, [&](const TileBuffer &buffer) {
+    return buffer.isReduction() && buffer.has(tiling.lane) &&
+           !buffer.has(tiling.serial);
+  });
+  // A few steps more are cheaper than a second kernel.
+  int64_t least = std::max<int64_t>(
+      sumsColumns ? kRowsPerPartial / tiling.getTile(tiling.serial) : 0, 4);
+  Size wanted = min(max(product(blocks) / kUsualBlocks, least), kMostSteps);
+  blocks[tiling.serial] = ceilDiv(tiles, wanted);
+  steps = ceilDiv(tiles, blocks[tiling.serial]);
+}
+
+Size Grid::countPartials(const TileBuffer &output) const {
+  Size count = 1;
+  for (auto [dim, along] : llvm::enumerate(blocks))
+    if (output.isReduction() && !output.has(dim))
+      count = count * along;
+  return count;
+}
+
+std::optional<TilingSummary> TilingSummary::of(plan::SweepOp sweep) {
+  FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
+  auto sizes = llvm::to_vector_of<Size>(sweep.getStaticDomain());
+  std::optional<Tiling> tiling =
+      succeeded(info) ? Tiling::choose(*info, sizes) : std::nullopt;
+  if (!tiling)
+    return std::nullopt;
+  Grid grid(*info, *tiling, sizes);
+  TilingSummary summary = {product(grid.blocks).getStatic(), 0};
+  for (const TileBuffer &buffer : info->buffers)
+    if (int64_t rows = grid.countPartials(buffer).getStatic(); rows > 1)
+      summary.partialBytes +=
+          rows * getElementBytes(buffer.getElementType()) *
+          cast<ShapedType>(buffer.global.getType()).getNumElements();
+  return summary;
+}
