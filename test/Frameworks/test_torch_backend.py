@@ -371,3 +371,18 @@ def test_planning_is_near_linear():
 
     # Quadratic planning would take 64 times as long.
     assert seconds(1600) < 24 * seconds(200)
+
+
+def test_a_graph_with_a_gpu_is_planned_for_it():
+    def f(x, number, host):
+        return (x * number).exp().sum(1), host.exp() + 1
+
+    with torch._subclasses.FakeTensorMode():
+        inputs = torch.empty(4, 8, device="cuda"), torch.empty(()), torch.empty(3)
+        planned = plan(make_fx(f)(*inputs).graph)
+    (region,) = (step for step in planned.steps if isinstance(step, Region))
+    assert [output.meta["val"].device.type for output in region.outputs] == ["cuda"]
+    assert len(region.nodes) == 3
+    assert set(planned.reasons.values()) == {
+        "a tensor is not on cuda:0, where Scull runs this graph"
+    }

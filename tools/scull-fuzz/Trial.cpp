@@ -113,8 +113,9 @@ llvm::Error runTrial(const Sample &sample, const Recipe &recipe,
                      const Fault *fault, Tally &tally) {
   std::string message;
   ScopedDiagnosticHandler handler(
-      sample.module.get().getContext(),
-      [&](Diagnostic &diagnostic) { message += diagnostic.str(); });
+      sample.module.get().getContext(), [&](Diagnostic &diagnostic) {
+        message += (message.empty() ? "" : "; ") + diagnostic.str();
+      });
   auto fail = [&](StringRef step) {
     return makeError("{0} failed: {1}", step, message);
   };

@@ -97,6 +97,14 @@ struct ToLLVMPass : scull::impl::ScullGPUToLLVMPassBase<ToLLVMPass> {
     LowerToLLVMOptions options(&getContext());
     options.useBarePtrCallConv = true;
     LLVMTypeConverter converter(&getContext(), options);
+    // Few drivers have 16-bit floats, and scull-expand-math has left no
+    // arithmetic on them.
+    if (target->api == Api::OpenCL)
+      converter.addConversion([](FloatType type) -> std::optional<Type> {
+        if (type.getWidth() != 16)
+          return std::nullopt;
+        return IntegerType::get(type.getContext(), 16);
+      });
     if (failed(convertArithmetic(module, converter, target->api)) ||
         failed(convertRest(module, converter, target->api)))
       return signalPassFailure();

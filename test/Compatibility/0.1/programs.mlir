@@ -9,6 +9,9 @@
 // RUN:   scull-opt %programs --scull-cpu-pipeline=compile-to=$stage -o /dev/null || exit; done
 // RUN: for stage in scalars tiles vectors transfers kernels fences; do \
 // RUN:   scull-run %programs --target=xpu-sim --compile-to=$stage > /dev/null || exit; done
+// RUN: scull-opt %root/examples/max_norm.mlir --scull-xpu-pipeline=arch=xpu3 -o /dev/null
+// RUN: for stage in scalars threads kernels binary llvm; do \
+// RUN:   scull-opt %programs --scull-gpu-pipeline=compile-to=$stage -o /dev/null || exit; done
 
 !s = tensor<f32>
 !row = tensor<131xf32>

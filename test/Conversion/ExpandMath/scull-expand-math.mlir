@@ -1,5 +1,6 @@
 // RUN: scull-opt %s --scull-expand-math \
 // RUN:   | FileCheck %s --implicit-check-not='math.{{exp|tanh|erf|log|powf|sin|cos}}'
+// RUN: scull-opt %s --scull-expand-math=halves | FileCheck %s --check-prefix=HALVES
 
 // CHECK-LABEL: @vectors(
 // CHECK: {{math.fma|arith.mulf}} %{{.+}} : vector<8xf32>
@@ -99,4 +100,16 @@ func.func @division(%x: i32, %y: i32) -> i32 {
   %0 = arith.divsi %x, %y : i32
   %1 = arith.remsi %0, %three : i32
   return %1 : i32
+}
+
+// CHECK-LABEL: @halves(
+// CHECK: arith.extf
+// CHECK: arith.truncf
+// HALVES-LABEL: @halves(
+// HALVES-NOT: arith.{{extf|truncf}}
+// HALVES: return
+func.func @halves(%x: f16, %y: f32) -> (f32, f16) {
+  %0 = arith.extf %x : f16 to f32
+  %1 = arith.truncf %y : f32 to f16
+  return %0, %1 : f32, f16
 }

@@ -12,6 +12,9 @@ near = np.concatenate([ties, np.nextafter(ties, 1e9), np.nextafter(ties, -1e9), 
 
 program = Program()
 program.check("cast", [program.given(halves, "f16")], halves, element="f32")
+for element in "f16", "bf16":
+    mask = program.given(np.arange(9) % 3 == 0, "i1")
+    program.check("cast", [mask], np.arange(9) % 3 == 0, element=element)
 with np.errstate(over="ignore"):
     program.check("cast", [program.given(near, "f32")], near.astype("f2"), element="f16")
     program.run(["--target=opencl"])

@@ -7,10 +7,10 @@
 // RUN: %fails "unknown arch 'xpu1': expected xpu2 or xpu3" %{sum} --arch=xpu1
 // RUN: %fails "cannot inject 'malloc:0'" %{sum} --inject=malloc:0
 // RUN: %fails "cannot inject 'fire'" %{sum} --inject=fire
-// RUN: %fails "an XPU has no assembly here" %{sum} --print-asm
+// RUN: %fails "xpu-sim has no assembly here" %{sum} --print-asm
 // RUN: %fails "unknown stage 'llvm'" %{sum} --compile-to=llvm
-// RUN: %fails "need --target=xpu-sim" scull-run %s --entry=sum --input=2x3xf32=1 --arch=xpu3
-// RUN: %fails "need --target=xpu-sim" scull-run %s --entry=sum --input=2x3xf32=1 --inject=free
+// RUN: %fails "--arch needs --target=" scull-run %s --entry=sum --input=2x3xf32=1 --arch=xpu3
+// RUN: %fails "needs --target=xpu-sim" scull-run %s --entry=sum --input=2x3xf32=1 --inject=free
 // RUN: %fails "xpu_malloc of 8 bytes failed with error 705" %{sum} --inject=malloc:2
 // RUN: %fails "kernel scull_main_kernel0 failed with error 714" %{sum} --inject=launch
 
