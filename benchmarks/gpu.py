@@ -14,7 +14,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,10 @@ HERE = Path(__file__).resolve().parent
 SIZES = {**workloads.SIZES, "huge": (16384, 8192)}
 GRAPHS = tuple(function.__name__ for function in workloads.GRAPHS)
 ROUNDS, CALLS_PER_ROUND = 5, 20
+# Long enough for the host to queue a round meanwhile.
+PAUSE_CYCLES = 10**8
 # Of a result's RMS error against f64, over its RMS. A sum that cancels is judged by its terms.
-TOLERANCE = 1e-5
+TOLERANCE, PEER_TOLERANCE = 1e-5, 1e-3
 
 
 def list_cases(pattern: str) -> Iterator[tuple[str, Case]]:
@@ -94,6 +96,20 @@ def bind(path: Path, inputs: list[Any], results: list[Any]) -> Callable[[], None
     return call
 
 
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    return tuple(results) if isinstance(results, tuple | list) else (results,)
+
+
+def measure_error(case: Case, results: Sequence[Any], exact: Sequence[Any]) -> float:
+    """The largest of any result. A NaN counts as infinite."""
+    errors = (
+        (got - wanted).square().mean().sqrt()
+        / wanted.square().mean().sqrt().clamp(min=(wanted.numel() == 1) * case.elements**0.5)
+        for got, wanted in zip(results, exact, strict=True)
+    )
+    return max(float(error.nan_to_num(math.inf)) for error in errors)
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         import torch
@@ -110,6 +126,7 @@ class Bench:
             call()
             return (time.perf_counter() - began) * 1e6
         start, end = (self.torch.cuda.Event(enable_timing=True) for _ in range(2))
+        self.torch.cuda._sleep(PAUSE_CYCLES)
         start.record()
         for _ in range(CALLS_PER_ROUND):
             call()
@@ -132,25 +149,21 @@ class Bench:
         torch.manual_seed(0)
         inputs = [torch.randn(shape, device=self.device) for shape in case.shapes]
         exact = case.function(operations.TorchOperations(torch), *(x.double() for x in inputs))
-        exact = exact if isinstance(exact, tuple) else (exact,)
+        exact = as_tuple(exact)
         results = [torch.full(x.shape, math.nan, device=self.device) for x in exact]
         call = bind(self.options.folder / f"{name}.so", inputs, results)
         call()
-        errors = [
-            (got - wanted).square().mean().sqrt()
-            / wanted.square().mean().sqrt().clamp(min=(wanted.numel() == 1) * case.elements**0.5)
-            for got, wanted in zip(results, exact, strict=True)
-        ]
-        row = {"error": torch.stack(errors).max().item()}
-        del exact
+        row = {"error": measure_error(case, results, exact)}
         if self.options.check_only:
             return row
 
         halves = torch.empty(2, sum(x.numel() for x in inputs + results) // 2, device=self.device)
-        calls = [("Scull", call), ("copy", functools.partial(halves[0].copy_, halves[1]))]
-        calls += [
-            (peer, functools.partial(f, *inputs)) for peer, f in self.list_peers(case, inputs)
-        ]
+        calls: list[tuple[str, Callable[[], Any]]] = [("Scull", call)]
+        calls += [("copy", functools.partial(halves[0].copy_, halves[1]))]
+        for peer, function in self.list_peers(case, inputs):
+            if not measure_error(case, as_tuple(function(*inputs)), exact) <= PEER_TOLERANCE:
+                sys.exit(f"error: {peer}'s results for {name} are wrong")
+            calls.append((peer, functools.partial(function, *inputs)))
         rounds = [[self.time(each) for _, each in calls] for _ in range(1 + ROUNDS)][1:]
         for (system, _), times in zip(calls, zip(*rounds, strict=True), strict=True):
             row[system] = min(row.get(system, math.inf), statistics.median(times))

@@ -92,7 +92,8 @@ def format_costs(rows: Sequence[Row]) -> Iterator[str]:
         [row.name, *(format_number(100 * row.extra_memory.get(s, math.nan)) for s in systems)]
         for row in large
     )
-    yield format_table(["peak memory beyond arguments and results (%)", *systems], memory)
+    if large:
+        yield format_table(["peak memory beyond arguments and results (%)", *systems], memory)
     errors = (
         [
             row.key,

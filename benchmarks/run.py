@@ -1,4 +1,12 @@
-"""Races Scull against its peers. docs/performance.md has the method."""
+"""Races Scull against its peers. docs/performance.md has the method.
+
+  race      the workloads at three sizes, with compile time, memory and error
+  sweep     odd shapes and types, in search of cliffs
+  scaling   two threads against one, and ten times the elements
+  models    training steps through torch.compile
+
+With all peers a race takes about ten minutes. A row's lead is its best peer's time over Scull's.
+"""
 
 import argparse
 import contextlib
@@ -25,6 +33,12 @@ from worker import KEEP_MEMORY, Failure, Worker
 from workloads import Case
 
 
+def list_workloads() -> Iterator[Case]:
+    for size, matrix in workloads.SIZES.items():
+        yield from workloads.list_cases(size, matrix)
+    yield workloads.TINY
+
+
 class Run:
     """Each suite is a method that yields the parts of its report."""
 
@@ -47,11 +61,6 @@ class Run:
             print(f"[{number}/{len(chosen)}] {case.group}: {case.name}", file=sys.stderr)
             yield case
 
-    def _list_workloads(self) -> Iterator[Case]:
-        for size, matrix in workloads.SIZES.items():
-            yield from workloads.list_cases(size, matrix)
-        yield workloads.TINY
-
     def _start(self, make: Any) -> contextlib.closing[Worker]:
         return contextlib.closing(Worker(make, self.environment))
 
@@ -68,7 +77,7 @@ class Run:
         return rows
 
     def race(self) -> Iterator[str]:
-        rows = self._race(self._list_workloads(), in_depth=True)
+        rows = self._race(list_workloads(), in_depth=True)
         yield from report.format_times(rows)
         yield from report.format_costs(rows)
         yield report.format_verdicts(report.judge_race(rows))
@@ -85,7 +94,7 @@ class Run:
                 case.name: scaling.measure_growth([one, other], (pairs[case], case), rounds)
                 for case in self._select(pairs)
             }
-            cases = self._select(self._list_workloads())
+            cases = self._select(list_workloads())
             speedups = [scaling.measure_speedup(one, case, rounds) for case in cases]
         self.data.update(growth=growth, speedups=list(map(dataclasses.asdict, speedups)))
         yield report.format_table(
@@ -125,19 +134,40 @@ class Run:
         yield report.format_verdicts(verdict for t in trainings for verdict in models.judge(t))
 
 
+def parse_pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def list_names(suite: str) -> list[str]:
+    """What --only chooses from."""
+    if suite == "models":
+        return list(models.MODELS)
+    cases = list(sweep.list_cases() if suite == "sweep" else list_workloads())
+    if suite == "scaling":
+        cases += [grown for _, grown in scaling.list_grown_cases()]
+    return [f"{case.group} {case.name}" for case in cases]
+
+
 def parse_options(words: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="scripts/benchmark",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     suites, peers = ["race", "sweep", "scaling", "models"], list(SYSTEMS)[1:]
     parser.add_argument("suite", nargs="?", choices=suites, default="race")
     parser.add_argument(
         "--only",
-        type=re.compile,
+        type=parse_pattern,
         default="",
         metavar="REGEX",
         help="the rows to run, as in 'large.*norm'",
     )
-    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers, help="by default all")
+    parser.add_argument("--rounds", type=int, default=5, help="how often each is timed in turn")
     parser.add_argument("--default-allocator", action="store_true", help="leave malloc as it is")
     parser.add_argument(
         "--cache",
@@ -155,6 +185,9 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
     options = parser.parse_args(words)
     if options.rounds < 1:
         parser.error("there must be at least one round")
+    names = list_names(options.suite)
+    if not any(map(options.only.search, names)):
+        parser.error("\n  ".join(["--only matches none of these rows:", *names]))
     return options
 
 
@@ -172,6 +205,8 @@ def main() -> None:
             (options.output / f"{options.suite}.json").write_text(json.dumps(run.data, indent=1))
     versions = (f"{name} {version}" for name, version in run.data.get("versions", {}).items())
     text = f"{', '.join([run.data['machine'], *versions])}\n\n{text}"
+    if options.only.pattern or len(options.peers) < len(SYSTEMS) - 1:
+        text += "\nThis run had only some of the rows or peers, and the verdicts are of those.\n"
     (options.output / f"{options.suite}.md").write_text(text)
     print(text, f"Written to {options.output / options.suite}.*", sep="\n")
 

@@ -63,7 +63,8 @@ def list_grown_cases() -> Iterator[tuple[Case, Case]]:
 def measure_growth(workers: list[Worker], cases: tuple[Case, Case], rounds: int) -> float:
     for worker, case in zip(workers, cases, strict=True):
         worker.ask("prepare", case)
-    return statistics.median(workers[1].ask("time") / workers[0].ask("time") for _ in range(rounds))
+    ratios: list[float] = [workers[1].ask("time") / workers[0].ask("time") for _ in range(rounds)]
+    return statistics.median(ratios)
 
 
 def judge(speedups: list[Speedup], growth: dict[str, float]) -> Iterator[Verdict]:

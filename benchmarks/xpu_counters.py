@@ -2,9 +2,19 @@
 
 import argparse
 import json
+import re
 import subprocess
+from pathlib import Path
 
-from memory import HERE, make_command
+HERE = Path(__file__).resolve().parent
+
+
+def make_command(tool: str, graph: Path, rows: int, columns: int) -> list[str]:
+    text = graph.read_text()
+    (signature,) = re.findall(r"@main\((.*?)\)", text)
+    shapes = {"matrix": f"{rows}x{columns}", "row": f"{columns}"}
+    inputs = [f"--input={shapes[kind]}xf32=0.5" for kind in re.findall(r"!(\w+)", signature)]
+    return [tool, str(graph), *re.findall(r"^// Flags: (.*)", text, re.MULTILINE), *inputs]
 
 
 def main() -> None:

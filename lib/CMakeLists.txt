@@ -95,6 +95,7 @@ scull_library(ScullGPU
   Target/GPU/Block.cpp
   Target/GPU/ChildProcess.cpp
   Target/GPU/Distribute.cpp
+  Target/GPU/NarrowIndices.cpp
   Target/GPU/Outline.cpp
   Target/GPU/Serialize.cpp
   Target/GPU/Target.cpp

@@ -9,6 +9,7 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
   native/CompiledLibrary.cpp
   native/Dispatcher.cpp
+  native/GpuCall.cpp
   native/Host.cpp
   native/Module.cpp
   native/Signature.cpp)

@@ -20,7 +20,9 @@ def _read_flags(text: str, build: Path) -> list[str]:
 def run_example(test: Path, flag: str, build: Path) -> tuple[str, str]:
     """The function is the first of the test, or the one after `MARK`."""
     text = test.read_text()
-    name = re.findall(r"^(?:func.func|xpu.kernel) @([\w.]+)", text.split(MARK)[-1], re.MULTILINE)[0]
+    name = re.findall(
+        r"^(?:func.func|xpu.kernel|gpu.module) @([\w.]+)", text.split(MARK)[-1], re.MULTILINE
+    )[0]
     source = next(part for part in text.split("// -----") if f"@{name}" in part)
     flags = _read_flags(text, build)
     place = [word.partition("=")[0] for word in flags].index(f"--{flag}")

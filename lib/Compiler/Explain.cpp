@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "scull/Compiler/StageRunner.h"
+#include "scull/Dialect/Plan/IR/Stage.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
@@ -68,12 +69,33 @@ static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
       addPartials(kernel, partials * getBytes(operand.value));
 }
 
+/// Counts what the stages move when each is a sweep of its own.
+static void countUnfused(Explanation::Kernel &kernel, SweepOp sweep) {
+  kernel.isUnfused = true;
+  kernel.bytesRead = kernel.bytesWritten = 0;
+  ArrayRef<int64_t> domain = sweep.getStaticDomain();
+  for (auto stage : sweep.getOps<linalg::GenericOp>()) {
+    for (OpOperand &operand : stage->getOpOperands()) {
+      if (stage.isDpsInput(&operand) &&
+          stage.getMatchingBlockArgument(&operand).use_empty())
+        continue;
+      int64_t bytes = getElementBytes(operand.get().getType());
+      for (auto [loop, dim] : llvm::enumerate(getStageDims(stage)))
+        if (stage.getMatchingIndexingMap(&operand).isFunctionOfDim(loop))
+          bytes *= domain[dim];
+      (stage.isDpsInput(&operand) ? kernel.bytesRead : kernel.bytesWritten) +=
+          bytes;
+    }
+  }
+}
+
 template <typename Summary>
-static void addTasks(Explanation::Kernel &kernel,
+static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
                      std::optional<Summary> summary) {
-  kernel.isUnfused = !summary;
-  kernel.tasks = summary ? summary->tiles : 0;
-  addPartials(kernel, summary ? summary->partialBytes : 0);
+  if (!summary)
+    return countUnfused(kernel, sweep);
+  kernel.tasks = summary->tiles;
+  addPartials(kernel, summary->partialBytes);
 }
 
 /// The bytes of the arguments that are read, and of the results.
@@ -147,9 +169,9 @@ FailureOr<Explanation> Explanation::create(Program program, Backend backend,
   for (auto [kernel, sweep] :
        llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
     if (device)
-      addTasks(kernel, xpu::TilingSummary::of(sweep, *device));
+      addTasks(kernel, sweep, xpu::TilingSummary::of(sweep, *device));
     else if (backend == Backend::GPU)
-      addTasks(kernel, simt::TilingSummary::of(sweep));
+      addTasks(kernel, sweep, simt::TilingSummary::of(sweep));
     else
       addTasks(kernel, sweep, cpu::Target::getHost());
     explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
@@ -171,8 +193,7 @@ void Explanation::print(raw_ostream &out) const {
     if (!kernel.wholeDims.empty())
       out << ", whole along " << formatShape(kernel.wholeDims);
     if (kernel.isUnfused)
-      out << ", too large for the device: each stage is a sweep of its own, "
-             "which moves more\n";
+      out << ", too large for the device: each stage is a sweep of its own\n";
     else
       out << ", in " << countOf(kernel.tasks, "task") << '\n';
     for (const std::string &source : kernel.sources)

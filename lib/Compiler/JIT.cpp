@@ -158,7 +158,7 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
                      state->types.data(),
                      state->types.data() + state->arguments.size()};
   if (auto code =
-          llvm::expectedToOptional(state->jit->lookup(cpu::kDeviceCodeSymbol)))
+          llvm::expectedToOptional(state->jit->lookup(rt::kDeviceCodeSymbol)))
     state->function.device = code->toPtr<ScullDeviceCode *>();
   return CompiledFunction(std::move(state));
 }

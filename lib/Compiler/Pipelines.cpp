@@ -3,7 +3,6 @@
 #include "scull/Compiler/Pipelines.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -183,10 +182,12 @@ static void addXPUFencesStage(OpPassManager &passes, const PipelineOptions &) {
 
 static void addGPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
   // A slice lives in the registers of one block, and the tile pass splits what
-  // is still too large.
+  // is still too large. A block gets through one as fast as another kernel
+  // could be launched, so there need not be many.
   addPlanner(passes, {.sliceBudget = 320 << 10,
-                      .minSlices = 32,
+                      .minSlices = 1,
                       .minRun = 128,
+                      .maxWhole = simt::kMaxThreads * simt::kMostElements,
                       .guardSizes = false});
 }
 
@@ -212,10 +213,8 @@ static void addGPUThreadsStage(OpPassManager &passes,
 static void addGPUKernelsStage(OpPassManager &passes, const PipelineOptions &) {
   passes.addPass(createScullGPUOutlinePass());
   onFunctions(passes).addPass(createScullPlanMemoryPass());
-  OpPassManager &kernels =
-      passes.nest<gpu::GPUModuleOp>().nest<gpu::GPUFuncOp>();
-  kernels.addPass(
-      arith::createArithIntRangeNarrowing({.bitwidthsSupported = {32}}));
+  OpPassManager &kernels = passes.nest<gpu::GPUModuleOp>();
+  kernels.addPass(createScullGPUNarrowIndicesPass());
   kernels.addPass(createCSEPass());
 }
 

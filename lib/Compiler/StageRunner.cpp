@@ -2,6 +2,7 @@
 
 #include "scull/Compiler/StageRunner.h"
 
+#include "mlir/Pass/PassInstrumentation.h"
 #include "scull/Compiler/Plugins.h"
 #include "scull/Support/OutputFile.h"
 #include "scull/Support/Text.h"
@@ -16,13 +17,14 @@ StageRunner::StageRunner(ModuleOp module, Backend backend,
                          PipelineOptions options)
     : module(module), backend(backend), options(std::move(options)),
       folder(std::getenv("SCULL_DUMP_DIR")) {
-  // Until it has been read, a program is its own reproducer. A handler of
-  // actions skips passes, which scull-opt would run.
-  if (this->options.isExtended && !module.getContext()->hasActionHandler())
+  // Until it has been read, a program without plugins is its own reproducer. A
+  // handler of actions skips passes, which scull-opt would run.
+  if ((this->options.isExtended || !getLoadedPlugins().empty()) &&
+      !module.getContext()->hasActionHandler())
     original = module.clone();
 }
 
-std::string StageRunner::writeReproducer() {
+std::string StageRunner::writeReproducer(StringRef pass) {
   llvm::SmallString<128> path;
   if (!folder.empty() && !llvm::sys::fs::create_directories(folder))
     (folder + "/reproducer.mlir").toVector(path);
@@ -35,8 +37,8 @@ std::string StageRunner::writeReproducer() {
                  /*disableThreads=*/true, /*verifyPasses=*/true);
   std::string text;
   llvm::raw_string_ostream out(text);
-  out << "the " << getStages(backend)[done].name
-      << " stage failed. To replay it: scull-opt --run-reproducer ";
+  out << "the " << getStages(backend)[done].name << " stage failed in " << pass
+      << ". To replay it: scull-opt --run-reproducer ";
   llvm::sys::printArg(out, path, /*Quote=*/false);
   for (const std::string &plugin : getLoadedPlugins()) {
     out << " --plugin=";
@@ -45,6 +47,14 @@ std::string StageRunner::writeReproducer() {
   return text;
 }
 
+namespace {
+struct PassTracker : PassInstrumentation {
+  explicit PassTracker(std::atomic<Pass *> &last) : last(last) {}
+  void runBeforePass(Pass *pass, Operation *) override { last = pass; }
+  std::atomic<Pass *> &last;
+};
+} // namespace
+
 LogicalResult StageRunner::run(const Stage &stage) {
   PassManager passes(module.getContext());
   // Scull's own passes are verified by its tests, but those of others may not
@@ -52,11 +62,20 @@ LogicalResult StageRunner::run(const Stage &stage) {
   passes.enableVerifier(!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty() ||
                         hasExtensions() || !getLoadedPlugins().empty());
   addStage(passes, backend, stage, options);
-  CrashNote note([&] { return original ? writeReproducer() : ""; });
+  std::atomic<Pass *> last = nullptr;
+  passes.addInstrumentation(std::make_unique<PassTracker>(last));
+  auto describeFailure = [&]() -> std::string {
+    Pass *pass = last;
+    if (!original || !pass)
+      return "";
+    return writeReproducer(pass->getArgument().empty() ? pass->getName()
+                                                       : pass->getArgument());
+  };
+  CrashNote note(describeFailure);
   if (succeeded(passes.run(module)))
     return success();
-  if (original)
-    emitRemark(UnknownLoc::get(module.getContext()), writeReproducer());
+  if (std::string text = describeFailure(); !text.empty())
+    emitRemark(UnknownLoc::get(module.getContext()), text);
   return failure();
 }
 

@@ -181,10 +181,8 @@ LogicalResult Trace::applyRule(Operation *marker, Pullback &pullback) {
             "a function with its own gradient closes over a value "
             "that is being differentiated: pass it as an argument");
   Values cotangents;
-  for (Value output : marker->getResults()) {
-    Expr cotangent = pullback.of(output);
-    cotangents.push_back(cotangent.isNull() ? zerosLike(b(output)) : cotangent);
-  }
+  for (Value output : marker->getResults())
+    cotangents.push_back(pullback.of(output));
   for (auto [input, cotangent] : llvm::zip_equal(inputs, rule(cotangents)))
     pullback.add(input, b(cotangent));
   return success();

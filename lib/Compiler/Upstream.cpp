@@ -23,7 +23,6 @@ void scull::registerUpstream(DialectRegistry &registry) {
   registerLinalgPasses();
   transform::registerTransformPasses();
   arith::registerArithExpandOpsPass();
-  arith::registerArithIntRangeNarrowing();
   bufferization::registerOneShotBufferizePass();
   memref::registerExpandStridedMetadataPass();
   memref::registerFoldMemRefAliasOpsPass();

@@ -35,6 +35,7 @@ struct ScullFrame {
   /// A result is described in `shapes`, or is written to the caller's memory,
   /// or else is allocated in `results`.
   DLTensor *shapes = nullptr;
+  DLDevice shapesDevice = {kDLCPU, 0};
   const DLTensor *given = nullptr, *const *destinations = nullptr;
   DLManagedTensor **results = nullptr;
 
@@ -50,9 +51,11 @@ struct ScullFrame {
 static ScullStatus checkType(const ScullFunction &function, const char *role,
                              int64_t index, const DLTensor &given,
                              const ScullTensorType &wanted) {
+  // Pinned memory is the host's too.
   if (given.device.device_type != kDLCPU &&
+      given.device.device_type != kDLCUDAHost &&
       !(isOnGpu(given) && function.device &&
-        function.device->getDriver()->takesTensors()))
+        function.device->getDriver()->getType() == kDLCUDA))
     return fail(SCULL_INVALID_ARGUMENT, "%s %ld is not on the CPU", role,
                 index);
   if (given.ndim < 0 || given.ndim > kMaxDescribedRank ||
@@ -98,14 +101,13 @@ static ScullStatus checkDestination(const ScullFunction &function,
 }
 
 static ScullStatus describeResult(int64_t index, const ScullTensorType &type,
-                                  DLTensor &result) {
+                                  DLDevice device, DLTensor &result) {
   if (type.rank > 0 && (result.ndim < type.rank || !result.shape))
     return fail(SCULL_INVALID_ARGUMENT,
                 "result %ld has rank %d: point its shape at room for so many "
                 "sizes, and set its ndim",
                 index, type.rank);
   std::copy_n(type.shape, type.rank, result.shape);
-  DLDevice device = isOnGpu(result) ? result.device : DLDevice{kDLCPU, 0};
   result = {result.data, device, type.rank, type.dtype, result.shape};
   return SCULL_OK;
 }
@@ -138,7 +140,8 @@ void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape) {
   frame->attempt([&] {
     ScullTensorType type = frame->function.results[index];
     type.shape = shape;
-    return frame->shapes ? describeResult(index, type, frame->shapes[index])
+    return frame->shapes ? describeResult(index, type, frame->shapesDevice,
+                                          frame->shapes[index])
                          : placeResult(*frame, index, type, &data);
   });
   return data;
@@ -292,6 +295,9 @@ ScullStatus scullGetResultShapes(const ScullFunction *function,
     return status;
   ScullFrame frame = {
       .function = *function, .isReal = false, .shapes = results};
+  for (const DLTensor &argument : std::span(arguments, numArguments))
+    if (isOnGpu(argument))
+      frame.shapesDevice = argument.device;
   return enter(frame, arguments);
 }
 
@@ -309,7 +315,8 @@ ScullStatus scullCallInto(const ScullFunction *function,
   if (results)
     std::fill_n(results, numResults, nullptr);
   if (ScullStatus status =
-          checkCall(*function, arguments, numArguments, results, numResults))
+          checkCall(*function, arguments, numArguments,
+                    static_cast<const void *>(results), numResults))
     return status;
   ScullFrame frame = {
       .function = *function, .destinations = destinations, .results = results};

@@ -11,6 +11,7 @@
 #include "System.h"
 #include "scull/Runtime/Compiled.h"
 
+#include <bit>
 #include <cstring>
 #include <mutex>
 
@@ -50,6 +51,9 @@ struct Api {
   int (*launch)(void *, unsigned, unsigned, unsigned, unsigned, unsigned,
                 unsigned, unsigned, void *, void **, void **);
   int (*finish)(void *);
+  int (*finishContext)();
+  int (*isCapturing)(void *, int *);
+  int (*getHostFlags)(unsigned *, const void *);
 };
 
 class Cuda final : public Driver {
@@ -68,7 +72,7 @@ public:
     void *context = nullptr;
     api.popContext(&context);
   }
-  bool takesTensors() const override { return true; }
+  DLDeviceType getType() const override { return kDLCUDA; }
 
   ScullStatus allocate(Queue queue, int64_t bytes, void **memory) override {
     void *pool = devices[queue.device].pool;
@@ -89,23 +93,21 @@ public:
   void trim() override {
     std::scoped_lock lock(mutex);
     for (const Device &device : devices)
-      if (device.pool)
+      if (device.pool && !api.pushContext(device.context)) {
+        // Memory whose release is still queued counts as used.
+        api.finishContext();
         api.trimPool(device.pool, 0);
+        leave();
+      }
   }
   ScullStatus copy(Queue queue, Direction direction, void *to, const void *from,
-                   int64_t bytes) override {
-    return check(
-        api.copy[static_cast<size_t>(direction)](to, from, bytes, queue.stream),
-        "a copy");
-  }
+                   int64_t bytes) override;
 
   ScullStatus load(const char *image, int64_t, void **module) override {
     std::array<char, 512> log = {};
     std::array options = {5, 6}; // The log of errors, and its size.
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): this is how the size is
-    // passed.
     std::array<void *, 2> values = {log.data(),
-                                    reinterpret_cast<void *>(log.size() - 1)};
+                                    std::bit_cast<void *>(log.size() - 1)};
     int code =
         api.load(module, image, options.size(), options.data(), values.data());
     return check(code, "loading the kernels", log.data());
@@ -166,6 +168,23 @@ ScullStatus Cuda::check(int code, const char *work, const char *detail) const {
               *detail ? "\n" : "", detail);
 }
 
+ScullStatus Cuda::copy(Queue queue, Direction direction, void *to,
+                       const void *from, int64_t bytes) {
+  if (int isCapturing = 0; direction != Direction::OnDevice &&
+                           !api.isCapturing(queue.stream, &isCapturing) &&
+                           isCapturing)
+    return fail(SCULL_INVALID_ARGUMENT,
+                "a CUDA graph cannot capture a call that reads numbers, "
+                "constant tensors or arguments from the CPU");
+  int code =
+      api.copy[static_cast<size_t>(direction)](to, from, bytes, queue.stream);
+  // By now the driver has read other memory, but not pinned memory.
+  if (unsigned flags = 0; !code && direction == Direction::ToDevice &&
+                          !api.getHostFlags(&flags, from))
+    code = api.finish(queue.stream);
+  return check(code, "a copy");
+}
+
 ScullStatus Cuda::openDriver() {
   void *library = dlopen("libcuda.so.1", RTLD_NOW);
   if (!library)
@@ -191,6 +210,9 @@ ScullStatus Cuda::openDriver() {
   bind(api.findKernel, "cuModuleGetFunction");
   bind(api.launch, "cuLaunchKernel");
   bind(api.finish, "cuStreamSynchronize");
+  bind(api.finishContext, "cuCtxSynchronize");
+  bind(api.isCapturing, "cuStreamIsCapturing");
+  bind(api.getHostFlags, "cuMemHostGetFlags");
   if (bind.missing)
     return fail(SCULL_NO_DEVICE,
                 "the CUDA driver lacks %s: it must be 11.2 or later",

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <utility>
 
+#include <unistd.h>
+
 using namespace scull::runtime;
 using Direction = Driver::Direction;
 
@@ -31,16 +33,27 @@ static Driver *drivers = nullptr;
 void scullSetStream(void *stream) { currentStream = stream; }
 void *scull::runtime::getStream() { return currentStream; }
 
+/// A driver's threads do not survive `fork`, and a child would wait for them.
+static ScullStatus enter(Driver &driver, Queue queue) {
+  if (int first = 0, own = getpid();
+      !driver.process.compare_exchange_strong(first, own) && first != own)
+    return fail(SCULL_DEVICE_ERROR,
+                "a forked child cannot use the GPU that its parent has used: "
+                "start a new process instead");
+  return driver.enter(queue);
+}
+
 void scull::runtime::trimDevices() {
   std::scoped_lock lock(mutex);
   for (Driver *driver = drivers; driver; driver = driver->next)
-    driver->trim();
+    if (driver->process == getpid())
+      driver->trim();
 }
 
 void scullReleaseDeviceCode(ScullDeviceCode *code) {
   Driver &driver = *code->getDriver();
   while (LoadedCode *loaded = code->loaded) {
-    if (driver.enter({loaded->device}) == SCULL_OK) {
+    if (enter(driver, {loaded->device}) == SCULL_OK) {
       driver.unload(loaded->module, loaded->getKernels(), code->numDispatches);
       driver.leave();
     }
@@ -66,7 +79,7 @@ ScullStatus DeviceCall::begin(const DLTensor *arguments, int32_t count) {
   // kernel.
   const char *setting = std::getenv("SCULL_SYNC");
   waitsForEach = !isResident || (setting && *setting);
-  if (ScullStatus status = driver.enter(queue))
+  if (ScullStatus status = enter(driver, queue))
     return status;
   hasEntered = true;
   std::scoped_lock lock(mutex);
@@ -173,7 +186,7 @@ ScullStatus DeviceCall::makeResult(const ScullTensorType &type,
   std::copy_n(type.shape, type.rank, shape);
   auto deleter = [](DLManagedTensor *self) {
     auto *own = static_cast<Storage *>(self->manager_ctx);
-    if (own->bytes && own->driver->enter(own->queue) == SCULL_OK) {
+    if (own->bytes && enter(*own->driver, own->queue) == SCULL_OK) {
       own->driver->release(own->queue, self->dl_tensor.data, own->bytes);
       own->driver->leave();
     }
@@ -189,24 +202,40 @@ ScullStatus DeviceCall::makeResult(const ScullTensorType &type,
   return SCULL_OK;
 }
 
+static LoadedCode *findLoaded(const ScullDeviceCode &code, int32_t device) {
+  LoadedCode *loaded = code.loaded;
+  while (loaded && loaded->device != device)
+    loaded = loaded->next;
+  return loaded;
+}
+
+ScullStatus DeviceCall::load() {
+  if (std::scoped_lock lock(mutex); findLoaded(code, queue.device))
+    return SCULL_OK;
+  // The driver compiles now, which must not hold up other threads' calls.
+  void *module = nullptr;
+  if (ScullStatus status = driver.load(code.image, code.imageBytes, &module))
+    return status;
+  std::scoped_lock lock(mutex);
+  bool isKnown = findLoaded(code, queue.device);
+  void *memory = isKnown
+                     ? nullptr
+                     : std::calloc(1, sizeof(LoadedCode) +
+                                          code.numDispatches * sizeof(void *));
+  if (!memory) {
+    driver.unload(module, nullptr, 0);
+    return isKnown ? SCULL_OK : fail(SCULL_OUT_OF_MEMORY, "out of memory");
+  }
+  code.loaded = new (memory) LoadedCode{queue.device, module, code.loaded};
+  return SCULL_OK;
+}
+
 ScullStatus DeviceCall::findKernel(int64_t number, const char *name,
                                    void **kernel) {
+  if (ScullStatus status = load())
+    return status;
   std::scoped_lock lock(mutex);
-  LoadedCode *loaded = code.loaded;
-  while (loaded && loaded->device != queue.device)
-    loaded = loaded->next;
-  if (!loaded) {
-    loaded = static_cast<LoadedCode *>(std::calloc(
-        1, sizeof(LoadedCode) + code.numDispatches * sizeof(void *)));
-    if (ScullStatus status =
-            loaded ? driver.load(code.image, code.imageBytes, &loaded->module)
-                   : fail(SCULL_OUT_OF_MEMORY, "out of memory")) {
-      std::free(loaded);
-      return status;
-    }
-    loaded->device = queue.device;
-    loaded->next = std::exchange(code.loaded, loaded);
-  }
+  LoadedCode *loaded = findLoaded(code, queue.device);
   void *&known = loaded->getKernels()[number];
   ScullStatus status =
       known ? SCULL_OK : driver.findKernel(loaded->module, name, &known);

@@ -52,6 +52,7 @@ private:
     Driver::Direction direction;
     Temporary *next;
   };
+  ScullStatus load();
   ScullStatus findKernel(int64_t number, const char *name, void **kernel);
 
   ScullDeviceCode &code;

@@ -5,6 +5,7 @@
 
 #include "Status.h"
 
+#include <atomic>
 #include <cstdint>
 
 #include <dlfcn.h>
@@ -35,8 +36,7 @@ public:
   /// Opens the API and the device when they are first needed.
   virtual ScullStatus enter(Queue queue) = 0;
   virtual void leave() = 0;
-  /// Whether the caller's tensors may be on its devices.
-  virtual bool takesTensors() const = 0;
+  virtual DLDeviceType getType() const = 0;
 
   virtual ScullStatus allocate(Queue queue, int64_t bytes, void **memory) = 0;
   /// Work that is already queued may still use the memory.
@@ -57,6 +57,8 @@ public:
   /// Links the drivers that have been used.
   Driver *next = nullptr;
   bool isListed = false;
+  /// The process that first used it, or 0.
+  std::atomic<int> process = 0;
 
 protected:
   ~Driver() = default;

@@ -69,7 +69,7 @@ public:
     if (!items || count <= kInline)
       return;
     std::destroy_n(items, count);
-    std::free(items);
+    std::free(static_cast<void *>(items));
   }
 
   T *data() const { return items; }

@@ -54,7 +54,7 @@ public:
     return commands ? SCULL_OK : open();
   }
   void leave() override {}
-  bool takesTensors() const override { return false; }
+  DLDeviceType getType() const override { return kDLOpenCL; }
 
   ScullStatus allocate(Queue, int64_t bytes, void **memory) override;
   void release(Queue, void *memory, int64_t bytes) override;
@@ -203,12 +203,15 @@ ScullStatus OpenCL::chooseDevice() {
       SCULL_NO_DEVICE,
       "no OpenCL device%s has SPIR-V and shared virtual memory: there %s%s",
       wanted ? " that SCULL_OPENCL_DEVICE names" : "",
-      *seen.get() ? "are only " : "are none", seen.get());
+      *seen.get() ? "are only "
+                  : "are none, so install a vendor's driver or PoCL",
+      seen.get());
 }
 
 ScullStatus OpenCL::open() {
-  ScullStatus status = bindLoader();
-  if (status || (status = chooseDevice()))
+  if (ScullStatus status = bindLoader())
+    return status;
+  if (ScullStatus status = chooseDevice())
     return status;
   int code = 0;
   if (!context)
@@ -241,7 +244,8 @@ ScullStatus OpenCL::allocate(Queue, int64_t bytes, void **memory) {
     }
   }
   constexpr uint64_t kReadWrite = 1;
-  if (!(*memory = api.allocate(context, kReadWrite, bytes, 0))) {
+  *memory = api.allocate(context, kReadWrite, bytes, 0);
+  if (!*memory) {
     shrinkPool(0, 0);
     *memory = api.allocate(context, kReadWrite, bytes, 0);
   }

@@ -7,6 +7,7 @@
 #include "scull/Runtime/Standalone.h"
 
 #include "Call.h"
+#include "Device.h"
 #include "Status.h"
 #include "Tensor.h"
 
@@ -136,11 +137,23 @@ const ScullLibrary *scullExport_library() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     const ScullFunction &function = scullProgram.function;
-    library = {SCULL_ABI_VERSION,   scullProgram.name,  function.numArguments,
-               function.numResults, function.arguments, function.results,
-               scullExport_shapes,  scullExport_run,    scullExport_call,
-               scullExport_error,   scullSetNumThreads, scullSetStream,
-               scullLendThreads,    scullTrimMemory};
+    library = {.abiVersion = SCULL_ABI_VERSION,
+               .name = scullProgram.name,
+               .numArguments = function.numArguments,
+               .numResults = function.numResults,
+               .arguments = function.arguments,
+               .results = function.results,
+               .device = function.device
+                             ? function.device->getDriver()->getType()
+                             : kDLCPU,
+               .shapes = scullExport_shapes,
+               .run = scullExport_run,
+               .call = scullExport_call,
+               .error = scullExport_error,
+               .setThreads = scullSetNumThreads,
+               .setStream = scullSetStream,
+               .lendThreads = scullLendThreads,
+               .trimMemory = scullTrimMemory};
   });
   return &library;
 }

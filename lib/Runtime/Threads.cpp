@@ -178,7 +178,7 @@ static void runOnThreads(int32_t threads, int64_t cycles, void (*work)(void *),
   work(context);
 }
 
-ScullStatus scullShareThreads(const ScullLibrary *library) {
+ScullStatus scullShareSettings(const ScullLibrary *library) {
   int32_t threads = 0;
   if (ScullStatus status = scullGetNumThreads(&threads))
     return status;

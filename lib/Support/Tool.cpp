@@ -27,12 +27,14 @@ extern "C" const char *__asan_default_options() {
 
 static StringRef toolName;
 
-static thread_local std::function<std::string()> *crashNote = nullptr;
+/// The innermost last.
+static thread_local SmallVector<std::function<std::string()>> crashNotes;
 
-scull::CrashNote::CrashNote(std::function<std::string()> write)
-    : write(std::move(write)), outer(std::exchange(crashNote, &this->write)) {}
+scull::CrashNote::CrashNote(std::function<std::string()> write) {
+  crashNotes.push_back(std::move(write));
+}
 
-scull::CrashNote::~CrashNote() { crashNote = outer; }
+scull::CrashNote::~CrashNote() { crashNotes.pop_back(); }
 
 static void printLine(StringRef kind, StringRef text, StringRef detail = "") {
   for (StringRef part : {toolName, kind, text, detail, StringRef("\n")})
@@ -40,7 +42,7 @@ static void printLine(StringRef kind, StringRef text, StringRef detail = "") {
       break;
 }
 
-/// It runs in signal handlers, so only the note may allocate, once all else is
+/// It runs in signal handlers, so only the notes may allocate, once all else is
 /// done. Should that crash or hang, this is entered again.
 [[noreturn]] static void die(StringRef reason, StringRef detail = "") {
   static std::atomic_flag isDying;
@@ -50,8 +52,9 @@ static void printLine(StringRef kind, StringRef text, StringRef detail = "") {
   llvm::sys::RunInterruptHandlers();
   std::signal(SIGALRM, [](int) { _exit(1); });
   alarm(10);
-  if (std::string note = crashNote ? (*crashNote)() : ""; !note.empty())
-    printLine(": note: ", note);
+  for (const auto &write : llvm::reverse(crashNotes))
+    if (std::string note = write(); !note.empty())
+      printLine(": note: ", note);
   _exit(1);
 }
 

@@ -173,21 +173,26 @@ void Array::readNumPy(nb::handle object) {
   setLayout(strides);
 }
 
+/// Null for a type that Scull lacks.
+static const ElementInfo *findInfo(DLDataType type) {
+  for (const ElementInfo &info : getElementInfos())
+    if (info.dlpack.code == type.code && info.dlpack.bits == type.bits &&
+        type.lanes == 1)
+      return &info;
+  return nullptr;
+}
+
 bool Array::readDLTensor(const DLTensor &tensor) {
-  // Pinned memory, which is type 3, is the host's too.
+  // Pinned memory is the host's too.
   if (tensor.device.device_type == kDLCUDA && library->exchange &&
       library->exchange->getStream)
     device = tensor.device;
   else if (tensor.device.device_type != kDLCPU &&
-           tensor.device.device_type != 3)
+           tensor.device.device_type != kDLCUDAHost)
     throw nb::value_error("an array is neither on the CPU nor a CUDA tensor of "
                           "PyTorch: copy it first");
-  const ElementInfo *info =
-      llvm::find_if(getElementInfos(), [&](const ElementInfo &each) {
-        return each.dlpack.code == tensor.dtype.code &&
-               each.dlpack.bits == tensor.dtype.bits && tensor.dtype.lanes == 1;
-      });
-  if (info == getElementInfos().end())
+  const ElementInfo *info = findInfo(tensor.dtype);
+  if (!info)
     return false;
   element = info->type;
   shape.assign(tensor.shape, tensor.shape + tensor.ndim);
@@ -362,6 +367,18 @@ nb::object python::makeArray(const Library *library, DLManagedTensor *tensor,
   if (library->exchange->import(&result.release()->versioned, &array))
     throw nb::python_error();
   return nb::steal(array);
+}
+
+nb::object python::allocateArray(const Library *library, DLTensor &tensor,
+                                 llvm::ArrayRef<int64_t> order) {
+  nb::object object = library->description.attr("allocate")(
+      llvm::ArrayRef(tensor.shape, tensor.ndim).vec(), order.vec(),
+      findInfo(tensor.dtype)->name.data(), tensor.device.device_id);
+  Array array;
+  if (!array.read(object))
+    throw nb::type_error("the library has allocated no array");
+  tensor.data = array.data;
+  return object;
 }
 
 void python::noteWrite(const Library *library, nb::handle array) {

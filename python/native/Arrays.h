@@ -57,6 +57,11 @@ private:
 nb::object makeArray(const Library *library, DLManagedTensor *tensor,
                      ElementType element, llvm::ArrayRef<int64_t> order);
 
+/// Has `library` allocate the memory of `tensor`, whose dimensions are those of
+/// the array in `order`.
+nb::object allocateArray(const Library *library, DLTensor &tensor,
+                         llvm::ArrayRef<int64_t> order);
+
 /// Tells the library of `array` that its elements have been overwritten.
 void noteWrite(const Library *library, nb::handle array);
 

@@ -3,6 +3,7 @@
 #include "CompiledLibrary.h"
 
 #include "Dispatcher.h"
+#include "GpuCall.h"
 #include "scull/Compiler/LoadedLibrary.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -11,6 +12,39 @@
 
 using namespace mlir::scull;
 using namespace mlir::scull::python;
+
+/// On a GPU a library takes only row-major order.
+static bool read(Array &array, nb::handle object) {
+  if (!array.read(object))
+    return false;
+  if (!array.isOnGpu() ||
+      (array.order.empty() && array.storedShape == array.shape))
+    return true;
+  array = {};
+  return array.read(array.owner = object.attr("contiguous")());
+}
+
+static void run(llvm::function_ref<llvm::Error()> work) {
+  llvm::Error error = [&] {
+    nb::gil_scoped_release released;
+    return work();
+  }();
+  if (error)
+    raise(error.isA<OutOfMemory>() ? "OutOfMemoryError" : "ShapeError",
+          std::move(error));
+}
+
+static nb::tuple callOnGpu(const LoadedLibrary &code, const Array &argument,
+                           llvm::ArrayRef<DLTensor> arguments) {
+  GpuCall call(
+      argument, std::vector<std::vector<int64_t>>(code.getResults().size()),
+      [&](DLTensor *shapes) { return code.describe(arguments, shapes); });
+  run([&] { return code.run(arguments, call.destinations.data()); });
+  nb::list results;
+  for (const nb::object &result : call.results)
+    results.append(result);
+  return nb::tuple(results);
+}
 
 static nb::tuple call(const LoadedLibrary &code, const nb::args &objects) {
   llvm::ArrayRef<TensorSpec> wanted = code.getArguments();
@@ -24,7 +58,7 @@ static nb::tuple call(const LoadedLibrary &code, const nb::args &objects) {
   const Library *library = nullptr;
   for (auto [index, array, spec] : llvm::enumerate(arrays, wanted)) {
     nb::handle object = objects[index];
-    if (array.read(object))
+    if (read(array, object))
       arguments.push_back(array.getLogicalTensor());
     else if (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()))
       arguments.push_back(storeNumber(object, spec.element, &numbers[index]));
@@ -36,10 +70,11 @@ static nb::tuple call(const LoadedLibrary &code, const nb::args &objects) {
               "numbers, and cannot be traced or differentiated: load the "
               "program instead",
               index, Py_TYPE(object.ptr())->tp_name));
-    if (array.isOnGpu())
-      array.useStream();
-    library = library && !array.isOnGpu() ? library : array.library;
+    library = library ? library : array.library;
   }
+  if (auto found = llvm::find_if(arrays, std::mem_fn(&Array::isOnGpu));
+      found != arrays.end())
+    return callOnGpu(code, *found, arguments);
 
   std::vector<DLManagedTensor *> made(code.getResults().size());
   llvm::scope_exit freeRest([&] {
@@ -47,13 +82,7 @@ static nb::tuple call(const LoadedLibrary &code, const nb::args &objects) {
       if (tensor)
         tensor->deleter(tensor);
   });
-  llvm::Error error = [&] {
-    nb::gil_scoped_release released;
-    return code.call(arguments, made.data());
-  }();
-  if (error)
-    raise(error.isA<OutOfMemory>() ? "OutOfMemoryError" : "ShapeError",
-          std::move(error));
+  run([&] { return code.call(arguments, made.data()); });
   nb::list results;
   for (auto [tensor, spec] : llvm::zip_equal(made, code.getResults()))
     results.append(

@@ -2,6 +2,7 @@
 
 #include "Dispatcher.h"
 
+#include "GpuCall.h"
 #include "Signature.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -178,21 +179,27 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
             ? storeNumber(leaves[source.leaf].object, *source.element, &number)
             : leaves[source.leaf].array.getDLTensor());
 
+  llvm::SmallVector<nb::object, 4> results(orders.size());
+  llvm::SmallVector<const DLTensor *, 4> destinations(orders.size());
+  std::optional<GpuCall> onGpu;
   int64_t noElements = 0;
-  // The last argument of such code is there to say where the results go.
   if (const Leaf *leaf = llvm::find_if(
           leaves, [](const Leaf &each) { return each.array.isOnGpu(); });
       leaf != leaves.end()) {
-    leaf->array.useStream();
+    // The last argument of such code is there to say where the results go.
     arguments.push_back({.device = leaf->array.device,
                          .ndim = 1,
                          .dtype = getInfo(ElementType::I1).dlpack,
                          .shape = &noElements});
+    onGpu.emplace(leaf->array, orders, [&](DLTensor *shapes) {
+      return executable->describe(arguments, shapes);
+    });
+    llvm::copy(onGpu->results, results.begin());
+    llvm::copy(llvm::make_pointer_range(onGpu->destinations),
+               destinations.begin());
   }
 
-  llvm::SmallVector<nb::object, 4> results(orders.size());
   llvm::SmallVector<DLTensor, 0> donated;
-  llvm::SmallVector<const DLTensor *, 4> destinations(orders.size());
   donated.reserve(donations.size());
   for (auto [leaf, result] : donations) {
     if (leaves[leaf].array.library != library ||

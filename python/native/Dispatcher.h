@@ -16,6 +16,10 @@ struct Executable {
                             const DLTensor *const *destinations,
                             DLManagedTensor **results)>
       call;
+  /// As `scullGetResultShapes`. Only code for a GPU needs it.
+  std::function<llvm::Error(llvm::ArrayRef<DLTensor> arguments,
+                            DLTensor *results)>
+      describe;
   std::vector<ElementType> results;
   /// Each argument and a result that may overwrite it.
   std::vector<std::pair<size_t, size_t>> donations;

@@ -107,6 +107,13 @@ static Executable makeExecutable(const CompiledFunction &function) {
     return toError(scullCallInto(&code, arguments.data(), std::ssize(arguments),
                                  destinations, results, code.numResults));
   };
+  executable.describe = [function](ArrayRef<DLTensor> arguments,
+                                   DLTensor *results) -> llvm::Error {
+    const ScullFunction &code = function.getRuntimeFunction();
+    return toError(scullGetResultShapes(&code, arguments.data(),
+                                        std::ssize(arguments), results,
+                                        code.numResults));
+  };
   return executable;
 }
 

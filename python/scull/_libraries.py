@@ -36,6 +36,8 @@ class Library:
     gradient_flag: str | None = None
     recording_value: bool = True
     check_gradient: Callable[[Any], None] | None = None
+    # Makes an array on a GPU, as `_allocate` does.
+    allocate: Callable[[list[int], list[int], str, int], Any] | None = None
 
 
 # An array's element type and shape, its shape and the order of its dimensions in memory, and its
@@ -79,6 +81,14 @@ def _check_gradient(framework: Any, tensor: Any) -> None:
         )
 
 
+def _allocate(torch: Any, stored: list[int], order: list[int], element: str, gpu: int) -> Any:
+    """`stored` has the sizes of the dimensions in `order`, which is empty for row-major order."""
+    order = order or list(range(len(stored)))
+    shape = [stored[order.index(dim)] for dim in range(len(stored))]
+    dtype = getattr(torch, DType(element).name)
+    return torch.empty_permuted(shape, order, dtype=dtype, device=f"cuda:{gpu}")
+
+
 @functools.cache
 def _describe(name: str) -> Library:
     module = sys.modules[name]
@@ -93,6 +103,7 @@ def _describe(name: str) -> Library:
             keeps_order=True,
             gradient_flag="requires_grad",
             check_gradient=functools.partial(_check_gradient, module),
+            allocate=functools.partial(_allocate, module),
         )
     if name == "paddle":
         return Library(

@@ -2,7 +2,7 @@
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "scull/Compiler/Plugins.h"
-#include "scull/Dialect/Scull/IR/Expr.h"
+#include "scull/Dialect/Scull/IR/Pullback.h"
 
 #include <csignal>
 
@@ -34,11 +34,33 @@ struct AnyOp : Op<AnyOp, OpTrait::OneOperand, OpTrait::OneResult,
   }
 };
 
+/// Gives its operand twice. Its attribute `as` spoils its rule.
+struct TwiceOp
+    : Op<TwiceOp, OpTrait::OneOperand, OpTrait::NResults<2>::Impl,
+         DecomposableOpInterface::Trait, DifferentiableOpInterface::Trait> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(TwiceOp)
+  using Op::Op;
+  static StringRef getOperationName() { return "faulty.twice"; }
+  static ArrayRef<StringRef> getAttributeNames() { return {}; }
+
+  SmallVector<Value> decompose(ExprBuilder &) {
+    return {getOperand(), getOperand()};
+  }
+  void pullBack(Pullback &d) {
+    StringRef as = (*this)->getAttrOfType<StringAttr>("as");
+    Expr both = d.of(getResult(0)) + d.of(getResult(1));
+    d.add(getOperand(), as == "scalar"    ? both.number(1)
+                        : as == "mask"    ? both > 0
+                        : as == "invalid" ? (both > 0) * both
+                                          : both);
+  }
+};
+
 struct FaultyDialect : Dialect {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FaultyDialect)
   explicit FaultyDialect(MLIRContext *context)
       : Dialect(getDialectNamespace(), context, TypeID::get<FaultyDialect>()) {
-    addOperations<AnyOp>();
+    addOperations<AnyOp, TwiceOp>();
   }
   static StringRef getDialectNamespace() { return "faulty"; }
 };

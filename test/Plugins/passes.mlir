@@ -43,7 +43,7 @@
 // RUN: rm -f scull-reproducer-*
 // RUN: not %{run} --add-passes=tiles:faulty{fault=fail} 2> log
 // RUN: FileCheck %s --check-prefix=REPLAY < log
-// REPLAY: note: the tiles stage failed. To replay it: scull-opt --run-reproducer {{.*}}.mlir --plugin=
+// REPLAY: note: the tiles stage failed in faulty. To replay it: scull-opt --run-reproducer {{.*}}.mlir --plugin=
 // RUN: %fails "always fails" sh -c "$(sed -n 's/.*To replay it: //p' log)"
 // RUN: %if !sanitizers %{ not %{run} --add-passes=tiles:faulty{fault=crash} --dump=dumps 2> log && \
 // RUN:   FileCheck %s --check-prefix=REPLAY < log && ls dumps/4-buffers.mlir && \

@@ -43,7 +43,7 @@ struct Flags : CompilerFlags {
                "libNAME.so or NAME.o; for an XPU, the entry's name)")};
   cl::list<std::string> shapes{
       "shape", cl::value_desc("TYPE"),
-      cl::desc("Once per argument, to fix its sizes: 64x256xf32 or ?x256xf32.\n"
+      cl::desc("Fix the sizes of the next argument: 64x256xf32 or ?x256xf32.\n"
                "The code serves all values of each ? that is left")};
 };
 } // namespace
@@ -124,21 +124,31 @@ static LogicalResult compileToStage(const Flags &flags, Backend backend,
 // CPU and GPU
 //===----------------------------------------------------------------------===//
 
+/// What --emit says, or else the output's name.
+static StringRef getForm(const Flags &flags) {
+  if (flags.emit.getNumOccurrences())
+    return flags.emit;
+  return llvm::StringSwitch<StringRef>(llvm::sys::path::extension(flags.output))
+      .Case(".o", "object")
+      .Case(".a", "archive")
+      .Case(".s", "asm")
+      .Case(".ll", "llvm")
+      .Case(".ptx", "ptx")
+      .Case(".spv", "spirv")
+      .Default("shared");
+}
+
 static llvm::Expected<ArtifactKind> parseKind(const Flags &flags) {
-  auto kind =
-      llvm::StringSwitch<std::optional<ArtifactKind>>(
-          ifGiven(flags.emit)
-              .value_or(StringRef(flags.output).ends_with(".o") ? "object"
-                                                                : "shared"))
-          .Case("shared", ArtifactKind::Shared)
-          .Case("object", ArtifactKind::Object)
-          .Case("llvm", ArtifactKind::LLVM)
-          .Case("asm", ArtifactKind::Assembly)
-          .Default(std::nullopt);
+  auto kind = llvm::StringSwitch<std::optional<ArtifactKind>>(getForm(flags))
+                  .Case("shared", ArtifactKind::Shared)
+                  .Case("object", ArtifactKind::Object)
+                  .Case("llvm", ArtifactKind::LLVM)
+                  .Case("asm", ArtifactKind::Assembly)
+                  .Default(std::nullopt);
   if (!kind)
     return makeError("cannot emit '{0}' for {1}: the forms are shared, object, "
                      "llvm{2} and asm",
-                     flags.emit.getValue(), flags.target.getValue(),
+                     getForm(flags), flags.target.getValue(),
                      flags.target == "cuda"     ? ", ptx"
                      : flags.target == "opencl" ? ", spirv"
                                                 : "");
@@ -154,6 +164,10 @@ static llvm::Expected<std::string> chooseHeader(const Flags &flags,
       (fs::exists(flags.output) && !fs::is_regular_file(flags.output)))
     return flags.header.getValue();
   llvm::SmallString<128> path(flags.output.getValue());
+  // As in libstep.so.1.
+  if (StringRef version = llvm::sys::path::filename(path).split(".so.").second;
+      !version.empty())
+    path.pop_back_n(version.size() + 1);
   llvm::sys::path::replace_extension(path, "h");
   if (auto old = llvm::MemoryBuffer::getFile(path);
       old && !(*old)->getBuffer().starts_with(Artifact::kHeaderMark))
@@ -192,7 +206,7 @@ static LogicalResult compileLibrary(const Flags &flags) {
   if (flags.compileTo.getNumOccurrences())
     return compileToStage(flags, isCPU ? Backend::CPU : Backend::GPU,
                           {.isa = options.machine.isa, .arch = options.gpu});
-  if (!isCPU && flags.emit == (flags.target == "cuda" ? "ptx" : "spirv"))
+  if (!isCPU && getForm(flags) == (flags.target == "cuda" ? "ptx" : "spirv"))
     return writeKernels(flags, options.gpu);
   std::string header;
   if (failed(reportError(parseKind(flags).moveInto(options.kind))) ||

@@ -68,7 +68,7 @@ static void printProgram(const Sample &sample, const Recipe &recipe) {
 
 /// Prints the program with the lowest order and the fewest steps that fails
 /// too.
-static void printSmallestFailure(MLIRContext &context, Recipe failing,
+static void printSmallestFailure(MLIRContext &context, const Recipe &failing,
                                  const Fault *fault) {
   Tally unused;
   Recipe recipe = failing;

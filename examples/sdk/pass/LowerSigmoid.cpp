@@ -17,9 +17,13 @@ static Value buildSigmoid(ImplicitLocOpBuilder &b, Value x, bool useTanh) {
     Value tanh = math::TanhOp::create(b, arith::MulFOp::create(b, x, half));
     return arith::AddFOp::create(b, arith::MulFOp::create(b, tanh, half), half);
   }
-  Value one = number(1);
-  Value exp = math::ExpOp::create(b, arith::NegFOp::create(b, x));
-  return arith::DivFOp::create(b, one, arith::AddFOp::create(b, exp, one));
+  // exp(min(x, 0)) / (1 + exp(-|x|)), in which nothing overflows.
+  Value top =
+      math::ExpOp::create(b, arith::MinimumFOp::create(b, x, number(0)));
+  Value size = math::AbsFOp::create(b, x);
+  Value exp = math::ExpOp::create(b, arith::NegFOp::create(b, size));
+  return arith::DivFOp::create(b, top,
+                               arith::AddFOp::create(b, exp, number(1)));
 }
 
 static void lower(scull::SigmoidOp op, bool useTanh) {

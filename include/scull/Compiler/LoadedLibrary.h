@@ -22,7 +22,11 @@ public:
   llvm::ArrayRef<TensorSpec> getArguments() const { return arguments; }
   llvm::ArrayRef<TensorSpec> getResults() const { return results; }
 
-  /// As `scullCall`.
+  /// These three are the `shapes`, `run` and `call` of the library's header.
+  llvm::Error describe(llvm::ArrayRef<DLTensor> inputs,
+                       DLTensor *outputs) const;
+  llvm::Error run(llvm::ArrayRef<DLTensor> inputs,
+                  const DLTensor *outputs) const;
   llvm::Error call(llvm::ArrayRef<DLTensor> inputs,
                    DLManagedTensor **outputs) const;
   llvm::Expected<std::vector<Tensor>>

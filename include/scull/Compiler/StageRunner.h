@@ -22,7 +22,7 @@ public:
 private:
   LogicalResult run(const Stage &stage);
   /// Gives what to tell the user.
-  std::string writeReproducer();
+  std::string writeReproducer(StringRef pass);
 
   ModuleOp module;
   Backend backend;

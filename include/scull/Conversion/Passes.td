@@ -60,6 +60,8 @@ def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
            "Slices that a sweep must have, unless all of it is small">,
     Option<"minRun", "min-run", "int64_t", "2048",
            "Contiguous bytes that each piece of a strided slice must have">,
+    Option<"maxWhole", "max-whole", "int64_t", "0",
+           "Elements that a sweep may keep whole, or 0 for any number">,
     Option<"guardSizes", "guard-sizes", "bool", "true",
            "Add a second plan for when a slice of unknown size does not fit">
   ];

@@ -23,7 +23,12 @@ extern "C" {
 
 #ifndef DLPACK_DLPACK_H_
 /* What Scull needs of DLPack, for programs that do not have its header. */
-typedef enum { kDLCPU = 1, kDLCUDA = 2 } DLDeviceType;
+typedef enum {
+  kDLCPU = 1,
+  kDLCUDA = 2,
+  kDLCUDAHost = 3,
+  kDLOpenCL = 4
+} DLDeviceType;
 enum { kDLInt = 0, kDLFloat = 2, kDLBfloat = 4 };
 typedef struct {
   DLDeviceType device_type;
@@ -88,6 +93,8 @@ typedef struct ScullLibrary {
   const char *name;
   int32_t numArguments, numResults;
   const ScullTensorType *arguments, *results;
+  /* Where its kernels run. */
+  DLDeviceType device;
 
   ScullStatus (*shapes)(const DLTensor *arguments, int32_t numArguments,
                         DLTensor *results, int32_t numResults);

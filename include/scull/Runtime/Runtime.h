@@ -1,8 +1,8 @@
 //===- Runtime.h - Call compiled functions ----------------------*- C -*-===//
 //
 // The runtime needs only the C library. Nothing in it aborts: every failure is
-// a status. All functions may be called from many threads at once, and in a
-// child after `fork`.
+// a status. All functions may be called from many threads at once, and but for
+// a GPU's in a child after `fork`. This header is not stable: ABI.h is.
 //
 //===----------------------------------------------------------------------===//
 
@@ -94,7 +94,7 @@ void scullReleaseDeviceCode(ScullDeviceCode *code);
 
 /// Makes `library` use the threads that this runtime uses, as many of them, and
 /// this thread's stream.
-ScullStatus scullShareThreads(const ScullLibrary *library);
+ScullStatus scullShareSettings(const ScullLibrary *library);
 
 #ifdef __cplusplus
 } // extern "C"

@@ -26,9 +26,6 @@ public:
   explicit CrashNote(std::function<std::string()> write);
   CrashNote(const CrashNote &) = delete;
   ~CrashNote();
-
-private:
-  std::function<std::string()> write, *outer;
 };
 
 } // namespace mlir::scull

@@ -51,9 +51,11 @@ FailureOr<Artifact> Artifact::compile(const Program &program,
     function.addFnAttr("target-features", features);
     function.addFnAttr("tune-cpu", target.cpu);
   }
-  std::string prefix = "scull_" + toIdentifier(options.name);
-  Artifact artifact = {
-      .header = aot::writeHeader(program, code->donations, target, prefix)};
+  std::string name(options.name);
+  llvm::replace(name, '-', '_');
+  std::string prefix = "scull_" + toIdentifier(name);
+  Artifact artifact = {.header = aot::writeHeader(program, code->donations,
+                                                  target, options.gpu, prefix)};
   if (failed(program.report(aot::addRuntime(*code, program, target, prefix))) ||
       failed(program.report(
           emit(*code, **machine, options).moveInto(artifact.contents))))

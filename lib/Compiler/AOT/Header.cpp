@@ -26,8 +26,8 @@ ScullStatus {0}_shapes(const DLTensor *arguments, int32_t num_arguments,
     DLTensor *results, int32_t num_results);
 
 /* Writes into the caller's results, which are dense and aligned to their
-   elements, and are fastest if aligned to 64 bytes. An argument that is not
-   dense is copied first. An invalid call writes nothing. */
+   elements, and are fastest if aligned to 64 bytes. An argument on the CPU that
+   is not dense is copied first. An invalid call writes nothing. */
 ScullStatus {0}_run(const DLTensor *arguments, int32_t num_arguments,
     const DLTensor *results, int32_t num_results);
 
@@ -55,11 +55,14 @@ const ScullLibrary *{0}_library(void);
 
 std::string aot::writeHeader(const Program &program,
                              ArrayRef<Donation> donations,
-                             const Machine &machine, StringRef prefix) {
+                             const Machine &machine, StringRef gpu,
+                             StringRef prefix) {
   std::string text;
   llvm::raw_string_ostream out(text);
   out << Artifact::kHeaderMark << " from @" << toIdentifier(program.getName())
       << ", for " << machine.triple.getArchName() << " Linux.\n";
+  if (!gpu.empty())
+    out << "   Its kernels are for " << gpu << ".\n";
   llvm::ListSeparator separator(" ");
   if (machine.extensions)
     out << "   It needs: ";

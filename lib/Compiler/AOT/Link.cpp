@@ -20,7 +20,9 @@ using mlir::scull::makeError;
 
 /// The system's libraries that `object` calls.
 static std::vector<std::string> listNeeded(const object::ObjectFile &object) {
-  std::vector<std::string> names = {"libm.so.6", "libc.so.6"};
+  // The last two are part of libc only from glibc 2.34 on.
+  std::vector<std::string> names = {"libm.so.6", "libc.so.6", "libdl.so.2",
+                                    "libpthread.so.0"};
   // These convert f16 where no instruction does.
   if (any_of(object.symbols(), [](const object::SymbolRef &symbol) {
         StringRef name = cantFail(symbol.getName());
@@ -50,7 +52,8 @@ Expected<std::string> mlir::scull::aot::linkShared(StringRef object,
   SmallString<128> folder;
   if (std::error_code code = sys::fs::createUniqueDirectory("scull", folder))
     return makeError("cannot make a temporary folder: {0}", code.message());
-  scope_exit removeFolder([&] { (void)sys::fs::remove_directories(folder); });
+  scope_exit removeFolder(
+      [&] { std::ignore = sys::fs::remove_directories(folder); });
   auto getPath = [&](StringRef name) { return (folder + "/" + name).str(); };
   if (Error error = writeFiles(folder, {{"program.o", object.str()}}))
     return error;

@@ -114,13 +114,29 @@ Expected<LoadedLibrary> LoadedLibrary::open(StringRef path) {
   return result;
 }
 
+template <typename Function, typename Outputs>
+static Error invoke(const ScullLibrary *library, Function function,
+                    ArrayRef<DLTensor> inputs, Outputs outputs) {
+  if (Error error = toError(scullShareSettings(library)))
+    return error;
+  return toError(
+      function(inputs.data(), std::ssize(inputs), outputs, library->numResults),
+      library->error);
+}
+
+Error LoadedLibrary::describe(ArrayRef<DLTensor> inputs,
+                              DLTensor *outputs) const {
+  return ::invoke(library, library->shapes, inputs, outputs);
+}
+
+Error LoadedLibrary::run(ArrayRef<DLTensor> inputs,
+                         const DLTensor *outputs) const {
+  return ::invoke(library, library->run, inputs, outputs);
+}
+
 Error LoadedLibrary::call(ArrayRef<DLTensor> inputs,
                           DLManagedTensor **outputs) const {
-  if (Error error = toError(scullShareThreads(library)))
-    return error;
-  return toError(library->call(inputs.data(), std::ssize(inputs), outputs,
-                               library->numResults),
-                 library->error);
+  return ::invoke(library, library->call, inputs, outputs);
 }
 
 Expected<std::vector<Tensor>>

@@ -14,7 +14,8 @@ llvm::Error addRuntime(LLVMProgram &code, const Program &program,
                        const Machine &machine, StringRef prefix);
 
 std::string writeHeader(const Program &program, ArrayRef<Donation> donations,
-                        const Machine &machine, StringRef prefix);
+                        const Machine &machine, StringRef gpu,
+                        StringRef prefix);
 
 /// Gives a shared library that is called `soname`. It needs no file of the
 /// target's system.

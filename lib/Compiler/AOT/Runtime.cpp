@@ -2,6 +2,7 @@
 
 #include "Parts.h"
 
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Runtime/Standalone.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Target.h"
@@ -71,7 +72,7 @@ Constant *Description::build(const Program &program,
                              int64_t extensions) {
   SmallVector<TensorSpec> arguments = program.getArguments(),
                           results = program.getResults();
-  Constant *device = module.getNamedValue(cpu::kDeviceCodeSymbol);
+  Constant *device = module.getNamedValue(rt::kDeviceCodeSymbol);
   SmallVector<int64_t> pairs;
   for (auto [argument, result] : donations)
     pairs.append({argument, result});

@@ -319,11 +319,17 @@ llvm::Error DomainBuilder::checkSlices() {
     return llvm::Error::success();
   if (!budget.guessesSizes && domain.hasUnknownSlice())
     return makeError("the slices are too long or too few at these sizes");
-  int64_t slices = 1;
-  for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice))
-    if (extent != SweepOp::kWhole)
+  int64_t slices = 1, whole = 1;
+  for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice)) {
+    if (extent == SweepOp::kWhole)
+      whole = multiply(whole, size.getStaticOr(1));
+    else
       slices = multiply(slices, size.isStatic() ? size.getStatic() / extent
                                                 : budget.minSlices);
+  }
+  if (budget.maxWholeElements && whole > budget.maxWholeElements)
+    return makeError("a slice would be {0} elements long, and the limit is {1}",
+                     whole, budget.maxWholeElements);
   // Results only stream out, but they are work that one core would do alone.
   int64_t held = 0, largest = 0;
   for (const Access &access : getAccesses()) {

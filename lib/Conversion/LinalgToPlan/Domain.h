@@ -12,6 +12,8 @@ namespace mlir::scull::plan {
 /// All that the planner knows of a target.
 struct Budget {
   int64_t sliceBytes, minSlices, minRunBytes;
+  /// Along the dimensions that are whole, or 0 for any number.
+  int64_t maxWholeElements = 0;
   /// Whether a slice of unknown size gets a test and a second plan. If not,
   /// the back end must run slices of any size.
   bool guardsSizes = true;

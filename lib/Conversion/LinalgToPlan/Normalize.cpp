@@ -189,7 +189,7 @@ FailureOr<SmallVector<Value>> Normalizer::normalize(Operation *op) {
         if (isScalarArithmetic(op))
           return keep(op);
         return emitError(op->getLoc(), "Scull cannot compile '")
-               << op->getName() << "'";
+               << op->getName() << "': it has no lowering and no decomposition";
       });
 }
 

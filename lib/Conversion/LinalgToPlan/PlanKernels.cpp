@@ -130,7 +130,8 @@ struct PlanKernelsPass
       return;
     if (failed(checkNormalForm(function.front())))
       return signalPassFailure();
-    planKernels(function.front(), {sliceBudget, minSlices, minRun, guardSizes});
+    planKernels(function.front(),
+                {sliceBudget, minSlices, minRun, maxWhole, guardSizes});
     function.setType(
         FunctionType::get(&getContext(), function.getArgumentTypes(),
                           function.front().getTerminator()->getOperandTypes()));

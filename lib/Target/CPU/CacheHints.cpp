@@ -81,7 +81,7 @@ void CacheHints::assignPrefetches() {
   }
 }
 
-void CacheHints::moveToNextSlice(MutableArrayRef<Size> offsets,
+void CacheHints::moveToNextSlice(SmallVectorImpl<Size> &offsets,
                                  ArrayRef<Size> extents) const {
   // In the cache, prefetching would only push the current slice out.
   Size isLarge = min(movedBytes / (target.lastLevelCacheBytes / 2), 1);

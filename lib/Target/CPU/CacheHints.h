@@ -33,7 +33,7 @@ public:
   }
   /// What the sweep's only stage prefetches of its own inputs.
   SmallVector<Prefetch> getLookAhead(linalg::GenericOp stage) const;
-  void moveToNextSlice(MutableArrayRef<Size> offsets,
+  void moveToNextSlice(SmallVectorImpl<Size> &offsets,
                        ArrayRef<Size> extents) const;
 
 private:

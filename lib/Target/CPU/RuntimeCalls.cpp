@@ -273,7 +273,7 @@ void CallLowering::lowerDeviceCode(rt::DeviceCodeOp op) {
       b.getContext(), {pointer, pointer, word, word, pointer});
   auto code = LLVM::GlobalOp::create(b, type, /*isConstant=*/false,
                                      LLVM::Linkage::External,
-                                     cpu::kDeviceCodeSymbol, Attribute());
+                                     rt::kDeviceCodeSymbol, Attribute());
   b.createBlock(&code.getInitializerRegion());
   Value record = LLVM::ZeroOp::create(b, type);
   std::array<Value, 4> fields = {

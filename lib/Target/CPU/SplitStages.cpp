@@ -88,8 +88,9 @@ static bool hasSmallPlainSlices(SweepOp sweep) {
   for (auto [dim, size] : llvm::enumerate(sweep.getStaticDomain())) {
     int64_t extent = sweep.isWhole(dim) ? size : sweep.getSlice()[dim];
     if (ShapedType::isDynamic(extent) || extent > kMaxSliceElements ||
-        (elements *= extent) > kMaxSliceElements)
+        elements * extent > kMaxSliceElements)
       return false;
+    elements *= extent;
   }
   return llvm::all_of(sweep.getSweepOperands(), [](const SweepOperand &each) {
     return llvm::is_sorted(each.dims);

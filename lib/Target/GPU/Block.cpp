@@ -10,6 +10,9 @@ using namespace mlir::scull::simt;
 /// the bits of the threads that it reads from.
 constexpr int64_t kValuesPerRound = 4;
 constexpr int kBitsPerRound = 4;
+static_assert(kValuesPerRound * kMaxThreads * (4 + 8) + kMostTransposedBytes <=
+                  48 << 10,
+              "CUDA allows a kernel no more static shared memory");
 
 Value simt::combinePairwise(ImplicitLocOpBuilder &b, plan::Combiner combiner,
                             ArrayRef<Value> values) {
@@ -29,50 +32,61 @@ Value ThreadBlock::allocateShared(Type element, int64_t count) {
                          b.getI64IntegerAttr(kSharedSpace)));
 }
 
+/// The bits of `value`, as an i32 or an i64.
+static Value toWord(ImplicitLocOpBuilder &b, Value value) {
+  unsigned width = value.getType().getIntOrFloatBitWidth();
+  value = b.createOrFold<arith::BitcastOp>(b.getIntegerType(width), value);
+  return width < 32 ? arith::ExtUIOp::create(b, b.getI32Type(), value) : value;
+}
+
+static Value fromWord(ImplicitLocOpBuilder &b, Value word, Type type) {
+  if (unsigned width = type.getIntOrFloatBitWidth(); width < 32)
+    word = arith::TruncIOp::create(b, b.getIntegerType(width), word);
+  return b.createOrFold<arith::BitcastOp>(type, word);
+}
+
 /// A shuffle moves 32 bits.
 Value ThreadBlock::shuffle(Value value, int64_t bit) {
-  Type type = value.getType(), word = b.getI32Type();
-  int64_t width = type.getIntOrFloatBitWidth();
-  if (width == 32)
+  Type type = value.getType();
+  if (type.getIntOrFloatBitWidth() == 32)
     return gpu::ShuffleOp::create(b, value, bit, warp, gpu::ShuffleMode::XOR)
         .getShuffleResult();
-  Type bits = b.getIntegerType(width);
-  value = b.createOrFold<arith::BitcastOp>(bits, value);
-  if (width < 32) {
-    value = arith::TruncIOp::create(
-        b, bits, shuffle(arith::ExtUIOp::create(b, word, value), bit));
-  } else {
-    Value shift = arith::ConstantIntOp::create(b, bits, 32);
-    auto move = [&](Value half) -> Value {
-      return arith::ExtUIOp::create(
-          b, bits, shuffle(arith::TruncIOp::create(b, word, half), bit));
-    };
-    Value low = move(value),
-          high = move(arith::ShRUIOp::create(b, value, shift));
-    value = arith::OrIOp::create(b, low, arith::ShLIOp::create(b, high, shift));
-  }
-  return b.createOrFold<arith::BitcastOp>(type, value);
+  Value word = toWord(b, value);
+  if (word.getType().isInteger(32))
+    return fromWord(b, shuffle(word, bit), type);
+  Value shift = arith::ConstantIntOp::create(b, word.getType(), 32);
+  auto move = [&](Value half) -> Value {
+    half = arith::TruncIOp::create(b, b.getI32Type(), half);
+    return arith::ExtUIOp::create(b, word.getType(), shuffle(half, bit));
+  };
+  Value low = move(word), high = move(arith::ShRUIOp::create(b, word, shift));
+  high = arith::ShLIOp::create(b, high, shift);
+  return fromWord(b, arith::OrIOp::create(b, low, high), type);
 }
 
 void ThreadBlock::reduceThroughMemory(ArrayRef<Term> terms, int64_t bits) {
   auto locate = [&](size_t term, Size slot) {
     return (slot + static_cast<int64_t>(term) * threads).toValue(b);
   };
+  SmallVector<Value> memories;
   for (auto [index, term] : llvm::enumerate(terms)) {
-    Value &memory = exchanges[term.value->getType()];
+    Value word = toWord(b, *term.value);
+    Value &memory = exchanges[word.getType()];
     if (!memory)
-      memory = allocateShared(term.value->getType(), kValuesPerRound * threads);
-    memref::StoreOp::create(b, *term.value, memory, locate(index, thread));
+      memory = allocateShared(word.getType(), kValuesPerRound * threads);
+    memories.push_back(memory);
+    memref::StoreOp::create(b, word, memory, locate(index, thread));
   }
   gpu::BarrierOp::create(b);
   Value others = Size((threads - 1) & ~bits).toValue(b);
   Size first(b, b.createOrFold<arith::AndIOp>(thread.toValue(b), others));
-  for (auto [index, term] : llvm::enumerate(terms)) {
+  for (auto [index, term, memory] : llvm::enumerate(terms, memories)) {
     SmallVector<Value> parts;
     for (int64_t peer = 0; peer <= bits; ++peer)
       if ((peer & ~bits) == 0)
-        parts.push_back(memref::LoadOp::create(
-            b, exchanges[term.value->getType()], locate(index, first + peer)));
+        parts.push_back(fromWord(
+            b, memref::LoadOp::create(b, memory, locate(index, first + peer)),
+            term.value->getType()));
     *term.value = combinePairwise(b, term.combiner, parts);
   }
   gpu::BarrierOp::create(b);

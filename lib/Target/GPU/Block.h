@@ -8,6 +8,9 @@
 
 namespace mlir::scull::simt {
 
+/// The shared memory that one kernel may use for its transposed inputs.
+constexpr int64_t kMostTransposedBytes = 20 << 10;
+
 /// A thread's part of a reduction.
 struct Term {
   Value *value;
@@ -39,7 +42,7 @@ private:
   ImplicitLocOpBuilder &b;
   gpu::LaunchOp launch;
   int64_t warp;
-  /// The shared memory through which values of each type are exchanged.
+  /// The shared memory through which words of 32 and of 64 bits are exchanged.
   DenseMap<Type, Value> exchanges;
 };
 

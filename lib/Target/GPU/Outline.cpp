@@ -8,7 +8,6 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Support/Location.h"
-#include "scull/Target/CPU/Target.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLGPUOUTLINEPASS
@@ -48,10 +47,17 @@ static void outline(gpu::LaunchOp launch, SymbolTable &symbols, size_t number) {
   symbols.insert(kernel);
   declareSharedMemory(kernel, symbols);
   ImplicitLocOpBuilder b(launch.getLoc(), launch);
-  // No buffer that a kernel writes overlaps another.
-  for (auto [index, operand] : llvm::enumerate(operands))
-    if (isa<MemRefType>(operand.getType()))
-      kernel.setArgAttr(index, "llvm.noalias", b.getUnitAttr());
+  // No buffer that a kernel writes overlaps another, since a GPU's results
+  // never overwrite its arguments. PTX then reads through the read-only cache.
+  for (BlockArgument argument : kernel.getArguments()) {
+    if (!isa<MemRefType>(argument.getType()))
+      continue;
+    kernel.setArgAttr(argument.getArgNumber(), "llvm.noalias", b.getUnitAttr());
+    if (llvm::all_of(argument.getUsers(),
+                     llvm::IsaPred<memref::LoadOp, vector::LoadOp>))
+      kernel.setArgAttr(argument.getArgNumber(), "llvm.readonly",
+                        b.getUnitAttr());
+  }
   gpu::LaunchFuncOp::create(b, kernel, launch.getGridSizeOperandValues(),
                             launch.getBlockSizeOperandValues(), Value(),
                             operands);
@@ -72,7 +78,7 @@ struct OutlinePass : scull::impl::ScullGPUOutlinePassBase<OutlinePass> {
     ModuleOp module = getOperation();
     if (!module.getOps<gpu::GPUModuleOp>().empty() ||
         !module.getOps<rt::DeviceCodeOp>().empty() ||
-        module.lookupSymbol(cpu::kDeviceCodeSymbol))
+        module.lookupSymbol(rt::kDeviceCodeSymbol))
       return;
     if (module.walk(refuseOtherTargets).wasInterrupted())
       return signalPassFailure();

@@ -59,6 +59,8 @@ static llvm::Expected<std::string> generate(llvm::Module &module, Api api,
   });
 }
 
+static StringRef spell(Api api) { return api == Api::CUDA ? "cuda" : "opencl"; }
+
 static LogicalResult toDispatch(gpu::LaunchFuncOp launch) {
   std::optional<int64_t> threads = getConstantIntValue(launch.getBlockSizeX());
   SmallVector<Value> arguments = launch.getKernelOperands();
@@ -94,7 +96,7 @@ struct SerializePass : scull::impl::ScullGPUSerializePassBase<SerializePass> {
     if (!image)
       return emitError(kernels.getLoc(), llvm::toString(image.takeError()));
     ImplicitLocOpBuilder b(kernels.getLoc(), kernels);
-    rt::DeviceCodeOp::create(b, api == Api::CUDA ? "cuda" : "opencl", *image);
+    rt::DeviceCodeOp::create(b, spell(api), *image);
     kernels.erase();
     return success();
   }
@@ -108,6 +110,12 @@ struct SerializePass : scull::impl::ScullGPUSerializePassBase<SerializePass> {
                               })
                               .wasInterrupted())
       return signalPassFailure();
+    for (auto code : module.getOps<rt::DeviceCodeOp>())
+      if (code.getApi() != spell(target->api)) {
+        emitError(code.getLoc(), "the kernels are already compiled for ")
+            << code.getApi();
+        return signalPassFailure();
+      }
     for (auto kernels :
          llvm::make_early_inc_range(module.getOps<gpu::GPUModuleOp>()))
       if (failed(serialize(kernels, target->api)))

@@ -11,9 +11,6 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::simt;
 
-/// For the transposed inputs of one kernel.
-constexpr int64_t kMostSharedBytes = 20 << 10;
-
 ThreadTile::ThreadTile(ImplicitLocOpBuilder &builder, ThreadBlock &block,
                        const Tiling &tiling, ArrayRef<Size> sizes)
     : b(builder), block(block), tiling(tiling), sizes(sizes),
@@ -153,7 +150,7 @@ SmallVector<Value> ThreadTile::loadTransposed(const TileBuffer &buffer,
   Type element = buffer.getElementType();
   int64_t count = computeProduct(extents),
           bytes = computeProduct(padded) * getElementBytes(element);
-  if (sharedBytes + bytes > kMostSharedBytes)
+  if (sharedBytes + bytes > kMostTransposedBytes)
     return {};
   sharedBytes += bytes;
   View shared =

@@ -2,8 +2,6 @@
 
 #include "Tiling.h"
 
-#include "scull/Target/GPU/Target.h"
-
 #include <numeric>
 
 using namespace mlir;
@@ -13,7 +11,7 @@ using namespace mlir::scull::simt;
 constexpr int64_t kWarp = 32, kUsualThreads = 256;
 /// For one thread: the elements of a stage, and the 32-bit words that it keeps
 /// between stages. The most leave room for arithmetic in 128 registers.
-constexpr int64_t kUsualElements = 16, kMostElements = 32;
+constexpr int64_t kUsualElements = 16;
 constexpr int64_t kUsualWords = 64, kMostWords = 96;
 /// Several for each multiprocessor of a large GPU.
 constexpr int64_t kUsualBlocks = 1024;

@@ -11,6 +11,7 @@
 
 #include "../Device/Splitting.h"
 #include "../Device/View.h"
+#include "scull/Target/GPU/Target.h"
 
 namespace mlir::scull::simt {
 
@@ -19,7 +20,6 @@ using namespace device;
 constexpr StringLiteral kTilingAttr = "scull.tiling";
 /// The widest access that a thread can make. Every buffer starts on a multiple.
 constexpr int64_t kAccessBytes = 16;
-constexpr int64_t kMaxThreads = 512;
 /// These numbers mean the same in PTX and in SPIR-V.
 constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 

@@ -42,6 +42,11 @@ static WalkResult refuseLibraryCalls(Operation *op) {
          << op->getName() << "'";
 }
 
+static WalkResult refuseShuffle(gpu::ShuffleOp op) {
+  return emitError(op.getLoc(),
+                   "the kernels are already lowered for an arch with warps");
+}
+
 /// This comes first, or upstream's patterns for NVVM would call libdevice.
 static LogicalResult convertArithmetic(gpu::GPUModuleOp module,
                                        const LLVMTypeConverter &converter,
@@ -90,10 +95,17 @@ struct ToLLVMPass : scull::impl::ScullGPUToLLVMPassBase<ToLLVMPass> {
     FailureOr<Target> target = Target::get(arch, module.getLoc());
     if (failed(target) || module.walk(refuseLibraryCalls).wasInterrupted())
       return signalPassFailure();
+    if (target->warp == 1 && module.walk(refuseShuffle).wasInterrupted())
+      return signalPassFailure();
     if (target->api == Api::OpenCL && target->warp > 1)
       for (auto kernel : module.getOps<gpu::GPUFuncOp>())
         kernel->setAttr("intel_reqd_sub_group_size",
                         Builder(kernel).getI32IntegerAttr(target->warp));
+    // Else ptxas would rather spill than give a block all the registers.
+    if (target->api == Api::CUDA)
+      for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+        kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                        Builder(kernel).getI32IntegerAttr(1));
     LowerToLLVMOptions options(&getContext());
     options.useBarePtrCallConv = true;
     LLVMTypeConverter converter(&getContext(), options);

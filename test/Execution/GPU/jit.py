@@ -4,6 +4,8 @@
 # RUN: env PYTHONPATH=%build/python SCULL_CACHE_DIR=%t %python %s
 """Several programs in one process, from several threads, at sizes that come to be dynamic."""
 
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -28,3 +30,12 @@ def check(rows):
 
 with ThreadPoolExecutor(3) as pool:
     list(pool.map(check, [2, 5, 33, 100, 257, 40]))
+
+if not os.fork():
+    signal.alarm(60)
+    try:
+        check(2)
+    except scull.ScullError as error:
+        os._exit("a forked child cannot use the GPU" not in str(error))
+    os._exit(1)
+assert os.wait()[1] == 0

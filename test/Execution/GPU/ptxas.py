@@ -21,6 +21,7 @@ for name, case in gpu.list_cases(""):
             ["scull-compile", "-", *flags, "-o", "-"], input=program, text=True
         )
         assert ".extern" not in ptx and "atom." not in ptx and ".v4." in ptx, name
+        assert not re.search(r"ld.global(?!.nc)", ptx), name
         command = ["ptxas", "-v", f"-arch={arch}", "-", "-o", "/dev/null"]
         log = subprocess.check_output(command, input=ptx, text=True, stderr=subprocess.STDOUT)
         spills = re.findall(r"(\d+) bytes (?:spill|stack)", log)

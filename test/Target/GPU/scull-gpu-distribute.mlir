@@ -26,7 +26,7 @@ func.func @row_on_a_warp(%x: tensor<4096x128xf32>) -> tensor<4096x128xf32> {
 }
 
 // CHECK-LABEL: @row_on_a_block(
-// CHECK: %[[SHARED:.+]] = memref.alloc() : memref<{{[0-9]+}}xf32, 3>
+// CHECK: %[[SHARED:.+]] = memref.alloc() : memref<{{[0-9]+}}xi32, 3>
 // CHECK-COUNT-5: gpu.shuffle xor
 // CHECK: memref.store %{{[0-9]+}}, %[[SHARED]]
 // CHECK-NEXT: gpu.barrier

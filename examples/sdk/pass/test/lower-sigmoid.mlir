@@ -3,6 +3,7 @@
 // The plugin puts the pass into the pipeline, and the numbers stay right.
 // RUN: scull-run %plugins %s --compile-to=primitives | FileCheck %s
 // RUN: scull-run %plugins %s --input=64x100xf32=random --check
+// RUN: scull-run %plugins %s --input=1x3xf32=-90,0,90 --check
 
 // The other formula cancels where x is very negative.
 // RUN: not scull-run %plugins %s --input=1x2xf32=-20,1 --bisect \

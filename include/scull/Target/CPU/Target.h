@@ -34,9 +34,6 @@ struct Target {
   int64_t sliceElements = 1024;
 };
 
-/// The symbol of the `ScullDeviceCode` of a program that runs on a GPU.
-constexpr StringLiteral kDeviceCodeSymbol = "scull_device_code";
-
 /// The symbol of the entry function `name` in generated code. The prefix keeps
 /// users' names apart from those of the runtime and the C library.
 std::string getEntrySymbol(StringRef name);

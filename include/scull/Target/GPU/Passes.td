@@ -43,10 +43,19 @@ def ScullGPUOutlinePass : Pass<"scull-gpu-outline", "::mlir::ModuleOp"> {
   let summary = "Move all launches' bodies into one module of kernels";
   let description = [{
     Shared memory becomes global variables of that module. The sizes of a launch
-    that are constants are kept on its kernel, from which upstream's range
-    analysis finds the indices that fit in 32 bits.
+    that are constants are kept on its kernel, where they bound its indices.
   }];
   let dependentDialects = GPUDialects;
+}
+
+def ScullGPUNarrowIndicesPass
+    : Pass<"scull-gpu-narrow-indices", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Compute in 32 bits the indices that are known to be below 2^31";
+  let description = [{
+    Upstream's `arith-int-range-narrowing` will not do: it keeps a signed
+    comparison of values that fit only as unsigned ones.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
 def ScullGPUToLLVMPass : Pass<"scull-gpu-to-llvm", "::mlir::gpu::GPUModuleOp"> {

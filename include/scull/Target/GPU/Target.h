@@ -11,6 +11,9 @@ namespace mlir::scull::simt {
 
 enum class Api : uint8_t { CUDA, OpenCL };
 
+/// The threads of a block, and the elements of a stage that each may hold.
+constexpr int64_t kMaxThreads = 512, kMostElements = 32;
+
 struct Target {
   /// `arch` is sm_75 or later, opencl or opencl-warp32.
   static llvm::Expected<Target> get(StringRef arch);

@@ -27,8 +27,11 @@ void AddOp::pullBack(Pullback &p) {
 }
 
 void AddGradOp::pullBack(Pullback &p) {
+  auto ifAny = [&](Value result) {
+    return p.has(result) ? p.of(result) : Expr();
+  };
   p.add(getDout(), p(getDout()).apply<AddDoubleGradOp>(
-                       p.of(getDx()), p.of(getDy()), getAxis()));
+                       ifAny(getDx()), ifAny(getDy()), getAxis()));
 }
 
 void L1NormOp::pullBack(Pullback &p) {
@@ -36,13 +39,15 @@ void L1NormOp::pullBack(Pullback &p) {
 }
 
 void HuberLossOp::pullBack(Pullback &p) {
-  if (Expr d = p.of(getOut()); !d.isNull()) {
+  if (p.has(getOut())) {
+    Expr d = p.of(getOut());
     auto grad = HuberLossGradOp::create(d.getBuilder(), getResidual(), d,
                                         getDeltaAttr());
     p.add(getX(), p(grad.getDx()));
     p.add(getY(), p(grad.getDy()));
   }
-  if (Expr d = p.of(getResidual()); !d.isNull()) {
+  if (p.has(getResidual())) {
+    Expr d = p.of(getResidual());
     p.add(getX(), -d);
     p.add(getY(), d);
   }

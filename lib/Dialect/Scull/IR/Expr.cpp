@@ -2,6 +2,8 @@
 
 #include "scull/Dialect/Scull/IR/Expr.h"
 
+#include "scull/Support/Tool.h"
+
 using namespace mlir;
 using namespace mlir::scull;
 
@@ -135,20 +137,27 @@ Expr scull::countAlong(Expr x, ArrayRef<int64_t> axes) {
                                    count);
 }
 
+bool scull::fits(Value value, Type type) {
+  return isa<RankedTensorType>(value.getType()) &&
+         getElementTypeOrSelf(value) == getElementTypeOrSelf(type) &&
+         succeeded(verifyCompatibleShape(value.getType(), type));
+}
+
 FailureOr<SmallVector<Value>> scull::decompose(DecomposableOpInterface op,
                                                ExprBuilder &builder) {
   for (Type type : op->getResultTypes())
     if (failed(verifyTensorType(
             type, [&] { return op->emitOpError("has a result that "); })))
       return failure();
+  CrashNote note([&] {
+    return ("the fault is in the decomposition of " +
+            op->getName().getStringRef())
+        .str();
+  });
   SmallVector<Value> results = op.decompose(builder);
   if (llvm::is_contained(results, Value()))
     return op->emitOpError("has a decomposition that gives a null value");
-  if (!llvm::equal(results, op->getResultTypes(), [](Value given, Type type) {
-        return isa<RankedTensorType>(given.getType()) &&
-               getElementTypeOrSelf(given) == getElementTypeOrSelf(type) &&
-               succeeded(verifyCompatibleShape(given.getType(), type));
-      }))
+  if (!llvm::equal(results, op->getResultTypes(), fits))
     return op->emitOpError("gives (")
            << op->getResultTypes() << "), but its decomposition gives ("
            << ValueRange(results).getTypes() << ")";

@@ -3,6 +3,7 @@
 #include "scull/Dialect/Scull/Transforms/Tape.h"
 
 #include "scull/Support/Limits.h"
+#include "scull/Support/Tool.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -36,11 +37,17 @@ LogicalResult Tape::pullBack(Pullback &pullback, Operation *op,
     if (op->getOperandTypes() == op->getResultTypes()) {
       for (auto [operand, result] :
            llvm::zip_equal(op->getOperands(), op->getResults()))
-        pullback.add(operand, pullback.of(result));
+        if (pullback.has(result))
+          pullback.add(operand, pullback.of(result));
       return success();
     }
   }
   if (auto rule = dyn_cast<DifferentiableOpInterface>(op)) {
+    CrashNote note([&] {
+      return ("the fault is in the derivative rule of " +
+              op->getName().getStringRef())
+          .str();
+    });
     rule.pullBack(pullback);
     return success();
   }
@@ -60,7 +67,8 @@ LogicalResult Tape::pullBack(Pullback &pullback, Operation *op,
     return failure();
   findVarying(pullback, previous, op);
   for (auto [result, old] : llvm::zip_equal(*results, op->getResults()))
-    pullback.add(result, pullback.of(old));
+    if (pullback.has(old))
+      pullback.add(result, pullback.of(old));
   return success();
 }
 
@@ -73,17 +81,19 @@ Tape::pullBack(ValueRange outputs, ValueRange seeds, MarkerRule markers) {
   findVarying(pullback, inputs, end);
   for (auto [output, seed] : llvm::zip_equal(outputs, seeds))
     pullback.add(output, b(seed));
+  assert(!pullback.getMisfit() && "a seed must have its output's type");
 
-  for (Operation *op = last; op != inputs; op = op->getPrevNode())
-    if (llvm::any_of(
-            op->getResults(),
-            [&](Value result) { return !pullback.of(result).isNull(); }) &&
+  for (Operation *op = last; op != inputs; op = op->getPrevNode()) {
+    if (llvm::any_of(op->getResults(),
+                     [&](Value result) { return pullback.has(result); }) &&
         failed(pullBack(pullback, op, markers)))
       return failure();
+    if (auto misfit = pullback.getMisfit())
+      return op->emitOpError("has a derivative rule that gives a ")
+             << misfit->second << " for an operand that is a " << misfit->first;
+  }
 
   b.setLoc(inputs.getLoc());
-  return llvm::map_to_vector(getInputs(), [&](Value input) -> Value {
-    Expr cotangent = pullback.of(input);
-    return cotangent.isNull() ? zerosLike(b(input)) : cotangent;
-  });
+  return llvm::map_to_vector(
+      getInputs(), [&](Value input) -> Value { return pullback.of(input); });
 }

@@ -19,6 +19,8 @@ constexpr StringLiteral kSignatureAttr = "rt.signature";
 constexpr StringLiteral kEntryNameAttr = "rt.name";
 /// Marks a function that `rt.launch` runs.
 constexpr StringLiteral kKernelAttr = "rt.kernel";
+/// The symbol of the `ScullDeviceCode` of a program that runs on a GPU.
+constexpr StringLiteral kDeviceCodeSymbol = "scull_device_code";
 /// How results, temporaries and scratch memory are aligned, in bytes.
 constexpr int64_t kAlignment = 64;
 

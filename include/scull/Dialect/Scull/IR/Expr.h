@@ -118,6 +118,9 @@ inline Expr zerosLike(Expr like) { return broadcastLike(like.number(0), like); }
 /// How many elements of `x` a reduction along `axes` combines.
 Expr countAlong(Expr x, ArrayRef<int64_t> axes);
 
+/// Whether `value` has `type`, but for which sizes are `?`.
+bool fits(Value value, Type type);
+
 /// Builds the decomposition of `op`. Fails if the results do not fit the op's.
 FailureOr<SmallVector<Value>> decompose(DecomposableOpInterface op,
                                         ExprBuilder &builder);
