@@ -1,10 +1,8 @@
 """The back end of `torch.compile`."""
 
-import contextlib
 import functools
-import gc
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -68,21 +66,10 @@ def compile_graph(
 
 
 def _partition(*arguments: Any, **keywords: Any) -> Any:
-    # Scull merges repeated work itself, and PyTorch's pass for it imports most of Inductor.
+    # PyTorch's pass for repeated work imports most of Inductor, which takes over a second.
+    # Scull merges repeats within a region, and the rest run as often as in eager mode.
     with torch._functorch.config.patch(cse=False):
         return min_cut_rematerialization_partition(*arguments, **keywords)
-
-
-@contextlib.contextmanager
-def _without_collection() -> Iterator[None]:
-    """Tracing makes many objects, and each collection walks all of PyTorch's."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 AOT_SETTINGS: dict[str, Any] = {
@@ -102,5 +89,4 @@ def backend(module: GraphModule, example_inputs: Sequence[Any], **settings: Any)
     """
     if settings:
         raise TypeError(f"Scull's back end has no modes or options, but was given {settings}")
-    with _without_collection():
-        return aot_autograd(**AOT_SETTINGS)(module, example_inputs)
+    return aot_autograd(**AOT_SETTINGS)(module, example_inputs)
