@@ -7,11 +7,10 @@
 
 #include "Workers.h"
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <csignal>
-#include <utility>
+#include <new>
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -24,6 +23,7 @@ using namespace std::chrono;
 /// Long enough to bridge the gap between the calls of a loop.
 constexpr auto kSpinTime = 200us;
 /// About what it costs to wake a worker. Shorter jobs leave sleepers alone.
+constexpr auto kWakeTime = 60us;
 constexpr int64_t kWakeCycles = 200'000;
 
 /// `steady_clock` would need the C++ library.
@@ -97,9 +97,10 @@ public:
     current = &job;
     seats = job.threads - 1;
     ++epoch;
-    if (isWorthWaking(job))
-      wake(job.threads - 1);
-    job.work(job.context);
+    if (workers - sleepers >= job.threads - 1)
+      job.work(job.context);
+    else
+      runWithSleepers(job);
     current = nullptr;
     while (!spinUntil([&] { return helpers == 0; }))
       usleep(20);
@@ -108,17 +109,19 @@ public:
 
 private:
   /// Short jobs add up, if they come so fast that a worker would stay awake.
-  bool isWorthWaking(const Job &job) {
-    if (workers - sleepers >= job.threads - 1)
-      return false;
-    nanoseconds time = now();
-    if (time - std::exchange(lastUnaided, time) > kSpinTime)
-      unaidedCycles = 0;
-    unaidedCycles += std::min(job.cycles, kWakeCycles);
-    if (unaidedCycles < kWakeCycles)
-      return false;
-    unaidedCycles = 0;
-    return true;
+  /// They are timed, since an estimate cannot know what is in the cache.
+  void runWithSleepers(const Job &job) {
+    nanoseconds start = now();
+    if (start - unaidedEnd > kSpinTime)
+      unaidedTime = {};
+    if (job.cycles >= kWakeCycles || unaidedTime >= kWakeTime) {
+      unaidedTime = {};
+      wake(job.threads - 1);
+      return job.work(job.context);
+    }
+    job.work(job.context);
+    unaidedEnd = now();
+    unaidedTime += unaidedEnd - start;
   }
 
   void wake(int64_t count) {
@@ -165,8 +168,7 @@ private:
   std::atomic_flag busy;
   int64_t workers = 0;
   /// Of the latest run of jobs that found workers asleep.
-  nanoseconds lastUnaided = {};
-  int64_t unaidedCycles = 0;
+  nanoseconds unaidedTime = {}, unaidedEnd = {};
   /// Counts the jobs that have been posted.
   alignas(64) std::atomic<uint32_t> epoch = 0;
   std::atomic<Job *> current = nullptr;

@@ -37,14 +37,14 @@ inline ScullStatus callBody(const std::function<void(ScullFrame *)> &body) {
 using Task = std::function<void(int64_t task, void *scratch)>;
 
 inline void launch(ScullFrame *frame, int64_t tasks, const Task &task,
-                   int64_t scratchBytes = 0) {
+                   int64_t scratchBytes = 0, int64_t cycles = INT64_MAX) {
   int64_t word = reinterpret_cast<intptr_t>(&task);
   scullRtLaunch(
       frame,
       [](const int64_t *words, int64_t index, void *scratch) {
         (*toPointer<const Task>(words[0]))(index, scratch);
       },
-      &word, tasks, /*cycles=*/INT64_MAX, scratchBytes);
+      &word, tasks, cycles, scratchBytes);
 }
 
 inline ScullStatus runTasks(int64_t tasks, const Task &task,

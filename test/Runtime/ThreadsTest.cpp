@@ -86,6 +86,24 @@ TEST_F(Threads, NoMoreThreadsWorkThanWereAskedFor) {
   }
 }
 
+TEST_F(Threads, JobsThatOutlastTheirEstimateGetHelp) {
+  using namespace std::chrono_literals;
+  scullSetNumThreads(2);
+  // Until the workers of earlier tests are asleep.
+  std::this_thread::sleep_for(50ms);
+  std::atomic<bool> wasHelped = false;
+  Task task = [&, caller = std::this_thread::get_id()](int64_t, void *) {
+    if (std::this_thread::get_id() != caller)
+      wasHelped = true;
+    std::this_thread::sleep_for(1ms);
+  };
+  callBody([&](ScullFrame *frame) {
+    for (int job = 0; job < 5000 && !wasHelped; ++job)
+      launch(frame, 2, task, /*scratchBytes=*/0, /*cycles=*/1);
+  });
+  EXPECT_TRUE(wasHelped);
+}
+
 TEST_F(Threads, EachThreadHasItsOwnAlignedScratch) {
   for (int64_t bytes : {100, 1 << 20}) {
     std::vector<intptr_t> starts(4);

@@ -22,15 +22,13 @@ CacheHints::CacheHints(ImplicitLocOpBuilder &builder, SweepOp sweep,
                        const Partition &partition, const Target &target)
     : b(builder), sweep(sweep), partition(partition), target(target),
       operands(sweep.getSweepOperands()) {
-  for (const SweepOperand &operand : operands)
-    movedBytes = movedBytes + product(getSizes(b, operand.value)) *
-                                  getElementBytes(operand.value.getType());
   if (isWorthPrefetching())
     assignPrefetches();
 }
 
 bool CacheHints::isWorthPrefetching() const {
-  return movedBytes.getStaticOr(INT64_MAX) >= target.lastLevelCacheBytes / 2;
+  return partition.movedBytes.getStaticOr(INT64_MAX) >=
+         target.lastLevelCacheBytes / 2;
 }
 
 SmallVector<Prefetch> CacheHints::getLookAhead(linalg::GenericOp stage) const {
@@ -84,7 +82,8 @@ void CacheHints::assignPrefetches() {
 void CacheHints::moveToNextSlice(SmallVectorImpl<Size> &offsets,
                                  ArrayRef<Size> extents) const {
   // In the cache, prefetching would only push the current slice out.
-  Size isLarge = min(movedBytes / (target.lastLevelCacheBytes / 2), 1);
+  Size isLarge =
+      min(partition.movedBytes / (target.lastLevelCacheBytes / 2), 1);
   // The last slice prefetches itself, and so stays inside the buffer.
   Size &offset = offsets[prefetchDim], extent = extents[prefetchDim];
   offset =
@@ -99,7 +98,7 @@ Value CacheHints::streamIfLarge(size_t index) {
       rank == 0 || std::ssize(operand.dims) != rank ||
       operand.dims.back() != rank - 1 ||
       !sweep.getBody()->getArgument(index).hasOneUse() ||
-      movedBytes.getStaticOr(INT64_MAX) <= target.lastLevelCacheBytes)
+      partition.movedBytes.getStaticOr(INT64_MAX) <= target.lastLevelCacheBytes)
     return buffer;
   Size rowBytes = rank == 1 ? 0 : getSizes(b, buffer).back() * bytes;
   if (rowBytes.getStaticOr(0) % target.lineBytes != 0)
@@ -110,7 +109,7 @@ Value CacheHints::streamIfLarge(size_t index) {
   Value isAligned =
       compare(b, arith::CmpIPredicate::eq,
               address % target.lineBytes + rowBytes % target.lineBytes, 0);
-  Value isLarge = compare(b, arith::CmpIPredicate::sgt, movedBytes,
+  Value isLarge = compare(b, arith::CmpIPredicate::sgt, partition.movedBytes,
                           target.lastLevelCacheBytes);
   return rt::StreamedOp::create(
       b, buffer.getType(), buffer,

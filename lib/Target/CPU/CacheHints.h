@@ -45,7 +45,6 @@ private:
   const Partition &partition;
   const Target &target;
   SmallVector<plan::SweepOperand> operands;
-  Size movedBytes = 0;
   DenseMap<Operation *, SmallVector<Prefetch>> prefetched;
   int64_t prefetchDim = 0;
 };

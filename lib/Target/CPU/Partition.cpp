@@ -23,6 +23,9 @@ constexpr int64_t kMinTasks = 8;
 /// of the others.
 constexpr int64_t kTransposedRun = 1024;
 constexpr int64_t kTransposedRows = 32;
+/// What does not fit in a core's own cache reaches it at about this rate.
+constexpr int64_t kCoreCacheBytes = int64_t(1) << 20;
+constexpr int64_t kBytesPerCycle = 16;
 
 namespace {
 /// The least extent of a tile along one dimension, and what it is a multiple
@@ -109,6 +112,8 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
     grain.least = least;
   bool isStaged = !llvm::hasSingleElement(sweep.getOps<linalg::GenericOp>());
   for (const SweepOperand &operand : sweep.getSweepOperands()) {
+    movedBytes = movedBytes + product(getSizes(builder, operand.value)) *
+                                  getElementBytes(operand.value.getType());
     if (operand.dims.empty())
       continue;
     int64_t contiguous = operand.dims.back();
@@ -130,7 +135,8 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
       grains[dim].least = extents[dim];
 
   int64_t stepCycles = estimateCycles(sweep, target);
-  cycles = product(extents) / kContiguousStep * stepCycles;
+  cycles = product(extents) / kContiguousStep * stepCycles +
+           max(movedBytes - kCoreCacheBytes, 0) / kBytesPerCycle;
   // It is static, so that a dimension which a task always spans is known to be.
   int64_t taskElements =
       std::min(target.taskElements,

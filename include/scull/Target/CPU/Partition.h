@@ -25,7 +25,9 @@ struct Partition {
   SmallVector<Size> slice;
   /// How many tasks there are along each dimension; at least 1.
   SmallVector<Size> counts;
-  /// Roughly how long the sweep takes on one core, from its cache.
+  /// Of all operands together.
+  Size movedBytes = 0;
+  /// Roughly how long the sweep takes on one core.
   Size cycles;
 };
 
