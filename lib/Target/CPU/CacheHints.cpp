@@ -17,6 +17,7 @@ using namespace mlir::scull::plan;
 constexpr int64_t kLookAheadBytes = 2048;
 
 constexpr StringLiteral kPrefetchesAttr = "cpu.prefetches";
+constexpr StringLiteral kDistantOutputsAttr = "cpu.distant_outputs";
 
 CacheHints::CacheHints(ImplicitLocOpBuilder &builder, SweepOp sweep,
                        const Partition &partition, const Target &target)
@@ -45,6 +46,17 @@ SmallVector<Prefetch> CacheHints::getLookAhead(linalg::GenericOp stage) const {
   return {{.input = large.front()->getOperandNumber(),
            .ahead = kLookAheadBytes /
                     getElementBytes(large.front()->get().getType())}};
+}
+
+SmallVector<int64_t> CacheHints::getDistantOutputs(linalg::GenericOp stage) {
+  if (partition.movedBytes.getStaticOr(INT64_MAX) <= target.coreCacheBytes)
+    return {};
+  return llvm::filter_to_vector(
+      llvm::seq(stage.getNumDpsInits()), [&](int64_t output) {
+        auto result = dyn_cast<BlockArgument>(stage.getDpsInits()[output]);
+        return result && std::ssize(operands[result.getArgNumber()].dims) ==
+                             sweep.getRank();
+      });
 }
 
 void CacheHints::assignPrefetches() {
@@ -137,7 +149,14 @@ SmallVector<Prefetch> cpu::getPrefetches(linalg::GenericOp stage) {
   return prefetches;
 }
 
-Value cpu::getStreamingCondition(Value buffer, const Target &target) {
+void cpu::setDistantOutputs(linalg::GenericOp stage,
+                            ArrayRef<int64_t> outputs) {
+  if (!outputs.empty())
+    stage->setAttr(kDistantOutputsAttr,
+                   DenseI64ArrayAttr::get(stage.getContext(), outputs));
+}
+
+static Value getStreamingCondition(Value buffer, const Target &target) {
   int64_t line = target.lineBytes / getElementBytes(buffer.getType());
   while (auto part = buffer.getDefiningOp<memref::SubViewOp>()) {
     if (getKnownDivisor(part.getMixedOffsets().back()) % line != 0)
@@ -146,4 +165,11 @@ Value cpu::getStreamingCondition(Value buffer, const Target &target) {
   }
   auto streamed = buffer.getDefiningOp<rt::StreamedOp>();
   return streamed ? streamed.getCondition() : Value();
+}
+
+StoreHint cpu::getStoreHint(linalg::GenericOp stage, int64_t output,
+                            const Target &target) {
+  auto distant = stage->getAttrOfType<DenseI64ArrayAttr>(kDistantOutputsAttr);
+  return {getStreamingCondition(stage.getDpsInits()[output], target),
+          distant && llvm::is_contained(distant.asArrayRef(), output)};
 }

@@ -16,6 +16,13 @@ struct Prefetch {
   int64_t input, firstPart = 0, parts = kRowParts, ahead = 0;
 };
 
+struct StoreHint {
+  /// Null, or whether to store around the cache.
+  Value streamed;
+  /// Whether other stores fetch their lines ahead of time.
+  bool isPrefetched = false;
+};
+
 /// None of this changes a result.
 class CacheHints {
 public:
@@ -33,6 +40,8 @@ public:
   }
   /// What the sweep's only stage prefetches of its own inputs.
   SmallVector<Prefetch> getLookAhead(linalg::GenericOp stage) const;
+  /// The outputs of `stage` that are results too large for a core's own cache.
+  SmallVector<int64_t> getDistantOutputs(linalg::GenericOp stage);
   void moveToNextSlice(SmallVectorImpl<Size> &offsets,
                        ArrayRef<Size> extents) const;
 
@@ -53,8 +62,11 @@ private:
 void setPrefetches(linalg::GenericOp stage, ArrayRef<Prefetch> prefetches);
 SmallVector<Prefetch> getPrefetches(linalg::GenericOp stage);
 
-/// Whether stores to `buffer` go around the cache, or null if they never do.
-Value getStreamingCondition(Value buffer, const Target &target);
+/// Keeps them in the attribute `cpu.distant_outputs`.
+void setDistantOutputs(linalg::GenericOp stage, ArrayRef<int64_t> outputs);
+
+StoreHint getStoreHint(linalg::GenericOp stage, int64_t output,
+                       const Target &target);
 
 } // namespace mlir::scull::cpu
 

@@ -24,7 +24,6 @@ constexpr int64_t kMinTasks = 8;
 constexpr int64_t kTransposedRun = 1024;
 constexpr int64_t kTransposedRows = 32;
 /// What does not fit in a core's own cache reaches it at about this rate.
-constexpr int64_t kCoreCacheBytes = int64_t(1) << 20;
 constexpr int64_t kBytesPerCycle = 16;
 
 namespace {
@@ -136,7 +135,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
 
   int64_t stepCycles = estimateCycles(sweep, target);
   cycles = product(extents) / kContiguousStep * stepCycles +
-           max(movedBytes - kCoreCacheBytes, 0) / kBytesPerCycle;
+           max(movedBytes - target.coreCacheBytes, 0) / kBytesPerCycle;
   // It is static, so that a dimension which a task always spans is known to be.
   int64_t taskElements =
       std::min(target.taskElements,

@@ -52,13 +52,12 @@ RegisterTile::Layout RegisterTile::classify(Indexed operand) const {
   std::optional<int64_t> stride = getStride(operand, *schedule.laneLoop);
   if (stride == 1)
     return Layout::Rows;
-  if (mask || !hasCopies(operand) ||
-      getStride(operand, *schedule.copyLoop) != 1)
+  if (!hasCopies(operand) || getStride(operand, *schedule.copyLoop) != 1)
     return Layout::Scattered;
   if (getShuffleGroup(operand) * getElementBytes(operand.value.getType()) >=
       target.shuffleBytes)
     return Layout::Transposed;
-  if (stride == copies)
+  if (stride == copies && !mask)
     return Layout::Interleaved;
   return getShuffleGroup(operand) > 1 ? Layout::Transposed : Layout::Scattered;
 }
@@ -129,13 +128,15 @@ Value RegisterTile::read(Value buffer, Value indices, Value wanted,
 /// Crossing shuffle groups is left to the loads, which do it for nothing.
 SmallVector<Value> RegisterTile::loadTransposed(Indexed operand) const {
   int64_t side = getShuffleGroup(operand);
+  auto type = VectorType::get({side}, getElementTypeOrSelf(operand.value));
   SmallVector<Value> result;
   for (int64_t copy = 0; copy < copies; copy += side) {
     SmallVector<Value> squares;
     for (int64_t row : llvm::seq(side)) {
       SmallVector<Value> pieces;
       for (int64_t lane = row; lane < lanes; lane += side)
-        pieces.push_back(loadVector(operand, copy, lane, side));
+        pieces.push_back(vector::LoadOp::create(
+            b, type, operand.value, getIndices(operand, copy, lane)));
       squares.push_back(concatenate(b, pieces));
     }
     llvm::append_range(result, transposeSquares(b, squares));
@@ -148,7 +149,8 @@ void RegisterTile::storeTransposed(Indexed operand,
   int64_t side = getShuffleGroup(operand);
   for (int64_t copy = 0; copy < copies; copy += side) {
     SmallVector<Value> squares = transposeSquares(b, values.slice(copy, side));
-    for (int64_t lane : llvm::seq(lanes)) {
+    // Backwards, so that the last active lane overwrites the idle ones.
+    for (int64_t lane : llvm::reverse(llvm::seq(lanes))) {
       Value square = squares[lane % side];
       Value piece = shuffle(b, square, square, side,
                             [&](int64_t i) { return lane / side * side + i; });
@@ -187,7 +189,7 @@ SmallVector<Value> RegisterTile::load(Indexed operand) const {
 }
 
 void RegisterTile::store(Indexed operand, ArrayRef<Value> values,
-                         Value streamed) const {
+                         StoreHint hint) const {
   Layout layout = classify(operand);
   if (layout == Layout::Transposed)
     return storeTransposed(operand, values);
@@ -195,18 +197,23 @@ void RegisterTile::store(Indexed operand, ArrayRef<Value> values,
     Value all = concatenate(b, values);
     all = shuffle(b, all, all, copies * lanes,
                   [&](int64_t i) { return i % copies * lanes + i / copies; });
+    if (hint.isPrefetched)
+      prefetchForStores(operand, layout);
     vector::StoreOp::create(b, all, operand.value, getIndices(operand, 0, 0));
     return;
   }
   if (layout == Layout::Rows) {
     int64_t bytes = lanes * getElementBytes(operand.value.getType());
-    if (!streamed || mask || bytes < target.shuffleBytes)
-      return storeRows(operand, values, /*streamed=*/false);
-    auto branch = scf::IfOp::create(b, streamed, /*withElseRegion=*/true);
     OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToStart(branch.thenBlock());
-    storeRows(operand, values, /*streamed=*/true);
-    b.setInsertionPointToStart(branch.elseBlock());
+    if (hint.streamed && !mask && bytes >= target.shuffleBytes) {
+      auto branch =
+          scf::IfOp::create(b, hint.streamed, /*withElseRegion=*/true);
+      b.setInsertionPointToStart(branch.thenBlock());
+      storeRows(operand, values, /*streamed=*/true);
+      b.setInsertionPointToStart(branch.elseBlock());
+    }
+    if (hint.isPrefetched)
+      prefetchForStores(operand, layout);
     return storeRows(operand, values, /*streamed=*/false);
   }
   for (auto [value, copy] : llvm::zip_first(values, llvm::seq(copies))) {
@@ -260,6 +267,32 @@ void RegisterTile::storeRows(Indexed operand, ArrayRef<Value> values,
                               llvm::Align(std::min(bytes, target.lineBytes)));
     else
       vector::StoreOp::create(b, value, operand.value, indices);
+  }
+}
+
+/// Stores retire in order, so each one that misses the cache holds up the rest,
+/// and one that straddles two lines does so twice.
+void RegisterTile::prefetchForStores(Indexed operand, Layout layout) const {
+  constexpr int kFirstLevel = 3;
+  int64_t bytes = getElementBytes(operand.value.getType());
+  int64_t line = target.lineBytes / bytes;
+  int64_t rows = layout == Layout::Rows && hasCopies(operand) ? copies : 1;
+  // Rows a multiple of this far apart compete for a few sets of the cache.
+  constexpr int64_t kConflictBytes = 1024;
+  if (rows > 1 && getStride(operand, *schedule.copyLoop).value_or(1) * bytes %
+                          kConflictBytes ==
+                      0)
+    return;
+  int64_t ahead = line * (rows > 1 ? 2 : 8);
+  int64_t length = layout == Layout::Rows ? lanes : lanes * copies;
+  for (int64_t row : llvm::seq(rows)) {
+    SmallVector<Value> indices = getIndices(operand, row, 0);
+    Size first(b, indices.back());
+    for (int64_t offset = 0; offset < length; offset += line) {
+      indices.back() = (first + ahead + offset).toValue(b);
+      memref::PrefetchOp::create(b, operand.value, indices, /*isWrite=*/true,
+                                 kFirstLevel, /*isDataCache=*/true);
+    }
   }
 }
 

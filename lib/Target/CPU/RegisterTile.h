@@ -30,9 +30,8 @@ public:
   /// Gives one value, or one for each copy if the operand runs along them. They
   /// are scalars unless it runs along the lanes.
   SmallVector<Value> load(plan::Indexed operand) const;
-  /// Goes around the cache, where it can, if `streamed` is given and holds.
   void store(plan::Indexed operand, ArrayRef<Value> values,
-             Value streamed = {}) const;
+             StoreHint hint = {}) const;
   /// Covers `parts` of a row by the time that the lanes have crossed all of it.
   void prefetch(plan::Indexed operand, const Prefetch &parts,
                 Size rowLength) const;
@@ -61,6 +60,7 @@ private:
   Value loadVector(plan::Indexed operand, int64_t copy, int64_t lane,
                    int64_t length) const;
   SmallVector<Value> loadTransposed(plan::Indexed operand) const;
+  void prefetchForStores(plan::Indexed operand, Layout layout) const;
   void storeInHalves(plan::Indexed operand, int64_t copy, Value value) const;
   void storeRows(plan::Indexed operand, ArrayRef<Value> values,
                  bool streamed) const;

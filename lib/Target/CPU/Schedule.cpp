@@ -148,10 +148,14 @@ bool Scheduler::tryTransposing() {
     schedule.copies = schedule.lanes;
     if (instructions > kTinyBody)
       schedule.copies = std::min(target.shuffleBytes / bytes, schedule.lanes);
-    if (loops[own.front()].isStatic() && getBound(own.front()) < schedule.lanes)
+    if (loops[own.front()].isStatic() &&
+        getBound(own.front()) < schedule.lanes) {
       schedule.copies = getBound(own.front());
-    else
+    } else {
       schedule.copiesInnermost = accumulators == 0;
+      schedule.fewerCopies =
+          std::min(target.shuffleBytes / bytes, schedule.copies);
+    }
     // Each copy then writes whole cache lines.
     if (instructions <= kTinyBody)
       schedule.interleave = std::clamp<int64_t>(

@@ -22,6 +22,8 @@ struct Schedule {
   /// The loop around it, which the copies run along.
   std::optional<unsigned> copyLoop;
   int64_t copies = 1;
+  /// What the rest of that loop takes at once, before it goes one by one.
+  int64_t fewerCopies = 1;
   /// Whether the copy loop runs inside the lane loop instead, so that it reads
   /// a few rows of a transposed operand from end to end.
   bool copiesInnermost = false;

@@ -236,6 +236,7 @@ void Tiler::cloneStage(linalg::GenericOp stage, IRMapping &values,
   }
   llvm::append_range(prefetches, hints.getLookAhead(stage));
   setPrefetches(clone, prefetches);
+  setDistantOutputs(clone, hints.getDistantOutputs(stage));
   SmallVector<Size> origin, domain;
   for (int64_t dim : getStageDims(stage)) {
     origin.push_back(slice.offsets[dim]);

@@ -37,13 +37,12 @@ private:
   struct Output {
     Indexed buffer;
     Update update;
-    /// Null, or whether to store around the cache.
-    Value streamed;
+    StoreHint hint;
   };
 
   void buildOuterLoops(unsigned loop);
   void buildInnerLoops();
-  /// Runs `body` with the number of copies: all of them, and then 1 for the
+  /// Runs `body` with the number of copies: all of them, and then fewer for the
   /// rest.
   void buildCopyLoop(function_ref<void(int64_t)> body);
   void buildBlocks(int64_t copies);
@@ -93,11 +92,11 @@ Vectorizer::Vectorizer(linalg::GenericOp stage, ArrayRef<Update> updates,
     : stage(stage), target(target), b(stage.getLoc(), stage),
       loops(getLoopSizes(b, stage)),
       schedule(chooseSchedule(stage, loops, target)), origin(loops.size(), 0) {
-  for (auto [init, update] :
-       llvm::zip_equal(stage.getDpsInitsMutable(), updates))
+  for (auto [index, init, update] :
+       llvm::enumerate(stage.getDpsInitsMutable(), updates))
     outputs.push_back({{init.get(), stage.getMatchingIndexingMap(&init)},
                        update,
-                       getStreamingCondition(init.get(), target)});
+                       getStoreHint(stage, index, target)});
 }
 
 Value Vectorizer::broadcast(const RegisterTile &tile, Value value) {
@@ -296,7 +295,7 @@ Carried Vectorizer::buildStep(const RegisterTile &tile, Carried sums) {
       if (!hasLanes)
         for (Value &result : results)
           result = b.createOrFold<vector::ExtractOp>(result, 0);
-      tile.store(output.buffer, results, output.streamed);
+      tile.store(output.buffer, results, output.hint);
       continue;
     }
     if (!tile.hasCopies(output.buffer))
@@ -389,13 +388,17 @@ void Vectorizer::buildCopyLoop(function_ref<void(int64_t)> body) {
   if (!schedule.copyLoop)
     return body(1);
   unsigned loop = *schedule.copyLoop;
-  Size full = roundDown(loops[loop], schedule.copies);
-  for (auto [begin, end, copies] : {std::tuple(Size(0), full, schedule.copies),
-                                    std::tuple(full, loops[loop], int64_t(1))})
-    buildLoop(b, begin, end, copies, [&](Size index) {
+  SmallVector<int64_t> steps = {schedule.copies, schedule.fewerCopies, 1};
+  steps.erase(llvm::unique(steps), steps.end());
+  Size done = 0;
+  for (int64_t copies : steps) {
+    Size end = roundDown(loops[loop], copies);
+    buildLoop(b, done, end, copies, [&](Size index) {
       origin[loop] = index;
       body(copies);
     });
+    done = end;
+  }
 }
 
 void Vectorizer::buildInnerLoops() {

@@ -1,4 +1,4 @@
-// Only a sweep that is larger than the cache prefetches.
+// Only a sweep that is larger than a cache prefetches.
 // RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=vectors" --split-input-file \
 // RUN:   | FileCheck %s
 
@@ -32,4 +32,26 @@ func.func @one_stream(%x: tensor<33554432xf32>) -> tensor<f32> {
 func.func @fits(%x: tensor<65536xf32>) -> tensor<f32> {
   %0 = scull.l1_norm %x : (tensor<65536xf32>) -> tensor<f32>
   return %0 : tensor<f32>
+}
+
+// -----
+
+// Results beyond a core's own cache are fetched ahead of their stores.
+// CHECK-LABEL: @stores(
+// CHECK: memref.prefetch {{.*}}, write, locality<3>
+// CHECK: vector.store
+!matrix = tensor<511x4099xf32>
+func.func @stores(%x: !matrix, %y: !matrix) -> !matrix {
+  %0 = scull.add %x, %y : (!matrix, !matrix) -> !matrix
+  return %0 : !matrix
+}
+
+// -----
+
+// CHECK-LABEL: @stores_that_fit(
+// CHECK-NOT: memref.prefetch
+!matrix = tensor<64x256xf32>
+func.func @stores_that_fit(%x: !matrix, %y: !matrix) -> !matrix {
+  %0 = scull.add %x, %y : (!matrix, !matrix) -> !matrix
+  return %0 : !matrix
 }

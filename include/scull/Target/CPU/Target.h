@@ -22,6 +22,8 @@ struct Target {
   /// Shuffles are cheap within groups of this many bytes, and dear across.
   int64_t shuffleBytes = 16;
   int64_t lineBytes = 64;
+  /// The largest cache that a core has to itself.
+  int64_t coreCacheBytes = int64_t(1) << 20;
   /// A sweep that moves more than this finds nothing in the cache next time.
   /// It decides only how results are stored, never what they are.
   int64_t lastLevelCacheBytes = int64_t(32) << 20;
