@@ -37,6 +37,6 @@ for fault, seed in SEEDS.items():
     flags = re.search(r"// scull-run FILE (.*)", result.stdout)[1].split()
     assert "check: passed" in scull_run(path, *flags), fault
 
-result = fuzz("--plant=dropped-tail", "--count=10", "--keep-going")
+result = fuzz("--plant=dropped-tail", "--count=40", "--keep-going")
 failures = result.stderr.count("error: seed ")
 assert failures > 1 and f": {failures} failed\n" in result.stdout, result

@@ -9,8 +9,11 @@
 
 namespace mlir::scull::fuzz {
 
+/// A CPU without fast masked stores has a branch around each part of a tail.
 static void dropTail(Operation *op) {
-  if (isa<vector::MaskedStoreOp>(op))
+  auto branch = dyn_cast_if_present<scf::IfOp>(op->getParentOp());
+  if (isa<vector::MaskedStoreOp>(op) ||
+      (isa<vector::StoreOp>(op) && branch && !branch.elseBlock()))
     op->erase();
 }
 
