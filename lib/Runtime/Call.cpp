@@ -54,8 +54,8 @@ static ScullStatus checkType(const ScullFunction &function, const char *role,
   // Pinned memory is the host's too.
   if (given.device.device_type != kDLCPU &&
       given.device.device_type != kDLCUDAHost &&
-      !(isOnGpu(given) && function.device &&
-        function.device->getDriver()->getType() == kDLCUDA))
+      (!isOnGpu(given) || !function.device ||
+       function.device->getDriver()->getType() != kDLCUDA))
     return fail(SCULL_INVALID_ARGUMENT, "%s %ld is not on the CPU", role,
                 index);
   if (given.ndim < 0 || given.ndim > kMaxDescribedRank ||

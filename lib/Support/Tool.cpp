@@ -28,7 +28,7 @@ extern "C" const char *__asan_default_options() {
 static StringRef toolName;
 
 /// The innermost last.
-static thread_local SmallVector<std::function<std::string()>> crashNotes;
+static thread_local std::vector<std::function<std::string()>> crashNotes;
 
 scull::CrashNote::CrashNote(std::function<std::string()> write) {
   crashNotes.push_back(std::move(write));

@@ -11,7 +11,8 @@ GpuCall::GpuCall(const Array &argument,
                  llvm::function_ref<llvm::Error(DLTensor *)> describe)
     : shapes(orders.size()) {
   for (auto &shape : shapes)
-    destinations.push_back({.ndim = kMaxRank, .shape = shape.data()});
+    destinations.push_back(
+        {.device = {kDLCUDA, 0}, .ndim = kMaxRank, .shape = shape.data()});
   if (llvm::Error error = describe(destinations.data()))
     raise("ShapeError", std::move(error));
   for (auto [tensor, order] : llvm::zip_equal(destinations, orders))
