@@ -5,7 +5,7 @@
   scaling   two threads against one, and ten times the elements
   models    training steps through torch.compile
 
-With all peers a race takes about ten minutes. A row's lead is its best peer's time over Scull's.
+With all peers a race takes a quarter of an hour. A row's lead is its best peer's time over Scull's.
 """
 
 import argparse
