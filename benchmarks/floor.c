@@ -5,7 +5,7 @@
 // Prints the best median, in seconds, over one or all threads and over ordinary
 // or non-temporal stores.
 
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): glibc reads it.
+#define _GNU_SOURCE // NOLINT(*-reserved-identifier): glibc reads it.
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>

@@ -11,7 +11,10 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+
+from tidy_batches import Batch, make_batches
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE_FOLDERS = ["benchmarks", "cmake", "examples", "include", "lib", "python", "test", "tools"]
@@ -42,10 +45,21 @@ def run_quietly(command: list[str]) -> bool:
     return result.returncode == 0
 
 
+def run_clang_tidy(build: Path, batch: Batch) -> bool:
+    tidy = ["clang-tidy-22", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "-p"]
+    if len(batch.sources) > 1:
+        command = [*tidy, str(batch.database), batch.path]
+        if subprocess.run(command, capture_output=True, check=False).returncode == 0:
+            return True
+    # A batch also fails if two of its sources use one name, so each is judged alone.
+    outcomes = [run_quietly([*tidy, str(build), source]) for source in batch.sources]
+    return all(outcomes)
+
+
 def run_linters(build: Path) -> list[bool]:
     print("Running ruff, mypy, clang-format and clang-tidy", flush=True)
     python = [sys.executable, "-m"]
-    tidy = ["clang-tidy-22", "--quiet"]
+    batches = make_batches(find_sources(".c", ".cpp"), build)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         others = pool.map(
             run_quietly,
@@ -56,10 +70,7 @@ def run_linters(build: Path) -> list[bool]:
                 ["clang-format-22", "--dry-run", "--Werror", *find_sources(".c", ".cpp", ".h")],
             ],
         )
-        tidied = pool.map(
-            run_quietly,
-            [[*tidy, "-p", str(build), path] for path in find_sources(".c", ".cpp")],
-        )
+        tidied = pool.map(partial(run_clang_tidy, build), batches)
         return [*others, all(list(tidied))]
 
 

@@ -84,7 +84,7 @@ static ScullStatus checkOverlaps(const DLTensor *arguments,
   return SCULL_OK;
 }
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
+// NOLINTBEGIN(readability-identifier-naming, *-reserved-identifier)
 extern "C" {
 
 /// glibc has this function only in an archive, which a library is not linked
@@ -159,4 +159,4 @@ const ScullLibrary *scullExport_library() {
 }
 
 } // extern "C"
-// NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)
+// NOLINTEND(readability-identifier-naming, *-reserved-identifier)
