@@ -39,8 +39,9 @@ for length in [*range(1, 18), 31, 33, 127, 129, 1021]:
     x = program.input((length % 7 + 1, length), "f32")
     program.check("reduce_sum", [x], x.data.sum(1), axes=[1])
 
-# Row i and column i have their NaN at position i, so each lane has a turn.
-x = program.given(np.diag([np.nan] * 37 + [1]), "f32")
+# Row i and column i have their NaN at position i, so each lane of each
+# accumulator has a turn.
+x = program.given(np.diag([np.nan] * 149 + [1]), "f32")
 for axis in 0, 1:
     program.check("reduce_max", [x], x.data.max(axis), axes=[axis])
     program.check("reduce_min", [x], x.data.min(axis), axes=[axis])

@@ -69,7 +69,13 @@ private:
   }
   Value broadcast(const RegisterTile &tile, Value value);
   Value getIdentity(const RegisterTile &tile, const Output &output);
+  Value getLanes(Value vector, int64_t first, int64_t count);
+  /// Whether the target lacks an instruction for `combiner` that keeps NaNs.
+  bool isEmulated(Combiner combiner) const;
+  Value selectBest(Combiner combiner, Value x, Value y, Value isNaN);
   Value combine(Combiner combiner, Value x, Value y);
+  /// As `combine`, for a `sum` whose lanes all end in one total.
+  Value accumulate(Combiner combiner, Value sum, Value y);
   Value combinePairwise(Combiner combiner, ArrayRef<Value> values);
   /// How much of `size` is a multiple of `step`.
   Size roundDown(Size size, int64_t step);
@@ -112,25 +118,53 @@ Value Vectorizer::getIdentity(const RegisterTile &tile, const Output &output) {
   return broadcast(tile, arith::ConstantOp::create(b, identity));
 }
 
-Value Vectorizer::combine(Combiner combiner, Value x, Value y) {
+bool Vectorizer::isEmulated(Combiner combiner) const {
+  return !target.hasMaximum &&
+         (combiner == Combiner::maximumf || combiner == Combiner::minimumf);
+}
+
+/// Half the instructions of arith.maximumf, which also orders the two zeros.
+/// The select keeps a NaN of `x`, and `isNaN` sets all bits, which is a NaN.
+Value Vectorizer::selectBest(Combiner combiner, Value x, Value y, Value isNaN) {
   using arith::CmpFPredicate;
-  auto type = dyn_cast<VectorType>(x.getType());
-  if ((combiner != Combiner::maximumf && combiner != Combiner::minimumf) ||
-      target.hasMaximum || !type)
-    return arith::getReductionOp(combiner, b, b.getLoc(), x, y);
-  // Half the instructions of arith.maximumf, which also orders the two zeros.
-  // The select keeps a NaN of x, and one of y sets all bits, which is a NaN.
+  auto type = cast<VectorType>(x.getType());
   Value isBetter = arith::CmpFOp::create(
       b,
       combiner == Combiner::maximumf ? CmpFPredicate::OGT : CmpFPredicate::OLT,
       y, x);
   Value best = arith::SelectOp::create(b, isBetter, y, x);
   VectorType bits = type.clone(b.getIntegerType(type.getElementTypeBitWidth()));
-  Value isNaN = arith::ExtSIOp::create(
-      b, bits, arith::CmpFOp::create(b, CmpFPredicate::UNO, y, y));
+  Value nanBits = arith::ExtSIOp::create(b, bits, isNaN);
   return arith::BitcastOp::create(
       b, type,
-      arith::OrIOp::create(b, arith::BitcastOp::create(b, bits, best), isNaN));
+      arith::OrIOp::create(b, arith::BitcastOp::create(b, bits, best),
+                           nanBits));
+}
+
+Value Vectorizer::combine(Combiner combiner, Value x, Value y) {
+  if (!isEmulated(combiner) || !isa<VectorType>(x.getType()))
+    return arith::getReductionOp(combiner, b, b.getLoc(), x, y);
+  return selectBest(combiner, x, y,
+                    arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, y, y));
+}
+
+Value Vectorizer::accumulate(Combiner combiner, Value sum, Value y) {
+  int64_t half = cast<VectorType>(y.getType()).getNumElements() / 2;
+  if (!isEmulated(combiner) || half < schedule.lanes)
+    return combine(combiner, sum, y);
+  // Any lane may keep a NaN, so one comparison serves two registers.
+  Value low = getLanes(y, 0, half);
+  Value isNaN = arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, low,
+                                      getLanes(y, half, half));
+  Value none = arith::ConstantOp::create(b, b.getZeroAttr(isNaN.getType()));
+  return selectBest(combiner, sum, y,
+                    vector::ShuffleOp::create(
+                        b, isNaN, none, llvm::to_vector(llvm::seq(2 * half))));
+}
+
+Value Vectorizer::getLanes(Value vector, int64_t first, int64_t count) {
+  return b.createOrFold<vector::ExtractStridedSliceOp>(
+      vector, ArrayRef{first}, ArrayRef{count}, ArrayRef<int64_t>{1});
 }
 
 Value Vectorizer::combinePairwise(Combiner combiner, ArrayRef<Value> values) {
@@ -179,9 +213,7 @@ Carried Vectorizer::narrowSums(const RegisterTile &tile, Carried sums) {
   forEachSum(tile, [&](const Output &output, int64_t) {
     SmallVector<Value> parts;
     for (int64_t part : llvm::seq(schedule.interleave))
-      parts.push_back(b.createOrFold<vector::ExtractStridedSliceOp>(
-          *sum, ArrayRef{part * schedule.lanes}, ArrayRef{schedule.lanes},
-          ArrayRef<int64_t>{1}));
+      parts.push_back(getLanes(*sum, part * schedule.lanes, schedule.lanes));
     *sum++ = combinePairwise(output.update.combiner, parts);
   });
   return sums;
@@ -195,12 +227,8 @@ void Vectorizer::finishSums(const RegisterTile &tile, ArrayRef<Value> sums) {
     Value lanes = sums.consume_front();
     // In halves, so that the order is the same on every run and every CPU.
     for (int64_t half = schedule.lanes / 2; half > 0; half /= 2) {
-      auto getHalf = [&](int64_t offset) -> Value {
-        return vector::ExtractStridedSliceOp::create(
-            b, lanes, ArrayRef{offset}, ArrayRef{half}, ArrayRef<int64_t>{1});
-      };
-      Value low = getHalf(0);
-      lanes = combine(output.update.combiner, low, getHalf(half));
+      Value low = getLanes(lanes, 0, half);
+      lanes = combine(output.update.combiner, low, getLanes(lanes, half, half));
     }
     totals[copy] = combine(output.update.combiner, totals[copy],
                            vector::ExtractOp::create(b, lanes, 0));
@@ -311,7 +339,7 @@ Carried Vectorizer::buildStep(const RegisterTile &tile, Carried sums) {
       if (tile.getMask())
         result = arith::SelectOp::create(b, tile.getMask(), result,
                                          getIdentity(tile, output));
-      *sum = combine(combiner, *sum, result);
+      *sum = accumulate(combiner, *sum, result);
       ++sum;
     }
   }
