@@ -26,6 +26,8 @@ namespace {
 /// How often a stage updates one sum in memory.
 struct Chain {
   unsigned output;
+  /// Whether the sum is a row of sums, along the lanes.
+  bool hasLanes;
   int64_t updates = 1;
   /// The outermost loop that repeats the update, and how often it does.
   unsigned loop = 0;
@@ -44,6 +46,12 @@ public:
 
 private:
   Chain measure(unsigned output);
+  /// Builds the stage over `extent` of `loop`.
+  linalg::GenericOp buildPart(unsigned loop, Size offset, Size extent);
+  /// Branches to a copy of the stage for slices of so few rows that blocks for
+  /// a sum of columns would cost more than the stage. Leaves `b` in the branch
+  /// for the others.
+  void branchOnFewRows(const Chain &chain);
   /// Builds the stage over `extent` of `loop`, with new accumulators for
   /// `sums`.
   void buildBlock(unsigned loop, Size offset, Size extent,
@@ -59,7 +67,8 @@ private:
 
 Chain Blocker::measure(unsigned output) {
   AffineMap map = stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
-  Chain chain = {output};
+  Chain chain = {output,
+                 schedule.laneLoop && map.isFunctionOfDim(*schedule.laneLoop)};
   for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(loops.size()))) {
     if (map.isFunctionOfDim(loop))
       continue;
@@ -72,18 +81,34 @@ Chain Blocker::measure(unsigned output) {
       trips =
           llvm::divideCeilSigned(*bound, schedule.getElementsPerUpdate(loop));
     if (trips > 1)
-      chain = {output, chain.updates * trips, loop, trips};
+      chain = {output, chain.hasLanes, chain.updates * trips, loop, trips};
   }
   return chain;
 }
 
-void Blocker::buildBlock(unsigned loop, Size offset, Size extent,
-                         ArrayRef<unsigned> sums) {
+linalg::GenericOp Blocker::buildPart(unsigned loop, Size offset, Size extent) {
   SmallVector<Size> offsets(loops.size(), 0), extents(loops);
   offsets[loop] = offset;
   extents[loop] = extent;
   IRMapping values;
-  linalg::GenericOp inner = clonePart(b, stage, offsets, extents, values);
+  return clonePart(b, stage, offsets, extents, values);
+}
+
+void Blocker::branchOnFewRows(const Chain &chain) {
+  Size rows = loops[chain.loop];
+  int64_t few = kUpdatesPerSlice * schedule.getElementsPerUpdate(chain.loop);
+  auto branch =
+      scf::IfOp::create(b, compare(b, arith::CmpIPredicate::sle, rows, few),
+                        /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  Blocker(buildPart(chain.loop, 0, min(rows, few)), target)
+      .run(/*inSliceLoop=*/true);
+  b.setInsertionPointToStart(branch.elseBlock());
+}
+
+void Blocker::buildBlock(unsigned loop, Size offset, Size extent,
+                         ArrayRef<unsigned> sums) {
+  linalg::GenericOp inner = buildPart(loop, offset, extent);
   SmallVector<std::pair<Value, Value>> carries;
   for (unsigned sum : sums) {
     OpBuilder::InsertionGuard guard(b);
@@ -111,13 +136,20 @@ void Blocker::run(bool inSliceLoop) {
 
   SmallVector<unsigned> sums;
   if (inSliceLoop) {
+    const Chain *columns = nullptr;
     for (const Chain &chain : chains) {
       Value sum = stage.getOutputs()[chain.output];
       bool isLocal = sum.getDefiningOp<memref::AllocOp>() &&
                      sum.getParentBlock() == stage->getBlock();
-      if (chain.updates > kUpdatesPerSlice && !isLocal)
-        sums.push_back(chain.output);
+      if (chain.updates <= kUpdatesPerSlice || isLocal)
+        continue;
+      sums.push_back(chain.output);
+      if (chain.hasLanes && chain.updates == chain.trips &&
+          !getKnownBound(loops[chain.loop].toFoldResult(b)))
+        columns = &chain;
     }
+    if (columns)
+      branchOnFewRows(*columns);
     if (!sums.empty()) {
       buildBlock(0, 0, loops.front(), sums);
       return stage.erase();

@@ -33,6 +33,26 @@ func.func @long_columns(%x: memref<2048x64xf32>, %total: memref<64xf32>) {
   return
 }
 
+// A slice of one long row would spend most of its time on clearing blocks.
+// CHECK-LABEL: @slices_of_unknown_height(
+// CHECK: scf.if
+// CHECK-NOT: memref.alloc
+// CHECK: linalg.generic
+// CHECK-NOT: memref.alloc
+// CHECK: } else {
+// CHECK: memref.alloc
+func.func @slices_of_unknown_height(%x: memref<?x?xf32>, %total: memref<?xf32>, %slices: index) {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  rt.tasks %one {
+  ^bb0(%task: index):
+    scf.for %slice = %zero to %slices step %one {
+      linalg.reduce { arith.addf } ins(%x : memref<?x?xf32>) outs(%total : memref<?xf32>) dimensions = [0]
+    }
+  }
+  return
+}
+
 // A short sum loses little, and maxima and integer sums lose nothing.
 // CHECK-LABEL: @left_alone(
 // CHECK-NOT: {{memref.alloc|scf.for %}}
