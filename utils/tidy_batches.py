@@ -9,6 +9,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+# A program has one main, and misc-unused-using-decls sees only the file that it is given.
+STANDS_ALONE = re.compile(r"^int main\(|^ *using (?!(\w+)::\1;)[\w:]+;", re.MULTILINE)
+
 
 @dataclass
 class Batch:
@@ -28,7 +31,7 @@ def make_batches(sources: list[str], build: Path) -> list[Batch]:
     targets, batches = defaultdict(list), []
     for source in sources:
         text = Path(source).read_text()
-        if source in commands and "\nint main(" not in text:
+        if source in commands and not STANDS_ALONE.search(text):
             flags, target = re.split(r" -o \S*?([^/]+)\.dir/", commands[source]["command"])[:2]
             # A namespace that one source opens could make another's names ambiguous.
             namespaces = frozenset(re.findall(r"^using namespace (.*);", text, re.MULTILINE))
