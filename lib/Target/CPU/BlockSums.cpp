@@ -26,8 +26,6 @@ namespace {
 /// How often a stage updates one sum in memory.
 struct Chain {
   unsigned output;
-  /// Whether the sum is a row of sums, along the lanes.
-  bool hasLanes;
   int64_t updates = 1;
   /// The outermost loop that repeats the update, and how often it does.
   unsigned loop = 0;
@@ -46,6 +44,8 @@ public:
 
 private:
   Chain measure(unsigned output);
+  /// Whether `chain` adds whole rows, along one loop with no known bound.
+  bool addsUnboundedRows(const Chain &chain);
   /// Builds the stage over `extent` of `loop`.
   linalg::GenericOp buildPart(unsigned loop, Size offset, Size extent);
   /// Branches to a copy of the stage for slices of so few rows that blocks for
@@ -67,8 +67,7 @@ private:
 
 Chain Blocker::measure(unsigned output) {
   AffineMap map = stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
-  Chain chain = {output,
-                 schedule.laneLoop && map.isFunctionOfDim(*schedule.laneLoop)};
+  Chain chain = {output};
   for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(loops.size()))) {
     if (map.isFunctionOfDim(loop))
       continue;
@@ -81,9 +80,17 @@ Chain Blocker::measure(unsigned output) {
       trips =
           llvm::divideCeilSigned(*bound, schedule.getElementsPerUpdate(loop));
     if (trips > 1)
-      chain = {output, chain.hasLanes, chain.updates * trips, loop, trips};
+      chain = {output, chain.updates * trips, loop, trips};
   }
   return chain;
+}
+
+bool Blocker::addsUnboundedRows(const Chain &chain) {
+  AffineMap map =
+      stage.getMatchingIndexingMap(stage.getDpsInitOperand(chain.output));
+  return schedule.laneLoop && map.isFunctionOfDim(*schedule.laneLoop) &&
+         chain.updates == chain.trips &&
+         !getKnownBound(loops[chain.loop].toFoldResult(b));
 }
 
 linalg::GenericOp Blocker::buildPart(unsigned loop, Size offset, Size extent) {
@@ -144,8 +151,7 @@ void Blocker::run(bool inSliceLoop) {
       if (chain.updates <= kUpdatesPerSlice || isLocal)
         continue;
       sums.push_back(chain.output);
-      if (chain.hasLanes && chain.updates == chain.trips &&
-          !getKnownBound(loops[chain.loop].toFoldResult(b)))
+      if (addsUnboundedRows(chain))
         columns = &chain;
     }
     if (columns)

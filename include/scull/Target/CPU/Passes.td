@@ -46,8 +46,8 @@ def ScullCPUBlockSumsPass : CPUPass<"scull-cpu-block-sums"> {
   let description = [{
     No accumulator takes more than about 16 additions before it is added to
     the next level, so the rounding error of a sum grows with the logarithm of
-    its length. Where the height of a slice is not known, a branch spares one
-    of a few rows the blocks.
+    its length. Where the height of a slice is not known, a branch skips the
+    blocks if it has only a few rows.
   }];
 }
 
