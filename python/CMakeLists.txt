@@ -17,6 +17,11 @@ target_link_libraries(scull-python PRIVATE ScullTools Python::NumPy)
 # JAX and Triton bring their own LLVM, which must not meet ours.
 if(SCULL_STATIC_LLVM)
   target_link_options(scull-python PRIVATE LINKER:--exclude-libs,ALL)
+  # A module links with undefined symbols, so only loading it shows that an
+  # archive is missing.
+  add_custom_command(TARGET scull-python POST_BUILD VERBATIM
+    COMMAND ${Python_EXECUTABLE} -c "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
+      $<TARGET_FILE:scull-python>)
 endif()
 # The cache of compiled code is keyed by it.
 target_link_options(scull-python PRIVATE LINKER:--build-id=sha1)

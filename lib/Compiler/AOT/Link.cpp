@@ -9,11 +9,18 @@
 #include "llvm/InterfaceStub/ELFObjHandler.h"
 #include "llvm/InterfaceStub/IFSStub.h"
 #include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/FileSystem.h"
 
 #include <mutex>
 
 LLD_HAS_DRIVER(elf)
+
+/// lld's link-time optimiser names Polly, which Debian's LLVM archives lack.
+/// Only machine code is linked here, so a plugin without passes serves.
+LLVM_LIBRARY_VISIBILITY llvm::PassPluginLibraryInfo getPollyPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "Polly", "", [](llvm::PassBuilder &) {}};
+}
 
 using namespace llvm;
 using mlir::scull::makeError;
