@@ -143,6 +143,10 @@ FailureOr<Explanation> Explanation::create(Program program, Backend backend,
   if (backend == Backend::XPU &&
       failed(program.report(xpu::Target::get(arch).moveInto(device))))
     return failure();
+  std::optional<simt::Target> gpu;
+  if (backend == Backend::GPU &&
+      failed(program.report(simt::Target::get(arch).moveInto(gpu))))
+    return failure();
   StageRunner stages(module, backend, {.arch = arch.str()});
   if (failed(stages.runUpTo("plan")))
     return failure();
@@ -170,8 +174,8 @@ FailureOr<Explanation> Explanation::create(Program program, Backend backend,
        llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
     if (device)
       addTasks(kernel, sweep, xpu::TilingSummary::of(sweep, *device));
-    else if (backend == Backend::GPU)
-      addTasks(kernel, sweep, simt::TilingSummary::of(sweep));
+    else if (gpu)
+      addTasks(kernel, sweep, simt::TilingSummary::of(sweep, *gpu));
     else
       addTasks(kernel, sweep, cpu::Target::getHost());
     explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;

@@ -180,14 +180,19 @@ static void addXPUFencesStage(OpPassManager &passes, const PipelineOptions &) {
 // GPU
 //===----------------------------------------------------------------------===//
 
-static void addGPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
+static void addGPUPlanStage(OpPassManager &passes,
+                            const PipelineOptions &options) {
   // A slice lives in the registers of one block, and the tile pass splits what
   // is still too large. A block gets through one as fast as another kernel
-  // could be launched, so there need not be many.
+  // could be launched, so there need not be many. That pass also reports an
+  // unknown arch.
+  simt::Target target =
+      llvm::expectedToOptional(simt::Target::get(options.arch))
+          .value_or(simt::Target());
   addPlanner(passes, {.sliceBudget = 320 << 10,
                       .minSlices = 1,
                       .minRun = 128,
-                      .maxWhole = simt::kMaxThreads * simt::kMostElements,
+                      .maxWhole = target.maxThreads * simt::kMostElements,
                       .guardSizes = false});
 }
 
@@ -204,7 +209,7 @@ static void addGPUThreadsStage(OpPassManager &passes,
   OpPassManager &functions = onFunctions(passes);
   // The second round is for the sweeps that combine partial results.
   for (int round = 0; round < 2; ++round) {
-    functions.addPass(createScullGPUTilePass());
+    functions.addPass(createScullGPUTilePass({options.arch}));
     functions.addPass(createScullGPUDistributePass({options.arch}));
   }
   functions.addPass(createCSEPass());

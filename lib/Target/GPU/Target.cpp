@@ -14,8 +14,10 @@ llvm::Expected<Target> Target::get(StringRef arch) {
       "sm_90", "sm_100", "sm_103", "sm_120"};
   if (llvm::is_contained(kNvidia, arch))
     return Target{Api::CUDA, 32};
+  // Intel's and AMD's GPUs allow no more.
+  constexpr int64_t kOpenCLThreads = 256;
   if (arch == "opencl" || arch == "opencl-warp32")
-    return Target{Api::OpenCL, arch == "opencl" ? 1 : 32};
+    return Target{Api::OpenCL, arch == "opencl" ? 1 : 32, kOpenCLThreads};
   return makeError(
       "unknown arch '{0}': CUDA has {1}, and OpenCL has opencl and "
       "opencl-warp32",

@@ -22,13 +22,14 @@ constexpr std::array<int64_t, 2> kCapacities = {256, 4096};
 /// Builds a tiled copy of the sweep for each range of the length of `dim`.
 /// Gives the condition under which none of them runs.
 static Value buildVersions(ImplicitLocOpBuilder &b, const SweepInfo &info,
-                           SmallVector<Size> sizes, int64_t dim) {
+                           SmallVector<Size> sizes, int64_t dim,
+                           const Target &target) {
   SweepOp sweep = info.sweep;
   Value rest = sweep.getCondition();
   Size length = sizes[dim];
   for (int64_t capacity : kCapacities) {
     sizes[dim] = capacity;
-    std::optional<Tiling> tiling = Tiling::choose(info, sizes);
+    std::optional<Tiling> tiling = Tiling::choose(info, sizes, target);
     if (!tiling)
       break;
     Value fits = conjoin(
@@ -42,23 +43,23 @@ static Value buildVersions(ImplicitLocOpBuilder &b, const SweepInfo &info,
   return rest;
 }
 
-static LogicalResult tile(SweepOp sweep) {
+static LogicalResult tile(SweepOp sweep, const Target &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   if (failed(info))
     return failure();
   ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
   SmallVector<Size> sizes = toSizes(b, sweep.getDomain());
-  if (std::optional<Tiling> tiling = Tiling::choose(*info, sizes)) {
+  if (std::optional<Tiling> tiling = Tiling::choose(*info, sizes, target)) {
     sweep->setAttr(kTilingAttr, tiling->toAttr(b));
     return success();
   }
   auto unknown = llvm::filter_to_vector(
       info->wholeDims, [&](int64_t dim) { return !sizes[dim].isStatic(); });
   Value rest = unknown.size() == 1
-                   ? buildVersions(b, *info, sizes, unknown.front())
+                   ? buildVersions(b, *info, sizes, unknown.front(), target)
                    : sweep.getCondition();
   for (SweepOp part : unfuse(b, *info, sizes, rest))
-    if (failed(tile(part)))
+    if (failed(tile(part, target)))
       return failure();
   sweep.erase();
   return success();
@@ -66,9 +67,14 @@ static LogicalResult tile(SweepOp sweep) {
 
 namespace {
 struct TilePass : scull::impl::ScullGPUTilePassBase<TilePass> {
+  using Base::Base;
+
   void runOnOperation() override {
+    FailureOr<Target> target = Target::get(arch, getOperation().getLoc());
+    if (failed(target))
+      return signalPassFailure();
     for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>()))
-      if (!sweep->hasAttr(kTilingAttr) && failed(tile(sweep)))
+      if (!sweep->hasAttr(kTilingAttr) && failed(tile(sweep, *target)))
         return signalPassFailure();
   }
 };

@@ -38,8 +38,8 @@ int64_t Tiling::countOwn(ArrayRef<int64_t> dims) const {
 namespace {
 class Chooser {
 public:
-  Chooser(const SweepInfo &info, ArrayRef<Size> sizes)
-      : info(info), sizes(sizes) {
+  Chooser(const SweepInfo &info, ArrayRef<Size> sizes, int64_t maxThreads)
+      : info(info), sizes(sizes), maxThreads(maxThreads) {
     tiling.threads.assign(sizes.size(), 1);
     tiling.repeats.assign(sizes.size(), 1);
   }
@@ -68,6 +68,7 @@ private:
 
   const SweepInfo &info;
   ArrayRef<Size> sizes;
+  int64_t maxThreads;
   Tiling tiling;
 };
 } // namespace
@@ -150,13 +151,13 @@ bool Chooser::fitSlice() {
   for (int64_t dim : info.wholeDims)
     widen(dim, 1);
   while ((countElements() > kUsualElements || countWords() > kUsualWords) &&
-         countThreads() < kMaxThreads) {
+         countThreads() < maxThreads) {
     int64_t dim = *llvm::max_element(info.wholeDims, [&](int64_t a, int64_t b) {
       return tiling.repeats[a] < tiling.repeats[b];
     });
     if (tiling.repeats[dim] == 1)
       return true;
-    widen(dim, 2 * tiling.threads[dim], kMaxThreads);
+    widen(dim, 2 * tiling.threads[dim], maxThreads);
   }
   return countElements() <= kMostElements && countWords() <= kMostWords;
 }
@@ -226,11 +227,12 @@ std::optional<Tiling> Chooser::run() {
 }
 
 std::optional<Tiling> Tiling::choose(const SweepInfo &info,
-                                     ArrayRef<Size> sizes) {
+                                     ArrayRef<Size> sizes,
+                                     const Target &target) {
   if (llvm::any_of(info.wholeDims,
                    [&](int64_t dim) { return !sizes[dim].isStatic(); }))
     return std::nullopt;
-  return Chooser(info, sizes).run();
+  return Chooser(info, sizes, target.maxThreads).run();
 }
 
 Attribute Tiling::toAttr(Builder &b) const {
@@ -305,11 +307,12 @@ Size Grid::countPartials(const TileBuffer &output) const {
   return count;
 }
 
-std::optional<TilingSummary> TilingSummary::of(plan::SweepOp sweep) {
+std::optional<TilingSummary> TilingSummary::of(plan::SweepOp sweep,
+                                               const Target &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   auto sizes = llvm::to_vector_of<Size>(sweep.getStaticDomain());
   std::optional<Tiling> tiling =
-      succeeded(info) ? Tiling::choose(*info, sizes) : std::nullopt;
+      succeeded(info) ? Tiling::choose(*info, sizes, target) : std::nullopt;
   if (!tiling)
     return std::nullopt;
   Grid grid(*info, *tiling, sizes);

@@ -26,8 +26,8 @@ constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 struct Tiling {
   /// `sizes` are the sweep's, or bounds on its whole dimensions. Gives nothing
   /// if a slice does not fit in registers.
-  static std::optional<Tiling> choose(const SweepInfo &info,
-                                      ArrayRef<Size> sizes);
+  static std::optional<Tiling>
+  choose(const SweepInfo &info, ArrayRef<Size> sizes, const Target &target);
 
   /// Reads `kTilingAttr`, or fails with a diagnostic.
   static FailureOr<Tiling> of(const SweepInfo &info);

@@ -21,8 +21,9 @@ def ScullGPUTilePass : Pass<"scull-gpu-tile", "::mlir::func::FuncOp"> {
     slice goes to a warp or less, and a long one to a block, so that all that
     its stages hand on fits in registers. If it does not fit, each stage becomes
     a sweep of its own. A slice of unknown length gets all three versions, and
-    the host chooses.
+    the host chooses. A block has up to 512 threads for CUDA, and 256 for OpenCL.
   }];
+  let options = [GPUArch];
   let dependentDialects = GPUDialects;
 }
 

@@ -11,7 +11,8 @@ namespace mlir::scull::simt {
 
 enum class Api : uint8_t { CUDA, OpenCL };
 
-/// The threads of a block, and the elements of a stage that each may hold.
+/// The threads of a block on any target, and the elements of a stage that each
+/// may hold.
 constexpr int64_t kMaxThreads = 512, kMostElements = 32;
 
 struct Target {
@@ -27,12 +28,15 @@ struct Target {
   Api api;
   /// The threads that can shuffle values among them. OpenCL promises none.
   int64_t warp;
+  /// The largest block.
+  int64_t maxThreads = kMaxThreads;
 };
 
 struct TilingSummary {
   /// For a sweep on buffers with static sizes. Gives nothing if scull-gpu-tile
   /// would split it.
-  static std::optional<TilingSummary> of(plan::SweepOp sweep);
+  static std::optional<TilingSummary> of(plan::SweepOp sweep,
+                                         const Target &target);
 
   int64_t tiles;
   /// Of the results that combine across launches.
