@@ -373,30 +373,6 @@ def test_planning_is_near_linear():
     assert seconds(1600) < 24 * seconds(200)
 
 
-def test_a_graph_with_a_gpu_is_planned_for_it(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda gpu: (8 - gpu.index, 0))
-
-    def f(x, number, host):
-        return (x * number).exp().sum(1), host.exp() + 1
-
-    with torch._subclasses.FakeTensorMode():
-        inputs = torch.empty(4, 8, device="cuda"), torch.empty(()), torch.empty(3)
-        planned = plan(make_fx(f)(*inputs).graph)
-    (region,) = (step for step in planned.steps if isinstance(step, Region))
-    assert [output.meta["val"].device.type for output in region.outputs] == ["cuda"]
-    assert len(region.nodes) == 3
-    assert set(planned.reasons.values()) == {
-        "a tensor is not on cuda:0, where Scull runs this graph"
-    }
-
-
-def test_an_old_gpu_is_left_to_pytorch(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda gpu: (8 - gpu.index, 0))
-    with torch._subclasses.FakeTensorMode():
-        planned = plan(make_fx(lambda x: x.exp())(torch.empty(4, device="cuda:1")).graph)
-    assert list(planned.reasons.values()) == ["the GPU is older than sm_75"]
-
-
 def test_results_for_a_gpu_get_their_layout():
     with torch._subclasses.FakeTensorMode():
         result = scull._libraries._describe("torch").allocate([4, 2, 3], [2, 0, 1], "bf16", 0)

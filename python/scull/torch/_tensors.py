@@ -3,13 +3,13 @@
 Symbolic sizes are read through their example values, since comparing them would add guards.
 """
 
-import functools
 import math
 from typing import Any
 
 import torch
 
 import scull
+from scull.torch._devices import gpu_objection
 
 # The type in which each PyTorch type is stored.
 STORAGE = {
@@ -56,22 +56,11 @@ def innermost(tensor: torch.Tensor) -> int | None:
     return min((step for step in steps if step[0] > 0), default=(0, None))[1]
 
 
-@functools.cache
-def _gpu_objection(device: torch.device) -> str | None:
-    if torch.version.hip:
-        return "a tensor is on a GPU of AMD's"
-    if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
-        return "this PyTorch is too old to share its CUDA stream"
-    if torch.cuda.get_device_capability(device) < (7, 5):
-        return "the GPU is older than sm_75"
-    return None
-
-
 def objection(tensor: torch.Tensor) -> str | None:
     """Says why Scull cannot read or write this tensor, if it cannot."""
     if tensor.device.type not in ("cpu", "cuda"):
         return f"a tensor is on {tensor.device.type}"
-    if tensor.is_cuda and (reason := _gpu_objection(tensor.device)):
+    if tensor.is_cuda and (reason := gpu_objection(tensor.device)):
         return reason
     if tensor.dtype not in STORAGE:
         return f"Scull has no {tensor.dtype}"
