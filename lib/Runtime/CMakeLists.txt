@@ -4,7 +4,9 @@ set(sources
   Device.cpp
   Memory.cpp
   OpenCL.cpp
+  Pools.cpp
   Status.cpp
+  Strides.cpp
   System.cpp
   Tensor.cpp
   Threads.cpp

@@ -4,6 +4,7 @@
 
 #include "Device.h"
 #include "Status.h"
+#include "Strides.h"
 #include "Tensor.h"
 #include "Threads.h"
 
@@ -107,8 +108,11 @@ static ScullStatus describeResult(int64_t index, const ScullTensorType &type,
                 "result %ld has rank %d: point its shape at room for so many "
                 "sizes, and set its ndim",
                 index, type.rank);
+  int64_t *strides = getLastingStrides(type);
+  if (!strides)
+    return fail(SCULL_OUT_OF_MEMORY, "out of memory");
   std::copy_n(type.shape, type.rank, result.shape);
-  result = {result.data, device, type.rank, type.dtype, result.shape};
+  result = {result.data, device, type.rank, type.dtype, result.shape, strides};
   return SCULL_OK;
 }
 

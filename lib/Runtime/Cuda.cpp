@@ -11,13 +11,14 @@
 #include "System.h"
 #include "scull/Runtime/Compiled.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <mutex>
 
 using namespace scull::runtime;
 
-constexpr int kOutOfMemory = 2, kNoDevice = 100;
+constexpr int kInvalidValue = 1, kOutOfMemory = 2, kNoDevice = 100;
 constexpr int kMaxDevices = 64;
 
 namespace {
@@ -35,14 +36,17 @@ struct Api {
   int (*getErrorName)(int, const char **);
   int (*getErrorString)(int, const char **);
   int (*getDevice)(int *, int);
+  int (*getDeviceAttribute)(int *, int, int);
   int (*retainContext)(void **, int);
   int (*pushContext)(void *);
   int (*popContext)(void **);
   int (*createPool)(void **, const PoolProperties *);
   int (*setPoolAttribute)(void *, int, void *);
   int (*trimPool)(void *, size_t);
-  int (*allocate)(void **, size_t, void *, void *);
-  int (*release)(void *, void *);
+  int (*allocateFromPool)(void **, size_t, void *, void *);
+  int (*releaseToPool)(void *, void *);
+  int (*allocate)(void **, size_t);
+  int (*release)(void *);
   /// By `Direction`.
   std::array<int (*)(void *, const void *, size_t, void *), 3> copy;
   int (*load)(void **, const void *, unsigned, int *, void **);
@@ -53,7 +57,7 @@ struct Api {
   int (*finish)(void *);
   int (*finishContext)();
   int (*isCapturing)(void *, int *);
-  int (*getHostFlags)(unsigned *, const void *);
+  int (*getPointerAttribute)(void *, int, const void *);
 };
 
 class Cuda final : public Driver {
@@ -64,7 +68,7 @@ public:
     std::scoped_lock lock(mutex);
     Device &device = devices[queue.device];
     if (ScullStatus status =
-            device.pool ? SCULL_OK : openDevice(queue.device, device))
+            device.isOpen ? SCULL_OK : openDevice(queue.device, device))
       return status;
     return check(api.pushContext(device.context), "entering the context");
   }
@@ -76,10 +80,8 @@ public:
 
   ScullStatus allocate(Queue queue, int64_t bytes, void **memory) override {
     void *pool = devices[queue.device].pool;
-    int code = api.allocate(memory, bytes, pool, queue.stream);
-    if (code == kOutOfMemory && !api.finish(queue.stream) &&
-        !api.trimPool(pool, 0))
-      code = api.allocate(memory, bytes, pool, queue.stream);
+    int code = pool ? api.allocateFromPool(memory, bytes, pool, queue.stream)
+                    : api.allocate(memory, bytes);
     if (!code)
       return SCULL_OK;
     return check(code, Text()
@@ -88,7 +90,13 @@ public:
                            .get());
   }
   void release(Queue queue, void *memory, int64_t) override {
-    api.release(memory, queue.stream);
+    if (devices[queue.device].pool) {
+      api.releaseToPool(memory, queue.stream);
+      return;
+    }
+    // The driver does not promise to wait by itself.
+    api.finish(queue.stream);
+    api.release(memory);
   }
   void trim() override {
     std::scoped_lock lock(mutex);
@@ -116,8 +124,11 @@ public:
                          void **kernel) override {
     return check(api.findKernel(kernel, module, name), name);
   }
-  void unload(void *module, void *const *, int64_t) override {
-    api.unload(module);
+  void unload(void *module, void *const *kernels, int64_t count) override {
+    // They may be queued on any stream, and unloading does not wait for them.
+    if (std::count(kernels, kernels + count, nullptr) == count ||
+        !api.finishContext())
+      api.unload(module);
   }
 
   ScullStatus launch(Queue queue, void *kernel,
@@ -138,7 +149,10 @@ public:
 
 private:
   struct Device {
-    void *context, *pool;
+    void *context;
+    /// Null where the device has no pools.
+    void *pool;
+    bool isOpen;
   };
 
   ScullStatus check(int code, const char *work, const char *detail = "") const;
@@ -178,9 +192,12 @@ ScullStatus Cuda::copy(Queue queue, Direction direction, void *to,
                 "constant tensors or arguments from the CPU");
   int code =
       api.copy[static_cast<size_t>(direction)](to, from, bytes, queue.stream);
-  // By now the driver has read other memory, but not pinned memory.
-  if (unsigned flags = 0; !code && direction == Direction::ToDevice &&
-                          !api.getHostFlags(&flags, from))
+  // By now the driver has read the memory, unless it is of a type that the
+  // driver knows: pinned, registered or managed.
+  constexpr int kMemoryType = 2;
+  if (unsigned type = 0;
+      !code && direction == Direction::ToDevice &&
+      api.getPointerAttribute(&type, kMemoryType, from) != kInvalidValue)
     code = api.finish(queue.stream);
   return check(code, "a copy");
 }
@@ -194,14 +211,17 @@ ScullStatus Cuda::openDriver() {
   bind(api.getErrorName, "cuGetErrorName");
   bind(api.getErrorString, "cuGetErrorString");
   bind(api.getDevice, "cuDeviceGet");
+  bind(api.getDeviceAttribute, "cuDeviceGetAttribute");
   bind(api.retainContext, "cuDevicePrimaryCtxRetain");
   bind(api.pushContext, "cuCtxPushCurrent_v2");
   bind(api.popContext, "cuCtxPopCurrent_v2");
   bind(api.createPool, "cuMemPoolCreate");
   bind(api.setPoolAttribute, "cuMemPoolSetAttribute");
   bind(api.trimPool, "cuMemPoolTrimTo");
-  bind(api.allocate, "cuMemAllocFromPoolAsync");
-  bind(api.release, "cuMemFreeAsync");
+  bind(api.allocateFromPool, "cuMemAllocFromPoolAsync");
+  bind(api.releaseToPool, "cuMemFreeAsync");
+  bind(api.allocate, "cuMemAlloc_v2");
+  bind(api.release, "cuMemFree_v2");
   bind(api.copy[0], "cuMemcpyHtoDAsync_v2");
   bind(api.copy[1], "cuMemcpyDtoHAsync_v2");
   bind(api.copy[2], "cuMemcpyDtoDAsync_v2");
@@ -212,7 +232,7 @@ ScullStatus Cuda::openDriver() {
   bind(api.finish, "cuStreamSynchronize");
   bind(api.finishContext, "cuCtxSynchronize");
   bind(api.isCapturing, "cuStreamIsCapturing");
-  bind(api.getHostFlags, "cuMemHostGetFlags");
+  bind(api.getPointerAttribute, "cuPointerGetAttribute");
   if (bind.missing)
     return fail(SCULL_NO_DEVICE,
                 "the CUDA driver lacks %s: it must be 11.2 or later",
@@ -230,13 +250,17 @@ ScullStatus Cuda::openDevice(int number, Device &device) {
   int handle = 0, code = api.getDevice(&handle, number);
   if (!code && !device.context)
     code = api.retainContext(&device.context, handle);
-  void *pool = nullptr;
+  constexpr int kHasPools = 115, kReleaseThreshold = 4;
+  int hasPools = 0;
   if (!code)
+    code = api.getDeviceAttribute(&hasPools, kHasPools, handle);
+  void *pool = nullptr;
+  if (!code && hasPools)
     code = api.createPool(&pool, &properties);
-  constexpr int kReleaseThreshold = 4;
-  if (int64_t kept = kMaxPooledDeviceBytes; !code)
+  if (int64_t kept = kMaxPooledDeviceBytes; !code && hasPools)
     code = api.setPoolAttribute(pool, kReleaseThreshold, &kept);
   device.pool = code ? nullptr : pool;
+  device.isOpen = !code;
   return check(code, Text().append("opening GPU %d", number).get());
 }
 

@@ -2,9 +2,9 @@
 
 #include "Device.h"
 
+#include "Strides.h"
 #include "System.h"
 
-#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -26,12 +26,17 @@ struct scull::runtime::LoadedCode {
 };
 
 static thread_local void *currentStream = nullptr;
+static thread_local ScullAllocator currentAllocator = {};
 /// Guards all loaded code, and the list of drivers.
 static constinit Mutex mutex;
 static Driver *drivers = nullptr;
 
 void scullSetStream(void *stream) { currentStream = stream; }
 void *scull::runtime::getStream() { return currentStream; }
+void scullSetAllocator(ScullAllocator allocator) {
+  currentAllocator = allocator;
+}
+ScullAllocator scullGetAllocator() { return currentAllocator; }
 
 /// A driver's threads do not survive `fork`, and a child would wait for them.
 static ScullStatus enter(Driver &driver, Queue queue) {
@@ -75,13 +80,16 @@ ScullStatus DeviceCall::begin(const DLTensor *arguments, int32_t count) {
     queue.device = device;
   }
   queue.stream = currentStream;
+  if (driver.getType() == kDLCUDA)
+    allocator = currentAllocator;
   // Beside the copies, waiting costs little, and an error then names its
   // kernel.
   const char *setting = std::getenv("SCULL_SYNC");
   waitsForEach = !isResident || (setting && *setting);
-  if (ScullStatus status = enter(driver, queue))
+  if (ScullStatus status = retryAfterTrim([&] { return enter(driver, queue); }))
     return status;
   hasEntered = true;
+  announcePools();
   std::scoped_lock lock(mutex);
   if (!std::exchange(driver.isListed, true))
     driver.next = std::exchange(drivers, &driver);
@@ -90,12 +98,30 @@ ScullStatus DeviceCall::begin(const DLTensor *arguments, int32_t count) {
 
 DeviceCall::~DeviceCall() {
   while (Temporary *temporary = temporaries) {
-    driver.release(queue, temporary->memory, temporary->bytes);
+    if (!temporary->isLent)
+      driver.release(queue, temporary->memory, temporary->bytes);
     temporaries = temporary->next;
     std::free(temporary);
   }
   if (hasEntered)
     driver.leave();
+}
+
+ScullStatus DeviceCall::allocateOwn(int64_t bytes, void **address) {
+  return retryAfterTrim([&] { return driver.allocate(queue, bytes, address); });
+}
+
+ScullStatus DeviceCall::borrow(int64_t bytes, void **address) {
+  *address = allocator.allocate(allocator.host, queue.device, bytes);
+  if (!*address)
+    return fail(SCULL_OUT_OF_MEMORY,
+                "out of memory: the host's allocator has no %.1f MiB on GPU %d",
+                static_cast<double>(bytes) / (1 << 20), queue.device);
+  if (reinterpret_cast<uintptr_t>(*address) % kAlignment != 0)
+    return fail(SCULL_INVALID_ARGUMENT,
+                "the host's allocator must align memory to %zu bytes",
+                kAlignment);
+  return SCULL_OK;
 }
 
 ScullStatus DeviceCall::allocate(int64_t bytes, void **address) {
@@ -104,14 +130,17 @@ ScullStatus DeviceCall::allocate(int64_t bytes, void **address) {
     return fail(SCULL_OUT_OF_MEMORY, "out of memory: a size overflows");
   if (bytes == 0)
     return SCULL_OK;
-  auto *temporary = static_cast<Temporary *>(std::malloc(sizeof(Temporary)));
+  auto *temporary = static_cast<Temporary *>(allocateBytes(sizeof(Temporary)));
   if (!temporary)
     return fail(SCULL_OUT_OF_MEMORY, "out of memory");
-  if (ScullStatus status = driver.allocate(queue, bytes, address)) {
+  bool isLent = allocator.allocate != nullptr;
+  if (ScullStatus status =
+          isLent ? borrow(bytes, address) : allocateOwn(bytes, address)) {
     std::free(temporary);
     return status;
   }
-  *temporary = {*address, bytes, nullptr, Direction::ToHost, temporaries};
+  *temporary = {*address,          bytes,  nullptr,
+                Direction::ToHost, isLent, temporaries};
   temporaries = temporary;
   return SCULL_OK;
 }
@@ -164,7 +193,7 @@ ScullStatus DeviceCall::passResult(int64_t index, const DLTensor &result,
 
 ScullStatus DeviceCall::makeResult(const ScullTensorType &type,
                                    OwnedTensor &result) {
-  /// The shape follows it in memory.
+  /// The shape and the strides follow it in memory.
   struct Storage {
     DLManagedTensor managed;
     Driver *driver;
@@ -173,17 +202,15 @@ ScullStatus DeviceCall::makeResult(const ScullTensorType &type,
   };
   int64_t bytes = countBytes(type);
   auto *storage = static_cast<Storage *>(
-      std::malloc(sizeof(Storage) + type.rank * sizeof(int64_t)));
+      allocateBytes(sizeof(Storage) + 2 * sizeof(int64_t) * type.rank));
   void *memory = nullptr;
   if (ScullStatus status = !storage || bytes < 0
                                ? fail(SCULL_OUT_OF_MEMORY, "out of memory")
-                           : bytes ? driver.allocate(queue, bytes, &memory)
+                           : bytes ? allocateOwn(bytes, &memory)
                                    : SCULL_OK) {
     std::free(storage);
     return status;
   }
-  auto *shape = reinterpret_cast<int64_t *>(storage + 1);
-  std::copy_n(type.shape, type.rank, shape);
   auto deleter = [](DLManagedTensor *self) {
     auto *own = static_cast<Storage *>(self->manager_ctx);
     if (own->bytes && enter(*own->driver, own->queue) == SCULL_OK) {
@@ -192,9 +219,9 @@ ScullStatus DeviceCall::makeResult(const ScullTensorType &type,
     }
     std::free(own);
   };
-  *storage = {{{memory, {kDLCUDA, queue.device}, type.rank, type.dtype, shape},
-               storage,
-               deleter},
+  *storage = {{describeDense(memory, {kDLCUDA, queue.device}, type,
+                             reinterpret_cast<int64_t *>(storage + 1)),
+               storage, deleter},
               &driver,
               queue,
               bytes};
@@ -250,10 +277,12 @@ ScullStatus DeviceCall::dispatch(int64_t number, const Dispatch &dispatch) {
     return fail(SCULL_INVALID_ARGUMENT,
                 "%s needs more than the limit of %d blocks", dispatch.name,
                 INT32_MAX);
-  void *kernel = nullptr;
-  ScullStatus status = findKernel(number, dispatch.name, &kernel);
-  if (!status)
-    status = driver.launch(queue, kernel, dispatch);
+  // A kernel's code and its stack need memory too.
+  ScullStatus status = retryAfterTrim([&] {
+    void *kernel = nullptr;
+    ScullStatus found = findKernel(number, dispatch.name, &kernel);
+    return found ? found : driver.launch(queue, kernel, dispatch);
+  });
   return status || !waitsForEach ? status : driver.finish(queue, dispatch.name);
 }
 

@@ -50,14 +50,19 @@ private:
     /// Where its contents go in the end, or null.
     void *destination;
     Driver::Direction direction;
+    /// Whether the host frees it.
+    bool isLent;
     Temporary *next;
   };
+  ScullStatus allocateOwn(int64_t bytes, void **address);
+  ScullStatus borrow(int64_t bytes, void **address);
   ScullStatus load();
   ScullStatus findKernel(int64_t number, const char *name, void **kernel);
 
   ScullDeviceCode &code;
   Driver &driver;
   Queue queue;
+  ScullAllocator allocator = {};
   bool hasEntered = false, waitsForEach = false;
   Temporary *temporaries = nullptr;
 };

@@ -48,6 +48,7 @@ public:
   virtual ScullStatus load(const char *image, int64_t bytes, void **module) = 0;
   virtual ScullStatus findKernel(void *module, const char *name,
                                  void **kernel) = 0;
+  /// Work that is already queued may still run the kernels that are not null.
   virtual void unload(void *module, void *const *kernels, int64_t count) = 0;
   virtual ScullStatus launch(Queue queue, void *kernel,
                              const Dispatch &dispatch) = 0;

@@ -7,7 +7,6 @@
 
 #include "Memory.h"
 
-#include "Device.h"
 #include "Status.h"
 #include "System.h"
 
@@ -66,6 +65,7 @@ public:
     static constinit BlockPool pool;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, [] {
+      announcePools();
       pthread_atfork([] { pool.mutex.lock(); }, [] { pool.mutex.unlock(); },
                      [] { pool.mutex.unlock(); });
     });
@@ -82,11 +82,11 @@ public:
   }
 
   void put(Block block) {
-    int64_t limit = std::min(kMaxPooledBytes, getMemoryLimit() / 8);
-    if (block.bytes > limit)
+    int64_t most = limit;
+    if (block.bytes > most)
       return unmap(block);
     std::scoped_lock lock(mutex);
-    while (count == blocks.size() || pooledBytes + block.bytes > limit)
+    while (count == blocks.size() || pooledBytes + block.bytes > most)
       unmap(remove(0));
     blocks[count++] = block;
     pooledBytes += block.bytes;
@@ -99,6 +99,10 @@ public:
   }
 
   Block map(int64_t bytes) {
+    // The rest of the process cannot empty the pool, and so gets most of the
+    // room.
+    limit = std::min({kMaxPooledBytes, getMemoryLimit() / 8,
+                      getAddressRoom() / 8 + pooledBytes / 8});
     // Huge pages need aligned addresses, so map more and trim it.
     int64_t alignment = bytes >= kHugePage ? kHugePage : kPage;
     int64_t slack = alignment - kPage;
@@ -137,7 +141,7 @@ private:
   Mutex mutex;
   std::array<Block, 64> blocks;
   size_t count = 0;
-  int64_t pooledBytes = 0;
+  std::atomic<int64_t> pooledBytes = 0, limit = 0;
 };
 } // namespace
 
@@ -147,18 +151,14 @@ static ScullStatus failToAllocate(int64_t bytes) {
 }
 
 /// Linux grants more than it has and kills the process later, so ask first.
-static ScullStatus checkMemory(int64_t bytes, int64_t untouchedBytes) {
-  BlockPool &pool = BlockPool::get();
-  auto getRoom = [&] {
-    int64_t room = getMemoryLimit() - pool.mappedBytes;
-    return bytes < kLargeBytes
-               ? room
-               : std::min(room, getAvailableMemory() - untouchedBytes);
-  };
-  if (bytes <= getRoom())
-    return SCULL_OK;
-  pool.clear();
-  int64_t room = getRoom();
+static int64_t getRoom(int64_t bytes, int64_t untouchedBytes) {
+  int64_t room = getMemoryLimit() - BlockPool::get().mappedBytes;
+  return bytes < kLargeBytes
+             ? room
+             : std::min(room, getAvailableMemory() - untouchedBytes);
+}
+
+static ScullStatus checkRoom(int64_t bytes, int64_t room) {
   if (bytes <= room)
     return SCULL_OK;
   constexpr double kGibibyte = 1 << 30;
@@ -168,12 +168,13 @@ static ScullStatus checkMemory(int64_t bytes, int64_t untouchedBytes) {
               static_cast<double>(std::max<int64_t>(room, 0)) / kGibibyte);
 }
 
-ScullStatus scullCheckMemory(int64_t bytes) { return checkMemory(bytes, 0); }
-
-void scullTrimMemory() {
-  BlockPool::get().clear();
-  trimDevices();
+ScullStatus scullCheckMemory(int64_t bytes) {
+  return retryAfterTrim([&] {
+    return checkRoom(bytes, std::min(getRoom(bytes, 0), getAddressRoom()));
+  });
 }
+
+void scull::runtime::trimHost() { BlockPool::get().clear(); }
 
 ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
   release();
@@ -182,7 +183,7 @@ ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
   int64_t offset = bytes < kPage ? 0 : neighbours.findFarthestOffset();
   if (bytes < kMinMappedBytes) {
     int64_t alignment = bytes < kPage ? kLine : kPage;
-    block = static_cast<char *>(std::malloc(bytes + alignment));
+    block = static_cast<char *>(allocateBytes(bytes + alignment));
     if (!block)
       return failToAllocate(bytes);
     start = block +
@@ -190,14 +191,18 @@ ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
   } else {
     int64_t needed = roundUp(bytes, kPage) + kPage;
     Block found = BlockPool::get().take(needed);
-    if (!found.address) {
-      if (ScullStatus status = checkMemory(needed, neighbours.untouchedBytes))
+    auto map = [&] {
+      if (ScullStatus status =
+              checkRoom(needed, getRoom(needed, neighbours.untouchedBytes)))
         return status;
       found = BlockPool::get().map(needed);
+      return found.address ? SCULL_OK : failToAllocate(bytes);
+    };
+    if (!found.address) {
+      if (ScullStatus status = retryAfterTrim(map))
+        return status;
       neighbours.untouchedBytes += needed;
     }
-    if (!found.address)
-      return failToAllocate(bytes);
     block = found.address;
     mappedBytes = found.bytes;
     start = block + offset;

@@ -3,7 +3,7 @@
 #ifndef SCULL_LIB_RUNTIME_MEMORY_H
 #define SCULL_LIB_RUNTIME_MEMORY_H
 
-#include "scull/Runtime/Runtime.h"
+#include "Pools.h"
 
 #include <array>
 #include <cstdint>
@@ -51,6 +51,9 @@ private:
   int64_t usable = 0;
 };
 
+/// Unmaps the freed buffers that are kept for reuse.
+void trimHost();
+
 /// For bookkeeping, in place of a vector. `data` is null if memory has run out.
 template <typename T>
 class Array {
@@ -59,7 +62,7 @@ public:
       : count(count),
         items(count <= kInline
                   ? own.data()
-                  : static_cast<T *>(std::malloc(count * sizeof(T)))) {
+                  : static_cast<T *>(allocateBytes(count * sizeof(T)))) {
     if (items && count > kInline)
       std::uninitialized_default_construct_n(items, count);
   }

@@ -16,6 +16,7 @@
 #include <cstring>
 #include <mutex>
 #include <span>
+#include <utility>
 
 #include <dirent.h>
 
@@ -38,6 +39,7 @@ struct Api {
   int (*getBuildInfo)(void *, void *, unsigned, size_t, void *, size_t *);
   int (*releaseProgram)(void *);
   void *(*createKernel)(void *, const char *, int *);
+  int (*getKernelInfo)(void *, void *, unsigned, size_t, void *, size_t *);
   int (*releaseKernel)(void *);
   int (*setNumber)(void *, unsigned, size_t, const void *);
   int (*setAddress)(void *, unsigned, int64_t);
@@ -155,6 +157,7 @@ ScullStatus OpenCL::bindLoader() {
   bind(api.getBuildInfo, "clGetProgramBuildInfo");
   bind(api.releaseProgram, "clReleaseProgram");
   bind(api.createKernel, "clCreateKernel");
+  bind(api.getKernelInfo, "clGetKernelWorkGroupInfo");
   bind(api.releaseKernel, "clReleaseKernel");
   bind(api.setNumber, "clSetKernelArg");
   bind(api.setAddress, "clSetKernelArgSVMPointer");
@@ -245,10 +248,6 @@ ScullStatus OpenCL::allocate(Queue, int64_t bytes, void **memory) {
   }
   constexpr uint64_t kReadWrite = 1;
   *memory = api.allocate(context, kReadWrite, bytes, 0);
-  if (!*memory) {
-    shrinkPool(0, 0);
-    *memory = api.allocate(context, kReadWrite, bytes, 0);
-  }
   return *memory
              ? SCULL_OK
              : fail(SCULL_OUT_OF_MEMORY,
@@ -284,8 +283,17 @@ ScullStatus OpenCL::load(const char *image, int64_t bytes, void **module) {
 }
 
 ScullStatus OpenCL::launch(Queue, void *kernel, const Dispatch &dispatch) {
+  // At most the device's limit, and less if the kernel needs many registers.
+  constexpr unsigned kWorkGroupSize = 0x11b0;
+  size_t most = 0;
+  int code = api.getKernelInfo(kernel, device, kWorkGroupSize, sizeof(most),
+                               &most, nullptr);
+  if (!code && std::cmp_greater(dispatch.threads, most))
+    return fail(SCULL_DEVICE_ERROR,
+                "OpenCL: %s needs work-groups of %ld threads, and the device "
+                "allows it only %zu",
+                dispatch.name, dispatch.threads, most);
   std::scoped_lock lock(mutex);
-  int code = 0;
   for (unsigned index = 0; !code && dispatch.kinds[index]; ++index)
     code = dispatch.kinds[index] == 'p'
                ? api.setAddress(kernel, index, dispatch.words[index])

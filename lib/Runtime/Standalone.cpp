@@ -132,6 +132,11 @@ ScullStatus scullExport_set_threads(int32_t count) {
 
 void scullExport_set_stream(void *stream) { scullSetStream(stream); }
 
+void scullExport_set_allocator(void *(*allocate)(void *, int32_t, int64_t),
+                               void *host) {
+  scullSetAllocator({allocate, host});
+}
+
 const ScullLibrary *scullExport_library() {
   static ScullLibrary library;
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -153,7 +158,7 @@ const ScullLibrary *scullExport_library() {
                .setThreads = scullSetNumThreads,
                .setStream = scullSetStream,
                .lendThreads = scullLendThreads,
-               .trimMemory = scullTrimMemory};
+               .trimMemory = trimOwnPools};
   });
   return &library;
 }

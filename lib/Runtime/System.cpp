@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 using namespace scull::runtime;
 
@@ -89,4 +92,21 @@ int64_t scull::runtime::getAvailableMemory() {
       available += parseWord(line, 1) * 1024;
   });
   return available > 0 ? available : INT64_MAX;
+}
+
+int64_t scull::runtime::getAddressRoom() {
+  int64_t room = INT64_MAX;
+  // Each limit, and the word of statm that counts pages against it.
+  for (auto [resource, position] :
+       {std::pair(RLIMIT_AS, 0), std::pair(RLIMIT_DATA, 5)}) {
+    rlimit limit = {};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur > INT64_MAX)
+      continue;
+    auto left = static_cast<int64_t>(limit.rlim_cur);
+    forEachLine("/proc/self", "statm", [&](const char *line) {
+      left -= parseWord(line, position) * getpagesize();
+    });
+    room = std::min(room, left);
+  }
+  return room;
 }

@@ -53,6 +53,9 @@ int64_t getMemoryLimit();
 /// What the system could hand out now.
 int64_t getAvailableMemory();
 
+/// What the process may still map under `ulimit -v` and `ulimit -d`.
+int64_t getAddressRoom();
+
 } // namespace scull::runtime
 
 #endif // SCULL_LIB_RUNTIME_SYSTEM_H

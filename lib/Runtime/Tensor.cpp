@@ -2,6 +2,8 @@
 
 #include "Tensor.h"
 
+#include "Strides.h"
+
 #include <algorithm>
 #include <cstring>
 #include <span>
@@ -9,7 +11,7 @@
 using namespace scull::runtime;
 
 namespace {
-/// The shape follows it in memory.
+/// The shape and the strides follow it in memory.
 struct TensorStorage {
   DLManagedTensor managed;
   Buffer buffer;
@@ -90,21 +92,19 @@ ScullStatus scull::runtime::allocateTensor(const ScullTensorType &type,
     return fail(SCULL_OUT_OF_MEMORY, "the size of a %s tensor overflows",
                 describe(type).get());
   void *memory =
-      std::malloc(sizeof(TensorStorage) + type.rank * sizeof(int64_t));
+      allocateBytes(sizeof(TensorStorage) + 2 * sizeof(int64_t) * type.rank);
   if (!memory)
     return fail(SCULL_OUT_OF_MEMORY, "out of memory");
   auto *storage = new (memory) TensorStorage;
-  auto *shape = reinterpret_cast<int64_t *>(storage + 1);
-  std::copy_n(type.shape, type.rank, shape);
   ScullStatus status = storage->buffer.allocate(bytes, neighbours);
-  storage->managed = {
-      {storage->buffer.data(), {kDLCPU, 0}, type.rank, type.dtype, shape},
-      storage,
-      [](DLManagedTensor *self) {
-        auto *own = static_cast<TensorStorage *>(self->manager_ctx);
-        std::destroy_at(own);
-        std::free(own);
-      }};
+  storage->managed = {describeDense(storage->buffer.data(), {kDLCPU, 0}, type,
+                                    reinterpret_cast<int64_t *>(storage + 1)),
+                      storage, [](DLManagedTensor *self) {
+                        auto *own =
+                            static_cast<TensorStorage *>(self->manager_ctx);
+                        std::destroy_at(own);
+                        std::free(own);
+                      }};
   tensor.reset(&storage->managed);
   if (status)
     tensor.reset();

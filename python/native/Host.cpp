@@ -4,7 +4,6 @@
 
 #include "Arrays.h"
 #include "Tools.h"
-#include "scull/Compiler/LoadedLibrary.h"
 #include "llvm/ADT/StringSwitch.h"
 
 #include <nanobind/stl/string.h>
@@ -56,10 +55,7 @@ static int runPackagedTool(const std::string &name, const nb::list &words) {
 void python::bindHost(nb::module_ &module) {
   module.def("run_tool", &runPackagedTool);
   module.def("lend_openmp", &lendOpenMP);
-  module.def("trim_memory", [] {
-    scullTrimMemory();
-    LoadedLibrary::trimMemory();
-  });
+  module.def("trim_memory", &scullTrimMemory);
   module.def("set_num_threads",
              [](int32_t count) { check(scullSetNumThreads(count)); });
   module.def("get_num_threads", [] {

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <span>
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 using namespace scull::test;
@@ -127,3 +129,40 @@ TEST(Memory, NoKernelRunsWithoutItsMemory) {
                         "out of memory"));
   EXPECT_EQ(runTasks(4, [](int64_t, void *) {}, 64), SCULL_OK);
 }
+
+#if !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
+/// Fills the pool with 64 MiB, and then allows the process `bytes` more.
+static void leave(int64_t bytes) {
+  Owned tensor;
+  scullTrimMemory();
+  ASSERT_EQ(allocate({64 * kMebibyte}, tensor), SCULL_OK);
+  tensor.reset();
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit limit = {pages * getpagesize() + bytes, RLIM_INFINITY};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+}
+
+TEST(MemoryDeathTest, ThePoolGivesWayToSmallBuffers) {
+  auto fill = [] {
+    std::vector<Owned> tensors(1000);
+    leave(kMebibyte);
+    _exit(!std::ranges::all_of(tensors, [](Owned &tensor) {
+      return allocate({40000}, tensor) == SCULL_OK;
+    }));
+  };
+  EXPECT_EXIT(fill(), testing::ExitedWithCode(0), "");
+}
+
+TEST(MemoryDeathTest, AskingFirstMindsTheAddressLimit) {
+  auto ask = [] {
+    leave(8 * kMebibyte);
+    bool isRight = scullCheckMemory(48 * kMebibyte) == SCULL_OK &&
+                   mmap(nullptr, 48 * kMebibyte, PROT_NONE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED &&
+                   scullCheckMemory(48 * kMebibyte) == SCULL_OUT_OF_MEMORY;
+    _exit(!isRight);
+  };
+  EXPECT_EXIT(ask(), testing::ExitedWithCode(0), "");
+}
+#endif

@@ -4,11 +4,12 @@
 #define SCULL_COMPILER_LOADEDLIBRARY_H
 
 #include "scull/TensorIO/Tensor.h"
+#include "llvm/Support/MemoryBufferRef.h"
 
 namespace mlir::scull {
 
 /// A compiled library, which stays in the process once it is opened. It runs on
-/// the threads of this process's runtime.
+/// the threads of this process's runtime, whose `scullTrimMemory` trims it.
 class LoadedLibrary {
 public:
   /// Whether the file is machine code of any kind, rather than a program.
@@ -32,11 +33,15 @@ public:
   llvm::Expected<std::vector<Tensor>>
   operator()(llvm::ArrayRef<Tensor> inputs) const;
 
-  /// As `scullTrimMemory`, for every library that has been opened.
-  static void trimMemory();
-
 private:
+  static llvm::Expected<LoadedLibrary> load(llvm::MemoryBufferRef bytes);
+  template <typename Function, typename Outputs>
+  llvm::Error invoke(Function function, llvm::ArrayRef<DLTensor> inputs,
+                     Outputs outputs) const;
+
   const ScullLibrary *library = nullptr;
+  /// Null in a library of version 0.1.
+  void (*setAllocator)(decltype(ScullAllocator::allocate), void *) = nullptr;
   std::vector<TensorSpec> arguments, results;
 };
 

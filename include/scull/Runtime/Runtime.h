@@ -31,6 +31,13 @@ typedef struct ScullFunction {
   ScullDeviceCode *device;
 } ScullFunction;
 
+/// Gives `bytes` on a CUDA GPU, aligned to 16, or null. The host frees them
+/// after the call, in the order of the call's stream.
+typedef struct ScullAllocator {
+  void *(*allocate)(void *host, int32_t device, int64_t bytes);
+  void *host;
+} ScullAllocator;
+
 // NOLINTEND(modernize-use-using)
 
 /// The cause of this thread's last failure.
@@ -52,8 +59,9 @@ ScullStatus scullCallInto(const ScullFunction *function,
                           DLManagedTensor **results, int32_t numResults);
 
 /// Runs no kernel, but describes each result as a dense tensor and leaves its
-/// `data` alone. On entry its `shape` has room for `ndim` sizes. The arguments'
-/// `data` is not needed.
+/// `data` alone. On entry its `shape` has room for `ndim` sizes. Its `strides`
+/// will point to constants of the runtime's. The arguments' `data` is not
+/// needed.
 ScullStatus scullGetResultShapes(const ScullFunction *function,
                                  const DLTensor *arguments,
                                  int32_t numArguments, DLTensor *results,
@@ -66,11 +74,16 @@ ScullStatus scullAllocate(const ScullTensorType *type,
 /// Allocates a dense tensor with the elements of `source`.
 ScullStatus scullCopy(const DLTensor *source, DLManagedTensor **tensor);
 
-/// Fails if `bytes` more would not fit in memory.
+/// Fails if `bytes` more would not fit in memory, even after
+/// `scullTrimMemory`.
 ScullStatus scullCheckMemory(int64_t bytes);
 
-/// Returns the freed buffers that are kept for reuse to the system.
+/// Returns the freed buffers that are kept for reuse to the system. An
+/// allocation does so before it fails.
 void scullTrimMemory(void);
+
+/// Makes `scullTrimMemory` trim `library` too, which must stay loaded.
+ScullStatus scullAdoptPools(const ScullLibrary *library);
 
 /// Sets how many threads a call may use. 0 restores the default, which is
 /// SCULL_NUM_THREADS or else the CPUs that the process may use.
@@ -89,7 +102,13 @@ void scullLendThreads(ScullParallelFor parallelFor, void *host);
 /// waits.
 void scullSetStream(void *stream);
 
-/// Unloads the kernels, once no call of them is running.
+/// Sets where this thread's CUDA calls get their temporaries. A null function
+/// restores Scull's pool.
+void scullSetAllocator(ScullAllocator allocator);
+ScullAllocator scullGetAllocator(void);
+
+/// Waits for the kernels that are queued, and unloads them. No call of them may
+/// be running.
 void scullReleaseDeviceCode(ScullDeviceCode *code);
 
 /// Makes `library` use the threads that this runtime uses, as many of them, and

@@ -20,8 +20,8 @@ extern "C" {{
    on the GPU, and the call then returns as soon as its work is queued. */
 
 /* Describes each result and leaves its `data` alone. Before the call, point its
-   `shape` at room for its sizes, and set `ndim` to how many fit. The arguments
-   need no data. */
+   `shape` at room for its sizes, and set `ndim` to how many fit. Its `strides`
+   will point to constants of the library's. The arguments need no data. */
 ScullStatus {0}_shapes(const DLTensor *arguments, int32_t num_arguments,
     DLTensor *results, int32_t num_results);
 
@@ -43,6 +43,12 @@ ScullStatus {0}_set_threads(int32_t count);
 
 /* For CUDA: the stream of this thread's calls. Null is the default stream. */
 void {0}_set_stream(void *stream);
+
+/* For CUDA: where this thread's calls get their temporaries. `allocate` gives
+   memory that is aligned to 16 bytes, or null. Free it after the call, in the
+   order of the stream. A null function restores the library's own pool. */
+void {0}_set_allocator(
+    void *(*allocate)(void *host, int32_t device, int64_t bytes), void *host);
 
 const ScullLibrary *{0}_library(void);
 

@@ -18,10 +18,6 @@
 using namespace llvm;
 using namespace mlir::scull;
 
-static std::mutex mutex;
-/// By the hash of their files.
-static std::map<std::array<uint8_t, 32>, const ScullLibrary *> opened;
-
 bool LoadedLibrary::isMachineCode(StringRef path) {
   // Reading a pipe would use it up.
   if (path == "-" || !sys::fs::is_regular_file(path))
@@ -53,9 +49,22 @@ static Expected<std::string> findDescriptor(MemoryBufferRef bytes) {
   return names.front();
 }
 
+static std::vector<TensorSpec> toSpecs(ArrayRef<ScullTensorType> types) {
+  std::vector<TensorSpec> specs;
+  for (const ScullTensorType &type : types)
+    for (const ElementInfo &info : getElementInfos())
+      if (info.dlpack.code == type.dtype.code &&
+          info.dlpack.bits == type.dtype.bits)
+        specs.push_back({info.type, {type.shape, type.shape + type.rank}});
+  return specs;
+}
+
 /// The system would take a path that it has seen for the library that was there
 /// then, so it gets a copy under a name that is never used again.
-static Expected<const ScullLibrary *> load(MemoryBufferRef bytes) {
+Expected<LoadedLibrary> LoadedLibrary::load(MemoryBufferRef bytes) {
+  static std::mutex mutex;
+  // By the hash of their files.
+  static std::map<std::array<uint8_t, 32>, LoadedLibrary> opened;
   std::scoped_lock lock(mutex);
   auto hash = SHA256::hash(arrayRefFromStringRef(bytes.getBuffer()));
   if (auto known = opened.find(hash); known != opened.end())
@@ -85,40 +94,37 @@ static Expected<const ScullLibrary *> load(MemoryBufferRef bytes) {
         "it has version {0} of the interface, and this Scull knows "
         "only those up to {1}",
         version, int(SCULL_ABI_VERSION));
-  return opened[hash] = describe();
-}
-
-static std::vector<TensorSpec> toSpecs(ArrayRef<ScullTensorType> types) {
-  std::vector<TensorSpec> specs;
-  for (const ScullTensorType &type : types)
-    for (const ElementInfo &info : getElementInfos())
-      if (info.dlpack.code == type.dtype.code &&
-          info.dlpack.bits == type.dtype.bits)
-        specs.push_back({info.type, {type.shape, type.shape + type.rank}});
-  return specs;
+  if (Error error = toError(scullAdoptPools(describe())))
+    return error;
+  LoadedLibrary &result = opened[hash];
+  const ScullLibrary &library = *(result.library = describe());
+  result.arguments = toSpecs(ArrayRef(library.arguments, library.numArguments));
+  result.results = toSpecs(ArrayRef(library.results, library.numResults));
+  std::string prefix = symbol->substr(0, symbol->rfind('_'));
+  result.setAllocator = reinterpret_cast<decltype(setAllocator)>(
+      dlsym(handle, (prefix + "_set_allocator").c_str()));
+  return result;
 }
 
 Expected<LoadedLibrary> LoadedLibrary::open(StringRef path) {
   auto file = MemoryBuffer::getFile(path, /*IsText=*/false,
                                     /*RequiresNullTerminator=*/false,
                                     /*IsVolatile=*/true);
-  Expected<const ScullLibrary *> loaded =
+  Expected<LoadedLibrary> loaded =
       file ? load(**file) : errorCodeToError(file.getError());
   if (!loaded)
     return makeError("cannot open '{0}': {1}", path,
                      toString(loaded.takeError()));
-  LoadedLibrary result;
-  const ScullLibrary &library = *(result.library = *loaded);
-  result.arguments = toSpecs(ArrayRef(library.arguments, library.numArguments));
-  result.results = toSpecs(ArrayRef(library.results, library.numResults));
-  return result;
+  return loaded;
 }
 
 template <typename Function, typename Outputs>
-static Error invoke(const ScullLibrary *library, Function function,
-                    ArrayRef<DLTensor> inputs, Outputs outputs) {
+Error LoadedLibrary::invoke(Function function, ArrayRef<DLTensor> inputs,
+                            Outputs outputs) const {
   if (Error error = toError(scullShareSettings(library)))
     return error;
+  if (ScullAllocator allocator = scullGetAllocator(); setAllocator)
+    setAllocator(allocator.allocate, allocator.host);
   return toError(
       function(inputs.data(), std::ssize(inputs), outputs, library->numResults),
       library->error);
@@ -126,17 +132,22 @@ static Error invoke(const ScullLibrary *library, Function function,
 
 Error LoadedLibrary::describe(ArrayRef<DLTensor> inputs,
                               DLTensor *outputs) const {
-  return ::invoke(library, library->shapes, inputs, outputs);
+  return invoke(library->shapes, inputs, outputs);
 }
 
 Error LoadedLibrary::run(ArrayRef<DLTensor> inputs,
                          const DLTensor *outputs) const {
-  return ::invoke(library, library->run, inputs, outputs);
+  return invoke(library->run, inputs, outputs);
 }
 
 Error LoadedLibrary::call(ArrayRef<DLTensor> inputs,
                           DLManagedTensor **outputs) const {
-  return ::invoke(library, library->call, inputs, outputs);
+  return handleErrors(invoke(library->call, inputs, outputs),
+                      [&](const OutOfMemory &) {
+                        // The library can empty no pools but its own.
+                        scullTrimMemory();
+                        return invoke(library->call, inputs, outputs);
+                      });
 }
 
 Expected<std::vector<Tensor>>
@@ -145,10 +156,4 @@ LoadedLibrary::operator()(ArrayRef<Tensor> inputs) const {
                          [&](ArrayRef<DLTensor> given, DLManagedTensor **made) {
                            return call(given, made);
                          });
-}
-
-void LoadedLibrary::trimMemory() {
-  std::scoped_lock lock(mutex);
-  for (auto [hash, library] : opened)
-    library->trimMemory();
 }

@@ -110,11 +110,14 @@ llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,
   (*runtime)->setDataLayout(module.getDataLayout());
   if (llvm::Linker::linkModules(module, std::move(*runtime)))
     return makeError("the program has a name that the runtime needs");
-  llvm::Function *workers = module.getFunction("scullRunOnWorkers1");
-  workers->setLinkage(llvm::GlobalValue::WeakAnyLinkage);
+  constexpr std::array<StringRef, 2> kShared = {"scullRunOnWorkers1",
+                                                "scullPoolOwners1"};
+  for (StringRef name : kShared)
+    module.getNamedValue(name)->setLinkage(llvm::GlobalValue::WeakAnyLinkage);
   constexpr StringLiteral kExport = "scullExport";
   llvm::internalizeModule(module, [&](const llvm::GlobalValue &value) {
-    return &value == workers || value.getName().starts_with(kExport);
+    return llvm::is_contained(kShared, value.getName()) ||
+           value.getName().starts_with(kExport);
   });
   for (llvm::Function &function : module) {
     if (!function.getName().starts_with(kExport))
