@@ -86,6 +86,7 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
   define("scullRtCuda", scullRtCuda);
   define("scullRtOpenCL", scullRtOpenCL);
   define("scullRtRequire", scullRtRequire);
+  define("scullRtCheck", scullRtCheck);
   if (llvm::Error error = llvm::joinErrors(
           (*jit)->getMainJITDylib().define(orc::absoluteSymbols(runtime)),
           (*jit)->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object))))

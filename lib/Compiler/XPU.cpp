@@ -49,6 +49,8 @@ static ScullXpuTensor describe(const Tensor &tensor) {
 }
 
 static llvm::Error toError(const ScullXpuStatus &status) {
+  if (status.status == SCULL_XPU_OUT_OF_RANGE)
+    return llvm::make_error<OutOfRange>(status.message);
   return status.status == SCULL_XPU_SUCCESS ? llvm::Error::success()
                                             : makeError("{0}", status.message);
 }

@@ -40,6 +40,24 @@ static LogicalResult checkMemory(Operation *op, TypeRange types) {
          << scullGetErrorMessage();
 }
 
+static LogicalResult checkValues(const Evaluator &e, CheckOp op) {
+  const Array &x = e[op.getX()], &holds = e[op.getHolds()];
+  std::optional<int64_t> largest;
+  for (int64_t index : llvm::seq(x.spec.getNumElements()))
+    if (!holds[index].integer)
+      largest = std::max(largest.value_or(INT64_MIN), x[index].integer);
+  if (!largest)
+    return success();
+  SmallVector<StringRef> parts;
+  op.getMessage().split(parts, "{}");
+  InFlightDiagnostic error = emitError(op.getLoc());
+  error << parts[0] << *largest << parts[1];
+  for (auto [size, part] :
+       llvm::zip_equal(op.getSizes(), llvm::drop_begin(parts, 2)))
+    error << e.getIndex(size) << part;
+  return error;
+}
+
 namespace {
 class Interpreter {
 public:
@@ -74,6 +92,9 @@ LogicalResult Interpreter::evaluate(Operation *op) {
     if (failed(checkMemory(op, op->getResultTypes())))
       return failure();
     Evaluator evaluator(op, arrays, scalars);
+    if (auto check = dyn_cast<CheckOp>(op);
+        check && failed(checkValues(evaluator, check)))
+      return failure();
     results = op->hasTrait<Pointwise>() ? evaluatePointwise(evaluator)
                                         : evaluateStructural(evaluator);
     if (results.empty())

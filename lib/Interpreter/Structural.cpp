@@ -177,7 +177,7 @@ Results evaluateStructural(const Evaluator &e) {
               return e.get(op.getX(), source);
             });
           })
-          .Case<ReshapeOp, ExpandDimsOp, SameShapeOp>([&](auto op) {
+          .Case<ReshapeOp, ExpandDimsOp, SameShapeOp, CheckOp>([&](auto op) {
             Array reshaped = e[op.getX()];
             reshaped.spec = spec;
             return reshaped;

@@ -9,6 +9,7 @@
 #include "Threads.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <span>
@@ -187,16 +188,39 @@ void scullRtLaunch(ScullFrame *frame, ScullKernel kernel, const int64_t *words,
         [&] { return runTasks(kernel, words, tasks, cycles, scratchBytes); });
 }
 
+/// Each {} in the message stands for the next value.
+static ScullStatus failWith(ScullStatus status, const char *message,
+                            const int64_t *values) {
+  Text text;
+  for (const char *gap; (gap = std::strstr(message, "{}")); message = gap + 2)
+    text.append("%.*s%ld", static_cast<int>(gap - message), message, *values++);
+  return fail(status, "%s%s", text.get(), message);
+}
+
 void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
                     const int64_t *values) {
-  if (holds)
+  if (!holds)
+    frame->attempt(
+        [&] { return failWith(SCULL_INVALID_ARGUMENT, message, values); });
+}
+
+/// Replaces an address by the word that kernels have left there.
+static ScullStatus fetch(const ScullFrame &frame, int64_t &word) {
+  const auto *address = std::bit_cast<const int64_t *>(word);
+  if (frame.device)
+    return frame.device->download(address, sizeof(word), &word);
+  word = *address;
+  return SCULL_OK;
+}
+
+void scullRtCheck(ScullFrame *frame, const char *message, int64_t *words) {
+  if (!frame->isReal)
     return;
   frame->attempt([&] {
-    Text text;
-    for (const char *gap; (gap = std::strstr(message, "{}")); message = gap + 2)
-      text.append("%.*s%ld", static_cast<int>(gap - message), message,
-                  *values++);
-    return fail(SCULL_INVALID_ARGUMENT, "%s%s", text.get(), message);
+    if (ScullStatus status = fetch(*frame, words[0]); status || words[0] == 0)
+      return status;
+    ScullStatus status = fetch(*frame, words[1]);
+    return status ? status : failWith(SCULL_OUT_OF_RANGE, message, words + 1);
   });
 }
 

@@ -188,8 +188,8 @@ ScullStatus Cuda::copy(Queue queue, Direction direction, void *to,
                            !api.isCapturing(queue.stream, &isCapturing) &&
                            isCapturing)
     return fail(SCULL_INVALID_ARGUMENT,
-                "a CUDA graph cannot capture a call that reads numbers, "
-                "constant tensors or arguments from the CPU");
+                "a CUDA graph cannot capture a call that checks values, or "
+                "reads numbers, constant tensors or arguments from the CPU");
   int code =
       api.copy[static_cast<size_t>(direction)](to, from, bytes, queue.stream);
   // By now the driver has read the memory, unless it is of a type that the

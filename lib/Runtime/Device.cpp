@@ -153,6 +153,13 @@ ScullStatus DeviceCall::upload(const void *source, int64_t bytes,
              : driver.copy(queue, Direction::ToDevice, *address, source, bytes);
 }
 
+ScullStatus DeviceCall::download(const void *address, int64_t bytes,
+                                 void *destination) {
+  ScullStatus status =
+      driver.copy(queue, Direction::ToHost, destination, address, bytes);
+  return status ? status : driver.finish(queue, "checking values");
+}
+
 static bool isUsable(const DLTensor &tensor, void **address) {
   *address = const_cast<char *>(getData(tensor));
   return isOnGpu(tensor) &&

@@ -36,6 +36,8 @@ public:
 
   ScullStatus allocate(int64_t bytes, void **address);
   ScullStatus upload(const void *source, int64_t bytes, void **address);
+  /// Waits for all that is queued.
+  ScullStatus download(const void *address, int64_t bytes, void *destination);
   ScullStatus dispatch(int64_t number, const Dispatch &dispatch);
   /// Brings results to where the caller wants them.
   ScullStatus end();

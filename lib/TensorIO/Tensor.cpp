@@ -48,11 +48,14 @@ double scull::roundTo(ElementType type, double value) {
 }
 
 char OutOfMemory::ID = 0;
+char OutOfRange::ID = 0;
 
 Error scull::toError(ScullStatus status, const char *(*getMessage)()) {
   if (status == SCULL_OUT_OF_MEMORY)
     return llvm::make_error<OutOfMemory>(getMessage(),
                                          llvm::inconvertibleErrorCode());
+  if (status == SCULL_OUT_OF_RANGE)
+    return llvm::make_error<OutOfRange>(getMessage());
   return status == SCULL_OK ? Error::success() : makeError("{0}", getMessage());
 }
 

@@ -70,7 +70,10 @@ typedef enum ScullStatus {
   SCULL_UNSUPPORTED_CPU = 3,
   /* The code is for a GPU, and there is no driver or no device. */
   SCULL_NO_DEVICE = 4,
-  SCULL_DEVICE_ERROR = 5
+  SCULL_DEVICE_ERROR = 5,
+  /* An element, such as a label, breaks a rule of the program. No argument has
+     been overwritten, and the results are undefined. */
+  SCULL_OUT_OF_RANGE = 6
 } ScullStatus;
 
 typedef struct ScullTensorType {

@@ -43,6 +43,9 @@ void *scullRtUpload(ScullFrame *frame, const void *const *source,
                     int64_t bytes);
 void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
                     const int64_t *values);
+/// `words` has the addresses of the count and of the value, which it
+/// overwrites, and then the sizes.
+void scullRtCheck(ScullFrame *frame, const char *message, int64_t *words);
 
 } // extern "C"
 

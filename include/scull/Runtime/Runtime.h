@@ -98,8 +98,8 @@ void scullLendThreads(ScullParallelFor parallelFor, void *host);
 /// Sets the CUDA stream of this thread's calls. Null is the default stream.
 ///
 /// If an argument of a CUDA function is on a GPU, so are its results, and the
-/// call returns once its work is queued. Otherwise it copies both ways and
-/// waits.
+/// call returns once its checks of values have passed and its work is queued.
+/// Otherwise it copies both ways and waits.
 void scullSetStream(void *stream);
 
 /// Sets where this thread's CUDA calls get their temporaries. A null function

@@ -114,6 +114,13 @@ struct OutOfMemory : llvm::ErrorInfo<OutOfMemory, llvm::StringError> {
   static char ID;
 };
 
+struct OutOfRange : llvm::ErrorInfo<OutOfRange, llvm::StringError> {
+  explicit OutOfRange(const char *message)
+      : ErrorInfo(message, llvm::inconvertibleErrorCode()) {}
+  // NOLINTNEXTLINE(readability-identifier-naming): LLVM's name for it.
+  static char ID;
+};
+
 /// Success, or the message of the runtime that `getMessage` belongs to.
 llvm::Error toError(ScullStatus status,
                     const char *(*getMessage)() = scullGetErrorMessage);

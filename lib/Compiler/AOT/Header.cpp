@@ -17,7 +17,8 @@ extern "C" {{
 
 /* Any thread may call these at any time. An f16 or a bf16 is its 16 bits, and
    an i1 is a byte that is 0 or 1. A tensor is on the CPU, or for CUDA may be
-   on the GPU, and the call then returns as soon as its work is queued. */
+   on the GPU, and the call then returns as soon as it has checked any labels
+   and queued its work. */
 
 /* Describes each result and leaves its `data` alone. Before the call, point its
    `shape` at room for its sizes, and set `ndim` to how many fit. Its `strides`

@@ -356,9 +356,9 @@ llvm::Error DomainBuilder::checkSlices() {
 }
 
 bool Domain::exports(const Anchor &anchor) const {
-  return anchor.isReturned || llvm::any_of(anchor.users, [&](int user) {
-           return !findMember(user);
-         });
+  return anchor.isReturned || anchor.isChecked ||
+         llvm::any_of(anchor.users,
+                      [&](int user) { return !findMember(user); });
 }
 
 bool Domain::hasUnknownSlice() const {
@@ -398,6 +398,10 @@ Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
 llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
   if (anchors.size() > kMaxMembers)
     return makeError("the kernel would keep more than {0} values", kMaxMembers);
+  if (llvm::any_of(anchors, [&](int anchor) {
+        return graph[anchor].isPreliminary != graph[anchors[0]].isPreliminary;
+      }))
+    return makeError("values are checked before anything is written");
   for (auto [position, anchor] : llvm::enumerate(anchors)) {
     Domain::Member &member = domain.members.emplace_back();
     member.anchor = anchor;

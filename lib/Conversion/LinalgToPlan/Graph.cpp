@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "scull/Dialect/RT/IR/RT.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -127,6 +128,21 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
   }
   for (Value result : body.getTerminator()->getOperands())
     anchors[anchorOf.at(getViewBase(result))].isReturned = true;
+  for (auto check : body.getOps<rt::CheckOp>())
+    for (Value word : {check.getCount(), check.getValue()})
+      anchors[anchorOf.at(word)].isChecked = true;
+  findPreliminaries();
+}
+
+void Graph::findPreliminaries() {
+  auto isPreliminary = [&](int index) { return anchors[index].isPreliminary; };
+  for (Anchor &anchor : llvm::reverse(anchors))
+    anchor.isPreliminary = !anchor.isReturned &&
+                           (anchor.isChecked || !anchor.users.empty()) &&
+                           llvm::all_of(anchor.users, isPreliminary);
+  for (const Anchor &anchor : anchors)
+    for (int user : anchor.users)
+      anchors[user].isPreliminary &= anchor.isPreliminary;
 }
 
 std::optional<int> Graph::findAnchor(Value tensor) const {

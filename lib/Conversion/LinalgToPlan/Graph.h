@@ -61,6 +61,10 @@ struct Anchor {
   SmallVector<int> users;
   int opCount = 0;
   bool isReturned = false;
+  /// Whether an `rt.check` reads it.
+  bool isChecked = false;
+  /// Whether only checks need it, and it needs nothing of the other work.
+  bool isPreliminary = false;
   /// Whether it is an anchor only to save arithmetic.
   bool isOptional = false;
 
@@ -87,6 +91,7 @@ private:
   void addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op);
   void collectReads(Anchor &anchor, linalg::GenericOp op, ArrayRef<int> loops,
                     SmallVectorImpl<Access> &visited);
+  void findPreliminaries();
 
   std::vector<Anchor> anchors;
   DenseMap<Value, int> anchorOf;

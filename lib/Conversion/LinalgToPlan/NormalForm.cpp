@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/RT/IR/RT.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -32,6 +33,9 @@ LogicalResult plan::checkNormalForm(Block &body) {
       normal = isNormal(generic);
     if (isa<func::ReturnOp>(op))
       normal = llvm::all_of(op.getOperands(), isComputed);
+    if (auto check = dyn_cast<rt::CheckOp>(op))
+      normal = check.getCount().getDefiningOp<linalg::GenericOp>() &&
+               check.getValue().getDefiningOp<linalg::GenericOp>();
     if (!normal)
       return op.emitOpError("cannot be planned: run scull-normalize-linalg "
                             "first");

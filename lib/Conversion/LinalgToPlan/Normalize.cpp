@@ -41,6 +41,7 @@ private:
   /// The window of `whole` that `op` names, checked to lie inside it.
   Window checkWindow(OffsetSizeAndStrideOpInterface op, Value whole);
   void normalizeReturn(func::ReturnOp op);
+  void normalizeCheck(rt::CheckOp op);
 
   func::FuncOp function;
   ImplicitLocOpBuilder b;
@@ -132,6 +133,15 @@ void Normalizer::normalizeReturn(func::ReturnOp op) {
       b.getFunctionType(function.getArgumentTypes(), op.getOperandTypes()));
 }
 
+/// So does each word that the runtime reads.
+void Normalizer::normalizeCheck(rt::CheckOp op) {
+  for (OpOperand *word : {&op.getCountMutable(), &op.getValueMutable()})
+    if (!word->get().getDefiningOp<linalg::GenericOp>() ||
+        !word->get().hasOneUse())
+      word->set(buildMap(b, makeReadable(b, word->get()), b.getI64Type(),
+                         firstElement));
+}
+
 static bool isScalarArithmetic(Operation *op) {
   return isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
          llvm::none_of(
@@ -145,6 +155,10 @@ FailureOr<SmallVector<Value>> Normalizer::normalize(Operation *op) {
   auto with = [](Value value) -> Result { return SmallVector<Value>{value}; };
   return TypeSwitch<Operation *, Result>(op)
       .Case<tensor::EmptyOp, linalg::FillOp, rt::RequireOp>(keep)
+      .Case([&](rt::CheckOp op) {
+        normalizeCheck(op);
+        return keep(op);
+      })
       .Case([&](linalg::GenericOp op) { return normalizeGeneric(b, op); })
       .Case([&](tensor::CastOp op) { return with(normalizeCast(op)); })
       .Case(

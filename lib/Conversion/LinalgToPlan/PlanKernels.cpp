@@ -61,10 +61,13 @@ struct Candidate {
 
 Candidate::Candidate(ImplicitLocOpBuilder &b, Block &body, const Budget &budget,
                      const DenseSet<Value> &recomputed)
-    : graph(b, body, recomputed),
-      kernels(groupAnchors(
-          graph, llvm::to_vector(llvm::seq<int>(graph.getAnchors().size())),
-          budget)) {
+    : graph(b, body, recomputed) {
+  // No result can overwrite an argument until the last check has passed.
+  auto order = llvm::to_vector(llvm::seq<int>(graph.getAnchors().size()));
+  std::stable_partition(order.begin(), order.end(), [&](int anchor) {
+    return graph[anchor].isPreliminary;
+  });
+  kernels = groupAnchors(graph, order, budget);
   for (const Kernel &kernel : kernels) {
     SetVector<Value> moved;
     for (const Domain::Member &member : kernel.domain.members) {
@@ -104,6 +107,18 @@ static Candidate choosePlan(ImplicitLocOpBuilder &b, Block &body,
   return best;
 }
 
+/// Moves each check to just after the sweeps that compute what it reads.
+static void placeChecks(Block &body, const IRMapping &results) {
+  auto checks = llvm::to_vector(body.getOps<rt::CheckOp>());
+  for (rt::CheckOp check : llvm::reverse(checks)) {
+    check.getCountMutable().assign(results.lookup(Value(check.getCount())));
+    check.getValueMutable().assign(results.lookup(Value(check.getValue())));
+    Operation *count = check.getCount().getDefiningOp(),
+              *value = check.getValue().getDefiningOp();
+    check->moveAfter(count->isBeforeInBlock(value) ? value : count);
+  }
+}
+
 static void planKernels(Block &body, const Budget &budget) {
   eraseDeadOps(body);
   Operation *terminator = body.getTerminator();
@@ -112,6 +127,7 @@ static void planKernels(Block &body, const Budget &budget) {
   IRMapping results;
   for (const Kernel &kernel : plan.kernels)
     buildKernel(b, plan.graph, kernel, budget, results);
+  placeChecks(body, results);
   for (OpOperand &result : terminator->getOpOperands())
     result.set(Layout::reshaped(results.lookup(getViewBase(result.get())),
                                 getSizes(b, result.get()))

@@ -280,6 +280,8 @@ void Splitter::run() {
       values.map(view.getResult(), splitView(view));
     else if (auto generic = dyn_cast<linalg::GenericOp>(op))
       values.map(generic.getResult(0), splitGeneric(generic));
+    else if (isa<rt::CheckOp>(op))
+      IRRewriter(b).replaceOp(op, b.clone(*op, values));
   }
   for (OpOperand &result : body.getTerminator()->getOpOperands())
     result.set(Layout::reshaped(getBase(getViewBase(result.get())),

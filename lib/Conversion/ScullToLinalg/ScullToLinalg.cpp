@@ -41,6 +41,7 @@ private:
   Value convertSumTo(SumToOp op);
   Value convertExpandDims(ExpandDimsOp op);
   Value convertSameShape(SameShapeOp op);
+  Value convertCheck(CheckOp op);
   Value convertIota(IotaOp op);
   Value convertWindow(WindowOp op);
   Value convertPlace(PlaceOp op);
@@ -233,6 +234,18 @@ Value Converter::convertSameShape(SameShapeOp op) {
   return get(op.getX());
 }
 
+Value Converter::convertCheck(CheckOp op) {
+  Value x = get(op.getX()), holds = get(op.getHolds());
+  for (auto [size, other] : llvm::zip_equal(getSizes(b, x), getSizes(b, holds)))
+    requireEqual(b, size, other, "sizes {} and {} must be equal");
+  // The message is about the op that the check stands guard for.
+  ImplicitLocOpBuilder unnamed(op.getLoc(), b);
+  requireAll(unnamed, x, holds, op.getMessage(),
+             llvm::map_to_vector(op.getSizes(),
+                                 [&](Value size) { return get(size); }));
+  return x;
+}
+
 Value Converter::convertIota(IotaOp op) {
   SmallVector<Size> sizes = getResultSizes(op);
   Type type = getResultElement(op);
@@ -330,6 +343,7 @@ Value Converter::convert(Operation *op) {
       .Case([&](SumToOp op) { return convertSumTo(op); })
       .Case([&](ExpandDimsOp op) { return convertExpandDims(op); })
       .Case([&](SameShapeOp op) { return convertSameShape(op); })
+      .Case([&](CheckOp op) { return convertCheck(op); })
       .Case([&](IotaOp op) { return convertIota(op); })
       .Case([&](WindowOp op) { return convertWindow(op); })
       .Case([&](PlaceOp op) { return convertPlace(op); })

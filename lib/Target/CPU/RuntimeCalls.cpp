@@ -217,6 +217,9 @@ void CallLowering::lower(Operation *op) {
     result = makeBuffer(
         type, call("Upload", {frame, pack(upload.getSource()), bytes}, pointer),
         0, llvm::to_vector_of<Size>(type.getShape()));
+  } else if (auto check = dyn_cast<rt::CheckOp>(op)) {
+    call("Check",
+         {frame, getString(check.getMessage()), pack(check->getOperands())});
   } else {
     auto require = cast<rt::RequireOp>(op);
     Value holds =

@@ -261,6 +261,14 @@ Value plan::sliceBuffer(ImplicitLocOpBuilder &builder, Indexed buffer,
       toFoldResults(builder, ownSizes), steps);
 }
 
+static std::string locate(Location loc, const Twine &message) {
+  // A file name must not add places for values to the message.
+  std::string where = describeLocation(loc);
+  for (size_t at = 0; (at = where.find("{}", at)) != std::string::npos;)
+    where.insert(++at, " ");
+  return (where + message).str();
+}
+
 static void require(ImplicitLocOpBuilder &builder,
                     arith::CmpIPredicate predicate, Size a, Size b,
                     const Twine &message) {
@@ -272,11 +280,7 @@ static void require(ImplicitLocOpBuilder &builder,
   Value holds = builder.createOrFold<arith::CmpIOp>(predicate, left, right);
   if (matchPattern(holds, m_One()))
     return;
-  // A file name must not add places for values to the message.
-  std::string where = describeLocation(builder.getLoc());
-  for (size_t at = 0; (at = where.find("{}", at)) != std::string::npos;)
-    where.insert(++at, " ");
-  rt::RequireOp::create(builder, holds, (where + message).str(),
+  rt::RequireOp::create(builder, holds, locate(builder.getLoc(), message),
                         ValueRange{left, right});
 }
 
@@ -299,6 +303,39 @@ void plan::requireShape(ImplicitLocOpBuilder &builder, ArrayRef<Size> sizes) {
   }
   requireAtMost(builder, count, kMaxTensorBytes,
                 "is too large: {} or more elements overflow the limit of {}");
+}
+
+void plan::requireAll(ImplicitLocOpBuilder &builder, Value x, Value holds,
+                      const Twine &message, ValueRange sizes) {
+  Type word = builder.getI64Type();
+  AffineMap identity =
+      builder.getMultiDimIdentityMap(cast<ShapedType>(x.getType()).getRank());
+  // Both reductions are exact in any order, so every target and every number of
+  // threads names the same value.
+  auto reduce = [&](Combiner combiner, ElementFn broken) {
+    return buildTensor(
+        builder, {{x, identity}, {holds, identity}}, identity.getSubMap({}), {},
+        word, combiner,
+        [&](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
+          Value nothing =
+              arith::ConstantOp::create(body, getIdentity(combiner, word));
+          return arith::SelectOp::create(body, elements[1], nothing,
+                                         broken(body, elements));
+        });
+  };
+  Value count = reduce(Combiner::addi,
+                       [&](ImplicitLocOpBuilder &body, ValueRange) -> Value {
+                         return arith::ConstantIntOp::create(body, word, 1);
+                       });
+  Value largest =
+      reduce(Combiner::maxs,
+             [&](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
+               if (elements[0].getType() == word)
+                 return elements[0];
+               return arith::ExtSIOp::create(body, word, elements[0]);
+             });
+  rt::CheckOp::create(builder, count, largest,
+                      locate(builder.getLoc(), message), sizes);
 }
 
 void plan::coverLoops(ImplicitLocOpBuilder &builder,

@@ -253,6 +253,13 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
             getBuffer(op.getSource()), values.lookupOrDefault(op.getIndex())));
         return success();
       })
+      .Case([&](rt::CheckOp op) {
+        if (inSweep || !op.getCount().getDefiningOp<SweepOp>() ||
+            !op.getValue().getDefiningOp<SweepOp>())
+          return refuse(op);
+        b.clone(*op, values);
+        return success();
+      })
       .Default(refuse);
 }
 

@@ -69,5 +69,14 @@ LogicalResult RequireOp::canonicalize(RequireOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+LogicalResult CheckOp::verify() {
+  if (auto buffer = dyn_cast<MemRefType>(getCount().getType());
+      buffer && !buffer.getLayout().isIdentity())
+    return emitOpError("needs buffers that have no offset");
+  if (getMessage().count("{}") == 1 + getSizes().size())
+    return success();
+  return emitOpError("needs a {} in its message for the value and each size");
+}
+
 #define GET_OP_CLASSES
 #include "scull/Dialect/RT/IR/RTOps.cpp.inc"

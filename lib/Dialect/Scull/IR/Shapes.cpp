@@ -128,6 +128,19 @@ LogicalResult SelectOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
       rule.broadcastShapes({"x and y", type}, {"mask", op.getMask()}, -1));
 }
 
+LogicalResult CheckOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  StringRef message = op.getMessage();
+  if (message.contains('\0'))
+    return rule.fail("message must not hold a zero byte");
+  if (size_t wanted = 1 + op.getSizes().size(); message.count("{}") != wanted)
+    return rule.fail("message needs a {} for the value and one for each size: ",
+                     wanted, ", not ", message.count("{}"));
+  RankedTensorType type = getTensorType(op.getX());
+  return rule.yield(rule.unify(
+      {"x", type},
+      {"holds", getTensorType(op.getHolds()).clone(type.getElementType())}));
+}
+
 static LogicalResult verifyRankZero(Operation *op) {
   int64_t rank = getTensorType(op->getResult(0)).getRank();
   if (rank == 0)

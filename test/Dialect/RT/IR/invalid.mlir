@@ -50,6 +50,22 @@ func.func @missing_value(%holds: i1, %n: index) {
 
 // -----
 
+func.func @missing_size_place(%word: memref<i64>, %n: index) {
+  // expected-error @below {{needs a {} in its message for the value and each size}}
+  rt.check %word, %word, "{}" (%n) : memref<i64>
+  return
+}
+
+// -----
+
+func.func @word_at_an_offset(%word: memref<i64, strided<[], offset: 1>>) {
+  // expected-error @below {{needs buffers that have no offset}}
+  rt.check %word, %word, "{}" : memref<i64, strided<[], offset: 1>>
+  return
+}
+
+// -----
+
 func.func @two_task_numbers(%n: index) {
   // expected-error @below {{body must take one index}}
   rt.tasks %n {

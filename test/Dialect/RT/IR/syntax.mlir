@@ -42,3 +42,12 @@ func.func @tasks(%n: index, %out: memref<?xindex>) {
   }
   return
 }
+
+// CHECK-LABEL: @checks(
+func.func @checks(%tensor: tensor<i64>, %buffer: memref<i64>, %n: index) {
+  // CHECK-NEXT: rt.check %{{.+}}, %{{.+}}, "{}" : tensor<i64>
+  rt.check %tensor, %tensor, "{}" : tensor<i64>
+  // CHECK-NEXT: rt.check %{{.+}}, %{{.+}}, "{} of {}" (%{{.+}}) : memref<i64>
+  rt.check %buffer, %buffer, "{} of {}" (%n) : memref<i64>
+  return
+}

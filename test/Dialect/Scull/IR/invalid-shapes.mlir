@@ -118,3 +118,27 @@ func.func @same_shape(%x: tensor<8xf32>, %like: tensor<1xf32>) {
   %0 = scull.same_shape %x, %like : (tensor<8xf32>, tensor<1xf32>) -> tensor<8xf32>
   return
 }
+
+// -----
+
+func.func @check_shape(%x: tensor<8xi32>, %holds: tensor<1xi1>) {
+  // expected-error @below {{x ([8]) and holds ([1]) must have the same shape}}
+  %0 = scull.check %x, %holds, "{}" : (tensor<8xi32>, tensor<1xi1>) -> tensor<8xi32>
+  return
+}
+
+// -----
+
+func.func @check_message(%x: tensor<i32>, %holds: tensor<i1>, %n: index) {
+  // expected-error @below {{message needs a {} for the value and one for each size: 2, not 1}}
+  %0 = scull.check %x, %holds, "{}" sizes(%n) : (tensor<i32>, tensor<i1>) -> tensor<i32>
+  return
+}
+
+// -----
+
+func.func @check_message_ends_early(%x: tensor<i32>, %holds: tensor<i1>) {
+  // expected-error @below {{message must not hold a zero byte}}
+  %0 = scull.check %x, %holds, "\00{}" : (tensor<i32>, tensor<i1>) -> tensor<i32>
+  return
+}

@@ -113,6 +113,12 @@ void requireAtMost(ImplicitLocOpBuilder &builder, Size a, Size b,
 /// product of them wraps.
 void requireShape(ImplicitLocOpBuilder &builder, ArrayRef<Size> sizes);
 
+/// Makes the call fail unless all of the mask `holds` is set. The message has a
+/// {} for the largest of the integers `x` where it is not, and one for each
+/// size.
+void requireAll(ImplicitLocOpBuilder &builder, Value x, Value holds,
+                const Twine &message, ValueRange sizes);
+
 /// Whether `function` is on tensors and has no sweeps yet.
 bool needsPlanning(FunctionOpInterface function);
 

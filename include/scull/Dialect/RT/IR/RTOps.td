@@ -153,4 +153,26 @@ def RT_RequireOp : RT_Op<"require"> {
   let hasCanonicalizeMethod = 1;
 }
 
+def RT_CheckOp : RT_Op<"check", [AllTypesMatch<["count", "value"]>]> {
+  let summary = "Fails the call if a kernel has found values that break a rule";
+  let description = [{
+    A kernel reports them by two ordinary reductions: how many there are, and
+    one of them. The runtime waits for the count, and unless it is 0 runs no
+    later kernel. The first `{}` in the message stands for the value, and each
+    other for the next size. Until bufferisation the two are tensors.
+
+    ```mlir
+    rt.check %count, %value, "label {} of {} classes" (%n) : memref<i64>
+    ```
+  }];
+  defvar word = AnyTypeOf<[0DTensorOf<[I64]>, MemRefRankOf<[I64], [0]>]>;
+  let arguments = (ins word:$count, word:$value, StrAttr:$message,
+                       Variadic<Index>:$sizes);
+  let assemblyFormat = [{
+    $count `,` $value `,` $message (` ` `(` $sizes^ `)`)? attr-dict
+    `:` type($count)
+  }];
+  let hasVerifier = 1;
+}
+
 #endif // SCULL_RT_OPS_TD

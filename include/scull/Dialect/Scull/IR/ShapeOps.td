@@ -6,6 +6,8 @@
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "scull/Dialect/Scull/IR/ScullBase.td"
 
+def Scull_IntegerTensor : Scull_TensorOf<[I32, I64], "i32 or i64">;
+
 def Scull_Sized : NativeOpTrait<"Sized"> {
   let cppNamespace = "::mlir::scull";
 }
@@ -123,6 +125,27 @@ def Scull_SameShapeOp : Scull_InferredOp<"same_shape", [Scull_Differentiable]> {
   let assemblyFormat = "$x `,` $like" # Scull_Signature<["x", "like"]>.format;
   let shapeRule = [{yield(rule.unify({"x", op.getX()}, {"like", op.getLike()}))}];
   let hasFolder = 1;
+}
+
+def Scull_CheckOp : Scull_InferredOp<"check"> {
+  let summary = "x, whose elements must keep a rule";
+  let description = [{
+    Unless all of `holds` is set, the call
+    [fails](semantics.md#values-out-of-range) with the message. Its first `{}`
+    stands for the largest element of x at which `holds` is not set, and each
+    other for the next size. Compute with the result in place of x: the check
+    is then made wherever that work is, derivatives included.
+
+    ```mlir
+    %checked = scull.check %labels, %inside, "label {} of {} classes" sizes(%n)
+        : (tensor<8xi64>, tensor<8xi1>) -> tensor<8xi64>
+    ```
+  }];
+  let arguments = (ins Scull_IntegerTensor:$x, Scull_MaskTensor:$holds,
+                       Variadic<Index>:$sizes, StrAttr:$message);
+  let results = (outs Scull_IntegerTensor:$out);
+  let assemblyFormat = "$x `,` $holds `,` $message (`sizes` `(` $sizes^ `)`)?" #
+      Scull_Signature<["x", "holds"]>.format;
 }
 
 def Scull_IotaOp : Scull_Op<"iota", [Scull_Sized]> {

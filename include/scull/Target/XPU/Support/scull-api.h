@@ -20,6 +20,9 @@ enum {
   SCULL_XPU_RUNTIME_ERROR = 2,
   SCULL_XPU_NO_MEMORY = 3
 };
+/* An element, such as a label, breaks a rule of the program, and the results
+   are undefined. This one is Scull's own. */
+enum { SCULL_XPU_OUT_OF_RANGE = 100 };
 
 typedef struct ScullXpuStatus {
   /* One of the above. */

@@ -83,12 +83,21 @@ public:
                std::initializer_list<long long> values) {
     if (holds)
       return true;
-    for (const long long value : values) {
-      const char *place = strstr(message, "{}");
-      append("%.*s%lld", static_cast<int>(place - message), message, value);
-      message = place + 2;
-    }
-    return fail(SCULL_XPU_INVALID_PARAMETER, "%s", message);
+    return fail(SCULL_XPU_INVALID_PARAMETER, "%s", fillIn(message, values));
+  }
+
+  // Kernels have left how many values break a rule, and one of them, for which
+  // the first {} in the message stands.
+  bool check(const void *count, const void *value, const char *message,
+             std::initializer_list<long long> sizes) {
+    long long word = 0;
+    if (!copy(&word, count, sizeof(word), XPU_DEVICE_TO_HOST))
+      return false;
+    if (word == 0)
+      return true;
+    return copy(&word, value, sizeof(word), XPU_DEVICE_TO_HOST) &&
+           fail(SCULL_XPU_OUT_OF_RANGE, "%s",
+                fillIn(fillIn(message, {word}), sizes));
   }
 
   bool setResult(int index, std::initializer_list<long long> shape) {
@@ -223,6 +232,17 @@ private:
     const size_t used = strlen(outcome.message);
     snprintf(outcome.message + used, sizeof(outcome.message) - used, format,
              values...);
+  }
+
+  // Appends `message` up to the place of the last value, and gives the rest.
+  const char *fillIn(const char *message,
+                     std::initializer_list<long long> values) {
+    for (const long long value : values) {
+      const char *place = strstr(message, "{}");
+      append("%.*s%lld", static_cast<int>(place - message), message, value);
+      message = place + 2;
+    }
+    return message;
   }
 
   // These three add to the message, and give false.
