@@ -186,3 +186,49 @@ def test_missing_and_foreign_files(copy, tmp_path):
         scull.paddle.load(tmp_path / "old")
     with pytest.raises(scull.UnsupportedError, match=r"pickle from paddle\.save"):
         scull.paddle.load(tmp_path / "state.pdparams")
+
+
+@pytest.mark.parametrize(
+    "ends", [("JSON", "PDIPARAMS"), ("json", "PDIPARAMS"), ("Json", "pdiParams")]
+)
+def test_extensions_in_any_case(copy, tmp_path, ends):
+    prefix = tmp_path / "M[1].v2"
+    files = [file.rename(f"{prefix}.{end}") for file, end in zip(copy, ends, strict=True)]
+    for name in files:
+        assert_close(scull.load(name)(X, LABELS)[0], RECORDED["loss"])
+
+
+def test_foreign_files_in_upper_case(tmp_path):
+    for name, message in [("OLD.PDMODEL", "Paddle 2"), ("STATE.PDPARAMS", "pickle from paddle")]:
+        (tmp_path / name).touch()
+        with pytest.raises(scull.UnsupportedError, match=message):
+            scull.load(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("field", "wrong", "message"),
+    [
+        *((b"[3,6]", b"[3,%s]" % n, "not an integer") for n in (b"Infinity", b"1e999", b"NaN")),
+        *((b"[3,6]", b"[3,%s]" % n, "not an integer") for n in (b"6.5", b'"6"', b"9" * 400)),
+        (b"[3,6]", b"[3,-2]", "not a size"),
+        (b"[3,6]", b"[3,6%s]" % (b",1" * 5000), "5002 dimensions"),
+        (b"[3,6]", b'"36"', "not a list"),
+        (b'"0.a_i32","D":1', b'"0.a_i32","D":Infinity', "not an integer"),
+        (b'"0.a_bool","D":false', b'"0.a_bool","D":"false"', "neither true nor false"),
+        (b'"0.a_f32","D":9.999999747378752e-06', b'"0.a_f32","D":"1e-5"', "not a number"),
+        (b'"D":"labels"', b'"D":7', "not a name"),
+        (b'"1.layer_norm"', b'"1.%s"' % (b"x" * 10**5), "not a name"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_field_of_the_wrong_kind_gets_one_short_line(copy, field, wrong, message):
+    copy[0].write_bytes(copy[0].read_bytes().replace(field, wrong, 1))
+    with pytest.raises(scull.ScullError, match=f"is damaged: cannot read op .*{message}") as caught:
+        scull.load(copy[0])
+    assert len(str(caught.value)) < len(str(copy[0])) + 200
+
+
+def test_integers_that_a_tool_wrote_as_floats(copy):
+    text = copy[0].read_text().replace("[3,6]", "[3.0,6.0]")
+    copy[0].write_text(text.replace('"0.a_i32","D":1}', '"0.a_i32","D":1.0}'))
+    assert_close(scull.load(copy[0])(X, LABELS)[0], RECORDED["loss"])

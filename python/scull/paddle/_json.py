@@ -1,7 +1,9 @@
 """Reads the JSON form of a PIR program, as `paddle.jit.save` writes it."""
 
 import json
-from collections.abc import Iterator
+import reprlib
+import textwrap
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,16 @@ _DTYPES = {
     "0.t_c64": "complex64",
     "0.t_c128": "complex128",
 }
+_LONGEST_NAME = 255
+_HIGHEST_RANK = 9
+
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+"""What Python raises when a file lacks a field, or has one of the wrong kind."""
+
+
+def brief(error: Exception) -> str:
+    """`error` in one short line, though it may quote a large part of a file."""
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 120)
 
 
 def read_program(path: Path) -> tuple[Program, list[str]]:
@@ -35,9 +47,9 @@ def read_program(path: Path) -> tuple[Program, list[str]]:
         raise scull.ScullError(
             f"{path} is JSON, but not a program from paddle.jit.save: base_code.magic is not 'pir'"
         )
-    if header.get("version") not in _VERSIONS:
+    if (version := header.get("version")) not in _VERSIONS:
         raise scull.UnsupportedError(
-            f"{path} has version {header.get('version')!r} of Paddle's format, and Scull reads "
+            f"{path} has version {reprlib.repr(version)} of Paddle's format, and Scull reads "
             f"versions {_VERSIONS[0]} to {_VERSIONS[-1]}. Save it with Paddle 3.0 to 3.3"
         )
     builder = Builder()
@@ -50,8 +62,8 @@ def read_program(path: Path) -> tuple[Program, list[str]]:
             place = f"op {index}"
             _add(builder, entry)
             nested += _nested_names(entry)
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise scull.ScullError(f"{path} is damaged: cannot read {place} ({error!r})") from None
+    except MALFORMED as error:
+        raise scull.ScullError(f"{path} is damaged: cannot read {place} ({brief(error)})") from None
     if not builder.program.outputs:
         raise scull.ScullError(f"{path} has no fetch op, so the program has no results")
     return builder.program, nested
@@ -73,22 +85,24 @@ def _parse(path: Path) -> Any:
 def _add(builder: Builder, entry: Any) -> None:
     if entry["#"] == "p":
         # A parameter is compressed. Its flags are: persistable, stop_gradient, trainable.
-        value = _slot(entry["O"]["TT"], bool(entry["OA"][1]))
+        value = _slot(entry["O"]["TT"], _flag(entry["OA"][1]))
         op = Op("builtin.parameter", [], [value], {"parameter_name": _text(entry["A"][3])})
-        builder.add(op, [entry["O"]["%"]])
+        builder.add(op, [_integer(entry["O"]["%"])])
         return
     results = entry["O"]
     stops = _attributes(entry.get("OA", [])).get("stop_gradient") or [False] * len(results)
     op = Op(
         _name(entry),
-        [_operand(builder, operand["%"]) for operand in entry["I"]],
+        [_operand(builder, _integer(operand["%"])) for operand in entry["I"]],
         [_slot(result["TT"], stop) for result, stop in zip(results, stops, strict=True)],
         _attributes(entry["A"]),
     )
-    builder.add(op, [result["%"] for result in results])
+    if op.name == "data":
+        _text(op["name"])
+    builder.add(op, [_integer(result["%"]) for result in results])
 
 
-def _operand(builder: Builder, number: Any) -> Slot:
+def _operand(builder: Builder, number: int) -> Slot:
     # An optional operand that is missing has number 0.
     if number != 0 and number not in builder.slots:
         raise ValueError(f"no earlier op gives value {number}")
@@ -96,9 +110,22 @@ def _operand(builder: Builder, number: Any) -> Slot:
 
 
 def _text(name: Any) -> str:
-    if not isinstance(name, str):
-        raise TypeError(f"{name!r} is not a name")
+    if not isinstance(name, str) or len(name) > _LONGEST_NAME:
+        raise TypeError(f"{reprlib.repr(name)} is not a name")
     return name
+
+
+def _integer(number: Any) -> int:
+    """A tool that rewrites JSON may spell 6 as 6.0."""
+    if type(number) not in (int, float) or not -(2**63) <= number < 2**63 or number % 1:
+        raise ValueError(f"{reprlib.repr(number)} is not an integer of 64 bits")
+    return int(number)
+
+
+def _size(number: Any) -> int:
+    if _integer(number) < -1:
+        raise ValueError(f"{number} is not a size")
+    return int(number)
 
 
 def _name(entry: Any) -> str:
@@ -127,7 +154,9 @@ def _value(type_: Any, stop_gradient: bool) -> Value:
         return Value((), _text(type_["#"]).partition(".t_")[2], stop_gradient)
     element, shape = type_["D"][:2]
     dtype = _DTYPES.get(element["#"], _text(element["#"]))
-    return Value(tuple(int(size) for size in shape), dtype, stop_gradient)
+    if len(_list(shape)) > _HIGHEST_RANK:
+        raise ValueError(f"a tensor of Paddle's cannot have {len(shape)} dimensions")
+    return Value(tuple(map(_size, shape)), dtype, stop_gradient)
 
 
 def _attributes(entries: Any) -> dict[str, Any]:
@@ -135,11 +164,41 @@ def _attributes(entries: Any) -> dict[str, Any]:
 
 
 def _attribute(entry: Any) -> Any:
-    if "VD" in entry:
+    kind = entry["#"]
+    if "VD" in entry and kind in ("0.a_f32", "0.a_f64"):
         # JSON has no NaN or infinity, so Paddle spells them.
         return float(entry["VD"])
-    if entry["#"] == "0.a_array":
-        return [_attribute(element) for element in entry["D"]]
-    if entry["#"] == "1.a_scalar":
-        return entry["D"][1]
-    return entry.get("D")
+    if kind == "0.a_array":
+        return [_attribute(element) for element in _list(entry["D"])]
+    if kind == "1.a_intarray":
+        return [_integer(element) for element in _list(entry["D"])]
+    if kind == "1.a_scalar":
+        return _number(entry["D"][1])
+    return _SIMPLE_ATTRIBUTES[kind](entry["D"]) if kind in _SIMPLE_ATTRIBUTES else entry.get("D")
+
+
+def _list(items: Any) -> list[Any]:
+    if not isinstance(items, list):
+        raise TypeError(f"{reprlib.repr(items)} is not a list")
+    return items
+
+
+def _flag(flag: Any) -> bool:
+    if flag not in (False, True):
+        raise ValueError(f"{reprlib.repr(flag)} is neither true nor false")
+    return bool(flag)
+
+
+def _number(number: Any) -> float:
+    if not isinstance(number, int | float):
+        raise TypeError(f"{reprlib.repr(number)} is not a number")
+    return number
+
+
+_SIMPLE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
+    "0.a_bool": _flag,
+    "0.a_i32": _integer,
+    "0.a_i64": _integer,
+    "0.a_f32": lambda number: float(_number(number)),
+    "0.a_f64": lambda number: float(_number(number)),
+}

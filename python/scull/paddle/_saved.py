@@ -1,5 +1,6 @@
 """Runs a program that `paddle.jit.save` wrote, without Paddle."""
 
+import glob
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -11,14 +12,12 @@ from numpy.typing import NDArray
 import scull
 
 from . import _lowerings
-from ._json import read_program
+from ._json import MALFORMED, brief, read_program
 from ._lowerings import Array
 from ._program import Op, Program, Value
 from ._weights import read_weights
 
 _STRUCTURAL = {"builtin.combine", "builtin.split", "builtin.slice", "cf.yield"}
-# What an op raises when it lacks an attribute or an operand, or has one of the wrong kind.
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
 class SavedProgram:
@@ -84,9 +83,9 @@ class SavedProgram:
             except scull.ScullError as error:
                 error.add_note(f"in the op '{op.name}' of {self._path}")
                 raise
-            except _MALFORMED as error:
+            except MALFORMED as error:
                 raise scull.ScullError(
-                    f"the op '{op.name}' of {self._path} cannot run on these inputs: {error!r}"
+                    f"the op '{op.name}' of {self._path} cannot run on these inputs: {brief(error)}"
                 ) from error
         results = tuple(_lowerings.traced(values[value], value.dtype) for value in program.outputs)
         return results[0] if len(results) == 1 else results
@@ -118,21 +117,33 @@ def load(path: str | os.PathLike[str]) -> SavedProgram:
     folded = _plan(file, program, nested)
     weights = {}
     if program.parameters:
-        weights = read_weights(file.with_suffix(".pdiparams"), program.parameters)
+        suffix = ".PDIPARAMS" if file.suffix.isupper() else ".pdiparams"
+        weights = read_weights(_beside(file.with_suffix(""), suffix), program.parameters)
     return SavedProgram(file, program, folded, weights)
 
 
+def _beside(prefix: Path, suffix: str) -> Path:
+    """`prefix` with `suffix` in the case that is on disk, or in the given one if several are."""
+    exact = Path(f"{prefix}{suffix}")
+    either = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix)
+    found = [] if exact.exists() else sorted(glob.glob(glob.escape(str(prefix)) + either))
+    if len(found) > 1:
+        raise scull.ScullError(f"{found[0]} and {found[1]} differ only in case: remove one")
+    return Path(found[0]) if found else exact
+
+
 def _program_file(path: Path) -> Path:
-    if path.suffix.lower() == ".json" and path.is_file():
+    suffix = path.suffix.lower()
+    if suffix == ".json" and path.is_file():
         return path
-    prefix = path.with_suffix("") if path.suffix in (".pdiparams", ".pdmodel") else path
-    if Path(f"{prefix}.json").exists():
-        return Path(f"{prefix}.json")
-    if Path(f"{prefix}.pdmodel").exists():
+    prefix = path.with_suffix("") if suffix in (".pdiparams", ".pdmodel") else path
+    if (file := _beside(prefix, ".JSON" if path.suffix.isupper() else ".json")).exists():
+        return file
+    if (file := _beside(prefix, ".pdmodel")).exists():
         raise scull.UnsupportedError(
-            f"{prefix}.pdmodel is in the format of Paddle 2. Save it again with Paddle 3"
+            f"{file} is in the format of Paddle 2. Save it again with Paddle 3"
         )
-    if path.suffix in (".pdparams", ".pdopt"):
+    if suffix in (".pdparams", ".pdopt"):
         raise scull.UnsupportedError(
             f"{path} is a pickle from paddle.save, with no program in it. Use paddle.jit.save"
         )
@@ -148,8 +159,8 @@ def _plan(path: Path, program: Program, nested: list[str]) -> set[Op]:
     for op in program.ops:
         try:
             reason = _lowerings.refusal(op, known, used)
-        except _MALFORMED as error:
-            reason = f"it is not in the form that Paddle 3.3 writes ({error!r})"
+        except MALFORMED as error:
+            reason = f"it is not in the form that Paddle 3.3 writes ({brief(error)})"
         if reason:
             refused[op.name, reason] += 1
         elif _lowerings.gives_known(op, known):
