@@ -73,6 +73,7 @@ class _Read:
     """An argument that is looked up on each call."""
 
     slot: Value | tuple[Value, ...]
+    as_integers: bool
 
 
 class EagerOp:
@@ -107,9 +108,7 @@ class EagerOp:
 
     def __call__(self, tensors: dict[Value, Any]) -> None:
         op = self._op
-        arguments = [
-            _fetch(x.slot, tensors) if isinstance(x, _Read) else x for x in self._arguments
-        ]
+        arguments = [_fetch(x, tensors) if isinstance(x, _Read) else x for x in self._arguments]
         try:
             results = self._function(*arguments)
         except Exception as error:
@@ -135,10 +134,13 @@ def _operand(parameter: Parameter, slot: Slot, known: Mapping[Value, Array]) -> 
         return None
     parts = list(values_in([slot]))
     if "Tensor" in parameter.type or any(part not in known for part in parts):
-        return _Read(slot)
+        return _Read(slot, parameter.type == "IntArray")
     numbers = [number for part in parts for number in known[part].ravel().tolist()]
     return numbers[0] if parameter.is_scalar else numbers
 
 
-def _fetch(slot: Value | tuple[Value, ...], tensors: dict[Value, Any]) -> Any:
+def _fetch(read: _Read, tensors: dict[Value, Any]) -> Any:
+    slot = read.slot
+    if read.as_integers:
+        return [n for value in values_in([slot]) for n in tensors[value].numpy().ravel().tolist()]
     return [tensors[value] for value in slot] if isinstance(slot, tuple) else tensors[slot]
