@@ -2,12 +2,14 @@
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 import scull
 import scull.paddle
+from scull.paddle import _compile
 
 paddle = pytest.importorskip("paddle")
 nn = paddle.nn
@@ -135,6 +137,14 @@ def test_a_tensor_in_a_closure_is_live_and_may_be_replaced():
     assert_close(compiled(x), x * (2 * w[1:]).sum() + w.exp())
 
 
+def test_a_tensor_in_a_closure_may_stand_for_a_number():
+    number = paddle.ones([])
+    compiled = scull.paddle.compile(lambda: paddle.full([2], number))
+    for value in (2, 3):
+        number.fill_(value)
+        assert compiled().tolist() == [value, value]
+
+
 def test_follows_the_state_of_a_layer():
     model = nn.Sequential(nn.Linear(4, 4), nn.Dropout(0.5), nn.LeakyReLU(0.1))
     compiled = scull.paddle.compile(model)
@@ -165,16 +175,17 @@ def test_a_parameter_can_be_frozen_and_thawed():
         assert (model.weight.grad is None) == frozen
 
 
-def test_traces_once_for_each_signature(capsys):
+def test_traces_once_for_each_signature(monkeypatch):
+    monkeypatch.setattr(_compile, "capture", capture := Mock(wraps=_compile.capture))
+
     @scull.paddle.compile
     def fn(x, scale=1.0):
-        print("traced")
         return x.reshape([x.shape[0] * 2, -1]).sum(1) * scale
 
     for rows, scale in [(2, 1.0), (3, 1.0), (2, 1.0), (2, 0.5), (3, 1.0)]:
         x = random(rows, 4)
         assert_close(fn(x, scale=scale), x.reshape([-1, 2]).sum(1) * scale)
-    assert capsys.readouterr().out.count("traced") == 3
+    assert capture.call_count == 3
 
 
 def test_many_sizes():
@@ -283,6 +294,7 @@ PARTLY_LEFT = {
     ),
     "indexing": lambda x: x.exp()[INDEX] + x.gather(paddle.to_tensor(INDEX), 1).T,
     "data_dependent_size": lambda x: F.gelu(x[x > 0] * 0.1).reshape([-1, 1]).logsumexp(0) + x,
+    "tensor_as_index": lambda x: x.exp()[x[0].argmax()],
     "sorting": lambda x: x.topk(2)[0].exp() + x.sort(0)[:, :2] + x.cumsum(1)[:, 2:],
     "rows": lambda x: sum(row.exp() for row in x @ x.tanh()),
     "einsum": lambda x: paddle.einsum("ij,jk->ik", x.exp(), x),
@@ -338,10 +350,18 @@ def differentiates(x):
     return paddle.grad(x.tanh().sum(), x, create_graph=True)[0]
 
 
+ZERO, ONES = paddle.zeros([], "int64"), paddle.ones([4])
 WHOLLY_LEFT = {
     "bool": lambda x: x if x.sum() > 0 else -x,
     "item": lambda x: x * x.max().item(),
     "loops over": lambda x: sum(x[x > 0]),
+    "size that depends on the data": lambda x: x / x[x > 0].shape[0],
+    "is_contiguous": lambda x: x if x.T.is_contiguous() else -x,
+    "as a number": lambda x: F.softmax(x, ZERO),
+    "tensor as a number": lambda x: x.flip(x[0, :2].argmax()),
+    "__str__": lambda x: x * len(str(x.detach())),
+    "__init__": lambda x: x * paddle.Tensor(np.ones(4, "float32")),
+    "of the class Tensor": lambda x: x * paddle.Tensor.clone(ONES),
     "numpy": lambda x: x * float(x.numpy()[0, 0]),
     r"add_\(\)": adds_in_place,
     "a view in place": writes_to_a_view,
@@ -412,6 +432,63 @@ def test_auto_cast_is_left_to_paddle():
     with paddle.amp.auto_cast(dtype="bfloat16"):
         enabled = paddle.is_autocast_enabled()
         assert (compiled.report(random(2, 2)).fallback == "auto_cast is on") == enabled
+
+
+def test_a_request_to_check_for_nan_is_left_to_paddle():
+    compiled, x = scull.paddle.compile(lambda x: x.log()), -paddle.ones([1])
+    compiled(x)
+    paddle.set_flags({"FLAGS_check_nan_inf": True})
+    try:
+        with pytest.raises(RuntimeError, match="NAN or INF"):
+            compiled(x)
+    finally:
+        paddle.set_flags({"FLAGS_check_nan_inf": False})
+
+
+def cube(x):
+    return x * x * x
+
+
+def with_a_hook(fn, x):
+    y = fn(x)
+    y.register_hook(lambda gradient: gradient * 3)
+    return paddle.grad(y.sum(), x)[0]
+
+
+def with_a_hook_on_the_gradient(fn, x):
+    (dx,) = paddle.grad(fn(x).sum(), x, create_graph=True)
+    dx.register_hook(lambda gradient: gradient * 3)
+    return paddle.grad(dx.sum(), x)[0]
+
+
+def with_a_penalty(fn, x):
+    loss = fn(x).sum()
+    (loss + paddle.grad(loss, x, create_graph=True)[0].square().sum()).backward()
+    return x.grad
+
+
+REQUESTS = {
+    "forward_mode": lambda fn, x: paddle.incubate.autograd.jvp(fn, x, x.detach() + 1)[1],
+    "jacobian": lambda fn, x: paddle.autograd.jacobian(fn(x), x)[:],
+    "hessian": lambda fn, x: paddle.autograd.hessian(fn(x).sum(), x)[:],
+    "hook": with_a_hook,
+    "hook_on_the_gradient": with_a_hook_on_the_gradient,
+    "penalty": with_a_penalty,
+}
+
+
+@pytest.mark.parametrize("wrap", [scull.paddle.compile, scull.paddle.function])
+@pytest.mark.parametrize("name", REQUESTS)
+def test_requests_of_autograd_are_honoured(name, wrap):
+    assert_close(*(REQUESTS[name](fn, random(3)) for fn in (wrap(cube), cube)))
+
+
+@pytest.mark.parametrize("wrap", [scull.paddle.compile, scull.paddle.function])
+def test_a_second_backward_pass_is_an_error_and_not_a_crash(wrap):
+    loss = wrap(lambda x: (x * 2, x * x))(random(3))[1].sum()
+    loss.backward(retain_graph=True)
+    with pytest.raises(OSError, match="Add the losses up"):
+        loss.backward()
 
 
 def test_a_wrong_function_raises_the_error_of_eager_mode():

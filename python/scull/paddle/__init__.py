@@ -1,8 +1,26 @@
 """Scull for PaddlePaddle. Only `function` and `compile` need Paddle to be installed."""
 
-from ._compile import Compiled, compile
+from collections.abc import Callable
+from typing import Any
+
+from ._compile import Compiled
 from ._function import function
+from ._layer import compile_layer as _compile_layer
 from ._report import Report
 from ._saved import SavedProgram, load
 
 __all__ = ["Compiled", "Report", "SavedProgram", "compile", "function", "load"]
+
+
+def compile(fn: Callable[..., Any]) -> Any:
+    """Runs the memory-bound ops of a Paddle function or Layer in Scull, forward and backward.
+
+    The function is traced into PIR for each combination of shapes, types, other arguments and
+    Python state. Paddle runs the ops that Scull lacks. If no trace can stand for the function,
+    Paddle runs all of it, after one warning. `report` on the result says which is the case.
+
+    A Layer gives a Layer, which shares all its attributes with `fn`.
+    """
+    import paddle
+
+    return _compile_layer(fn) if isinstance(fn, paddle.nn.Layer) else Compiled(fn)

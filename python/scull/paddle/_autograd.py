@@ -1,8 +1,9 @@
 """Runs a traceable function on Paddle tensors, as one node of Paddle's autograd graph."""
 
+import weakref
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import scull
@@ -32,6 +33,8 @@ class Node:
         call = _Call(self, static, others, positions, wanted, reach)
         results = _apply(call, [arguments[i] for i in positions])
         leaves = results if isinstance(results, list | tuple) else [results]
+        if first := [x for x in leaves if not x.stop_gradient][:1]:
+            first[0]._register_grad_hook(partial(_refuse_second_pass, weakref.ref(call)))
         return _trees.unflatten(call.structure, list(leaves))
 
     @cached_property
@@ -55,6 +58,22 @@ class Node:
             return tuple(pull(arrays[count:]))
 
         return Node(compute)
+
+
+def hookable(result: Any) -> Any:
+    """A node's result, for the user. A PyLayer ignores what a hook on its own result returns."""
+    import paddle
+
+    return result if result.stop_gradient else paddle._C_ops.reshape(result, result.shape)
+
+
+def _refuse_second_pass(call: Callable[[], object], gradient: Any) -> None:
+    """`backward` frees a PyLayer's context even if it retains the graph, and then crashes on it."""
+    if call() is None:
+        raise scull.UnsupportedError(
+            "Paddle cannot go back through a PyLayer, and so through Scull, after backward() has "
+            "done so. Add the losses up, or use paddle.grad(..., retain_graph=True)"
+        )
 
 
 def _wants_gradient(tensor: Any) -> bool:
@@ -111,7 +130,7 @@ class _Call:
             arguments = self._arguments(tensors)
             static = (self.static, len(arguments), wrt, given)
             results = self.node.pullback(static, [*arguments, *(gradients[i] for i in given)])
-            found = dict(zip(wrt, results, strict=True))
+            found = dict(zip(wrt, map(hookable, results), strict=True))
         return tuple(found.get(position) for position in self.positions)
 
 

@@ -11,7 +11,6 @@ from scull import _trees
 
 from ._interception import ExactScalars, intercepted
 from ._program import INTEGERS, Builder, Op, Program, Slot, Value
-from ._watch import Watch
 
 # Paddle has one default program for all threads.
 _LOCK = threading.RLock()
@@ -67,7 +66,7 @@ def _static_mode() -> Iterator[None]:
         paddle.base.core._switch_tracer(tracer)
 
 
-def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any], watch: Watch) -> Capture:
+def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture:
     """Traces `call` on stand-ins for `tensors`, with their shapes.
 
     Whatever it raises means that the function has no PIR program with the meaning of eager mode.
@@ -89,16 +88,12 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any], watch: Wat
             for value, tensor in zip(inputs, tensors, strict=True):
                 value.stop_gradient = tensor.stop_gradient
             try:
-                with intercepted(watch, exact):
+                with intercepted(exact):
                     returned = call(inputs)
-            except Exception as error:
+            except BaseException as error:
                 failure = error
-            finally:
-                changed = watch.undo()
         if failure:
             raise failure
-        if changed:
-            raise scull.UnsupportedError(f"it changes Python state: {', '.join(changed)}")
         reached, stand_ins = context.get_params_with_values()
         pairs = zip([*inputs, *stand_ins], [*tensors, *reached], strict=True)
         if any(value.stop_gradient != tensor.stop_gradient for value, tensor in pairs):

@@ -1,6 +1,8 @@
 """Compiles a function that is written in Paddle's own ops."""
 
 import functools
+import inspect
+import sys
 import types
 import warnings
 from collections.abc import Callable, Hashable
@@ -10,12 +12,17 @@ import scull
 from scull import _trees
 
 from ._capture import capture
+from ._follow import follow
 from ._plan import Nodes, Plan
 from ._report import Report
-from ._watch import Watch
+from ._watch import Watch, spelling
 
 _MOST_SIGNATURES = 64
 _MOST_STATES = 8
+_FREE_TRACES = 16
+# About as many calls as take the time of one trace.
+_CALLS_PER_TRACE = 100
+_CHECK_NAN = "FLAGS_check_nan_inf"
 
 
 class _Entry(NamedTuple):
@@ -23,121 +30,165 @@ class _Entry(NamedTuple):
 
     watch: Watch
     plan: Plan | str
+    arguments: list[Any]
+    """Those that are not tensors. The signature may hold their ids."""
 
-    def holds(self) -> bool:
-        return self.watch.holds() and (isinstance(self.plan, str) or self.plan.holds())
+
+class _History:
+    """The traces for one signature. State that keeps changing is traced ever more rarely."""
+
+    def __init__(self) -> None:
+        self._entries: list[_Entry] = []
+        self._wasted = self._hits = self._misses = 0
+
+    def find(self) -> Plan | str | None:
+        for entry in self._entries:
+            if entry.watch.holds():
+                self._hits += 1
+                if self._hits == _CALLS_PER_TRACE:
+                    self._wasted = 0
+                return entry.plan
+        self._misses += 1
+        return None
+
+    def reason_to_wait(self) -> str | None:
+        excess = self._wasted - _FREE_TRACES
+        if excess < 0 or self._misses >> excess >= _CALLS_PER_TRACE:
+            return None
+        latest = self._entries[0].plan
+        return latest if isinstance(latest, str) else "its Python state keeps changing"
+
+    def add(self, entry: _Entry) -> None:
+        self._entries = [entry, *self._entries[: _MOST_STATES - 1]]
+        # A function that changes its own state rarely stops doing so.
+        self._wasted += 4 if isinstance(entry.plan, str) else 1
+        self._hits = self._misses = 0
 
 
 class Compiled:
-    """What `compile` returns. A Layer's attributes, such as `parameters`, show through it."""
+    """What `compile` returns for a function."""
+
+    __wrapped__: Callable[..., Any]
 
     def __init__(self, fn: Callable[..., Any]) -> None:
         functools.update_wrapper(self, fn, updated=())
-        self._fn = fn
         self._nodes: Nodes = {}
         self._warned: set[str] = set()
-        self._entries_for = functools.lru_cache(_MOST_SIGNATURES)(_no_entries)
+        self._history_for = functools.lru_cache(_MOST_SIGNATURES)(_new_history)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         import paddle
 
+        fn = self.__wrapped__
         if not paddle.in_dynamic_mode():
             # Another trace is under way, and this function becomes part of it.
-            return self._fn(*args, **kwargs)
-        plan, tensors = self._plan(args, kwargs)
-        if not isinstance(plan, str):
-            return plan(tensors)
+            return fn(*args, **kwargs)
+        # Inside `to_static`, Paddle's bytecode tracer would go on to translate Scull's own code.
+        translator = paddle.base.core.set_eval_frame(None)
+        try:
+            plan, tensors = self._plan(args, kwargs, thrifty=True)
+            if not isinstance(plan, str):
+                return plan(tensors)
+        finally:
+            paddle.base.core.set_eval_frame(translator)
         # If the function is simply wrong, eager mode raises the error, and no warning is due.
-        results = self._fn(*args, **kwargs)
-        if plan not in self._warned:
-            self._warned.add(plan)
-            name = getattr(self._fn, "__name__", type(self._fn).__name__)
+        results = fn(*args, **kwargs)
+        if (kind := plan.partition(":")[0]) not in self._warned:
+            self._warned.add(kind)
+            name = getattr(fn, "__name__", type(fn).__name__)
             warnings.warn(f"Scull leaves all of {name} to Paddle: {plan}", stacklevel=2)
         return results
 
-    def report(self, *args: Any, **kwargs: Any) -> Report:
+    def report(self, /, *args: Any, **kwargs: Any) -> Report:
         """Says what Scull takes of a call with these arguments, without running it."""
-        plan, _ = self._plan(args, kwargs)
+        plan, _ = self._plan(args, kwargs, thrifty=False)
         return Report(fallback=plan) if isinstance(plan, str) else plan.report
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self._fn, name)
+    @property
+    def __signature__(self) -> inspect.Signature:
+        # `paddle.jit.save` reads that of `forward`, and does not follow `__wrapped__`.
+        return inspect.signature(self.__wrapped__)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def _plan(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Plan | str, list[Any]]:
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # A decorated function has lost its name to this object, so pickle cannot find it.
+        name: str = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        return Compiled, (self.__wrapped__,)
+
+    def _plan(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], thrifty: bool
+    ) -> tuple[Plan | str, list[Any]]:
         import paddle
 
         leaves, structure = _trees.flatten((args, kwargs))
-        tensors = [leaf for leaf in leaves if isinstance(leaf, paddle.Tensor)]
-        if paddle.base.core._get_amp_attrs()._amp_level != paddle.base.core.AmpLevel.O0:
-            return "auto_cast is on", tensors
-        if not all(map(_is_plain, tensors)):
-            return "an argument is not a dense tensor on the CPU", tensors
+        # A tensor that is passed twice gets one stand-in, so that `is` gives the same answer.
+        tensors = list({id(x): x for x in leaves if isinstance(x, paddle.Tensor)}.values())
+        if reason := _obstacle(leaves, tensors):
+            return reason, tensors
+        positions = {id(tensor): i for i, tensor in enumerate(tensors)}
         signature = tuple(
-            (tuple(x.shape), x.dtype, x.stop_gradient)
-            if isinstance(x, paddle.Tensor)
-            # 0.0 equals -0.0 and NaN equals nothing, but their spellings behave.
-            else (type(x), repr(x) if isinstance(x, float) else x)
+            (positions[id(x)], tuple(x.shape), x.dtype, x.stop_gradient)
+            if id(x) in positions
+            else spelling(x)
             for x in leaves
         )
-        key: Any = (
-            repr(structure),
-            signature,
-            paddle.is_grad_enabled(),
-            paddle.get_default_dtype(),
+        history = self._history_for(
+            (repr(structure), signature, paddle.is_grad_enabled(), paddle.get_default_dtype())
         )
-        try:
-            entries = self._entries_for(key)
-        except TypeError as error:
-            return f"an argument is neither a tensor nor hashable ({error})", tensors
-        entry = next((entry for entry in entries if entry.holds()), None)
-        if entry is None:
-            entry = self._trace(leaves, structure, tensors)
-            entries[:] = [entry, *entries[: _MOST_STATES - 1]]
-        return entry.plan, tensors
+        plan = history.find() or (history.reason_to_wait() if thrifty else None)
+        if plan is None:
+            watch = Watch()
+            plan = self._trace(leaves, structure, tensors, watch)
+            history.add(_Entry(watch, plan, [x for x in leaves if id(x) not in positions]))
+        return plan, tensors
 
-    def _trace(self, leaves: list[Any], structure: Any, tensors: list[Any]) -> _Entry:
+    def _trace(
+        self, leaves: list[Any], structure: Any, tensors: list[Any], watch: Watch
+    ) -> Plan | str:
         import paddle
 
         def call(stand_ins: list[Any]) -> Any:
-            values = iter(stand_ins)
-            traced = [next(values) if isinstance(x, paddle.Tensor) else x for x in leaves]
-            args, kwargs = _trees.unflatten(structure, traced)
-            return self._fn(*args, **kwargs)
+            by_id = dict(zip(map(id, tensors), stand_ins, strict=True))
+            args, kwargs = _trees.unflatten(structure, [by_id.get(id(x), x) for x in leaves])
+            return follow(self.__wrapped__, args, kwargs, watch)
 
-        watch = Watch()
-        watch.function(self._fn)
         try:
-            captured = capture(call, tensors, watch)
+            captured = capture(call, tensors)
             if paddle.get_device() != "cpu" or not all(map(_is_plain, captured.tensors.values())):
                 raise scull.UnsupportedError("it uses a tensor that is not dense and on the CPU")
-            return _Entry(watch, Plan(captured, self._nodes))
+            return Plan(captured, self._nodes)
         except Exception as error:
-            # Only a change of mode is worth another try: a counter would cost a trace on each call.
-            watch.keep_only("training")
             reason = str(error).strip().partition("\n")[0]
             if not isinstance(error, scull.UnsupportedError):
                 reason = f"it cannot be traced ({type(error).__name__}: {reason})"
-            return _Entry(watch, reason)
+            return reason
 
 
-def _no_entries(signature: Hashable) -> list[_Entry]:
-    return []
+def _new_history(signature: Hashable) -> _History:
+    return _History()
+
+
+def _obstacle(leaves: list[Any], tensors: list[Any]) -> str | None:
+    """Why no plan can serve this call, whatever the function does."""
+    import paddle
+
+    if paddle.base.core._get_amp_attrs()._amp_level != paddle.base.core.AmpLevel.O0:
+        return "auto_cast is on"
+    if paddle.base.core.globals()[_CHECK_NAN]:
+        return f"{_CHECK_NAN} asks Paddle to check each op"
+    if not all(map(_is_plain, tensors)):
+        return "an argument is not a dense tensor on the CPU"
+    if any(type(tensor) is paddle.Tensor and vars(tensor) for tensor in tensors):
+        return "an argument is a tensor with attributes of its own"
+    for leaf in leaves:
+        if type(leaf).__hash__ is None and not isinstance(leaf, paddle.Tensor):
+            return f"an argument is neither a tensor nor hashable ({type(leaf).__name__})"
+    return None
 
 
 def _is_plain(tensor: Any) -> bool:
     return bool(tensor.is_dense() and tensor.place.is_cpu_place())
-
-
-def compile(fn: Callable[..., Any]) -> Compiled:
-    """Runs the memory-bound ops of a Paddle function or Layer in Scull, forward and backward.
-
-    The function is traced into PIR for each combination of shapes, types, other arguments and
-    layer state. Paddle runs the ops that Scull lacks. If PIR cannot express the function, Paddle
-    runs all of it, after one warning. `report` on the result says which is the case.
-    """
-    return Compiled(fn)

@@ -10,7 +10,7 @@ from scull import _trees
 from scull._frozen import check_repeats
 from scull._static import StaticArguments
 
-from ._autograd import Node
+from ._autograd import Node, hookable
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ def function(
             raise scull.UnsupportedError("scull.paddle.function works only in Paddle's eager mode")
         static = StaticArguments.pick(args, static_argnums)
         leaves, structure = _trees.flatten((static.remove(args), kwargs))
-        return node(_Layout(static, repr(structure), structure), leaves)
+        results = node(_Layout(static, repr(structure), structure), leaves)
+        return _trees.tree_map(hookable, results)
 
     return op

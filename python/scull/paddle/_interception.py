@@ -4,6 +4,8 @@ Each patch closes a gap through which static mode would silently give other numb
 are seen by every thread, so they step aside wherever Paddle is in eager mode.
 """
 
+import math
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,7 +17,6 @@ import scull
 from scull import _trees
 
 from ._eager import Parameter, signatures
-from ._watch import Watch
 
 ExactScalars = dict[int, dict[str, float]]
 """For the id of an op, the Python numbers that it was given, by parameter."""
@@ -24,18 +25,20 @@ _ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul
 _OPERATORS = [
     *(side + name for side in ("", "r") for name in [*_ARITHMETIC, "and", "or", "xor"]),
     *["lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "abs", "invert", "lshift", "rshift"],
-    *["getitem", "setitem", "bool", "int", "float", "index"],
+    *["getitem", "setitem", "bool"],
 ]
 # What does not depend on a tensor's elements.
 _METADATA = {
     *["__class__", "__dict__", "shape", "ndim", "size", "dim", "dtype", "type", "name", "place"],
     *["stop_gradient", "trainable", "persistable", "placements", "process_mesh", "is_dist"],
 }
+# Static mode has these, and they do nothing or give a fixed answer.
+_NEEDS_A_TENSOR = {"is_contiguous", "stride", "get_device", "clear_gradient", "name"}
 
 
 @contextmanager
-def intercepted(watch: Watch, exact: ExactScalars) -> Iterator[None]:
-    """Applies the patches. `watch` and `exact` receive what they observe."""
+def intercepted(exact: ExactScalars) -> Iterator[None]:
+    """Applies the patches. `exact` receives the numbers that they observe."""
     with ExitStack() as stack:
 
         def patch(owner: Any, name: str, replacement: Any) -> None:
@@ -49,54 +52,18 @@ def intercepted(watch: Watch, exact: ExactScalars) -> Iterator[None]:
         # Static mode only warns that `x.add_(y)` leaves x as it was.
         warnings.filterwarnings("error", ".*does not perform inplace operation")
         warnings.filterwarnings("ignore", "Tensor do not have 'place' interface")
-        _watch_layers(patch, watch)
         _trace_outside_tensors(patch)
         _keep_scalars(patch, exact)
         _keep_literals(patch)
         _guard_values(patch)
+        _pass_for_tensors(patch)
+        numbers = _note_numbers(patch)
         yield
+    if numbers:
+        raise scull.UnsupportedError("it uses a tensor as a number, which needs its value")
 
 
 Patch = Callable[[Any, str, Any], None]
-
-
-def _watch_layers(patch: Patch, watch: Watch) -> None:
-    """Finds the layers that the function reaches by any route, and what it reads of them."""
-    import paddle
-
-    tracing = paddle.base.dygraph.base.in_to_static_mode
-    assign = paddle.nn.Layer.__setattr__
-
-    # Layers that the function makes, as in `nn.ReLU()(x)`, are no state of the caller's.
-    made: dict[int, Any] = {}
-
-    def state_of(layer: Any) -> dict[str, Any] | None:
-        if not tracing():
-            return None
-        attributes: dict[str, Any] = object.__getattribute__(layer, "__dict__")
-        if not attributes:
-            made[id(layer)] = layer
-        return None if id(layer) in made else attributes
-
-    def read(layer: Any, name: str) -> Any:
-        if attributes := state_of(layer):
-            if name in attributes:
-                watch.variable(attributes, name)
-            elif name == "forward":
-                watch.function(type(layer).forward)
-            elif name == "__dict__":
-                # Layer.__getattr__ reaches these without naming them as attributes.
-                for table in ("_parameters", "_buffers", "_sub_layers"):
-                    watch.variable(attributes, table)
-        return object.__getattribute__(layer, name)
-
-    def write(layer: Any, name: str, value: Any) -> None:
-        if attributes := state_of(layer):
-            watch.variable(attributes, name)
-        assign(layer, name, value)
-
-    patch(paddle.nn.Layer, "__getattribute__", read)
-    patch(paddle.nn.Layer, "__setattr__", write)
 
 
 def _trace_outside_tensors(patch: Patch) -> None:
@@ -110,7 +77,7 @@ def _trace_outside_tensors(patch: Patch) -> None:
     def read(tensor: Any, name: str) -> Any:
         if name in _METADATA or not tracing():
             return read_eagerly(tensor, name)
-        if name in ("grad", "data"):
+        if name in ("grad", "data", *_NEEDS_A_TENSOR):
             raise scull.UnsupportedError(f"it reads a tensor's .{name}")
         return getattr(as_value(tensor), name)
 
@@ -133,12 +100,46 @@ def _trace_outside_tensors(patch: Patch) -> None:
     patch(paddle.Tensor, "__getattribute__", read)
 
 
+def _note_numbers(patch: Patch) -> list[Any]:
+    """Collects the tensors that become numbers. Raising there would crash Paddle's C++."""
+    import paddle
+
+    tracing = paddle.base.dygraph.base.in_to_static_mode
+    elements = paddle.Tensor.numpy
+    converted = []
+
+    def conversion(eager: Callable[[Any], Any], kind: type) -> Callable[[Any], Any]:
+        def convert(tensor: Any) -> Any:
+            if not tracing():
+                return eager(tensor)
+            converted.append(tensor)
+            return kind(elements(tensor).item())
+
+        return convert
+
+    def unknown(value: Any) -> int:
+        converted.append(value)
+        return 0
+
+    def length(value: Any) -> int:
+        return int(value.shape[0]) if value.ndim and value.shape[0] >= 0 else unknown(value)
+
+    patch(paddle.pir.Value, "__index__", unknown)
+    patch(paddle.pir.Value, "__len__", length)
+    for name, kind in ("__int__", int), ("__index__", int), ("__float__", float):
+        patch(paddle.Tensor, name, conversion(getattr(paddle.Tensor, name), kind))
+    return converted
+
+
 def _keep_scalars(patch: Patch, exact: ExactScalars) -> None:
     """Records the 0.1 of `x * 0.1`, which PIR rounds to float32 whatever the type of x."""
     import paddle
 
     def recording(function: Callable[..., Any], parameters: list[Parameter]) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
+            if not paddle.in_dynamic_mode():
+                # An eager tensor in place of a number is to be read on each call.
+                args = tuple(map(paddle.pir.core._convert_into_value, args))
             results = function(*args, **kwargs)
             first = results[0] if isinstance(results, list | tuple) and results else results
             if isinstance(first, paddle.pir.Value):
@@ -197,3 +198,51 @@ def _guard_values(patch: Patch) -> None:
     patch(paddle.pir.Value, "item", item)
     patch(paddle.pir.Value, "__iter__", rows)
     patch(paddle.pir.Value, "stop_gradient", property(flag.fget, set_flag))
+
+
+def _pass_for_tensors(patch: Patch) -> None:
+    """Gives the traced function the answers of a tensor. Paddle's own code must see a Value."""
+    import paddle
+
+    read_statically = paddle.pir.Value.__getattribute__
+    answers = {
+        "__class__": paddle.Tensor,
+        "place": paddle.base.core.Place(),
+        "device": paddle.device.Device("cpu"),
+    }
+    answers["place"].set_place(paddle.CPUPlace())
+
+    def read(value: Any, name: str) -> Any:
+        if _is_called_by_the_function():
+            if name in answers:
+                return answers[name]
+            if name == "dtype":
+                # The very object, for `x.dtype is paddle.float32`.
+                return paddle.dtype.__members__[read_statically(value, name).name]
+            if name in ("shape", "size") and -1 in read_statically(value, "shape"):
+                raise scull.UnsupportedError("it reads a size that depends on the data")
+            if name == "size":
+                return math.prod(read_statically(value, "shape"))
+            if name in _NEEDS_A_TENSOR:
+                raise scull.UnsupportedError(f"it uses {name}, which needs a real tensor")
+        return read_statically(value, name)
+
+    def refusing(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if _is_called_by_the_function() and not paddle.in_dynamic_mode():
+                raise scull.UnsupportedError(f"it calls Tensor.{name}, which needs a real tensor")
+            return method(*args, **kwargs)
+
+        return call
+
+    patch(paddle.pir.Value, "__getattribute__", read)
+    # In static mode it crashes.
+    patch(paddle.Tensor, "__init__", refusing("__init__", paddle.Tensor.__init__))
+    for owner in (paddle.Tensor, paddle.pir.Value):
+        for name in ("__str__", "__repr__", "__format__"):
+            patch(owner, name, refusing(name, getattr(owner, name)))
+
+
+def _is_called_by_the_function() -> bool:
+    """Whether the caller's caller is followed line by line, which Paddle's own code is not."""
+    return sys._getframe(2).f_trace is not None

@@ -7,7 +7,7 @@ from typing import Any
 from scull import _trees
 
 from . import _lowerings
-from ._autograd import Node
+from ._autograd import Node, hookable
 from ._capture import Capture
 from ._eager import EagerOp, to_tensor
 from ._lowerings import Array, data_operands
@@ -61,10 +61,6 @@ class _Region:
         tensors.update(zip(self._writes, results, strict=True))
 
 
-def _metadata(tensor: Any) -> tuple[Any, ...]:
-    return tensor.shape, tensor.dtype, tensor.stop_gradient
-
-
 class Plan:
     """Runs a captured function on tensors like those that it was traced with."""
 
@@ -73,7 +69,6 @@ class Plan:
         parts = partition(program)
         self._capture = capture
         self._inputs = list(program.inputs.values())
-        self._metadata = [_metadata(tensor) for tensor in capture.tensors.values()]
         groups = [step if isinstance(step, list) else [step] for step in parts.steps]
         uses = Counter([*(v for ops in groups for op in ops for v in op.reads), *program.outputs])
         steps = [
@@ -93,14 +88,12 @@ class Plan:
             (step, {v for v in step.reads if last_reader[v] is step}.difference(program.outputs))
             for step in steps
         ]
+        in_regions = (op for step in parts.steps if isinstance(step, list) for op in step)
+        self._exposed = {value for op in in_regions for value in op.writes} & set(program.outputs)
         self.report = Report(
             tuple(tuple(op.name for op in step) for step in parts.steps if isinstance(step, list)),
             tuple((op.name, parts.reasons[op]) for op in parts.steps if isinstance(op, Op)),
         )
-
-    def holds(self) -> bool:
-        """Whether the parameters still have the shapes, types and flags that were traced."""
-        return self._metadata == list(map(_metadata, self._capture.tensors.values()))
 
     def __call__(self, inputs: Sequence[Any]) -> Any:
         capture = self._capture
@@ -111,5 +104,7 @@ class Plan:
             step(tensors)
             for value in finished:
                 del tensors[value]
+        for value in self._exposed:
+            tensors[value] = hookable(tensors[value])
         leaves = [tensors[leaf] if isinstance(leaf, Value) else leaf for leaf in capture.results]
         return _trees.unflatten(capture.structure, leaves)

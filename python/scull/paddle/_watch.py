@@ -1,111 +1,157 @@
-"""The Python state that a trace depends on: attributes of layers, closures and globals."""
+"""A snapshot of the Python state that a trace depends on. Checking it runs almost no Python."""
 
-import inspect
-from collections.abc import Callable
-from contextlib import suppress
+import dataclasses
+from collections import OrderedDict, deque
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from functools import partial
-from operator import is_
+from itertools import chain, compress
+from operator import attrgetter, call, is_not
+from types import MethodType
 from typing import Any, NamedTuple
 
-_MISSING = object()
-# Paddle sets this during the first call of a layer.
-_BOOKKEEPING = "_built"
+import numpy as np
+from numpy.typing import NDArray
+
+MISSING = object()
+CONTAINERS = (OrderedDict, dict, list, set, deque, bytearray)
+_metadata = attrgetter("shape", "dtype", "stop_gradient")
 
 
-class _Variable(NamedTuple):
+def spelling(value: Any) -> Hashable:
+    """Equal for two values only if one can stand for the other. Both must be alive."""
+    kind: Any = type(value)
+    # 0.0 equals -0.0 and NaN equals nothing, but their spellings behave.
+    if kind in (float, complex):
+        return kind, repr(value)
+    if issubclass(kind, np.number | np.bool_):
+        return kind, value.tobytes()
+    if kind in (int, str, bytes, range) or issubclass(kind, np.dtype):
+        return kind, value
+    if kind in (tuple, frozenset):
+        return kind, *map(spelling, value)
+    if kind is slice:
+        return kind, spelling((value.start, value.stop, value.step))
+    if kind is MethodType:
+        return kind, id(value.__func__), id(value.__self__)
+    if hasattr(kind, "__dataclass_params__") and kind.__dataclass_params__.frozen:
+        return kind, *(spelling(getattr(value, field.name)) for field in dataclasses.fields(kind))
+    return id(value)
+
+
+def _agree(now: Iterable[Any], saved: list[Any]) -> bool:
+    values = list(now)
+    others = compress(zip(values, saved, strict=False), map(is_not, values, saved))
+    return all(spelling(value) == spelling(old) for value, old in others)
+
+
+def _views(container: Any, kind: Any) -> list[Callable[[], Iterable[Any]]]:
+    """The elements as `kind` holds them, whatever a subclass overrides."""
+    methods = (kind.keys, kind.values) if issubclass(kind, dict) else (kind.__iter__,)
+    return [partial(method, container) for method in methods]
+
+
+class _Undo(NamedTuple):
     name: str
-    read: Callable[[], Any]
-    write: Callable[[Any], None]
-    value: Any
-
-    def holds(self) -> bool:
-        now = self.read()
-        return now is self.value or (
-            type(now) is type(self.value) and type(now) in (int, float, str) and now == self.value
-        )
-
-    def restore(self) -> None:
-        self.write(self.value)
-
-
-class _Contents(NamedTuple):
-    name: str
-    container: Any
-    saved: Any
-
-    def holds(self) -> bool:
-        now, saved = self.container, self.saved
-        if len(now) != len(saved):
-            return False
-        if isinstance(now, dict):
-            return list(now) == list(saved) and all(map(is_, now.values(), saved.values()))
-        return all(map(is_, now, saved))
-
-    def restore(self) -> None:
-        if isinstance(self.container, dict):
-            self.container.clear()
-            self.container.update(self.saved)
-        else:
-            self.container[:] = self.saved
-
-
-def _store(namespace: dict[str, Any], name: str, value: Any) -> None:
-    if value is _MISSING:
-        del namespace[name]
-    else:
-        namespace[name] = value
+    holds: Callable[[], bool]
+    restore: Callable[[], object]
 
 
 class Watch:
     """Remembers what a trace read, to tell whether the trace is still right."""
 
     def __init__(self) -> None:
-        self._entries: dict[tuple[int, str], _Variable | _Contents] = {}
+        # Parallel lists, which `map` compares without a Python frame for each entry.
+        self._readers: list[Callable[[], Any]] = []
+        self._values: list[Any] = []
+        self._summarisers: list[Callable[[], Any]] = []
+        self._summaries: list[Any] = []
+        self._views: list[Callable[[], Iterable[Any]]] = []
+        self._elements: list[Any] = []
+        self._undos: list[_Undo] = []
 
     def holds(self) -> bool:
         """Whether everything is as it was."""
-        return all(entry.holds() for entry in self._entries.values())
+        return (
+            list(map(call, self._summarisers)) == self._summaries
+            and _agree(map(call, self._readers), self._values)
+            and _agree(chain.from_iterable(map(call, self._views)), self._elements)
+        )
 
     def undo(self) -> list[str]:
-        """Puts back what has changed, and gives the names."""
-        changed = [entry for entry in self._entries.values() if not entry.holds()]
+        """Puts back what has changed, and gives the names. It can be done once."""
+        changed = [entry for entry in self._undos if not entry.holds()]
+        self._undos = []
         for entry in changed:
             entry.restore()
-        return [entry.name for entry in changed]
+        return list(dict.fromkeys(entry.name for entry in changed))
 
-    def keep_only(self, name: str) -> None:
-        """Forgets everything that is not called `name`."""
-        self._entries = {key: e for key, e in self._entries.items() if e.name == name}
-
-    def variable(self, namespace: dict[str, Any], name: str) -> None:
-        """Watches `namespace[name]`, which need not exist."""
-        if name != _BOOKKEEPING:
-            read = partial(namespace.get, name, _MISSING)
-            self._add(namespace, name, read, partial(_store, namespace, name))
-
-    def function(self, fn: Any) -> None:
-        """Watches the globals and the closure of `fn` itself, not those of what it calls."""
-        fn = getattr(fn, "__func__", fn)
-        if not inspect.isfunction(fn):
-            return
-        codes = [fn.__code__]
-        for code in codes:
-            codes += filter(inspect.iscode, code.co_consts)
-            for name in fn.__globals__.keys() & code.co_names:
-                self.variable(fn.__globals__, name)
-        for name, cell in zip(fn.__code__.co_freevars, fn.__closure__ or (), strict=True):
-            # Reading a cell that is still empty raises ValueError.
-            with suppress(ValueError):
-                read = partial(getattr, cell, "cell_contents")
-                self._add(cell, name, read, partial(setattr, cell, "cell_contents"))
-
-    def _add(
-        self, owner: object, name: str, read: Callable[[], Any], write: Callable[[Any], None]
-    ) -> None:
-        if (id(owner), name) in self._entries:
-            return
+    def variable(self, name: str, read: Callable[[], Any], write: Callable[[Any], object]) -> Any:
+        """Watches what `read` gives, and gives it."""
         value = read()
-        self._entries[id(owner), name] = _Variable(name, read, write, value)
-        if isinstance(value, dict | list):
-            saved = dict(value) if isinstance(value, dict) else list(value)
-            self._entries.setdefault((id(value), ""), _Contents(name, value, saved))
+        self._readers.append(read)
+        self._values.append(value)
+        self._undos.append(_Undo(name, lambda: _agree([read()], [value]), partial(write, value)))
+        return value
+
+    def absent(
+        self, space: Mapping[str, Any], names: Collection[str], remove: Callable[[str], object]
+    ) -> None:
+        """Watches that `space` has none of `names`."""
+        self._summarisers.append(partial(space.keys().isdisjoint, names))
+        self._summaries.append(True)
+        for name in space.keys() & names:
+            self._undos.append(_Undo(name, lambda: False, partial(remove, name)))
+
+    def size(self, space: Collection[Any], count: int) -> None:
+        """Watches that `space` has `count` entries."""
+        self._summarisers.append(space.__len__)
+        self._summaries.append(count)
+
+    def contents(self, name: str, container: Any, kind: Any) -> list[Any]:
+        """Watches the elements of an instance of `kind`, one of CONTAINERS, and gives them."""
+        views = _views(container, kind)
+
+        def elements() -> Iterator[Any]:
+            return chain.from_iterable(map(call, views))
+
+        def holds() -> bool:
+            return kind.__len__(container) == count and _agree(elements(), saved)
+
+        def restore() -> None:
+            kind.clear(container)
+            if issubclass(kind, dict):
+                for key, value in zip(saved[:count], saved[count:], strict=True):
+                    kind.__setitem__(container, key, value)
+            else:
+                (set.update if kind is set else kind.extend)(container, saved)
+
+        saved = list(elements())
+        count = self._summary(partial(kind.__len__, container))
+        if saved:
+            self._views += views
+            self._elements += saved
+        self._undos.append(_Undo(name, holds, restore))
+        return saved
+
+    def array(self, name: str, array: NDArray[Any]) -> None:
+        """Watches a NumPy array's elements."""
+
+        def summarise() -> tuple[Any, ...]:
+            return array.shape, array.dtype, array.tobytes()
+
+        def restore() -> None:
+            array.flat[:] = np.frombuffer(saved[2], saved[1])
+
+        saved = self._summary(summarise)
+        self._undos.append(_Undo(name, lambda: summarise() == saved, restore))
+
+    def tensor(self, name: str, tensor: Any) -> None:
+        """Watches a tensor's shape, type and flag. A plan reads its elements on each call."""
+        saved = self._summary(partial(_metadata, tensor))
+        restore = partial(setattr, tensor, "stop_gradient", tensor.stop_gradient)
+        self._undos.append(_Undo(name, lambda: _metadata(tensor) == saved, restore))
+
+    def _summary(self, summarise: Callable[[], Any]) -> Any:
+        self._summarisers.append(summarise)
+        self._summaries.append(summarise())
+        return self._summaries[-1]
