@@ -19,6 +19,10 @@ class UnsupportedError(ScullError, NotImplementedError):
     """Scull lacks an op or a feature."""
 
 
+class OutOfRangeError(ScullError, IndexError):
+    """An element of an array, such as a label, is out of its range."""
+
+
 class OutOfMemoryError(ScullError, MemoryError):
     """The results or the temporaries do not fit in memory."""
 

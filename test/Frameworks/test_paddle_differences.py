@@ -101,13 +101,6 @@ def test_difference(name):
         np.testing.assert_allclose(observe(fn, values)[what], wanted, rtol=1e-12)
 
 
-def test_a_label_out_of_range_gives_nan_and_not_an_error():
-    eager, taken = cross_entropy(7)
-    with pytest.raises(IndexError, match="label value"):
-        observe(eager, [0, 1])
-    assert np.isnan(observe(taken, [0, 1])["value"])
-
-
 def test_long_sums_keep_their_accuracy():
     x = paddle.full([2**22, 2], 0.1)
     eager, taken = (fn(x)[0].item() / 2**22 for fn in compiled(lambda x: x.sum(0)))

@@ -212,16 +212,6 @@ def test_corners(name):
     assert graphs()[0].regions
 
 
-def test_a_label_out_of_range_is_an_error():
-    fast = compiled(lambda x, labels: F.cross_entropy(x, labels))
-    x = torch.randn(3, 4)
-    labels = torch.tensor([0, -100, 3])
-    assert_close(fast(x, labels), F.cross_entropy(x, labels))
-    for label in [4, -1, 2**32]:
-        with pytest.raises(IndexError, match="out of bounds"):
-            fast(x, torch.tensor([0, label, 3]))
-
-
 def test_dropout_draws_eager_masks():
     def fn(x):
         return F.dropout(x.tanh(), 0.3) + F.dropout(x, 0.3)

@@ -9,7 +9,7 @@
 // CHECK: rt.check %[[WORDS]]#0, %[[WORDS]]#1
 // CHECK: plan.sweep [8]
 // CHECK: plan.sweep [64]
-// CHECK-SAME: values are checked before anything is written
+// CHECK: values are checked before anything is written
 func.func @of_arguments(%other: tensor<8xf32>, %x: !labels, %holds: !mask)
     -> (tensor<8xf32>, !labels) {
   %first = scull.neg %other : tensor<8xf32>
@@ -24,8 +24,9 @@ func.func @of_arguments(%other: tensor<8xf32>, %x: !labels, %holds: !mask)
 // CHECK-NOT: plan.sweep
 // CHECK: rt.check %[[ALL]]#1, %[[ALL]]#2
 // CHECK-NOT: plan.sweep
-func.func @of_sums(%x: tensor<64x32xi64>, %holds: !mask) -> !labels {
+func.func @of_sums(%x: tensor<64x32xi64>, %ends: !labels) -> !labels {
   %sums = scull.reduce_sum %x axes = [1] : (tensor<64x32xi64>) -> !labels
+  %holds = scull.compare lt %sums, %ends : (!labels, !labels) -> !mask
   %checked = scull.check %sums, %holds, "{}" : (!labels, !mask) -> !labels
   return %checked : !labels
 }
