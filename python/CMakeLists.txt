@@ -9,10 +9,13 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
   native/CompiledLibrary.cpp
   native/Dispatcher.cpp
+  native/Gil.cpp
   native/GpuCall.cpp
+  native/Guards.cpp
   native/Host.cpp
   native/Module.cpp
-  native/Signature.cpp)
+  native/Signature.cpp
+  native/TorchAllocator.cpp)
 target_link_libraries(scull-python PRIVATE ScullTools Python::NumPy)
 # JAX and Triton bring their own LLVM, which must not meet ours.
 if(SCULL_STATIC_LLVM)

@@ -3,6 +3,7 @@
 #include "scull/Compiler/SizeHistory.h"
 
 #include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Support/Exponents.h"
 #include "scull/TensorIO/Types.h"
 
 #include <map>
@@ -39,6 +40,11 @@ static std::optional<int64_t> matchNumber(Operation *op) {
   std::optional<double> number = matchUniformNumber(op->getResult(0));
   if (!number || (spec.element < ElementType::F32 &&
                   roundTo(spec.element, *number) != *number))
+    return std::nullopt;
+  if (isSimpleExponent(*number) &&
+      llvm::any_of(op->getUses(), [](OpOperand &use) {
+        return isa<PowOp>(use.getOwner()) && use.getOperandNumber() == 1;
+      }))
     return std::nullopt;
   return llvm::bit_cast<int64_t>(*number);
 }

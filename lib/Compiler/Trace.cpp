@@ -70,6 +70,16 @@ Value Trace::addIndex(int64_t value) {
   return arith::ConstantIndexOp::create(b, value);
 }
 
+Value Trace::addConstant(const Tensor &tensor) {
+  auto type = cast<ShapedType>(getType(tensor.getSpec()));
+  StringRef bytes = tensor.getBytes();
+  if (tensor.getElementType() != ElementType::I1)
+    return ConstantOp::create(b, DenseElementsAttr::getFromRawBuffer(
+                                     type, {bytes.data(), bytes.size()}));
+  auto bits = llvm::map_to_vector(bytes, [](char byte) { return byte != 0; });
+  return ConstantOp::create(b, DenseElementsAttr::get(type, ArrayRef(bits)));
+}
+
 llvm::Expected<Trace::Values>
 Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
              const std::optional<TensorSpec> &result) {
@@ -203,7 +213,13 @@ llvm::Expected<Trace::Values> Trace::pullBack(size_t tape, ValueRange outputs,
   return std::move(*cotangents);
 }
 
-SmallVector<size_t> Trace::finish(ValueRange results) {
+void Trace::updateFunctionType() {
+  Block &body = function.front();
+  function.setType(b.getFunctionType(body.getArgumentTypes(),
+                                     body.getTerminator()->getOperandTypes()));
+}
+
+void Trace::finish(ValueRange results) {
   Block &body = function.front();
   body.getTerminator()->setOperands(results);
   for (Operation *marker : llvm::make_first_range(rules)) {
@@ -214,12 +230,36 @@ SmallVector<size_t> Trace::finish(ValueRange results) {
   rules.clear();
   tapes.clear();
   plan::eraseDeadOps(body);
+  updateFunctionType();
+}
+
+SmallVector<size_t> Trace::dropUnusedArguments() {
+  Block &body = function.front();
   SmallVector<size_t> kept;
   for (BlockArgument argument : body.getArguments())
     if (!argument.use_empty())
       kept.push_back(argument.getArgNumber());
   body.eraseArguments(std::mem_fn(&BlockArgument::use_empty));
-  function.setType(b.getFunctionType(body.getArgumentTypes(),
-                                     body.getTerminator()->getOperandTypes()));
+  updateFunctionType();
   return kept;
+}
+
+void Trace::narrowArguments(ArrayRef<size_t> positions) {
+  for (size_t position : positions) {
+    Value argument = function.getArgument(position);
+    auto narrow = getTensorType(argument).clone(
+        isa<FloatType>(getElementTypeOrSelf(argument)) ? Type(b.getF32Type())
+                                                       : b.getI32Type());
+    auto users = llvm::to_vector(argument.getUsers());
+    if (users.empty() || !llvm::all_of(users, [&](Operation *user) {
+          return isa<CastOp>(user) && user->getResult(0).getType() == narrow;
+        }))
+      continue;
+    argument.setType(narrow);
+    for (Operation *user : users) {
+      user->getResult(0).replaceAllUsesWith(argument);
+      user->erase();
+    }
+  }
+  updateFunctionType();
 }

@@ -2,9 +2,12 @@
 
 #include "Arrays.h"
 
+#include "Gil.h"
+#include "TorchAllocator.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/Sequence.h"
+#include "llvm/Support/xxhash.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -37,7 +40,10 @@ struct ExchangeAPI {
 struct Result {
   Result(DLManagedTensor *stored, llvm::ArrayRef<int64_t> order);
   Result(const Result &) = delete;
-  ~Result() { stored->deleter(stored); }
+  ~Result() {
+    if (stored)
+      stored->deleter(stored);
+  }
 
   DLManagedTensor *stored;
   Dims shape, strides;
@@ -48,14 +54,24 @@ struct Result {
 
 /// Mirrors `scull._libraries.Library`.
 struct python::Library {
-  nb::object description, prepare, wrap, noteWrite;
+  nb::object description, prepare, wrap, adopt, noteWrite;
   nb::object gradientFlag, recordingValue, checkGradient;
+  nb::object forwardMode, checkTangent;
   const ExchangeAPI *exchange = nullptr;
-  bool isNumPy = false, hasLazySign = false;
+  bool isNumPy = false, isPyTorch = false;
 };
 
-static nb::object getHook(const char *name) {
-  return nb::module_::import_("scull._libraries").attr(name);
+template <typename... Arguments>
+static nb::object callHook(const char *name, const Arguments &...arguments) {
+  return runPython([&] {
+    return nb::module_::import_("scull._libraries").attr(name)(arguments...);
+  });
+}
+
+template <typename... Arguments>
+static nb::object callMethod(nb::handle object, nb::handle name,
+                             const Arguments &...arguments) {
+  return runPython([&] { return object.attr(name)(arguments...); });
 }
 
 /// Null if `type` is not one of arrays.
@@ -65,7 +81,7 @@ static const Library *findLibrary(PyTypeObject *type) {
   if (auto found = known.find(type); found != known.end())
     return found->second;
   nb::object description =
-      getHook("find_library")(nb::handle((PyObject *)type));
+      callHook("find_library", nb::handle((PyObject *)type));
   if (description.is_none())
     return nullptr;
   Py_INCREF(type);
@@ -76,12 +92,15 @@ static const Library *findLibrary(PyTypeObject *type) {
   auto *library = new Library{description,
                               description.attr("prepare"),
                               description.attr("wrap"),
+                              description.attr("adopt"),
                               description.attr("note_write"),
                               description.attr("gradient_flag"),
                               description.attr("recording_value"),
-                              description.attr("check_gradient")};
+                              description.attr("check_gradient"),
+                              description.attr("forward_mode"),
+                              description.attr("check_tangent")};
   library->isNumPy = library->wrap.is_none();
-  library->hasLazySign = nb::cast<bool>(description.attr("has_lazy_sign"));
+  library->isPyTorch = nb::cast<bool>(description.attr("is_pytorch"));
   if (nb::object capsule = description.attr("exchange"); !capsule.is_none()) {
     auto *api = static_cast<const ExchangeAPI *>(
         nb::borrow<nb::capsule>(capsule).data());
@@ -156,15 +175,17 @@ void Array::readNumPy(nb::handle object) {
   auto *array = reinterpret_cast<PyArrayObject *>(object.ptr());
   std::optional<ElementType> type = getElementType(array);
   if (!type)
-    getHook("refuse_type")(object.attr("dtype"));
+    callHook("refuse_type", nb::getattr(object, "dtype"));
   element = *type;
   int64_t bytes = getInfo(element).getBytes();
   Dims strides(PyArray_STRIDES(array),
                PyArray_STRIDES(array) + PyArray_NDIM(array));
   if (PyArray_ISBYTESWAPPED(array) ||
       llvm::any_of(strides,
-                   [&](int64_t stride) { return stride & (bytes - 1); }))
-    return readNumPy(owner = getHook("make_plain")(object));
+                   [&](int64_t stride) { return stride & (bytes - 1); })) {
+    readCopy(callHook("make_plain", object));
+    return;
+  }
   for (int64_t &stride : strides)
     stride /= bytes;
   data = PyArray_BYTES(array);
@@ -208,7 +229,38 @@ bool Array::readDLTensor(const DLTensor &tensor) {
   return true;
 }
 
-bool Array::read(nb::handle object) {
+static void refuseDerivatives(const Library &library, nb::handle object) {
+  if (!library.gradientFlag.is_none() &&
+      nb::getattr(object, library.gradientFlag).is(library.recordingValue))
+    callPython(library.checkGradient, object);
+  static PyObject *level = PyUnicode_InternFromString("_current_level");
+  if (!library.forwardMode.is_none() &&
+      nb::cast<int>(nb::getattr(library.forwardMode, level)) >= 0)
+    callPython(library.checkTangent, object);
+}
+
+/// PyTorch exports a tensor that has no memory at its offset from null.
+static bool lacksMemory(nb::handle object, const DLTensor &tensor) {
+  // No offset is as large, and most heaps lie higher, which saves the call.
+  constexpr uintptr_t kMaxOffset = uintptr_t(1) << 46;
+  auto address = reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset;
+  static PyObject *offset = PyUnicode_InternFromString("storage_offset");
+  return !tensor.data ||
+         (address < kMaxOffset &&
+          address == nb::cast<uintptr_t>(callMethod(object, offset)) *
+                         (tensor.dtype.bits / 8));
+}
+
+bool Array::read(nb::handle object) { return read(object, true); }
+bool Array::inspect(nb::handle object) { return read(object, false); }
+
+bool Array::readCopy(nb::object copy) {
+  order.clear();
+  isCopy = true;
+  return inspect(owner = std::move(copy));
+}
+
+bool Array::read(nb::handle object, bool refusesDerivatives) {
   if (PyArray_CheckExact(object.ptr())) {
     readNumPy(object);
     return true;
@@ -217,41 +269,40 @@ bool Array::read(nb::handle object) {
   if (!library)
     return false;
   if (library->isNumPy) {
-    readNumPy(owner = std::exchange(library, nullptr)->prepare(object));
+    readNumPy(owner =
+                  callPython(std::exchange(library, nullptr)->prepare, object));
     return true;
   }
-  if (!library->gradientFlag.is_none() &&
-      nb::getattr(object, library->gradientFlag).is(library->recordingValue))
-    library->checkGradient(object);
+  if (refusesDerivatives)
+    refuseDerivatives(*library, object);
   static PyObject *isNegative = PyUnicode_InternFromString("is_neg");
-  if (library->hasLazySign &&
-      nb::cast<bool>(object.attr(nb::handle(isNegative))()))
-    object = owner = object.attr("resolve_neg")();
+  if (library->isPyTorch && nb::cast<bool>(callMethod(object, isNegative)))
+    return readCopy(callMethod(object, nb::str("resolve_neg")));
   DLTensor tensor;
+  // `object` may be what `owner` holds.
+  nb::object kept = nb::borrow(object);
   if (library->exchange) {
     if (library->exchange->exportBorrowed(object.ptr(), &tensor)) {
       nb::python_error cause;
-      getHook("refuse_export")(cause.value());
+      callHook("refuse_export", cause.value());
     }
     isWritable = !owner && !library->noteWrite.is_none();
   } else {
     // The capsule frees the tensor, since nobody has renamed it.
-    owner = library->prepare(object);
+    owner = callPython(library->prepare, object);
     void *managed = PyCapsule_GetPointer(owner.ptr(), "dltensor");
     if (!managed)
       throw nb::python_error();
     tensor = static_cast<DLManagedTensor *>(managed)->dl_tensor;
   }
-  // Some gradients of PyTorch are zeros that have no memory.
-  if (!tensor.data && library->hasLazySign &&
-      nb::cast<bool>(object.attr("_is_zerotensor")()))
-    return read(owner = object.attr("new_zeros")(object.attr("shape")));
+  if (library->isPyTorch && lacksMemory(object, tensor) &&
+      !llvm::is_contained(llvm::ArrayRef(tensor.shape, tensor.ndim), 0))
+    return readCopy(callHook("make_zeros", object));
   if (!readDLTensor(tensor))
-    getHook("refuse_type")(nb::getattr(object, "dtype", nb::str("this type")));
+    callHook("refuse_type", nb::getattr(object, "dtype", nb::str("this type")));
   if (!isOnGpu() || isDense() || llvm::is_contained(shape, 0))
     return true;
-  order.clear();
-  return read(owner = object.attr("contiguous")());
+  return readCopy(callMethod(object, nb::str("contiguous")));
 }
 
 void Array::useStream() const {
@@ -340,7 +391,7 @@ static nb::object makeNumPy(std::unique_ptr<Result> result,
   auto *type =
       element == ElementType::BF16
           ? reinterpret_cast<PyArray_Descr *>(
-                getHook("get_bfloat16")().release().ptr())
+                callHook("get_bfloat16").release().ptr())
           : PyArray_DescrFromType(kTypes[static_cast<size_t>(element)]);
   for (int64_t &stride : result->strides)
     stride *= getInfo(element).getBytes();
@@ -355,25 +406,48 @@ static nb::object makeNumPy(std::unique_ptr<Result> result,
   return array;
 }
 
+static nb::object import(const Library &library,
+                         std::unique_ptr<Result> result) {
+  if (!library.exchange)
+    return callPython(library.wrap, makeCapsule(std::move(result)));
+  PyObject *array = nullptr;
+  if (library.exchange->import(&result.release()->versioned, &array))
+    throw nb::python_error();
+  return nb::steal(array);
+}
+
+static nb::tuple toTuple(llvm::ArrayRef<int64_t> dims) {
+  return nb::tuple(nb::cast(dims.vec()));
+}
+
 nb::object python::makeArray(const Library *library, DLManagedTensor *tensor,
                              ElementType element,
                              llvm::ArrayRef<int64_t> order) {
   auto result = std::make_unique<Result>(tensor, order);
   if (!library)
     return makeNumPy(std::move(result), element);
-  if (!library->exchange)
-    return library->wrap(makeCapsule(std::move(result)));
-  PyObject *array = nullptr;
-  if (library->exchange->import(&result.release()->versioned, &array))
-    throw nb::python_error();
-  return nb::steal(array);
+  if (!library->isPyTorch)
+    return import(*library, std::move(result));
+
+  // A storage that comes through DLPack cannot be resized. Up to this size a
+  // copy is the cheaper way to one that can.
+  constexpr int64_t kMaxCopiedBytes = 32 << 10;
+  int64_t bytes = llvm::product_of(result->shape) * getInfo(element).getBytes();
+  static PyObject *clone = PyUnicode_InternFromString("clone");
+  if (bytes <= kMaxCopiedBytes)
+    return callMethod(import(*library, std::move(result)), clone);
+  OfferToTorch offer(std::exchange(result->stored, nullptr), bytes);
+  return callPython(library->adopt, OfferToTorch::getAllocator(), bytes,
+                    getInfo(element).name.data(), toTuple(result->shape),
+                    toTuple(result->strides));
 }
 
 nb::object python::allocateArray(const Library *library, DLTensor &tensor,
                                  llvm::ArrayRef<int64_t> order) {
-  nb::object object = library->description.attr("allocate")(
-      llvm::ArrayRef(tensor.shape, tensor.ndim).vec(), order.vec(),
-      findInfo(tensor.dtype)->name.data(), tensor.device.device_id);
+  nb::object object =
+      callPython(library->description.attr("allocate"),
+                 llvm::ArrayRef(tensor.shape, tensor.ndim).vec(), order.vec(),
+                 findInfo(tensor.dtype)->name.data(), tensor.device.device_id);
   Array array;
   if (!array.read(object))
     throw nb::type_error("the library has allocated no array");
@@ -383,7 +457,7 @@ nb::object python::allocateArray(const Library *library, DLTensor &tensor,
 
 void python::noteWrite(const Library *library, nb::handle array) {
   if (library)
-    library->noteWrite(array);
+    callPython(library->noteWrite, array);
 }
 
 void python::check(ScullStatus status) {
@@ -401,6 +475,35 @@ static bool hasSameBits(const Tensor &first, const Tensor &second) {
          first.getBytes() == second.getBytes();
 }
 
+/// The elements of an array on the CPU, in the order in which they are stored.
+static Tensor copyElements(Array &array) {
+  DLTensor source = array.getDLTensor();
+  DLManagedTensor *copy = nullptr;
+  check(scullCopy(&source, &copy));
+  return {array.element, copy};
+}
+
+static uint64_t hashElements(nb::handle object) {
+  Array array;
+  if (!array.inspect(object) || array.isOnGpu())
+    throw nb::value_error("only an array on the CPU can be hashed");
+  if (!array.isDense())
+    return llvm::xxh3_64bits(copyElements(array).getBytes());
+  return llvm::xxh3_64bits(
+      llvm::StringRef(array.data, llvm::product_of(array.storedShape) *
+                                      getInfo(array.element).getBytes()));
+}
+
+/// The addresses of an array that is read in place, or else None.
+static nb::object locate(nb::handle object) {
+  Array array;
+  if (!array.inspect(object) || array.isCopy)
+    return nb::none();
+  auto [first, end] = array.getRange();
+  return nb::make_tuple(reinterpret_cast<uintptr_t>(first),
+                        reinterpret_cast<uintptr_t>(end));
+}
+
 void python::bindArrays(nb::module_ &module) {
   if (_import_array() < 0)
     throw nb::python_error();
@@ -408,7 +511,7 @@ void python::bindArrays(nb::module_ &module) {
       .def("__eq__", &hasSameBits, nb::is_operator());
   module.def("is_on_gpu", [](nb::handle object) {
     Array array;
-    return array.read(object) && array.isOnGpu();
+    return array.inspect(object) && array.isOnGpu();
   });
   module.def(
       "describe",
@@ -416,9 +519,6 @@ void python::bindArrays(nb::module_ &module) {
         Array array;
         if (!array.read(object))
           return nb::none();
-        auto toTuple = [](llvm::ArrayRef<int64_t> dims) {
-          return nb::tuple(nb::cast(dims.vec()));
-        };
         return nb::make_tuple(
             getInfo(array.element).name.data(), toTuple(array.shape),
             toTuple(array.storedShape), toTuple(array.order),
@@ -427,14 +527,10 @@ void python::bindArrays(nb::module_ &module) {
       nb::arg().none());
   module.def("snapshot", [](nb::handle object) {
     Array array;
-    if (!array.read(object))
-      throw nb::type_error("only an array can be copied");
-    if (array.isOnGpu())
-      throw nb::value_error(
-          "a function closes over a CUDA tensor: pass it as an argument");
-    DLTensor source = array.getDLTensor();
-    DLManagedTensor *copy = nullptr;
-    check(scullCopy(&source, &copy));
-    return Tensor(array.element, copy);
+    if (!array.inspect(object) || array.isOnGpu())
+      throw nb::value_error("only an array on the CPU can be copied");
+    return copyElements(array);
   });
+  module.def("hash_elements", &hashElements);
+  module.def("locate", &locate);
 }

@@ -18,6 +18,8 @@ using Dims = llvm::SmallVector<int64_t, 5>;
 struct Array {
   /// Gives false if `object` is no array, and throws if Scull cannot read it.
   bool read(nb::handle object);
+  /// The same, but accepts one whose library wants a derivative for it.
+  bool inspect(nb::handle object);
 
   /// Points into this. Its dimensions are in the order of `order`.
   DLTensor getDLTensor();
@@ -38,6 +40,8 @@ struct Array {
   char *data = nullptr;
   ElementType element = ElementType::F32;
   bool isWritable = false;
+  /// Whether `data` is in a copy, since the array could not be read in place.
+  bool isCopy = false;
   DLDevice device = {kDLCPU, 0};
   Dims shape, strides;
   /// The dimensions from the outermost in memory to the innermost, or none for
@@ -47,6 +51,9 @@ struct Array {
   Dims storedShape, storedStrides;
 
 private:
+  bool read(nb::handle object, bool refusesDerivatives);
+  /// Reads `copy` in the place of the array.
+  bool readCopy(nb::object copy);
   void readNumPy(nb::handle array);
   /// Gives false for an element type that Scull lacks.
   bool readDLTensor(const DLTensor &tensor);

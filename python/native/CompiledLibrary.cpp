@@ -3,6 +3,7 @@
 #include "CompiledLibrary.h"
 
 #include "Dispatcher.h"
+#include "Gil.h"
 #include "GpuCall.h"
 #include "scull/Compiler/LoadedLibrary.h"
 #include "scull/Support/Text.h"
@@ -26,7 +27,7 @@ static bool read(Array &array, nb::handle object) {
 
 static void run(llvm::function_ref<llvm::Error()> work) {
   llvm::Error error = [&] {
-    nb::gil_scoped_release released;
+    ReleasedGil released;
     return work();
   }();
   if (error)

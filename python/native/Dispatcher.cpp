@@ -2,10 +2,14 @@
 
 #include "Dispatcher.h"
 
+#include "Gil.h"
 #include "GpuCall.h"
+#include "Guards.h"
 #include "Signature.h"
+#include "scull/Support/Exponents.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallBitVector.h"
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
@@ -23,7 +27,10 @@ static thread_local bool isTracing = false;
 namespace {
 /// How to call the code of one signature. Mirrors `scull._jit.Plan`.
 struct Entry {
-  Entry(const Signature &signature, nb::handle plan);
+  /// Adds the arrays that the function closes over to `signature`.
+  Entry(Signature &signature, nb::handle plan);
+  /// The same, if the function's state is as it was traced.
+  bool capture(Signature &signature) const;
   nb::object call(llvm::MutableArrayRef<Leaf> leaves) const;
 
   /// A constant, or a leaf. A number is converted to `element`.
@@ -35,6 +42,10 @@ struct Entry {
 
   std::vector<int64_t> words;
   std::vector<nb::object> objects;
+  /// A `scull._closure.State`, and its two parts.
+  nb::object state;
+  nb::tuple guards, captured;
+  std::vector<int64_t> capturedWords;
   std::shared_ptr<Executable> executable;
   std::vector<Source> sources;
   std::vector<std::vector<int64_t>> orders;
@@ -52,9 +63,13 @@ public:
   Dispatcher(std::vector<size_t> staticNumbers, nb::handle staticNames,
              bool fixesNumbers)
       : staticNumbers(std::move(staticNumbers)),
-        staticNames(nb::borrow(staticNames)), fixesNumbers(fixesNumbers) {}
+        staticNames(nb::borrow(staticNames)), fixesNumbers(fixesNumbers) {
+    llvm::sort(this->staticNumbers);
+  }
 
-  nb::object call(nb::handle self, nb::args arguments, nb::kwargs keywords);
+  /// Sets `state`, unless it is null, to that which the call has read.
+  nb::object call(nb::handle self, const nb::args &arguments,
+                  const nb::kwargs &keywords, nb::object *state = nullptr);
   void clear() {
     // Freeing an entry can run Python, which must find the table empty.
     auto old = std::move(entries);
@@ -62,11 +77,16 @@ public:
   int traverse(visitproc visit, void *arg) const;
 
 private:
-  std::shared_ptr<Entry> find(const Signature &signature, llvm::hash_code hash);
+  void addExponents(Signature &signature) const;
+  std::shared_ptr<Entry> find(const Signature &signature);
+  void insert(const std::shared_ptr<Entry> &entry);
+  void dropStaleEntries();
 
   std::vector<size_t> staticNumbers;
   nb::object staticNames;
   bool fixesNumbers;
+  /// The leaves that a trace has used as an exponent.
+  std::vector<size_t> exponents;
   /// An entry replaces another of the same hash.
   llvm::DenseMap<llvm::hash_code, std::shared_ptr<Entry>> entries;
   uint64_t calls = 0;
@@ -89,15 +109,22 @@ ElementType python::parseElementType(const std::string &name) {
   return *type;
 }
 
-Entry::Entry(const Signature &signature, nb::handle plan)
+Entry::Entry(Signature &signature, nb::handle plan)
     : words(signature.words.begin(), signature.words.end()),
       objects(signature.objects.begin(), signature.objects.end()),
+      state(plan.attr("state")), guards(state.attr("guards")),
+      captured(state.attr("arrays")),
       executable(
           nb::cast<std::shared_ptr<Executable>>(plan.attr("executable"))),
       orders(nb::cast<decltype(orders)>(plan.attr("orders"))),
       donations(nb::cast<decltype(donations)>(plan.attr("donations"))),
       structure(plan.attr("structure")),
       releasesGIL(nb::cast<bool>(plan.attr("is_long"))) {
+  size_t numGiven = signature.leaves.size();
+  for (nb::handle array : captured)
+    signature.addArray(array);
+  capturedWords.assign(signature.words.begin() + words.size(),
+                       signature.words.end());
   for (nb::handle given : plan.attr("sources")) {
     Source &source = sources.emplace_back();
     if (nb::isinstance<Tensor>(given)) {
@@ -110,8 +137,23 @@ Entry::Entry(const Signature &signature, nb::handle plan)
     if (!given[1].is_none())
       source.element = parseElementType(nb::cast<std::string>(given[1]));
   }
-  for (const Leaf &leaf : signature.leaves)
-    library = library && !leaf.array.isOnGpu() ? library : leaf.array.library;
+  for (auto [index, leaf] : llvm::enumerate(signature.leaves))
+    if (leaf.array.isOnGpu() || (!library && index < numGiven))
+      library = leaf.array.library;
+}
+
+bool Entry::capture(Signature &signature) const {
+  if (!guardsHold(guards))
+    return false;
+  size_t numGiven = signature.leaves.size();
+  for (nb::handle array : captured)
+    signature.addArray(array);
+  if (llvm::ArrayRef(signature.words).drop_front(words.size()) ==
+      llvm::ArrayRef(capturedWords))
+    return true;
+  signature.leaves.truncate(numGiven);
+  signature.words.truncate(words.size());
+  return false;
 }
 
 DLTensor python::storeNumber(nb::handle number, ElementType element,
@@ -133,17 +175,34 @@ DLTensor python::storeNumber(nb::handle number, ElementType element,
       .data = place, .device = {kDLCPU, 0}, .dtype = getInfo(element).dlpack};
 }
 
-static bool canOverwrite(const Leaf &leaf, llvm::ArrayRef<Leaf> leaves) {
-  const Array &array = leaf.array;
-  auto [first, end] = array.getRange();
+static bool canOverwrite(const Array &array) {
   return array.isWritable && array.isDense() &&
-         reinterpret_cast<intptr_t>(first) %
+         reinterpret_cast<intptr_t>(array.data) %
                  getInfo(array.element).getBytes() ==
-             0 &&
-         llvm::none_of(leaves, [&](const Leaf &other) {
-           auto [otherFirst, otherEnd] = other.array.getRange();
-           return &other != &leaf && otherFirst < end && first < otherEnd;
-         });
+             0;
+}
+
+/// Which leaves may share memory with another.
+static llvm::SmallBitVector findOverlaps(llvm::ArrayRef<Leaf> leaves) {
+  struct Range {
+    const char *first, *end;
+    size_t leaf;
+  };
+  llvm::SmallVector<Range, 8> ranges;
+  for (auto [index, leaf] : llvm::enumerate(leaves)) {
+    auto [first, end] = leaf.array.getRange();
+    ranges.push_back({first, end, index});
+  }
+  std::ranges::sort(ranges, {}, &Range::first);
+  llvm::SmallBitVector isShared(leaves.size());
+  const Range *farthest = nullptr;
+  for (const Range &range : ranges) {
+    if (farthest && range.first < farthest->end)
+      isShared.set(range.leaf).set(farthest->leaf);
+    if (!farthest || range.end > farthest->end)
+      farthest = &range;
+  }
+  return isShared;
 }
 
 static nb::object rebuild(nb::handle structure,
@@ -153,20 +212,29 @@ static nb::object rebuild(nb::handle structure,
     return results[PyLong_AsLong(object)];
   if (structure.is_none())
     return nb::none();
-  if (PyDict_Check(object)) {
+  if (PyDict_CheckExact(object)) {
     nb::dict items;
     for (auto [key, value] : nb::borrow<nb::dict>(structure))
       items[key] = rebuild(value, results);
     return items;
   }
   nb::list items;
-  for (PyObject *item :
-       llvm::ArrayRef(PySequence_Fast_ITEMS(object), Py_SIZE(object)))
-    items.append(rebuild(item, results));
-  if (PyList_Check(object))
+  if (PyDict_Check(object))
+    for (auto [key, value] : nb::borrow<nb::dict>(structure))
+      items.append(rebuild(value, results));
+  else
+    for (PyObject *item :
+         llvm::ArrayRef(PySequence_Fast_ITEMS(object), Py_SIZE(object)))
+      items.append(rebuild(item, results));
+  if (PyList_CheckExact(object))
     return items;
-  return PyTuple_CheckExact(object) ? nb::tuple(items)
-                                    : structure.attr("_make")(items);
+  if (PyTuple_CheckExact(object))
+    return nb::tuple(items);
+  static nb::handle makeLike;
+  if (!makeLike)
+    makeLike = nb::getattr(nb::module_::import_("scull._trees"), "make_like")
+                   .release();
+  return callPython(makeLike, structure, items);
 }
 
 nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
@@ -201,9 +269,12 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
 
   llvm::SmallVector<DLTensor, 0> donated;
   donated.reserve(donations.size());
+  llvm::SmallBitVector isShared;
+  if (!donations.empty())
+    isShared = findOverlaps(leaves);
   for (auto [leaf, result] : donations) {
-    if (leaves[leaf].array.library != library ||
-        !canOverwrite(leaves[leaf], leaves))
+    if (leaves[leaf].array.library != library || isShared[leaf] ||
+        !canOverwrite(leaves[leaf].array))
       continue;
     destinations[result] =
         &donated.emplace_back(leaves[leaf].array.getDLTensor());
@@ -217,7 +288,7 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
         tensor->deleter(tensor);
   });
   llvm::Error error = [&] {
-    std::optional<nb::gil_scoped_release> released;
+    std::optional<ReleasedGil> released;
     if (releasesGIL)
       released.emplace();
     return executable->call(arguments, destinations.data(), made.data());
@@ -232,27 +303,62 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
   return rebuild(structure, results);
 }
 
-std::shared_ptr<Entry> Dispatcher::find(const Signature &signature,
-                                        llvm::hash_code hash) {
-  std::shared_ptr<Entry> entry = entries.lookup(hash);
-  if (!entry || llvm::ArrayRef(entry->words) != llvm::ArrayRef(signature.words))
+/// A simple exponent has code of its own, as it has where it is written out.
+void Dispatcher::addExponents(Signature &signature) const {
+  for (size_t leaf : exponents) {
+    double value = 0;
+    if (leaf < signature.leaves.size() && !signature.leaves[leaf].array.data &&
+        nb::try_cast(signature.leaves[leaf].object, value) &&
+        isSimpleExponent(value))
+      signature.words.append(
+          {static_cast<int64_t>(leaf), llvm::bit_cast<int64_t>(value)});
+  }
+}
+
+std::shared_ptr<Entry> Dispatcher::find(const Signature &signature) {
+  llvm::ArrayRef<int64_t> words = signature.words;
+  std::shared_ptr<Entry> entry = entries.lookup(llvm::hash_value(words));
+  if (!entry || llvm::ArrayRef(entry->words) != words)
     return nullptr;
   for (auto [known, given] : llvm::zip_equal(entry->objects, signature.objects))
-    if (!known.is(given) && !known.equal(given))
+    if (!known.is(given) && !runPython([&] { return known.equal(given); }))
       return nullptr;
   return entry;
 }
 
-nb::object Dispatcher::call(nb::handle self, nb::args arguments,
-                            nb::kwargs keywords) {
+void Dispatcher::insert(const std::shared_ptr<Entry> &entry) {
+  entry->lastUse = ++calls;
+  // Freeing an entry can run Python, so that waits until the table is whole.
+  std::shared_ptr<Entry> oldest,
+      replaced = std::exchange(
+          entries[llvm::hash_value(llvm::ArrayRef(entry->words))], entry);
+  if (entries.size() <= kMaxEntries)
+    return;
+  auto found = llvm::min_element(entries, [](const auto &a, const auto &b) {
+    return a.second->lastUse < b.second->lastUse;
+  });
+  oldest = std::move(found->second);
+  entries.erase(found);
+}
+
+/// They would keep the old values of variables alive.
+void Dispatcher::dropStaleEntries() {
+  // A guard can run Python, which can change the table.
+  for (auto copy = entries; const auto &[hash, entry] : copy)
+    if (!guardsHold(entry->guards) && entries.lookup(hash) == entry)
+      entries.erase(hash);
+}
+
+nb::object Dispatcher::call(nb::handle self, const nb::args &arguments,
+                            const nb::kwargs &keywords, nb::object *state) {
   if (isTracing)
-    return self.attr("__wrapped__")(*arguments, **keywords);
+    return callPython(self.attr("_inline"), arguments, keywords);
   using Fixed = Signature::Fixed;
   Fixed usual = fixesNumbers ? Fixed::AllButArrays : Fixed::Nothing;
   Signature signature;
   signature.words.push_back(static_cast<int64_t>(arguments.size()));
   for (size_t index = 0; index < arguments.size(); ++index)
-    signature.add(arguments[index], llvm::is_contained(staticNumbers, index)
+    signature.add(arguments[index], llvm::binary_search(staticNumbers, index)
                                         ? Fixed::Everything
                                         : usual);
   for (auto [name, value] : keywords) {
@@ -261,33 +367,41 @@ nb::object Dispatcher::call(nb::handle self, nb::args arguments,
                              ? Fixed::Everything
                              : usual);
   }
+  size_t numWords = signature.words.size();
+  addExponents(signature);
 
-  llvm::hash_code hash = llvm::hash_combine_range(signature.words);
-  std::shared_ptr<Entry> entry = find(signature, hash);
-  if (!entry) {
-    entry = std::make_shared<Entry>(signature,
-                                    self.attr("_plan")(arguments, keywords));
-    // Freeing an entry can run Python, so that waits until the table is whole.
-    std::shared_ptr<Entry> replaced = std::exchange(entries[hash], entry),
-                           oldest;
-    entry->lastUse = ++calls;
-    if (entries.size() > kMaxEntries) {
-      auto found = llvm::min_element(entries, [](const auto &a, const auto &b) {
-        return a.second->lastUse < b.second->lastUse;
-      });
-      oldest = std::move(found->second);
-      entries.erase(found);
+  std::shared_ptr<Entry> entry = find(signature);
+  if (!entry || !entry->capture(signature)) {
+    if (entry)
+      dropStaleEntries();
+    nb::object plan = callPython(self.attr("_plan"), arguments, keywords);
+    if (auto used = nb::cast<std::vector<size_t>>(plan.attr("exponents"));
+        !llvm::includes(exponents, used)) {
+      llvm::append_range(exponents, used);
+      llvm::sort(exponents);
+      exponents.erase(llvm::unique(exponents), exponents.end());
     }
+    signature.words.truncate(numWords);
+    addExponents(signature);
+    entry = std::make_shared<Entry>(signature, plan);
+    if (nb::cast<bool>(plan.attr("is_reusable")))
+      insert(entry);
   }
   entry->lastUse = ++calls;
+  if (state)
+    *state = entry->state;
   return entry->call(signature.leaves);
 }
 
-/// A static argument may be the object that holds the function.
+/// A static argument or a guard may lead to what holds the function.
 int Dispatcher::traverse(visitproc visit, void *arg) const {
-  for (const auto &[hash, entry] : entries)
+  for (const auto &[hash, entry] : entries) {
     for (const nb::object &object : entry->objects)
       Py_VISIT(object.ptr());
+    for (PyObject *object : {entry->state.ptr(), entry->guards.ptr(),
+                             entry->captured.ptr(), entry->structure.ptr()})
+      Py_VISIT(object);
+  }
   return 0;
 }
 
@@ -312,9 +426,18 @@ void python::bindDispatcher(nb::module_ &module) {
        {}}};
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots.data()))
       .def(nb::init<std::vector<size_t>, nb::handle, bool>())
-      .def("__call__", [](nb::pointer_and_handle<Dispatcher> self,
-                          nb::args arguments, nb::kwargs keywords) {
-        return self.p->call(self.h, std::move(arguments), std::move(keywords));
+      .def("__call__",
+           [](nb::pointer_and_handle<Dispatcher> self,
+              const nb::args &arguments, const nb::kwargs &keywords) {
+             return self.p->call(self.h, arguments, keywords);
+           })
+      .def("_call_for_state", [](nb::pointer_and_handle<Dispatcher> self,
+                                 const nb::args &arguments) {
+        nb::object state = nb::none();
+        nb::object results = self.p->call(self.h, arguments, {}, &state);
+        return nb::make_tuple(results, state);
       });
+  module.def("guards_hold", &guardsHold);
+  module.def("is_simple_exponent", &isSimpleExponent);
   module.def("set_tracing", [](bool value) { isTracing = value; });
 }

@@ -2,6 +2,7 @@
 
 #include "CompiledLibrary.h"
 #include "Dispatcher.h"
+#include "Gil.h"
 #include "Host.h"
 #include "scull/Compiler/Explain.h"
 #include "scull/Compiler/JIT.h"
@@ -78,7 +79,7 @@ static TensorSpec toTensorSpec(const Spec &spec) {
 
 void Tracer::useProgram(function_ref<LogicalResult(Program)> work) {
   llvm::Error error = [&] {
-    nb::gil_scoped_release released;
+    ReleasedGil released;
     return trace.attempt([&] {
       FailureOr<Program> program = Program::create(
           trace.getFunction()->getParentOfType<ModuleOp>().clone());
@@ -170,6 +171,10 @@ static void bindBuilding(nb::class_<Tracer> &tracer) {
              return self.put(
                  orRaise(self.trace.addArgument(toTensorSpec(spec))));
            })
+      .def("add_constant",
+           [](Tracer &self, const Tensor &tensor) {
+             return self.put(self.trace.addConstant(tensor));
+           })
       .def("add_index",
            [](Tracer &self, int64_t value) {
              return self.put(self.trace.addIndex(value));
@@ -213,15 +218,24 @@ static void bindBuilding(nb::class_<Tracer> &tracer) {
              // collector sees it.
              auto apply = [&self, rule = nb::handle(rule)](
                               const Trace::Values &cotangents) {
-               return self.get(nb::cast<Numbers>(rule(self.put(cotangents))));
+               return self.get(
+                   nb::cast<Numbers>(callPython(rule, self.put(cotangents))));
              };
              return self.put(
                  self.trace.setRule(tape, self.get(outputs), apply));
            })
-      .def("finish", [](Tracer &self, const Numbers &results) {
-        SmallVector<size_t> kept = self.trace.finish(self.get(results));
-        self.isFinished = true;
-        return Numbers(kept.begin(), kept.end());
+      .def("finish",
+           [](Tracer &self, const Numbers &results) {
+             self.trace.finish(self.get(results));
+             self.isFinished = true;
+           })
+      .def("drop_unused_arguments",
+           [](Tracer &self) {
+             SmallVector<size_t> kept = self.trace.dropUnusedArguments();
+             return Numbers(kept.begin(), kept.end());
+           })
+      .def("narrow_arguments", [](Tracer &self, const Numbers &positions) {
+        self.trace.narrowArguments(positions);
       });
 }
 
@@ -305,6 +319,7 @@ NB_MODULE(_native, module) {
   // Functions that are still alive when Python ends are no fault.
   nb::set_leak_warnings(false);
   module.attr("version") = SCULL_VERSION;
+  prepareForExit();
   bindArrays(module);
   bindCompiledLibrary(module);
   bindDispatcher(module);

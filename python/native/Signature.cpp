@@ -2,13 +2,14 @@
 
 #include "Signature.h"
 
+#include "Gil.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir::scull;
 using namespace mlir::scull::python;
 
 void Signature::addObject(nb::handle object) {
-  Py_hash_t hash = PyObject_Hash(object.ptr());
+  Py_hash_t hash = runPython([&] { return PyObject_Hash(object.ptr()); });
   if (hash == -1) {
     PyErr_Clear();
     nb::module_::import_("scull._errors").attr("refuse_static")(object);
@@ -48,6 +49,19 @@ bool Signature::addArray(nb::handle object) {
   return true;
 }
 
+void Signature::addSubclass(nb::handle container) {
+  addObject(container.type());
+  // A named tuple has nothing but its items.
+  if (PyTuple_Check(container.ptr()) &&
+      !Py_TYPE(container.ptr())->tp_dictoffset)
+    return;
+  static nb::handle getState;
+  if (!getState)
+    getState = nb::getattr(nb::module_::import_("scull._trees"), "get_state")
+                   .release();
+  add(callPython(getState, container), Fixed::Everything);
+}
+
 void Signature::add(nb::handle tree, Fixed fixed) {
   PyObject *object = tree.ptr();
   if (tree.is_none())
@@ -74,8 +88,9 @@ void Signature::add(nb::handle tree, Fixed fixed) {
   if (!items)
     throw nb::python_error();
   words.append({isDict ? Dict : isTuple ? Tuple : List, Py_SIZE(items.ptr())});
-  if (isTuple && !PyTuple_CheckExact(object))
-    addObject(tree.type());
+  if (!PyTuple_CheckExact(object) && !PyList_CheckExact(object) &&
+      !PyDict_CheckExact(object))
+    addSubclass(tree);
   for (PyObject *item : llvm::ArrayRef(PySequence_Fast_ITEMS(items.ptr()),
                                        Py_SIZE(items.ptr()))) {
     if (isDict)

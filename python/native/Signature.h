@@ -12,7 +12,8 @@
 
 namespace mlir::scull::python {
 
-/// An array or a number among the arguments.
+/// An array or a number among the arguments, or an array that the function
+/// closes over.
 struct Leaf {
   nb::object object;
   Array array;
@@ -37,6 +38,8 @@ struct Signature {
   void addObject(nb::handle object);
   void addNumber(nb::handle number, Token kind, Fixed fixed);
   bool addArray(nb::handle object);
+  /// What an instance of a container's subclass has besides its items.
+  void addSubclass(nb::handle container);
 
   llvm::SmallVector<int64_t, 48> words;
   /// Compared by `==`. Their types and hashes are among the words.

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import itertools
 import os
 import re
 import stat
@@ -14,6 +15,10 @@ from scull import _native
 
 MAX_IN_MEMORY = 512
 MAX_BYTES_ON_DISK = 64 << 20
+# Up to this many entries are looked through after each write.
+_FEW_ENTRIES = 128
+# Where there are more, that happens this often, on average, while the limit's worth is written.
+_SCANS = 64
 
 _SUFFIX = ".scull"
 # Only these are ever removed: entries, and what a process that was killed left of one.
@@ -69,8 +74,16 @@ def _read(folder: Path, key: str) -> bytes | None:
     return code if _seal(key, code) == sealed else None
 
 
+def _is_scan_due(folder: Path, key: str, size: int) -> bool:
+    """The key is as good as random, so processes need share no count of what they have written."""
+    if int(key, 16) % int(MAX_BYTES_ON_DISK) < _SCANS * size:
+        return True
+    with os.scandir(folder) as entries:
+        return next(itertools.islice(entries, _FEW_ENTRIES, None), None) is None
+
+
 def _evict(folder: Path) -> None:
-    """Removes the entries that were used longest ago."""
+    """Removes the entries that were used longest ago, and leaves room until the next scan."""
     entries = []
     for entry in os.scandir(folder):
         with contextlib.suppress(OSError):
@@ -80,7 +93,7 @@ def _evict(folder: Path) -> None:
     total = 0
     for _, size, path in sorted(entries, reverse=True):
         total += size
-        if total > MAX_BYTES_ON_DISK:
+        if total > MAX_BYTES_ON_DISK * 7 / 8:
             with contextlib.suppress(OSError):
                 os.unlink(path)
 
@@ -94,7 +107,8 @@ def _write(folder: Path, key: str, code: bytes) -> None:
             os.replace(part, folder / (key + _SUFFIX))
         except OSError:
             os.unlink(part)
-        _evict(folder)
+        if _is_scan_due(folder, key, len(code)):
+            _evict(folder)
 
 
 def _load_or_compile(tracer: _native.Tracer, target: str, key: str) -> _native.Executable:

@@ -39,6 +39,7 @@ class DType(enum.Enum):
 
 
 FLOATS = frozenset({DType.float16, DType.bfloat16, DType.float32, DType.float64})
+HALVES = frozenset({DType.float16, DType.bfloat16})
 NUMBER_TYPES = {bool: DType.bool, int: DType.int64, float: DType.float64}
 
 
@@ -68,7 +69,7 @@ def promote(operands: Iterable[tuple[DType, bool]]) -> tuple[DType, bool]:
     strong = {dtype for dtype, weak, kind in kinds if kind == highest and not weak}
     if not strong:
         return (DType.bool, DType.int64, DType.float64)[highest], highest > 0
-    if {DType.float16, DType.bfloat16} <= strong:
+    if strong >= HALVES:
         strong.add(DType.float32)
     return max(strong, key=list(DType).index), False
 

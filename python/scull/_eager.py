@@ -63,4 +63,4 @@ def run_traced(function: Callable[..., Any], /, *arguments: Any, **keywords: Any
         positional, named = unflatten(structure, [traced.get(*pair) for pair in enumerate(leaves)])
         return function(*positional, **named)
 
-    return Jitted(call, history=_shared_history)(arrays)
+    return Jitted(call, history=_shared_history, is_kept=False)(arrays)

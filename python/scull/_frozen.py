@@ -1,12 +1,15 @@
 """Keeps a backward pass true to its forward pass, whatever the function closes over."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
+from scull import _native
+from scull._closure import Closure, State
 from scull._dtypes import FLOATS
 from scull._errors import TraceError
+from scull._libraries import fingerprint, locate
 from scull._traced import Traced
-from scull._tracing import Trace, current, lift, tracing
+from scull._tracing import Capture, Trace, current, lift, tracing
 from scull._trees import flatten, unflatten
 
 # How many signatures `check_repeats` remembers.
@@ -16,19 +19,23 @@ _MAX_SIGNATURES = 1024
 class Frozen:
     """What `build` traced. It may add arguments, each with its position as its source."""
 
-    def __init__(self, build: Callable[[Trace], Any]) -> None:
-        with tracing(has_f64=True) as trace:
+    def __init__(self, build: Callable[[Trace], Any], closure: Closure | None = None) -> None:
+        """With a `closure` it refers to the arrays in that, and can only be compared."""
+        with tracing(closure=closure) as trace:
             results, self._structure = flatten(build(trace))
-            kept = trace.native.finish([lift(result)._get_number() for result in results])
-        self._text = trace.native.get_text().encode()
-        self._arguments = [(trace.sources[index], trace.specs[index]) for index in kept]
+            trace.native.finish([lift(result)._get_number() for result in results])
+            kept = trace.native.drop_unused_arguments()
+            self._arguments = [(trace.sources[index], trace.specs[index]) for index in kept]
+        self._text, self._target = trace.native.get_text().encode(), trace.target
 
     def is_same(self, other: "Frozen") -> bool:
-        return (self._text, self._arguments) == (other._text, other._arguments)
+        pairs = zip(self._arguments, other._arguments, strict=False)
+        return self._text == other._text and all(_is_same_source(a[0], b[0]) for a, b in pairs)
 
     def replay(self, inputs: Sequence[Traced]) -> Any:
         """Adds it to the current trace."""
         trace = current()
+        trace.request_target(self._target)
         values = [
             inputs[source] if isinstance(source, int) else trace.add_argument(source, spec)
             for source, spec in self._arguments
@@ -38,12 +45,45 @@ class Frozen:
         return unflatten(self._structure, [trace.wrap(number) for number in results])
 
 
+def _is_same_source(first: Any, second: Any) -> bool:
+    if not isinstance(first, Capture) or not isinstance(second, Capture):
+        return bool(first == second)
+    place = locate(first.array)
+    return (
+        first.array is second.array
+        or (place is not None and place == locate(second.array))
+        or (first.copy is not None and first.copy == second.copy)
+    )
+
+
+def _refuse_change() -> NoReturn:
+    raise TraceError(
+        "the function has changed since it was first traced, so its gradient would be wrong: pass "
+        "what it closes over, or draws at random, as an argument"
+    )
+
+
+def pin(state: State) -> Callable[[], None]:
+    """After a forward pass, the check with which its backward pass begins."""
+
+    def measure() -> list[Any]:
+        # Reading a tensor on a GPU would wait for it.
+        return [x._version if _native.is_on_gpu(x) else fingerprint(x) for x in state.arrays]
+
+    def check() -> None:
+        if not _native.guards_hold(state.guards) or measure() != before:
+            _refuse_change()
+
+    before = measure()
+    return check
+
+
 def add_input(trace: Trace, position: int, like: Traced) -> Traced:
     return trace.add_argument(position, (like.dtype.value, like.shape))
 
 
 def check_repeats(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function`, which is refused if it traces differently for arguments of the same types."""
+    """`function`, which is refused if a derivative traces it otherwise than it last ran."""
     known: dict[Hashable, Frozen] = {}
 
     def stand_in(trace: Trace, position: int, value: Any) -> Any:
@@ -55,12 +95,14 @@ def check_repeats(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def checked(*values: Any) -> Any:
         key = tuple((x.shape, x.dtype, x._weak) if isinstance(x, Traced) else x for x in values)
-        now = Frozen(lambda trace: function(*[stand_in(trace, *x) for x in enumerate(values)]))
-        if not known.setdefault(key, now).is_same(now):
-            raise TraceError(
-                "the function has changed since it was first traced, so its gradient would be "
-                "wrong: pass what it closes over, or draws at random, as an argument"
-            )
+        now = Frozen(
+            lambda trace: function(*[stand_in(trace, *x) for x in enumerate(values)]),
+            current().closure,
+        )
+        if not current().open_tapes:
+            known[key] = now
+        elif not known.setdefault(key, now).is_same(now):
+            _refuse_change()
         if len(known) > _MAX_SIGNATURES:
             known.pop(next(iter(known)), None)
         return function(*values)

@@ -1,19 +1,23 @@
 """`jit`: traces a function when the native call path meets a new signature."""
 
+import contextlib
 import functools
 import inspect
+import itertools
 import sys
 import types
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, overload
 
 from scull import _native
 from scull._cache import get_executable
+from scull._closure import Closure, State
 from scull._errors import TraceError, refuse_argument
 from scull._libraries import Description
 from scull._traced import Shape, Traced
-from scull._tracing import Trace, emit, lift, tracing
+from scull._tracing import Capture, Trace, current, emit, lift, tracing
 from scull._trees import flatten, tree_map
 
 TARGETS = ("cpu", "cuda", "opencl", "xpu-sim")
@@ -31,6 +35,10 @@ class Plan:
     donations: list[tuple[int, int]]
     structure: Any
     is_long: bool
+    state: State
+    # Not if the function has itself changed what it reads.
+    is_reusable: bool
+    exponents: list[int]
 
 
 @dataclass
@@ -45,21 +53,60 @@ class _Recording:
     orders: list[Shape]
     structure: Any
     is_on_gpu: bool
+    closure: Closure | None
+    # Also those that no result needs.
+    captures: list[Capture]
 
 
-def _choose_order(result: Traced, descriptions: Iterable[Description | None]) -> Shape:
+def _choose_orders(results: list[Traced], descriptions: list[Description | None]) -> list[Shape]:
     """That of the arguments of the same shape, if they agree, so that nothing is transposed."""
-    if result._order is not None:
-        return () if result._order == tuple(range(result.ndim)) else result._order
     arrays = [each for each in descriptions if each]
-    if any(library and not library.keeps_order for *_, library in arrays):
-        return ()
-    orders = {
-        order
-        for _, shape, stored_shape, order, _ in arrays
-        if shape == result.shape and sorted(shape) == sorted(stored_shape)
-    }
-    return orders.pop() if len(orders) == 1 else ()
+    found: defaultdict[Shape, set[Shape]] = defaultdict(set)
+    if all(not library or library.keeps_order for *_, library in arrays):
+        for _, shape, stored_shape, order, _ in arrays:
+            if sorted(shape) == sorted(stored_shape):
+                found[shape].add(order)
+
+    def choose(result: Traced) -> Shape:
+        if result._order is not None:
+            return () if result._order == tuple(range(result.ndim)) else result._order
+        orders = found[result.shape]
+        return next(iter(orders)) if len(orders) == 1 else ()
+
+    return [choose(result) for result in results]
+
+
+def _choose_target(recording: _Recording) -> str:
+    target = recording.trace.target or "cpu"
+    if recording.is_on_gpu and target not in ("cpu", "cuda"):
+        raise ValueError(f"the target {target} cannot take a CUDA tensor")
+    return "cuda" if recording.is_on_gpu else target
+
+
+def _bind_captures(recording: _Recording, is_kept: bool) -> tuple[list[Any], State, bool]:
+    """The sources with a leaf for each array from outside, and whether the trace will stand."""
+    assert recording.closure
+    leaves: dict[Capture, Any] = {}
+    arrays: list[Any] = []
+    is_reusable = True
+    for capture in recording.captures:
+        if not capture.has_changed():
+            leaves[capture] = len(recording.descriptions) + len(arrays), None
+            arrays.append(capture.array)
+        elif capture.copy is not None:
+            leaves[capture] = capture.copy
+            recording.trace.has_made_arrays = True
+            is_reusable &= not recording.closure.holds(capture.array)
+        else:
+            raise TraceError(
+                "the function writes to a large array that it closes over, after an op has taken "
+                "it: give the op a copy"
+            )
+    sources = [leaves[each] if isinstance(each, Capture) else each for each in recording.sources]
+    if not is_kept:
+        return sources, State((), tuple(arrays)), False
+    state, is_unchanged = recording.closure.finish(arrays, recording.trace.has_made_arrays)
+    return sources, state, is_reusable and is_unchanged
 
 
 def _name_both_ways(
@@ -78,7 +125,9 @@ def _name_both_ways(
     listed = [name for name, p in parameters.items() if p.kind <= p.POSITIONAL_OR_KEYWORD]
     is_open = inspect.Parameter.VAR_POSITIONAL in kinds
     for position in positions:
-        if not (position >= 0 if is_open else -len(listed) <= position < len(listed)):
+        if not (
+            0 <= position <= sys.maxsize if is_open else -len(listed) <= position < len(listed)
+        ):
             raise ValueError(f"the function has no parameter at position {position}")
     for name in keywords - parameters.keys():
         if inspect.Parameter.VAR_KEYWORD not in kinds:
@@ -96,19 +145,23 @@ class Jitted(_native.Dispatcher):
     def __init__(
         self,
         function: Callable[..., Any],
-        target: str = "cpu",
+        target: str | None = None,
         static: Iterable[int | str] = (),
         donated: Iterable[int | str] = (),
         fixes_numbers: bool = False,
         history: _native.SizeHistory | None = None,
+        is_kept: bool = True,
     ) -> None:
-        """Not stable: use `jit`. With `fixes_numbers` all that is no array is static."""
+        """Not stable: use `jit`. With `fixes_numbers` all that is no array is static.
+
+        Unless it `is_kept`, each trace serves one call, and needs no guards.
+        """
         self._static, self._donated = frozenset(static), frozenset(donated)
         positions = [each for each in self._static if isinstance(each, int)]
         super().__init__(positions, self._static, fixes_numbers)
         functools.update_wrapper(self, function, updated=())
         self.__wrapped__ = function
-        self._target, self._fixes_numbers = target, fixes_numbers
+        self._target, self._fixes_numbers, self._is_kept = target, fixes_numbers, is_kept
         self._history = history or _native.SizeHistory()
 
     def __get__(self, instance: object, _: type | None = None) -> Any:
@@ -127,24 +180,33 @@ class Jitted(_native.Dispatcher):
     def mlir(self, /, *arguments: Any, **keywords: Any) -> str:
         """The program for these arguments, with its derivatives expanded, as scull-run takes it.
 
-        It has the arguments that are used, with their dimensions as they lie in memory.
+        It has an argument for each array and number that is not static, in the order of the
+        function's parameters, and holds the arrays that the function closes over as constants.
         """
-        return self._record(arguments, keywords).trace.native.get_text()
+        with contextlib.suppress(ValueError):
+            places = {
+                name: i for i, name in enumerate(inspect.signature(self.__wrapped__).parameters)
+            }
+            keywords = dict(sorted(keywords.items(), key=lambda x: places.get(x[0], len(places))))
+        return self._record(arguments, keywords, is_export=True).trace.native.get_text()
 
     def explain(self, /, *arguments: Any, **keywords: Any) -> str:
         """The kernels for these arguments, the bytes that they move, and why they are separate."""
         recording = self._record(arguments, keywords)
-        return recording.trace.native.explain(self._choose_target(recording))
+        return recording.trace.native.explain(_choose_target(recording))
 
-    def _choose_target(self, recording: _Recording) -> str:
-        if recording.is_on_gpu and self._target not in ("cpu", "cuda"):
-            raise ValueError(f"the target {self._target} cannot take a CUDA tensor")
-        return "cuda" if recording.is_on_gpu else self._target
+    def _inline(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """A call while another function is traced."""
+        current().request_target(self._target)
+        return self.__wrapped__(*arguments, **keywords)
 
-    def _record(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> _Recording:
+    def _record(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any], is_export: bool = False
+    ) -> _Recording:
         descriptions: list[Description | None] = []
         donated: set[int] = set()
         on_gpu: list[bool] = []
+        weak_numbers: list[int] = []
 
         def stand_in(leaf: Any) -> Any:
             description = _native.describe(leaf)
@@ -157,6 +219,8 @@ class Jitted(_native.Dispatcher):
                 return trace.add_array((number, None), description)
             if not isinstance(leaf, int | float):
                 refuse_argument(leaf)
+            if not isinstance(leaf, bool):
+                weak_numbers.append(number)
             return trace.add_number(number, leaf)
 
         def convert(key: int | str, argument: Any) -> Any:
@@ -166,7 +230,10 @@ class Jitted(_native.Dispatcher):
                 donated.update(range(first, len(descriptions)))
             return converted
 
-        with tracing(has_f64=self._target != "xpu-sim") as trace:
+        given = itertools.chain(enumerate(arguments), keywords.items())
+        static = [argument for key, argument in given if key in self._static]
+        closure = None if is_export else Closure(self.__wrapped__, *static)
+        with tracing(self._target, closure, is_export) as trace:
             results, structure = flatten(
                 self.__wrapped__(
                     *[convert(*pair) for pair in enumerate(arguments)],
@@ -174,24 +241,37 @@ class Jitted(_native.Dispatcher):
                 )
             )
             results = [_lift_result(result) for result in results]
-            orders = [_choose_order(result, descriptions) for result in results]
+            orders = [() for _ in results] if is_export else _choose_orders(results, descriptions)
             numbers = [
                 (emit("transpose", [result], perm=order)[0] if order else result)._get_number()
                 for result, order in zip(results, orders, strict=True)
             ]
-            sources = [trace.sources[kept] for kept in trace.native.finish(numbers)]
-        shapes = [result.shape for result in results]
-        return _Recording(
-            trace, sources, descriptions, donated, shapes, orders, structure, any(on_gpu)
-        )
+            trace.native.finish(numbers)
+            if is_export:
+                trace.native.narrow_arguments(weak_numbers)
+            kept = [] if is_export else trace.native.drop_unused_arguments()
+            captures = [each for each in trace.sources if isinstance(each, Capture)]
+            return _Recording(
+                trace,
+                [trace.sources[position] for position in kept],
+                descriptions,
+                donated,
+                [result.shape for result in results],
+                orders,
+                structure,
+                any(on_gpu) or any(_native.is_on_gpu(each.array) for each in captures),
+                closure,
+                captures,
+            )
 
     def _plan(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Plan:
         recording = self._record(arguments, keywords)
         tracer = recording.trace.native
-        sources = recording.sources + tracer.generalize(self._history)
+        sources, state, is_reusable = _bind_captures(recording, self._is_kept)
+        sources += tracer.generalize(self._history)
         if recording.is_on_gpu:
             tracer.add_device_marker()
-        executable = get_executable(tracer, self._choose_target(recording))
+        executable = get_executable(tracer, _choose_target(recording))
         return Plan(
             executable,
             sources,
@@ -199,6 +279,9 @@ class Jitted(_native.Dispatcher):
             _match_donations(recording, executable),
             recording.structure,
             recording.trace.largest >= _LONG_WORK,
+            state,
+            is_reusable,
+            sorted(recording.trace.exponents),
         )
 
 
@@ -232,7 +315,7 @@ def _match_donations(
 def jit(
     function: Callable[..., Any],
     /,
-    target: str = "cpu",
+    target: str | None = None,
     *,
     static_argnums: int | Iterable[int] = (),
     static_argnames: str | Iterable[str] = (),
@@ -243,7 +326,7 @@ def jit(
 def jit(
     function: None = None,
     /,
-    target: str = "cpu",
+    target: str | None = None,
     *,
     static_argnums: int | Iterable[int] = (),
     static_argnames: str | Iterable[str] = (),
@@ -253,7 +336,7 @@ def jit(
 def jit(
     function: Callable[..., Any] | None = None,
     /,
-    target: str = "cpu",
+    target: str | None = None,
     *,
     static_argnums: int | Iterable[int] = (),
     static_argnames: str | Iterable[str] = (),
@@ -265,17 +348,20 @@ def jit(
     The result takes arrays of NumPy, PyTorch, Paddle or JAX, Python numbers, and tuples, lists and
     dicts of those, and gives new arrays of the same library. The function is traced once for each
     combination of shapes, types and static arguments; a Python number is passed at run time.
+    Arrays that it closes over are read on each call, and it is traced again when a variable that it
+    names is rebound.
 
     Args:
         function: If it is left out, `jit` gives a decorator.
         target: "cpu", "cuda", "opencl", or "xpu-sim" for the XPU's simulator. Arrays are copied
-            there and back. PyTorch's CUDA tensors need no target, and stay on their GPU.
+            there and back. By default it is that of the jitted functions that this one calls or
+            is called in, or else the CPU. PyTorch's CUDA tensors need none, and stay on their GPU.
         static_argnums, static_argnames: Arguments that the function sees as they are. Each new
             value costs a trace.
         donate_argnums, donate_argnames: Arguments that results may overwrite. Do not use them
             after the call.
     """
-    if target not in TARGETS:
+    if target is not None and target not in TARGETS:
         raise ValueError(f"unknown target {target!r}: the targets are {', '.join(TARGETS)}")
 
     def decorate(function: Callable[..., Any]) -> Jitted:

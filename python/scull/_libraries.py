@@ -4,10 +4,10 @@ import ctypes
 import functools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from scull._dtypes import DType
 from scull._errors import TraceError, UnsupportedError
 
 _FIRST_PROCESS = os.getpid()
+# What reading an array raises for its type, its layout or its device.
+_UNREADABLE = (UnsupportedError, ValueError, BufferError)
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,19 @@ class Library:
     exchange: object = None
     # Records that an array was overwritten. Without it none is.
     note_write: Callable[[Any], None] | None = None
-    # Whether `is_neg()` can flip the sign of what is in memory.
-    has_lazy_sign: bool = False
+    # Its tensors may have a lazy sign or no memory, and its results must be resizable.
+    is_pytorch: bool = False
+    # Makes such a result, as `_adopt` does.
+    adopt: Callable[[int, int, str, Sequence[int], Sequence[int]], Any] | None = None
     # Whether its results may be in any dimension order.
     keeps_order: bool = False
     # Where that attribute of an array has that value, the function is called, and may raise.
     gradient_flag: str | None = None
     recording_value: bool = True
     check_gradient: Callable[[Any], None] | None = None
+    # Likewise while that module's `_current_level` is not negative.
+    forward_mode: object = None
+    check_tangent: Callable[[Any], None] | None = None
     # Makes an array on a GPU, as `_allocate` does.
     allocate: Callable[[list[int], list[int], str, int], Any] | None = None
 
@@ -81,6 +88,30 @@ def _check_gradient(framework: Any, tensor: Any) -> None:
         )
 
 
+def _check_tangent(forward_ad: Any, tensor: Any) -> None:
+    if forward_ad.unpack_dual(tensor).tangent is not None:
+        raise TraceError(
+            "a tensor has a forward-mode tangent, which PyTorch cannot carry through a function "
+            "of Scull's: use scull.jvp, or .detach()"
+        )
+
+
+def _adopt(
+    torch: Any,
+    allocator: int,
+    size: int,
+    element: str,
+    shape: Sequence[int],
+    strides: Sequence[int],
+) -> Any:
+    """A tensor of the `size` bytes that `allocator` is about to give."""
+    storage = torch.UntypedStorage(size, allocator=allocator)
+    # Under `torch.func` a new tensor would be a wrapper, which takes no storage.
+    with torch._C._DisableFuncTorch():
+        tensor = torch.empty(0, dtype=getattr(torch, DType(element).name), device="cpu")
+        return tensor.set_(storage, 0, shape, strides)
+
+
 def _allocate(torch: Any, stored: list[int], order: list[int], element: str, gpu: int) -> Any:
     """`stored` has the sizes of the dimensions in `order`, which is empty for row-major order."""
     order = order or list(range(len(stored)))
@@ -99,10 +130,13 @@ def _describe(name: str) -> Library:
             module.from_dlpack,
             getattr(module.Tensor, "__dlpack_c_exchange_api__", None),
             module.autograd.graph.increment_version,
-            has_lazy_sign=True,
+            is_pytorch=True,
+            adopt=functools.partial(_adopt, module),
             keeps_order=True,
             gradient_flag="requires_grad",
             check_gradient=functools.partial(_check_gradient, module),
+            forward_mode=module.autograd.forward_ad,
+            check_tangent=functools.partial(_check_tangent, module.autograd.forward_ad),
             allocate=functools.partial(_allocate, module),
         )
     if name == "paddle":
@@ -132,6 +166,67 @@ def find_library(kind: type) -> Library | None:
         ):
             return _describe(name) if hasattr(kind, "__dlpack__") else None
     return Library(np.from_dlpack) if hasattr(kind, "__dlpack__") else None
+
+
+def is_array(kind: type) -> bool:
+    """Whether Scull can read it is another matter."""
+    return issubclass(kind, np.generic) or hasattr(kind, "__dlpack__")
+
+
+class Place(NamedTuple):
+    first: int
+    end: int
+    layout: Hashable
+
+
+def locate(array: Any) -> Place | None:
+    """Where an array lies in memory, if Scull can read it there."""
+    try:
+        addresses = _native.locate(array)
+    except _UNREADABLE:
+        return None
+    strides = getattr(array, "strides", None) or getattr(array, "stride", tuple)()
+    layout = tuple(array.shape), tuple(strides), array.dtype
+    return Place(*addresses, layout) if addresses else None
+
+
+def _hash_elements(array: Any) -> Hashable:
+    try:
+        return _native.hash_elements(array), getattr(locate(array), "layout", None)
+    except _UNREADABLE:
+        pass
+    try:
+        if getattr(array, "is_cuda", False) is True:
+            return _hash_elements(array.detach().cpu())
+        on_host = array.detach().cpu() if hasattr(array, "cpu") else array
+        return hash(np.asarray(on_host).tobytes())
+    except (TypeError, RuntimeError):
+        # Such as a sparse tensor. This is equal to nothing.
+        return object()
+
+
+def _is_followed(array: Any) -> bool:
+    """Whether its library wants a derivative for what is computed from it."""
+    try:
+        _native.describe(array)
+    except (TraceError, *_UNREADABLE) as error:
+        return isinstance(error, TraceError)
+    return False
+
+
+def fingerprint(array: Any) -> Hashable:
+    """Changes with all of an array that Python could have computed with, whatever its type."""
+    return _hash_elements(array), tuple(array.shape), array.dtype, _is_followed(array)
+
+
+def make_zeros(tensor: Any) -> Any:
+    """For a tensor of PyTorch that has no memory. Some gradients are such zeros."""
+    if not tensor._is_zerotensor():
+        raise UnsupportedError(
+            "a tensor must be dense and have its data on the CPU: this one has no memory, so it "
+            "has been freed, or it is a fake, a subclass or a wrapper of torch.func"
+        )
+    return tensor.new_zeros(tensor.shape)
 
 
 def make_plain(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

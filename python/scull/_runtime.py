@@ -1,5 +1,7 @@
 """The threads and the memory of compiled code."""
 
+import operator
+
 from scull import _native
 
 
@@ -13,6 +15,8 @@ def set_num_threads(count: int) -> None:
 
     Results are the same to the last bit for every count.
     """
+    if not -(1 << 31) <= operator.index(count) < 1 << 31:
+        raise ValueError(f"{count} cannot be a number of threads")
     _native.set_num_threads(count)
 
 

@@ -11,8 +11,8 @@ from scull._dtypes import DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import Array, apply, unify
 from scull._errors import ShapeError, UnsupportedError
-from scull._traced import Shape, Traced
-from scull._tracing import Literal, emit, lift
+from scull._traced import Filled, Shape, Traced
+from scull._tracing import Literal, check_int64, emit, lift
 
 Axes = int | Sequence[int] | None
 
@@ -181,31 +181,43 @@ def pad(
 
 @operation
 def full(shape: int | Sequence[int], fill_value: Array, dtype: object = None) -> Traced:
-    """An array of one value. A Python float gives float32, and an int int32."""
-    value = lift(fill_value)
-    narrow = DType.int32 if value.dtype is DType.int64 else DType.float32
-    usual = narrow if value._weak else value.dtype
-    filled: Traced = broadcast_to(
-        value._convert(usual if dtype is None else as_dtype(dtype)), shape
-    )
-    return filled
+    """An array of one value.
+
+    Without `dtype` it takes the type of the array that it meets, as the number would.
+    """
+    value, sizes = lift(fill_value), to_ints(shape)
+    if dtype is not None:
+        value = value._convert(as_dtype(dtype))
+
+    def make(wanted: DType) -> Traced:
+        filled: Traced = broadcast_to(value._convert(wanted, value._weak), sizes)
+        return filled
+
+    # This checks the shape, and is dropped if another type is wanted.
+    filled = make(value.dtype)
+    if not value._is_lazy:
+        return filled
+    return Filled(value._trace, sizes, value.dtype, value._weak, make=make)
 
 
-def zeros(shape: int | Sequence[int], dtype: object = DType.float32) -> Any:
-    """An array of 0."""
-    return full(shape, 0, dtype)
+def zeros(shape: int | Sequence[int], dtype: object = None) -> Any:
+    """An array of 0, with the type that `full` gives 0.0."""
+    return full(shape, 0.0 if dtype is None else 0, dtype)
 
 
-def ones(shape: int | Sequence[int], dtype: object = DType.float32) -> Any:
-    """An array of 1."""
-    return full(shape, 1, dtype)
+def ones(shape: int | Sequence[int], dtype: object = None) -> Any:
+    """An array of 1, with the type that `full` gives 1.0."""
+    return full(shape, 1.0 if dtype is None else 1, dtype)
 
 
 @operation
 def full_like(x: Array, fill_value: Array, dtype: object = None) -> Traced:
     """An array of one value, with the shape and the type of x."""
     x = lift(x)
-    filled: Traced = full(x.shape, fill_value, x.dtype if dtype is None else dtype)
+    if dtype is None and x._weak:
+        filled: Traced = full(x.shape, lift(fill_value)._convert(x.dtype, weak=True))
+    else:
+        filled = full(x.shape, fill_value, x.dtype if dtype is None else dtype)
     return filled
 
 
@@ -223,20 +235,35 @@ def ones_like(x: Array, dtype: object = None) -> Any:
 def arange(
     start: float, stop: float | None = None, step: float = 1, dtype: object = None
 ) -> Traced:
-    """start, start + step, ... below stop: int32 if all three are ints, and else float32."""
+    """start, start + step, ... below stop.
+
+    Without `dtype` it is int64 if all three are ints. Otherwise it is computed in float64, and
+    takes the type of the array that it meets, as a Python float does.
+    """
     if stop is None:
         start, stop = 0, start
+    wanted = None if dtype is None else as_dtype(dtype)
+    if not step:
+        raise ShapeError("the step of arange must not be 0")
     if all(isinstance(number, int | np.integer) for number in (start, stop, step)):
         start, stop, step = int(start), int(stop), int(step)
-        count = len(range(start, stop, step))
-        is_wide = max(abs(start), abs(stop), abs(step)) >= 1 << 31
-        usual = exact = DType.int64 if is_wide else DType.int32
+        count = check_int64(max(-((start - stop) // step), 0))
+        ends = (start, start + (count - 1) * step) if count else (0,)
+        is_wide = not all(-(1 << 31) <= end < 1 << 31 for end in ends)
+        if is_wide and wanted is DType.int32:
+            raise OverflowError(f"arange from {ends[0]} to {ends[-1]} does not fit int32")
+        # The last product may wrap, and the sum then wraps back.
+        start, step = ends[0], step if count > 1 else 1
+        is_wide |= max(count, abs(step)) >= 1 << 31
+        exact, wanted = DType.int64 if is_wide else DType.int32, wanted or DType.int64
     else:
         start, step = float(start), float(step)
-        count, usual = max(math.ceil((float(stop) - start) / step), 0), DType.float32
-        exact = DType.float64 if lift(start)._trace.has_f64 else DType.float32
-    counted = emit("iota", [], (exact, (count,)), axis=0)[0]
-    return (counted * step + start)._convert(usual if dtype is None else as_dtype(dtype))
+        steps = (float(stop) - start) / step
+        if not math.isfinite(steps):
+            raise ShapeError(f"arange from {start} to {stop} by {step} has no finite length")
+        count, exact = max(math.ceil(steps), 0), lift(start).dtype
+    counted: Traced = emit("iota", [], (exact, (count,)), axis=0)[0] * step + start
+    return counted._convert(wanted or exact, weak=wanted is None)
 
 
 def with_layout(x: Array, order: Sequence[int]) -> Traced:

@@ -61,7 +61,7 @@ _UFUNCS = {
 class Traced:
     """An array with a shape and a type, but no values yet. It cannot be changed in place."""
 
-    __slots__ = ("_make", "_numbers", "_order", "_trace", "_weak", "dtype", "shape")
+    __slots__ = ("_given", "_make", "_numbers", "_order", "_trace", "_weak", "dtype", "shape")
 
     def __init__(
         self,
@@ -78,6 +78,8 @@ class Traced:
         is_narrowed = weak and dtype is DType.float64 and not trace.has_f64
         self.dtype = DType.float32 if is_narrowed and make else dtype
         self._order: Shape | None = None
+        # For a number among the arguments, which leaf it is and its value in this call.
+        self._given: tuple[int, float] | None = None
         self._make = make
         self._numbers = {} if number is None else {dtype: number}
 
@@ -91,7 +93,7 @@ class Traced:
             if self._make and (dtype in FLOATS or dtype is self.dtype or self._is_wider(dtype)):
                 value = self._make(dtype)
             else:
-                (value,) = tracing.emit("cast", [self], (dtype, self.shape))
+                value = tracing.convert(self, dtype)
             self._numbers[dtype] = value._get_number()
         return self._numbers[dtype]
 
@@ -180,3 +182,13 @@ class Traced:
     __setitem__ = _refusal(
         TraceError, "a traced value cannot be changed: make a new one with scull.where"
     )
+
+
+class Filled(Traced):
+    """An array of one number. It is made in the type that it meets, but not computed with there."""
+
+    __slots__ = ()
+
+    @property
+    def _is_lazy(self) -> bool:
+        return False

@@ -8,14 +8,16 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from scull import _native
-from scull._dtypes import FLOATS, NUMBER_TYPES, DType
-from scull._errors import LEAKED, TraceError
+from scull._closure import Closure
+from scull._dtypes import FLOATS, HALVES, NUMBER_TYPES, DType
+from scull._errors import LEAKED, ShapeError, TraceError
 from scull._libraries import Description
 from scull._traced import Shape, Traced
 from scull._trees import flatten
@@ -25,14 +27,34 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 # An element type, and a shape.
 Spec = tuple[str, Shape]
 
+# A larger array that a function closes over is not copied even while the function is traced.
+_MAX_COPIED_ELEMENTS = 1 << 18
+
+
+@dataclass(eq=False)
+class Capture:
+    """An array from outside the trace, and what its elements were when an op took it."""
+
+    array: Any
+    description: Description
+    copy: _native.Constant | None = None
+    digest: int | None = None
+
+    def has_changed(self) -> bool:
+        if self.copy is not None:
+            return self.copy != _native.snapshot(self.array)
+        return self.digest is not None and self.digest != _native.hash_elements(self.array)
+
 
 class Trace:
     """One function that is being traced."""
 
-    def __init__(self, has_f64: bool) -> None:
+    def __init__(self, target: str | None, closure: Closure | None, is_export: bool) -> None:
+        """Without a `closure`, arrays from outside are copied. An export holds them itself."""
         self.native = _native.Tracer()
-        self.has_f64 = has_f64
-        # For each argument, a constant, or a leaf and the type that a number is converted to.
+        self.target, self.closure, self.is_export = target, closure, is_export
+        # For each argument, a constant, a capture, or a leaf and the type that a number is
+        # converted to.
         self.sources: list[Any] = []
         self.specs: list[Spec] = []
         self.largest = 0
@@ -40,8 +62,25 @@ class Trace:
         self.open_tapes = 0
         self.open_rules: list[object] = []
         # The arrays, by their ids and layouts, and the rules that the trace refers to.
-        self.captured: dict[tuple[int, Description], tuple[_native.Constant, Traced]] = {}
+        self.captured: dict[tuple[int, Description], tuple[Capture, Traced]] = {}
         self.rules: list[object] = []
+        # Whether it holds elements that Python may have computed from an array.
+        self.has_made_arrays = False
+        # The leaves that are numbers and have been exponents.
+        self.exponents: set[int] = set()
+
+    @property
+    def has_f64(self) -> bool:
+        return self.target != "xpu-sim"
+
+    def request_target(self, target: str | None) -> None:
+        """A program runs on one target, so an inner function's becomes that of the whole."""
+        if target and self.target not in (None, target):
+            raise TraceError(
+                f"a function for the target {target} is called in one for {self.target}, and a "
+                "program runs on one target: leave one of them out"
+            )
+        self.target = self.target or target
 
     def wrap(self, number: int, weak: bool = False) -> Traced:
         element, shape = self.native.get_type(number)
@@ -57,6 +96,8 @@ class Trace:
             self.native.set_location(os.fsencode(frame.f_code.co_filename), frame.f_lineno or 0)
 
     def add_argument(self, source: object, spec: Spec) -> Traced:
+        if self.is_export and isinstance(source, _native.Constant):
+            return self.wrap(self.native.add_constant(source))
         self.sources.append(source)
         self.specs.append(spec)
         return self.wrap(self.native.add_argument(spec))
@@ -65,22 +106,61 @@ class Trace:
         """The call path converts it to each type that it meets."""
         kind = next(dtype for base, dtype in NUMBER_TYPES.items() if isinstance(number, base))
 
-        def add(dtype: DType) -> Traced:
-            return self.add_argument((leaf, dtype.value), (dtype.value, ()))
+        weak = kind is not DType.bool
 
-        return Traced(self, (), kind, weak=kind is not DType.bool, make=add)
+        def add(dtype: DType) -> Traced:
+            return self.add_argument((leaf, dtype.value), (dtype.value, ()))._convert(dtype, weak)
+
+        def make(dtype: DType) -> Traced:
+            passed = add(DType.float32 if dtype in HALVES else dtype) if only is None else only
+            return passed._convert(dtype)
+
+        value = Traced(self, (), kind, weak, make=make)
+        value._given = leaf, number
+        # An export has one argument for it.
+        only = add(value.dtype) if self.is_export else None
+        return value
 
     def add_array(self, source: object, description: Description) -> Traced:
         """The argument has the dimensions as they are in memory, so nothing is copied."""
-        element, shape, stored_shape, order, _ = description
-        array = self.add_argument(source, (element, stored_shape))
-        if order:
-            (array,) = emit(
-                "transpose", [array], perm=[order.index(dim) for dim in range(len(order))]
-            )
-        if array.shape != shape:
-            (array,) = emit("broadcast_to", [array], (array.dtype, shape))
-        return array
+        element, shape, stored_shape, _, _ = description
+        if self.is_export and not isinstance(source, _native.Constant):
+            return self.add_argument(source, (element, shape))
+        return _restore_layout(self.add_argument(source, (element, stored_shape)), description)
+
+    def capture(self, array: Any, description: Description) -> Traced:
+        """An array from outside. The function may change it between two of its ops."""
+        key = id(array), description
+        if key in self.captured:
+            capture, value = self.captured[key]
+            # One that has no copy is checked once, at the end.
+            if capture.copy is None or not capture.has_changed():
+                return value
+        capture = Capture(array, description)
+        is_large = math.prod(description[2]) > _MAX_COPIED_ELEMENTS
+        if _native.is_on_gpu(array):
+            if self.closure is None:
+                raise TraceError(
+                    "a CUDA tensor cannot be kept in a program: pass it as an argument"
+                )
+        elif is_large and self.closure and self.closure.holds(array):
+            capture.digest = _native.hash_elements(array)
+        else:
+            capture.copy = _native.snapshot(array)
+        value = self.add_array(capture if self.closure else capture.copy, description)
+        self.captured[key] = capture, value
+        return value
+
+
+def _restore_layout(stored: Traced, description: Description) -> Traced:
+    _, shape, _, order, _ = description
+    if order:
+        (stored,) = emit(
+            "transpose", [stored], perm=[order.index(dim) for dim in range(len(order))]
+        )
+    if stored.shape != shape:
+        (stored,) = emit("broadcast_to", [stored], (stored.dtype, shape))
+    return stored
 
 
 class _State(threading.local):
@@ -101,8 +181,10 @@ def current() -> Trace:
 
 
 @contextmanager
-def tracing(has_f64: bool) -> Iterator[Trace]:
-    outer, trace = _state.trace, Trace(has_f64)
+def tracing(
+    target: str | None = None, closure: Closure | None = None, is_export: bool = False
+) -> Iterator[Trace]:
+    outer, trace = _state.trace, Trace(target, closure, is_export)
     _state.trace = trace
     _native.set_tracing(True)
     try:
@@ -113,10 +195,18 @@ def tracing(has_f64: bool) -> Iterator[Trace]:
         # The trace would otherwise live until the next collection of cycles.
         trace.captured.clear()
         trace.rules.clear()
+        trace.closure, trace.sources = None, []
 
 
 class Literal(str):
     """An attribute in MLIR's own syntax."""
+
+
+def check_int64(number: Any) -> int:
+    """For a size, an index or an axis."""
+    if not -(1 << 63) <= (checked := operator.index(number)) < 1 << 63:
+        raise ShapeError(f"{checked} is too large for a size or an index, which has 64 bits")
+    return checked
 
 
 def _format(value: Any) -> str:
@@ -127,9 +217,9 @@ def _format(value: Any) -> str:
     if isinstance(value, float):
         return f"0x{struct.pack('>d', value).hex()} : f64"
     if isinstance(value, Sequence):
-        items = ", ".join(str(operator.index(item)) for item in value)
+        items = ", ".join(str(check_int64(item)) for item in value)
         return f"array<i64: {items}>" if value else "array<i64>"
-    return f"{operator.index(value)} : i64"
+    return f"{check_int64(value)} : i64"
 
 
 def emit(
@@ -141,16 +231,25 @@ def emit(
     """Adds an op of the dialect. An int is an index, and `result` is for an op that infers none."""
     trace = current()
     numbers = [
-        operand._get_number() if isinstance(operand, Traced) else trace.native.add_index(operand)
+        operand._get_number()
+        if isinstance(operand, Traced)
+        else trace.native.add_index(check_int64(operand))
         for operand in operands
     ]
     trace.locate()
     text = ", ".join(f"{key} = {_format(value)}" for key, value in attributes.items())
-    stated = (result[0].value, result[1]) if result else None
+    stated = (result[0].value, tuple(map(check_int64, result[1]))) if result else None
     return [
         trace.wrap(number)
         for number in trace.native.add_op(f"scull.{name}", numbers, f"{{{text}}}", stated)
     ]
+
+
+def convert(value: Traced, dtype: DType) -> Traced:
+    """A number that meets a 16-bit array is an intermediate value, and so is not rounded."""
+    if value._weak and dtype in HALVES:
+        return emit("cast", [value._convert(DType.float32)], (dtype, value.shape))[0]
+    return emit("cast", [value], (dtype, value.shape))[0]
 
 
 def constant(number: Any, dtype: DType) -> Traced:
@@ -167,7 +266,7 @@ def constant(number: Any, dtype: DType) -> Traced:
 
 
 def lift(value: Any) -> Traced:
-    """`value` in the current trace. An array from outside it is copied, as it is now."""
+    """`value` in the current trace."""
     trace = current()
     if isinstance(value, Traced):
         if value._trace is not trace:
@@ -185,8 +284,6 @@ def lift(value: Any) -> Traced:
                 return Traced(trace, (), dtype, weak, make=lambda to: constant(value, to))
         raise TraceError(f"expected an array or a number, but got a {type(value).__name__}")
     if isinstance(value, np.generic):
+        trace.has_made_arrays |= not (trace.closure and trace.closure.holds(value))
         return constant(value.item(), DType(description[0]))
-    key, snapshot = (id(value), description), _native.snapshot(value)
-    if key not in trace.captured or trace.captured[key][0] != snapshot:
-        trace.captured[key] = snapshot, trace.add_array(snapshot, description)
-    return trace.captured[key][1]
+    return trace.capture(value, description)

@@ -80,6 +80,66 @@ def test_a_tensor_without_dense_data_is_refused():
             scull.exp(tensor)
 
 
-def test_a_result_cannot_be_resized():
-    with pytest.raises(RuntimeError, match="not resizable"):
-        scull.exp(torch.ones(3)).untyped_storage().resize_(100)
+@pytest.mark.parametrize("size", [0, 3, 10_000, 1 << 20])
+@pytest.mark.parametrize("front_end", ["jit", "compile"])
+def test_a_result_can_be_resized(size, front_end):
+    def f(x):
+        return x * 2 + 1
+
+    torch._dynamo.reset()
+    fast = scull.jit(f) if front_end == "jit" else torch.compile(f, backend=scull.torch.backend)
+    x = torch.arange(2.0 * size).reshape(2, size).T
+    result = fast(x)
+    assert_close(result, f(x), check_stride=size > 0)
+    assert result.storage_offset() == 0
+    assert_close(result.resize_(4 * size + 1)[: 2 * size], f(x).T.flatten())
+    result.untyped_storage().resize_(0)
+    result.untyped_storage().resize_(result.nbytes)
+    assert result.fill_(1).sum() == 4 * size + 1
+
+
+def test_results_under_torch_func():
+    for x in torch.ones(3), torch.ones(1 << 16):
+        slope = torch.func.grad(lambda s, x=x: (s * scull.add(x, 1)).sum())(torch.tensor(1.0))
+        assert slope == 2 * len(x)
+
+
+def test_a_dicts_subclass_has_its_gradients():
+    class Batch(dict):
+        pass
+
+    x, w = randn(3), randn(1, 3)
+    result = scull.torch.function(lambda b, w: Batch(y=b["x"] * w))(Batch(x=x), w)
+    assert type(result) is Batch
+    assert_close(torch.autograd.grad(result["y"].sum(), x)[0], w[0])
+
+
+def test_a_modules_state_is_followed():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = torch.nn.ModuleList([torch.nn.Linear(3, 3)])
+            self.register_buffer("gain", torch.tensor(2.0))
+
+        def forward(self, x):
+            for layer in self.layers:
+                x = (x * layer.weight.T).sum(0) + layer.bias
+            return x * float(self.gain) if self.training else x
+
+    model, x = Model(), torch.arange(3.0)
+    fast = scull.jit(model)
+    changes = [
+        lambda: None,
+        lambda: model.layers[0].weight.mul_(2),
+        lambda: setattr(model.layers[0].weight, "data", torch.eye(3)),
+        lambda: setattr(model.layers[0], "bias", torch.nn.Parameter(x)),
+        lambda: model.gain.add_(1),
+        lambda: model.layers.append(torch.nn.Linear(3, 3)),
+        model.eval,
+    ]
+    with torch.no_grad():
+        for change in changes:
+            change()
+            assert_close(fast(x), model(x))
+    with pytest.raises(scull.TraceError, match="needs a gradient"):
+        fast(x)

@@ -108,3 +108,13 @@ def test_a_donated_array_larger_than_the_cache_need_not_start_on_a_cache_line():
     doubled = scull.jit(lambda x: x * 2, donate_argnums=0)(x)
     assert doubled is x
     assert (doubled == 2).all()
+
+
+def test_only_the_donated_arrays_that_overlap_are_left_alone():
+    x = numbers(40)
+    parts = [x[30:], x[:8], x[8:16], x[20:24]]
+    expected = [part + x[4:22].sum() for part in parts]
+    step = scull.jit(lambda parts, y: [part + y.sum() for part in parts], donate_argnums=0)
+    results = step(parts, x[4:22])
+    assert [y is part for y, part in zip(results, parts, strict=True)] == [True] + [False] * 3
+    assert_array_equal(np.concatenate(results), np.concatenate(expected))

@@ -1,5 +1,6 @@
 """Compiled code is reused, and a faulty cache costs only a compile."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -87,3 +88,14 @@ def test_changing_sizes_stop_compiling(folder):
         assert_allclose(value, (x * x).mean())
         assert_allclose(gradient, 2 * x / x.size)
     assert len(list(folder.iterdir())) <= 5
+
+
+def test_a_folder_of_many_entries_is_seldom_scanned_and_stays_bounded(folder, monkeypatch):
+    scans, evict = [], _cache._evict
+    monkeypatch.setattr(_cache, "MAX_BYTES_ON_DISK", 1 << 18)
+    monkeypatch.setattr(_cache, "_evict", lambda folder: scans.append(1) or evict(folder))
+    folder.mkdir(mode=0o700)
+    for index in range(2500):
+        _cache._write(folder, hashlib.sha256(b"%d" % index).hexdigest(), bytes(100))
+    assert len(scans) < 250
+    assert 1 << 17 < sum(entry.stat().st_size for entry in folder.iterdir()) <= 1 << 18

@@ -70,3 +70,42 @@ def test_command(tool):
     command = [sys.executable, "-c", f"import scull._tools as t; exit(t.{tool}_main())"]
     assert subprocess.check_output([*command, "--version"], text=True).startswith(f"scull-{tool} ")
     assert subprocess.run([*command, "--no-such-flag"], capture_output=True).returncode == 1
+
+
+DAEMON = """
+import itertools, threading, time, numpy as np, scull
+
+x = np.ones(1 << 18, "f4")
+started = threading.Event()
+
+def chain(x, length):
+    for step in range(length):
+        x = scull.tanh(x) + step
+    return x
+
+def work():
+    started.set()
+    for count in itertools.count(1):
+        {}
+
+threading.Thread(target=work, daemon=True).start()
+started.wait()
+time.sleep(0.5)
+exit(7)
+"""
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "scull.tanh(x)",
+        "scull.jit(lambda x: chain(x, count))(x)",
+        "scull.jit(lambda x: chain(x, 1000))(x)",
+        "scull.jit(lambda x: chain(x, 10**5))(x)",
+    ],
+    ids=["running", "compiling", "in a long compile", "tracing"],
+)
+def test_python_may_end_while_a_daemon_thread_is_at_work(work, monkeypatch):
+    monkeypatch.setenv("SCULL_CACHE_DIR", "")
+    ended = subprocess.run([sys.executable, "-c", DAEMON.format(work)], timeout=120)
+    assert ended.returncode == 7

@@ -24,6 +24,7 @@ public:
   void setLocation(StringRef file, unsigned line);
   llvm::Expected<Value> addArgument(const TensorSpec &spec);
   Value addIndex(int64_t value);
+  Value addConstant(const Tensor &tensor);
   /// `attributes` is a dictionary in MLIR's syntax. `result` is for the ops
   /// that do not infer theirs.
   llvm::Expected<Values> addOp(StringRef name, ValueRange operands,
@@ -43,9 +44,13 @@ public:
   /// of `tape` is `rule`.
   Values setRule(size_t tape, ValueRange outputs, Rule rule);
 
-  /// Ends the function, and drops the arguments that it does not need. Gives
-  /// the numbers of the rest.
-  SmallVector<size_t> finish(ValueRange results);
+  /// Ends the function.
+  void finish(ValueRange results);
+  /// After that, gives the positions of the arguments that are left.
+  SmallVector<size_t> dropUnusedArguments();
+  /// Or gives each of these arguments the type f32 or i32, if it is only ever
+  /// cast to that.
+  void narrowArguments(ArrayRef<size_t> positions);
   func::FuncOp getFunction() const { return function; }
 
   /// Runs `work`, and gives the diagnostics if it fails.
@@ -59,6 +64,7 @@ private:
 
   LogicalResult applyRule(Operation *marker, Pullback &pullback);
   Type getType(const TensorSpec &spec);
+  void updateFunctionType();
 
   MLIRContext context;
   OwningOpRef<ModuleOp> module;

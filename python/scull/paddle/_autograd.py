@@ -8,6 +8,7 @@ from typing import Any
 
 import scull
 from scull import _trees
+from scull._frozen import pin
 
 Reach = Sequence[Collection[int]]
 """For each result, the positions of the arguments that its gradient reaches."""
@@ -16,8 +17,9 @@ Reach = Sequence[Collection[int]]
 class Node:
     """`compute(static, *arguments)`, compiled and differentiable to any order."""
 
-    def __init__(self, compute: Callable[..., Any]) -> None:
-        self._compute = compute
+    def __init__(self, compute: Callable[..., Any], has_state: bool = False) -> None:
+        """One that `has_state` may close over arrays and variables."""
+        self._compute, self._has_state = compute, has_state
         self.jitted = scull.jit(compute, static_argnums=(0,))
 
     def __call__(
@@ -31,6 +33,11 @@ class Node:
             return self.jitted(static, *arguments)
         others = [None if isinstance(x, paddle.Tensor) else x for x in arguments]
         call = _Call(self, static, others, positions, wanted, reach)
+        if self._has_state:
+            # Out here, a tensor that it closes over cannot lose its gradient unseen.
+            detached = (x.detach() if isinstance(x, paddle.Tensor) else x for x in arguments)
+            call.results, state = self.jitted._call_for_state(static, *detached)
+            call.check = pin(state)
         results = _apply(call, [arguments[i] for i in positions])
         leaves = results if isinstance(results, list | tuple) else [results]
         if first := [x for x in leaves if not x.stop_gradient][:1]:
@@ -57,7 +64,7 @@ class Node:
             _, pull = scull.vjp(chosen_results, *(arrays[i] for i in wrt))
             return tuple(pull(arrays[count:]))
 
-        return Node(compute)
+        return Node(compute, self._has_state)
 
 
 def hookable(result: Any) -> Any:
@@ -91,6 +98,9 @@ class _Call:
     wanted: set[int]
     reach: Reach | None
     structure: Any = None
+    # Of a node with state: its results, until Paddle has them, and the check of that state.
+    results: Any = None
+    check: Callable[[], None] | None = None
 
     def _arguments(self, tensors: Sequence[Any]) -> list[Any]:
         arguments = self.others.copy()
@@ -102,7 +112,9 @@ class _Call:
         return self.wanted if self.reach is None else self.wanted.intersection(self.reach[result])
 
     def forward(self, context: Any, tensors: Sequence[Any]) -> tuple[Any, ...]:
-        tree = self.node.jitted(self.static, *self._arguments(tensors))
+        tree, self.results = self.results, None
+        if not self.check:
+            tree = self.node.jitted(self.static, *self._arguments(tensors))
         results, self.structure = _trees.flatten(tree)
         context.differentiable = [
             i for i, x in enumerate(results) if x.is_floating_point() and self._reached(i)
@@ -116,6 +128,8 @@ class _Call:
         return tuple(results)
 
     def backward(self, context: Any, gradients: Sequence[Any]) -> tuple[Any, ...]:
+        if self.check:
+            self.check()
         tensors = context.saved_tensor()
         if context.versions != [tensor.inplace_version for tensor in tensors]:
             raise scull.ScullError(

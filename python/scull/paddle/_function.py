@@ -1,7 +1,7 @@
 """Makes a Paddle op of a function of Scull ops."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ class _Layout:
     """Everything about a call but its arrays and numbers."""
 
     static: StaticArguments
-    spelling: str
+    spelling: Hashable
     """Stands for `structure`, which is not hashable."""
     structure: Any = field(compare=False)
 
@@ -38,7 +38,7 @@ def function(
         args, kwargs = _trees.unflatten(layout.structure, list(leaves))
         return fn(*layout.static.restore(args), **kwargs)
 
-    node = Node(check_repeats(compute))
+    node = Node(check_repeats(compute), has_state=True)
 
     @functools.wraps(fn)
     def op(*args: Any, **kwargs: Any) -> Any:
@@ -48,7 +48,7 @@ def function(
             raise scull.UnsupportedError("scull.paddle.function works only in Paddle's eager mode")
         static = StaticArguments.pick(args, static_argnums)
         leaves, structure = _trees.flatten((static.remove(args), kwargs))
-        results = node(_Layout(static, repr(structure), structure), leaves)
+        results = node(_Layout(static, _trees.spell(structure), structure), leaves)
         return _trees.tree_map(hookable, results)
 
     return op
