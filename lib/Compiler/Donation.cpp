@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Dialect/RT/IR/RT.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -48,6 +49,9 @@ std::vector<Donation> scull::findDonations(func::FuncOp function) {
   DenseMap<Type, SmallVector<BlockArgument>> arguments;
   for (BlockArgument argument : function.getArguments())
     arguments[argument.getType()].push_back(argument);
+  Operation *lastCheck = nullptr;
+  for (auto check : function.getOps<rt::CheckOp>())
+    lastCheck = check;
   std::vector<Donation> donations;
   for (OpOperand &returned :
        function.front().getTerminator()->getOpOperands()) {
@@ -55,6 +59,9 @@ std::vector<Donation> scull::findDonations(func::FuncOp function) {
     auto sweep = result ? dyn_cast<SweepOp>(result.getOwner()) : nullptr;
     // With a condition, another sweep may be the one that writes it.
     if (!sweep || sweep.getCondition())
+      continue;
+    // A call that fails leaves its arguments as they were.
+    if (lastCheck && sweep->isBeforeInBlock(lastCheck))
       continue;
     for (BlockArgument argument : arguments[returned.get().getType()])
       if (isDeadBy(argument, /*isInOrder=*/true, result))

@@ -230,6 +230,9 @@ void Trace::finish(ValueRange results) {
   rules.clear();
   tapes.clear();
   plan::eraseDeadOps(body);
+  // Traces with the same ops share their code, so its messages name no line.
+  for (auto check : body.getOps<CheckOp>())
+    check->setLoc(b.getUnknownLoc());
   updateFunctionType();
 }
 

@@ -31,8 +31,7 @@ static void run(llvm::function_ref<llvm::Error()> work) {
     return work();
   }();
   if (error)
-    raise(error.isA<OutOfMemory>() ? "OutOfMemoryError" : "ShapeError",
-          std::move(error));
+    raise("ShapeError", std::move(error));
 }
 
 static nb::tuple callOnGpu(const LoadedLibrary &code, const Array &argument,

@@ -94,6 +94,10 @@ private:
 } // namespace
 
 void python::raise(const char *kind, llvm::Error error) {
+  if (error.isA<OutOfMemory>())
+    kind = "OutOfMemoryError";
+  else if (error.isA<OutOfRange>())
+    kind = "OutOfRangeError";
   std::string message = llvm::toString(std::move(error));
   nb::object text = nb::steal(PyUnicode_DecodeUTF8(
       message.data(), std::ssize(message), "backslashreplace"));
@@ -294,8 +298,7 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
     return executable->call(arguments, destinations.data(), made.data());
   }();
   if (error)
-    raise(error.isA<OutOfMemory>() ? "OutOfMemoryError" : "ScullError",
-          std::move(error));
+    raise("ScullError", std::move(error));
   for (auto [index, result] : llvm::enumerate(results))
     if (!result)
       result = makeArray(library, std::exchange(made[index], nullptr),

@@ -25,7 +25,8 @@ struct Executable {
   std::vector<std::pair<size_t, size_t>> donations;
 };
 
-/// Raises `error` as the class of `scull._errors` that is called `kind`.
+/// Raises `error` as the class of `scull._errors` that is called `kind`, unless
+/// its type has a class of its own.
 [[noreturn]] void raise(const char *kind, llvm::Error error);
 
 ElementType parseElementType(const std::string &name);
