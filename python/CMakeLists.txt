@@ -8,6 +8,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
   native/CompiledLibrary.cpp
+  native/Compiling.cpp
   native/Dispatcher.cpp
   native/Gil.cpp
   native/GpuCall.cpp

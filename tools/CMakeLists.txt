@@ -1,5 +1,6 @@
 # The Python package links these too.
 add_library(ScullTools STATIC
+  AddedPasses.cpp
   SharedFlags.cpp
   scull-compile/scull-compile.cpp
   scull-lsp-server/scull-lsp-server.cpp
@@ -33,3 +34,7 @@ scull_tool(scull-fuzz
 
 scull_tool(scull-xpu-sim
   scull-xpu-sim/scull-xpu-sim.cpp)
+
+set(L ${PROJECT_SOURCE_DIR}/lib)
+target_sources(ScullSupport PRIVATE ${L}/Support/Diagnostics.cpp ${L}/Support/FileKind.cpp ${L}/Support/Headroom.cpp)
+target_sources(ScullCompiler PRIVATE ${L}/Compiler/ResourceGuard.cpp)

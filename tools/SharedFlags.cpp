@@ -10,6 +10,21 @@
 using namespace mlir;
 using namespace mlir::scull;
 
+llvm::Error scull::refuseGiven(ArrayRef<const llvm::cl::Option *> flags,
+                               const Twine &reason) {
+  for (const llvm::cl::Option *flag : flags)
+    if (flag->getNumOccurrences())
+      return makeError("--{0} {1}", flag->ArgStr, reason.str());
+  return llvm::Error::success();
+}
+
+llvm::Error scull::refuseEmpty(ArrayRef<const TextFlag *> flags) {
+  for (const TextFlag *flag : flags)
+    if (flag->getNumOccurrences() && flag->empty())
+      return makeError("--{0} needs a value", flag->ArgStr);
+  return llvm::Error::success();
+}
+
 LogicalResult PluginFlag::load(SmallVectorImpl<char *> &words) {
   for (char **word = words.begin() + 1; word != words.end();) {
     StringRef text = *word;
@@ -59,24 +74,22 @@ llvm::Expected<std::string> CompilerFlags::getGPU(StringRef target) const {
   return name;
 }
 
-static llvm::Error addPasses(StringRef request) {
-  auto [stage, pipeline] = request.split(':');
-  if (pipeline.empty())
-    return makeError("--add-passes takes STAGE:PASSES, not '{0}'", request);
-  OpPassManager trial(ModuleOp::getOperationName(),
-                      OpPassManager::Nesting::Implicit);
-  std::string problem;
-  llvm::raw_string_ostream out(problem);
-  if (failed(parsePassPipeline(pipeline, trial, out)))
-    return makeError("cannot add the passes '{0}': {1}", pipeline,
-                     StringRef(problem).rtrim());
-  extendStage(stage, [text = pipeline.str()](OpPassManager &passes) {
-    OpPassManager::Nesting nesting = passes.getNesting();
-    passes.setNesting(OpPassManager::Nesting::Implicit);
-    (void)parsePassPipeline(text, passes);
-    passes.setNesting(nesting);
-  });
-  return verifyExtensions();
+LogicalResult CompilerFlags::checkStages(const Program &program,
+                                         Backend backend,
+                                         std::optional<StringRef> last) const {
+  ModuleOp module = program.getModule();
+  if (compileTo.getNumOccurrences()) {
+    auto wanted = getStagesUpTo(backend, last.emplace(compileTo.getValue()));
+    if (!wanted)
+      return reportError(wanted.takeError());
+    // The first stages have work to do on hand-written linalg too.
+    const Stage *reached = findStageReached(module, backend);
+    if (reached >= wanted->end() && reached->name != "linalg")
+      return reportError(makeError(
+          "cannot compile to {0}: the program is already at the {1} stage",
+          *last, reached->name));
+  }
+  return reportError(addedPasses.checkStages(module, backend, last));
 }
 
 LogicalResult CompilerFlags::parse(int argc, char **argv, StringRef overview) {
@@ -85,14 +98,16 @@ LogicalResult CompilerFlags::parse(int argc, char **argv, StringRef overview) {
       !llvm::cl::ParseCommandLineOptions(std::ssize(words), words.data(),
                                          overview, &llvm::errs()))
     return failure();
+  if (failed(reportError(refuseEmpty({&dump}))))
+    return failure();
   if (dump.getNumOccurrences())
     setenv("SCULL_DUMP_DIR", dump.c_str(), /*overwrite=*/1);
-  if (!addedPasses.empty()) {
+  if (!passRequests.empty()) {
     registerPassesAndPipelines();
     registerUpstream(getPluginDialects());
   }
-  for (const std::string &request : addedPasses)
-    if (failed(reportError(addPasses(request))))
+  for (const std::string &request : passRequests)
+    if (failed(reportError(addedPasses.add(request))))
       return failure();
   return success();
 }

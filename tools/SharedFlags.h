@@ -3,6 +3,7 @@
 #ifndef SCULL_TOOLS_SHAREDFLAGS_H
 #define SCULL_TOOLS_SHAREDFLAGS_H
 
+#include "AddedPasses.h"
 #include "scull/Compiler/Program.h"
 #include "scull/Target/XPU/Target.h"
 #include "llvm/Support/CommandLine.h"
@@ -15,6 +16,12 @@ inline std::optional<std::string> ifGiven(const TextFlag &flag) {
   return flag.getNumOccurrences() ? std::optional(flag.getValue())
                                   : std::nullopt;
 }
+
+/// Fails if one of `flags` is given, and says that it `reason`.
+llvm::Error refuseGiven(ArrayRef<const llvm::cl::Option *> flags,
+                        const Twine &reason);
+/// Fails if one of `flags` is given with an empty value.
+llvm::Error refuseEmpty(ArrayRef<const TextFlag *> flags);
 
 /// Plugins are loaded before the other options are parsed, so that their passes
 /// and options count.
@@ -45,6 +52,11 @@ struct CompilerFlags {
   /// The arch of `target`, which is cuda or opencl.
   llvm::Expected<std::string> getGPU(StringRef target) const;
 
+  /// Fails if a flag names a stage that `program` will not go through, in a
+  /// compile that ends with `last`, with --compile-to or with the last stage.
+  LogicalResult checkStages(const Program &program, Backend backend,
+                            std::optional<StringRef> last = {}) const;
+
   static std::string describeStages();
 
   std::string stages = describeStages();
@@ -68,10 +80,11 @@ struct CompilerFlags {
   TextFlag dump{"dump", llvm::cl::value_desc("FOLDER"),
                 llvm::cl::desc("Write the IR after each stage there")};
   PluginFlag plugins;
-  llvm::cl::list<std::string> addedPasses{
+  llvm::cl::list<std::string> passRequests{
       "add-passes", llvm::cl::value_desc("STAGE:PASSES"),
       llvm::cl::desc(
           "Run passes after a stage, as in 'primitives:func.func(cse)'")};
+  AddedPasses addedPasses;
 };
 
 } // namespace mlir::scull

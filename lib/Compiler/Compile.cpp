@@ -2,6 +2,9 @@
 
 #include "scull/Compiler/Compile.h"
 
+#include "scull/Compiler/ResourceGuard.h"
+#include "scull/Support/Diagnostics.h"
+#include "scull/Support/Headroom.h"
 #include "scull/Support/Text.h"
 
 using namespace mlir;
@@ -12,11 +15,19 @@ compileSource(llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> source,
               const CompileOptions &options) {
   if (!source)
     return source.takeError();
+  // A context, and the parsed form of the text.
+  constexpr int64_t kContextBytes = 4 << 20, kBytesPerCharacter = 8;
+  if (llvm::Error error =
+          checkHeadroom(kContextBytes + std::ssize((*source)->getBuffer()) *
+                                            kBytesPerCharacter))
+    return error;
+  ResourceGuard guard;
   MLIRContext context(MLIRContext::Threading::DISABLED);
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(*source), SMLoc());
   std::string messages;
   llvm::raw_string_ostream out(messages);
+  printAbridged(sources, out);
   SourceMgrDiagnosticHandler handler(sources, &context, out);
   FailureOr<Program> program = parseProgram(sources, context, options.entry);
   FailureOr<CompiledFunction> function;

@@ -3,9 +3,11 @@
 #include "scull/Compiler/Plugins.h"
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
+#include "scull/Support/FileKind.h"
 #include "scull/Support/Text.h"
 #include "scull/Version.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <dlfcn.h>
 
@@ -83,8 +85,16 @@ llvm::Error scull::loadPlugin(StringRef path) {
     return llvm::Error::success();
   // Upstream binds lazily, which turns a missing symbol into a later crash.
   void *library = dlopen(file.c_str(), RTLD_NOW);
-  if (!library)
-    return fail(dlerror());
+  if (!library) {
+    std::string reason = dlerror();
+    if (auto bytes = llvm::MemoryBuffer::getFile(
+            file, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+        bytes && !(*bytes)->getBuffer().starts_with("\177ELF"))
+      reason = identifyFile(path, (*bytes)->getBuffer())
+                   .value_or(FileKind{"text"})
+                   .explain("a shared library");
+    return fail(reason);
+  }
   bool hasDialects = dlsym(library, "mlirGetDialectPluginInfo");
   bool hasPasses = dlsym(library, "mlirGetPassPluginInfo");
   if (!hasDialects && !hasPasses)

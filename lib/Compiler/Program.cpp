@@ -2,18 +2,18 @@
 
 #include "scull/Compiler/Program.h"
 
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Expr.h"
 #include "scull/Dialect/Scull/Transforms/RefineShapes.h"
+#include "scull/Support/Diagnostics.h"
+#include "scull/Support/FileKind.h"
 #include "scull/Support/Nesting.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 #include "scull/TensorIO/Types.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -25,17 +25,15 @@ scull::readSource(StringRef path) {
   if (!buffer)
     return makeError("cannot read '{0}': {1}", path,
                      buffer.getError().message());
-  if (isBytecode(**buffer))
-    return std::move(*buffer);
   return copySource(**buffer);
 }
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 scull::copySource(llvm::MemoryBufferRef source) {
   StringRef name = source.getBufferIdentifier(), text = source.getBuffer();
-  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
-    return makeError("cannot read '{0}': it is UTF-16, so save it as UTF-8",
-                     name);
+  if (std::optional<FileKind> kind = identifyFile(name, text))
+    return makeError("cannot read '{0}': {1}", name,
+                     kind->explain("a program in MLIR's text form"));
   text.consume_front("\xEF\xBB\xBF");
   if (std::optional<size_t> at = findExcessNesting(text))
     return makeError("{0}:{1}: brackets nest deeper than the limit of {2}",
@@ -298,12 +296,10 @@ LogicalResult scull::withProgram(StringRef path, const EntryOptions &entry,
   auto source = readSource(path);
   if (!source)
     return reportError(source.takeError());
-  if (isBytecode(**source))
-    return reportError(makeError(
-        "'{0}' is MLIR bytecode; scull-opt can turn it into text", path));
   MLIRContext context(MLIRContext::Threading::DISABLED);
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(*source), SMLoc());
+  printAbridged(sources, llvm::errs());
   SourceMgrDiagnosticHandler withSource(sources, &context);
   ScopedDiagnosticHandler withoutSource(&context, [](Diagnostic &diagnostic) {
     if (!isa<UnknownLoc>(diagnostic.getLocation()))

@@ -13,6 +13,12 @@
 using namespace mlir;
 using namespace mlir::scull;
 
+static thread_local std::vector<StageObserver *> observers;
+
+StageObserver::StageObserver() { observers.push_back(this); }
+
+StageObserver::~StageObserver() { llvm::erase(observers, this); }
+
 StageRunner::StageRunner(ModuleOp module, Backend backend,
                          PipelineOptions options)
     : module(module), backend(backend), options(std::move(options)),
@@ -55,13 +61,14 @@ struct PassTracker : PassInstrumentation {
 };
 } // namespace
 
-LogicalResult StageRunner::run(const Stage &stage) {
+LogicalResult
+StageRunner::runPasses(function_ref<void(OpPassManager &)> addPasses) {
   PassManager passes(module.getContext());
   // Scull's own passes are verified by its tests, but those of others may not
   // be.
   passes.enableVerifier(!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty() ||
                         hasExtensions() || !getLoadedPlugins().empty());
-  addStage(passes, backend, stage, options);
+  addPasses(passes);
   std::atomic<Pass *> last = nullptr;
   passes.addInstrumentation(std::make_unique<PassTracker>(last));
   auto describeFailure = [&]() -> std::string {
@@ -77,6 +84,25 @@ LogicalResult StageRunner::run(const Stage &stage) {
   if (std::string text = describeFailure(); !text.empty())
     emitRemark(UnknownLoc::get(module.getContext()), text);
   return failure();
+}
+
+LogicalResult StageRunner::run(const Stage &stage) {
+  if (failed(runPasses(
+          [&](OpPassManager &passes) { stage.addPasses(passes, options); })))
+    return failure();
+  if (options.isExtended && hasExtensions()) {
+    for (StageObserver *observer : observers)
+      observer->beforeExtensions(stage.name, module);
+    if (failed(runPasses([&](OpPassManager &passes) {
+          addExtensions(passes, backend, stage.name);
+        })))
+      return failure();
+  }
+  // An observer may run code of the host's, which may compile too.
+  return success(
+      llvm::all_of(llvm::to_vector(observers), [&](StageObserver *observer) {
+        return succeeded(observer->afterStage(stage.name, module));
+      }));
 }
 
 LogicalResult StageRunner::runUpTo(StringRef last) {

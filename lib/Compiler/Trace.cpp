@@ -7,6 +7,9 @@
 #include "mlir/Parser/Parser.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Runtime/Interrupts.h"
+#include "scull/Support/Headroom.h"
+#include "scull/Support/Limits.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"
 
@@ -32,6 +35,24 @@ Trace::Trace()
   function = func::FuncOp::create(b, "main", b.getFunctionType({}, {}));
   b.setInsertionPointToEnd(function.addEntryBlock());
   b.setInsertionPoint(func::ReturnOp::create(b));
+  b.setListener(&built);
+}
+
+llvm::Error Trace::checkResources() {
+  if (built.count > kMaxOps)
+    return makeError("the function has more than {0} ops once it is traced and "
+                     "differentiated",
+                     kMaxOps);
+  if (built.count < nextCheck)
+    return llvm::Error::success();
+  // For the ops up to the next check, and for the tables that double.
+  constexpr int64_t kOpsBetweenChecks = 512, kBytesPerNewOp = 4096,
+                    kBytesPerOldOp = 256;
+  nextCheck = built.count + kOpsBetweenChecks;
+  if (scullIsInterrupted())
+    return makeError("interrupted");
+  return checkHeadroom(kOpsBetweenChecks * kBytesPerNewOp +
+                       built.count * kBytesPerOldOp);
 }
 
 llvm::Error Trace::attempt(function_ref<LogicalResult()> work) {
@@ -109,11 +130,19 @@ Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
   });
   if (error)
     return error;
-  return Values(b.insert(op.release())->getResults());
+  Values results(b.insert(op.release())->getResults());
+  if ((error = checkResources()))
+    return error;
+  return results;
 }
 
 llvm::Expected<Program> Trace::parseProgram(llvm::MemoryBufferRef source,
                                             std::optional<StringRef> entry) {
+  // Of its parsed form.
+  constexpr int64_t kBytesPerCharacter = 8;
+  if (llvm::Error error =
+          checkHeadroom(1 + source.getBufferSize() * kBytesPerCharacter))
+    return error;
   FailureOr<Program> program;
   llvm::Error error = attempt([&]() -> LogicalResult {
     auto parsed = parseSourceString<ModuleOp>(source.getBuffer(), &context,
@@ -159,7 +188,7 @@ llvm::Expected<Trace::Values> Trace::addProgram(Program program,
       results.push_back(values.lookup(result));
     return success();
   });
-  if (error)
+  if (error || (error = checkResources()))
     return error;
   return results;
 }
@@ -204,11 +233,22 @@ llvm::Expected<Trace::Values> Trace::pullBack(size_t tape, ValueRange outputs,
     return rules.contains(op) ? std::optional(applyRule(op, pullback))
                               : std::nullopt;
   };
+  std::optional<llvm::Error> stop;
+  auto progress = [&] {
+    if (llvm::Error error = checkResources())
+      stop = std::move(error);
+    return failure(stop.has_value());
+  };
   FailureOr<Values> cotangents;
-  if (llvm::Error error = attempt([&] {
-        return LogicalResult(cotangents =
-                                 tapes[tape].pullBack(outputs, seeds, markers));
-      }))
+  llvm::Error error = attempt([&] {
+    return LogicalResult(
+        cotangents = tapes[tape].pullBack(outputs, seeds, markers, progress));
+  });
+  if (stop) {
+    llvm::consumeError(std::move(error));
+    return std::move(*stop);
+  }
+  if (error)
     return error;
   return std::move(*cotangents);
 }

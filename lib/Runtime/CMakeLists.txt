@@ -2,6 +2,7 @@ set(sources
   Call.cpp
   Cuda.cpp
   Device.cpp
+  Interrupts.cpp
   Memory.cpp
   OpenCL.cpp
   Pools.cpp

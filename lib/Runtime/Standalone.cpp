@@ -10,6 +10,7 @@
 #include "Device.h"
 #include "Status.h"
 #include "Tensor.h"
+#include "scull/Runtime/Interrupts.h"
 
 #include <atomic>
 
@@ -135,6 +136,10 @@ void scullExport_set_stream(void *stream) { scullSetStream(stream); }
 void scullExport_set_allocator(void *(*allocate)(void *, int32_t, int64_t),
                                void *host) {
   scullSetAllocator({allocate, host});
+}
+
+void scullExport_set_interrupt_check(int (*check)()) {
+  scullSetInterruptCheck(check);
 }
 
 const ScullLibrary *scullExport_library() {

@@ -7,6 +7,7 @@
 #include "Status.h"
 #include "System.h"
 #include "Workers.h"
+#include "scull/Runtime/Interrupts.h"
 
 #include <algorithm>
 #include <array>
@@ -23,6 +24,11 @@ using namespace scull::runtime;
 
 /// Beyond this many threads, several start on the same share of a job.
 constexpr int64_t kMaxShares = 64;
+/// A shorter job never asks whether it is interrupted.
+constexpr int64_t kLeastWatchedCycles = 1 << 17;
+/// The most that a thread takes at once, since the caller cannot ask while it
+/// waits for the others to end.
+constexpr int64_t kMostCyclesOfRun = 1 << 26;
 
 /// Null if there is no memory for it.
 static char *getScratch(int64_t bytes) {
@@ -48,6 +54,15 @@ static char *getScratch(int64_t bytes) {
   return scratch->data();
 }
 
+/// For the caller's thread, between two tasks. The host's check may itself run
+/// a kernel, which can move the scratch memory.
+static ScullStatus checkInterrupt(char *&scratch, int64_t bytes) {
+  if (scullIsInterrupted())
+    return fail(SCULL_INTERRUPTED, "interrupted");
+  scratch = getScratch(bytes);
+  return scratch ? SCULL_OK : SCULL_OUT_OF_MEMORY;
+}
+
 /// Orders the stores that went around the cache.
 static void finishStores() {
 #if defined(__x86_64__)
@@ -60,10 +75,13 @@ namespace {
 /// own cache what it touched last time. Then it helps with the other shares.
 class Job {
 public:
-  Job(ScullKernel kernel, const int64_t *words, int64_t tasks,
+  Job(ScullKernel kernel, const int64_t *words, int64_t tasks, int64_t cycles,
       int64_t scratchBytes, int64_t threads)
       : kernel(kernel), words(words), scratchBytes(scratchBytes),
-        numShares(std::min(threads, kMaxShares)) {
+        numShares(std::min(threads, kMaxShares)),
+        longestRun(std::max<int64_t>(
+            tasks / std::max<int64_t>(cycles / kMostCyclesOfRun, 1), 1)),
+        isWatched(cycles >= kLeastWatchedCycles) {
     fegetmode(&mode);
     for (int64_t index = 0; index < numShares; ++index) {
       shares[index].next.store(tasks * index / numShares,
@@ -73,25 +91,27 @@ public:
   }
 
   /// Runs tasks until none are left.
-  void work(int64_t firstShare = 0) {
+  void work(int64_t firstShare, bool watches) {
     char *scratch = getScratch(scratchBytes);
     for (int64_t index = 0; scratch && index < numShares; ++index)
-      drain(shares[(firstShare + index) % numShares], scratch);
+      drain(shares[(firstShare + index) % numShares], scratch, watches);
     finishStores();
   }
 
   /// Rounds as the caller does, or a result would depend on who computed it.
   void help() {
     if (pthread_equal(pthread_self(), caller))
-      return work();
+      return work(0, isWatched);
     static std::atomic<int64_t> helpers = 0;
     static thread_local const int64_t number = helpers++;
     femode_t own;
     fegetmode(&own);
     fesetmode(&mode);
-    work(1 + number % (numShares - 1));
+    work(1 + number % (numShares - 1), /*watches=*/false);
     fesetmode(&own);
   }
+
+  ScullStatus getStatus() const { return status; }
 
 private:
   struct alignas(64) Share {
@@ -99,21 +119,32 @@ private:
     int64_t end;
   };
 
-  void drain(Share &share, char *scratch) {
+  void drain(Share &share, char *&scratch, bool watches) {
     int64_t begin = share.next.load(std::memory_order_relaxed);
     while (begin < share.end) {
       // Long runs first, for the prefetcher; short ones last, to end together.
-      int64_t end = begin + std::max<int64_t>((share.end - begin) / 4, 1);
+      int64_t end =
+          begin + std::clamp<int64_t>((share.end - begin) / 4, 1, longestRun);
       if (!share.next.compare_exchange_weak(begin, end))
         continue;
-      for (; begin < end; ++begin)
+      for (; begin < end; ++begin) {
+        if (status.load(std::memory_order_relaxed))
+          return;
+        if (ScullStatus stop =
+                watches ? checkInterrupt(scratch, scratchBytes) : SCULL_OK) {
+          status = stop;
+          return;
+        }
         kernel(words, begin, scratch);
+      }
     }
   }
 
   ScullKernel kernel;
   const int64_t *words;
-  int64_t scratchBytes, numShares;
+  int64_t scratchBytes, numShares, longestRun;
+  bool isWatched;
+  std::atomic<ScullStatus> status = SCULL_OK;
   pthread_t caller = pthread_self();
   femode_t mode;
   std::array<Share, kMaxShares> shares;
@@ -205,14 +236,18 @@ ScullStatus scull::runtime::runTasks(ScullKernel kernel, const int64_t *words,
     return SCULL_OUT_OF_MEMORY;
   threads = static_cast<int32_t>(std::min<int64_t>(tasks, threads));
   if (threads == 1) {
-    for (int64_t task = 0; task < tasks; ++task)
+    ScullStatus status = SCULL_OK;
+    for (int64_t task = 0; task < tasks && !status; ++task) {
       kernel(words, task, scratch);
+      if (cycles >= kLeastWatchedCycles)
+        status = checkInterrupt(scratch, scratchBytes);
+    }
     finishStores();
-    return SCULL_OK;
+    return status;
   }
-  Job job(kernel, words, tasks, scratchBytes, threads);
+  Job job(kernel, words, tasks, cycles, scratchBytes, threads);
   runOnThreads(
       threads, cycles, [](void *self) { static_cast<Job *>(self)->help(); },
       &job);
-  return SCULL_OK;
+  return job.getStatus();
 }

@@ -2,6 +2,7 @@
 
 #include "Build.h"
 
+#include "scull/Runtime/Interrupts.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -11,6 +12,9 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
 
 using namespace llvm;
 using namespace mlir::scull;
@@ -91,11 +95,12 @@ Error Workshop::saveSources(ArrayRef<SourceFile> files) {
     if (!names.insert(name).second)
       return makeError("two files are named '{0}'", name);
     std::string path = folder + "/sources/" + file.name;
-    if (name.ends_with(".xpu"))
+    if (name.ends_with_insensitive(".xpu"))
       deviceFiles.push_back(path);
-    if (name.ends_with(".cpp"))
+    bool isHost = name.ends_with_insensitive(".cpp");
+    if (isHost)
       hostFiles.push_back(path);
-    Expected<std::string> text = name.ends_with(".cpp") || name.ends_with(".h")
+    Expected<std::string> text = isHost || name.ends_with_insensitive(".h")
                                      ? sim::rewriteLaunches(file)
                                      : file.text;
     if (!text)
@@ -153,12 +158,29 @@ void Workshop::startHost() {
   for (const std::string &file : hostFiles)
     start({"-c", "-emit-llvm", "-std=c++11", "-O0", "-fPIC", "-w",
            "-ffp-contract=off", "-ferror-limit=5", "-I" + folder + "/host",
-           file, "-o", file + ".bc"});
+           "-xc++", file, "-o", file + ".bc"});
+}
+
+/// Leaves the process's status to be collected.
+static bool waitUnlessInterrupted(pid_t process) {
+  constexpr useconds_t kPause = 2000;
+  siginfo_t ended = {};
+  while (!waitid(P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT) &&
+         !ended.si_pid) {
+    if (scullIsInterrupted())
+      return false;
+    usleep(kPause);
+  }
+  return true;
 }
 
 Error Workshop::finish() {
   std::string report;
+  bool isInterrupted = false;
   for (Job &job : jobs) {
+    isInterrupted = isInterrupted || !waitUnlessInterrupted(job.process.Pid);
+    if (isInterrupted && job.process.Pid)
+      kill(job.process.Pid, SIGKILL);
     if (job.process.Pid &&
         sys::Wait(job.process, std::nullopt, &job.problem).ReturnCode == 0)
       continue;
@@ -166,6 +188,8 @@ Error Workshop::finish() {
     if (auto log = MemoryBuffer::getFile(job.log))
       report += (*log)->getBuffer().rtrim();
   }
+  if (isInterrupted)
+    return makeError("interrupted");
   if (report.empty())
     return Error::success();
   for (const char *part : {"/sources/", "/device/", "/host/"})

@@ -34,11 +34,11 @@ Error Device::planFailure() {
     return Error::success();
   auto [call, count] = failure.split(':');
   failingCall = call;
-  callsUntilFailure = 1;
+  failingNumber = 1;
   if (!is_contained(
           {"malloc", "memcpy", "free", "launch", "refusal", "timeout"}, call) ||
-      (call != failure && count.getAsInteger(10, callsUntilFailure)) ||
-      callsUntilFailure < 1)
+      (call != failure && count.getAsInteger(10, failingNumber)) ||
+      failingNumber < 1)
     return makeError("cannot inject '{0}': expected malloc, memcpy, free, "
                      "launch, refusal or timeout, and perhaps :N with N from 1",
                      failure);
@@ -46,7 +46,7 @@ Error Device::planFailure() {
 }
 
 bool Device::isInjected(StringRef call) {
-  return call == failingCall && --callsUntilFailure == 0;
+  return call == failingCall && ++callsSoFar == failingNumber;
 }
 
 void Device::fail(std::string message) {
@@ -65,6 +65,9 @@ Expected<Counters> Device::finish() {
                      countOf(allocatedBytes, "byte"),
                      countOf(leaks, "allocation"),
                      find_if(allocations, isLive) - allocations.begin() + 1);
+  if (callsSoFar < failingNumber)
+    return makeError("the failure '{0}' was never injected: the run made {1}",
+                     options.failure, countOf(callsSoFar, "such call"));
   return counters;
 }
 

@@ -76,7 +76,8 @@ private:
   Status status = Success;
   int64_t allocatedBytes = 0;
   llvm::StringRef failingCall;
-  int64_t callsUntilFailure = 0;
+  /// Which such call fails, from 1, and how many there have been.
+  int64_t failingNumber = 0, callsSoFar = 0;
   const Kernel *staged = nullptr;
   std::vector<uint64_t> stagedArguments;
 };

@@ -4,6 +4,7 @@
 
 #include "Build.h"
 #include "Device.h"
+#include "scull/Runtime/Interrupts.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -128,6 +129,8 @@ static Error checkParameters(const Function &declaration,
 }
 
 Error JITSimulator::addKernel(Function &declaration, Function &definition) {
+  if (scullIsInterrupted())
+    return makeError("interrupted");
   Kernel &kernel = kernels.emplace_back();
   kernel.name = getPlainName(definition);
   Error error = checkParameters(declaration, definition);

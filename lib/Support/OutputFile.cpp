@@ -9,6 +9,7 @@
 
 #include <filesystem>
 
+#include <fcntl.h>
 #include <unistd.h>
 
 using namespace mlir::scull;
@@ -44,42 +45,85 @@ llvm::Expected<OutputFile> OutputFile::create(llvm::StringRef path) {
 }
 
 OutputFile::~OutputFile() {
+  if (unnamed >= 0)
+    close(unnamed);
   if (temporary.empty())
     return;
   unlink(temporary.c_str());
   llvm::sys::DontRemoveFileOnSignal(temporary);
 }
 
+static std::string chooseHiddenName(const std::string &target) {
+  return fs::path(target).replace_filename(
+      llvm::formatv(".scull-{0}-{1:x-}", getpid(),
+                    llvm::sys::Process::GetRandomNumber())
+          .str());
+}
+
+/// Only through this path can a file without a name be given one.
+static std::string getPathOf(int descriptor) {
+  return "/proc/self/fd/" + std::to_string(descriptor);
+}
+
+/// Gives -1 where the file system, such as NFS, has no such files.
+static int openUnnamed(const std::string &target) {
+  // Each stays open until it is committed, and there may be thousands.
+  constexpr int kMostDescriptors = 128;
+  int file = open(fs::path(target).parent_path().c_str(),
+                  O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (file < 0 ||
+      (file < kMostDescriptors && access(getPathOf(file).c_str(), F_OK) == 0))
+    return file;
+  close(file);
+  return -1;
+}
+
 llvm::Error OutputFile::write(llvm::ArrayRef<llvm::StringRef> parts) {
   std::error_code code;
   fs::file_status existing = fs::status(target, code);
   bool isDevice = fs::is_other(existing);
-  std::string name = target;
-  if (!isDevice)
-    name = fs::path(target).replace_filename(
-        llvm::formatv(".scull-{0}-{1:x-}", getpid(),
-                      llvm::sys::Process::GetRandomNumber())
-            .str());
-  llvm::raw_fd_ostream out(name, code,
-                           isDevice ? llvm::sys::fs::CD_OpenExisting
-                                    : llvm::sys::fs::CD_CreateNew);
-  if (code)
-    return fail(code);
-  if (!isDevice) {
-    temporary = name;
-    llvm::sys::RemoveFileOnSignal(temporary);
-    if (fs::exists(existing))
-      fs::permissions(temporary, existing.permissions(), code);
+  int file = unnamed = isDevice ? -1 : openUnnamed(target);
+  if (file < 0) {
+    std::string name = isDevice ? target : chooseHiddenName(target);
+    code = llvm::sys::fs::openFileForWrite(name, file,
+                                           isDevice
+                                               ? llvm::sys::fs::CD_OpenExisting
+                                               : llvm::sys::fs::CD_CreateNew);
+    if (code)
+      return fail(code);
+    if (!isDevice)
+      llvm::sys::RemoveFileOnSignal(temporary = name);
   }
+  if (fs::is_regular_file(existing))
+    std::ignore = llvm::sys::fs::setPermissions(
+        file, static_cast<llvm::sys::fs::perms>(existing.permissions()));
+  llvm::raw_fd_ostream out(file, /*shouldClose=*/unnamed < 0);
   for (llvm::StringRef part : parts)
     out << part;
-  out.close();
+  out.flush();
+  if (unnamed < 0 && file > STDERR_FILENO)
+    out.close();
   code = out.error();
   out.clear_error();
   return code ? fail(code) : llvm::Error::success();
 }
 
+/// A link cannot replace a file, as a rename can.
+llvm::Error OutputFile::nameTemporary() {
+  std::string name = chooseHiddenName(target);
+  if (linkat(AT_FDCWD, getPathOf(unnamed).c_str(), AT_FDCWD, name.c_str(),
+             AT_SYMLINK_FOLLOW) != 0)
+    return fail(llvm::errnoAsErrorCode());
+  llvm::sys::RemoveFileOnSignal(temporary = name);
+  if (close(std::exchange(unnamed, -1)) != 0)
+    return fail(llvm::errnoAsErrorCode());
+  return llvm::Error::success();
+}
+
 llvm::Error OutputFile::commit() {
+  if (unnamed >= 0)
+    if (llvm::Error error = nameTemporary())
+      return error;
   if (temporary.empty())
     return llvm::Error::success();
   if (std::error_code code = llvm::sys::fs::rename(temporary, target))

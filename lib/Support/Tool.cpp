@@ -2,6 +2,8 @@
 
 #include "scull/Support/Tool.h"
 
+#include "scull/Support/Diagnostics.h"
+#include "scull/Support/Headroom.h"
 #include "scull/Support/Text.h"
 #include "scull/Version.h"
 #include "llvm/Config/llvm-config.h"
@@ -77,6 +79,8 @@ static void installLastResorts() {
   action.sa_handler = [](int signal) {
     if (signal == SIGBUS)
       die("an input file was shortened or lost while it was in use");
+    if (signal == SIGSEGV && scull::isMemoryExhausted())
+      die("out of memory");
     die("internal error: ", sigdescr_np(signal));
   };
   for (int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP})
@@ -97,7 +101,7 @@ LogicalResult scull::reportError(llvm::Error error) {
   if (!error)
     return success();
   llvm::WithColor::error(llvm::errs(), toolName)
-      << llvm::toString(std::move(error)) << '\n';
+      << abridge(llvm::toString(std::move(error))) << '\n';
   return failure();
 }
 

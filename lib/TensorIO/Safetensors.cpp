@@ -63,9 +63,15 @@ parseEntry(StringRef name, const json::Value &entry, StringRef data) {
   return StoredTensor{spec, data.slice(offsets[0], offsets[1])};
 }
 
+bool scull::startsAsSafetensors(StringRef file) {
+  // No text has a 0 where the length has its highest byte.
+  return file.substr(kLengthBytes).ltrim().starts_with("{") &&
+         file[kLengthBytes - 1] == 0;
+}
+
 /// Gives the entry of each tensor, and leaves `file` at their data.
 static Expected<json::Object> parseHeader(StringRef &file) {
-  if (!file.substr(kLengthBytes).ltrim().starts_with("{"))
+  if (!startsAsSafetensors(file))
     return makeError("it is not a safetensors file");
   uint64_t length = support::endian::read64le(file.data());
   file = file.drop_front(kLengthBytes);

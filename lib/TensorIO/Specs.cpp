@@ -2,6 +2,7 @@
 
 #include "scull/TensorIO/Specs.h"
 
+#include "scull/Support/FileKind.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Formats.h"
 #include "llvm/ADT/StringExtras.h"
@@ -26,6 +27,18 @@ splitName(StringRef spec) {
     return {spec, std::nullopt};
   at += kSafetensors.size();
   return {spec.take_front(at), spec.drop_front(at + 1)};
+}
+
+/// The same for a file that exists, whatever its name ends in.
+static std::pair<StringRef, std::optional<StringRef>>
+splitNameToRead(StringRef spec) {
+  auto parts = splitName(spec);
+  if (parts.second || sys::fs::exists(spec))
+    return parts;
+  for (size_t at = spec.size(); (at = spec.rfind(':', at)) != StringRef::npos;)
+    if (sys::fs::exists(spec.take_front(at)))
+      return {spec.take_front(at), spec.drop_front(at + 1)};
+  return parts;
 }
 
 Expected<Tensor> scull::makeRandomTensor(const TensorSpec &spec,
@@ -107,7 +120,7 @@ static Expected<Tensor> parseValues(const TensorSpec &spec, StringRef text) {
 }
 
 static Expected<Tensor> readFile(StringRef spec) {
-  auto [path, name] = splitName(spec);
+  auto [path, name] = splitNameToRead(spec);
   auto opened = MemoryBuffer::getFileOrSTDIN(path, /*IsText=*/false,
                                              /*RequiresNullTerminator=*/false);
   if (!opened) {
@@ -118,13 +131,14 @@ static Expected<Tensor> readFile(StringRef spec) {
   }
   std::shared_ptr<MemoryBuffer> buffer = std::move(*opened);
   StringRef file = buffer->getBuffer();
-  if (file.starts_with("PK\x03\x04"))
-    return makeError(
-        "it is a zip archive, such as .npz or .pt; save the tensor "
-        "as .npy or .safetensors");
-  bool isNpy = file.starts_with(kNpyMagic) ||
-               (!path.ends_with_insensitive(kSafetensors) &&
-                !file.substr(8).starts_with("{"));
+  bool isNpy = file.starts_with(kNpyMagic);
+  if (!isNpy && !startsAsSafetensors(file)) {
+    FileKind kind = identifyFile(path, file)
+                        .value_or(FileKind{file.empty() ? "empty" : "text"});
+    return makeError("{0}", kind.explain("a .npy or safetensors file"));
+  }
+  if (isNpy && name)
+    return makeError("it is a .npy file, whose tensor has no name");
   Expected<StoredTensor> stored =
       isNpy ? parseNpy(file) : parseSafetensors(file, name);
   if (!stored)

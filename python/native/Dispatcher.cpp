@@ -6,7 +6,9 @@
 #include "GpuCall.h"
 #include "Guards.h"
 #include "Signature.h"
+#include "scull/Support/Diagnostics.h"
 #include "scull/Support/Exponents.h"
+#include "scull/Support/Headroom.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallBitVector.h"
@@ -94,11 +96,14 @@ private:
 } // namespace
 
 void python::raise(const char *kind, llvm::Error error) {
-  if (error.isA<OutOfMemory>())
+  if (error.isA<OutOfMemory>() || isOutOfMemory(error))
     kind = "OutOfMemoryError";
   else if (error.isA<OutOfRange>())
     kind = "OutOfRangeError";
-  std::string message = llvm::toString(std::move(error));
+  std::string message = abridge(llvm::toString(std::move(error)));
+  // The work was stopped by what a signal's handler has raised.
+  if (PyErr_Occurred())
+    throw nb::python_error();
   nb::object text = nb::steal(PyUnicode_DecodeUTF8(
       message.data(), std::ssize(message), "backslashreplace"));
   PyErr_SetObject(nb::module_::import_("scull._errors").attr(kind).ptr(),

@@ -4,11 +4,15 @@
 
 #include "Arrays.h"
 #include "Tools.h"
+#include "scull/Support/FileKind.h"
 #include "llvm/ADT/StringSwitch.h"
 
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
 #include <atomic>
+
+#include <pthread.h>
 
 using namespace mlir::scull;
 using namespace mlir::scull::python;
@@ -18,16 +22,19 @@ static void lendOpenMP(uintptr_t entry) {
   struct Team {
     void (*work)(void *);
     void *context;
+    /// The caller always works, since it alone can be interrupted.
+    pthread_t caller;
     std::atomic<int32_t> seats;
   };
   auto parallelFor = [](void *host, int32_t threads, void (*work)(void *),
                         void *context) {
     using Parallel = void (*)(void (*)(void *), void *, unsigned, unsigned);
-    Team team = {work, context, threads};
+    Team team = {work, context, pthread_self(), threads - 1};
     // A team of another size than the host's would make its threads restart.
     reinterpret_cast<Parallel>(host)(
         [](void *shared) {
-          if (auto &own = *static_cast<Team *>(shared); own.seats-- > 0)
+          if (auto &own = *static_cast<Team *>(shared);
+              pthread_equal(own.caller, pthread_self()) || own.seats-- > 0)
             own.work(own.context);
         },
         &team, /*threads=*/0, /*flags=*/0);
@@ -54,6 +61,12 @@ static int runPackagedTool(const std::string &name, const nb::list &words) {
 
 void python::bindHost(nb::module_ &module) {
   module.def("run_tool", &runPackagedTool);
+  module.def("identify_file", [](const nb::bytes &contents) {
+    std::optional<FileKind> kind =
+        identifyFile("", {contents.c_str(), contents.size()});
+    return kind ? std::pair(kind->name.str(), kind->advice.str())
+                : std::pair(std::string(), std::string());
+  });
   module.def("lend_openmp", &lendOpenMP);
   module.def("trim_memory", &scullTrimMemory);
   module.def("set_num_threads",

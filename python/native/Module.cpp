@@ -1,6 +1,7 @@
 //===- Module.cpp - The compiler, as scull._native ------------------------===//
 
 #include "CompiledLibrary.h"
+#include "Compiling.h"
 #include "Dispatcher.h"
 #include "Gil.h"
 #include "Host.h"
@@ -9,6 +10,7 @@
 #include "scull/Compiler/SizeHistory.h"
 #include "scull/Compiler/Trace.h"
 #include "scull/Compiler/XPU.h"
+#include "scull/Support/Headroom.h"
 #include "scull/Target/GPU/Target.h"
 #include "scull/TensorIO/Types.h"
 #include "scull/Version.h"
@@ -49,9 +51,6 @@ public:
     return numbers;
   }
 
-  /// Runs `work` on a copy of the function, without the GIL.
-  void useProgram(function_ref<LogicalResult(Program)> work);
-
   Trace trace;
   bool isFinished = false;
 
@@ -71,23 +70,17 @@ static StringRef toRef(const nb::bytes &bytes) {
   return {bytes.c_str(), bytes.size()};
 }
 
+/// For a new context.
+static void requireHeadroom() {
+  constexpr int64_t kBytes = 2 << 20;
+  if (llvm::Error error = checkHeadroom(kBytes))
+    raise("OutOfMemoryError", std::move(error));
+}
+
 static TensorSpec toTensorSpec(const Spec &spec) {
   if (llvm::any_of(spec.second, [](int64_t size) { return size < 0; }))
     raise("ShapeError", makeError("a size must not be negative"));
   return {parseElementType(spec.first), llvm::to_vector(spec.second)};
-}
-
-void Tracer::useProgram(function_ref<LogicalResult(Program)> work) {
-  llvm::Error error = [&] {
-    ReleasedGil released;
-    return trace.attempt([&] {
-      FailureOr<Program> program = Program::create(
-          trace.getFunction()->getParentOfType<ModuleOp>().clone());
-      return failed(program) ? failure() : work(std::move(*program));
-    });
-  }();
-  if (error)
-    raise("ScullError", std::move(error));
 }
 
 static std::vector<ElementType> getResultTypes(const Program &program) {
@@ -155,7 +148,12 @@ static StringRef getArch(const std::string &target) {
 }
 
 static void bindBuilding(nb::class_<Tracer> &tracer) {
-  tracer.def(nb::init<>())
+  tracer
+      .def("__init__",
+           [](Tracer *self) {
+             requireHeadroom();
+             new (self) Tracer;
+           })
       .def("set_location",
            [](Tracer &self, const nb::bytes &file, unsigned line) {
              self.trace.setLocation(toRef(file), line);
@@ -263,46 +261,51 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
            })
       .def("explain",
            [](Tracer &self, const std::string &target) {
-             std::string text;
-             llvm::raw_string_ostream out(text);
-             self.useProgram([&](Program program) {
+             auto explain = [&](Program program) -> FailureOr<std::string> {
                auto plan =
                    Explanation::create(std::move(program),
                                        target == "cpu"       ? Backend::CPU
                                        : target == "xpu-sim" ? Backend::XPU
                                                              : Backend::GPU,
                                        getArch(target));
-               if (succeeded(plan))
-                 plan->print(out);
-               return LogicalResult(plan);
-             });
-             return text;
+               if (failed(plan))
+                 return failure();
+               std::string text;
+               llvm::raw_string_ostream out(text);
+               plan->print(out);
+               return text;
+             };
+             return compileProgram(self.trace, explain);
            })
       .def("compile",
            [](Tracer &self, const std::string &target) {
-             FailureOr<std::string> code;
-             self.useProgram([&](const Program &program) {
-               return LogicalResult(code = CompiledFunction::compileToBytes(
-                                        program, getArch(target)));
-             });
-             return nb::bytes(code->data(), code->size());
+             std::string code =
+                 compileProgram(self.trace, [&](const Program &program) {
+                   return CompiledFunction::compileToBytes(program,
+                                                           getArch(target));
+                 });
+             return nb::bytes(code.data(), code.size());
            })
       .def("load",
            [](Tracer &self, const nb::bytes &bytes) {
+             // The linker's graph of the object, and its copies.
+             constexpr int64_t kBytesPerByte = 16;
              Executable executable;
-             self.useProgram([&, code = toRef(bytes)](const Program &program) {
-               auto function = CompiledFunction::load(program, code);
-               if (failed(function))
-                 return failure();
-               executable = makeExecutable(*function);
-               executable.results = getResultTypes(program);
-               return success();
-             });
+             StringRef code = toRef(bytes);
+             useProgram(self.trace, std::ssize(code) * kBytesPerByte,
+                        [&](const Program &program) {
+                          auto function = CompiledFunction::load(program, code);
+                          if (failed(function))
+                            return failure();
+                          executable = makeExecutable(*function);
+                          executable.results = getResultTypes(program);
+                          return success();
+                        });
              return executable;
            })
       .def("simulate", [](Tracer &self, const std::string &target) {
         Executable executable;
-        self.useProgram([&](const Program &program) {
+        compileProgramHere(self.trace, [&](const Program &program) {
           auto function = SimulatedFunction::compile(
               program, llvm::cantFail(xpu::Target::get(getArch(target))));
           if (failed(function))
@@ -320,6 +323,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = SCULL_VERSION;
   prepareForExit();
+  watchSignals();
   bindArrays(module);
   bindCompiledLibrary(module);
   bindDispatcher(module);
@@ -333,6 +337,7 @@ NB_MODULE(_native, module) {
       "check_program",
       [](const nb::bytes &text, const nb::bytes &path,
          const std::optional<std::string> &entry) {
+        requireHeadroom();
         Trace trace;
         Program program =
             orRaise(trace.parseProgram({toRef(text), toRef(path)}, entry),

@@ -18,8 +18,12 @@
 // RUN: %fails "cannot add the passes 'absent'" %{run} --add-passes=plan:absent
 // RUN: %fails "cannot add passes after 'end'" %{run} --add-passes=end:cse
 
+// The module may be named, as in mlir-opt.
+// RUN: %{run} '--add-passes=linalg:builtin.module(faulty{fault=square})' | grep -F '[25, 49]'
+// RUN: %{run} '--add-passes=linalg:cse,builtin.module(func.func(cse),faulty{fault=square})' | grep -F '[25, 49]'
+
 // RUN: %fails "cannot load the plugin 'absent.so': No such file" %{run} --plugin=absent.so
-// RUN: %fails "invalid ELF header" %{run} --plugin=%s
+// RUN: %fails "it is text, not a shared library" %{run} --plugin=%s
 // RUN: gcc -shared -x c /dev/null -o empty.so && %fails "defines neither" %{run} --plugin=empty.so
 
 // RUN: %{run} --bisect | FileCheck %s --check-prefix=SOUND

@@ -1,5 +1,6 @@
 """scull.load on files that Paddle saved. Inputs/paddle/save.py wrote them; Paddle is not needed."""
 
+import gzip
 import json
 import pickle
 import random
@@ -115,8 +116,11 @@ def test_a_program_that_an_editor_saved_again(copy, encoding):
         (lambda data: data[:1000], "is cut short"),
         (lambda data: data[:-1], "is cut short"),
         (lambda data: data[:-1] + b",}", "is not JSON"),
-        (lambda data: b"<html>Not found</html>", "is not JSON"),
-        (lambda data: b"\x89PNG\xff\xfe", "not text"),
+        (lambda data: b"<html>Not found</html>", "is an HTML page, not a program"),
+        (lambda data: gzip.compress(data), "is compressed with gzip"),
+        (lambda data: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        (lambda data: b"\x89PNG\xff\xfe", "is a PNG image"),
+        (lambda data: data.replace(b"pir", b"\xff"), "not text"),
         (lambda data: b"[" * 100000, "not a program"),
         (lambda data: b'{"model_type": "bert"}', "magic is not 'pir'"),
         (lambda data: data.replace(b'"version":4', b'"version":5'), "version 5 .* 1 to 4"),
@@ -140,6 +144,7 @@ def test_a_damaged_program(copy, damage, message):
         (lambda data: data[:20] + b"\xff" + data[21:], "type and shape"),
         (lambda data: (INPUTS / "types.pdiparams").read_bytes(), r"holds .*, not float32\[6\]"),
         (lambda data: pickle.dumps({"weight": [1.0]}), "never unpickles"),
+        (lambda data: b"<html>Not found</html>", "is an HTML page, not the weights"),
         (lambda data: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
     ],
 )

@@ -18,8 +18,8 @@ def refuse_header(message, header):
 
 np.save("good.npy", np.zeros(2, "f4"))
 good = Path("good.npy").read_bytes()
-refuse_bytes("it is not a .npy file", b"")
-refuse_bytes("it is not a .npy file", b"1.0, 2.0\n3.0, 4.0\n")
+refuse_bytes("it is empty, not a .npy or safetensors file", b"")
+refuse_bytes("it is a table of numbers in text", b"1.0, 2.0\n3.0, 4.0\n")
 refuse_bytes("it is truncated in its header", good[:8])
 refuse_bytes("it is truncated in its header", good[:40])
 refuse_bytes("it is truncated: 2xf32 needs 8 bytes, and it has 7", good[:-1])

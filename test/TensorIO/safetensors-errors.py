@@ -10,8 +10,8 @@ PATH = "bad.safetensors"
 GOOD = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
 
 for content, message in [
-    (b"", "it is not a safetensors file"),
-    (b"version 1 of a pointer to a large file", "it is not a safetensors file"),
+    (b"", "it is empty"),
+    (b"some words", "it is text, not a .npy or safetensors file"),
     ((2**40).to_bytes(8, "little") + b"{}", f"its header of {2**40} bytes is above the limit"),
     ((3).to_bytes(8, "little") + b"{}", "it is truncated in its header"),
 ]:

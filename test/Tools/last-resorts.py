@@ -49,3 +49,23 @@ for message, interfere in [
         errors = tool.communicate()[1]
     assert tool.returncode == 1 and message in errors, (tool.returncode, errors)
 assert sorted(os.listdir()) == ["add.mlir", "pipe.npy", "x.npy", "y.npy"]
+
+# Once it has opened the pipe for its second result, the tool has written the first.
+Path("two.mlir").write_text("""
+    !t = tensor<100000xf32>
+    func.func @main(%x: !t) -> (!t, !t) { return %x, %x : !t, !t }""")
+before = sorted(os.listdir())
+command = ["scull-run", "two.mlir", "--random", "--output=first.npy", "--output=pipe.npy"]
+with subprocess.Popen(command) as tool, open("pipe.npy", "rb"):
+    tool.kill()
+    tool.wait()
+assert sorted(os.listdir()) == before
+
+
+def limit_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+
+
+command = ["scull-compile", PROGRAMS, "--target=opencl", "-o", "x.spv"]
+errors = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit_files).stderr
+assert "cannot write 'x.spv': File too large" in errors, errors

@@ -52,3 +52,35 @@ functions = ["func.func @f40(%x: !t) -> !t { %0 = scull.exp %x : !t return %0 : 
     for level in range(40)
 ]
 refuse("has more than 1000000", "!t = tensor<f32>\n" + "\n".join(functions), "--entry=f0")
+
+
+def call_tree(leaf, levels, fan, extra=""):
+    """@main has `extra`, and `fan` to the power of `levels` copies of `leaf`."""
+    text = f"!t = tensor<f32>\nfunc.func private @f0(%0: !t) -> !t {{ {leaf} }}\n"
+    for level in range(1, levels + 1):
+        calls = "".join(f"%{n + 1} = call @f{level - 1}(%{n}) : (!t) -> !t\n" for n in range(fan))
+        name, rest = ("@main", extra) if level == levels else (f"private @f{level}", "")
+        text += f"func.func {name}(%0: !t) -> !t {{ {calls} {rest} return %{fan} : !t }}\n"
+    return text
+
+
+def count_inlined(text):
+    command = ["scull-opt", "--scull-differentiate", "--scull-inline"]
+    return subprocess.check_output(command, input=text, text=True).count(" = scull.")
+
+
+# Calls and returns are no ops, however many there are.
+EXP = "%1 = scull.exp %0 : !t return %1 : !t"
+assert count_inlined(call_tree(EXP, 6, 10)) == 1_000_000
+refuse("has more than 1000000", call_tree(EXP, 6, 10, "%more = scull.exp %0 : !t"))
+assert count_inlined(call_tree("return %0 : !t", 100, 2)) == 0
+
+# The calls are within the limit until the function that they reach is differentiated.
+orders = "func.func private @g0(%0: !t) -> !t { %1 = scull.tanh %0 : !t return %1 : !t }\n"
+for order in range(1, 9):
+    orders += f"""func.func private @g{order}(%0: !t) -> !t {{
+      %1 = scull.grad @g{order - 1}(%0) wrt = [0] : (!t) -> !t
+      return %1 : !t
+    }}"""
+many = call_tree("%1 = call @g8(%0) : (!t) -> !t return %1 : !t", 5, 10) + orders
+refuse("has more than 1000000 ops once it is differentiated", many, "--grad=0")

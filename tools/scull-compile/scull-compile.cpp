@@ -70,14 +70,28 @@ parseShapes(ArrayRef<std::string> texts) {
   return specs;
 }
 
-static LogicalResult compile(const Flags &flags,
-                             function_ref<LogicalResult(Program)> use) {
+/// A program that is already planned keeps its sizes.
+static LogicalResult fixShapes(Program &program, ArrayRef<TensorSpec> shapes) {
+  if (failed(program.specialize(shapes)))
+    return failure();
+  for (auto [wanted, actual] : llvm::zip(shapes, program.getArguments()))
+    for (auto [size, kept] : llvm::zip_equal(wanted.shape, actual.shape))
+      if (size >= 0 && kept < 0)
+        return reportError(makeError("--shape cannot fix the sizes of a "
+                                     "program that is already planned"));
+  return success();
+}
+
+static LogicalResult compile(const Flags &flags, Backend backend,
+                             function_ref<LogicalResult(Program)> use,
+                             std::optional<StringRef> lastStage = {}) {
   auto shapes = parseShapes(flags.shapes);
   if (!shapes)
     return reportError(shapes.takeError());
   return withProgram(flags.file, flags.getEntry(), [&](Program program) {
-    return failed(program.specialize(*shapes)) ? failure()
-                                               : use(std::move(program));
+    return failure(failed(flags.checkStages(program, backend, lastStage)) ||
+                   failed(fixShapes(program, *shapes)) ||
+                   failed(use(std::move(program))));
   });
 }
 
@@ -107,10 +121,11 @@ static llvm::Error deliver(ArrayRef<SourceFile> files) {
 
 static LogicalResult compileToStage(const Flags &flags, Backend backend,
                                     const PipelineOptions &options) {
-  if (flags.emit.getNumOccurrences() || flags.header.getNumOccurrences())
+  if (flags.emit.getNumOccurrences() || flags.header.getNumOccurrences() ||
+      flags.name.getNumOccurrences())
     return reportError(makeError(
-        "--compile-to writes IR, so it excludes --emit and --header"));
-  return compile(flags, [&](const Program &program) {
+        "--compile-to writes IR, so it excludes --emit, --header and --name"));
+  return compile(flags, backend, [&](const Program &program) {
     if (failed(StageRunner(program.getModule(), backend, options)
                    .runUpTo(flags.compileTo)))
       return failure();
@@ -129,12 +144,16 @@ static StringRef getForm(const Flags &flags) {
   if (flags.emit.getNumOccurrences())
     return flags.emit;
   return llvm::StringSwitch<StringRef>(llvm::sys::path::extension(flags.output))
-      .Case(".o", "object")
-      .Case(".a", "archive")
-      .Case(".s", "asm")
-      .Case(".ll", "llvm")
-      .Case(".ptx", "ptx")
-      .Case(".spv", "spirv")
+      .CaseLower(".o", "object")
+      .CaseLower(".s", "asm")
+      .CaseLower(".ll", "llvm")
+      .CaseLower(".ptx", "ptx")
+      .CaseLower(".spv", "spirv")
+      // These are refused, since nobody expects a library under such a name.
+      .CaseLower(".a", "archive")
+      .CaseLower(".bc", "bitcode")
+      .CaseLower(".cubin", "cubin")
+      .CaseLower(".mlir", "mlir")
       .Default("shared");
 }
 
@@ -165,9 +184,9 @@ static llvm::Expected<std::string> chooseHeader(const Flags &flags,
     return flags.header.getValue();
   llvm::SmallString<128> path(flags.output.getValue());
   // As in libstep.so.1.
-  if (StringRef version = llvm::sys::path::filename(path).split(".so.").second;
-      !version.empty())
-    path.pop_back_n(version.size() + 1);
+  StringRef name = llvm::sys::path::filename(path);
+  if (size_t at = name.find_insensitive(".so."); at != StringRef::npos)
+    path.pop_back_n(name.size() - at - strlen(".so"));
   llvm::sys::path::replace_extension(path, "h");
   if (auto old = llvm::MemoryBuffer::getFile(path);
       old && !(*old)->getBuffer().starts_with(Artifact::kHeaderMark))
@@ -180,12 +199,18 @@ static llvm::Expected<std::string> chooseHeader(const Flags &flags,
 
 /// Writes the PTX or the SPIR-V alone.
 static LogicalResult writeKernels(const Flags &flags, StringRef gpu) {
-  return compile(flags, [&](const Program &program) {
+  if (failed(reportError(
+          refuseGiven({&flags.header, &flags.name, &flags.triple, &flags.cpu},
+                      "is for the host's code, and " + getForm(flags) +
+                          " holds only the kernels"))))
+    return failure();
+  auto write = [&](const Program &program) {
     FailureOr<std::string> image = compileKernels(program, gpu);
     return failed(image)
                ? failure()
                : reportError(deliver({{flags.output, std::move(*image)}}));
-  });
+  };
+  return compile(flags, Backend::GPU, write, "binary");
 }
 
 static LogicalResult compileLibrary(const Flags &flags) {
@@ -203,8 +228,9 @@ static LogicalResult compileLibrary(const Flags &flags) {
   // The host of a GPU only computes sizes.
   if (!isCPU)
     options.machine.extensions = 0;
+  Backend backend = isCPU ? Backend::CPU : Backend::GPU;
   if (flags.compileTo.getNumOccurrences())
-    return compileToStage(flags, isCPU ? Backend::CPU : Backend::GPU,
+    return compileToStage(flags, backend,
                           {.isa = options.machine.isa, .arch = options.gpu});
   if (!isCPU && getForm(flags) == (flags.target == "cuda" ? "ptx" : "spirv"))
     return writeKernels(flags, options.gpu);
@@ -217,7 +243,7 @@ static LogicalResult compileLibrary(const Flags &flags) {
   StringRef stem = StringRef(options.fileName).split('.').first;
   if (options.kind == ArtifactKind::Shared)
     stem.consume_front("lib");
-  return compile(flags, [&](const Program &program) {
+  return compile(flags, backend, [&](const Program &program) {
     options.name = !flags.name.empty()           ? StringRef(flags.name)
                    : stem.empty() || stem == "-" ? program.getName()
                                                  : stem;
@@ -254,9 +280,9 @@ static void removeStaleKernels(StringRef folder, StringRef prefix,
 }
 
 static LogicalResult compileForXPU(const Flags &flags) {
-  for (const TextFlag *flag : {&flags.triple, &flags.cpu, &flags.header})
-    if (flag->getNumOccurrences())
-      return reportError(makeError("--{0} needs --target=cpu", flag->ArgStr));
+  if (failed(reportError(refuseGiven({&flags.triple, &flags.cpu, &flags.header},
+                                     "needs --target=cpu"))))
+    return failure();
   llvm::Expected<xpu::Target> target = flags.getXPU();
   if (!target)
     return reportError(target.takeError());
@@ -269,7 +295,7 @@ static LogicalResult compileForXPU(const Flags &flags) {
   if (flags.output.empty() || flags.output == "-")
     return reportError(
         makeError("there are several files, so -o needs a folder"));
-  return compile(flags, [&](const Program &program) {
+  return compile(flags, Backend::XPU, [&](const Program &program) {
     StringRef name = flags.name.empty() ? program.getName() : flags.name;
     auto files = compileToXPUSources(program, name, *target);
     if (failed(files) || failed(reportError(writeFiles(flags.output, *files))))
@@ -284,7 +310,9 @@ int scull::compileMain(int argc, char **argv) {
     removeLibraryOptions();
     Flags flags;
     if (failed(flags.parse(argc, argv,
-                           "Compiles a Scull program ahead of time\n")))
+                           "Compiles a Scull program ahead of time\n")) ||
+        failed(
+            reportError(refuseEmpty({&flags.name, &flags.triple, &flags.cpu}))))
       return failure();
     if (llvm::is_contained<StringRef>({"cpu", "cuda", "opencl"},
                                       flags.target.getValue()))

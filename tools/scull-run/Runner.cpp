@@ -409,13 +409,26 @@ static LogicalResult runLibrary(const RunOptions &options) {
     return failure();
   if (options.entry.name && *options.entry.name != library->getName())
     return fail("'{0}' holds only @{1}", options.file, library->getName());
+  DLDeviceType wanted = options.gpu.empty() ? kDLCPU
+                        : StringRef(options.gpu).starts_with("opencl")
+                            ? kDLOpenCL
+                            : kDLCUDA;
+  if (options.isTargetGiven && wanted != library->getDevice())
+    return fail("'{0}' is compiled for another target", options.file);
   return Runner(options, *library).run();
 }
 
 LogicalResult scull::runProgram(const RunOptions &options) {
   if (LoadedLibrary::isMachineCode(options.file))
     return runLibrary(options);
+  std::optional<StringRef> lastStage;
+  if (options.explain != Report::None)
+    lastStage = "kernels";
+  else if (options.printAssembly && !options.gpu.empty())
+    lastStage = "binary";
   return withProgram(options.file, options.entry, [&](Program program) {
+    if (failed(options.checkStages(program, options.getBackend(), lastStage)))
+      return failure();
     return Runner(options, std::move(program)).run();
   });
 }

@@ -29,7 +29,13 @@ struct RunOptions {
   std::string file;
   EntryOptions entry;
   std::optional<std::string> compileTo;
+  /// Fails if a flag is for a stage that a compile which ends with the given
+  /// one, if any, does not run.
+  std::function<LogicalResult(const Program &, Backend,
+                              std::optional<StringRef>)>
+      checkStages;
   RunTarget target = RunTarget::CPU;
+  bool isTargetGiven = false;
   /// For the simulator: the device, and a failure of it to inject.
   std::optional<xpu::Target> xpu;
   std::string failure;

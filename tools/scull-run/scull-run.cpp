@@ -3,6 +3,7 @@
 #include "Runner.h"
 #include "SharedFlags.h"
 #include "Tools.h"
+#include "scull/Compiler/LoadedLibrary.h"
 #include "scull/Support/Tool.h"
 
 using namespace mlir;
@@ -12,6 +13,8 @@ namespace cl = llvm::cl;
 namespace {
 struct Flags : CompilerFlags {
   llvm::Expected<RunOptions> toOptions() const;
+  /// Fails if a flag would have no effect.
+  llvm::Error refuseUnused(const RunOptions &options) const;
 
   TextFlag target{
       "target", cl::value_desc("TARGET"), cl::init("cpu"),
@@ -67,6 +70,24 @@ static llvm::Error parseReport(const TextFlag &flag, Report &report) {
   return llvm::Error::success();
 }
 
+llvm::Error Flags::refuseUnused(const RunOptions &options) const {
+  // A list overloads its &.
+  const cl::Option *passes = std::addressof(passRequests);
+  if (LoadedLibrary::isMachineCode(file))
+    return refuseGiven({passes, &dump, &arch, &sizeGeneric},
+                       "is for a compile, and '" + file +
+                           "' is already compiled");
+  if (options.target == RunTarget::Reference)
+    return refuseGiven({passes, &compileTo, &assembly, &explain},
+                       "needs a target that compiles");
+  if (inject.getNumOccurrences() && options.onlyPrints())
+    return makeError("--inject needs a run, and this command only prints");
+  if (explain.getNumOccurrences())
+    return refuseGiven({&sizeGeneric},
+                       "excludes --explain, which needs every size");
+  return llvm::Error::success();
+}
+
 llvm::Expected<RunOptions> Flags::toOptions() const {
   RunOptions options = {.file = file,
                         .entry = getEntry(),
@@ -93,7 +114,11 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
         target.getValue());
   if (inject.getNumOccurrences() && options.target != RunTarget::XPUSimulator)
     return makeError("--inject needs --target=xpu-sim");
+  if (llvm::Error error = refuseEmpty({&inject}))
+    return error;
   options.failure = inject;
+  options.isTargetGiven = target.getNumOccurrences();
+  options.checkStages = std::bind_front(&Flags::checkStages, this);
   if (llvm::Error error =
           options.target == RunTarget::XPUSimulator
               ? getXPU().moveInto(options.xpu)
@@ -120,6 +145,8 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
       1)
     return makeError("--compile-to, --explain and --print-asm run nothing, so "
                      "each excludes the others, --check, --bench and --output");
+  if (llvm::Error error = refuseUnused(options))
+    return error;
   if (bisect &&
       (runs || options.onlyPrints() || options.target == RunTarget::Reference))
     return makeError("--bisect prints only its own report, and needs a target "

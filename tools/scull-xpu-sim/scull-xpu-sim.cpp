@@ -1,6 +1,7 @@
 //===- scull-xpu-sim.cpp - Run hand-written XPU sources -------------------===//
 
 #include "scull/Simulator/Simulator.h"
+#include "scull/Support/FileKind.h"
 #include "scull/Support/Tool.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -44,6 +45,8 @@ static llvm::Error simulate(const Flags &flags) {
       flags.counters != "text")
     return makeError("--counters takes json or nothing, not '{0}'",
                      flags.counters.getValue());
+  if (flags.inject.getNumOccurrences() && flags.inject.empty())
+    return makeError("--inject needs a value");
   if (flags.stepLimit < 1)
     return makeError("--step-limit must be positive");
   llvm::Expected<xpu::Target> target = xpu::Target::get(flags.arch);
@@ -55,6 +58,10 @@ static llvm::Error simulate(const Flags &flags) {
     if (!buffer)
       return makeError("cannot read {0}: {1}", path,
                        buffer.getError().message());
+    if (auto kind = identifyFile(path, (*buffer)->getBuffer());
+        kind && !kind->mayBeSource)
+      return makeError("cannot read {0}: {1}", path,
+                       kind->explain("C++ source"));
     files.push_back(
         {llvm::sys::path::filename(path).str(), (*buffer)->getBuffer().str()});
   }

@@ -20,6 +20,7 @@ public:
   static llvm::Expected<LoadedLibrary> open(llvm::StringRef path);
 
   llvm::StringRef getName() const { return library->name; }
+  DLDeviceType getDevice() const { return library->device; }
   llvm::ArrayRef<TensorSpec> getArguments() const { return arguments; }
   llvm::ArrayRef<TensorSpec> getResults() const { return results; }
 

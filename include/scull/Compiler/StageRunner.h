@@ -8,6 +8,18 @@
 
 namespace mlir::scull {
 
+/// While it lives, it sees each stage that runs on its thread, and may fail it.
+class StageObserver {
+public:
+  StageObserver();
+  StageObserver(const StageObserver &) = delete;
+  virtual ~StageObserver();
+
+  /// Between the stage's own passes and those that were added to it.
+  virtual void beforeExtensions(StringRef stage, ModuleOp module) {}
+  virtual LogicalResult afterStage(StringRef stage, ModuleOp module) = 0;
+};
+
 /// SCULL_DUMP_DIR, if it is set, receives the IR after each stage. A pass that
 /// fails, or that crashes a tool, leaves a reproducer there or in the folder
 /// for temporary files, and a remark names it.
@@ -21,6 +33,7 @@ public:
 
 private:
   LogicalResult run(const Stage &stage);
+  LogicalResult runPasses(function_ref<void(OpPassManager &)> addPasses);
   /// Gives what to tell the user.
   std::string writeReproducer(StringRef pass);
 

@@ -52,6 +52,8 @@ public:
   /// cast to that.
   void narrowArguments(ArrayRef<size_t> positions);
   func::FuncOp getFunction() const { return function; }
+  /// Those that no result needs are counted too.
+  int64_t countOps() const { return built.count; }
 
   /// Runs `work`, and gives the diagnostics if it fails.
   llvm::Error attempt(function_ref<LogicalResult()> work);
@@ -64,11 +66,15 @@ private:
 
   LogicalResult applyRule(Operation *marker, Pullback &pullback);
   Type getType(const TensorSpec &spec);
+  /// Fails past the limit on ops, before memory runs out, or if interrupted.
+  llvm::Error checkResources();
   void updateFunctionType();
 
   MLIRContext context;
   OwningOpRef<ModuleOp> module;
   func::FuncOp function;
+  OpCounter built;
+  int64_t nextCheck = 0;
   ExprBuilder b;
   std::deque<Tape> tapes;
   llvm::MapVector<Operation *, CustomRule> rules;

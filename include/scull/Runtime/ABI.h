@@ -73,7 +73,9 @@ typedef enum ScullStatus {
   SCULL_DEVICE_ERROR = 5,
   /* An element, such as a label, breaks a rule of the program. No argument has
      been overwritten, and the results are undefined. */
-  SCULL_OUT_OF_RANGE = 6
+  SCULL_OUT_OF_RANGE = 6,
+  /* The host's check has stopped the call. The results are undefined. */
+  SCULL_INTERRUPTED = 7
 } ScullStatus;
 
 typedef struct ScullTensorType {

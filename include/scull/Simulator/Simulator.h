@@ -54,8 +54,9 @@ public:
   virtual llvm::Expected<void *> lookup(llvm::StringRef name) = 0;
 
   /// Runs `host`, which calls such functions, with a new device. Fails if a
-  /// check does, or if device memory is still allocated afterwards. An injected
-  /// failure is only seen by the host code.
+  /// check does, if device memory is still allocated afterwards, or if the call
+  /// that was to fail is never made. An injected failure is only seen by the
+  /// host code.
   virtual llvm::Expected<Counters> run(const SimulatorOptions &options,
                                        llvm::function_ref<void()> host) = 0;
 };

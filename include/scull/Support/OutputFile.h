@@ -12,7 +12,9 @@
 namespace mlir::scull {
 
 /// Writes beside its path, and replaces the file there only on `commit`. A link
-/// is followed, and an existing file keeps its permissions.
+/// is followed, and an existing file keeps its permissions. Where the file
+/// system allows it, what is written has no name until then, so a process that
+/// is killed leaves nothing behind.
 class OutputFile {
 public:
   /// Fails at once, touching nothing, if `path` cannot be written.
@@ -20,7 +22,8 @@ public:
 
   OutputFile(OutputFile &&other) noexcept
       : path(std::move(other.path)), target(std::move(other.target)),
-        temporary(std::exchange(other.temporary, {})) {}
+        temporary(std::exchange(other.temporary, {})),
+        unnamed(std::exchange(other.unnamed, -1)) {}
   ~OutputFile();
 
   /// The file that is replaced, with links resolved.
@@ -32,8 +35,11 @@ public:
 private:
   explicit OutputFile(llvm::StringRef path) : path(path) {}
   llvm::Error fail(std::error_code code) const;
+  llvm::Error nameTemporary();
 
   std::string path, target, temporary;
+  /// The descriptor of a temporary file that has no name yet.
+  int unnamed = -1;
 };
 
 /// Makes `folder` if it is missing. No file is replaced until all are written.

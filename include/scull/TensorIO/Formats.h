@@ -24,6 +24,7 @@ llvm::Expected<StoredTensor> parseNpy(llvm::StringRef file);
 /// What comes before the elements. The format has no bf16.
 std::string getNpyHeader(const TensorSpec &spec);
 
+bool startsAsSafetensors(llvm::StringRef file);
 /// With no `name`, the file must hold exactly one tensor.
 llvm::Expected<StoredTensor>
 parseSafetensors(llvm::StringRef file, std::optional<llvm::StringRef> name);

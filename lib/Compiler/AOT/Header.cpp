@@ -51,6 +51,10 @@ void {0}_set_stream(void *stream);
 void {0}_set_allocator(
     void *(*allocate)(void *host, int32_t device, int64_t bytes), void *host);
 
+/* Makes a long call on the CPU ask `check` about ten times a second, on the
+   calling thread, and end with SCULL_INTERRUPTED if it gives anything but 0. */
+void {0}_set_interrupt_check(int (*check)(void));
+
 const ScullLibrary *{0}_library(void);
 
 #ifdef __cplusplus

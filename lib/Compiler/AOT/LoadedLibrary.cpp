@@ -2,6 +2,7 @@
 
 #include "scull/Compiler/LoadedLibrary.h"
 
+#include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Text.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/FileSystem.h"
@@ -103,6 +104,9 @@ Expected<LoadedLibrary> LoadedLibrary::load(MemoryBufferRef bytes) {
   std::string prefix = symbol->substr(0, symbol->rfind('_'));
   result.setAllocator = reinterpret_cast<decltype(setAllocator)>(
       dlsym(handle, (prefix + "_set_allocator").c_str()));
+  if (auto *setCheck = reinterpret_cast<decltype(&scullSetInterruptCheck)>(
+          dlsym(handle, (prefix + "_set_interrupt_check").c_str())))
+    setCheck([]() -> int { return scullIsInterrupted(); });
   return result;
 }
 

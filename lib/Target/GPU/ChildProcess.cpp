@@ -1,68 +1,177 @@
 //===- ChildProcess.cpp - Compute bytes in a forked process ---------------===//
 
-#include "ChildProcess.h"
+#include "scull/Support/ChildProcess.h"
 
+#include "scull/Runtime/Interrupts.h"
+#include "scull/Support/Headroom.h"
 #include "scull/Support/Text.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/ErrorHandling.h"
 
+#include <array>
 #include <csignal>
-#include <sys/mman.h>
+#include <cstring>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 using namespace mlir::scull;
+using llvm::sys::RetryAfterSignal;
 
 namespace {
+enum class Outcome : uint8_t { Success, Error, OutOfMemory, Crash };
+
 /// Precedes the bytes. The child's exit status will not do, since a host that
 /// ignores SIGCHLD loses it.
-struct Reply {
+struct Header {
   size_t size;
-  bool isError;
+  Outcome outcome;
 };
 } // namespace
 
-[[noreturn]] static void reply(int file, llvm::StringRef bytes, bool isError) {
-  Reply header{bytes.size(), isError};
-  _exit(pwrite(file, bytes.data(), bytes.size(), sizeof header) !=
-            static_cast<ssize_t>(bytes.size()) ||
-        pwrite(file, &header, sizeof header, 0) != sizeof header);
+/// Set only in a child.
+static int toParent = -1;
+
+/// Signal handlers call it, so it must not allocate.
+[[noreturn]] static void reply(Outcome outcome, llvm::StringRef bytes = "") {
+  Header header = {bytes.size(), outcome};
+  for (llvm::StringRef rest :
+       {llvm::StringRef(reinterpret_cast<char *>(&header), sizeof header),
+        bytes}) {
+    while (!rest.empty()) {
+      ssize_t written = write(toParent, rest.data(), rest.size());
+      if (written < 0)
+        _exit(1);
+      rest = rest.drop_front(written);
+    }
+  }
+  _exit(0);
 }
 
-llvm::Expected<std::string>
-simt::runInChild(llvm::function_ref<llvm::Expected<std::string>()> work) {
-  int file = memfd_create("scull-reply", MFD_CLOEXEC);
-  llvm::scope_exit closeFile([&] { close(file); });
-  pid_t child = file < 0 ? -1 : fork();
-  if (child < 0)
-    return makeError("cannot start the code generator: {0}",
-                     llvm::sys::StrError());
-  if (child == 0) {
-    // The parent's handlers would remove its files.
-    for (int fault : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP})
-      std::signal(fault, SIG_DFL);
-    llvm::remove_fatal_error_handler();
-    llvm::install_fatal_error_handler(
-        [](void *file, const char *reason, bool) {
-          reply(*static_cast<int *>(file), reason, /*isError=*/true);
-        },
-        &file);
-    llvm::Expected<std::string> bytes = work();
-    if (!bytes)
-      reply(file, llvm::toString(bytes.takeError()), /*isError=*/true);
-    reply(file, *bytes, /*isError=*/false);
-  }
-  llvm::sys::RetryAfterSignal(-1, waitpid, child, nullptr, 0);
+/// Replaces the parent's handlers, which would remove its files or run Python.
+static void reportFailures() {
+  scullSetInterruptCheck(nullptr);
+  llvm::remove_fatal_error_handler();
+  llvm::install_fatal_error_handler(
+      [](void *, const char *reason, bool) { reply(Outcome::Error, reason); });
+  llvm::remove_bad_alloc_error_handler();
+  llvm::install_bad_alloc_error_handler(
+      [](void *, const char *, bool) { reply(Outcome::OutOfMemory); });
+  std::set_new_handler([] { reply(Outcome::OutOfMemory); });
 
-  Reply header{};
-  bool hasReply =
-      pread(file, &header, sizeof header, 0) == sizeof header && header.size;
-  std::string bytes(hasReply ? header.size : 0, '\0');
-  if (!hasReply || pread(file, bytes.data(), bytes.size(), sizeof header) !=
-                       static_cast<ssize_t>(bytes.size()))
-    return makeError("the code generator crashed");
-  if (header.isError)
+  // The stack may be what cannot grow.
+  static std::array<char, 1 << 16> stack;
+  stack_t alternate = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  sigaltstack(&alternate, nullptr);
+  struct sigaction action = {};
+  action.sa_flags = SA_ONSTACK;
+  action.sa_handler = [](int signal) {
+    if (isMemoryExhausted())
+      reply(Outcome::OutOfMemory);
+    reply(Outcome::Crash, sigdescr_np(signal));
+  };
+  // The parent decides what the others mean, such as a terminal's Ctrl-C.
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (int fault : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP}) {
+    sigaction(fault, &action, nullptr);
+    sigdelset(&blocked, fault);
+  }
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
+}
+
+/// Makes this the process that Linux ends when memory runs out, or when the
+/// parent ends.
+static void becomeExpendable(pid_t parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent)
+    _exit(1);
+  int score = open("/proc/self/oom_score_adj", O_WRONLY);
+  std::ignore = write(score, "1000", 4);
+  close(score);
+}
+
+// An exception must end the child, and not return it to the parent's code.
+[[noreturn]] static void
+serve(llvm::function_ref<llvm::Expected<std::string>()> work) noexcept {
+  errno = 0;
+  llvm::Expected<std::string> bytes = work();
+  if (bytes)
+    reply(Outcome::Success, *bytes);
+  llvm::Error error = bytes.takeError();
+  if (isOutOfMemory(error))
+    reply(Outcome::OutOfMemory);
+  reply(Outcome::Error, llvm::toString(std::move(error)));
+}
+
+ChildProcess::ChildProcess(
+    llvm::function_ref<llvm::Expected<std::string>()> work) {
+  pid_t parent = getpid();
+  std::array<int, 2> ends = {-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0 || (child = fork()) < 0)
+    problem = llvm::errnoAsErrorCode();
+  if (child == 0) {
+    toParent = ends[1];
+    reportFailures();
+    becomeExpendable(parent);
+    serve(work);
+  }
+  replies = ends[0];
+  close(ends[1]);
+}
+
+ChildProcess::~ChildProcess() {
+  if (child > 0) {
+    kill(child, SIGKILL);
+    reap();
+  }
+  close(replies);
+}
+
+int ChildProcess::reap() {
+  int status = 0;
+  RetryAfterSignal(-1, waitpid, std::exchange(child, -1), &status, 0);
+  return status;
+}
+
+llvm::Expected<std::string> ChildProcess::finish() {
+  if (problem)
+    return llvm::createStringError(problem, "cannot start the compiler: " +
+                                                problem.message());
+  constexpr int kMillisecondsBetweenChecks = 20;
+  Header header = {};
+  std::string bytes;
+  bool isInterrupted = false;
+  auto receive = [&](char *to, size_t size) {
+    for (pollfd ready = {replies, POLLIN}; size > 0;) {
+      isInterrupted = scullIsInterrupted();
+      if (isInterrupted)
+        return false;
+      if (poll(&ready, 1, kMillisecondsBetweenChecks) <= 0)
+        continue;
+      ssize_t count = RetryAfterSignal(-1, read, replies, to, size);
+      if (count <= 0)
+        return false;
+      to += count;
+      size -= count;
+    }
+    return true;
+  };
+  bool isWhole = receive(reinterpret_cast<char *>(&header), sizeof header);
+  bytes.resize(isWhole ? header.size : 0);
+  isWhole = isWhole && receive(bytes.data(), bytes.size());
+  if (isInterrupted)
+    return makeError("interrupted");
+  int status = reap();
+  if (isWhole ? header.outcome == Outcome::OutOfMemory
+              : WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+    return makeOutOfMemoryError("too little is left to compile this program");
+  if (!isWhole || header.outcome == Outcome::Crash)
+    return makeError("the compiler crashed{0}", isWhole ? ": " + bytes : "");
+  if (header.outcome == Outcome::Error)
     return makeError("{0}", bytes);
   return bytes;
 }

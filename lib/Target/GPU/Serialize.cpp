@@ -2,12 +2,12 @@
 
 #include "scull/Target/GPU/Passes.h"
 
-#include "ChildProcess.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/ChildProcess.h"
 #include "scull/Support/Machine.h"
 #include "scull/Target/GPU/Target.h"
 #include "llvm/Support/TargetSelect.h"
@@ -54,9 +54,10 @@ static llvm::Expected<std::string> generate(llvm::Module &module, Api api,
     return emitFile(module, **machine, llvm::CodeGenFileType::AssemblyFile);
   // LLVM's SPIR-V generator keeps the labels of blocks in a static table, and
   // gives a later module stale ones: llvm-project#160613.
-  return runInChild([&] {
+  ChildProcess generator([&] {
     return emitFile(module, **machine, llvm::CodeGenFileType::ObjectFile);
   });
+  return generator.finish();
 }
 
 static StringRef spell(Api api) { return api == Api::CUDA ? "cuda" : "opencl"; }

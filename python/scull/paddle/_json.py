@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import scull
+from scull import _native
 
 from ._program import Builder, Op, Program, Slot, Value
 
@@ -69,9 +70,22 @@ def read_program(path: Path) -> tuple[Program, list[str]]:
     return builder.program, nested
 
 
+def refuse_foreign(path: Path, contents: bytes, wanted: str, *own_kinds: str) -> None:
+    """Raises if the file is known to be of another kind than these."""
+    kind, advice = _native.identify_file(contents)
+    if kind and kind not in own_kinds:
+        if "pickle" in kind:
+            advice = "Scull never unpickles: use paddle.jit.save"
+        raise scull.ScullError(f"{path} is {kind}, not {wanted}" + (advice and f"; {advice}"))
+
+
 def _parse(path: Path) -> Any:
+    contents = path.read_bytes()
+    # Python's parser reads each of Unicode's encodings.
+    own_kinds = "JSON", "a Paddle program", "UTF-16 text", "UTF-32 text"
+    refuse_foreign(path, contents, "a program from paddle.jit.save", *own_kinds)
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(contents)
     except json.JSONDecodeError as error:
         cut = error.doc.lstrip().startswith("{") and "}" not in error.doc[error.pos :]
         cause = "is cut short" if cut else "is not JSON" if error.doc else "is empty"

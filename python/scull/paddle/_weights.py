@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 import scull
 
+from ._json import refuse_foreign
 from ._program import Value
 
 # The numbers of VarType in Paddle's framework.proto.
@@ -27,11 +28,6 @@ _DTYPES = {
     22: "bfloat16",
     23: "complex64",
     24: "complex128",
-}
-_FOREIGN = {
-    b"\x80": "a pickle, as paddle.save writes. Scull never unpickles: use paddle.jit.save",
-    b"PK": "a zip archive, not the weights that paddle.jit.save writes",
-    b"version https://git-lfs": "a Git LFS pointer. Fetch the weights with `git lfs pull`",
 }
 
 
@@ -64,9 +60,9 @@ def read_weights(path: Path, parameters: Mapping[str, Value]) -> dict[str, NDArr
         raise scull.ScullError(
             f"{path} is missing. It holds the program's {len(parameters)} parameters"
         ) from None
-    for magic, kind in _FOREIGN.items():
-        if reader.rest[: len(magic)] == magic:
-            raise scull.ScullError(f"{path} is {kind}")
+    # The format has no signature of its own.
+    wanted = "the weights that paddle.jit.save writes"
+    refuse_foreign(path, bytes(reader.rest[:4096]), wanted, "binary data")
     weights = {}
     for name in sorted(parameters):
         reader.name = name

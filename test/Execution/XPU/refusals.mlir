@@ -13,6 +13,9 @@
 // RUN: %fails "needs --target=xpu-sim" scull-run %s --entry=sum --input=2x3xf32=1 --inject=free
 // RUN: %fails "xpu_malloc of 8 bytes failed with error 705" %{sum} --inject=malloc:2
 // RUN: %fails "kernel scull_main_kernel0 failed with error 714" %{sum} --inject=launch
+// RUN: %fails "'timeout:9' was never injected: the run made 1 such call" %{sum} --inject=timeout:9
+// RUN: %fails "--inject needs a value" %{sum} --inject=
+// RUN: %fails "--inject needs a run" %{sum} --inject=launch --explain
 
 // RUN: %{compile} --entry=sum --shape=65536x8191xf32
 // RUN: %fails "'scull.rowwise_sum' op has a tensor of 2147483648 bytes, but the XPU's limit is" \

@@ -37,18 +37,16 @@ static LogicalResult checkBody(func::FuncOp function) {
 FailureOr<SmallVector<func::FuncOp>>
 scull::findReachable(func::FuncOp entry, SymbolTable &symbols) {
   SmallVector<func::FuncOp> finished;
-  constexpr int64_t kUnfinished = -1;
   struct Visit {
     func::FuncOp function;
     Block::iterator next;
-    int64_t size = 0;
   };
-  DenseMap<Operation *, int64_t> sizes;
+  DenseMap<Operation *, bool> isFinished;
   SmallVector<Visit> stack;
   auto enter = [&](func::FuncOp function) {
     if (failed(checkBody(function)))
       return failure();
-    sizes[function] = kUnfinished;
+    isFinished[function] = false;
     stack.push_back({function, function.front().begin()});
     return success();
   };
@@ -56,12 +54,8 @@ scull::findReachable(func::FuncOp entry, SymbolTable &symbols) {
     return failure();
   while (!stack.empty()) {
     Visit &visit = stack.back();
-    if (visit.size > kMaxOps)
-      return emitError(visit.function.getLoc())
-             << "@" << visit.function.getName() << " has more than " << kMaxOps
-             << " ops once its calls are inlined";
     if (visit.next == visit.function.front().end()) {
-      sizes[visit.function] = visit.size;
+      isFinished[visit.function] = true;
       finished.push_back(visit.function);
       stack.pop_back();
       continue;
@@ -70,22 +64,65 @@ scull::findReachable(func::FuncOp entry, SymbolTable &symbols) {
       auto callee = symbols.lookup<func::FuncOp>(*name);
       if (!callee)
         return visit.next->emitOpError("needs a func.func");
-      auto known = sizes.find(callee);
-      if (known == sizes.end()) {
+      auto known = isFinished.find(callee);
+      if (known == isFinished.end()) {
         if (failed(enter(callee)))
           return failure();
         continue;
       }
-      if (known->second == kUnfinished)
+      if (!known->second)
         return emitError(visit.next->getLoc())
                << "recursion is not supported: @" << callee.getName()
                << " is called while it is running";
-      visit.size += known->second;
     }
-    ++visit.size;
     ++visit.next;
   }
   return finished;
+}
+
+FailureOr<int64_t> InlinedSizes::measure(func::FuncOp function,
+                                         StringRef when) {
+  Counts own;
+  for (Operation &op : function.front().without_terminator()) {
+    std::optional<StringRef> name = getCallee(&op);
+    Counts inner = name ? counts.at(symbols.lookup(*name)) : Counts{.ops = 1};
+    own.ops += inner.ops;
+    own.calls += inner.calls + isa<func::CallOp>(op);
+  }
+  if (own.ops > kMaxOps)
+    return reportTooManyOps(function, when);
+  // Calls count for nothing, so they must not outnumber the ops by much, or
+  // inlining would take longer than the limit suggests.
+  constexpr int64_t kCallsPerOp = 4;
+  if (own.calls > kCallsPerOp * own.ops) {
+    inlineCalls(function, symbols);
+    own.calls = 0;
+  }
+  counts[function] = own;
+  return own.ops;
+}
+
+LogicalResult InlinedSizes::measureAll(ArrayRef<func::FuncOp> functions) {
+  return success(llvm::all_of(functions, [&](func::FuncOp function) {
+    return succeeded(measure(function, "once its calls are inlined"));
+  }));
+}
+
+LogicalResult scull::reportTooManyOps(func::FuncOp function, StringRef when) {
+  return emitError(function.getLoc())
+         << "@" << function.getName() << " has more than " << kMaxOps << " ops "
+         << when;
+}
+
+void scull::inlineCalls(func::FuncOp function, SymbolTable &symbols) {
+  for (auto call :
+       llvm::make_early_inc_range(function.getOps<func::CallOp>())) {
+    OpBuilder builder(call);
+    call.replaceAllUsesWith(
+        inlineBody(builder, symbols.lookup<func::FuncOp>(call.getCallee()),
+                   call.getOperands(), symbols));
+    call.erase();
+  }
 }
 
 SmallVector<Value> scull::inlineBody(OpBuilder &builder, func::FuncOp callee,

@@ -19,8 +19,10 @@ static bool isFloat(Value value) {
   return isa<FloatType>(getElementTypeOrSelf(value));
 }
 
-static LogicalResult expand(DerivativeOpInterface op, SymbolTable &symbols) {
+static LogicalResult expand(DerivativeOpInterface op, SymbolTable &symbols,
+                            OpCounter &built, Tape::Progress progress) {
   ExprBuilder b(getNamedLocation(op), op);
+  b.setListener(&built);
   SmallVector<Value> arguments(op.getArguments());
   auto varied = llvm::map_to_vector(
       op.getWrt(), [&](int64_t index) { return arguments[index]; });
@@ -50,11 +52,11 @@ static LogicalResult expand(DerivativeOpInterface op, SymbolTable &symbols) {
 
   if (isa<GradOp>(op)) {
     Value one = reshapeLike(b(outputs.front()).number(1), outputs.front());
-    return deliver(tape.pullBack(outputs.front(), one));
+    return deliver(tape.pullBack(outputs.front(), one, nullptr, progress));
   }
   if (auto vjp = dyn_cast<VJPOp>(*op))
-    return deliver(
-        tape.pullBack(outputs, matchShapes(vjp.getVectors(), outputs)));
+    return deliver(tape.pullBack(
+        outputs, matchShapes(vjp.getVectors(), outputs), nullptr, progress));
 
   // The backward pass is linear in its seeds, so its own backward pass is the
   // Jacobian, whatever the seeds are.
@@ -64,24 +66,36 @@ static LogicalResult expand(DerivativeOpInterface op, SymbolTable &symbols) {
                return zerosLike(b(output));
              }));
   FailureOr<SmallVector<Value>> cotangents =
-      tape.pullBack(outputs, seeds.getInputs());
+      tape.pullBack(outputs, seeds.getInputs(), nullptr, progress);
   return failed(cotangents) ? failure()
-                            : deliver(seeds.pullBack(*cotangents, tangents));
+                            : deliver(seeds.pullBack(*cotangents, tangents,
+                                                     nullptr, progress));
 }
 
-static LogicalResult expandAll(func::FuncOp function, SymbolTable &symbols) {
+/// Each order multiplies the size, so the limit is watched as ops are built.
+static LogicalResult expandAll(func::FuncOp function, SymbolTable &symbols,
+                               InlinedSizes &sizes) {
+  constexpr StringLiteral kWhen = "once it is differentiated";
+  // What it calls may have grown.
+  FailureOr<int64_t> size = sizes.measure(function, kWhen);
+  if (failed(size))
+    return failure();
   auto derivatives = llvm::to_vector(function.getOps<DerivativeOpInterface>());
+  OpCounter built;
+  built.count = *size;
+  auto checkLimit = [&] {
+    return built.count > kMaxOps ? reportTooManyOps(function, kWhen)
+                                 : success();
+  };
   for (DerivativeOpInterface op : derivatives) {
-    if (failed(expand(op, symbols)))
+    // The callee's ops are counted again as they are cloned.
+    built.count -= sizes.getOps(symbols.lookup<func::FuncOp>(op.getCallee()));
+    if (failed(expand(op, symbols, built, checkLimit)))
       return failure();
     op.erase();
   }
-  // Each order multiplies the size, so a deep nest must stop early.
-  if (!derivatives.empty() && llvm::hasNItemsOrMore(function.front(), kMaxOps))
-    return emitError(function.getLoc())
-           << "@" << function.getName() << " has more than " << kMaxOps
-           << " ops once it is differentiated";
-  return success();
+  return derivatives.empty() ? success()
+                             : LogicalResult(sizes.measure(function, kWhen));
 }
 
 namespace {
@@ -93,8 +107,10 @@ struct DifferentiatePass
       if (!entry.isPublic() || rt::isLowered(entry))
         continue;
       auto functions = findReachable(entry, symbols);
-      if (failed(functions) || llvm::any_of(*functions, [&](func::FuncOp each) {
-            return failed(expandAll(each, symbols));
+      InlinedSizes sizes(symbols);
+      if (failed(functions) || failed(sizes.measureAll(*functions)) ||
+          llvm::any_of(*functions, [&](func::FuncOp each) {
+            return failed(expandAll(each, symbols, sizes));
           }))
         return signalPassFailure();
     }

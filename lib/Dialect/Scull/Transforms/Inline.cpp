@@ -27,16 +27,6 @@ static LogicalResult checkSignature(func::FuncOp entry) {
   return success();
 }
 
-static void inlineCalls(func::FuncOp entry, SymbolTable &symbols) {
-  for (auto call : llvm::make_early_inc_range(entry.getOps<func::CallOp>())) {
-    OpBuilder builder(call);
-    call.replaceAllUsesWith(
-        inlineBody(builder, symbols.lookup<func::FuncOp>(call.getCallee()),
-                   call.getOperands(), symbols));
-    call.erase();
-  }
-}
-
 /// Until derivatives are expanded, they refer to private functions.
 static bool hasDerivatives(func::FuncOp function) {
   return !function.getOps<DerivativeOpInterface>().empty();
@@ -55,8 +45,10 @@ struct InlinePass : scull::impl::ScullInlinePassBase<InlinePass> {
         helpers.push_back(function);
         continue;
       }
-      if (failed(checkSignature(function)) ||
-          failed(findReachable(function, symbols)))
+      if (failed(checkSignature(function)))
+        return signalPassFailure();
+      auto reached = findReachable(function, symbols);
+      if (failed(reached) || failed(InlinedSizes(symbols).measureAll(*reached)))
         return signalPassFailure();
       inlineCalls(function, symbols);
       keepHelpers |= hasDerivatives(function);

@@ -72,8 +72,10 @@ LogicalResult Tape::pullBack(Pullback &pullback, Operation *op,
   return success();
 }
 
-FailureOr<SmallVector<Value>>
-Tape::pullBack(ValueRange outputs, ValueRange seeds, MarkerRule markers) {
+FailureOr<SmallVector<Value>> Tape::pullBack(ValueRange outputs,
+                                             ValueRange seeds,
+                                             MarkerRule markers,
+                                             Progress progress) {
   Operation *end = &*b.getInsertionPoint(), *last = end->getPrevNode();
   Pullback pullback(b);
   for (Value input : getInputs())
@@ -86,7 +88,8 @@ Tape::pullBack(ValueRange outputs, ValueRange seeds, MarkerRule markers) {
   for (Operation *op = last; op != inputs; op = op->getPrevNode()) {
     if (llvm::any_of(op->getResults(),
                      [&](Value result) { return pullback.has(result); }) &&
-        failed(pullBack(pullback, op, markers)))
+        (failed(pullBack(pullback, op, markers)) ||
+         (progress && failed(progress()))))
       return failure();
     if (auto misfit = pullback.getMisfit())
       return op->emitOpError("has a derivative rule that gives a ")

@@ -8,6 +8,15 @@
 
 namespace mlir::scull {
 
+/// Counts what a builder adds, but for the casts that mark tapes.
+struct OpCounter : OpBuilder::Listener {
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    count += !isa<UnrealizedConversionCastOp>(op);
+  }
+
+  int64_t count = 0;
+};
+
 /// The ops that are built from its construction on, as a function of its
 /// inputs. Tapes may nest and overlap.
 class Tape {
@@ -16,6 +25,9 @@ public:
   /// which a caller marks values. It gives nothing for one that is not its own.
   using MarkerRule =
       function_ref<std::optional<LogicalResult>(Operation *, Pullback &)>;
+
+  /// Is asked after each op's derivative, and stops the work by failing.
+  using Progress = function_ref<LogicalResult()>;
 
   /// Each input is a value of its own, even where `values` repeat.
   Tape(ExprBuilder &builder, ValueRange values)
@@ -34,7 +46,8 @@ public:
 
   /// Gives the cotangent of each input.
   FailureOr<SmallVector<Value>> pullBack(ValueRange outputs, ValueRange seeds,
-                                         MarkerRule markers = nullptr);
+                                         MarkerRule markers = nullptr,
+                                         Progress progress = nullptr);
 
 private:
   /// Marks what varies among the ops between these two.

@@ -1,0 +1,31 @@
+//===- Compiling.h - Compiles that Python can stop and survive --*- C++ -*-===//
+
+#ifndef SCULL_PYTHON_NATIVE_COMPILING_H
+#define SCULL_PYTHON_NATIVE_COMPILING_H
+
+#include "scull/Compiler/Trace.h"
+
+namespace mlir::scull::python {
+
+/// Runs `work` on a copy of the traced function, without the GIL. It runs no
+/// stage, and may take `bytes`.
+void useProgram(Trace &trace, int64_t bytes,
+                function_ref<LogicalResult(Program)> work);
+
+/// The same for work that runs stages, and has no effect but its result. If the
+/// program is large or memory is short, a child process does it: LLVM can
+/// neither be stopped within a function nor survive a failed allocation.
+std::string compileProgram(Trace &trace,
+                           function_ref<FailureOr<std::string>(Program)> work);
+
+/// The same for work that runs stages, and whose result is not bytes.
+void compileProgramHere(Trace &trace,
+                        function_ref<LogicalResult(Program)> work);
+
+/// Makes long work on the main thread run Python's signal handlers, and fail
+/// if one raises.
+void watchSignals();
+
+} // namespace mlir::scull::python
+
+#endif // SCULL_PYTHON_NATIVE_COMPILING_H
