@@ -3,6 +3,7 @@
 #include "Core.h"
 
 #include "Launch.h"
+#include "scull/Runtime/Interrupts.h"
 
 #include <cstring>
 #include <numeric>
@@ -377,6 +378,9 @@ void Core::storeVector(uint32_t site, Pointer to, const Vector &value,
 
 void Core::startCopy(uint32_t site, Pointer near, Pointer far, int32_t bytes,
                      uint32_t space, bool isOutward) {
+  // Any kernel that works for long makes copies all the while.
+  if (scullIsInterrupted())
+    return fail(site, "interrupted");
   if (bytes <= 0)
     return fail(site, "DMA of length " + Twine(bytes));
   StringRef side = isOutward ? "destination" : "source";
@@ -431,7 +435,8 @@ void Core::copyOut(uint32_t site, Pointer from, Pointer to, int32_t bytes,
 }
 
 void Core::finishCopy(Copy &copy) {
-  auto &[near, far] = copy;
+  Span near = copy.near;
+  GlobalAccess &far = copy.far;
   Allocation &allocation = launch->device.allocations[far.start.getIndex()];
   uint8_t *data = allocation.getData() + far.start.getOffset();
   uint8_t *defined = allocation.getDefined() + far.start.getOffset();
@@ -471,18 +476,36 @@ void Core::retireWrites() {
 void Core::fence(uint32_t spaces) {
   ++launch->device.counters.fences;
   getHeader().stepsLeft -= std::ssize(inward) + std::ssize(outward);
-  // Data that has reached global memory has left its source, but data that has
-  // left global memory need not have arrived.
+  // Data that has reached global memory has left its source. Data on its way in
+  // must be known to have left global memory, and then to have arrived.
   for (std::vector<Copy> *copies : {&inward, &outward})
     erase_if(*copies, [&](Copy &copy) {
-      bool ends =
-          spaces & (copy.near.array->space | (copy.far.writes ? Global : 0));
+      bool isNearFenced = spaces & copy.near.array->space;
+      copy.isFarFenced |= (spaces & Global) != 0;
+      bool ends = copy.far.writes ? isNearFenced || copy.isFarFenced
+                                  : isNearFenced && copy.isFarFenced;
       if (ends)
         finishCopy(copy);
       return ends;
     });
   if (spaces & Global)
     retireWrites();
+  clearUnfenced(spaces);
+  for (const Copy &copy : inward) {
+    Span span = copy.near;
+    if (!(spaces & span.array->space))
+      continue;
+    std::fill_n(span.getUnfenced(), span.bytes, DmaWrite);
+    if (span.array->space == Shared) {
+      unfencedShared.push_back(span);
+    } else {
+      unfencedBegin = std::min(unfencedBegin, span.start);
+      unfencedEnd = std::max(unfencedEnd, span.start + span.bytes);
+    }
+  }
+}
+
+void Core::clearUnfenced(uint32_t spaces) {
   if (spaces & Local && unfencedBegin < unfencedEnd) {
     std::fill(local.unfenced.begin() + unfencedBegin,
               local.unfenced.begin() + unfencedEnd, 0);

@@ -103,6 +103,8 @@ private:
   struct Copy {
     Span near;
     GlobalAccess far;
+    /// Whether global memory has been fenced since it started.
+    bool isFarFenced = false;
   };
 
   FrameHeader &getHeader() {
@@ -127,6 +129,7 @@ private:
                  uint32_t space, bool isOutward);
   void finishCopy(Copy &copy);
   void retireWrites();
+  void clearUnfenced(uint32_t spaces);
 
   Launch *launch;
   int cluster = 0, id = 0;

@@ -805,7 +805,9 @@ bool Instrumenter::callCopyOrFence(CallInst &call, StringRef name) {
     Value *from = getPointer(call.getArgOperand(0));
     Value *to = getPointer(call.getArgOperand(1));
     Value *bytes = getLength(call.getArgOperand(2));
-    Value *space = builder.getInt32(name.contains("SM") ? Shared : Local);
+    Space near = name.contains("SM") ? Shared : Local;
+    Value *space = builder.getInt32(near);
+    fenced = near | Global;
     if (name.starts_with("GM"))
       callCore<&Core::copyIn>(addSite(Site::Call), from, to, bytes, space);
     else

@@ -67,10 +67,20 @@ struct Accesses : DenseMap<Value, unsigned> {
     return kinds;
   }
 
-  void clearUpTo(FenceScope scope) {
-    Space space = scope == FenceScope::Local ? Space::Local : Space::Shared;
+  /// Ends what `fence` covers. A copy from global memory ends only at a fence
+  /// on both of its sides, so one that is under way widens the fence.
+  void endAt(FenceOp fence) {
+    auto isCovered = [&](Value buffer) {
+      FenceScope scope = fence.getScope();
+      return scope == FenceScope::All ||
+             getSpace(buffer.getType()) ==
+                 (scope == FenceScope::Local ? Space::Local : Space::Shared);
+    };
+    for (auto [buffer, kinds] : *this)
+      if (kinds & kDMAWrite && isCovered(buffer))
+        fence.setScope(FenceScope::All);
     for (auto &[buffer, kinds] : *this)
-      if (scope == FenceScope::All || getSpace(buffer.getType()) == space)
+      if (isCovered(buffer))
         kinds = 0;
   }
 };
@@ -125,10 +135,8 @@ static void fence(OpBuilder b, Location loc, Accesses &pending,
                          : FenceScope::All;
     scope = scope.value_or(own) == own ? own : FenceScope::All;
   }
-  if (!scope)
-    return;
-  FenceOp::create(b, loc, *scope);
-  pending.clearUpTo(*scope);
+  if (scope)
+    pending.endAt(FenceOp::create(b, loc, *scope));
 }
 
 static void placeFences(Block &block, Accesses &pending);
@@ -162,7 +170,7 @@ static void placeFences(scf::ForOp loop, Accesses &pending) {
 static void placeFences(Block &block, Accesses &pending) {
   for (Operation &op : block) {
     if (auto given = dyn_cast<FenceOp>(op)) {
-      pending.clearUpTo(given.getScope());
+      pending.endAt(given);
       continue;
     }
     if (auto turn = dyn_cast<AlternateOp>(op)) {

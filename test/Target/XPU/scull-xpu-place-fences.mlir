@@ -5,15 +5,14 @@
 !local = memref<64xf32, #xpu.space<local>>
 !shared = memref<64xf32, #xpu.space<shared>>
 
-// The fence comes as late as it can, and one serves both copies.
+// The fence comes as late as it can, and one serves both copies. It must cover global memory.
 // CHECK-LABEL: @read_after_dma(
 // CHECK: %[[A:.+]] = xpu.array "a"
 // CHECK-COUNT-2: xpu.dma
 // CHECK-NEXT: xpu.vload
-// CHECK-NEXT: xpu.fence local
+// CHECK-NEXT: xpu.fence all
 // CHECK-NEXT: xpu.vload %[[A]]
 // CHECK-NEXT: memref.load
-// CHECK-NEXT: xpu.fence all
 xpu.kernel @read_after_dma(%x: !global, %i: index, %n: index) {
   %a = xpu.array "a" : !local
   %b = xpu.array "b" : !local
@@ -110,11 +109,10 @@ xpu.kernel @already_fenced(%x: !global, %i: index, %n: index) {
 // CHECK: scf.for
 // CHECK-NEXT: xpu.dma
 // CHECK-NEXT: }
-// CHECK-NEXT: xpu.fence local
+// CHECK-NEXT: xpu.fence all
 // CHECK-NEXT: scf.for
 // CHECK-NEXT: xpu.vload
 // CHECK-NEXT: }
-// CHECK-NEXT: xpu.fence all
 xpu.kernel @outside_loops(%x: !global, %n: index) {
   %c0 = arith.constant 0 : index
   %c16 = arith.constant 16 : index
@@ -132,9 +130,8 @@ xpu.kernel @outside_loops(%x: !global, %n: index) {
 // CHECK: scf.for
 // CHECK-NEXT: xpu.fence local
 // CHECK-NEXT: xpu.dma
-// CHECK-NEXT: xpu.fence local
+// CHECK-NEXT: xpu.fence all
 // CHECK-NEXT: xpu.vload
-// CHECK: xpu.fence all
 xpu.kernel @single_buffered(%x: !global, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -148,11 +145,11 @@ xpu.kernel @single_buffered(%x: !global, %n: index) {
 // One fence a step, and none between the next tile's copy and this tile's work.
 // CHECK-LABEL: @double_buffered(
 // CHECK: xpu.dma
-// CHECK-NEXT: xpu.fence local
+// CHECK-NEXT: xpu.fence all
 // CHECK-NEXT: scf.for
 // CHECK: xpu.vload
 // CHECK: xpu.vstore
-// CHECK-NEXT: xpu.fence local
+// CHECK-NEXT: xpu.fence all
 // CHECK-NEXT: xpu.dma
 // CHECK-NEXT: }
 // CHECK-NEXT: xpu.fence all
@@ -193,9 +190,8 @@ xpu.kernel @branch(%i: index, %taken: i1) {
 
 // CHECK-LABEL: @array_behind_a_turn(
 // CHECK: xpu.dma
-// CHECK-NEXT: xpu.fence local
-// CHECK-NEXT: xpu.vload
 // CHECK-NEXT: xpu.fence all
+// CHECK-NEXT: xpu.vload
 xpu.kernel @array_behind_a_turn(%x: !global, %i: index) {
   %a = xpu.array "a" : !local
   %b = xpu.array "b" : !local
@@ -207,7 +203,7 @@ xpu.kernel @array_behind_a_turn(%x: !global, %i: index) {
 // A fence after the copy of the next tile would wait for that one too.
 // CHECK-LABEL: @wait_before_prefetch(
 // CHECK: scf.for
-// CHECK-NEXT: xpu.fence local
+// CHECK-NEXT: xpu.fence all
 // CHECK-NEXT: xpu.alternate
 // CHECK-NEXT: xpu.dma
 // CHECK-NEXT: memref.load

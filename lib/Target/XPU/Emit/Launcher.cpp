@@ -86,8 +86,11 @@ constexpr const char *kMakefile =
 # Link lib{0}.a with -lxpurt.
 
 XPU_CXX = "$(or $(XTDK),$(error set XTDK to the folder that holds bin/clang++))/bin/clang++"
+# The machine that holds the card.
+TRIPLE = $(if $(filter aarch64,$(shell uname -m)),aarch64-linux-gnu,x86_64-baidu-linux-gnu)
 # Two copies of one computation must round alike, so nothing may be contracted.
-FLAGS = -std=c++11 -O2 -fno-builtin -fPIC -ffp-contract=off --xpu-arch={1} -D__{2}__ $(XPU_FLAGS)
+FLAGS = -std=c++11 -O2 -fno-builtin -fPIC -ffp-contract=off --target=$(TRIPLE) \
+    --xpu-arch={1} -D__{2}__ $(XPU_FLAGS)
 KERNELS ={3}
 
 lib{0}.a: {0}.o $(KERNELS:=.o)
