@@ -2,6 +2,7 @@
 
 #include "scull/Conversion/Passes.h"
 
+#include "Derived.h"
 #include "Functions.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -171,6 +172,7 @@ struct ExpandMathPass : scull::impl::ScullExpandMathPassBase<ExpandMathPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    getOperation()->walk(expandDerived);
     getOperation()->walk(expand);
     if (halves)
       getOperation()->walk(expandHalf);

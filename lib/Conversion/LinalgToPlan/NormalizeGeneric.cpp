@@ -63,7 +63,8 @@ static bool isSupportedScalar(Type type) {
 static bool isSupportedOp(Operation &op) {
   // Neither LLVM nor scull-expand-math has these.
   if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-          math::ClampFOp, math::ErfcOp, math::IPowIOp>(op))
+          math::ClampFOp, math::ErfcOp, math::IPowIOp, arith::ScalingExtFOp,
+          arith::ScalingTruncFOp>(op))
     return false;
   return isa<arith::ArithDialect, math::MathDialect>(op.getDialect()) ||
          isa<linalg::IndexOp, ReadOp>(op);

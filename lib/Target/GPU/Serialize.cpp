@@ -2,6 +2,7 @@
 
 #include "scull/Target/GPU/Passes.h"
 
+#include "SPIRVIntegers.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -52,6 +53,7 @@ static llvm::Expected<std::string> generate(llvm::Module &module, Api api,
     return error;
   if (isCUDA)
     return emitFile(module, **machine, llvm::CodeGenFileType::AssemblyFile);
+  rewriteIntegersForSPIRV(module);
   // LLVM's SPIR-V generator keeps the labels of blocks in a static table, and
   // gives a later module stale ones: llvm-project#160613.
   ChildProcess generator([&] {

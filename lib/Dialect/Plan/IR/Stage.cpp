@@ -166,8 +166,9 @@ linalg::GenericOp plan::clonePart(ImplicitLocOpBuilder &builder,
 
 bool plan::isMathFunction(Operation &op) {
   return isa<math::MathDialect>(op.getDialect()) &&
-         !isa<math::AbsFOp, math::AbsIOp, math::CopySignOp, math::FloorOp,
-              math::FmaOp, math::SqrtOp>(op);
+         !isa<math::AbsFOp, math::AbsIOp, math::CopySignOp,
+              math::CountLeadingZerosOp, math::CountTrailingZerosOp,
+              math::CtPopOp, math::FloorOp, math::FmaOp, math::SqrtOp>(op);
 }
 
 int plan::estimateInstructions(Operation &op) {

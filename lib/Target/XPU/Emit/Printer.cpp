@@ -332,7 +332,11 @@ std::optional<Printer::Expr> Printer::getFloatExpr(Operation *op) const {
       .Case([&](arith::NegFOp) {
         return Expr{"-" + get(x, Binding::Atom), Binding::Loose};
       })
-      .Case([&](arith::FPToUIOp) { return toType(get(x), type); })
+      .Case([&](arith::FPToUIOp) {
+        return toType(type.isInteger(1) ? "(unsigned)" + get(x, Binding::Atom)
+                                        : get(x),
+                      type);
+      })
       .Case([&](arith::FPToSIOp) {
         return toType(format("({0}){1}",
                              getSignedType(type.getIntOrFloatBitWidth()),
