@@ -44,7 +44,20 @@ static void awaitWork() {
         nullptr);
 }
 
+/// PyTorch, which a call uses, takes the GIL back in a `noexcept` function.
+static void interceptTermination() {
+  static std::thread::id endingThread = std::this_thread::get_id();
+  static std::terminate_handler previous = std::set_terminate([] {
+    if (!Py_IsInitialized() && !std::current_exception() &&
+        std::this_thread::get_id() != endingThread)
+      sleepForGood();
+    previous();
+  });
+}
+
 void python::prepareForExit() {
+  nanobind::module_::import_("atexit").attr("register")(
+      nanobind::cpp_function(interceptTermination));
   Py_AtExit(awaitWork);
   pthread_atfork(nullptr, nullptr, [] { threadsAtWork = 0; });
   // The unwinding of a thread is no exception of C++, so it comes as null.

@@ -12,6 +12,8 @@ import itertools
 import operator
 import sys
 import types
+import weakref
+from array import ArrayType
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -36,6 +38,7 @@ from scull._libraries import fingerprint, is_array, locate
 _LIBRARIES = {"jax", "jaxlib", "ml_dtypes", "numpy", "paddle", "scipy", "scull", "torch"}
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, slice})
 _COLLECTIONS = (list, set, deque)
+_BUFFERS = (ArrayType, bytearray)
 # Python calls the other special methods without their being named.
 _CONSTRUCTORS = frozenset({"__new__", "__init__", "__post_init__"})
 _IRRELEVANT = frozenset({"__repr__", "__str__", "__eq__", "__hash__", "__del__"})
@@ -210,11 +213,6 @@ class Closure:
             get: Any = dict.get if isinstance(mapping, dict) else types.MappingProxyType.get
             self._follow(Kind.ITEM, mapping, key, get(mapping, key, _UNBOUND), key)
 
-    def _follow_named(self, mapping: Mapping[Any, Any], name: str) -> None:
-        """Its length stands for all the names that it lacks."""
-        self._guard(Kind.SUMMARY, mapping, len, len(mapping), name)
-        self._follow_items(mapping, self._usage.attributes & mapping.keys())
-
     def _visit(self, value: Any, name: str) -> None:
         kind = type(value)
         if kind in _ATOMS or value is _UNBOUND or (id(value), name) in self._seen:
@@ -244,6 +242,10 @@ class Closure:
         elif issubclass(kind, functools.partial | functools.partialmethod):
             self._pending += [(value.func, name), *((each, _GIVEN) for each in value.args)]
             self._pending += [(each, keyword) for keyword, each in value.keywords.items()]
+        elif kind is weakref.ref:
+            self._pending.append((value(), name))
+        elif issubclass(kind, _BUFFERS):
+            self._guard(Kind.SUMMARY, value, bytes, bytes(value), name)
         elif is_array(kind):
             self._arrays.setdefault(id(value), (value, set()))[1].add(name)
         else:
@@ -260,6 +262,8 @@ class Closure:
                 self._usage.update(usage)
             link_parameters(self._usage, name, code)
             self._follow_items(function.__globals__, usage.globals)
+            if "globals" in usage.globals:
+                self._follow_items(function.__globals__, usage.attributes)
             self._follow_items(sys.modules, usage.modules)
             self._follow_items(vars(function), self._usage.attributes & vars(function).keys())
             if function.__defaults__:
@@ -283,7 +287,9 @@ class Closure:
         kind = type(container)
         is_whole = name in self._usage.whole or name in (_HIDDEN, _LINKED)
         if issubclass(kind, dict | types.MappingProxyType):
-            self._follow_named(container, name)
+            # Its length stands for all the keys that it lacks.
+            self._guard(Kind.SUMMARY, container, len, len(container), name)
+            self._follow_items(container, self._usage.attributes & container.keys())
             if is_whole:
                 self._guard(Kind.MEMBERS, container, None, tuple(container), name)
                 pairs = dict.items(container) if issubclass(kind, dict) else container.items()
@@ -302,11 +308,14 @@ class Closure:
             self._guard(Kind.SUMMARY, container, len, len(container), name)
 
     def _visit_class(self, kind: type, name: str, special: frozenset[str] = frozenset()) -> None:
-        for base in kind.__mro__:
+        named: set[str] = set()
+        for base in reversed(kind.__mro__):
             if _is_library(str(base.__module__)):
                 continue
             members = self._views.setdefault(id(base), vars(base))
-            self._follow_named(members, base.__name__)
+            # A class may come to hide what it inherits.
+            named |= self._usage.attributes & members.keys()
+            self._follow_items(members, named)
             for key, member in members.items():
                 is_special = key.startswith("__") and key not in _CONSTRUCTORS | _IRRELEVANT
                 if callable(member) and (is_special or key in special or key == "forward"):

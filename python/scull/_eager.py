@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable
 from typing import Any, ParamSpec
 
@@ -10,7 +11,7 @@ import numpy as np
 from scull import _native
 from scull._jit import Jitted
 from scull._traced import Traced
-from scull._tracing import is_tracing
+from scull._tracing import current, is_tracing
 from scull._trees import flatten, tree_map, unflatten
 
 P = ParamSpec("P")
@@ -39,6 +40,9 @@ def operation(function: Callable[P, Traced]) -> Callable[P, Any]:
     @functools.wraps(function)
     def run(*arguments: P.args, **keywords: P.kwargs) -> Any:
         if is_tracing():
+            if static:
+                given = itertools.chain(enumerate(arguments), keywords.items())
+                current().note_static([argument for key, argument in given if key in static])
             return function(*arguments, **keywords)
         if not static:
             return jitted(*arguments, **keywords)

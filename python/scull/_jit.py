@@ -241,7 +241,9 @@ class Jitted(_native.Dispatcher):
                 )
             )
             results = [_lift_result(result) for result in results]
-            orders = [() for _ in results] if is_export else _choose_orders(results, descriptions)
+            orders: list[Shape] = [()] * len(results)
+            if not is_export:
+                orders = _choose_orders(results, descriptions)
             numbers = [
                 (emit("transpose", [result], perm=order)[0] if order else result)._get_number()
                 for result, order in zip(results, orders, strict=True)

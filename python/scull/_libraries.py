@@ -32,7 +32,7 @@ class Library:
     note_write: Callable[[Any], None] | None = None
     # Its tensors may have a lazy sign or no memory, and its results must be resizable.
     is_pytorch: bool = False
-    # Makes such a result, as `_adopt` does.
+    # Makes such a result, as `_make_adopt` says.
     adopt: Callable[[int, int, str, Sequence[int], Sequence[int]], Any] | None = None
     # Whether its results may be in any dimension order.
     keeps_order: bool = False
@@ -96,20 +96,26 @@ def _check_tangent(forward_ad: Any, tensor: Any) -> None:
         )
 
 
-def _adopt(
-    torch: Any,
-    allocator: int,
-    size: int,
-    element: str,
-    shape: Sequence[int],
-    strides: Sequence[int],
-) -> Any:
-    """A tensor of the `size` bytes that `allocator` is about to give."""
-    storage = torch.UntypedStorage(size, allocator=allocator)
-    # Under `torch.func` a new tensor would be a wrapper, which takes no storage.
-    with torch._C._DisableFuncTorch():
-        tensor = torch.empty(0, dtype=getattr(torch, DType(element).name), device="cpu")
-        return tensor.set_(storage, 0, shape, strides)
+def _make_adopt(torch: Any) -> Callable[[int, int, str, Sequence[int], Sequence[int]], Any]:
+    dtypes = {dtype.value: getattr(torch, dtype.name) for dtype in DType}
+    cpu = torch.device("cpu")
+
+    def adopt(
+        allocator: int, size: int, element: str, shape: Sequence[int], strides: Sequence[int]
+    ) -> Any:
+        """A tensor of the `size` bytes that `allocator` is about to give."""
+        storage = torch.UntypedStorage(size, allocator=allocator)
+        if not torch._C._are_functorch_transforms_active():
+            return torch.empty(0, dtype=dtypes[element], device=cpu).set_(
+                storage, 0, shape, strides
+            )
+        # A new tensor would be a wrapper, which takes no storage.
+        with torch._C._DisableFuncTorch():
+            return torch.empty(0, dtype=dtypes[element], device=cpu).set_(
+                storage, 0, shape, strides
+            )
+
+    return adopt
 
 
 def _allocate(torch: Any, stored: list[int], order: list[int], element: str, gpu: int) -> Any:
@@ -131,7 +137,7 @@ def _describe(name: str) -> Library:
             getattr(module.Tensor, "__dlpack_c_exchange_api__", None),
             module.autograd.graph.increment_version,
             is_pytorch=True,
-            adopt=functools.partial(_adopt, module),
+            adopt=_make_adopt(module),
             keeps_order=True,
             gradient_flag="requires_grad",
             check_gradient=functools.partial(_check_gradient, module),

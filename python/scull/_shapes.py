@@ -125,6 +125,7 @@ def _take(x: Traced, ranges: Sequence[range]) -> Traced:
 def index(x: Traced, key: Any) -> Traced:
     """NumPy's basic indexing: ints, slices, None and `...`."""
     items = list(key) if isinstance(key, tuple) else [key]
+    x._trace.note_static(items)
     for item in items:
         is_int = isinstance(item, int | np.integer) and not isinstance(item, bool)
         if not (is_int or item is None or item is ... or isinstance(item, slice)):

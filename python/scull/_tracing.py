@@ -18,7 +18,7 @@ from scull import _native
 from scull._closure import Closure
 from scull._dtypes import FLOATS, HALVES, NUMBER_TYPES, DType
 from scull._errors import LEAKED, ShapeError, TraceError
-from scull._libraries import Description
+from scull._libraries import Description, is_array
 from scull._traced import Shape, Traced
 from scull._trees import flatten
 
@@ -81,6 +81,17 @@ class Trace:
                 "program runs on one target: leave one of them out"
             )
         self.target = self.target or target
+
+    def note_static(self, value: Any) -> None:
+        """Python reads `value`, which may have come from an array's elements."""
+        if isinstance(value, slice):
+            self.note_static((value.start, value.stop, value.step))
+        elif isinstance(value, tuple | list):
+            for item in value:
+                self.note_static(item)
+        elif is_array(type(value)):
+            is_named = isinstance(value, np.generic) and self.closure and self.closure.holds(value)
+            self.has_made_arrays |= not is_named
 
     def wrap(self, number: int, weak: bool = False) -> Traced:
         element, shape = self.native.get_type(number)
@@ -284,6 +295,6 @@ def lift(value: Any) -> Traced:
                 return Traced(trace, (), dtype, weak, make=lambda to: constant(value, to))
         raise TraceError(f"expected an array or a number, but got a {type(value).__name__}")
     if isinstance(value, np.generic):
-        trace.has_made_arrays |= not (trace.closure and trace.closure.holds(value))
+        trace.note_static(value)
         return constant(value.item(), DType(description[0]))
     return trace.capture(value, description)

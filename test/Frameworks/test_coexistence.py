@@ -56,5 +56,24 @@ assert child.exitcode == 0
 """
 
 
+DAEMON = """
+import scull, threading, time, torch
+
+x = torch.ones(4)
+scull.tanh(x)
+
+def work():
+    while True:
+        scull.tanh(x)
+
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+"""
+
+
+def test_python_may_end_while_a_daemon_thread_passes_tensors():
+    subprocess.run([sys.executable, "-c", DAEMON], check=True, timeout=120)
+
+
 def test_a_child_does_not_borrow_the_threads_that_its_parent_started():
     subprocess.run([sys.executable, "-c", FIRST_USE_IN_A_CHILD], check=True)

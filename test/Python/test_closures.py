@@ -143,6 +143,28 @@ def test_what_python_computes_from_an_array_is_never_stale(name, dtype, traces):
         w += np.arange(1, 4, dtype=dtype)
 
 
+def test_an_element_that_is_a_static_argument_of_an_op():
+    n = np.array([1])
+    item = scull.jit(lambda x: x[n[0]] * n)
+    loss = scull.jit(lambda x: scull.huber_loss(x * 0 * n, x, delta=n[0]))
+    assert (item(X)[0], loss(X)[2]) == (2, 2.5)
+    n += 1
+    assert (item(X)[0], loss(X)[2]) == (6, 4)
+
+
+def test_less_usual_ways_to_state(monkeypatch):
+    layer, buffer = Layer(X), bytearray([1])
+    reference = weakref.ref(layer)
+    f = scull.jit(lambda x: x * reference().gain * buffer[0] * globals()["SCALE"])
+    assert f(1.0) == 1
+    layer.gain = 2.0
+    assert f(1.0) == 2
+    buffer[0] = 3
+    assert f(1.0) == 6
+    monkeypatch.setitem(globals(), "SCALE", 5.0)
+    assert f(1.0) == 30
+
+
 def test_a_large_array_is_never_copied(monkeypatch):
     w = np.ones((1024, 1024), "f4")
     monkeypatch.delattr(_native, "snapshot")
