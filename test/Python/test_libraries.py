@@ -47,3 +47,19 @@ def test_errors(tmp_path):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(scull.ScullError, match="it is damaged"):
         scull.load(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "kind"),
+    [
+        ("model.onnx", b"\x08\x09\x12\x07pytorch" + b"(" * 999, "an ONNX model"),
+        ("model.gguf", b"GGUF\3\0\0\0", "a GGUF model"),
+        ("config.txt", b'{"sizes": [' + b"1, " * 50_000 + b"1]}", "JSON"),
+        ("libstep.so", b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_of_another_kind_is_named(tmp_path, name, contents, kind):
+    (tmp_path / name).write_bytes(contents)
+    with pytest.raises(scull.ScullError, match=f"{name}': it is {kind}, not a program"):
+        scull.load(tmp_path / name)
