@@ -235,6 +235,11 @@ LogicalResult LauncherPrinter::printOther(Operation *op) {
                           getList(op.getValues())});
         return success();
       })
+      .Case([&](rt::CheckOp op) {
+        check("check", {get(op.getCount()), get(op.getValue()),
+                        quote(op.getMessage()), getList(op.getSizes())});
+        return success();
+      })
       .Case([&](rt::ArenaOp op) {
         bind(op, {makeName("arena")});
         line("void *{0};", get(op));
