@@ -4,7 +4,8 @@ import math
 
 import scull
 from scull import Traced
-from scull.torch._lowerings.table import Array, Fault, lowers
+from scull._checks import check_labels
+from scull.torch._lowerings.table import Array, lowers
 
 # ATen's codes for `reduction`.
 _NONE, _MEAN = 0, 1
@@ -90,19 +91,15 @@ def _chosen(x: Traced, target: Traced, ignored: int) -> Array:
     )
 
 
-def _stray_labels(x: Traced, target: Traced, _weight: Traced, _how: int, ignored: int) -> Array:
-    outside = scull.logical_or(target < 0, target >= x.shape[_class_axis(x)])
-    return scull.logical_and(outside, scull.not_equal(target, ignored))
+def _check(x: Traced, target: Traced, ignored: int) -> Traced:
+    return check_labels("nll_loss", target, x.shape[_class_axis(x)], ignored)
 
 
-@lowers(
-    "nll_loss_forward nll_loss2d_forward",
-    keeps=("target",),
-    fault=Fault(_stray_labels, IndexError, "a target of nll_loss is out of bounds"),
-)
+@lowers("nll_loss_forward nll_loss2d_forward", keeps=("target",))
 def _negative_log_likelihood(
     x: Traced, target: Traced, weight: Traced | None, reduction: int, ignored: int
 ) -> tuple[Traced, Traced]:
+    target = _check(x, target, ignored)
     axis, chosen = _class_axis(x), _chosen(x, target, ignored)
     losses = -scull.sum(scull.where(chosen, x, 0.0), axis=axis)
     if weight is None:
@@ -132,4 +129,4 @@ def _negative_log_likelihood_backward(
         grad = grad / total_weight
     if weight is not None:
         grad = grad * _along_classes(weight, x)
-    return scull.where(_chosen(x, target, ignored), -grad, 0.0)
+    return scull.where(_chosen(x, _check(x, target, ignored), ignored), -grad, 0.0)
