@@ -5,6 +5,7 @@
 #include "mlir/Support/LLVM.h"
 #include "scull/Support/Text.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 
@@ -50,9 +51,23 @@ llvm::Error scull::runFunctionPasses(llvm::Module &module,
   return llvm::Error::success();
 }
 
+namespace {
+/// The generator of PTX has no setting to leave out straight-line strength
+/// reduction, which is quadratic in the integer arithmetic of a block.
+struct LinearPassesOnly : llvm::OptPassGate {
+  bool shouldRunPass(StringRef pass, StringRef) const override {
+    return pass != "slsr";
+  }
+  bool isEnabled() const override { return true; }
+};
+} // namespace
+
 llvm::Expected<std::string> scull::emitFile(llvm::Module &module,
                                             llvm::TargetMachine &machine,
                                             llvm::CodeGenFileType type) {
+  static LinearPassesOnly gate;
+  if (machine.getTargetTriple().isNVPTX())
+    module.getContext().setOptPassGate(gate);
   llvm::SmallString<0> file;
   llvm::raw_svector_ostream out(file);
   {
