@@ -25,13 +25,15 @@ static bool read(Array &array, nb::handle object) {
   return array.read(array.owner = object.attr("contiguous")());
 }
 
-static void run(llvm::function_ref<llvm::Error()> work) {
+static void run(llvm::function_ref<llvm::Error()> work,
+                GpuCall *onGpu = nullptr) {
   llvm::Error error = [&] {
     ReleasedGil released;
     return work();
   }();
   if (error)
-    raise("ShapeError", std::move(error));
+    raise("ShapeError",
+          onGpu ? onGpu->explain(std::move(error)) : std::move(error));
 }
 
 static nb::tuple callOnGpu(const LoadedLibrary &code, const Array &argument,
@@ -39,7 +41,7 @@ static nb::tuple callOnGpu(const LoadedLibrary &code, const Array &argument,
   GpuCall call(
       argument, std::vector<std::vector<int64_t>>(code.getResults().size()),
       [&](DLTensor *shapes) { return code.describe(arguments, shapes); });
-  run([&] { return code.run(arguments, call.destinations.data()); });
+  run([&] { return code.run(arguments, call.destinations.data()); }, &call);
   nb::list results;
   for (const nb::object &result : call.results)
     results.append(result);

@@ -303,7 +303,8 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
     return executable->call(arguments, destinations.data(), made.data());
   }();
   if (error)
-    raise("ScullError", std::move(error));
+    raise("ScullError",
+          onGpu ? onGpu->explain(std::move(error)) : std::move(error));
   for (auto [index, result] : llvm::enumerate(results))
     if (!result)
       result = makeArray(library, std::exchange(made[index], nullptr),

@@ -3,6 +3,8 @@
 #include "GpuCall.h"
 
 #include "Dispatcher.h"
+#include "Gil.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir::scull::python;
 
@@ -44,7 +46,8 @@ nb::object GpuCall::allocate(DLTensor &tensor,
 }
 
 void *GpuCall::allocateTemporary(int32_t device, int64_t bytes) {
-  nb::gil_scoped_acquire acquired;
+  PyGILState_STATE state = runPython(PyGILState_Ensure);
+  llvm::scope_exit release([&] { PyGILState_Release(state); });
   DLTensor tensor = {.device = {kDLCUDA, device},
                      .ndim = 1,
                      .dtype = getInfo(ElementType::I1).dlpack,
