@@ -67,6 +67,13 @@ static void addPlanner(OpPassManager &passes,
   functions.addPass(createScullPlanKernelsPass(budget));
 }
 
+static void addMath(OpPassManager &passes,
+                    const ScullExpandMathPassOptions &options) {
+  passes.addPass(createScullShareMathPass());
+  onFunctions(passes).addPass(createScullExpandMathPass(options));
+  passes.nest<LLVM::LLVMFuncOp>().addPass(createScullExpandMathPass(options));
+}
+
 static void addBuffersStage(OpPassManager &passes, const PipelineOptions &) {
   passes.addPass(createScullBufferizePass());
 }
@@ -103,9 +110,9 @@ static void addCPUVectorsStage(OpPassManager &passes,
       GreedyRewriteConfig()
           .setUseTopDownTraversal()
           .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)));
-  functions.addPass(createScullExpandMathPass());
-  functions.addPass(createScullCPUSplitMasksPass({options.isa}));
-  functions.addPass(createCSEPass());
+  addMath(passes, {});
+  passes.addPass(createScullCPUSplitMasksPass({options.isa}));
+  onFunctions(passes).addPass(createCSEPass());
 }
 
 static void addLLVMStage(OpPassManager &passes, const PipelineOptions &) {
@@ -198,10 +205,8 @@ static void addGPUPlanStage(OpPassManager &passes,
 
 static void addGPUScalarsStage(OpPassManager &passes,
                                const PipelineOptions &options) {
-  OpPassManager &functions = onFunctions(passes);
-  functions.addPass(createScullExpandMathPass(
-      {.halves = StringRef(options.arch).starts_with("opencl")}));
-  functions.addPass(createCSEPass());
+  addMath(passes, {.halves = StringRef(options.arch).starts_with("opencl")});
+  onFunctions(passes).addPass(createCSEPass());
 }
 
 static void addGPUThreadsStage(OpPassManager &passes,

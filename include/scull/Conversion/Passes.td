@@ -68,6 +68,24 @@ def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
   let dependentDialects = LinalgDialects;
 }
 
+def ScullShareMathPass : Pass<"scull-share-math", "::mlir::ModuleOp"> {
+  let summary = "Call one copy of long math code instead of repeating it";
+  let description = [{
+    Each function becomes tens or hundreds of ops. Where those of one block
+    would add up to more than the limit, the block calls a single copy of each.
+    In other blocks a sine or a cosine is expanded in place, and calls only for
+    huge angles. That keeps the time to compile linear, and changes no bit of a
+    result.
+  }];
+  let options = [
+    Option<"limit", "limit", "int64_t", "4000",
+           "The ops that the math functions of a block may expand to">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
 def ScullExpandMathPass : Pass<"scull-expand-math"> {
   let summary = "Expand math functions and bf16 conversions into arithmetic";
   let description = [{

@@ -197,7 +197,16 @@ Lanes log1p(Lanes x) {
                 withLogLimits(sum, Logarithm(sum).getValue(lost)));
 }
 
-static std::optional<Lanes> powByMultiplying(Lanes x, double exponent) {
+std::optional<double> getSimpleExponent(Value y) {
+  if (APFloat known(0.0);
+      matchPattern(y, m_ConstantFloat(&known)) &&
+      llvm::is_contained({-2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 3.0, 4.0},
+                         known.convertToDouble()))
+    return known.convertToDouble();
+  return std::nullopt;
+}
+
+static Lanes powByMultiplying(Lanes x, double exponent) {
   if (exponent == 0)
     return x.like(1);
   if (exponent == 0.5 || exponent == -0.5) {
@@ -206,8 +215,6 @@ static std::optional<Lanes> powByMultiplying(Lanes x, double exponent) {
                         abs(x.build<math::SqrtOp>(x.value)));
     return exponent > 0 ? root : x.like(1) / root;
   }
-  if (!llvm::is_contained({-2.0, -1.0, 1.0, 2.0, 3.0, 4.0}, exponent))
-    return std::nullopt;
   Lanes base = exponent < 0 ? x.like(1) / x : x, result = base;
   for (int power = 1; power < std::abs(exponent); ++power)
     result = result * base;
@@ -215,9 +222,8 @@ static std::optional<Lanes> powByMultiplying(Lanes x, double exponent) {
 }
 
 Lanes pow(Lanes x, Lanes y) {
-  if (APFloat known(0.0); matchPattern(y.value, m_ConstantFloat(&known)))
-    if (auto result = powByMultiplying(x, known.convertToDouble()))
-      return *result;
+  if (std::optional<double> exponent = getSimpleExponent(y.value))
+    return powByMultiplying(x, *exponent);
   Lanes a = abs(x);
   Pair logarithm = Logarithm(a).getPreciseValue();
   Pair exponent =
@@ -263,8 +269,8 @@ replaceRare(Lanes rare, ArrayRef<Lanes> usual,
                                 [&](Value value) { return Lanes{&b, value}; });
 }
 
-/// sin(x + quarters * pi / 2).
-static Lanes shiftedSine(Lanes x, int quarters) {
+SmallVector<Lanes, 2>
+reduceAngle(Lanes x, function_ref<SmallVector<Lanes, 2>(Lanes)> reduceHuge) {
   Lanes rounded = fma(x, 2 / std::numbers::pi, getRounder(x));
   Lanes minusN = x.like(getRounder(x)) - rounded, r = x, n = rounded.toBits();
   using Parts = std::array<double, 3>;
@@ -275,12 +281,11 @@ static Lanes shiftedSine(Lanes x, int quarters) {
     r = fma(minusN, part, r);
   // Beyond this three parts of pi are too few.
   Lanes isHuge = (abs(x) > x.pick(1e5, 1e12)) & (abs(x) < INFINITY);
-  auto reduced =
-      replaceRare(isHuge, {r, n}, [&] { return reduceHugeAngle(x); });
-  r = reduced[0];
-  n = reduced[1];
+  return replaceRare(isHuge, {r, n}, [&] { return reduceHuge(x); });
+}
 
-  Lanes z = r * r;
+Lanes shiftedSine(Lanes x, ArrayRef<Lanes> reduced, int quarters) {
+  Lanes r = reduced[0], n = reduced[1], z = r * r;
   Lanes sine = fma(r * z, evaluate(z, kSin32, kSin64), r);
   Lanes cosine = fma(z, evaluate(z, kCos32, kCos64), 1);
   Lanes quadrant = n + quarters;
@@ -290,8 +295,12 @@ static Lanes shiftedSine(Lanes x, int quarters) {
   return quarters == 0 ? select(x.equals(0), x, value) : value;
 }
 
-Lanes sin(Lanes x) { return shiftedSine(x, 0); }
+Lanes sin(Lanes x) {
+  return shiftedSine(x, reduceAngle(x, reduceHugeAngle), 0);
+}
 
-Lanes cos(Lanes x) { return shiftedSine(x, 1); }
+Lanes cos(Lanes x) {
+  return shiftedSine(x, reduceAngle(x, reduceHugeAngle), 1);
+}
 
 } // namespace mlir::scull::lanes

@@ -102,12 +102,12 @@ struct SplitMasksPass
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
+    FailureOr<Target> target = Target::get(isaName, getOperation()->getLoc());
     if (failed(target))
       return signalPassFailure();
     MaskSplitter splitter(*target);
-    getOperation().walk([&](Operation *op) { splitter.visit(op); });
-    getOperation().walk([](Block *block) { plan::eraseDeadOps(*block); });
+    getOperation()->walk([&](Operation *op) { splitter.visit(op); });
+    getOperation()->walk([](Block *block) { plan::eraseDeadOps(*block); });
   }
 };
 } // namespace

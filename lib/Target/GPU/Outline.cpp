@@ -5,6 +5,7 @@
 #include "Tiling.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Support/Location.h"
@@ -65,6 +66,11 @@ static void outline(gpu::LaunchOp launch, SymbolTable &symbols, size_t number) {
 }
 
 static WalkResult refuseOtherTargets(Operation *op) {
+  // These are from scull-share-math.
+  if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op);
+      isa<LLVM::CallOp, LLVM::ExtractValueOp>(op) ||
+      (function && function.getLinkage() == LLVM::Linkage::Internal))
+    return WalkResult::skip();
   if (!isa<rt::TasksOp, rt::LaunchOp>(op) &&
       !llvm::is_contained({"llvm", "xpu"}, op->getName().getDialectNamespace()))
     return success();
@@ -80,7 +86,7 @@ struct OutlinePass : scull::impl::ScullGPUOutlinePassBase<OutlinePass> {
         !module.getOps<rt::DeviceCodeOp>().empty() ||
         module.lookupSymbol(rt::kDeviceCodeSymbol))
       return;
-    if (module.walk(refuseOtherTargets).wasInterrupted())
+    if (module.walk<WalkOrder::PreOrder>(refuseOtherTargets).wasInterrupted())
       return signalPassFailure();
     IRRewriter b(&getContext());
     auto kernels = gpu::GPUModuleOp::create(b, module.getLoc(), "kernels");
@@ -88,6 +94,11 @@ struct OutlinePass : scull::impl::ScullGPUOutlinePassBase<OutlinePass> {
     module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
                     b.getUnitAttr());
     SymbolTable symbols(kernels);
+    for (auto shared :
+         llvm::make_early_inc_range(module.getOps<LLVM::LLVMFuncOp>())) {
+      shared->remove();
+      symbols.insert(shared);
+    }
     size_t count = 0;
     for (auto function : module.getOps<func::FuncOp>()) {
       // What nothing needs would otherwise become an argument.

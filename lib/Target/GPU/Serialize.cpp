@@ -86,6 +86,7 @@ struct SerializePass : scull::impl::ScullGPUSerializePassBase<SerializePass> {
   LogicalResult serialize(gpu::GPUModuleOp kernels, Api api) {
     for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>())
       if (!kernel.isExternal() &&
+          kernel.getLinkage() != LLVM::Linkage::Internal &&
           (kernel.getCConv() == LLVM::CConv::SPIR_KERNEL) !=
               (api == Api::OpenCL))
         return emitError(kernels.getLoc(),

@@ -47,6 +47,15 @@ static WalkResult refuseShuffle(gpu::ShuffleOp op) {
                    "the kernels are already lowered for an arch with warps");
 }
 
+/// For the functions of scull-share-math.
+static void useDeviceConvention(Operation *op) {
+  if (auto call = dyn_cast<LLVM::CallOp>(op))
+    call.setCConv(LLVM::CConv::SPIR_FUNC);
+  else if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op);
+           function && function.getLinkage() == LLVM::Linkage::Internal)
+    function.setCConv(LLVM::CConv::SPIR_FUNC);
+}
+
 /// This comes first, or upstream's patterns for NVVM would call libdevice.
 static LogicalResult convertArithmetic(gpu::GPUModuleOp module,
                                        const LLVMTypeConverter &converter,
@@ -106,6 +115,8 @@ struct ToLLVMPass : scull::impl::ScullGPUToLLVMPassBase<ToLLVMPass> {
       for (auto kernel : module.getOps<gpu::GPUFuncOp>())
         kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                         Builder(kernel).getI32IntegerAttr(1));
+    if (target->api == Api::OpenCL)
+      module.walk(useDeviceConvention);
     LowerToLLVMOptions options(&getContext());
     options.useBarePtrCallConv = true;
     LLVMTypeConverter converter(&getContext(), options);

@@ -5,7 +5,8 @@
 
 include "mlir/Pass/PassBase.td"
 
-class CPUPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
+class CPUPass<string name, string anchor = "::mlir::func::FuncOp">
+    : Pass<name, anchor> {
   let options = [
     Option<"isaName", "isa", "std::string", "\"host\"",
            "The vector unit: host, sse, avx2, avx512 or neon">
@@ -62,7 +63,7 @@ def ScullCPUVectorizePass : CPUPass<"scull-cpu-vectorize"> {
   }];
 }
 
-def ScullCPUSplitMasksPass : CPUPass<"scull-cpu-split-masks"> {
+def ScullCPUSplitMasksPass : CPUPass<"scull-cpu-split-masks", /*anchor=*/""> {
   let summary = "Split comparisons and selects into single registers";
   let description = [{
     A main loop works on vectors that fill several registers, which LLVM splits
