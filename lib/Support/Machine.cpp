@@ -9,11 +9,26 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 
+#include <shared_mutex>
+
+#include <pthread.h>
+
 using namespace mlir;
+
+/// Makes `fork` wait. A child would inherit the locks that LLVM holds on this
+/// thread, and hang in its own first compile.
+[[nodiscard]] static std::shared_lock<std::shared_mutex> holdOffForks() {
+  static std::shared_mutex inLLVM;
+  [[maybe_unused]] static int registered =
+      pthread_atfork([] { inLLVM.lock(); }, [] { inLLVM.unlock(); },
+                     [] { new (&inLLVM) std::shared_mutex; });
+  return std::shared_lock(inLLVM);
+}
 
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 scull::createMachine(const llvm::Triple &triple, StringRef cpu,
                      StringRef features) {
+  auto held = holdOffForks();
   std::string problem;
   const llvm::Target *target =
       llvm::TargetRegistry::lookupTarget(triple, problem);
@@ -30,6 +45,7 @@ scull::createMachine(const llvm::Triple &triple, StringRef cpu,
 llvm::Error scull::runFunctionPasses(llvm::Module &module,
                                      llvm::TargetMachine &machine,
                                      StringRef pipeline) {
+  auto held = holdOffForks();
   module.setDataLayout(machine.createDataLayout());
   module.setTargetTriple(machine.getTargetTriple());
   llvm::LoopAnalysisManager loops;
@@ -68,6 +84,7 @@ llvm::Expected<std::string> scull::emitFile(llvm::Module &module,
   static LinearPassesOnly gate;
   if (machine.getTargetTriple().isNVPTX())
     module.getContext().setOptPassGate(gate);
+  auto held = holdOffForks();
   llvm::SmallString<0> file;
   llvm::raw_svector_ostream out(file);
   {
