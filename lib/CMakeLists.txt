@@ -17,6 +17,10 @@ add_subdirectory(Simulator)
 
 scull_library(ScullSupport
   Support/BuildId.cpp
+  Support/ChildProcess.cpp
+  Support/Diagnostics.cpp
+  Support/FileKind.cpp
+  Support/Headroom.cpp
   Support/Machine.cpp
   Support/OutputFile.cpp
   Support/Size.cpp
@@ -25,6 +29,7 @@ scull_library(ScullSupport
 
 scull_library(ScullDialects
   Dialect/Plan/IR/PlanDialect.cpp
+  Dialect/Plan/IR/RareSums.cpp
   Dialect/Plan/IR/Stage.cpp
   Dialect/Plan/IR/Sweep.cpp
   Dialect/Plan/IR/View.cpp
@@ -34,6 +39,8 @@ scull_library(ScullDialects
   Dialect/Scull/IR/Derivatives.cpp
   Dialect/Scull/IR/Expr.cpp
   Dialect/Scull/IR/Folds.cpp
+  Dialect/Scull/IR/Moments.cpp
+  Dialect/Scull/IR/Norms.cpp
   Dialect/Scull/IR/Renorm.cpp
   Dialect/Scull/IR/ScullDialect.cpp
   Dialect/Scull/IR/ShapeRule.cpp
@@ -55,9 +62,11 @@ scull_library(ScullTransforms
   Dialect/Scull/Transforms/Tape.cpp)
 
 scull_library(ScullConversion
+  Conversion/ExpandMath/Derived.cpp
   Conversion/ExpandMath/ExpandMath.cpp
   Conversion/ExpandMath/Functions.cpp
   Conversion/ExpandMath/HugeAngles.cpp
+  Conversion/ExpandMath/ShareMath.cpp
   Conversion/LinalgToPlan/Domain.cpp
   Conversion/LinalgToPlan/Graph.cpp
   Conversion/LinalgToPlan/Grouping.cpp
@@ -93,11 +102,11 @@ scull_library(ScullDevice
 
 scull_library(ScullGPU
   Target/GPU/Block.cpp
-  Target/GPU/ChildProcess.cpp
   Target/GPU/Distribute.cpp
   Target/GPU/NarrowIndices.cpp
   Target/GPU/Outline.cpp
   Target/GPU/Serialize.cpp
+  Target/GPU/SPIRVIntegers.cpp
   Target/GPU/Target.cpp
   Target/GPU/ThreadTile.cpp
   Target/GPU/Tile.cpp
@@ -138,6 +147,7 @@ scull_library(ScullInterpreter
   Interpreter/Evaluator.cpp
   Interpreter/Framework.cpp
   Interpreter/Interpreter.cpp
+  Interpreter/Norms.cpp
   Interpreter/Pointwise.cpp
   Interpreter/Real.cpp
   Interpreter/Structural.cpp)
@@ -159,6 +169,7 @@ scull_library(ScullCompiler
   Compiler/Plugins.cpp
   Compiler/Profilers.cpp
   Compiler/Program.cpp
+  Compiler/ResourceGuard.cpp
   Compiler/SizeHistory.cpp
   Compiler/StageRunner.cpp
   Compiler/Trace.cpp

@@ -34,9 +34,3 @@ scull_tool(scull-fuzz
 
 scull_tool(scull-xpu-sim
   scull-xpu-sim/scull-xpu-sim.cpp)
-
-set(L ${PROJECT_SOURCE_DIR}/lib)
-target_sources(ScullSupport PRIVATE ${L}/Support/Diagnostics.cpp ${L}/Support/FileKind.cpp ${L}/Support/Headroom.cpp)
-target_sources(ScullCompiler PRIVATE ${L}/Compiler/ResourceGuard.cpp)
-target_sources(ScullConversion PRIVATE ${L}/Conversion/ExpandMath/Derived.cpp ${L}/Conversion/ExpandMath/ShareMath.cpp)
-target_sources(ScullGPU PRIVATE ${L}/Target/GPU/SPIRVIntegers.cpp)

@@ -22,6 +22,7 @@ NOTICE = "<!-- Written by utils/write_reference.py from the .td files. Edit thos
 DIALECT_ORDER = ["scull", "plan", "rt", "xpu"]
 GROUP_ORDER = [
     "Framework ops",
+    "Norms",
     "Element-wise primitives",
     "Reductions",
     "Shape primitives",

@@ -74,6 +74,7 @@ using Results = SmallVector<Array, 2>;
 Results evaluatePointwise(const Evaluator &evaluator);
 Results evaluateStructural(const Evaluator &evaluator);
 Results evaluateFramework(const Evaluator &evaluator);
+Results evaluateNorm(const Evaluator &evaluator);
 
 } // namespace mlir::scull::reference
 

@@ -189,7 +189,7 @@ Results evaluateFramework(const Evaluator &e) {
       .Case([&](RowwiseMeanOp op) {
         return Results{e.meanAlong(e[op.getX()], 1)};
       })
-      .Default(Results());
+      .Default([&](Operation *) { return evaluateNorm(e); });
 }
 
 } // namespace mlir::scull::reference

@@ -9,6 +9,13 @@ namespace mlir::scull::reference {
 /// Computes one element from one of each operand.
 using Formula = std::function<Element(ArrayRef<Element>)>;
 
+template <typename Float>
+static double binade(double x) {
+  if (std::abs(x) < std::numeric_limits<Float>::min())
+    return 0;
+  return std::isfinite(x) ? std::exp2(std::logb(x)) : INFINITY;
+}
+
 static Formula getRealFormula(Operation *op, ElementType type) {
   auto unary = [&](Real (*function)(Real)) -> Formula {
     return [=](ArrayRef<Element> x) {
@@ -43,6 +50,10 @@ static Formula getRealFormula(Operation *op, ElementType type) {
       .Case([&](AbsOp) { return unary(abs); })
       .Case([&](SignOp) { return unary(sign); })
       .Case([&](FloorOp) { return monotonic(std::floor, 0); })
+      .Case([&](BinadeOp) {
+        return monotonic(
+            type == ElementType::F64 ? binade<double> : binade<float>, 0);
+      })
       .Case([&](SqrtOp) { return monotonic(std::sqrt, 1); })
       .Case([&](RsqrtOp) {
         return monotonic([](double x) { return 1 / std::sqrt(x); }, 3);
@@ -143,10 +154,12 @@ static int64_t saturate(long double value, ElementType type) {
 }
 
 static Element castElement(Element x, ElementType from, ElementType to) {
+  if (from == ElementType::F16 || from == ElementType::BF16)
+    x = roundToStorage(toReal(x, from), from).toElement();
   if (to == ElementType::I1)
     return compareElements(Predicate::ne, x, makeInteger(0, to), from);
   if (!isFloat(from) && !isFloat(to))
-    return makeInteger(saturate(x.integer, to), to, x.bound);
+    return makeInteger(x.integer, to, x.bound);
   if (!isFloat(to)) {
     bool isDecided = !x.isUndecided() && saturate(x.real - x.bound, to) ==
                                              saturate(x.real + x.bound, to);

@@ -71,6 +71,17 @@ SMOOTH = [
     "%out, %dy = scull.huber_loss_grad %x, %y delta = 0.8 : !m",
     *(f"scull.renorm %x {RENORM.format(p, axis)}" for p, axis in [(2, 0), (2, 1), (4, 0)]),
     *(f"scull.renorm_grad %x, %y {RENORM.format(p, 0)}" for p in (2, 4)),
+    "scull.variance %u axes = [0], correction = 1 : (!m) -> !r",
+    *(
+        "%normal, %mean, %variance, %rstd = scull.standardize %u, %two axes = [1],"
+        f" centered = {centered} : (!m, !s) -> (!m, !k, !k, !k)\n"
+        "%both = scull.add %variance, %mean : !k\n%all = scull.mul %both, %rstd : !k\n"
+        "scull.add %normal, %all : (!m, !k) -> !m"
+        for centered in ("true", "false")
+    ),
+    "scull.standardize_by %x, %row, %q : (!m, !r, !m) -> !m",
+    "%dx, %n = scull.standardize_grad %x, %row, %row, %u axes = [0]"
+    " : (!m, !r, !r, !m) -> (!m, !m)\nscull.add %n, %dx : !m",
 ]
 # Smooth around a slice of zeros, which is left alone, but not at a zero in a clipped slice.
 SMOOTH_AT_ZERO_SLICES = [
@@ -79,10 +90,15 @@ SMOOTH_AT_ZERO_SLICES = [
     for p in (0.5, 1, 1.5, 3, "inf")
 ]
 KINKED = [
-    *(f"scull.{op} %u : !m" for op in ("abs", "sign", "floor")),
+    *(f"scull.{op} %u : !m" for op in ("abs", "sign", "floor", "binade")),
     *(f"scull.{op} %x, %row : (!m, !r) -> !m" for op in ("maximum", "minimum")),
     *(f"scull.reduce_{op} %u axes = [1] : (!m) -> !c" for op in ("max", "min")),
     "%m = scull.compare lt %x, %y : (!m, !m) -> !b\nscull.select %m, %u, %row : (!b, !m, !r) -> !m",
+    *(
+        f"scull.vector_norm %u axes = [1], p = {p} : (!m) -> !c"
+        for p in (1, 2, 4, 0.5, -1.5, "-inf")
+    ),
+    "scull.std %u axes = [1], correction = 0, keepdims = true : (!m) -> !k",
     "scull.l1_norm %u : (!m) -> !s",
     "scull.l1_norm_grad %x, %total : (!m, !s) -> !m",
 ]

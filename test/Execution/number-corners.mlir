@@ -24,7 +24,7 @@ func.func @wrap(%x: !i, %y: !i) -> (!i, !i, !i, !i, tensor<i32>) {
 // RUN: %check-entry wide 2xi64=9223372036854775807,-1152921504606846977 2xi64=1,-2
 // WIDE:      [-9223372036854775808, -1152921504606846979]
 // WIDE-NEXT: 8070450532247928830
-// WIDE-NEXT: [2147483647, -2147483648]
+// WIDE-NEXT: [-1, -1]
 func.func @wide(%x: !l, %y: !l) -> (!l, tensor<i64>, !i) {
   %0 = scull.add %x, %y : !l
   %1 = scull.reduce_sum %x axes = [0] : (!l) -> tensor<i64>

@@ -45,3 +45,16 @@ func.func @narrow(%x: tensor<2xf64>) -> (!h, !b) {
   %1 = scull.cast %x : (tensor<2xf64>) -> !b
   return %0, %1 : !h, !b
 }
+
+// 0.7 is 0.699 in bf16, and ten times that rounds to 7.
+// RUN: %check-entry leave 2xbf16=0.7,-0.7 2xbf16=10
+// LEAVE:      [7, -7]
+// LEAVE-NEXT: [7, -7]
+// LEAVE-NEXT: [7, -7]
+func.func @leave(%x: !b, %y: !b) -> (tensor<2xi32>, tensor<2xf32>, !h) {
+  %product = scull.mul %x, %y : !b
+  %0 = scull.cast %product : (!b) -> tensor<2xi32>
+  %1 = scull.cast %product : (!b) -> tensor<2xf32>
+  %2 = scull.cast %product : (!b) -> !h
+  return %0, %1, %2 : tensor<2xi32>, tensor<2xf32>, !h
+}

@@ -22,7 +22,7 @@ def check(element, p, exponent, limit):
         program.check("renorm_grad", [x, dout], dx, roundings=32, **attributes)
 
 
-for p in 0.5, 3.0, 200.0, np.inf:
+for p in 0.5, 1.0, 2.0, 3.0, 200.0, np.inf:
     check("f32", p, 127, 1.0)
     check("f32", p, 127, 2.0**100)
     check("f32", p, 100, 2.0**-100)

@@ -116,6 +116,7 @@ class Program:
         if roundings:
             unit = 2.0**-53 if value.element == "f64" else 2.0**-24
             slack = roundings * unit * np.abs(value.data if scale is None else scale)
+            slack = np.where(np.isinf(slack), 0, slack)
         self.results.append((value, slack))
 
     def check(self, name, operands, *expected, roundings=0, scale=None, **attributes):

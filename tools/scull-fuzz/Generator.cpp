@@ -61,6 +61,7 @@ private:
   Node masked(Node x);
   Node reduce(Node x);
   Node framework(Node x);
+  Node norm(Node x);
   Node reshape(Node x);
   Node rearrange(Node x);
   Node slice(Node x);
@@ -340,6 +341,46 @@ Node Generator::framework(Node x) {
   });
 }
 
+Node Generator::norm(Node x) {
+  if (element.isInteger() || x.getType().getNumElements() == 0)
+    return reduce(x);
+  Shape axes = chooseAxes(x.getRank());
+  int64_t kind = below(6), result = oneIn(2) ? 0 : below(4);
+  bool keep = oneIn(2), centered = !oneIn(3);
+  double p = choose<double>({0, 1, 2, 2, 3, 1.5, 0.5, -1, INFINITY});
+  double correction = choose({0.0, 0.5}), epsilon = choose({0.01, 1.0});
+  Node y = pickPartner(x, /*sameShape=*/true);
+  return apply({x, y}, [&](Operands v) -> Expr {
+    ExprBuilder &b = v[0].getBuilder();
+    auto measure = [&]<typename Op>(double number) {
+      Expr statistic =
+          v[0].apply<Op>(b.getDenseI64ArrayAttr(axes),
+                         b.getF64FloatAttr(number), b.getBoolAttr(keep));
+      return keep ? v[0] - statistic : statistic;
+    };
+    auto standardize = [&] {
+      return StandardizeOp::create(b, v[0], v[0].number(epsilon), axes,
+                                   centered);
+    };
+    switch (kind) {
+    case 0:
+      return measure.operator()<VectorNormOp>(p);
+    case 1:
+      return measure.operator()<VarianceOp>(correction);
+    case 2:
+      return measure.operator()<StdOp>(correction);
+    case 3: {
+      StandardizeOp saved = standardize();
+      return b(StandardizeGradOp::create(b, v[0], saved.getMean(),
+                                         saved.getRstd(), v[1], axes)
+                   .getResult(result % 2));
+    }
+    default:
+      return b(standardize().getResult(result)) + v[1];
+    }
+  });
+}
+
 /// Joins two neighbouring dimensions, splits one, or cuts two anew.
 Node Generator::reshape(Node x) {
   Shape shape = x.getShape();
@@ -435,7 +476,7 @@ Node Generator::cast(Node x) {
 }
 
 Node Generator::step(Node x) {
-  int64_t kind = below(recipe.isLarge ? 13 : 21);
+  int64_t kind = below(recipe.isLarge ? 13 : 23);
   return kind < 3    ? unary(x)
          : kind < 8  ? binary(x)
          : kind < 9  ? masked(x)
@@ -444,6 +485,7 @@ Node Generator::step(Node x) {
          : kind < 16 ? framework(x)
          : kind < 18 ? slice(x)
          : kind < 20 ? reshape(x)
+         : kind < 22 ? norm(x)
                      : cast(x);
 }
 

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/RT/IR/RT.h"
 
 using namespace mlir;
@@ -71,6 +72,12 @@ static bool isBroadcast(OpOperand &operand) {
   return false;
 }
 
+/// A back end must find such a mask in memory, to test it ahead of a stage.
+static bool isUnlikelyMask(OpOperand &operand) {
+  auto user = cast<linalg::GenericOp>(operand.getOwner());
+  return getUnlikelyMask(user, matchUpdate(user, 0)->element) == &operand;
+}
+
 namespace {
 /// What it takes to compute one element of a value from scratch.
 struct Expense {
@@ -91,7 +98,8 @@ static Need getNeedForAnchor(linalg::GenericOp op, Expense expense) {
   SmallPtrSet<Operation *, 4> users;
   for (OpOperand &use : op.getResult(0).getUses()) {
     if (!isa<linalg::GenericOp>(use.getOwner()) ||
-        (isBroadcast(use) && !expense.isUniform && expense.cost > kTrivialCost))
+        (isBroadcast(use) && !expense.isUniform &&
+         (expense.cost > kTrivialCost || isUnlikelyMask(use))))
       return Need::Required;
     users.insert(use.getOwner());
   }

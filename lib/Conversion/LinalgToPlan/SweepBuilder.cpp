@@ -3,8 +3,10 @@
 #include "SweepBuilder.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
 
 #include <map>
+#include <set>
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -89,6 +91,48 @@ static void mergeDims(ImplicitLocOpBuilder &b, const Graph &graph,
   domain.slice = std::move(slice);
   for (Member &member : domain.members)
     member.dims = Access{{}, member.dims}.renamed(names).loops;
+}
+
+//===----------------------------------------------------------------------===//
+// Choosing stages
+//===----------------------------------------------------------------------===//
+
+/// The anchor of the mask, if `member` is a rare sum that can stand alone.
+static std::optional<int> findRareMask(const Graph &graph, const Domain &domain,
+                                       const Member &member) {
+  const Anchor &anchor = graph[member.anchor];
+  linalg::GenericOp sum = anchor.op;
+  bool needsOwnLevel = llvm::any_of(anchor.reads, [&](const Access &read) {
+    const Member *producer = domain.findMember(graph.findAnchor(read.tensor));
+    return producer && producer->level == member.level;
+  });
+  if (needsOwnLevel || anchor.combiner != Combiner::addf ||
+      sum.getNumDpsInputs() != 1 || !graph.isInlined(sum.getInputs().front()))
+    return std::nullopt;
+  auto terms = sum.getInputs().front().getDefiningOp<linalg::GenericOp>();
+  OpOperand *mask = getUnlikelyMask(terms, matchUpdate(terms, 0)->element);
+  return mask ? graph.findAnchor(mask->get()) : std::nullopt;
+}
+
+/// A stage that no other one waits for joins the last of its dimensions, which
+/// saves a pass over the slice.
+static void delayIdleStages(const Graph &graph, Domain &domain) {
+  std::map<Loops, int> lastLevels;
+  std::set<std::pair<Loops, int>> awaited;
+  for (const Member &member : domain.members) {
+    if (findRareMask(graph, domain, member))
+      continue;
+    int &last = lastLevels[sorted(member.dims)];
+    last = std::max(last, member.level);
+    if (llvm::any_of(graph[member.anchor].users,
+                     [&](int user) { return domain.findMember(user); }))
+      awaited.insert({sorted(member.dims), member.level});
+  }
+  for (Member &member : domain.members)
+    if (Loops dims = sorted(member.dims);
+        !awaited.contains({dims, member.level}) &&
+        !findRareMask(graph, domain, member))
+      member.level = lastLevels[dims];
 }
 
 namespace {
@@ -368,11 +412,16 @@ void SweepBuilder::buildStage(ArrayRef<const Member *> members) {
 
 SweepOp SweepBuilder::build(Value condition) {
   mergeDims(b, graph, domain);
-  std::map<std::pair<int, Loops>, SmallVector<const Member *>> stages;
+  delayIdleStages(graph, domain);
+  std::map<std::tuple<int, Loops, std::optional<int>>,
+           SmallVector<const Member *>>
+      stages;
   for (const Member &member : domain.members) {
     addInputs(member);
     addOutput(member);
-    stages[{member.level, sorted(member.dims)}].push_back(&member);
+    stages[{member.level, sorted(member.dims),
+            findRareMask(graph, domain, member)}]
+        .push_back(&member);
   }
   sweep = SweepOp::create(b, toFoldResults(b, domain.sizes), domain.slice,
                           inputs, outputs, condition);

@@ -3,6 +3,7 @@
 #include "Scalars.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -49,13 +50,6 @@ static Value saturate(ImplicitLocOpBuilder &b, Value x, IntegerType type) {
       arith::ConstantIntOp::create(b, type, APInt::getSignedMaxValue(width));
   Value lowest =
       arith::ConstantIntOp::create(b, type, APInt::getSignedMinValue(width));
-  if (Type from = x.getType(); from.isInteger()) {
-    x = arith::MinSIOp::create(b, x,
-                               b.createOrFold<arith::ExtSIOp>(from, highest));
-    x = arith::MaxSIOp::create(b, x,
-                               b.createOrFold<arith::ExtSIOp>(from, lowest));
-    return arith::TruncIOp::create(b, type, x);
-  }
   double limit = std::ldexp(1.0, static_cast<int>(width) - 1);
   Value above = compare(b, Predicate::ge, x, constant(b, x.getType(), limit));
   Value below = compare(b, Predicate::le, x, constant(b, x.getType(), -limit));
@@ -96,9 +90,13 @@ Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type) {
   if (from.isInteger(1))
     return select(b, value, constant(b, type, 1), constant(b, type, 0));
   bool widens = from.getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth();
-  if (auto integer = dyn_cast<IntegerType>(type))
-    return from.isInteger() && widens ? arith::ExtSIOp::create(b, type, value)
-                                      : saturate(b, value, integer);
+  if (auto integer = dyn_cast<IntegerType>(type)) {
+    if (!from.isInteger())
+      return saturate(b, value, integer);
+    if (widens)
+      return arith::ExtSIOp::create(b, type, value);
+    return arith::TruncIOp::create(b, type, value);
+  }
   if (from.isInteger()) {
     Type wide = getComputeType(type);
     if (wide != type)
@@ -108,6 +106,44 @@ Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type) {
   if (widens)
     return arith::ExtFOp::create(b, type, value);
   return arith::TruncFOp::create(b, type, value);
+}
+
+/// Whether rounding `tensor` to `type` is known to change nothing.
+static bool isRounded(Value tensor, Type type) {
+  Operation *op = tensor.getDefiningOp();
+  while (isa_and_nonnull<BroadcastToOp, ExpandDimsOp, ReshapeOp, SameShapeOp,
+                         StopGradientOp, TransposeOp, WindowOp>(op))
+    op = op->getOperand(0).getDefiningOp();
+  Type own = getElementTypeOrSelf(tensor);
+  if (auto cast = dyn_cast_if_present<CastOp>(op))
+    return own == type ||
+           (own.isF32() && getElementTypeOrSelf(cast.getX()) == type);
+  return own == type &&
+         (!op || isa<ConstantOp>(op) || !op->hasTrait<CommonRules>());
+}
+
+static Value convert(ImplicitLocOpBuilder &b, CastOp op, Value x) {
+  Type from = getElementTypeOrSelf(op.getX()),
+       to = op.getType().getElementType();
+  auto roundTo = [&](Type type) {
+    if (!isRounded(op.getX(), type))
+      x = buildScalarCast(b, x, type);
+    x = buildScalarCast(b, x, getComputeType(type));
+  };
+  if (from != to)
+    roundTo(from);
+  roundTo(to);
+  return x;
+}
+
+static Value keepExponent(ImplicitLocOpBuilder &b, Value x) {
+  auto type = cast<FloatType>(x.getType());
+  IntegerType bits = b.getIntegerType(type.getWidth());
+  Value exponent = arith::ConstantIntOp::create(
+      b, bits, APFloat::getInf(type.getFloatSemantics()).bitcastToAPInt());
+  return arith::BitcastOp::create(
+      b, type,
+      arith::AndIOp::create(b, arith::BitcastOp::create(b, bits, x), exponent));
 }
 
 template <typename FloatOp, typename IntegerOp = FloatOp>
@@ -148,7 +184,13 @@ Value scull::buildScalarOp(ImplicitLocOpBuilder &b, Operation *op,
       .Case<ErfOp>(lowerTo<math::ErfOp>(b, args))
       .Case<SinOp>(lowerTo<math::SinOp>(b, args))
       .Case<CosOp>(lowerTo<math::CosOp>(b, args))
-      .Case<SelectOp>(lowerTo<arith::SelectOp>(b, args))
+      .Case([&](SelectOp choice) {
+        auto lowered = arith::SelectOp::create(b, x, args[1], args[2]);
+        if (choice.getUnlikely())
+          lowered->setAttr(plan::kUnlikelyAttr, b.getUnitAttr());
+        return lowered;
+      })
+      .Case([&](BinadeOp) { return keepExponent(b, x); })
       .Case([&](StopGradientOp) { return x; })
       .Case([&](SignOp) { return sign(b, x); })
       .Case([&](RsqrtOp) { return divideOneBy(math::SqrtOp::create(b, x)); })
@@ -173,10 +215,6 @@ Value scull::buildScalarOp(ImplicitLocOpBuilder &b, Operation *op,
       .Case([&](CompareOp comparison) {
         return compare(b, comparison.getPredicate(), x, args[1]);
       })
-      .Case([&](CastOp cast) {
-        Type target = cast.getType().getElementType();
-        return buildScalarCast(b, buildScalarCast(b, x, target),
-                               getComputeType(target));
-      })
+      .Case([&](CastOp cast) { return convert(b, cast, x); })
       .Default(Value());
 }

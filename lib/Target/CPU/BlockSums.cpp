@@ -65,6 +65,13 @@ private:
 };
 } // namespace
 
+/// The block of the slice that `stage` works on, around any branches.
+static Block *getSliceBlock(Operation *stage) {
+  while (isa<scf::IfOp>(stage->getParentOp()))
+    stage = stage->getParentOp();
+  return stage->getBlock();
+}
+
 Chain Blocker::measure(unsigned output) {
   AffineMap map = stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
   Chain chain = {output};
@@ -147,7 +154,7 @@ void Blocker::run(bool inSliceLoop) {
     for (const Chain &chain : chains) {
       Value sum = stage.getOutputs()[chain.output];
       bool isLocal = sum.getDefiningOp<memref::AllocOp>() &&
-                     sum.getParentBlock() == stage->getBlock();
+                     sum.getParentBlock() == getSliceBlock(stage);
       if (chain.updates <= kUpdatesPerSlice || isLocal)
         continue;
       sums.push_back(chain.output);
@@ -198,7 +205,8 @@ struct BlockSumsPass : scull::impl::ScullCPUBlockSumsPassBase<BlockSumsPass> {
     for (linalg::GenericOp stage : stages) {
       if (failed(matchStage(stage)))
         return signalPassFailure();
-      Blocker(stage, *target).run(isa<scf::ForOp>(stage->getParentOp()));
+      Blocker(stage, *target)
+          .run(isa<scf::ForOp>(getSliceBlock(stage)->getParentOp()));
     }
   }
 };

@@ -4,6 +4,7 @@
 
 #include "Schedule.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Loops.h"
 
@@ -63,7 +64,8 @@ void CacheHints::assignPrefetches() {
   int64_t rank = sweep.getRank();
   auto stages = llvm::filter_to_vector(
       sweep.getOps<linalg::GenericOp>(), [&](linalg::GenericOp stage) {
-        return llvm::equal(getStageDims(stage), llvm::seq(rank));
+        return llvm::equal(getStageDims(stage), llvm::seq(rank)) &&
+               !getRareMask(stage);
       });
   auto cut = llvm::filter_to_vector(llvm::seq(rank), [&](int64_t dim) {
     return !sweep.isWhole(dim) &&

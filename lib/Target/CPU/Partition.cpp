@@ -3,6 +3,7 @@
 #include "scull/Target/CPU/Partition.h"
 
 #include "Schedule.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -93,10 +94,23 @@ static int64_t estimateCycles(SweepOp sweep, const Target &target) {
   constexpr int64_t kInstructionsPerCycle = 2;
   int64_t instructions = 1;
   for (auto stage : sweep.getOps<linalg::GenericOp>())
-    if (stage.getNumLoops() == sweep.getRank())
+    if (stage.getNumLoops() == sweep.getRank() && !getRareMask(stage))
       instructions += countWork(stage) * kContiguousStep * getLaneBytes(stage) /
                       target.vectorBytes;
   return llvm::divideCeilSigned(instructions, kInstructionsPerCycle);
+}
+
+/// The stages over fewer dimensions are one chain of dependent instructions,
+/// which nothing hides. So a slice takes enough rows to outweigh them.
+static int64_t chooseSliceElements(SweepOp sweep, const Target &target) {
+  constexpr int64_t kElementsPerInstruction = 64, kMostGrowth = 4;
+  int64_t instructions = 0;
+  for (auto stage : sweep.getOps<linalg::GenericOp>())
+    if (stage.getNumLoops() < sweep.getRank())
+      instructions += countWork(stage);
+  return std::clamp<int64_t>(
+      llvm::bit_floor<uint64_t>(instructions * kElementsPerInstruction),
+      target.sliceElements, kMostGrowth * target.sliceElements);
 }
 
 Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
@@ -142,7 +156,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
                std::max(product(extents).getStaticOr(INT64_MAX) / kMinTasks,
                         target.leastTaskCycles * kContiguousStep / stepCycles));
   if (isStaged) {
-    slice = growTile(extents, grains, target.sliceElements);
+    slice = growTile(extents, grains, chooseSliceElements(sweep, target));
     for (auto [grain, extent] : llvm::zip_equal(grains, slice))
       grain = {extent, extent.getStaticOr(grain.step)};
   }

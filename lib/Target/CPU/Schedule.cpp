@@ -2,6 +2,8 @@
 
 #include "Schedule.h"
 
+#include "scull/Dialect/Plan/IR/RareSums.h"
+
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::cpu;
@@ -217,7 +219,8 @@ Schedule Scheduler::run() {
   if (!tryAcrossShortRows(leading) && !tryTransposing() && !tryJammingRows())
     chooseInterleave();
   // LLVM 22 drops the mask of a load that it splits, if a half's is all false.
-  if (!stage.getOps<ReadOp>().empty())
+  // A rare sum is not worth the time to compile several copies.
+  if (!stage.getOps<ReadOp>().empty() || getRareMask(stage))
     schedule.interleave = 1;
   while (schedule.lanes > 1 && schedule.lanes / 2 >= getBound(laneLoop))
     schedule.lanes /= 2;

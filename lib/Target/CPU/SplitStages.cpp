@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
 
 namespace mlir::scull {
@@ -107,7 +108,8 @@ struct SplitStagesPass
         continue;
       int splits = 0;
       for (auto stage : sweep.getOps<linalg::GenericOp>()) {
-        if (!llvm::equal(getStageDims(stage), llvm::seq(sweep.getRank())))
+        if (!llvm::equal(getStageDims(stage), llvm::seq(sweep.getRank())) ||
+            getRareMask(stage))
           continue;
         for (Operation *cut; splits < kMaxSplits && (cut = findCut(stage));
              ++splits)

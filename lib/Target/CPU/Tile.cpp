@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/Plan/IR/Stage.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Loops.h"
@@ -93,6 +94,21 @@ static Value cloneWithKnownSizes(ImplicitLocOpBuilder &b, memref::AllocOp alloc,
     if (auto value = dyn_cast<Value>(size))
       size = getAsOpFoldResult(values.lookupOrDefault(value));
   return memref::AllocOp::create(b, sizes, alloc.getType().getElementType());
+}
+
+static Value isAnySet(ImplicitLocOpBuilder &b, Value mask) {
+  Value any = memref::AllocOp::create(b, MemRefType::get({}, b.getI32Type()));
+  fillWithIdentity(b, any, Combiner::ori);
+  unsigned rank = cast<MemRefType>(mask.getType()).getRank();
+  buildStage(b, {{mask, b.getMultiDimIdentityMap(rank)}},
+             {any, AffineMap::get(rank, 0, b.getContext())}, Combiner::ori,
+             [](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
+               return arith::ExtUIOp::create(body, body.getI32Type(),
+                                             elements.front());
+             });
+  Value bits = memref::LoadOp::create(b, any);
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, bits,
+                               arith::ConstantIntOp::create(b, 0, 32));
 }
 
 namespace {
@@ -205,6 +221,10 @@ void Tiler::buildBody(const Box &task, const Box &slice,
   for (auto [argument, buffer, operand] :
        llvm::zip_equal(sweep.getBody()->getArguments(), buffers, operands))
     values.map(argument, getPart(buffer, operand, slice));
+  auto isNeeded = [&](linalg::GenericOp stage) {
+    OpOperand *mask = getRareMask(stage);
+    return mask ? isAnySet(b, values.lookupOrDefault(mask->get())) : Value();
+  };
   for (Operation &op : sweep.getBody()->without_terminator()) {
     if (auto size = dyn_cast<SliceSizeOp>(op))
       values.map(size.getResult(), slice.extents[size.getDim()].toValue(b));
@@ -214,7 +234,7 @@ void Tiler::buildBody(const Box &task, const Box &slice,
     else if (auto alloc = dyn_cast<memref::AllocOp>(op))
       values.map(alloc.getResult(), cloneWithKnownSizes(b, alloc, values));
     else if (auto stage = dyn_cast<linalg::GenericOp>(op))
-      cloneStage(stage, values, inSweep);
+      buildIf(b, isNeeded(stage), [&] { cloneStage(stage, values, inSweep); });
     else
       b.clone(op, values);
   }

@@ -5,6 +5,7 @@
 #include "ThreadTile.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Target/GPU/Target.h"
 
 #include <map>
@@ -35,6 +36,8 @@ private:
   void shareOperands();
   Size countBlocks();
   void buildKernel(gpu::LaunchOp launch, int64_t threads);
+  /// Gives the inputs that were loaded only as far as a rare sum needs them.
+  SmallVector<const TileBuffer *> loadInputs(linalg::GenericOp stage);
   void buildStage(const StageInfo &stage);
   /// Gives the new element of each output.
   SmallVector<Value> buildElement(const StageInfo &stage,
@@ -154,18 +157,39 @@ SmallVector<Value> Distributor::buildElement(const StageInfo &stage,
       });
 }
 
+SmallVector<const TileBuffer *>
+Distributor::loadInputs(linalg::GenericOp stage) {
+  OpOperand *rare = getRareMask(stage);
+  const TileBuffer *mask = rare ? info.find(rare->get()) : nullptr;
+  SetVector<const TileBuffer *> inputs;
+  if (mask)
+    inputs.insert(mask);
+  for (OpOperand *input : stage.getDpsInputOperands())
+    if (stage.payloadUsesValueFromOperand(input))
+      inputs.insert(info.find(input->get()));
+  Value isWanted;
+  SmallVector<const TileBuffer *> partial;
+  for (const TileBuffer *input : inputs) {
+    // What other slices read too is in the cache, and not worth its registers.
+    if (input->isInput() &&
+        (registers[input].empty() || input->dims.size() < sizes.size())) {
+      registers[input] = tile->load(*input, views.at(input), isWanted);
+      if (isWanted)
+        partial.push_back(input);
+    }
+    if (input != mask)
+      continue;
+    Value bits = combinePairwise(b, Combiner::ori, registers[mask]);
+    isWanted = arith::CmpIOp::create(
+        b, arith::CmpIPredicate::ne, bits,
+        arith::ConstantIntOp::create(b, bits.getType(), 0));
+  }
+  return partial;
+}
+
 void Distributor::buildStage(const StageInfo &stage) {
   linalg::GenericOp op = stage.op;
-  SetVector<const TileBuffer *> inputs;
-  for (OpOperand *input : op.getDpsInputOperands())
-    if (op.payloadUsesValueFromOperand(input))
-      inputs.insert(info.find(input->get()));
-  // What other slices read too is in the cache, and not worth its registers.
-  for (const TileBuffer *input : inputs)
-    if (input->isInput() &&
-        (registers[input].empty() || input->dims.size() < sizes.size()))
-      registers[input] = tile->load(*input, views.at(input));
-
+  SmallVector<const TileBuffer *> partial = loadInputs(op);
   auto outputs = llvm::map_to_vector(
       op.getOutputs(), [&](Value each) { return info.find(each); });
   SmallVector<SmallVector<SmallVector<Value>, 0>> terms;
@@ -183,6 +207,8 @@ void Distributor::buildStage(const StageInfo &stage) {
       lists[tile->getNumber(output->dims, position)].push_back(element);
     }
   }
+  for (const TileBuffer *input : partial)
+    registers[input].clear();
   for (auto [output, lists] : llvm::zip_equal(outputs, terms)) {
     SmallVector<Value> &values = registers[output];
     values.resize(lists.size());

@@ -194,8 +194,8 @@ SmallVector<Value> ThreadTile::loadTransposed(const TileBuffer &buffer,
   return values;
 }
 
-SmallVector<Value> ThreadTile::load(const TileBuffer &buffer,
-                                    const View &view) {
+SmallVector<Value> ThreadTile::load(const TileBuffer &buffer, const View &view,
+                                    Value isWanted) {
   if (SmallVector<Value> values = loadTransposed(buffer, view); !values.empty())
     return values;
   int64_t length = getAccessLength(buffer, view);
@@ -206,7 +206,7 @@ SmallVector<Value> ThreadTile::load(const TileBuffer &buffer,
   for (Position position : listPositions(buffer.dims)) {
     if (length > 1 && position[tiling.lane] % length != 0)
       continue;
-    Value inside = isInside(buffer.dims, position);
+    Value inside = conjoin(b, isWanted, isInside(buffer.dims, position));
     Value loaded =
         loadIf(inside, type, view.base, getAddress(buffer, view, position));
     if (length == 1)

@@ -29,8 +29,10 @@ public:
   /// The bits of a thread's number that tell its place along `dims`.
   int64_t getBits(ArrayRef<int64_t> dims) const;
 
-  /// The base of `view` is flat, and in global memory.
-  SmallVector<Value> load(const TileBuffer &buffer, const View &view);
+  /// The base of `view` is flat, and in global memory. A thread may get zeros
+  /// unless `isWanted` is null or holds.
+  SmallVector<Value> load(const TileBuffer &buffer, const View &view,
+                          Value isWanted = {});
   void store(const TileBuffer &buffer, const View &view,
              ArrayRef<Value> values);
   /// Gives zero unless the condition is null or holds.

@@ -6,14 +6,15 @@
 !row = tensor<1024xf32>
 
 // The matrix is swept twice, and only one number for each column is handed on.
-// CHECK-LABEL: @renorm_columns(
+// CHECK-LABEL: @column_shares(
 // CHECK: plan.sweep [4096, 1024]
 // CHECK: outs(%{{[a-z0-9_]+}} = %{{[a-z0-9_]+}}[1] addf : tensor<1024xf32>)
 // CHECK: plan.sweep [4096, 1024]
 // CHECK: splits = ["kernel 0: {{a slice would need|the sweep would have only}} {{[0-9]}}
 // CHECK-NOT: plan.sweep
-func.func @renorm_columns(%x: !matrix) -> !matrix {
-  %0 = scull.renorm %x p = 2, axis = 1, max_norm = 1 : !matrix
+func.func @column_shares(%x: !matrix) -> !matrix {
+  %sums = scull.colwise_sum %x : (!matrix) -> !row
+  %0 = scull.div %x, %sums : (!matrix, !row) -> !matrix
   return %0 : !matrix
 }
 

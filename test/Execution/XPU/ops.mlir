@@ -8,6 +8,8 @@
 // RUN: %{check} --entry=framework | FileCheck %s
 // RUN: %{check} --entry=elementwise | FileCheck %s
 // RUN: %{check} --entry=shapes | FileCheck %s
+// RUN: %{check} --entry=norms | FileCheck %s
+// RUN: %{check} --entry=checked | FileCheck %s
 // RUN: %{check} --entry=derivatives --arch=xpu3 | FileCheck %s
 // CHECK: check: passed
 
@@ -34,6 +36,29 @@ func.func @framework(%x: !m, %y: !m, %b: !row, %one: !s)
   %means = scull.rowwise_mean %y : (!m) -> !column
   return %sum, %db, %ddout, %norm, %dnorm, %loss, %dloss#0, %limited, %dlimited, %filled,
       %columns, %rows, %means : !m, !row, !m, !s, !m, !m, !m, !m, !m, !m, !row, !column, !column
+}
+
+!labels = tensor<37xi32>
+func.func @checked(%x: !labels) -> !labels {
+  %holds = scull.compare eq %x, %x : (!labels, !labels) -> tensor<37xi1>
+  %0 = scull.check %x, %holds, "label {}" : (!labels, tensor<37xi1>) -> !labels
+  return %0 : !labels
+}
+
+!kept = tensor<37x1xf32>
+func.func @norms(%x: !m, %y: !m) -> (!column, !row, !column, !m, !kept, !m, !m, !m) {
+  %norm = scull.vector_norm %x axes = [1], p = 2 : (!m) -> !column
+  %variance = scull.variance %x axes = [0], correction = 1 : (!m) -> !row
+  %std = scull.std %y axes = [1], correction = 0 : (!m) -> !column
+  %epsilon = scull.scalar 1e-5 : !s
+  %out:4 = scull.standardize %x, %epsilon axes = [1] : (!m, !s) -> (!m, !kept, !kept, !kept)
+  %by = scull.standardize_by %y, %out#1, %out#3 : (!m, !kept, !kept) -> !m
+  %dx:2 = scull.standardize_grad %x, %out#1, %out#3, %y axes = [1]
+      : (!m, !kept, !kept, !m) -> (!m, !m)
+  %binade = scull.binade %y : !m
+  %through = scull.straight_through %binade, %x : !m
+  return %norm, %variance, %std, %out#0, %out#2, %by, %dx#0, %through
+      : !column, !row, !column, !m, !kept, !m, !m, !m
 }
 
 func.func @elementwise(%x: !m, %y: !m, %p: !mask)

@@ -160,7 +160,8 @@ void SelectOp::pullBack(Pullback &p) {
 UNARY_RULE(NegOp, -d)
 UNARY_RULE(AbsOp, (d * sign(x)))
 UNARY_RULE(SqrtOp, d / (y * 2.0))
-UNARY_RULE(RsqrtOp, (d * -0.5) * (y * y * y))
+// From the left, since the cube alone leaves the range long before the result.
+UNARY_RULE(RsqrtOp, (d * y * -0.5 * y * y))
 UNARY_RULE(ExpOp, (d * y))
 UNARY_RULE(Expm1Op, (d * exp(x)))
 UNARY_RULE(LogOp, d / x)
@@ -173,6 +174,7 @@ UNARY_RULE(CosOp, -d *x.apply<SinOp>())
 UNARY_RULE(CastOp, castTo(d, x.getType().getElementType()))
 UNARY_RULE(SignOp, Expr())
 UNARY_RULE(FloorOp, Expr())
+UNARY_RULE(BinadeOp, Expr())
 UNARY_RULE(StopGradientOp, Expr())
 
 UNARY_RULE(SameShapeOp, d)

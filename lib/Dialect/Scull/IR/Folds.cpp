@@ -10,8 +10,9 @@ using namespace mlir;
 using namespace mlir::scull;
 
 std::optional<double> scull::matchUniformNumber(Value tensor) {
-  while (auto broadcast = tensor.getDefiningOp<BroadcastToOp>())
-    tensor = broadcast.getX();
+  while (isa_and_nonnull<BroadcastToOp, ExpandDimsOp, ReshapeOp>(
+      tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
   if (auto scalar = tensor.getDefiningOp<ScalarOp>())
     return getComputeType(getElementTypeOrSelf(tensor)).isF32()
                ? static_cast<float>(scalar.getValue())

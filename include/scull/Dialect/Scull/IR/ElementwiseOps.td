@@ -69,6 +69,10 @@ def Scull_FloorOp : Scull_UnaryOp<"floor", Scull_FloatTensor,
     "The largest integer that is not above x">;
 } // hasFolder
 
+def Scull_BinadeOp : Scull_UnaryOp<"binade", Scull_FloatTensor,
+    "The largest power of two that is not above |x|"> {
+  let description = "A subnormal gives 0, and an infinity or a NaN infinity.";
+}
 def Scull_SqrtOp : Scull_UnaryOp<"sqrt", Scull_FloatTensor, "Square root">;
 def Scull_RsqrtOp : Scull_UnaryOp<"rsqrt", Scull_FloatTensor, "1 / sqrt(x)">;
 def Scull_ExpOp : Scull_UnaryOp<"exp", Scull_FloatTensor, "e to the power x">;
@@ -110,11 +114,15 @@ def Scull_SelectOp
     : Scull_InferredOp<"select", [Scull_Pointwise, Scull_Differentiable]> {
   let group = "Element-wise primitives";
   let summary = "x where the mask is set, and y elsewhere";
-  let description = "All three operands broadcast as in NumPy.";
+  let description = [{
+    All three operands broadcast as in NumPy. `unlikely` changes no result. It
+    says that the mask is seldom set, so that a sum of x or else 0 is worth
+    skipping for the slices where the mask is not.
+  }];
   let arguments = (ins Scull_MaskTensor:$mask, Scull_Tensor:$x,
-                       Scull_Tensor:$y);
+                       Scull_Tensor:$y, UnitAttr:$unlikely);
   let results = (outs Scull_Tensor:$out);
-  let assemblyFormat = "$mask `,` $x `,` $y" #
+  let assemblyFormat = "(`unlikely` $unlikely^)? $mask `,` $x `,` $y" #
       Scull_Signature<["mask", "x", "y"]>.format;
   let hasFolder = 1;
 }
@@ -125,10 +133,13 @@ def Scull_CastOp
   let group = "Element-wise primitives";
   let summary = "Converts to the result's element type";
   let description = [{
-    A cast to a float rounds to nearest, ties to even. One to f16 or bf16 always
-    rounds, even from the same type, because values of those types are carried
-    in f32. A cast to an integer truncates and saturates, and NaN gives 0. A
-    cast to i1 is x != 0, and one from i1 gives 0 or 1.
+    A cast to a float rounds to nearest, ties to even. Values of f16 and bf16
+    are carried in f32, so a cast from or to one of those rounds to it, even if
+    the type stays the same.
+
+    A cast from a float to an integer truncates and saturates, and NaN gives 0.
+    One between integers wraps. A cast to i1 is x != 0, and one from i1 gives 0
+    or 1.
   }];
   let arguments = (ins Scull_Tensor:$x);
   let results = (outs Scull_Tensor:$out);

@@ -100,10 +100,15 @@ inline Expr operator|(Expr x, Expr y) { return x.apply<OrOp>(y); }
 inline Expr operator-(Expr x) { return x.apply<NegOp>(); }
 inline Expr abs(Expr x) { return x.apply<AbsOp>(); }
 inline Expr sign(Expr x) { return x.apply<SignOp>(); }
+inline Expr square(Expr x) { return x * x; }
 inline Expr sqrt(Expr x) { return x.apply<SqrtOp>(); }
 inline Expr exp(Expr x) { return x.apply<ExpOp>(); }
 inline Expr sum(Expr x, ArrayRef<int64_t> axes, bool keepDims) {
   return x.apply<ReduceSumOp>(axes, keepDims);
+}
+/// `x`, with the derivatives of `formula`.
+inline Expr straightThrough(Expr x, Expr formula) {
+  return x.apply<StraightThroughOp>(formula);
 }
 
 Expr castTo(Expr x, Type elementType);

@@ -137,9 +137,8 @@ def Scull_RenormOp : Scull_FrameworkOp<"renorm", [Scull_Differentiable]> {
     - A slice whose norm equals m is left alone, and so is one that holds a NaN.
     - A slice that holds an infinity is scaled by 0.
     - With m = 0 every finite slice gives 0, however small it is.
-    - For p = 1 and p = 2 the result is right while the slice's sum of powers
-      neither overflows nor underflows. For other p it is right for every finite
-      input, because the slice is first divided by its largest magnitude.
+    - The result is right for every finite input, also where the sum of powers
+      would overflow or underflow.
 
     ```mlir
     %out = scull.renorm %x p = 2, axis = 0, max_norm = 1 : tensor<4x8xf32>
@@ -161,8 +160,7 @@ def Scull_RenormGradOp : Scull_FrameworkOp<"renorm_grad"> {
 
     The last factor is 0 where x is 0. For p = `inf` it is 1 / k on the k
     entries that tie for the largest magnitude, and 0 elsewhere. With m = 0 the
-    gradient is 0 on every slice that holds no NaN. For p = 1 and p = 2 the
-    limit of `renorm` applies, to sum(dout * x) as well.
+    gradient is 0 on every slice that holds no NaN.
 
     ```mlir
     %dx = scull.renorm_grad %x, %dout p = 2, axis = 0, max_norm = 1

@@ -6,6 +6,7 @@
 include "scull/Dialect/Scull/IR/DerivativeOps.td"
 include "scull/Dialect/Scull/IR/ElementwiseOps.td"
 include "scull/Dialect/Scull/IR/FrameworkOps.td"
+include "scull/Dialect/Scull/IR/NormOps.td"
 include "scull/Dialect/Scull/IR/ReductionOps.td"
 include "scull/Dialect/Scull/IR/ShapeOps.td"
 include "scull/Dialect/Scull/IR/WindowOps.td"
