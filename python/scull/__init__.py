@@ -61,16 +61,14 @@ from scull._nn import (
     gelu,
     huber_loss,
     l1_norm,
-    layer_norm,
     log_softmax,
     logsumexp,
     one_hot,
     relu,
-    renorm,
-    rms_norm,
     softmax,
 )
-from scull._reductions import all, any, max, mean, min, sum, var
+from scull._norms import layer_norm, renorm, rms_norm, std, var, vector_norm
+from scull._reductions import all, any, max, mean, min, sum
 from scull._runtime import get_num_threads, set_num_threads, trim_memory
 from scull._shapes import (
     arange,
@@ -190,6 +188,7 @@ __all__ = [
     "square",
     "squeeze",
     "stack",
+    "std",
     "stop_gradient",
     "subtract",
     "sum",
@@ -198,6 +197,7 @@ __all__ = [
     "trim_memory",
     "value_and_grad",
     "var",
+    "vector_norm",
     "vjp",
     "where",
     "with_layout",

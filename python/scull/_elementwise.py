@@ -92,7 +92,10 @@ def asarray(x: Array, dtype: object = None) -> Traced:
 
 @operation
 def astype(x: Array, dtype: object) -> Traced:
-    """Converts the elements. To an integer it truncates and saturates, and NaN gives 0."""
+    """Converts the elements.
+
+    A float that becomes an integer is truncated and saturates, and NaN gives 0. An integer wraps.
+    """
     x, wanted = lift(x), as_dtype(dtype)
     if wanted in (DType.float16, DType.bfloat16):
         # It rounds even where the type stays, since intermediates are float32.

@@ -1,4 +1,4 @@
-"""Losses, norms and activations. All but the first three are built from other ops."""
+"""Losses and activations. All but the first two are built from other ops."""
 
 import math
 from typing import Any
@@ -13,7 +13,6 @@ from scull._elementwise import (
     exp,
     isfinite,
     log,
-    rsqrt,
     stop_gradient_of,
     tanh,
     unify,
@@ -38,12 +37,6 @@ def huber_loss(x: Array, y: Array, delta: float = 1.0) -> Traced:
     x and y have one shape, and `delta` is static.
     """
     return apply("huber_loss", *map(as_float, unify(x, y)), delta=float(delta))
-
-
-@operation
-def renorm(x: Array, p: float, axis: int, max_norm: float) -> Traced:
-    """Scales each slice along `axis` whose p-norm is above `max_norm` down to that."""
-    return apply("renorm", as_float(x), p=float(p), axis=axis, max_norm=float(max_norm))
 
 
 @operation
@@ -105,24 +98,6 @@ def log_softmax(x: Array, axis: Axes = -1) -> Any:
     x = as_float(x)
     shifted = x - _find_peak(x, axis)
     return shifted - log(exp(shifted).sum(axis, keepdims=True))
-
-
-@operation
-def rms_norm(x: Array, weight: Array = None, *, eps: float = 1e-6, axis: Axes = -1) -> Any:
-    """x / sqrt(mean(x * x) + eps) * weight."""
-    x = as_float(x)
-    scaled = x * rsqrt((x * x).mean(axis, keepdims=True) + eps)
-    return scaled if weight is None else scaled * weight
-
-
-@operation
-def layer_norm(
-    x: Array, weight: Array = None, bias: Array = None, *, eps: float = 1e-5, axis: Axes = -1
-) -> Any:
-    """(x - mean(x)) / sqrt(var(x) + eps) * weight + bias."""
-    x = as_float(x)
-    scaled = rms_norm(x - x.mean(axis, keepdims=True), weight, eps=eps, axis=axis)
-    return scaled if bias is None else scaled + bias
 
 
 @operation

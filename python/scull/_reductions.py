@@ -1,7 +1,5 @@
 """Reductions, with NumPy's `axis` and `keepdims`."""
 
-import math
-
 from scull._dtypes import FLOATS, DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import Array, apply, as_float, as_mask
@@ -58,16 +56,3 @@ def any(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
 def all(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
     """Whether no element is 0."""
     return ~(~as_mask(x)).any(axis, keepdims=keepdims)
-
-
-@operation
-def var(x: Array, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Traced:
-    """The variance: the sum of squared deviations over the count less `ddof`."""
-    x = as_float(x)
-    deviation: Traced = x - x.mean(axis, keepdims=True)
-    if not ddof:
-        return (deviation * deviation).mean(axis, keepdims=keepdims)
-    count = math.prod(x.shape[dim] for dim in wrap_axes(axis, x.ndim))
-    return (deviation * deviation).sum(axis, keepdims=keepdims) / (
-        count - ddof if count > ddof else 0
-    )

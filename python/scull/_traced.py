@@ -172,7 +172,7 @@ class Traced:
     __xor__ = __rxor__ = _method("xor_masks", module="scull._elementwise")
     __invert__ = _method("invert_mask", module="scull._elementwise")
     astype, squeeze, clip = _method("astype"), _method("squeeze"), _method("clip")
-    sum, mean, var = _method("sum"), _method("mean"), _method("var")
+    sum, mean, var, std = _method("sum"), _method("mean"), _method("var"), _method("std")
     max, min, any, all = _method("max"), _method("min"), _method("any"), _method("all")
 
     __bool__ = __int__ = __float__ = __index__ = item = tolist = _NO_VALUE

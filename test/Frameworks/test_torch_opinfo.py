@@ -18,6 +18,7 @@ import scull.torch
 from scull.torch._backend import AOT_SETTINGS
 from scull.torch._decompositions import DECOMPOSITIONS
 from scull.torch._lowerings import RULES
+from scull.torch._norms import own_norms
 
 aten = torch.ops.aten
 SAMPLES = int(os.environ.get("SCULL_OPINFO_SAMPLES", "4"))
@@ -150,7 +151,8 @@ def check(op, sample, between_copies):
 
     expected = run(fn, tensors)
     scull.torch.report(clear=True)
-    actual = run(aot_function(fn, **AOT_SETTINGS), tensors)
+    with own_norms():
+        actual = run(aot_function(fn, **AOT_SETTINGS), tensors)
     for part in range(2):
         for i, (ours, theirs) in enumerate(zip(actual[part], expected[part], strict=True)):
             assert_as_good(ours, theirs, lambda part=part, i=i: in_f64()[part][i])

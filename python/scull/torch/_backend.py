@@ -11,7 +11,8 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule, Node
 
 from scull.torch._decompositions import DECOMPOSITIONS
-from scull.torch._program import compile_region
+from scull.torch._norms import own_norms
+from scull.torch._program import REPEATED, compile_region
 from scull.torch._regions import Region, plan
 from scull.torch._report import record
 
@@ -69,7 +70,14 @@ def _partition(*arguments: Any, **keywords: Any) -> Any:
     # PyTorch's pass for repeated work imports most of Inductor, which takes over a second.
     # Scull merges repeats within a region, and the rest run as often as in eager mode.
     with torch._functorch.config.patch(cse=False):
-        return min_cut_rematerialization_partition(*arguments, **keywords)
+        modules = min_cut_rematerialization_partition(*arguments, **keywords)
+    forward, backward = (
+        {node.name: node for node in module.graph.nodes if node.op == "call_function"}
+        for module in modules
+    )
+    for name in forward.keys() & backward.keys():
+        forward[name].meta[REPEATED] = backward[name].meta[REPEATED] = True
+    return modules
 
 
 AOT_SETTINGS: dict[str, Any] = {
@@ -89,4 +97,5 @@ def backend(module: GraphModule, example_inputs: Sequence[Any], **settings: Any)
     """
     if settings:
         raise TypeError(f"Scull's back end has no modes or options, but was given {settings}")
-    return aot_autograd(**AOT_SETTINGS)(module, example_inputs)
+    with own_norms():
+        return aot_autograd(**AOT_SETTINGS)(module, example_inputs)

@@ -24,6 +24,8 @@ Call = Callable[..., Any]
 
 # The names under which ATen passes a number that takes part in the op as a tensor would.
 _OPERAND_NAMES = {"self", "other", "min", "max", "value", "fill_value", "s"}
+# In the `meta` of a node that both the forward and the backward graph compute.
+REPEATED = "scull_repeated"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class _Instruction(NamedTuple):
     working: torch.dtype | None
     # None for an op with several results.
     result: torch.dtype | None
+    is_rounded: bool
 
 
 class _Output(NamedTuple):
@@ -68,14 +71,25 @@ def _write_down(region: Region) -> _Program:
             return tuple(map(freeze, argument))
         return slots[argument] if isinstance(argument, Node) else argument
 
+    def is_rounded(node: Node, dtype: torch.dtype | None) -> bool:
+        """All who see a 16-bit value must see one rounding of it, in this region or elsewhere."""
+        return dtype in (torch.float16, torch.bfloat16) and (
+            node in region.outputs
+            or REPEATED in node.meta
+            or any(working_type(user) != dtype for user in node.users if user in inside)
+        )
+
+    inside = set(region.nodes)
     instructions = []
     for node in region.nodes:
         result = getattr(value(node), "dtype", None)
         if node.target is operator.getitem:
-            instructions.append(_Instruction(node.target, freeze(node.args), None, result))
+            given, working = freeze(node.args), None
         else:
             given = freeze(list(arguments(node).values())[: RULES[node.target].arity])
-            instructions.append(_Instruction(node.target, given, working_type(node), result))
+            working = working_type(node)
+        rounded = is_rounded(node, result)
+        instructions.append(_Instruction(node.target, given, working, result, rounded))
     outputs = tuple(
         _Output(slots[node].index, value(node).dtype, dense_order(value(node)) or ())
         for node in region.outputs
@@ -149,6 +163,8 @@ def _trace(program: _Program, inputs: tuple[Any, ...]) -> tuple[Traced, ...]:
             result = rule.lower(*operands)
             if rule.fault:
                 flags.append(scull.any(rule.fault.where(*operands)))
+        if instruction.is_rounded:
+            result = _cast(result, STORAGE[instruction.result])
         if instruction.result is not None:
             result = _cast(result, ARITHMETIC[instruction.result])
         values.append(result)

@@ -3,6 +3,7 @@
 import math
 
 import scull
+from scull._norms import affine, standardize_by
 
 from .._program import FLOATS, Op
 from .elementwise import log_sigmoid
@@ -25,18 +26,14 @@ def _log_softmax(op: Op, x: Array) -> Array:
 
 
 def _affine(x: Array, scale: Array, bias: Array, shape: tuple[int, ...]) -> Array:
-    if scale is not None:
-        x = x * scale.reshape(shape)
-    return x if bias is None else x + bias.reshape(shape)
+    return affine(x, *(None if each is None else each.reshape(shape) for each in (scale, bias)))
 
 
 @rule("layer_norm", dtypes=FLOATS, refuse=_no_rows)
 def _layer_norm(op: Op, x: Array, scale: Array, bias: Array) -> Array:
     first = op["begin_norm_axis"] % x.ndim
-    axes = tuple(range(first, x.ndim))
-    centred = x - scull.mean(x, axis=axes, keepdims=True)
-    variance = scull.mean(centred * centred, axis=axes, keepdims=True)
-    return _affine(centred * scull.rsqrt(variance + op["epsilon"]), scale, bias, x.shape[first:])
+    normal = scull.layer_norm(x, eps=op["epsilon"], axis=tuple(range(first, x.ndim)))
+    return _affine(normal, scale, bias, x.shape[first:])
 
 
 def _updates_statistics(op: Op) -> str | None:
@@ -48,7 +45,8 @@ def _updates_statistics(op: Op) -> str | None:
 def _batch_norm(op: Op, x: Array, mean: Array, variance: Array, scale: Array, bias: Array) -> Array:
     shape = (-1, *[1] * (x.ndim - 2)) if op["data_format"].startswith("NC") else (-1,)
     mean, variance = (scull.stop_gradient(v).reshape(shape) for v in (mean, variance))
-    return _affine((x - mean) * scull.rsqrt(variance + op["epsilon"]), scale, bias, shape)
+    normal = standardize_by(x, mean, scull.rsqrt(variance + op["epsilon"]))
+    return _affine(normal, scale, bias, shape)
 
 
 def _is_random(op: Op) -> str | None:

@@ -1,5 +1,6 @@
 """Reductions and norms."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -69,11 +70,7 @@ def _other_order(op: Op) -> str | None:
 @rule("p_norm", dtypes=FLOATS, refuse=_other_order)
 def _p_norm(op: Op, x: Array) -> Array:
     axes = [] if op["asvector"] else [op["axis"]]
-    if op["porder"] == 1:
-        return _reduce(scull.sum, op, scull.abs(x), axes)
-    # The norm of zeros has gradient 0, so the root must not see them.
-    squares = _reduce(scull.sum, op, x * x, axes)
-    return scull.where(squares == 0, 0, scull.sqrt(scull.where(squares == 0, 1, squares)))
+    return _reduce(functools.partial(scull.vector_norm, ord=op["porder"]), op, x, axes)
 
 
 def _no_such_norm(op: Op) -> str | None:

@@ -1,6 +1,15 @@
 """ATen ops written in Scull's, one module for each family. Importing a module enters its rules."""
 
-from scull.torch._lowerings import activations, arithmetic, losses, masks, norms, reductions, shapes
+from scull.torch._lowerings import (
+    activations,
+    arithmetic,
+    losses,
+    masks,
+    norms,
+    reductions,
+    shapes,
+    statistics,
+)
 from scull.torch._lowerings.table import RULES, Fault, Kind, Rule, Types, constant
 
 __all__ = [
@@ -17,4 +26,5 @@ __all__ = [
     "norms",
     "reductions",
     "shapes",
+    "statistics",
 ]

@@ -9,17 +9,22 @@ from scull import Traced
 from scull.torch._lowerings.table import Array, Types, constant, lowers, sign
 
 
-def _enter_unary(name: str, function: Callable[[Traced], Traced], types: Types) -> None:
-    lowers(name, types)(lambda x: function(x))
+def _enter_unary(
+    name: str, function: Callable[[Traced], Traced], types: Types, rounds: bool = False
+) -> None:
+    lowers(name, types, rounds=rounds)(lambda x: function(x))
 
 
 for _name in ("sqrt", "rsqrt", "exp", "expm1", "log", "log1p", "tanh", "sigmoid", "erf"):
     _enter_unary(_name, getattr(scull, _name), Types.FLOAT)
-for _name in ("sin", "cos", "floor", "ceil"):
+for _name in ("sin", "cos"):
     _enter_unary(_name, getattr(scull, _name), Types.FLOAT)
+# These jump, so that one rounding of a 16-bit operand may change them by 1.
+for _name in ("floor", "ceil"):
+    _enter_unary(_name, getattr(scull, _name), Types.FLOAT, rounds=True)
 _enter_unary("neg", scull.negative, Types.NUMBER)
 _enter_unary("abs", scull.abs, Types.NUMBER)
-_enter_unary("sign sgn", sign, Types.NUMBER)
+_enter_unary("sign sgn", sign, Types.NUMBER, rounds=True)
 
 
 def _scaled(x: Traced, factor: float) -> Array:
@@ -57,7 +62,7 @@ def _reciprocal(x: Traced) -> Array:
     return 1.0 / x
 
 
-@lowers("trunc")
+@lowers("trunc", rounds=True)
 def _truncate(x: Traced) -> Array:
     return scull.where(x < 0, scull.ceil(x), scull.floor(x))
 

@@ -4,28 +4,11 @@ from collections.abc import Sequence
 
 import scull
 from scull import Traced
+from scull._norms import affine, standardize, standardize_by, standardize_grad
 from scull.torch._lowerings.table import Array, extent, lowers
 
 Axes = tuple[int, ...]
 Three = tuple[Traced, Traced, Traced]
-
-
-def _moments(x: Traced, over: Axes) -> tuple[Traced, Traced]:
-    mean = scull.mean(x, axis=over, keepdims=True)
-    return mean, scull.mean(scull.square(x - mean), axis=over, keepdims=True)
-
-
-def _affine(x: Traced, weight: Traced | None, bias: Traced | None = None) -> Array:
-    if weight is not None:
-        x = x * weight
-    return x if bias is None else x + bias
-
-
-def _input_gradient(grad: Traced, normal: Traced, rstd: Traced, over: Axes) -> Array:
-    """Returns the gradient of x, given that of `normal` = (x - mean) * rstd."""
-    shift = scull.mean(grad, axis=over, keepdims=True)
-    stretch = scull.mean(grad * normal, axis=over, keepdims=True)
-    return (grad - shift - normal * stretch) * rstd
 
 
 def _reshaped(x: Traced | None, shape: Axes) -> Traced | None:
@@ -36,9 +19,8 @@ def _reshaped(x: Traced | None, shape: Axes) -> Traced | None:
 def _layer_norm(
     x: Traced, shape: Sequence[int], weight: Traced | None, bias: Traced | None, eps: float
 ) -> Three:
-    mean, variance = _moments(x, tuple(range(x.ndim - len(shape), x.ndim)))
-    rstd = scull.rsqrt(variance + eps)
-    return _affine((x - mean) * rstd, weight, bias), mean, rstd
+    normal, mean, _, rstd = standardize(x, range(x.ndim - len(shape), x.ndim), eps)
+    return affine(normal, weight, bias), mean, rstd
 
 
 @lowers("native_layer_norm_backward")
@@ -47,8 +29,7 @@ def _layer_norm_backward(
 ) -> Three:
     split = x.ndim - len(shape)
     outer, inner = tuple(range(split)), tuple(range(split, x.ndim))
-    normal = (x - mean) * rstd
-    dx = _input_gradient(_affine(grad, weight), normal, rstd, inner)
+    dx, normal = standardize_grad(x, mean, rstd, affine(grad, weight), inner)
     return dx, scull.sum(grad * normal, axis=outer), scull.sum(grad, axis=outer)
 
 
@@ -65,10 +46,8 @@ def _group_norm(
 ) -> Three:
     grouped = x.reshape((batch, groups, channels // groups, *x.shape[2:]))
     per_channel = (groups, channels // groups) + (1,) * (x.ndim - 2)
-    mean, variance = _moments(grouped, tuple(range(2, grouped.ndim)))
-    rstd = scull.rsqrt(variance + eps)
-    normal = (grouped - mean) * rstd
-    y = _affine(normal, _reshaped(weight, per_channel), _reshaped(bias, per_channel))
+    normal, mean, _, rstd = standardize(grouped, range(2, grouped.ndim), eps)
+    y = affine(normal, _reshaped(weight, per_channel), _reshaped(bias, per_channel))
     return y.reshape(x.shape), mean.reshape((batch, groups)), rstd.reshape((batch, groups))
 
 
@@ -87,10 +66,9 @@ def _group_norm_backward(
     shape = (batch, groups, channels // groups, *x.shape[2:])
     per_group = (batch, groups) + (1,) * (x.ndim - 1)
     per_channel = (groups, channels // groups) + (1,) * (x.ndim - 2)
-    grad, rstd = grad.reshape(shape), rstd.reshape(per_group)
-    normal = (x.reshape(shape) - mean.reshape(per_group)) * rstd
-    scaled = _affine(grad, _reshaped(weight, per_channel))
-    dx = _input_gradient(scaled, normal, rstd, tuple(range(2, len(shape))))
+    grad, mean, rstd = grad.reshape(shape), mean.reshape(per_group), rstd.reshape(per_group)
+    scaled = affine(grad, _reshaped(weight, per_channel))
+    dx, normal = standardize_grad(x.reshape(shape), mean, rstd, scaled, range(2, len(shape)))
     over = (0, *range(3, len(shape)))
     dweight, dbias = (scull.sum(g, axis=over).reshape((channels,)) for g in (grad * normal, grad))
     return dx.reshape(x.shape), dweight, dbias
@@ -100,30 +78,24 @@ def _batch_axes(x: Traced) -> Axes:
     return (0, *range(2, x.ndim))
 
 
-def _channel_shape(x: Traced) -> Axes:
-    return (x.shape[1],) + (1,) * (x.ndim - 2)
+def _by_channel(x: Traced, *values: Traced | None) -> list[Array]:
+    return [_reshaped(each, (x.shape[1],) + (1,) * (x.ndim - 2)) for each in values]
 
 
 def _normalise_channels(
-    x: Traced, weight: Traced | None, bias: Traced | None, mean: Traced, rstd: Traced
-) -> Array:
-    shape = _channel_shape(x)
-    scale = _affine(rstd, weight).reshape(shape)
-    return _affine(x - mean.reshape(shape), scale, _reshaped(bias, shape))
-
-
-def _channel_moments(x: Traced) -> tuple[Traced, Traced]:
-    mean, variance = _moments(x, _batch_axes(x))
-    return mean.reshape((x.shape[1],)), variance.reshape((x.shape[1],))
+    x: Traced, weight: Traced | None, bias: Traced | None, eps: float
+) -> list[Traced]:
+    normal, *statistics = standardize(x, _batch_axes(x), eps)
+    y = affine(normal, *_by_channel(x, weight, bias))
+    return [y, *(each.reshape((x.shape[1],)) for each in statistics)]
 
 
 @lowers("_native_batch_norm_legit.no_stats")
 def _batch_norm(
     x: Traced, weight: Traced | None, bias: Traced | None, _training: bool, _rate: float, eps: float
 ) -> Three:
-    mean, variance = _channel_moments(x)
-    rstd = scull.rsqrt(variance + eps)
-    return _normalise_channels(x, weight, bias, mean, rstd), mean, rstd
+    y, mean, _, rstd = _normalise_channels(x, weight, bias, eps)
+    return y, mean, rstd
 
 
 @lowers(
@@ -140,15 +112,14 @@ def _batch_norm_with_update(
     rate: float,
     eps: float,
 ) -> tuple[Traced, ...]:
-    mean, variance = _channel_moments(x)
-    rstd = scull.rsqrt(variance + eps)
+    y, mean, variance, rstd = _normalise_channels(x, weight, bias, eps)
     count = extent(x, _batch_axes(x))
     return (
-        _normalise_channels(x, weight, bias, mean, rstd),
+        y,
         mean,
         rstd,
         rate * mean + (1 - rate) * running_mean,
-        rate * (variance * count / (count - 1)) + (1 - rate) * running_variance,
+        rate * variance / ((count - 1) / count) + (1 - rate) * running_variance,
     )
 
 
@@ -163,7 +134,9 @@ def _frozen_batch_norm(
     eps: float,
 ) -> Three:
     nothing = scull.zeros((0,), x.dtype)
-    return _normalise_channels(x, weight, bias, mean, scull.rsqrt(variance + eps)), nothing, nothing
+    scale = affine(scull.rsqrt(variance + eps), weight)
+    mean, scale, bias = _by_channel(x, mean, scale, bias)
+    return affine(standardize_by(x, mean, scale), None, bias), nothing, nothing
 
 
 @lowers("native_batch_norm_backward")
@@ -180,10 +153,10 @@ def _batch_norm_backward(
 ) -> Three:
     if not training:
         mean, rstd = running_mean, scull.rsqrt(running_variance + eps)
-    over, shape = _batch_axes(x), _channel_shape(x)
-    normal = (x - mean.reshape(shape)) * rstd.reshape(shape)
-    dweight, dbias = scull.sum(grad * normal, axis=over), scull.sum(grad, axis=over)
+    over = _batch_axes(x)
+    mean, rstd, weight = _by_channel(x, mean, rstd, weight)
     if training:
-        count = extent(x, over)
-        grad = grad - (dbias / count).reshape(shape) - normal * (dweight / count).reshape(shape)
-    return grad * _affine(rstd, weight).reshape(shape), dweight, dbias
+        dx, normal = standardize_grad(x, mean, rstd, grad, over)
+    else:
+        dx, normal = grad * rstd, standardize_by(x, mean, rstd)
+    return affine(dx, weight), scull.sum(grad * normal, axis=over), scull.sum(grad, axis=over)

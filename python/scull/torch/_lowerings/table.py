@@ -21,6 +21,7 @@ from scull import Traced
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 # What Scull's ops return, since they also run on the arrays of any library.
 Array = Any
+Dims = int | Sequence[int] | None
 
 
 class Kind(enum.Enum):
@@ -108,7 +109,7 @@ def constant(value: float, dtype: Any, shape: Sequence[int] = ()) -> Array:
     return scull.full(tuple(shape), fitted, dtype)
 
 
-def axes(x: Traced, dims: int | Sequence[int] | None) -> tuple[int, ...]:
+def axes(x: Traced, dims: Dims) -> tuple[int, ...]:
     """Returns the axes of a reduction. To ATen none means all, and rank 0 has an axis 0."""
     if isinstance(dims, int):
         dims = (dims,)
