@@ -70,7 +70,7 @@ FailureOr<LLVMProgram> LLVMProgram::create(const Program &program,
   LLVMProgram result = {std::make_unique<llvm::LLVMContext>()};
   if (func::FuncOp planned = program.getTensorFunction();
       gpu.empty() && planned && planned.getBody().hasOneBlock())
-    result.donations = findDonations(planned);
+    result.donations = Donations::find(planned);
   if (failed(stages.runAll()))
     return failure();
   result.context->setDiscardValueNames(true);

@@ -22,7 +22,7 @@ struct LLVMProgram {
 
   std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::Module> module;
-  std::vector<Donation> donations;
+  Donations donations;
 };
 
 } // namespace mlir::scull

@@ -29,7 +29,7 @@ struct CompiledFunction::State {
   /// Those of the arguments, then those of the results.
   SmallVector<ScullTensorType> types;
   ScullFunction function = {};
-  std::vector<Donation> donations;
+  Donations donations;
 };
 
 static std::string getHostFeatures() {
@@ -44,7 +44,7 @@ static std::string getHostFeatures() {
 static FailureOr<std::string> compileForHost(const Program &program,
                                              StringRef gpu,
                                              llvm::CodeGenFileType type,
-                                             std::vector<Donation> &donations) {
+                                             Donations &donations) {
   initializeTargets();
   // Making one takes a tenth of a small compile.
   static thread_local std::unique_ptr<llvm::TargetMachine> machine;
@@ -102,18 +102,18 @@ FailureOr<CompiledFunction> CompiledFunction::compile(Program program,
   return load(program, *bytes);
 }
 
-/// The bytes are the count of the donations, the donations, and an object file.
+/// The bytes are the count of the lifetimes, the lifetimes, and an object file.
 FailureOr<std::string> CompiledFunction::compileToBytes(const Program &program,
                                                         StringRef gpu) {
-  std::vector<Donation> donations;
+  Donations donations;
   FailureOr<std::string> object = compileForHost(
       program, gpu, llvm::CodeGenFileType::ObjectFile, donations);
   if (failed(object))
     return failure();
-  size_t count = donations.size();
+  size_t count = donations.lifetimes.size();
   std::string bytes(reinterpret_cast<const char *>(&count), sizeof(count));
-  bytes.append(reinterpret_cast<const char *>(donations.data()),
-               count * sizeof(Donation));
+  bytes.append(reinterpret_cast<const char *>(donations.lifetimes.data()),
+               count * sizeof(Lifetime));
   return bytes.append(*object);
 }
 
@@ -128,7 +128,7 @@ const ScullFunction &CompiledFunction::getRuntimeFunction() const {
   return state->function;
 }
 
-ArrayRef<Donation> CompiledFunction::getDonations() const {
+const Donations &CompiledFunction::getDonations() const {
   return state->donations;
 }
 
@@ -137,9 +137,10 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
   auto state = std::make_shared<State>();
   size_t count = 0;
   std::memcpy(&count, bytes.data(), sizeof(count));
-  StringRef donations = bytes.substr(sizeof(count), count * sizeof(Donation));
-  state->donations.resize(count);
-  llvm::copy(donations, reinterpret_cast<char *>(state->donations.data()));
+  StringRef donations = bytes.substr(sizeof(count), count * sizeof(Lifetime));
+  state->donations.lifetimes.resize(count);
+  llvm::copy(donations,
+             reinterpret_cast<char *>(state->donations.lifetimes.data()));
   if (llvm::Error error =
           link(bytes.drop_front(sizeof(count) + donations.size()))
               .moveInto(state->jit))
@@ -150,6 +151,7 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
 
   state->arguments = program.getArguments();
   state->results = program.getResults();
+  state->donations.numArguments = state->arguments.size();
   for (const TensorSpec &spec :
        llvm::concat<TensorSpec>(state->arguments, state->results))
     state->types.push_back(spec.getRuntimeType());
@@ -176,7 +178,7 @@ CompiledFunction::operator()(ArrayRef<Tensor> inputs) const {
 }
 
 LogicalResult mlir::scull::printAssembly(Program program, raw_ostream &out) {
-  std::vector<Donation> donations;
+  Donations donations;
   FailureOr<std::string> text = compileForHost(
       program, "", llvm::CodeGenFileType::AssemblyFile, donations);
   if (succeeded(text))

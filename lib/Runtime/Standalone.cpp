@@ -12,6 +12,7 @@
 #include "Tensor.h"
 #include "scull/Runtime/Interrupts.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include <pthread.h>
@@ -55,32 +56,46 @@ static ScullStatus checkCpu() {
   return SCULL_OK;
 }
 
-static bool mayOverwrite(int64_t argument, int64_t result) {
-  for (int64_t pair = 0; pair < scullProgram.numDonations; ++pair)
-    if (scullProgram.donations[2 * pair] == argument &&
-        scullProgram.donations[2 * pair + 1] == result)
-      return true;
-  return false;
+static bool mayOverwrite(int argument, int result) {
+  const ScullLifetime *lifetimes = scullProgram.lifetimes;
+  return lifetimes &&
+         scullMayOverwrite(
+             lifetimes[argument],
+             lifetimes[scullProgram.function.numArguments + result]);
 }
 
 /// The tensors' types have been checked.
 static ScullStatus checkOverlaps(const DLTensor *arguments,
                                  const DLTensor *results) {
+  struct Written : Extent {
+    int result;
+  };
   const ScullFunction &function = scullProgram.function;
-  for (int result = 0; result < function.numResults; ++result) {
-    Extent written = Extent::of(results[result]);
-    for (int other = 0; other < result; ++other)
-      if (written.overlaps(Extent::of(results[other])))
-        return fail(SCULL_INVALID_ARGUMENT, "results %d and %d overlap", other,
-                    result);
-    for (int argument = 0; argument < function.numArguments; ++argument) {
-      Extent read = Extent::of(arguments[argument]);
-      if (written.overlaps(read) &&
-          !(written == read && mayOverwrite(argument, result) &&
-            hasSameShape(arguments[argument], results[result])))
-        return fail(SCULL_INVALID_ARGUMENT,
-                    "result %d must not overlap argument %d", result, argument);
-    }
+  Array<Written> room(function.numResults);
+  if (!room.data())
+    return fail(SCULL_OUT_OF_MEMORY, "out of memory");
+  Written *first = room.data(), *last = first;
+  for (int result = 0; result < function.numResults; ++result)
+    if (!isEmpty(results[result]))
+      *last++ = {Extent::of(results[result]), result};
+  std::ranges::sort(first, last, {}, &Extent::begin);
+  if (Written *pair = std::adjacent_find(
+          first, last, [](Extent a, Extent b) { return a.overlaps(b); });
+      pair != last)
+    return fail(SCULL_INVALID_ARGUMENT, "results %d and %d overlap",
+                std::min(pair[0].result, pair[1].result),
+                std::max(pair[0].result, pair[1].result));
+  for (int argument = 0; argument < function.numArguments; ++argument) {
+    Extent read = Extent::of(arguments[argument]);
+    // If this one is the argument's very memory, no other overlaps that.
+    Written *written =
+        std::ranges::upper_bound(first, last, read.begin, {}, &Extent::end);
+    if (written != last && written->overlaps(read) &&
+        !(read == *written && mayOverwrite(argument, written->result) &&
+          hasSameShape(arguments[argument], results[written->result])))
+      return fail(SCULL_INVALID_ARGUMENT,
+                  "result %d must not overlap argument %d", written->result,
+                  argument);
   }
   return SCULL_OK;
 }

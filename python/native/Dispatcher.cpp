@@ -416,7 +416,11 @@ int Dispatcher::traverse(visitproc visit, void *arg) const {
 
 void python::bindDispatcher(nb::module_ &module) {
   nb::class_<Executable>(module, "Executable")
-      .def_ro("donations", &Executable::donations);
+      .def("match_donations",
+           [](const Executable &self, const std::vector<size_t> &arguments,
+              const std::vector<size_t> &results) {
+             return self.donations.match(arguments, results);
+           });
 
   traverseproc traverse = [](PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));

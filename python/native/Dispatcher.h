@@ -4,6 +4,7 @@
 #define SCULL_PYTHON_NATIVE_DISPATCHER_H
 
 #include "Arrays.h"
+#include "scull/Compiler/Donation.h"
 
 #include <functional>
 
@@ -21,8 +22,7 @@ struct Executable {
                             DLTensor *results)>
       describe;
   std::vector<ElementType> results;
-  /// Each argument and a result that may overwrite it.
-  std::vector<std::pair<size_t, size_t>> donations;
+  Donations donations;
 };
 
 /// Raises `error` as the class of `scull._errors` that is called `kind`, unless

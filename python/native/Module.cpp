@@ -92,8 +92,7 @@ static std::vector<ElementType> getResultTypes(const Program &program) {
 
 static Executable makeExecutable(const CompiledFunction &function) {
   Executable executable;
-  for (auto [argument, result] : function.getDonations())
-    executable.donations.emplace_back(argument, result);
+  executable.donations = function.getDonations();
   executable.call = [function](ArrayRef<DLTensor> arguments,
                                const DLTensor *const *destinations,
                                DLManagedTensor **results) -> llvm::Error {

@@ -17,12 +17,14 @@ from scull._closure import Closure, State
 from scull._errors import TraceError, refuse_argument
 from scull._libraries import Description
 from scull._traced import Shape, Traced
-from scull._tracing import Capture, Trace, current, emit, lift, tracing
+from scull._tracing import Capture, Spec, Trace, current, emit, lift, tracing
 from scull._trees import flatten, tree_map
 
 TARGETS = ("cpu", "cuda", "opencl", "xpu-sim")
 # Work on fewer elements ends sooner than another thread could make use of the GIL.
 _LONG_WORK = 1 << 14
+# What a result must share with the argument that it overwrites: its type and its order.
+_Kind = tuple[Spec, Shape]
 
 
 @dataclass
@@ -49,7 +51,7 @@ class _Recording:
     descriptions: list[Description | None]
     donated: set[int]
     # For each result.
-    shapes: list[Shape]
+    specs: list[Spec]
     orders: list[Shape]
     structure: Any
     is_on_gpu: bool
@@ -258,7 +260,7 @@ class Jitted(_native.Dispatcher):
                 [trace.sources[position] for position in kept],
                 descriptions,
                 donated,
-                [result.shape for result in results],
+                [(result.dtype.value, result.shape) for result in results],
                 orders,
                 structure,
                 any(on_gpu) or any(_native.is_on_gpu(each.array) for each in captures),
@@ -299,18 +301,24 @@ def _lift_result(result: Any) -> Traced:
 def _match_donations(
     recording: _Recording, executable: _native.Executable
 ) -> list[tuple[int, int]]:
-    """Gives each donated leaf the first result that is left of those that may overwrite it."""
-    taken: dict[int, int] = {}
-    for argument, result in sorted(executable.donations):
-        source = recording.sources[argument] if argument < len(recording.sources) else None
+    """Pairs each donated leaf, where it can, with a result of its type, shape and order."""
+    if not recording.donated:
+        return []
+    arguments: defaultdict[_Kind, list[int]] = defaultdict(list)
+    results: defaultdict[_Kind, list[int]] = defaultdict(list)
+    for argument, source in enumerate(recording.sources):
         leaf = source[0] if isinstance(source, tuple) else None
-        if leaf not in recording.donated or leaf in taken or result in taken.values():
-            continue
-        if description := recording.descriptions[leaf]:
-            _, shape, _, order, _ = description
-            if (shape, order) == (recording.shapes[result], recording.orders[result]):
-                taken[leaf] = result
-    return list(taken.items())
+        if leaf in recording.donated and (description := recording.descriptions[leaf]):
+            element, shape, stored_shape, order, _ = description
+            if sorted(shape) == sorted(stored_shape):
+                arguments[(element, shape), order].append(argument)
+    for result, kind in enumerate(zip(recording.specs, recording.orders, strict=True)):
+        results[kind].append(result)
+    return [
+        (recording.sources[argument][0], result)
+        for kind, donated in arguments.items()
+        for argument, result in executable.match_donations(donated, results[kind])
+    ]
 
 
 @overload

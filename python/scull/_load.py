@@ -19,9 +19,9 @@ def _is_paddles(name: str) -> bool:
     return not os.path.isfile(name) and any(os.path.exists(name + s) for s in _PADDLE_SUFFIXES)
 
 
-def _open_library(path: bytes, entry: str | None, target: str) -> Any:
+def _open_library(path: bytes, entry: str | None, target: str | None) -> Any:
     library = _native.CompiledLibrary(path)
-    if entry not in (None, library.name) or target != "cpu":
+    if entry not in (None, library.name) or target not in (None, "cpu"):
         raise ValueError(f"the library holds only @{library.name}, and its target is fixed")
 
     def compiled(*arguments: Any) -> Any:
@@ -31,7 +31,7 @@ def _open_library(path: bytes, entry: str | None, target: str) -> Any:
     return compiled
 
 
-def load(path: str | os.PathLike[str], entry: str | None = None, target: str = "cpu") -> Any:
+def load(path: str | os.PathLike[str], entry: str | None = None, target: str | None = None) -> Any:
     """Opens an .mlir program, or one that `paddle.jit.save` wrote, as a jitted function.
 
     It can be called inside other functions, and differentiated. A library that scull-compile
@@ -44,7 +44,7 @@ def load(path: str | os.PathLike[str], entry: str | None = None, target: str = "
     """
     name = os.fspath(path)
     if _is_paddles(name):
-        if entry is not None or target != "cpu":
+        if entry is not None or target not in (None, "cpu"):
             raise ValueError("a program of Paddle's has one entry, and runs on the CPU")
         return importlib.import_module("scull.paddle").load(name)
     if _native.is_machine_code(os.fsencode(name)):

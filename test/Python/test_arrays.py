@@ -1,6 +1,8 @@
 """How NumPy's arrays cross into Scull and back."""
 
 import itertools
+import operator
+import sys
 
 import numpy as np
 import pytest
@@ -118,3 +120,42 @@ def test_only_the_donated_arrays_that_overlap_are_left_alone():
     results = step(parts, x[4:22])
     assert [y is part for y, part in zip(results, parts, strict=True)] == [True] + [False] * 3
     assert_array_equal(np.concatenate(results), np.concatenate(expected))
+
+
+def count_steps(function, *arguments):
+    """How many lines of Python it runs."""
+    steps = itertools.count()
+
+    def step(*_):
+        next(steps)
+        return step
+
+    sys.settrace(step)
+    try:
+        function(*arguments)
+    finally:
+        sys.settrace(None)
+    return next(steps)
+
+
+def test_planning_is_linear_in_the_number_of_arrays():
+    def plan(count):
+        step = scull.jit(lambda ws: [w + 1 for w in ws], donate_argnums=0)
+        ws = [numbers(4) for _ in range(count)]
+        steps = count_steps(step, ws)
+        assert all(map(operator.is_, step(ws), ws))
+        return steps
+
+    plan(1)
+    assert plan(120) < 4.1 * plan(30)
+
+
+def test_donation_finds_each_results_own_argument():
+    def step(ws):
+        return [w * 2 for w in reversed(ws)]
+
+    ws = [numbers(5) + index for index in range(12)]
+    expected = step(ws)
+    results = scull.jit(step, donate_argnums=0)(ws)
+    assert_array_equal(results, expected)
+    assert set(map(id, results)) == set(map(id, ws))

@@ -138,3 +138,9 @@ def test_two_targets_are_refused():
     inner = scull.jit(scull.exp, target="opencl")
     with pytest.raises(scull.TraceError, match="opencl is called in one for cpu"):
         scull.jit(lambda x: inner(x), target="cpu")(X)
+
+
+def test_a_loaded_program_takes_the_target_of_its_caller(export):
+    x = X.astype("f4")
+    program = export(lambda x: x + 1, x)
+    assert_array_equal(scull.jit(lambda x: program(x), "xpu-sim")(x), x + 1)

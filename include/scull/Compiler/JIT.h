@@ -26,7 +26,7 @@ public:
 
   /// For `scullCall`. It lasts as long as this and its copies.
   const ScullFunction &getRuntimeFunction() const;
-  ArrayRef<Donation> getDonations() const;
+  const Donations &getDonations() const;
 
   /// May be called from many threads at once.
   llvm::Expected<std::vector<Tensor>> operator()(ArrayRef<Tensor> inputs) const;

@@ -7,6 +7,7 @@
 #ifndef SCULL_RUNTIME_STANDALONE_H
 #define SCULL_RUNTIME_STANDALONE_H
 
+#include "scull/Runtime/Lifetime.h"
 #include "scull/Runtime/Runtime.h"
 
 #include <array>
@@ -49,9 +50,9 @@ struct Program {
   const char *name;
   /// A bit for each of `kExtensions` that the code uses.
   int64_t extensions;
-  /// Pairs of an argument and a result that may overwrite it.
-  int64_t numDonations;
-  const int64_t *donations;
+  /// Those of the arguments, then those of the results. Null if no result may
+  /// overwrite an argument.
+  const ScullLifetime *lifetimes;
 };
 
 } // namespace scull::runtime

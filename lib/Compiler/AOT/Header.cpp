@@ -64,8 +64,21 @@ const ScullLibrary *{0}_library(void);
 #endif
 )";
 
-std::string aot::writeHeader(const Program &program,
-                             ArrayRef<Donation> donations,
+static void printDonations(raw_ostream &out, const Donations &donations,
+                           size_t result) {
+  for (size_t first = 0; first < donations.numArguments; ++first) {
+    if (!donations.allows(first, result))
+      continue;
+    size_t end = first + 1;
+    while (end < donations.numArguments && donations.allows(end, result))
+      ++end;
+    out << "; may overwrite argument " << first;
+    if (end - first > 2)
+      out << " to " << (first = end - 1);
+  }
+}
+
+std::string aot::writeHeader(const Program &program, const Donations &donations,
                              const Machine &machine, StringRef gpu,
                              StringRef prefix) {
   std::string text;
@@ -85,9 +98,7 @@ std::string aot::writeHeader(const Program &program,
     out << "   argument " << index << ": " << spec.str() << '\n';
   for (auto [index, spec] : llvm::enumerate(program.getResults())) {
     out << "   result " << index << ": " << spec.str();
-    for (auto [argument, result] : donations)
-      if (result == index)
-        out << "; may overwrite argument " << argument;
+    printDonations(out, donations, index);
     out << '\n';
   }
   std::vector<SourceFile> files = {

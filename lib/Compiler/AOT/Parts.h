@@ -13,7 +13,7 @@ namespace mlir::scull::aot {
 llvm::Error addRuntime(LLVMProgram &code, const Program &program,
                        const Machine &machine, StringRef prefix);
 
-std::string writeHeader(const Program &program, ArrayRef<Donation> donations,
+std::string writeHeader(const Program &program, const Donations &donations,
                         const Machine &machine, StringRef gpu,
                         StringRef prefix);
 

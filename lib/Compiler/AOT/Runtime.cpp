@@ -33,7 +33,7 @@ public:
   explicit Description(llvm::Module &module)
       : module(module), b(module.getContext()) {}
 
-  Constant *build(const Program &program, ArrayRef<Donation> donations,
+  Constant *build(const Program &program, const Donations &donations,
                   Constant *entry, int64_t extensions);
 
 private:
@@ -67,22 +67,22 @@ Constant *Description::storeTypes(ArrayRef<TensorSpec> specs) {
   return store(group(types));
 }
 
-Constant *Description::build(const Program &program,
-                             ArrayRef<Donation> donations, Constant *entry,
-                             int64_t extensions) {
+Constant *Description::build(const Program &program, const Donations &donations,
+                             Constant *entry, int64_t extensions) {
   SmallVector<TensorSpec> arguments = program.getArguments(),
                           results = program.getResults();
   Constant *device = module.getNamedValue(rt::kDeviceCodeSymbol);
-  SmallVector<int64_t> pairs;
-  for (auto [argument, result] : donations)
-    pairs.append({argument, result});
+  SmallVector<int64_t> lifetimes;
+  for (auto [type, time, start, order] : donations.lifetimes)
+    lifetimes.append({type, time, start, order});
   return group({entry, b.getInt32(arguments.size()), b.getInt32(results.size()),
                 storeTypes(arguments), storeTypes(results),
                 device ? device : Constant::getNullValue(b.getPtrTy()),
                 store(llvm::ConstantDataArray::getString(b.getContext(),
                                                          program.getName())),
-                b.getInt64(extensions), b.getInt64(donations.size()),
-                storeWords(pairs)});
+                b.getInt64(extensions),
+                lifetimes.empty() ? Constant::getNullValue(b.getPtrTy())
+                                  : storeWords(lifetimes)});
 }
 
 llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,
