@@ -52,7 +52,14 @@ from scull._elementwise import (
     tanh,
     where,
 )
-from scull._errors import OutOfMemoryError, ScullError, ShapeError, TraceError, UnsupportedError
+from scull._errors import (
+    OutOfMemoryError,
+    OutOfRangeError,
+    ScullError,
+    ShapeError,
+    TraceError,
+    UnsupportedError,
+)
 from scull._jit import Jitted, jit
 from scull._load import load
 from scull._nn import (
@@ -100,6 +107,7 @@ __all__ = [
     "DType",
     "Jitted",
     "OutOfMemoryError",
+    "OutOfRangeError",
     "ScullError",
     "ShapeError",
     "TraceError",

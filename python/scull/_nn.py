@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from scull._checks import check_labels
 from scull._dtypes import FLOATS, DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import (
@@ -123,7 +124,7 @@ def cross_entropy(
     """-log_softmax(logits) at each integer label, reduced by "mean", "sum" or "none".
 
     A label that is `ignore_index` gives 0 and is not counted. Any other that is out of range
-    gives NaN.
+    raises `OutOfRangeError`.
     """
     logits, labels = as_float(logits), lift(labels)
     (place,) = wrap_axes(axis, logits.ndim)
@@ -134,9 +135,9 @@ def cross_entropy(
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
     classes = logits.shape[place]
+    labels = check_labels("cross_entropy", labels, classes, ignore_index)
     chosen = one_hot(labels, classes, DType.bool, place)
     losses = -where(chosen, log_softmax(logits, place), 0).sum(place)
-    losses = where((labels >= 0) & (labels < classes), losses, math.nan)
     if ignore_index is not None:
         losses = where(labels == ignore_index, 0, losses)
     if reduction == "mean" and ignore_index is not None:

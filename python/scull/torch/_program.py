@@ -15,7 +15,7 @@ from torch.fx import Node
 
 import scull
 from scull import Traced
-from scull.torch._lowerings import RULES, Fault, Types, constant
+from scull.torch._lowerings import RULES, Types, constant
 from scull.torch._regions import Region
 from scull.torch._support import arguments, value, working_type
 from scull.torch._tensors import ARITHMETIC, STORAGE, dense_order
@@ -141,7 +141,6 @@ def _operands(instruction: _Instruction, given: tuple[Any, ...]) -> list[Any]:
 
 
 def _trace(program: _Program, inputs: tuple[Any, ...]) -> tuple[Traced, ...]:
-    """Returns the program's outputs, then a flag for each of its ops that can fail."""
     halves = (scull.float16, scull.bfloat16)
     values = [
         x.astype(scull.float32) if isinstance(x, Traced) and x.dtype in halves else x
@@ -153,39 +152,26 @@ def _trace(program: _Program, inputs: tuple[Any, ...]) -> tuple[Traced, ...]:
             return tuple(map(look_up, argument))
         return values[argument.index] if isinstance(argument, _Slot) else argument
 
-    flags = []
     for instruction in program.instructions:
         given = look_up(instruction.arguments)
         if instruction.op is operator.getitem:
             result = given[0][given[1]]
         else:
-            rule, operands = RULES[instruction.op], _operands(instruction, given)
-            result = rule.lower(*operands)
-            if rule.fault:
-                flags.append(scull.any(rule.fault.where(*operands)))
+            result = RULES[instruction.op].lower(*_operands(instruction, given))
         if instruction.is_rounded:
             result = _cast(result, STORAGE[instruction.result])
         if instruction.result is not None:
             result = _cast(result, ARITHMETIC[instruction.result])
         values.append(result)
-    outputs = (
+    return tuple(
         scull.with_layout(_cast(values[index], STORAGE[dtype]), order)
         for index, dtype, order in program.outputs
     )
-    return (*outputs, *flags)
 
 
 def _run_on(run: Call, device: torch.device, *inputs: Any) -> Any:
     """Scull returns arrays of the library and the device that it is given, so it needs one."""
     return run(*inputs, torch.empty((), dtype=torch.bool, device=device))
-
-
-def _run_and_check(run: Call, faults: list[Fault], *inputs: Any) -> Any:
-    outputs = run(*inputs)
-    for fault, flag in zip(faults, outputs[-len(faults) :], strict=True):
-        if flag:
-            raise fault.error(fault.message)
-    return outputs
 
 
 def _run_and_update(run: Call, updated: tuple[int, ...], *inputs: Any) -> Any:
@@ -211,12 +197,9 @@ def _compile(program: _Program) -> Call:
     run: Call = scull.jit(region, static_argnums=program.numbers, donate_argnums=program.updated)
     if program.unnamed_device:
         run = functools.partial(_run_on, run, program.unnamed_device)
-    rules = (RULES.get(instruction.op) for instruction in program.instructions)
-    if faults := [rule.fault for rule in rules if rule and rule.fault]:
-        run = functools.partial(_run_and_check, run, faults)
     return functools.partial(_run_and_update, run, program.updated) if program.updated else run
 
 
 def compile_region(region: Region) -> Call:
-    """Returns a function from the region's inputs to a tuple that starts with its outputs."""
+    """Returns a function from the region's inputs to a tuple of its outputs."""
     return _compile(_write_down(region))

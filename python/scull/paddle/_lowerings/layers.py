@@ -1,8 +1,7 @@
 """Softmax, normalisation layers and losses."""
 
-import math
-
 import scull
+from scull._checks import check_labels
 from scull._norms import affine, standardize_by
 
 from .._program import FLOATS, Op
@@ -80,11 +79,10 @@ def _cross_entropy(op: Op, logits: Array, labels: Array) -> list[Array]:
     if op["soft_label"]:
         return [softmax, -scull.sum(scull.stop_gradient(labels) * logs, axis=axis, keepdims=True)]
     count = logits.shape[axis]
+    labels = check_labels(op.name, labels, count, op["ignore_index"])
     classes = scull.arange(count, dtype=labels.dtype).reshape((-1, *[1] * (logits.ndim - axis - 1)))
     ignored = labels == op["ignore_index"]
     loss = -scull.sum(scull.where(classes == labels, logs, 0), axis=axis, keepdims=True)
-    # A kernel cannot raise Paddle's error for a label that is out of range.
-    loss = scull.where(scull.logical_or(labels < 0, labels >= count), math.nan, loss)
     return [softmax, scull.where(ignored, 0, loss)]
 
 

@@ -10,7 +10,7 @@ import inspect
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -49,14 +49,6 @@ class Types(enum.Enum):
     PROMOTED = enum.auto()
 
 
-class Fault(NamedTuple):
-    """An error that PyTorch raises for some values. `where` takes the lowering's arguments."""
-
-    where: Callable[..., Traced]
-    error: type[Exception]
-    message: str
-
-
 @dataclass(frozen=True)
 class Rule:
     """How one ATen overload is lowered."""
@@ -71,7 +63,6 @@ class Rule:
     keeps: tuple[str, ...]
     # Given the arguments by name, with fake tensors, says why the op must be left to PyTorch.
     refuse: Callable[[dict[str, Any]], str | None] | None
-    fault: Fault | None
 
 
 RULES: dict[Any, Rule] = {}
@@ -85,7 +76,6 @@ def lowers(
     rounds: bool = False,
     keeps: tuple[str, ...] = (),
     refuse: Callable[[dict[str, Any]], str | None] | None = None,
-    fault: Fault | None = None,
 ) -> Callable[[Lowering], Lowering]:
     """Enters a function as the lowering of the overloads in `names`, such as "neg add.Tensor"."""
 
@@ -96,7 +86,7 @@ def lowers(
             packet, _, overload = rest.partition(".")
             overloads = getattr(getattr(torch.ops, namespace or "aten"), packet)
             op = getattr(overloads, overload or "default")
-            RULES[op] = Rule(lower, arity, kind, types, rounds, keeps, refuse, fault)
+            RULES[op] = Rule(lower, arity, kind, types, rounds, keeps, refuse)
         return lower
 
     return enter
