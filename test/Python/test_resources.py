@@ -130,7 +130,7 @@ def test_threads_compile_large_and_small_programs_at_once(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("mebibytes", "length"), [(0, 1), (2, 1), (8, 300), (24, 1000), (16, 30_000)]
+    ("mebibytes", "length"), [(0, 1), (2, 1), (8, 6000), (24, 8000), (16, 30_000)]
 )
 def test_a_compile_that_runs_out_of_memory_raises(mebibytes, length):
     output = run_python(f"""
