@@ -36,10 +36,8 @@ static std::optional<int64_t> matchNumber(Operation *op) {
     return cast<DenseElementsAttr>(cast<ConstantOp>(op).getValue())
         .getSplatValue<APInt>()
         .getSExtValue();
-  // A 16-bit scalar keeps the precision of an f32.
   std::optional<double> number = matchUniformNumber(op->getResult(0));
-  if (!number || (spec.element < ElementType::F32 &&
-                  roundTo(spec.element, *number) != *number))
+  if (!number)
     return std::nullopt;
   if (isSimpleExponent(*number) &&
       llvm::any_of(op->getUses(), [](OpOperand &use) {
@@ -73,6 +71,7 @@ public:
 private:
   Value addArgument(Type element, ArrayRef<int64_t> stated,
                     ArrayRef<int64_t> shape);
+  Value addNumber(Value old);
   Value getSize(size_t slot);
   void visit(Operation *op);
 
@@ -133,6 +132,14 @@ Value Generalizer::addArgument(Type element, ArrayRef<int64_t> stated,
   return body.addArgument(RankedTensorType::get(stated, element), b.getLoc());
 }
 
+/// A 16-bit scalar has the precision of an f32, and so is passed as one.
+Value Generalizer::addNumber(Value old) {
+  Value passed = addArgument(getComputeType(getElementTypeOrSelf(old)), {}, {});
+  if (passed.getType() == old.getType())
+    return passed;
+  return RetypeOp::create(b, old.getType(), passed);
+}
+
 /// A size that is no argument's comes as that of a tensor with no elements.
 Value Generalizer::getSize(size_t slot) {
   Value &size = sizes[slots[slot].leader];
@@ -153,8 +160,7 @@ void Generalizer::visit(Operation *op) {
     if (!slots[slot].varies || (index && values[slot] < 0))
       return;
     Value old = op->getResult(0);
-    old.replaceAllUsesWith(
-        index ? getSize(slot) : addArgument(getElementTypeOrSelf(old), {}, {}));
+    old.replaceAllUsesWith(index ? getSize(slot) : addNumber(old));
     return op->erase();
   }
   if (op->hasTrait<Sized>()) {
@@ -172,9 +178,10 @@ void Generalizer::visit(Operation *op) {
       window.getSizesMutable().assign(dynamic);
     else
       op->insertOperands(op->getNumOperands(), dynamic);
-  } else if (auto cast = dyn_cast<CastOp>(op)) {
-    cast.getResult().setType(
-        cast.getType().clone(cast.getX().getType().getShape()));
+  } else if (isa<CastOp, RetypeOp>(op)) {
+    op->getResult(0).setType(
+        getTensorType(op->getOperand(0))
+            .clone(getElementTypeOrSelf(op->getResult(0))));
   } else if (auto inferred = dyn_cast<InferTypeOpInterface>(op)) {
     // No rule that the real sizes keep can fail on a `?`.
     SmallVector<Type> types;

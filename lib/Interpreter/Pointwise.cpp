@@ -181,7 +181,7 @@ Results evaluatePointwise(const Evaluator &evaluator) {
   ElementType type = toSpec(op->getOperands().back().getType()).element;
   Formula formula =
       TypeSwitch<Operation *, Formula>(op)
-          .Case([](StopGradientOp) {
+          .Case<RetypeOp, StopGradientOp>([](Operation *) {
             return [](ArrayRef<Element> x) { return x[0]; };
           })
           .Case([&](SelectOp) {

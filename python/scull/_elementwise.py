@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from scull import _native
 from scull._dtypes import FLOATS, DType, as_dtype, promote, to_float
 from scull._eager import operation
 from scull._errors import ShapeError, UnsupportedError
@@ -23,13 +24,18 @@ def apply(name: str, *operands: Traced, **attributes: Any) -> Traced:
     return result
 
 
+def _narrow(dtype: DType, values: list[Traced]) -> DType:
+    """On a target without float64, float32 stands in for it unless an operand has that type."""
+    if dtype is not DType.float64 or values[0]._trace.has_f64:
+        return dtype
+    return dtype if any(x.dtype is dtype and not x._weak for x in values) else DType.float32
+
+
 def _find_common_type(values: list[Traced], floats: bool = False) -> tuple[DType, bool]:
     """The type that they promote to on the trace's target, and whether it is weak."""
     dtype, weak = promote((value.dtype, value._weak) for value in values)
     dtype = to_float(dtype) if floats else dtype
-    if weak and dtype is DType.float64 and not values[0]._trace.has_f64:
-        return DType.float32, weak
-    return dtype, weak
+    return _narrow(dtype, values), weak
 
 
 def _combine(
@@ -64,8 +70,7 @@ def unify(*operands: Array) -> list[Traced]:
 
 def as_float(x: Array) -> Traced:
     value = lift(x)
-    is_narrowed = value._weak and not value._trace.has_f64
-    return value._convert(DType.float32 if is_narrowed else to_float(value.dtype), value._weak)
+    return value._convert(_narrow(to_float(value.dtype), [value]), value._weak)
 
 
 def as_mask(x: Array) -> Traced:
@@ -131,6 +136,11 @@ def divide(x: Array, y: Array) -> Traced:
 def power(x: Array, y: Array) -> Traced:
     """x ** y. For integers, y is a Python int that is not negative."""
     x = lift(x)
+    if isinstance(y, Traced) and y._given:
+        # A number among the arguments must be multiplied out wherever a literal would be.
+        leaf, number = y._given
+        y._trace.exponents.add(leaf)
+        y = number if _native.is_simple_exponent(number) else y
     if x.dtype in FLOATS or lift(y).dtype in FLOATS:
         return _combine(lambda x, y: apply("pow", x, y), (x, y))
     if not isinstance(y, int) or y < 0:

@@ -108,7 +108,8 @@ def one_hot(labels: Array, num_classes: int, dtype: object = DType.float32, axis
     if labels.dtype in FLOATS:
         raise ShapeError(f"labels must be integers, but are {labels.dtype}")
     (place,) = wrap_axes(axis, labels.ndim + 1)
-    classes = expand_dims(arange(num_classes), range(1, labels.ndim + 1 - place))
+    narrow = DType.int32 if num_classes <= 1 << 31 else DType.int64
+    classes = expand_dims(arange(num_classes, dtype=narrow), range(1, labels.ndim + 1 - place))
     return (expand_dims(labels, place) == classes)._convert(as_dtype(dtype))
 
 

@@ -259,7 +259,7 @@ def emit(
 def convert(value: Traced, dtype: DType) -> Traced:
     """A number that meets a 16-bit array is an intermediate value, and so is not rounded."""
     if value._weak and dtype in HALVES:
-        return emit("cast", [value._convert(DType.float32)], (dtype, value.shape))[0]
+        return emit("retype", [value._convert(DType.float32)], (dtype, value.shape))[0]
     return emit("cast", [value], (dtype, value.shape))[0]
 
 

@@ -58,3 +58,15 @@ func.func @leave(%x: !b, %y: !b) -> (tensor<2xi32>, tensor<2xf32>, !h) {
   %2 = scull.cast %product : (!b) -> !h
   return %0, %1, %2 : tensor<2xi32>, tensor<2xf32>, !h
 }
+
+// A retyped value is not rounded, in either direction.
+// RUN: %check-entry retyped 2xf16=2048 2xf32=2049,2050.5
+// RETYPED:      [1, 2.5]
+// RETYPED-NEXT: [4097, 4098.5]
+func.func @retyped(%x: !h, %y: tensor<2xf32>) -> (!h, tensor<2xf32>) {
+  %narrow = scull.retype %y : (tensor<2xf32>) -> !h
+  %gap = scull.sub %narrow, %x : !h
+  %sum = scull.add %narrow, %x : !h
+  %wide = scull.retype %sum : (!h) -> tensor<2xf32>
+  return %gap, %wide : !h, tensor<2xf32>
+}

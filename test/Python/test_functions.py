@@ -183,7 +183,7 @@ def test_explain_names_the_line():
         (lambda x: x // 2, scull.UnsupportedError, "scull.floor"),
         (lambda x: np.exp(x), scull.TraceError, "function of that name in scull"),
         (lambda x: scull.sort(x), AttributeError, "Build it from the ops"),
-        (lambda x: x.std(), AttributeError, "no 'std': use or build it"),
+        (lambda x: x.cumsum(), AttributeError, "no 'cumsum': use or build it"),
         (lambda x: scull.asarray([x, x]), scull.TraceError, "scull.stack"),
         (lambda x: x.mean(dtype=np.int32), scull.ShapeError, "dtype cannot be int32"),
         (lambda x: x + x[1:], scull.ShapeError, "11.*10"),

@@ -191,7 +191,7 @@ Value scull::buildScalarOp(ImplicitLocOpBuilder &b, Operation *op,
         return lowered;
       })
       .Case([&](BinadeOp) { return keepExponent(b, x); })
-      .Case([&](StopGradientOp) { return x; })
+      .Case<RetypeOp, StopGradientOp>([&](Operation *) { return x; })
       .Case([&](SignOp) { return sign(b, x); })
       .Case([&](RsqrtOp) { return divideOneBy(math::SqrtOp::create(b, x)); })
       .Case([&](NotOp) {

@@ -172,6 +172,8 @@ UNARY_RULE(ErfOp, (d * (exp(-(x * x)) * (2 * std::numbers::inv_sqrtpi))))
 UNARY_RULE(SinOp, (d * x.apply<CosOp>()))
 UNARY_RULE(CosOp, -d *x.apply<SinOp>())
 UNARY_RULE(CastOp, castTo(d, x.getType().getElementType()))
+UNARY_RULE(RetypeOp, d.getBuilder().make<RetypeOp>(
+                         d.getType().clone(x.getType().getElementType()), d))
 UNARY_RULE(SignOp, Expr())
 UNARY_RULE(FloorOp, Expr())
 UNARY_RULE(BinadeOp, Expr())

@@ -97,8 +97,8 @@ static LogicalResult refineTensorOp(Operation *op) {
     return failure();
   if (op->hasTrait<Sized>() && failed(refineSized(op)))
     return failure();
-  if (auto cast = dyn_cast<CastOp>(op))
-    refineType(cast, cast.getX().getType().getShape());
+  if (isa<CastOp, RetypeOp>(op))
+    refineType(op->getResult(0), getTensorType(op->getOperand(0)).getShape());
   return verify(op);
 }
 

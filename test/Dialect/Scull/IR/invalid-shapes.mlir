@@ -142,3 +142,11 @@ func.func @check_message_ends_early(%x: tensor<i32>, %holds: tensor<i1>) {
   %0 = scull.check %x, %holds, "\00{}" : (tensor<i32>, tensor<i1>) -> tensor<i32>
   return
 }
+
+// -----
+
+func.func @retype(%x: tensor<8xf64>) {
+  // expected-error @below {{must be ranked tensor of f16, bf16 or f32}}
+  %0 = scull.retype %x : (tensor<8xf64>) -> tensor<8xf16>
+  return
+}

@@ -148,4 +148,25 @@ def Scull_CastOp
   let hasVerifier = 0;
 }
 
+def Scull_CarriedTensor : Scull_TensorOf<[F16, BF16, F32], "f16, bf16 or f32">;
+
+def Scull_RetypeOp
+    : Scull_Op<"retype", [Scull_Pointwise, Scull_Differentiable,
+                          SameOperandsAndResultShape]> {
+  let group = "Element-wise primitives";
+  let summary = "The same values under another type that is carried in f32";
+  let description = [{
+    Unlike `cast`, it never rounds. So a coefficient that is passed as an f32
+    keeps its precision among 16-bit values, as a `scalar` does.
+
+    ```mlir
+    %rate = scull.retype %argument : (tensor<f32>) -> tensor<bf16>
+    ```
+  }];
+  let arguments = (ins Scull_CarriedTensor:$x);
+  let results = (outs Scull_CarriedTensor:$out);
+  let assemblyFormat = "$x" # Scull_Signature<["x"]>.format;
+  let hasVerifier = 0;
+}
+
 #endif // SCULL_ELEMENTWISE_OPS_TD
