@@ -1,10 +1,11 @@
-//===- ChildProcess.cpp - Compute bytes in a forked process ---------------===//
+//===- ChildProcess.cpp - Compute bytes in another process ----------------===//
 
 #include "scull/Support/ChildProcess.h"
 
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Headroom.h"
 #include "scull/Support/Text.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/ErrorHandling.h"
 
@@ -14,6 +15,8 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,8 +35,8 @@ struct Header {
 };
 } // namespace
 
-/// Set only in a child.
-static int toParent = -1;
+/// A child's end of the pipe, clear of what a program prints.
+constexpr int kToParent = 3;
 
 /// Signal handlers call it, so it must not allocate.
 [[noreturn]] static void reply(Outcome outcome, llvm::StringRef bytes = "") {
@@ -42,7 +45,7 @@ static int toParent = -1;
        {llvm::StringRef(reinterpret_cast<char *>(&header), sizeof header),
         bytes}) {
     while (!rest.empty()) {
-      ssize_t written = write(toParent, rest.data(), rest.size());
+      ssize_t written = write(kToParent, rest.data(), rest.size());
       if (written < 0)
         _exit(1);
       rest = rest.drop_front(written);
@@ -85,18 +88,20 @@ static void reportFailures() {
 
 /// Makes this the process that Linux ends when memory runs out, or when the
 /// parent ends.
-static void becomeExpendable(pid_t parent) {
+static void becomeExpendable() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent)
-    _exit(1);
   int score = open("/proc/self/oom_score_adj", O_WRONLY);
   std::ignore = write(score, "1000", 4);
   close(score);
 }
 
 // An exception must end the child, and not return it to the parent's code.
-[[noreturn]] static void
-serve(llvm::function_ref<llvm::Expected<std::string>()> work) noexcept {
+void ChildProcess::serve(Work work) noexcept {
+  becomeExpendable();
+  // One byte says that it has started. That fails if the parent has ended.
+  if (write(kToParent, "", 1) != 1)
+    _exit(1);
+  reportFailures();
   errno = 0;
   llvm::Expected<std::string> bytes = work();
   if (bytes)
@@ -107,20 +112,68 @@ serve(llvm::function_ref<llvm::Expected<std::string>()> work) noexcept {
   reply(Outcome::Error, llvm::toString(std::move(error)));
 }
 
-ChildProcess::ChildProcess(
-    llvm::function_ref<llvm::Expected<std::string>()> work) {
-  pid_t parent = getpid();
+ChildProcess::ChildProcess(Work work) {
   std::array<int, 2> ends = {-1, -1};
   if (pipe2(ends.data(), O_CLOEXEC) != 0 || (child = fork()) < 0)
     problem = llvm::errnoAsErrorCode();
   if (child == 0) {
-    toParent = ends[1];
-    reportFailures();
-    becomeExpendable(parent);
+    close(ends[0]);
+    dup2(ends[1], kToParent);
     serve(work);
   }
   replies = ends[0];
   close(ends[1]);
+}
+
+/// Gives 0 or the number of an error.
+static int spawn(pid_t &child, llvm::ArrayRef<std::string> command, int input,
+                 int toParent) {
+  llvm::SmallVector<char *> words;
+  for (const std::string &word : command)
+    words.push_back(const_cast<char *>(word.c_str()));
+  words.push_back(nullptr);
+
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, toParent, kToParent);
+  for (int output : {STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&files, output, "/dev/null", O_WRONLY, 0);
+  // A terminal's Ctrl-C is the parent's to heed, from the start.
+  sigset_t blocked;
+  sigfillset(&blocked);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  int error = posix_spawn(&child, words.front(), &files, &attributes,
+                          words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  return error;
+}
+
+ChildProcess::ChildProcess(
+    llvm::ArrayRef<std::string> command,
+    llvm::function_ref<void(llvm::raw_ostream &)> writeInput) {
+  int input = memfd_create("scull", MFD_CLOEXEC);
+  std::array<int, 2> ends = {-1, -1};
+  llvm::scope_exit closeOurCopies([&] {
+    close(input);
+    close(ends[1]);
+  });
+  if (input < 0 || pipe2(ends.data(), O_CLOEXEC) != 0) {
+    problem = llvm::errnoAsErrorCode();
+    return;
+  }
+  replies = ends[0];
+  llvm::raw_fd_ostream out(input, /*shouldClose=*/false);
+  writeInput(out);
+  out.flush();
+  problem = out.error();
+  out.clear_error();
+  if (!problem)
+    problem = {spawn(child, command, input, ends[1]), std::generic_category()};
 }
 
 ChildProcess::~ChildProcess() {
@@ -138,9 +191,6 @@ int ChildProcess::reap() {
 }
 
 llvm::Expected<std::string> ChildProcess::finish() {
-  if (problem)
-    return llvm::createStringError(problem, "cannot start the compiler: " +
-                                                problem.message());
   constexpr int kMillisecondsBetweenChecks = 20;
   Header header = {};
   std::string bytes;
@@ -160,7 +210,14 @@ llvm::Expected<std::string> ChildProcess::finish() {
     }
     return true;
   };
-  bool isWhole = receive(reinterpret_cast<char *>(&header), sizeof header);
+  char greeting = 0;
+  if (!problem && !receive(&greeting, 1) && !isInterrupted)
+    problem = std::make_error_code(std::errc::no_such_process);
+  if (problem)
+    return llvm::createStringError(problem, "cannot start the compiler: " +
+                                                problem.message());
+  bool isWhole = !isInterrupted &&
+                 receive(reinterpret_cast<char *>(&header), sizeof header);
   bytes.resize(isWhole ? header.size : 0);
   isWhole = isWhole && receive(bytes.data(), bytes.size());
   if (isInterrupted)

@@ -4,15 +4,16 @@
 
 #include "Dispatcher.h"
 #include "Gil.h"
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "scull/Compiler/Explain.h"
+#include "scull/Compiler/JIT.h"
 #include "scull/Compiler/ResourceGuard.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/ChildProcess.h"
 #include "scull/Support/Headroom.h"
-#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/Path.h"
 
-#include <atomic>
-
-#include <pthread.h>
 #include <unistd.h>
 
 using namespace mlir;
@@ -24,45 +25,30 @@ using Verdict = ResourceGuard::Verdict;
 /// LLVM takes under half a second for so many.
 constexpr int64_t kMostOpsInProcess = 16'000;
 
-/// A child would inherit the locks of LLVM that another thread holds. Both rise
-/// only under the GIL, which also keeps tracing out of a fork.
-static std::atomic<int> threadsCompiling = 0, threadsForking = 0;
-
-static void waitUntilZero(const std::atomic<int> &count) {
-  constexpr useconds_t kPause = 1000;
-  while (count > 0) {
-    {
-      ReleasedGil released;
-      usleep(kPause);
-    }
-    if (PyErr_CheckSignals() != 0)
-      throw nb::python_error();
-  }
+static ModuleOp getModule(Trace &trace) {
+  return trace.getFunction()->getParentOfType<ModuleOp>();
 }
 
-static llvm::Error runOnCopy(Trace &trace, ResourceGuard *guard, Work work) {
+static llvm::Error runHere(Trace &trace, ResourceGuard *guard, Work work) {
+  ReleasedGil released;
   return trace.attempt([&] {
-    auto module = trace.getFunction()->getParentOfType<ModuleOp>();
-    if (guard && failed(guard->check(module)))
+    if (guard && failed(guard->check(getModule(trace))))
       return failure();
-    FailureOr<Program> program = Program::create(module.clone());
+    FailureOr<Program> program = Program::create(getModule(trace).clone());
     return failed(program) ? failure() : work(std::move(*program));
   });
 }
 
-static llvm::Error runHere(Trace &trace, ResourceGuard *guard, Work work) {
-  waitUntilZero(threadsForking);
-  ++threadsCompiling;
-  ReleasedGil released;
-  llvm::scope_exit leave([] { --threadsCompiling; });
-  return runOnCopy(trace, guard, work);
+static void requireRoomForCopy(Trace &trace, int64_t moreBytes) {
+  constexpr int64_t kBaseBytes = 4 << 20, kBytesPerOp = 512;
+  if (llvm::Error error = checkHeadroom(kBaseBytes + moreBytes +
+                                        trace.countOps() * kBytesPerOp))
+    raise("ScullError", std::move(error));
 }
 
 void python::useProgram(Trace &trace, int64_t bytes, Work work) {
-  constexpr int64_t kBaseBytes = 4 << 20, kBytesPerOp = 512;
-  llvm::Error error =
-      checkHeadroom(kBaseBytes + bytes + trace.countOps() * kBytesPerOp);
-  if (error || (error = runHere(trace, nullptr, work)))
+  requireRoomForCopy(trace, bytes);
+  if (llvm::Error error = runHere(trace, nullptr, work))
     raise("ScullError", std::move(error));
 }
 
@@ -87,43 +73,117 @@ static bool tryHere(Trace &trace, Work work) {
   return false;
 }
 
-std::string
-python::compileProgram(Trace &trace,
-                       function_ref<FailureOr<std::string>(Program)> work) {
-  FailureOr<std::string> bytes;
-  auto keep = [&](Program program) {
-    return LogicalResult(bytes = work(std::move(program)));
-  };
-  if (tryHere(trace, keep))
-    return std::move(*bytes);
+static FailureOr<std::string> make(Product product, Program program,
+                                   StringRef target, StringRef arch) {
+  if (product == Product::Code)
+    return CompiledFunction::compileToBytes(program, arch);
+  auto plan = Explanation::create(std::move(program),
+                                  target == "cpu"       ? Backend::CPU
+                                  : target == "xpu-sim" ? Backend::XPU
+                                                        : Backend::GPU,
+                                  arch);
+  if (failed(plan))
+    return failure();
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  plan->print(out);
+  return text;
+}
 
-  {
-    ++threadsForking;
-    llvm::scope_exit leave([] { --threadsForking; });
-    waitUntilZero(threadsCompiling);
-  }
-  ChildProcess child([&]() -> llvm::Expected<std::string> {
-    if (llvm::Error error = runOnCopy(trace, nullptr, keep))
+/// The child's side of `tryInChild`. The program is on standard input.
+extern "C" NB_EXPORT void
+scullServeCompile(const char *product, const char *target, const char *arch) {
+  ChildProcess::serve([&]() -> llvm::Expected<std::string> {
+    // The reader wants a blob aligned as it says.
+    constexpr uint64_t kPage = 4096;
+    auto input = llvm::MemoryBuffer::getOpenFile(
+        STDIN_FILENO, "program", /*FileSize=*/-1,
+        /*RequiresNullTerminator=*/false, /*IsVolatile=*/false,
+        llvm::Align(kPage));
+    if (!input)
+      return llvm::errorCodeToError(input.getError());
+    Trace trace;
+    ParserConfig config(getModule(trace).getContext(),
+                        /*verifyAfterParse=*/false);
+    FailureOr<std::string> bytes;
+    if (llvm::Error error = trace.attempt([&]() -> LogicalResult {
+          Block block;
+          if (failed(readBytecodeFile(**input, &block, config)))
+            return failure();
+          auto module = cast<ModuleOp>(block.front());
+          module->remove();
+          FailureOr<Program> program = Program::create(module);
+          if (succeeded(program))
+            bytes = make(StringRef(product) == "code" ? Product::Code
+                                                      : Product::Explanation,
+                         std::move(*program), target, arch);
+          return bytes;
+        }))
       return error;
     return std::move(*bytes);
   });
-  // A limit on processes is no reason to refuse a compile.
-  if (!child.hasStarted()) {
-    compileProgramHere(trace, keep);
-    return std::move(*bytes);
-  }
+}
+
+static std::string getPath(const char *module, const char *attribute) {
+  nb::object path =
+      nb::getattr(nb::module_::import_(module), attribute, nb::none());
+  if (path.is_none())
+    return "";
+  nb::bytes bytes(nb::module_::import_("os").attr("fsencode")(path));
+  return {bytes.c_str(), bytes.size()};
+}
+
+/// Gives nothing if no child starts. It is a new interpreter that loads only
+/// this library: `fork` would run the handlers of all others, and that of
+/// OpenBLAS hangs while a thread multiplies matrices.
+static std::optional<std::string> tryInChild(Trace &trace, Product product,
+                                             StringRef target, StringRef arch) {
+  std::string interpreter = getPath("sys", "executable");
+  // Where Python is embedded or frozen, this may be the application itself.
+  if (!llvm::sys::path::filename(interpreter).starts_with("python"))
+    return std::nullopt;
+  requireRoomForCopy(trace, 0);
+  constexpr const char *kScript =
+      "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
+      ".scullServeCompile(*map(str.encode, sys.argv[2:]))";
+  ChildProcess child({interpreter, "-I", "-S", "-c", kScript,
+                      getPath("scull._native", "__file__"),
+                      product == Product::Code ? "code" : "explanation",
+                      target.str(), arch.str()},
+                     [&](raw_ostream &out) {
+                       std::ignore = writeBytecodeToFile(getModule(trace), out);
+                     });
   llvm::Expected<std::string> result = [&] {
     ReleasedGil released;
     return child.finish();
   }();
-  if (!result)
+  if (result)
+    return std::move(*result);
+  if (!child.hasFailedToStart())
     raise("ScullError", result.takeError());
-  return std::move(*result);
+  llvm::consumeError(result.takeError());
+  return std::nullopt;
+}
+
+std::string python::compileProgram(Trace &trace, Product product,
+                                   StringRef target, StringRef arch) {
+  FailureOr<std::string> bytes;
+  auto keep = [&](Program program) {
+    return LogicalResult(bytes =
+                             make(product, std::move(program), target, arch));
+  };
+  // The generator of SPIR-V forks, which is safe only in the child.
+  bool forks = product == Product::Code && arch.starts_with("opencl");
+  if (!forks && tryHere(trace, keep))
+    return std::move(*bytes);
+  if (auto result = tryInChild(trace, product, target, arch))
+    return std::move(*result);
+  // A limit on processes is no reason to refuse a compile.
+  compileProgramHere(trace, keep);
+  return std::move(*bytes);
 }
 
 void python::watchSignals() {
-  pthread_atfork(nullptr, nullptr,
-                 [] { threadsCompiling = threadsForking = 0; });
   scullSetInterruptCheck([]() -> int {
     // Python runs its handlers only on the main thread.
     if (gettid() != getpid())

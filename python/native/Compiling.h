@@ -12,15 +12,17 @@ namespace mlir::scull::python {
 void useProgram(Trace &trace, int64_t bytes,
                 function_ref<LogicalResult(Program)> work);
 
-/// The same for work that runs stages, and has no effect but its result. If the
-/// program is large or memory is short, a child process does it: LLVM can
-/// neither be stopped within a function nor survive a failed allocation.
-std::string compileProgram(Trace &trace,
-                           function_ref<FailureOr<std::string>(Program)> work);
-
-/// The same for work that runs stages, and whose result is not bytes.
+/// The same for work that runs stages.
 void compileProgramHere(Trace &trace,
                         function_ref<LogicalResult(Program)> work);
+
+enum class Product : uint8_t { Code, Explanation };
+
+/// Makes `product` of the traced function. If the program is large or memory is
+/// short, a child process does it: LLVM can neither be stopped within a
+/// function nor survive a failed allocation.
+std::string compileProgram(Trace &trace, Product product, StringRef target,
+                           StringRef arch);
 
 /// Makes long work on the main thread run Python's signal handlers, and fail
 /// if one raises.

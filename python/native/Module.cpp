@@ -5,7 +5,6 @@
 #include "Dispatcher.h"
 #include "Gil.h"
 #include "Host.h"
-#include "scull/Compiler/Explain.h"
 #include "scull/Compiler/JIT.h"
 #include "scull/Compiler/SizeHistory.h"
 #include "scull/Compiler/Trace.h"
@@ -260,29 +259,13 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
            })
       .def("explain",
            [](Tracer &self, const std::string &target) {
-             auto explain = [&](Program program) -> FailureOr<std::string> {
-               auto plan =
-                   Explanation::create(std::move(program),
-                                       target == "cpu"       ? Backend::CPU
-                                       : target == "xpu-sim" ? Backend::XPU
-                                                             : Backend::GPU,
-                                       getArch(target));
-               if (failed(plan))
-                 return failure();
-               std::string text;
-               llvm::raw_string_ostream out(text);
-               plan->print(out);
-               return text;
-             };
-             return compileProgram(self.trace, explain);
+             return compileProgram(self.trace, Product::Explanation, target,
+                                   getArch(target));
            })
       .def("compile",
            [](Tracer &self, const std::string &target) {
-             std::string code =
-                 compileProgram(self.trace, [&](const Program &program) {
-                   return CompiledFunction::compileToBytes(program,
-                                                           getArch(target));
-                 });
+             std::string code = compileProgram(self.trace, Product::Code,
+                                               target, getArch(target));
              return nb::bytes(code.data(), code.size());
            })
       .def("load",

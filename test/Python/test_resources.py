@@ -12,12 +12,17 @@ import pytest
 import scull
 
 PRELUDE = """
-import os, resource, signal, sys, numpy as np, scull
+import collections, contextlib, glob, os, resource, signal, sys, threading, time
+import numpy as np, scull
 
-def chain(x, length):
+def chain(x, length, library=scull):
     for _ in range(length):
-        x = scull.tanh(x) + 0.5
+        x = library.tanh(x) + 0.5
     return x
+
+def check_chain(length):
+    x = np.linspace(-1, 1, 8)
+    assert np.allclose(scull.jit(lambda x: chain(x, length))(x), chain(x, length, np))
 
 def has_child():
     try:
@@ -26,30 +31,77 @@ def has_child():
         return False
     return True
 
-def interrupt(work, is_due=None):
-    callers = []
+def find_compiler():
+    for path in glob.glob("/proc/[0-9]*/status"):
+        with contextlib.suppress(OSError), open(path, errors="replace") as file:
+            status = dict(line.split(":", 1) for line in file)
+            # It catches faults once it is at work.
+            catches = int(status["SigCgt"], 16) >> signal.SIGTRAP - 1 & 1
+            if int(status["PPid"]) == os.getpid() and catches:
+                return int(status["Pid"])
+
+def compile_in_child(disturb):
+    def watch():
+        while not (child := find_compiler()):
+            time.sleep(0.001)
+        disturb(child)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        check_chain(20_000)
+    except BaseException as error:
+        print(type(error).__name__, error)
+    assert not has_child()
+    check_chain(1)
+
+@contextlib.contextmanager
+def ticking(act):
+    # A native call that heeds no signal gives a handler one chance, when it returns. So a third
+    # at one instruction is within the call.
+    ticks = collections.Counter()
 
     def handle(_, frame):
-        callers.append(frame.f_code.co_name)
-        # A native call that heeds no signal gives its caller one chance, when it returns.
-        is_inside = callers.count("<lambda>") + callers.count("compiled") >= 3
-        if is_due() if is_due else is_inside:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            raise KeyboardInterrupt
+        if frame.f_code.co_name in ("<lambda>", "compiled"):
+            ticks[frame, frame.f_lasti] += 1
+            if ticks[frame, frame.f_lasti] >= 3:
+                act()
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
 
     signal.signal(signal.SIGALRM, handle)
-    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    signal.setitimer(signal.ITIMER_REAL, 0.01)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+
+def interrupt(work):
+    def stop():
+        raise KeyboardInterrupt
+
+    with contextlib.suppress(KeyboardInterrupt), ticking(stop):
+        work()
+        sys.exit("it ran to its end")
+    assert not has_child() and scull.sum(np.ones(1 << 20) * 3) == 3 << 20
+
+def fits(spare_bytes, work):
+    with open("/proc/self/statm") as statm:
+        used = int(statm.read().split()[0]) * resource.getpagesize()
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (used + spare_bytes, before[1]))
     try:
         work()
-    except KeyboardInterrupt:
-        assert not has_child() and scull.sum(np.ones(1 << 20) * 3) == 3 << 20
-    else:
-        sys.exit("it ran to its end")
+    except MemoryError:
+        return False
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+    return True
 """
 
 
 def run_python(code):
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "SCULL_CACHE_DIR": ""}
+    environment = os.environ | {"SCULL_CACHE_DIR": ""}
+    for name in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":
+        environment.pop(name, None)
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
     return subprocess.check_output(command, env=environment, text=True, timeout=600)
 
@@ -89,26 +141,86 @@ def test_a_simulated_run_can_be_interrupted():
 
 
 def test_a_long_compile_can_be_interrupted():
+    """Nothing else would end this one. The signal reaches a thread that is not the main one."""
+    output = run_python("""
+        def stop(child):
+            os.kill(child, signal.SIGSTOP)
+            signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        compile_in_child(stop)
+    """)
+    assert output.startswith("KeyboardInterrupt")
+
+
+@pytest.mark.parametrize(
+    ("disturb", "message"),
+    [
+        ("os.kill(child, signal.SIGSEGV)", "ScullError the compiler crashed: Segmentation fault"),
+        # This is what Linux does when the machine has no memory left.
+        ("os.kill(child, signal.SIGKILL)", "OutOfMemoryError out of memory"),
+        ("resource.prlimit(child, resource.RLIMIT_AS, (0, 0))", "OutOfMemoryError out of memory"),
+    ],
+)
+def test_python_outlives_the_compiler(disturb, message):
+    assert run_python(f"compile_in_child(lambda child: {disturb})").startswith(message)
+
+
+@pytest.mark.parametrize("executable", [None, "/no/such/python", "python-broken", "application"])
+def test_a_large_program_compiles_without_a_child(executable, tmp_path):
+    """An application that embeds Python must not be started again."""
+    if executable in ("python-broken", "application"):
+        script = tmp_path / executable
+        script.write_text(f"#!/bin/sh\ntouch {tmp_path}/started\n")
+        script.chmod(0o755)
+        executable = str(script)
+    run_python(f"sys.executable = {executable!r}; check_chain(100)")
+    assert (tmp_path / "started").exists() == (tmp_path / "python-broken").exists()
+
+
+def test_no_compile_forks_while_numpy_multiplies_matrices():
+    """What OpenBLAS does before a fork would hang, or strand the other thread."""
     run_python("""
-        f = scull.jit(lambda x: chain(x, 5000))
-        interrupt(lambda: f(np.ones(256, "f4")), has_child)
+        import ctypes
+        products = threading.Semaphore(0)
+        libc = ctypes.CDLL(None)
+        libc["__register_atfork"](libc.abort, None, None, None)
+
+        def multiply():
+            a = np.ones((600, 600))
+            while not done.is_set():
+                a @ a
+                products.release()
+
+        done, thread = threading.Event(), threading.Thread(target=multiply)
+        thread.start()
+        try:
+            products.acquire()
+            check_chain(100)
+            assert "kernel" in scull.jit(lambda x: chain(x, 2000)).explain(np.ones(8))
+            # The driver, which may be missing, comes after the compile.
+            scull._cache._load_or_compile = lambda f, target, _: sys.exit(not f.compile(target))
+            scull.jit(scull.exp, "opencl")(np.ones(8))
+        finally:
+            done.set()
+            thread.join()
     """)
 
 
 def test_a_handler_that_raises_nothing_stops_nothing():
     """It may even call Scull, on the thread whose run it has paused."""
     run_python("""
-        x, rows = np.ones(40_000, "f4"), np.ones((64, 9000), "f4")
-        f = scull.jit(lambda x: scull.sum(scull.sum(x[:, None] * x, axis=1) / x.shape[0]))
-        g = scull.jit(lambda x: scull.softmax(x).sum())
-        sums = []
-        signal.signal(signal.SIGALRM, lambda *_: sums.append(float(g(rows))))
+        def mean(x):
+            return scull.sum(scull.sum(x[:, None] * x, axis=1) / x.shape[0])
+
+        f, g = scull.jit(mean), scull.jit(scull.softmax)
+        x, rows, sums = np.ones(1 << 12, "f4"), np.ones((64, 9000), "f4"), []
         g(rows)
-        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
-        for _ in range(5):
-            assert f(x) == 40_000
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        assert sums and np.allclose(sums, 64)
+        with ticking(lambda: sums.append(g(rows).sum())):
+            while not sums:
+                x = np.tile(x, 2)
+                assert (lambda: f(x))() == x.size
+        assert np.allclose(sums, 64)
     """)
 
 
@@ -129,25 +241,23 @@ def test_threads_compile_large_and_small_programs_at_once(monkeypatch):
         list(pool.map(check, [1, 100, 2, 3, 101, 4, 5, 6]))
 
 
-@pytest.mark.parametrize(
-    ("mebibytes", "length"), [(0, 1), (2, 1), (8, 6000), (24, 8000), (16, 30_000)]
-)
-def test_a_compile_that_runs_out_of_memory_raises(mebibytes, length):
-    output = run_python(f"""
-        x = np.ones(256, "f4")
-        scull.exp(x)
-        with open("/proc/self/statm") as statm:
-            used = int(statm.read().split()[0]) * resource.getpagesize()
-        before = resource.getrlimit(resource.RLIMIT_AS)
-        resource.setrlimit(resource.RLIMIT_AS, (used + ({mebibytes} << 20), before[1]))
-        try:
-            scull.jit(lambda x: chain(x, {length}))(x)
-        except MemoryError:
-            print("raised")
-        resource.setrlimit(resource.RLIMIT_AS, before)
-        assert np.allclose(scull.jit(lambda x: chain(x, 1))(x), np.tanh(1) + 0.5)
+@pytest.mark.parametrize("length", [1, 300])
+def test_a_compile_raises_until_it_has_enough_memory(length):
+    run_python(f"""
+        scull.exp(np.ones(8))
+        spare = 0
+        while not fits(spare, lambda: check_chain({length})):
+            spare = 2 * spare or 1 << 18
+        assert spare > 0
     """)
-    assert output == "raised\n"
+
+
+def test_a_trace_that_runs_out_of_memory_raises():
+    run_python("""
+        check_chain(1)
+        assert not fits(16 << 20, lambda: check_chain(sys.maxsize))
+        check_chain(2)
+    """)
 
 
 def test_the_limit_on_ops_holds_for_traced_derivatives():

@@ -1,8 +1,9 @@
-//===- ChildProcess.h - Compute bytes in a forked process -------*- C++ -*-===//
+//===- ChildProcess.h - Compute bytes in another process --------*- C++ -*-===//
 
 #ifndef SCULL_SUPPORT_CHILDPROCESS_H
 #define SCULL_SUPPORT_CHILDPROCESS_H
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
 
@@ -17,14 +18,25 @@ namespace mlir::scull {
 /// moment.
 class ChildProcess {
 public:
-  /// No other thread may hold a lock that `work` needs.
-  explicit ChildProcess(llvm::function_ref<llvm::Expected<std::string>()> work);
+  using Work = llvm::function_ref<llvm::Expected<std::string>()>;
+
+  /// Forks, and so runs every library's handlers for that. No other thread may
+  /// hold a lock that `work` needs.
+  explicit ChildProcess(Work work);
+  /// Starts a program that calls `serve`, which is safe whatever other threads
+  /// do. Its standard input is a file with what `writeInput` gives.
+  ChildProcess(llvm::ArrayRef<std::string> command,
+               llvm::function_ref<void(llvm::raw_ostream &)> writeInput);
   ChildProcess(const ChildProcess &) = delete;
   ~ChildProcess();
 
-  bool hasStarted() const { return !problem; }
+  /// For the child: answers with what `work` returns, and ends.
+  [[noreturn]] static void serve(Work work) noexcept;
+
   /// Waits for what `work` returns, or until `scullIsInterrupted`.
   llvm::Expected<std::string> finish();
+  /// After `finish`: whether it failed since the child never came to `serve`.
+  bool hasFailedToStart() const { return bool(problem); }
 
 private:
   /// Gives how the child ended, as `waitpid` does.
