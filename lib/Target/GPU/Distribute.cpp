@@ -36,8 +36,13 @@ private:
   void shareOperands();
   Size countBlocks();
   void buildKernel(gpu::LaunchOp launch, int64_t threads);
-  /// Gives the inputs that were loaded only as far as a rare sum needs them.
-  SmallVector<const TileBuffer *> loadInputs(linalg::GenericOp stage);
+  void load(const TileBuffer *input, Value isWanted = {});
+  /// Whether any of this thread's slices needs a rare sum. Null for any other
+  /// stage.
+  Value testRareMask(linalg::GenericOp stage);
+  /// This thread's part of each output, one after the other.
+  SmallVector<Value> computeOwn(const StageInfo &stage,
+                                ArrayRef<const TileBuffer *> outputs);
   void buildStage(const StageInfo &stage);
   /// Gives the new element of each output.
   SmallVector<Value> buildElement(const StageInfo &stage,
@@ -157,41 +162,28 @@ SmallVector<Value> Distributor::buildElement(const StageInfo &stage,
       });
 }
 
-SmallVector<const TileBuffer *>
-Distributor::loadInputs(linalg::GenericOp stage) {
-  OpOperand *rare = getRareMask(stage);
-  const TileBuffer *mask = rare ? info.find(rare->get()) : nullptr;
-  SetVector<const TileBuffer *> inputs;
-  if (mask)
-    inputs.insert(mask);
-  for (OpOperand *input : stage.getDpsInputOperands())
-    if (stage.payloadUsesValueFromOperand(input))
-      inputs.insert(info.find(input->get()));
-  Value isWanted;
-  SmallVector<const TileBuffer *> partial;
-  for (const TileBuffer *input : inputs) {
-    // What other slices read too is in the cache, and not worth its registers.
-    if (input->isInput() &&
-        (registers[input].empty() || input->dims.size() < sizes.size())) {
-      registers[input] = tile->load(*input, views.at(input), isWanted);
-      if (isWanted)
-        partial.push_back(input);
-    }
-    if (input != mask)
-      continue;
-    Value bits = combinePairwise(b, Combiner::ori, registers[mask]);
-    isWanted = arith::CmpIOp::create(
-        b, arith::CmpIPredicate::ne, bits,
-        arith::ConstantIntOp::create(b, bits.getType(), 0));
-  }
-  return partial;
+void Distributor::load(const TileBuffer *input, Value isWanted) {
+  // What other slices read too is in the cache, and not worth its registers.
+  if (input->isInput() &&
+      (registers[input].empty() || input->dims.size() < sizes.size()))
+    registers[input] = tile->load(*input, views.at(input), isWanted);
 }
 
-void Distributor::buildStage(const StageInfo &stage) {
-  linalg::GenericOp op = stage.op;
-  SmallVector<const TileBuffer *> partial = loadInputs(op);
-  auto outputs = llvm::map_to_vector(
-      op.getOutputs(), [&](Value each) { return info.find(each); });
+Value Distributor::testRareMask(linalg::GenericOp stage) {
+  OpOperand *rare = getRareMask(stage);
+  if (!rare)
+    return {};
+  const TileBuffer *mask = info.find(rare->get());
+  load(mask);
+  Value bits = combinePairwise(b, Combiner::ori, registers[mask]);
+  return arith::CmpIOp::create(
+      b, arith::CmpIPredicate::ne, bits,
+      arith::ConstantIntOp::create(b, bits.getType(), 0));
+}
+
+SmallVector<Value>
+Distributor::computeOwn(const StageInfo &stage,
+                        ArrayRef<const TileBuffer *> outputs) {
   SmallVector<SmallVector<SmallVector<Value>, 0>> terms;
   for (const TileBuffer *output : outputs)
     terms.emplace_back(tiling.countOwn(output->dims));
@@ -207,19 +199,57 @@ void Distributor::buildStage(const StageInfo &stage) {
       lists[tile->getNumber(output->dims, position)].push_back(element);
     }
   }
-  for (const TileBuffer *input : partial)
+  SmallVector<Value> own;
+  for (auto [output, lists] : llvm::zip_equal(outputs, terms))
+    for (ArrayRef<Value> list : lists)
+      own.push_back(output->isReduction()
+                        ? combinePairwise(b, output->combiner, list)
+                        : list.front());
+  return own;
+}
+
+void Distributor::buildStage(const StageInfo &stage) {
+  linalg::GenericOp op = stage.op;
+  Value isWanted = testRareMask(op);
+  SetVector<const TileBuffer *> inputs;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (op.payloadUsesValueFromOperand(input))
+      inputs.insert(info.find(input->get()));
+  // A later stage cannot use what was loaded only where it was wanted.
+  auto borrowed = llvm::filter_to_vector(inputs, [&](const TileBuffer *input) {
+    return isWanted && registers[input].empty();
+  });
+  for (const TileBuffer *input : inputs)
+    load(input, isWanted);
+
+  auto outputs = llvm::map_to_vector(
+      op.getOutputs(), [&](Value each) { return info.find(each); });
+  SmallVector<Value> own;
+  if (isWanted) {
+    for (const TileBuffer *output : outputs)
+      own.append(tiling.countOwn(output->dims), getIdentity(*output));
+    auto branch = scf::IfOp::create(b, ValueRange(own).getTypes(), isWanted,
+                                    /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(b, own);
+    b.setInsertionPointToStart(branch.thenBlock());
+    scf::YieldOp::create(b, computeOwn(stage, outputs));
+    own = branch.getResults();
+  } else {
+    own = computeOwn(stage, outputs);
+  }
+  for (const TileBuffer *input : borrowed)
     registers[input].clear();
-  for (auto [output, lists] : llvm::zip_equal(outputs, terms)) {
+
+  const Value *next = own.begin();
+  for (const TileBuffer *output : outputs) {
     SmallVector<Value> &values = registers[output];
-    values.resize(lists.size());
-    for (auto [value, list] : llvm::zip_equal(values, lists)) {
-      Value own = output->isReduction()
-                      ? combinePairwise(b, output->combiner, list)
-                      : list.front();
+    values.resize(tiling.countOwn(output->dims));
+    for (Value &value : values)
       value = isCarried(*output)
-                  ? combinePairwise(b, output->combiner, {value, own})
-                  : own;
-    }
+                  ? combinePairwise(b, output->combiner, {value, *next++})
+                  : *next++;
   }
   llvm::erase_if(outputs,
                  [&](const TileBuffer *output) { return isCarried(*output); });
