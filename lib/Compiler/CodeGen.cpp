@@ -7,7 +7,10 @@
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -25,6 +28,26 @@ void scull::initializeTargets() {
   }();
 }
 
+/// The register allocator would spill them too, in time that grows with the
+/// square of their number.
+static void spillAcrossCalls(llvm::Function &function) {
+  for (llvm::BasicBlock &block : function)
+    llvm::SimplifyInstructionsInBlock(&block);
+  DenseMap<llvm::Value *, int64_t> callsBefore;
+  int64_t calls = 0;
+  SetVector<llvm::Instruction *> lasting;
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    for (llvm::Value *operand : instruction.operands())
+      if (callsBefore.lookup_or(operand, calls) != calls)
+        lasting.insert(cast<llvm::Instruction>(operand));
+    calls += isa<llvm::CallInst>(instruction);
+    if (!isa<llvm::AllocaInst>(instruction))
+      callsBefore[&instruction] = calls;
+  }
+  for (llvm::Instruction *instruction : lasting)
+    llvm::DemoteRegToStack(*instruction);
+}
+
 /// Kernels arrive vectorised and unrolled, so most of LLVM's pipeline would
 /// only take time.
 static llvm::Error optimize(llvm::Module &module,
@@ -34,10 +57,11 @@ static llvm::Error optimize(llvm::Module &module,
       continue;
     function.addFnAttr(llvm::Attribute::NoUnwind);
     // An entry function is one long block that runs once for each call.
-    if (!function.hasLocalLinkage())
-      for (auto kind :
-           {llvm::Attribute::OptimizeNone, llvm::Attribute::NoInline})
-        function.addFnAttr(kind);
+    if (function.hasLocalLinkage())
+      continue;
+    spillAcrossCalls(function);
+    function.addFnAttr(llvm::Attribute::OptimizeNone);
+    function.addFnAttr(llvm::Attribute::NoInline);
   }
   return runFunctionPasses(
       module, machine,
