@@ -1,11 +1,16 @@
 // RUN: scull-run %programs --random --check | FileCheck %s --check-prefix=AGREES
 // AGREES: check: passed, 4 elements compared with the reference{{$}}
 
-// The second row's sum of squares overflows f32, which is past renorm's limit.
-// RUN: not scull-run %programs --entry=renorm --input=2x2xf32=6,8,0,1e30 --check 2>&1 \
+// A faulty pass makes each product a square.
+// RUN: not scull-run %faulty %s --entry=product --input=2x2xf32=1,2,3,4 --input=2x2xf32=1,2,3,5 \
+// RUN:   --add-passes=linalg:faulty{fault=square} --check 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=DIFFERS --implicit-check-not='result 0:'
 // DIFFERS:      error: check failed: result 0 differs in 1 of 4 elements;
-// DIFFERS-SAME: element [1, 1] is 0, but the reference has {{5|4.9999.*}} +-
+// DIFFERS-SAME: element [1, 1] is 25, but the reference has 20 +-
+func.func @product(%x: tensor<2x2xf32>, %y: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %0 = scull.mul %x, %y : tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
+}
 
 // In f32 the first sum rounds to 1, and in f64 it does not. Neither is wrong.
 // RUN: scull-run %s --input=2xf32=1 --input=2xf32=1e-9,1 --check \

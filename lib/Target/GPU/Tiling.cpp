@@ -157,7 +157,15 @@ bool Chooser::fitSlice() {
     });
     if (tiling.repeats[dim] == 1)
       return true;
+    Tiling narrower = tiling;
     widen(dim, 2 * tiling.threads[dim], maxThreads);
+    // The largest block halves the registers that a thread may have, but not
+    // those that it needs for addresses and for the values of whole slices.
+    if (countThreads() == kMaxThreads && countWords() > kUsualWords &&
+        countWords() <= kMostWords && 2 * countElements() <= kMostElements) {
+      tiling = std::move(narrower);
+      return true;
+    }
   }
   return countElements() <= kMostElements && countWords() <= kMostWords;
 }

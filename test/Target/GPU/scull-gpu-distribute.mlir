@@ -21,8 +21,26 @@ func.func @map(%x: tensor<65536xf32>) -> tensor<65536xf32> {
 // CHECK-NOT: {{load|gpu.barrier|gpu.shuffle}}
 // CHECK: vector.store
 func.func @row_on_a_warp(%x: tensor<4096x128xf32>) -> tensor<4096x128xf32> {
-  %0 = scull.renorm %x p = 2, axis = 0, max_norm = 1 : tensor<4096x128xf32>
+  %sums = scull.rowwise_sum %x : (tensor<4096x128xf32>) -> tensor<4096xf32>
+  %0 = scull.div %x, %sums axis = 0
+      : (tensor<4096x128xf32>, tensor<4096xf32>) -> tensor<4096x128xf32>
   return %0 : tensor<4096x128xf32>
+}
+
+// Neither the read nor the terms of a rare sum happen unless its mask is set.
+// CHECK-LABEL: @rare_sum(
+// CHECK: %[[MASK:.+]] = memref.load {{.*}} : memref<0xi8, 1>
+// CHECK: %[[WANTED:.+]] = arith.cmpi ne, %[[MASK]]
+// CHECK: scf.if %[[WANTED]] -> (vector<4xf32>)
+// CHECK-NEXT: vector.load
+// CHECK: scf.if %[[WANTED]] -> (f32)
+// CHECK: plan.unlikely
+func.func @rare_sum(%mask: tensor<4096x1xi1>, %x: tensor<4096x128xf32>) -> tensor<4096xf32> {
+  %zero = scull.scalar 0 : tensor<f32>
+  %terms = scull.select unlikely %mask, %x, %zero
+      : (tensor<4096x1xi1>, tensor<4096x128xf32>, tensor<f32>) -> tensor<4096x128xf32>
+  %0 = scull.rowwise_sum %terms : (tensor<4096x128xf32>) -> tensor<4096xf32>
+  return %0 : tensor<4096xf32>
 }
 
 // CHECK-LABEL: @row_on_a_block(

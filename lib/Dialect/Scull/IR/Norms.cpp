@@ -186,8 +186,12 @@ SmallVector<Value> StandardizeOp::decompose(ExprBuilder &b) {
       getCentered() ? measureDeviations(x, getAxes(), epsilon)
                     : measureSquares(x, getAxes(), epsilon);
   Expr variance = total / countAlong(x, getAxes());
-  Expr rstd = straightThrough(
-      1.0 / root, (variance + epsilon * scale * scale).apply<RsqrtOp>());
+  // The ratio is 1, so that the gradient takes no second root.
+  Expr known = (1.0 / root).apply<StopGradientOp>();
+  Expr ratio =
+      straightThrough(broadcastLike(x.number(1), known),
+                      (variance + epsilon * scale * scale) * known * known);
+  Expr rstd = known * ratio.apply<RsqrtOp>();
   Expr formula =
       getCentered()
           ? x.apply<VarianceOp>(getAxesAttr(), b.getF64FloatAttr(0),
