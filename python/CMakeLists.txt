@@ -42,3 +42,10 @@ foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source}
     ${CMAKE_CURRENT_BINARY_DIR}/${source} SYMBOLIC)
 endforeach()
+
+# So that torch.compile finds the back end by its name, as in an installed copy.
+set(metadata scull_compiler-${PROJECT_VERSION}.dist-info)
+file(CONFIGURE OUTPUT ${metadata}/METADATA CONTENT
+  "Metadata-Version: 2.1\nName: scull-compiler\nVersion: ${PROJECT_VERSION}\n")
+file(CONFIGURE OUTPUT ${metadata}/entry_points.txt CONTENT
+  "[torch_dynamo_backends]\nscull = scull.torch:backend\n")

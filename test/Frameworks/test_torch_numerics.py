@@ -4,12 +4,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-import scull.torch
+import scull.torch  # noqa: F401 (defines scull::norm_backward)
 
 
 def compiled(fn):
     torch._dynamo.reset()
-    return torch.compile(fn, backend=scull.torch.backend)
+    return torch.compile(fn, backend="scull")
 
 
 def with_gradient(fn, x):
@@ -23,6 +23,7 @@ NORMS = {
     "std": lambda x: x.std(1),
     "var": lambda x: x.var(1, correction=0),
     "var_mean": lambda x: torch.stack(torch.var_mean(x, 1), 1),
+    "std_mean": lambda x: torch.stack(torch.std_mean(x, 1), 1),
     "norm": lambda x: x.norm(dim=1),
     "norm_3": lambda x: torch.linalg.vector_norm(x, 3, 1),
     "normalize": lambda x: F.normalize(x, eps=0),
@@ -46,6 +47,11 @@ def test_norms_agree_with_f64_over_the_whole_range(name):
         ours, exact = ours.reshape(len(x), -1), exact.reshape(len(x), -1)
         slack = exact.abs().amax(1, keepdim=True).clamp(max=3e38) * 1e-5 + 1e-44
         assert (((ours - exact).abs() <= slack) | (ours == exact.float())).all(), (ours, exact)
+
+
+def test_a_norm_that_overflows_has_a_gradient():
+    _, dx = with_gradient(compiled(torch.linalg.vector_norm), torch.tensor([3e38, -3e38]))
+    torch.testing.assert_close(dx, torch.tensor([-1, 1]) * 0.5**0.5)
 
 
 def test_rms_norm_in_inference():

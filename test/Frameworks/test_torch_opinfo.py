@@ -33,8 +33,8 @@ clamp clamp_min clamp_max addcmul addcdiv lerp eq ne lt le gt ge logical_and log
 logical_not bitwise_and bitwise_or bitwise_xor bitwise_not isnan isinf isfinite where masked_fill
 tril triu softmax softmax.with_dtype log_softmax torch.ops.aten._safe_softmax.default
 _softmax_backward_data native_dropout_backward sum mean amax amin max.reduction_no_dim
-min.reduction_no_dim any all var std var_mean logsumexp linalg.vector_norm renorm native_layer_norm
-_native_batch_norm_legit"""
+min.reduction_no_dim any all var std var_mean std_mean logsumexp linalg.vector_norm renorm
+native_layer_norm _native_batch_norm_legit"""
 # The back end takes these only between other ops, so they are tested between two copies.
 MOVING = """clone view permute transpose t unsqueeze squeeze squeeze.multiple expand slice select
 split split_with_sizes cat stack flip full zeros ones scalar_tensor full_like zeros_like ones_like

@@ -53,8 +53,8 @@ def _spread(name: str) -> Callable[..., Formula]:
 
 
 def _vector_norm(p: Any = 2, dim: Any = None, *_: Any, **__: Any) -> Formula | None:
-    # For these PyTorch's gradient has no power, and starts from the saved norm.
-    is_simple = isinstance(p, int | float) and p in (0, 1, 2, math.inf, -math.inf)
+    # For these PyTorch's gradient only compares.
+    is_simple = isinstance(p, int | float) and p in (0, 1, math.inf, -math.inf)
     return None if is_simple else ("vector_norm", list(dim or ()), [p])
 
 
@@ -62,6 +62,7 @@ _FORMULAS: dict[Any, Callable[..., Formula | None]] = {
     aten.var.correction: _spread("var"),
     aten.var_mean.correction: _spread("var_mean"),
     aten.std.correction: _spread("std"),
+    aten.std_mean.correction: _spread("std_mean"),
     aten.linalg_vector_norm.default: _vector_norm,
     aten.renorm.default: lambda p, dim, max_norm: ("renorm", [dim], [p, max_norm]),
 }

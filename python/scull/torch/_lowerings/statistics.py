@@ -23,17 +23,23 @@ def _variance(x: Traced, dims: Dims, correction: float | None, keepdim: bool = T
     return scull.var(x, axes(x, dims), ddof=get_correction(correction), keepdims=keepdim)
 
 
-@lowers("var_mean.correction")
-def _variance_and_mean(
-    x: Traced, dims: Dims, correction: float | None, keepdim: bool = True
-) -> tuple[Traced, Traced]:
-    variance = _variance(x, dims, correction, keepdim)
-    return variance, standardize(x, axes(x, dims), 0.0)[1].reshape(variance.shape)
-
-
 @lowers("std.correction")
 def _deviation(x: Traced, dims: Dims, correction: float | None, keepdim: bool = True) -> Array:
     return scull.std(x, axes(x, dims), ddof=get_correction(correction), keepdims=keepdim)
+
+
+def _with_mean(spread: Callable[..., Array]) -> Callable[..., tuple[Traced, Traced]]:
+    def both(
+        x: Traced, dims: Dims, correction: float | None, keepdim: bool = True
+    ) -> tuple[Traced, Traced]:
+        first = spread(x, dims, correction, keepdim)
+        return first, standardize(x, axes(x, dims), 0.0)[1].reshape(first.shape)
+
+    return both
+
+
+_variance_and_mean = lowers("var_mean.correction")(_with_mean(_variance))
+_deviation_and_mean = lowers("std_mean.correction")(_with_mean(_deviation))
 
 
 @lowers("linalg_vector_norm")
@@ -57,6 +63,7 @@ _FORMULAS: dict[str, Callable[..., Array]] = {
     "var": _variance,
     "var_mean": _variance_and_mean,
     "std": _deviation,
+    "std_mean": _deviation_and_mean,
     "vector_norm": lambda x, dims, p: _vector_norm(x, p, dims),
     "renorm": lambda x, dims, p, max_norm: _renorm(x, p, dims[0], max_norm),
     "rms_norm": lambda x, dims, eps: scull.rms_norm(x, eps=eps, axis=dims),
