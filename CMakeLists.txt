@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Scull VERSION 0.1.0 LANGUAGES C CXX)
+project(Scull VERSION 0.2.0 LANGUAGES C CXX)
 
 option(SCULL_BUILD_TESTS "Build the unit tests and the fuzzers" ON)
 option(SCULL_BUILD_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
