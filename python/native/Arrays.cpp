@@ -434,7 +434,7 @@ nb::object python::makeArray(const Library *library, DLManagedTensor *tensor,
   constexpr int64_t kMaxCopiedBytes = 32 << 10;
   int64_t bytes = llvm::product_of(result->shape) * getInfo(element).getBytes();
   static PyObject *clone = PyUnicode_InternFromString("clone");
-  if (bytes <= kMaxCopiedBytes)
+  if (bytes <= kMaxCopiedBytes || library->adopt.is_none())
     return callMethod(import(*library, std::move(result)), clone);
   OfferToTorch offer(std::exchange(result->stored, nullptr), bytes);
   return callPython(library->adopt, OfferToTorch::getAllocator(), bytes,

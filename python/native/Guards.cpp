@@ -11,7 +11,7 @@ using namespace mlir::scull;
 namespace nb = nanobind;
 
 namespace {
-/// Mirrors `scull._closure.Kind`.
+/// Mirrors `scull._walk.Kind`.
 enum class Kind : uint8_t { Cell, Item, Attribute, Members, Summary };
 } // namespace
 

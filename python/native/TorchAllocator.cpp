@@ -13,7 +13,8 @@ using namespace mlir::scull::python;
 static thread_local OfferToTorch *offer = nullptr;
 
 // Scull is built without PyTorch, so these two have the layouts of its
-// c10::DataPtr and c10::Allocator.
+// c10::DataPtr and c10::Allocator. They change between releases, so
+// `scull._libraries` lists those for which they have been checked.
 namespace {
 using Deleter = void (*)(void *);
 

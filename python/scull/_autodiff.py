@@ -15,6 +15,7 @@ from scull._shapes import zeros, zeros_like
 from scull._traced import Traced
 from scull._tracing import Trace, current, is_tracing, lift
 from scull._trees import flatten, flatten_like, tree_map, unflatten
+from scull._walk import Holder
 
 
 def _is_float(value: Any) -> bool:
@@ -226,7 +227,7 @@ def stop_gradient(tree: Any) -> Any:
     return tree_map(stop_gradient_of, tree) if is_tracing() else tree
 
 
-class custom_vjp:
+class custom_vjp(Holder):
     """A function with a gradient of its own, which `defvjp` gives it.
 
     The arguments that `nondiff_argnums` names are passed on as they are, and come first in the
@@ -239,6 +240,9 @@ class custom_vjp:
         functools.update_wrapper(self, function, updated=())
         self._function, self._fixed = function, sorted(nondiff_argnums)
         self._rules: tuple[Callable[..., Any], Callable[..., Any]] | None = None
+
+    def _list_held(self) -> tuple[Any, ...]:
+        return self._function, self._rules
 
     def defvjp(self, forward: Callable[..., Any], backward: Callable[..., Any]) -> None:
         """`forward(*arguments)` gives the result and residuals. `backward(residuals, cotangent)`

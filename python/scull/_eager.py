@@ -11,7 +11,7 @@ import numpy as np
 from scull import _native
 from scull._jit import Jitted
 from scull._traced import Traced
-from scull._tracing import current, is_tracing
+from scull._tracing import OPERATORS, current, is_tracing
 from scull._trees import flatten, tree_map, unflatten
 
 P = ParamSpec("P")
@@ -50,6 +50,7 @@ def operation(function: Callable[P, Traced]) -> Callable[P, Any]:
         named = {name: unbox(name, value) for name, value in keywords.items()}
         return jitted(*positional, **named)
 
+    OPERATORS.add(run.__code__)  # type: ignore[attr-defined]
     return run
 
 

@@ -67,7 +67,8 @@ def pin(state: State) -> Callable[[], None]:
     """After a forward pass, the check with which its backward pass begins."""
 
     def measure() -> list[Any]:
-        # Reading a tensor on a GPU would wait for it.
+        # A version counter misses writes through `.data` or a NumPy view, so it serves only on a
+        # GPU, where reading a tensor would wait for it.
         return [x._version if _native.is_on_gpu(x) else fingerprint(x) for x in state.arrays]
 
     def check() -> None:

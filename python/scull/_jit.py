@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from scull import _native
+from scull._bytecode import Site
 from scull._cache import get_executable
 from scull._closure import Closure, State
 from scull._errors import TraceError, refuse_argument
@@ -89,15 +90,15 @@ def _bind_captures(recording: _Recording, is_kept: bool) -> tuple[list[Any], Sta
     """The sources with a leaf for each array from outside, and whether the trace will stand."""
     assert recording.closure
     leaves: dict[Capture, Any] = {}
-    arrays: list[Any] = []
+    arrays: list[tuple[Any, set[Site | None]]] = []
     is_reusable = True
     for capture in recording.captures:
         if not capture.has_changed():
             leaves[capture] = len(recording.descriptions) + len(arrays), None
-            arrays.append(capture.array)
+            arrays.append((capture.array, capture.sites))
         elif capture.copy is not None:
             leaves[capture] = capture.copy
-            recording.trace.has_made_arrays = True
+            recording.trace.made.add(None)
             is_reusable &= not recording.closure.holds(capture.array)
         else:
             raise TraceError(
@@ -106,8 +107,8 @@ def _bind_captures(recording: _Recording, is_kept: bool) -> tuple[list[Any], Sta
             )
     sources = [leaves[each] if isinstance(each, Capture) else each for each in recording.sources]
     if not is_kept:
-        return sources, State((), tuple(arrays)), False
-    state, is_unchanged = recording.closure.finish(arrays, recording.trace.has_made_arrays)
+        return sources, State((), tuple(array for array, _ in arrays)), False
+    state, is_unchanged = recording.closure.finish(arrays, recording.trace.made)
     return sources, state, is_reusable and is_unchanged
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import re
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from scull._errors import TraceError, UnsupportedError
 _FIRST_PROCESS = os.getpid()
 # What reading an array raises for its type, its layout or its device.
 _UNREADABLE = (UnsupportedError, ValueError, BufferError)
+# The releases of PyTorch whose c10/core/Allocator.h has the layouts in TorchAllocator.cpp.
+_KNOWN_ALLOCATOR = re.compile(r"2\.16\.\d+(\+.*)?")
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Library:
     note_write: Callable[[Any], None] | None = None
     # Its tensors may have a lazy sign or no memory, and its results must be resizable.
     is_pytorch: bool = False
-    # Makes such a result, as `_make_adopt` says.
+    # Makes such a result, as `_make_adopt` says. Without it the result is copied.
     adopt: Callable[[int, int, str, Sequence[int], Sequence[int]], Any] | None = None
     # Whether its results may be in any dimension order.
     keeps_order: bool = False
@@ -105,11 +108,7 @@ def _make_adopt(torch: Any) -> Callable[[int, int, str, Sequence[int], Sequence[
     ) -> Any:
         """A tensor of the `size` bytes that `allocator` is about to give."""
         storage = torch.UntypedStorage(size, allocator=allocator)
-        if not torch._C._are_functorch_transforms_active():
-            return torch.empty(0, dtype=dtypes[element], device=cpu).set_(
-                storage, 0, shape, strides
-            )
-        # A new tensor would be a wrapper, which takes no storage.
+        # Under `torch.func` a new tensor would be a wrapper, which takes no storage.
         with torch._C._DisableFuncTorch():
             return torch.empty(0, dtype=dtypes[element], device=cpu).set_(
                 storage, 0, shape, strides
@@ -137,7 +136,7 @@ def _describe(name: str) -> Library:
             getattr(module.Tensor, "__dlpack_c_exchange_api__", None),
             module.autograd.graph.increment_version,
             is_pytorch=True,
-            adopt=_make_adopt(module),
+            adopt=_make_adopt(module) if _KNOWN_ALLOCATOR.fullmatch(module.__version__) else None,
             keeps_order=True,
             gradient_flag="requires_grad",
             check_gradient=functools.partial(_check_gradient, module),

@@ -1,5 +1,6 @@
 """`load`: a saved program as a function."""
 
+import glob
 import importlib
 import os
 from typing import Any
@@ -16,7 +17,10 @@ def _is_paddles(name: str) -> bool:
     """Includes those of its files that hold no program, for the sake of a clear error."""
     if name.lower().endswith(_PADDLE_SUFFIXES):
         return True
-    return not os.path.isfile(name) and any(os.path.exists(name + s) for s in _PADDLE_SUFFIXES)
+    if os.path.isfile(name):
+        return False
+    beside = glob.iglob(glob.escape(name) + ".*")
+    return any(path[len(name) :].lower() in _PADDLE_SUFFIXES for path in beside)
 
 
 def _open_library(path: bytes, entry: str | None, target: str | None) -> Any:

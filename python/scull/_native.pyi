@@ -1,8 +1,9 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from scull._closure import Guard, State
+from scull._closure import State
 from scull._libraries import Description
+from scull._walk import Guard
 
 _Spec = tuple[str, Sequence[int]]
 

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from scull._walk import Holder
+
 
 @dataclass(frozen=True)
-class StaticArguments:
+class StaticArguments(Holder):
     """The position, spelling and value of each. `==` alone takes 0.0, -0.0 and 0 for one."""
 
     entries: tuple[tuple[int, str, Any], ...]
@@ -21,6 +23,9 @@ class StaticArguments:
                 if i in chosen or i - len(args) in chosen
             )
         )
+
+    def _list_held(self) -> tuple[Any, ...]:
+        return (self.entries,)
 
     def remove(self, args: Sequence[Any]) -> list[Any]:
         """Leaves an empty container in the place of each."""

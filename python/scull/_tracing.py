@@ -8,13 +8,14 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from scull import _native
+from scull._bytecode import Site
 from scull._closure import Closure
 from scull._dtypes import FLOATS, HALVES, NUMBER_TYPES, DType
 from scull._errors import LEAKED, ShapeError, TraceError
@@ -23,6 +24,9 @@ from scull._traced import Shape, Traced
 from scull._trees import flatten
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+
+# The code through which a user's operands reach an op, and nothing else does.
+OPERATORS = {Traced.__add__.__code__, Traced.__array_ufunc__.__code__}
 
 # An element type, and a shape.
 Spec = tuple[str, Shape]
@@ -39,11 +43,22 @@ class Capture:
     description: Description
     copy: _native.Constant | None = None
     digest: int | None = None
+    sites: set[Site | None] = field(default_factory=set)
 
     def has_changed(self) -> bool:
         if self.copy is not None:
             return self.copy != _native.snapshot(self.array)
         return self.digest is not None and self.digest != _native.hash_elements(self.array)
+
+
+def _find_site() -> Site | None:
+    """The operator or the call of an op that is running, if one that the user wrote is."""
+    entry = sys._getframe()
+    while (caller := entry.f_back) and caller.f_code.co_filename.startswith(_PACKAGE):
+        entry = caller
+    if caller and entry.f_code in OPERATORS:
+        return Site(caller.f_code, caller.f_lasti, entry.f_locals.get("swapped", True))
+    return None
 
 
 class Trace:
@@ -64,8 +79,8 @@ class Trace:
         # The arrays, by their ids and layouts, and the rules that the trace refers to.
         self.captured: dict[tuple[int, Description], tuple[Capture, Traced]] = {}
         self.rules: list[object] = []
-        # Whether it holds elements that Python may have computed from an array.
-        self.has_made_arrays = False
+        # Where it was given elements that Python may have computed from an array.
+        self.made: set[Site | None] = set()
         # The leaves that are numbers and have been exponents.
         self.exponents: set[int] = set()
 
@@ -91,7 +106,8 @@ class Trace:
                 self.note_static(item)
         elif is_array(type(value)):
             is_named = isinstance(value, np.generic) and self.closure and self.closure.holds(value)
-            self.has_made_arrays |= not is_named
+            if not is_named:
+                self.made.add(_find_site())
 
     def wrap(self, number: int, weak: bool = False) -> Traced:
         element, shape = self.native.get_type(number)
@@ -144,10 +160,11 @@ class Trace:
         key = id(array), description
         if key in self.captured:
             capture, value = self.captured[key]
+            capture.sites.add(_find_site())
             # One that has no copy is checked once, at the end.
             if capture.copy is None or not capture.has_changed():
                 return value
-        capture = Capture(array, description)
+        capture = Capture(array, description, sites={_find_site()})
         is_large = math.prod(description[2]) > _MAX_COPIED_ELEMENTS
         if _native.is_on_gpu(array):
             if self.closure is None:

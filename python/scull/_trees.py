@@ -85,6 +85,9 @@ def tree_map(function: Callable[[Any], Any], tree: Any) -> Any:
 
 def spell(tree: Any) -> tuple[Any, ...]:
     """Equal for structures that are alike in their types, their keys and the order of those."""
+    if type(tree) in (int, float):
+        # As a number, 0.0 would equal -0.0.
+        return (repr(tree),)
     if not isinstance(tree, _PLAIN):
         return type(tree), tree if isinstance(tree, Hashable) else id(tree)
     children = tree.items() if isinstance(tree, dict) else tree

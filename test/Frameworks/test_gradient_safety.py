@@ -109,3 +109,12 @@ def test_a_tangent_is_not_dropped(name, needs_gradient):
     ):
         with pytest.raises(scull.ScullError):
             transformed()
+
+
+def test_a_write_that_the_version_counter_misses():
+    w = torch.ones(3)
+    result = scull.torch.function(lambda x: x * w)(LEAVES["torch"]()).sum()
+    w.data.add_(1)
+    assert w._version == 0
+    with pytest.raises(scull.TraceError, match="has changed since it was first traced"):
+        result.backward()

@@ -177,3 +177,17 @@ def test_compiled_functions_and_methods_are_copied_with_their_owner(plain):
     before, twin = plain(X), copy.deepcopy(plain)
     twin.head.bias.set_value(paddle.ones([2]))
     np.testing.assert_allclose(twin(X), before + 1, 1e-5, 1e-6)
+
+
+def test_a_layers_own_report_is_not_hidden():
+    class Reporting(Net):
+        def report(self):
+            return self
+
+    own = scull.paddle.compile(Reporting())
+    assert own.report() is own
+    assert scull.paddle.Compiled(own.__wrapped__).report(X).taken
+    compiled = scull.paddle.compile(Net())
+    assert compiled.report(X).taken
+    compiled.report = head = nn.Linear(2, 2)
+    assert compiled.report is head

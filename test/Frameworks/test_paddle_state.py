@@ -621,3 +621,20 @@ def test_a_debuggers_hook_is_put_back():
             assert sys.gettrace() is hook
     finally:
         sys.settrace(previous)
+
+
+def test_arguments_that_print_alike():
+    class Batch(dict):
+        def scale(self):
+            return math.copysign(1 + self.gain[0], self.gain[0])
+
+    class Doubled(Batch):
+        def scale(self):
+            return 2 * super().scale()
+
+    f = scull.paddle.compile(lambda batch: batch["x"] * batch.scale())
+    for kind, gain in itertools.product([Batch, Doubled], [1.0, 3.0, 0.0, -0.0]):
+        for wrap in list, np.array:
+            batch = kind(x=paddle.ones([1]))
+            batch.gain = wrap([gain])
+            assert f(batch).item() == batch.scale()

@@ -1,5 +1,8 @@
 """scull.torch.function."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
@@ -7,6 +10,7 @@ from torch.testing import assert_close
 
 import scull
 import scull.torch
+from scull import _closure
 
 
 def randn(*shape):
@@ -96,6 +100,74 @@ def test_a_result_can_be_resized(size, front_end):
     result.untyped_storage().resize_(0)
     result.untyped_storage().resize_(result.nbytes)
     assert result.fill_(1).sum() == 4 * size + 1
+
+
+def test_another_release_of_pytorch_is_not_given_the_allocator():
+    script = """
+import torch, scull
+torch.__version__ = "2.17.0"
+scull._libraries._make_adopt = None
+x = torch.arange(65536.0).reshape(2, -1).T
+result = scull.add(x, 1)
+assert result.equal(x + 1) and result.stride() == x.stride()
+result.resize_(1 << 17)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
+def test_the_weights_of_layers_are_hashed_only_if_python_reads_them(monkeypatch):
+    class Scale(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.weight = torch.nn.Parameter(torch.ones(3), requires_grad=False)
+
+        def forward(self, x):
+            return x * self.weight
+
+    model, x = torch.nn.Sequential(Scale(), Scale()), torch.ones(3)
+    looking = scull.jit(lambda x: model(x) + sum(p.sum().item() for p in model.parameters()))
+    assert looking(x)[0] == 7
+    model[0].weight += 1
+    assert looking(x)[0] == 11
+    monkeypatch.delattr(_closure, "fingerprint")
+    assert scull.jit(lambda x: model(model[0](x)))(x)[0] == 4
+
+
+def test_the_state_of_a_training_loop_is_followed():
+    linear, x = torch.nn.Linear(1, 1), torch.ones(1)
+    optimizer = torch.optim.SGD(linear.parameters(), 1.0)
+    scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 1, 0.5)
+    functions = [
+        lambda x: x * linear.bias.grad,
+        lambda x: x * scheduler.get_last_lr()[0],
+        lambda x: x * linear(torch.ones(1)),
+        lambda x: x * linear.bias * (linear.bias * 1 < x - 3),
+        lambda x: x * linear.get_parameter("bias").item(),
+    ]
+    jitted = [scull.jit(each) for each in functions]
+    for step in range(1, 4):
+        optimizer.zero_grad()
+        (linear(x) * step).backward()
+        optimizer.step()
+        scheduler.step()
+        with torch.no_grad():
+            assert_close([each(x) for each in jitted], [each(x) for each in functions])
+
+
+def test_an_item_that_the_function_does_not_read_may_change_before_the_backward_pass():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.settings = {"gain": 2.0, "step": 0}
+            self.op = scull.torch.function(self.scale)
+
+        def scale(self, x):
+            return x * self.settings.get("gain")
+
+    model, x = Model(), randn(3)
+    result = model.op(x).sum()
+    model.settings["step"] += 1
+    assert torch.autograd.grad(result, x)[0].tolist() == [2] * 3
 
 
 def test_results_under_torch_func():

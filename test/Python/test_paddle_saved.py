@@ -199,7 +199,7 @@ def test_missing_and_foreign_files(copy, tmp_path):
 def test_extensions_in_any_case(copy, tmp_path, ends):
     prefix = tmp_path / "M[1].v2"
     files = [file.rename(f"{prefix}.{end}") for file, end in zip(copy, ends, strict=True)]
-    for name in files:
+    for name in [*files, prefix]:
         assert_close(scull.load(name)(X, LABELS)[0], RECORDED["loss"])
 
 

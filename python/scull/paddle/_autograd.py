@@ -9,18 +9,22 @@ from typing import Any
 import scull
 from scull import _trees
 from scull._frozen import pin
+from scull._walk import Holder
 
 Reach = Sequence[Collection[int]]
 """For each result, the positions of the arguments that its gradient reaches."""
 
 
-class Node:
+class Node(Holder):
     """`compute(static, *arguments)`, compiled and differentiable to any order."""
 
     def __init__(self, compute: Callable[..., Any], has_state: bool = False) -> None:
         """One that `has_state` may close over arrays and variables."""
         self._compute, self._has_state = compute, has_state
         self.jitted = scull.jit(compute, static_argnums=(0,))
+
+    def _list_held(self) -> tuple[Any, ...]:
+        return (self._compute,)
 
     def __call__(
         self, static: Hashable, arguments: Sequence[Any], reach: Reach | None = None

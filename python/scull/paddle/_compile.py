@@ -31,7 +31,7 @@ class _Entry(NamedTuple):
     watch: Watch
     plan: Plan | str
     arguments: list[Any]
-    """Those that are not tensors. The signature may hold their ids."""
+    """Their structure, and those that are not tensors. The signature may hold their ids."""
 
 
 class _History:
@@ -136,14 +136,17 @@ class Compiled:
             else spelling(x)
             for x in leaves
         )
+        is_flat = not kwargs and all(type(each) is int for each in structure[0])
+        nesting = None if is_flat else _trees.spell(structure)
         history = self._history_for(
-            (repr(structure), signature, paddle.is_grad_enabled(), paddle.get_default_dtype())
+            (nesting, signature, paddle.is_grad_enabled(), paddle.get_default_dtype())
         )
         plan = history.find() or (history.reason_to_wait() if thrifty else None)
         if plan is None:
             watch = Watch()
             plan = self._trace(leaves, structure, tensors, watch)
-            history.add(_Entry(watch, plan, [x for x in leaves if id(x) not in positions]))
+            others = [x for x in leaves if id(x) not in positions]
+            history.add(_Entry(watch, plan, [structure, *others]))
         return plan, tensors
 
     def _trace(

@@ -9,18 +9,22 @@ import scull
 from scull import _trees
 from scull._frozen import check_repeats
 from scull._static import StaticArguments
+from scull._walk import Holder
 
 from ._autograd import Node, hookable
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _Layout(Holder):
     """Everything about a call but its arrays and numbers."""
 
     static: StaticArguments
     spelling: Hashable
     """Stands for `structure`, which is not hashable."""
     structure: Any = field(compare=False)
+
+    def _list_held(self) -> tuple[Any, ...]:
+        return (self.static,)
 
 
 def function(

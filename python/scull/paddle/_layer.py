@@ -1,10 +1,24 @@
 """A compiled Layer: a twin of the plain one that differs only in how it is called."""
 
+import contextlib
 import copy
+import functools
 from typing import Any
 
 from ._compile import Compiled
-from ._report import Report
+
+
+class _OwnReportFirst:
+    """`Compiled.report`, unless the Layer has a method, a sublayer or a parameter of that name."""
+
+    def __get__(self, twin: Any, owner: Any) -> Any:
+        with contextlib.suppress(AttributeError):
+            return super(CompiledLayer, owner if twin is None else twin).report  # type: ignore[misc]
+        if twin is None:
+            return Compiled.report
+        with contextlib.suppress(AttributeError):
+            return twin.__wrapped__.report
+        return functools.partial(Compiled.report, twin._scull_compiled)
 
 
 class CompiledLayer:
@@ -15,6 +29,7 @@ class CompiledLayer:
 
     __slots__ = ()
     _scull_compiled: Compiled
+    report = _OwnReportFirst()
 
     def __init_subclass__(cls) -> None:
         """The plain class's own hook may register its subclasses, or want arguments."""
@@ -25,10 +40,6 @@ class CompiledLayer:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._scull_compiled(*args, **kwargs)
-
-    def report(self, /, *args: Any, **kwargs: Any) -> Report:
-        """Says what Scull takes of a call with these arguments, without running it."""
-        return Compiled.report(self._scull_compiled, *args, **kwargs)
 
     @property
     def __wrapped__(self) -> Any:

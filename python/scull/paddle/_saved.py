@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 import scull
+from scull._walk import Holder
 
 from . import _lowerings
 from ._json import MALFORMED, brief, read_program
@@ -20,7 +21,7 @@ from ._weights import read_weights
 _STRUCTURAL = {"builtin.combine", "builtin.split", "builtin.slice", "cf.yield"}
 
 
-class SavedProgram:
+class SavedProgram(Holder):
     """A Paddle program and its weights. Call it with its inputs, by position or by name.
 
     It gives one array, or a tuple if the program has several results.
@@ -58,6 +59,9 @@ class SavedProgram:
     def __repr__(self) -> str:
         inputs = ", ".join(f"{name}: {value}" for name, value in self._program.inputs.items())
         return f"<Paddle program {self._path.stem}({inputs}), {len(self.parameters)} parameters>"
+
+    def _list_held(self) -> tuple[Any, ...]:
+        return (self.parameters,)
 
     def _in_order(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         rest = self.input_names[len(inputs) :]

@@ -11,6 +11,7 @@ import scull
 from scull import _native, _trees
 from scull._frozen import check_repeats, pin
 from scull._static import StaticArguments
+from scull._walk import Holder
 
 Flat = Callable[..., tuple[Any, ...]]
 _is_transformed = torch._C._are_functorch_transforms_active
@@ -27,13 +28,16 @@ class _Nesting:
         return leaves, cls(_trees.spell(structure), structure)
 
 
-class _Kernel:
+class _Kernel(Holder):
     """A jitted function from values to a tuple of tensors. Its gradient is another such kernel."""
 
     def __init__(self, fn: Flat) -> None:
         self._fn = fn
         self.run = scull.jit(fn)
         self._gradients: dict[tuple[tuple[int, ...], tuple[int, ...]], _Kernel] = {}
+
+    def _list_held(self) -> tuple[Any, ...]:
+        return (self._fn,)
 
     def __call__(self, *values: Any) -> Any:
         if not torch.is_grad_enabled() or not any(getattr(x, "requires_grad", 0) for x in values):
