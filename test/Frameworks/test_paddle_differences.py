@@ -50,6 +50,7 @@ def cross_entropy(label):
 
 
 SINGLE = float(np.float32(0.1))
+EPSILON = float(np.float32(1e-12))
 # The two functions, the input, what differs, what Paddle gives, and what Scull gives.
 DIFFERENCES = {
     "huber_nan": (huber(1.0), [nan], "gradient", [-1], [nan]),
@@ -62,6 +63,29 @@ DIFFERENCES = {
     "renorm_nan": (renorm(2.0), [nan, 3], "gradient", [nan, nan], [1, 1]),
     "renorm_to_zero": (renorm(2.0, 0.0), [1e-200], "value", [1e-200], [0]),
     "renorm_to_zero_gradient": (renorm(2.0, 0.0), [0], "gradient", [1], [0]),
+    "std_overflow": (compiled(paddle.std), [3e200, 4e200], "value", inf, 1e200 * 0.5**0.5),
+    "std_underflow": (compiled(paddle.std), [3e-200, 4e-200], "value", 0, 1e-200 * 0.5**0.5),
+    "std_of_equals": (compiled(paddle.std), [1, 1], "gradient", [nan, nan], [0, 0]),
+    "var": (compiled(paddle.var), [-1e154, 0, 1e154], "value", inf, 1e308),
+    "norm": (compiled(paddle.linalg.norm), [3e200, 4e200], "value", inf, 5e200),
+    "norm_gradient": (
+        compiled(paddle.linalg.norm),
+        [3e-20, 4e-20],
+        "gradient",
+        [3e-20 / (5e-20 + EPSILON), 4e-20 / (5e-20 + EPSILON)],
+        [0.6, 0.8],
+    ),
+    "norm_small_p": (compiled(lambda x: x.norm(0.5)), [0, 0], "gradient", [nan, nan], [0, 0]),
+    "norm_root": (compiled(lambda x: x.norm(3)), [2], "value", 8 ** float(np.float32(1 / 3)), 2),
+    "dist": (compiled(lambda x: paddle.dist(x, x * 0)), [3e200, 4e200], "value", inf, 5e200),
+    "normalize": (
+        compiled(lambda x: F.normalize(x, axis=0)),
+        [3e200, 4e200],
+        "value",
+        [0, 0],
+        [0.6, 0.8],
+    ),
+    "cosine": (compiled(lambda x: F.cosine_similarity(x, x, 0)), [3e200, 4e200], "value", inf, 1),
     "softmax": (
         compiled(F.softmax),
         [0, -100, -inf],

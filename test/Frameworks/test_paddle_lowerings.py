@@ -87,6 +87,13 @@ CASES = {
     "logsumexp": lambda x, y, p, n: [x.logsumexp(), x.logsumexp(0, keepdim=True)],
     "variance": lambda x, y, p, n: [x.var(1), x.std(), x.var(0, unbiased=False)],
     "norms": lambda x, y, p, n: [x.norm(), x.norm(1, 1), F.normalize(x)],
+    "other_norms": lambda x, y, p, n: [
+        x.norm(4, 0),
+        x.norm("fro", [0, 1]),
+        paddle.linalg.vector_norm(x, 4, [0, 1], keepdim=True),
+        paddle.dist(x, y[0], 4),
+        F.cosine_similarity(x, y),
+    ],
     "l1_norm": lambda x, y, p, n: [ops.l1_norm(x.astype("float32")).astype("int32")],
     "renorm": lambda x, y, p, n: [paddle.renorm(x, 2.0, 0, 6.0), paddle.renorm(y, 1.5, -1, 4.0)],
     "softmax": lambda x, y, p, n: [F.softmax(x), F.softmax(x, 0), F.log_softmax(x)],
@@ -228,4 +235,5 @@ def test_saved(name, saved):
 
 def test_every_rule_has_a_case(saved):
     met = {op.name for name in CASES for op in saved(name)._program.ops}
-    assert RULES.keys() - met == set()
+    # A saved program has no calls of Python functions. test_paddle_norms.py runs those.
+    assert {name for name in RULES.keys() - met if "." not in name} == set()

@@ -83,7 +83,6 @@ def test_lists_every_unsupported_op_in_one_error():
         "  cumsum (1): Scull has no such op",
         "  if (1): Scull has no such op",
         "  matmul (2): Scull has no such op",
-        "  p_norm (1): its order is not 1 or 2",
     ]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import scull
 from scull import _trees
 
+from ._composites import Composites
 from ._interception import ExactScalars, intercepted
 from ._program import INTEGERS, Builder, Op, Program, Slot, Value
 
@@ -76,6 +77,7 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
 
     main = paddle.static.Program()
     exact: ExactScalars = {}
+    composites: Composites = {}
     with (
         _LOCK,
         _static_mode(),
@@ -88,7 +90,7 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
             for value, tensor in zip(inputs, tensors, strict=True):
                 value.stop_gradient = tensor.stop_gradient
             try:
-                with intercepted(exact):
+                with intercepted(exact, composites):
                     returned = call(inputs)
             except BaseException as error:
                 failure = error
@@ -98,7 +100,7 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
         pairs = zip([*inputs, *stand_ins], [*tensors, *reached], strict=True)
         if any(value.stop_gradient != tensor.stop_gradient for value, tensor in pairs):
             raise scull.UnsupportedError("it changes stop_gradient of an argument or a parameter")
-        reader = _Reader(exact)
+        reader = _Reader(exact, composites)
         for op in main.global_block().ops:
             reader.add(op)
         if reader.parameter_count != len(reached):
@@ -114,10 +116,12 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
 class _Reader:
     """Reads a live PIR block. An op that writes to a tensor becomes one that gives a new tensor."""
 
-    def __init__(self, exact: ExactScalars) -> None:
+    def __init__(self, exact: ExactScalars, composites: Composites) -> None:
         self.builder = Builder()
         self.parameter_count = 0
         self._exact = exact
+        self._composites = composites
+        self._doubles: dict[Value, float] = {}
         self._outside: set[Value] = set()
         self._base_of_view: dict[Value, Value] = {}
         self._overwritten: set[Value] = set()
@@ -144,8 +148,12 @@ class _Reader:
             () if builtin else source.get_input_names(),
             () if builtin else source.get_output_intermediate_status(),
         )
+        if call := self._composites.get(source.id()):
+            operands = [self._operand(value) for value in call.tensors]
+            names = [f"x{i}" for i in range(len(operands))]
+            op = Op(call.name, operands, op.results, call.keywords, names)
         self._restore_scalars(op, self._exact.get(source.id(), {}))
-        _check_integers(op)
+        self._check_integers(op)
         self.builder.add(op, [value.id for value in source.results()])
         self.parameter_count += name == "builtin.parameter"
         if name in ("data", "builtin.parameter"):
@@ -184,11 +192,15 @@ class _Reader:
                 if op.writes[0].dtype in INTEGERS:
                     _check_exact([number])
 
-
-def _check_integers(op: Op) -> None:
-    if op.name in ("full", "assign_value_", "scale") and op.writes[0].dtype in INTEGERS:
-        _check_exact([op.attributes.get(name, 0) for name in ("value", "bias")])
-        _check_exact(op.attributes.get("values", []))
+    def _check_integers(self, op: Op) -> None:
+        if op.name == "full" and op.writes[0].dtype not in INTEGERS:
+            # Such as a bound of `arange`, which is passed as a float whatever the result holds.
+            self._doubles[op.writes[0]] = op["value"]
+        elif op.writes and op.writes[0].dtype in INTEGERS:
+            _check_exact([self._doubles.get(value, 0) for value in op.reads])
+            if op.name in ("full", "assign_value_", "scale"):
+                _check_exact([op.attributes.get(name, 0) for name in ("value", "bias")])
+                _check_exact(op.attributes.get("values", []))
 
 
 def _check_exact(numbers: Sequence[float]) -> None:

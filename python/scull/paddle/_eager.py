@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 import scull
 
+from ._composites import public_function
 from ._lowerings import Array, is_uniform
 from ._program import Op, Slot, Value, values_in
 
@@ -84,9 +85,13 @@ class EagerOp:
         import paddle
 
         self._op = op
+        self._function: Any
         # An op that writes to its operand was given a new result when the program was read.
         name = op.name.removesuffix("_")
-        if name == "share_data":
+        if function := public_function(name):
+            self._function = partial(function, **op.attributes)
+            parameters = [Parameter("Tensor", operand) for operand in op.operand_names]
+        elif name == "share_data":
             self._function, parameters = paddle.Tensor.detach, [Parameter("Tensor", "x")]
         else:
             self._function, parameters = _function(name), signatures().get(name, [])

@@ -18,6 +18,8 @@ from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any, cast
 
+import numpy as np
+
 import scull
 
 from ._purity import COMPUTED_NAMES
@@ -77,10 +79,10 @@ class _Follower:
 
         self._reach = reach
         self._lines: dict[int, _Lines] = {}
-        self._paddles_codes: dict[int, CodeType] = {}
+        self._trusted_codes: dict[int, CodeType] = {}
         self._reasons: list[str] = []
         self._obstacles_met = 0
-        self._paddle = os.path.dirname(paddle.__file__) + os.sep
+        self._trusted = tuple(each.__path__[0] + os.sep for each in (paddle, np))
         self._installed = str(Path(paddle.__file__).parents[1]), str(Path(scull.__file__).parent)
 
     def run(self, fn: Callable[..., Any], args: Any, kwargs: Any) -> Any:
@@ -119,8 +121,8 @@ class _Follower:
             return None
         if not self._reach.has_code(code):
             file = frame.f_globals.get("__file__") or code.co_filename
-            if file.startswith(self._paddle):
-                self._enter_paddle(frame)
+            if file.startswith(self._trusted):
+                self._enter_trusted(frame)
                 return None
             if _is_standard(frame) or file.startswith(self._installed) or code.co_name == "__del__":
                 return None
@@ -137,16 +139,16 @@ class _Follower:
             self._lines[id(code)] = lines
         return self._step
 
-    def _enter_paddle(self, frame: FrameType) -> None:
-        """Paddle's code is not followed, but it may use attributes of what it is given."""
+    def _enter_trusted(self, frame: FrameType) -> None:
+        """Paddle's and NumPy's code is not followed, but may use attributes of what it gets."""
         code, reach = frame.f_code, self._reach
-        if id(code) in self._paddles_codes or not reach.has_any(frame.f_locals.values()):
+        if id(code) in self._trusted_codes or not reach.has_any(frame.f_locals.values()):
             return
         names = [*code.co_names, *(x for x in code.co_consts if isinstance(x, str))]
         if code.co_name in ("__setattr__", "__delattr__"):
             names.append(frame.f_locals[code.co_varnames[1]])
         else:
-            self._paddles_codes[id(code)] = code
+            self._trusted_codes[id(code)] = code
         for name in names:
             reach.use_attribute(name, by_paddle=True)
         if code.co_name == "forward":

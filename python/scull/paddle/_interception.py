@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,19 @@ import numpy as np
 import scull
 from scull import _trees
 
+from ._composites import Composites, note_composites
 from ._eager import Parameter, signatures
 
 ExactScalars = dict[int, dict[str, float]]
 """For the id of an op, the Python numbers that it was given, by parameter."""
 
 _ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"]
-_OPERATORS = [
+_BINARY = [
     *(side + name for side in ("", "r") for name in [*_ARITHMETIC, "and", "or", "xor"]),
-    *["lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "abs", "invert", "lshift", "rshift"],
-    *["getitem", "setitem", "bool"],
+    *["lt", "le", "gt", "ge", "eq", "ne", "lshift", "rshift"],
 ]
+_BITWISE = ("and", "or", "shift")
+_OPERATORS = [*_BINARY, "neg", "pos", "abs", "invert", "getitem", "setitem", "bool"]
 # What does not depend on a tensor's elements.
 _METADATA = {
     *["__class__", "__dict__", "shape", "ndim", "size", "dim", "dtype", "type", "name", "place"],
@@ -37,12 +40,14 @@ _NEEDS_A_TENSOR = {"is_contiguous", "stride", "get_device", "clear_gradient", "n
 
 
 @contextmanager
-def intercepted(exact: ExactScalars) -> Iterator[None]:
-    """Applies the patches. `exact` receives the numbers that they observe."""
+def intercepted(exact: ExactScalars, composites: Composites) -> Iterator[None]:
+    """Applies the patches. `exact` and `composites` receive what they observe."""
     with ExitStack() as stack:
 
         def patch(owner: Any, name: str, replacement: Any) -> None:
-            if name in vars(owner):
+            if isinstance(owner, FunctionType):
+                stack.callback(setattr, owner, name, getattr(owner, name))
+            elif name in vars(owner):
                 stack.callback(setattr, owner, name, vars(owner)[name])
             else:
                 stack.callback(delattr, owner, name)
@@ -52,11 +57,13 @@ def intercepted(exact: ExactScalars) -> Iterator[None]:
         # Static mode only warns that `x.add_(y)` leaves x as it was.
         warnings.filterwarnings("error", ".*does not perform inplace operation")
         warnings.filterwarnings("ignore", "Tensor do not have 'place' interface")
+        _take_numpy_operands(patch)
         _trace_outside_tensors(patch)
         _keep_scalars(patch, exact)
         _keep_literals(patch)
         _guard_values(patch)
         _pass_for_tensors(patch)
+        note_composites(patch, composites)
         numbers = _note_numbers(patch)
         yield
     if numbers:
@@ -64,6 +71,34 @@ def intercepted(exact: ExactScalars) -> Iterator[None]:
 
 
 Patch = Callable[[Any, str, Any], None]
+
+
+def _take_numpy_operands(patch: Patch) -> None:
+    """Makes a tensor of the array in `x * array`. Static mode takes it for a number."""
+    import paddle
+
+    def operand(name: str, value: Any, other: Any) -> Any:
+        if not isinstance(other, np.ndarray | np.generic) or isinstance(other, float):
+            return other
+        own, kind = value.dtype.name.lower(), other.dtype.kind
+        # Eager mode's rules for mixing other types differ from operator to operator.
+        mixes = "float" in own and not name.endswith(("matmul__", "floordiv__"))
+        is_same = other.dtype.name == own
+        if not name.strip("_").endswith(_BITWISE) and (other.ndim or "matmul" not in name):
+            if other.ndim and type(other) is np.ndarray and (is_same or (mixes and kind == "f")):
+                return paddle.to_tensor(other)
+            if not other.ndim and ((is_same and kind in "fi") or (mixes and kind in "fiu")):
+                return other.item()
+        raise scull.UnsupportedError(f"it mixes a tensor of {own} with NumPy's {other.dtype}")
+
+    def operator(name: str, static: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda value, other: static(value, operand(name, value, other))
+
+    for name in (f"__{name}__" for name in _BINARY):
+        if name in vars(paddle.pir.Value):
+            patch(paddle.pir.Value, name, operator(name, getattr(paddle.pir.Value, name)))
+    # As for a tensor, NumPy then leaves `array * x` to x.
+    patch(paddle.pir.Value, "__array_ufunc__", None)
 
 
 def _trace_outside_tensors(patch: Patch) -> None:
@@ -79,6 +114,8 @@ def _trace_outside_tensors(patch: Patch) -> None:
             return read_eagerly(tensor, name)
         if name in ("grad", "data", *_NEEDS_A_TENSOR):
             raise scull.UnsupportedError(f"it reads a tensor's .{name}")
+        if _is_called_by_the_function():
+            _check_attribute(name)
         return getattr(as_value(tensor), name)
 
     def operator(name: str, eager: Callable[..., Any]) -> Callable[..., Any]:
@@ -140,6 +177,11 @@ def _keep_scalars(patch: Patch, exact: ExactScalars) -> None:
             if not paddle.in_dynamic_mode():
                 # An eager tensor in place of a number is to be read on each call.
                 args = tuple(map(paddle.pir.core._convert_into_value, args))
+                for parameter, argument in zip(parameters, args, strict=False):
+                    if parameter.is_scalar:
+                        _check_scalar(argument)
+                for argument in kwargs.values():
+                    _check_scalar(argument)
             results = function(*args, **kwargs)
             first = results[0] if isinstance(results, list | tuple) and results else results
             if isinstance(first, paddle.pir.Value):
@@ -155,6 +197,13 @@ def _keep_scalars(patch: Patch, exact: ExactScalars) -> None:
     for name, parameters in signatures().items():
         if any(parameter.is_scalar for parameter in parameters) and hasattr(paddle._C_ops, name):
             patch(paddle._C_ops, name, recording(getattr(paddle._C_ops, name), parameters))
+
+
+def _check_scalar(argument: Any) -> None:
+    """Static mode crashes on anything of NumPy's that `float` refuses."""
+    is_numpys = isinstance(argument, np.ndarray | np.generic)
+    if is_numpys and (argument.ndim or argument.dtype.kind not in "biufc"):
+        raise scull.UnsupportedError("it passes a NumPy array where Paddle takes a number")
 
 
 def _keep_literals(patch: Patch) -> None:
@@ -225,6 +274,7 @@ def _pass_for_tensors(patch: Patch) -> None:
                 return math.prod(read_statically(value, "shape"))
             if name in _NEEDS_A_TENSOR:
                 raise scull.UnsupportedError(f"it uses {name}, which needs a real tensor")
+            _check_attribute(name)
         return read_statically(value, name)
 
     def refusing(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -241,6 +291,14 @@ def _pass_for_tensors(patch: Patch) -> None:
     for owner in (paddle.Tensor, paddle.pir.Value):
         for name in ("__str__", "__repr__", "__format__"):
             patch(owner, name, refusing(name, getattr(owner, name)))
+
+
+def _check_attribute(name: str) -> None:
+    """An AttributeError would not do: `hasattr` and `getattr` turn that into an answer."""
+    import paddle
+
+    if hasattr(paddle.Tensor, name) != hasattr(paddle.pir.Value, name):
+        raise scull.UnsupportedError(f"it uses {name}, which tells a traced tensor from a real one")
 
 
 def _is_called_by_the_function() -> bool:

@@ -1,6 +1,6 @@
 """PIR's ops in terms of Scull's. Importing a module enters its ops in the table."""
 
-from . import constants, elementwise, layers, reductions, shapes
+from . import constants, elementwise, layers, norms, reductions, shapes
 from .rules import (
     RULES,
     Array,
@@ -24,6 +24,7 @@ __all__ = [
     "is_uniform",
     "layers",
     "lower",
+    "norms",
     "reductions",
     "refusal",
     "shapes",

@@ -1,7 +1,5 @@
-"""Reductions and norms."""
+"""Reductions."""
 
-import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -34,16 +32,16 @@ def _mean_all(op: Op, x: Array) -> Array:
     return scull.mean(x)
 
 
-def _of_nothing(op: Op) -> str | None:
+def of_nothing(op: Op) -> str | None:
     return "its operand is empty" if 0 in op.reads[0].shape else None
 
 
-@rule("max", "min", dtypes=NUMBERS, known=[1], refuse=_of_nothing)
+@rule("max", "min", dtypes=NUMBERS, known=[1], refuse=of_nothing)
 def _extreme(op: Op, x: Array, axes: Array) -> Array:
     return _reduce(scull.max if op.name.endswith("max") else scull.min, op, x, axes)
 
 
-@rule("amax", "amin", dtypes=NUMBERS, refuse=_of_nothing)
+@rule("amax", "amin", dtypes=NUMBERS, refuse=of_nothing)
 def _extreme_by_attribute(op: Op, x: Array) -> Array:
     return _extreme(op, x, op["axis"])
 
@@ -53,31 +51,6 @@ def _truth(op: Op, x: Array) -> Array:
     return _reduce(scull.any if op.name == "any" else scull.all, op, x, op["axis"])
 
 
-@rule("logsumexp", dtypes=FLOATS, refuse=_of_nothing)
+@rule("logsumexp", dtypes=FLOATS, refuse=of_nothing)
 def _logsumexp(op: Op, x: Array) -> Array:
     return _reduce(scull.logsumexp, op, x, op["axis"])
-
-
-@rule("l1_norm", dtypes=FLOATS)
-def _l1_norm(op: Op, x: Array) -> Array:
-    return scull.l1_norm(x)
-
-
-def _other_order(op: Op) -> str | None:
-    return _of_nothing(op) if op["porder"] in (1, 2) else "its order is not 1 or 2"
-
-
-@rule("p_norm", dtypes=FLOATS, refuse=_other_order)
-def _p_norm(op: Op, x: Array) -> Array:
-    axes = [] if op["asvector"] else [op["axis"]]
-    return _reduce(functools.partial(scull.vector_norm, ord=op["porder"]), op, x, axes)
-
-
-def _no_such_norm(op: Op) -> str | None:
-    valid = 0 < op["p"] < math.inf and op["max_norm"] >= 0
-    return None if valid else "p is not positive and finite, or max_norm is negative"
-
-
-@rule("renorm", dtypes=FLOATS, refuse=_no_such_norm)
-def _renorm(op: Op, x: Array) -> Array:
-    return scull.renorm(x, p=op["p"], axis=op["axis"], max_norm=op["max_norm"])
