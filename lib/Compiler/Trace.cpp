@@ -131,8 +131,8 @@ Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
   if (error)
     return error;
   Values results(b.insert(op.release())->getResults());
-  if ((error = checkResources()))
-    return error;
+  if (llvm::Error shortage = checkResources())
+    return shortage;
   return results;
 }
 
@@ -188,8 +188,10 @@ llvm::Expected<Trace::Values> Trace::addProgram(Program program,
       results.push_back(values.lookup(result));
     return success();
   });
-  if (error || (error = checkResources()))
+  if (error)
     return error;
+  if (llvm::Error shortage = checkResources())
+    return shortage;
   return results;
 }
 

@@ -114,7 +114,8 @@ void ChildProcess::serve(Work work) noexcept {
 
 ChildProcess::ChildProcess(Work work) {
   std::array<int, 2> ends = {-1, -1};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0 || (child = fork()) < 0)
+  child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0)
     problem = llvm::errnoAsErrorCode();
   if (child == 0) {
     close(ends[0]);
