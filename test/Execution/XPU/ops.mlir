@@ -92,7 +92,8 @@ func.func @elementwise(%x: !m, %y: !m, %p: !mask)
   %both = scull.and %above, %q : !mask
   %either = scull.or %both, %below : !mask
   %chosen = scull.select %either, %x, %y : (!mask, !m, !m) -> !m
-  %half = scull.cast %chosen : (!m) -> tensor<37x131xf16>
+  %wide = scull.retype %chosen : (!m) -> tensor<37x131xbf16>
+  %half = scull.cast %wide : (tensor<37x131xbf16>) -> tensor<37x131xf16>
   return %0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %half
       : !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m, !m,
         tensor<37x131xf16>

@@ -56,7 +56,10 @@ func.func @column_sums(%x: tensor<4096x8192xf32>) -> tensor<8192xf32> {
 // CHECK: plan.sweep [4096, %{{.+}}] slice [1, 1] when %[[LARGE]]
 // CHECK: plan.sweep [4096, %{{.+}}] slice [1, whole] when %[[FITS]]
 func.func @unknown_row(%x: tensor<4096x?xf32>) -> tensor<4096x?xf32> {
-  %0 = scull.renorm %x p = 2, axis = 0, max_norm = 1 : tensor<4096x?xf32>
+  %sums = scull.rowwise_sum %x : (tensor<4096x?xf32>) -> tensor<4096xf32>
+  %roots = scull.sqrt %sums : tensor<4096xf32>
+  %0 = scull.div %x, %roots axis = 0
+      : (tensor<4096x?xf32>, tensor<4096xf32>) -> tensor<4096x?xf32>
   return %0 : tensor<4096x?xf32>
 }
 
