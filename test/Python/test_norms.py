@@ -157,6 +157,10 @@ def test_equal_elements_give_exactly_zero():
     assert not scull.grad(lambda x: scull.sum(scull.var(x, 1) + scull.std(x, 1)))(x).any()
 
 
+def test_millions_of_huge_equal_elements_give_exactly_zero():
+    assert not scull.layer_norm(np.full(5_000_003, 3e38, "f4")).any()
+
+
 def test_renorm_takes_the_largest_cotangents():
     x, d = np.array([[3, 4]], "f4"), np.full((1, 2), 3e38, "f4")
     _, pull_back = scull.vjp(lambda x: scull.renorm(x, 2, 0, 1), x)
@@ -183,3 +187,20 @@ def test_epsilon_may_be_known_only_at_run_time():
     run = scull.jit(lambda x, eps: scull.layer_norm(x, eps=eps))
     np.testing.assert_allclose(run(np.array([1, 3], "f4"), 3.0), [-0.5, 0.5])
     np.testing.assert_allclose(run(np.array([1e-30, 3e-30], "f4"), 0.0), [-1, 1], 1e-6)
+
+
+@pytest.mark.parametrize(("function", "exact"), QUICK)
+def test_in_code_that_serves_all_sizes(function, exact):
+    def both(x, d):
+        y, pull_back = scull.vjp(lambda x: function(x, 1), x)
+        return y, *pull_back(d[:, : y.shape[1]])
+
+    compiled = scull.jit(both)
+    for count, length in enumerate([40, 50, 60, 70, 1001, 4099], 30):
+        x = make_rows(np.float32, length)[:count]
+        d = np.random.default_rng(0).uniform(-1, 1, x.shape).astype("f4")
+        y, dx = compiled(x, d)
+        with np.errstate(all="ignore"):
+            exact_y, exact_dx, terms = exact(x.astype(WIDE), d.astype(WIDE))
+            assert_right(y, exact_y)
+            assert_right(dx, exact_dx, terms)

@@ -116,7 +116,12 @@ Moments scull::measureDeviations(Expr x, ArrayRef<int64_t> axes, Expr epsilon) {
   Expr count = countAlong(x, axes);
   Expr pivot = clamp(sum(x * (0.5 / count), axes, true) * 2.0, -range.largest,
                      range.largest);
-  Expr offsets = sum(x - pivot, axes, true), drift = offsets / count;
+  // Around a huge pivot, even offsets of one ulp may add up to infinity.
+  Expr isHuge = abs(pivot) > std::sqrt(range.mostSum);
+  Expr damped =
+      sum((x - pivot) * select(isHuge, x.number(range.down), 1.0), axes, true);
+  Expr undamp = select(isHuge, x.number(1 / range.down), 1.0);
+  Expr offsets = damped * undamp, drift = damped / count * undamp;
   Expr squares = sum(square(x - pivot), axes, true);
 
   // Around a larger pivot no deviation underflows, and the pivot must not
