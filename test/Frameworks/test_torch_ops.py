@@ -124,6 +124,8 @@ reduction("min", torch.amin)
 reduction("any", torch.any, lambda x: x > 1)
 reduction("all", torch.all, lambda x: x < 1)
 reduction("var", lambda x, **keywords: torch.var(x, correction=0, **keywords))
+reduction("std", lambda x, **keywords: torch.std(x, correction=0, **keywords))
+reduction("vector_norm", torch.linalg.vector_norm)
 reduction("logsumexp", torch.logsumexp)
 
 
