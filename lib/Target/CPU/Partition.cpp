@@ -100,17 +100,13 @@ static int64_t estimateCycles(SweepOp sweep, const Target &target) {
   return llvm::divideCeilSigned(instructions, kInstructionsPerCycle);
 }
 
-/// The stages over fewer dimensions are one chain of dependent instructions,
-/// which nothing hides. So a slice takes enough rows to outweigh them.
+/// Around a rare sum lies a long chain of dependent instructions for each row,
+/// which nothing hides. Several rows at once share it.
 static int64_t chooseSliceElements(SweepOp sweep, const Target &target) {
-  constexpr int64_t kElementsPerInstruction = 64, kMostGrowth = 4;
-  int64_t instructions = 0;
-  for (auto stage : sweep.getOps<linalg::GenericOp>())
-    if (stage.getNumLoops() < sweep.getRank())
-      instructions += countWork(stage);
-  return std::clamp<int64_t>(
-      llvm::bit_floor<uint64_t>(instructions * kElementsPerInstruction),
-      target.sliceElements, kMostGrowth * target.sliceElements);
+  constexpr int64_t kGrowth = 4;
+  return llvm::any_of(sweep.getOps<linalg::GenericOp>(), getRareMask)
+             ? kGrowth * target.sliceElements
+             : target.sliceElements;
 }
 
 Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
