@@ -47,6 +47,7 @@ struct Entry {
   /// A `scull._closure.State`, and its two parts.
   nb::object state;
   nb::tuple guards, captured;
+  Guards checks{guards};
   std::vector<int64_t> capturedWords;
   std::shared_ptr<Executable> executable;
   std::vector<Source> sources;
@@ -152,7 +153,7 @@ Entry::Entry(Signature &signature, nb::handle plan)
 }
 
 bool Entry::capture(Signature &signature) const {
-  if (!guardsHold(guards))
+  if (!checks.hold())
     return false;
   size_t numGiven = signature.leaves.size();
   for (nb::handle array : captured)
@@ -354,7 +355,7 @@ void Dispatcher::insert(const std::shared_ptr<Entry> &entry) {
 void Dispatcher::dropStaleEntries() {
   // A guard can run Python, which can change the table.
   for (auto copy = entries; const auto &[hash, entry] : copy)
-    if (!guardsHold(entry->guards) && entries.lookup(hash) == entry)
+    if (!entry->checks.hold() && entries.lookup(hash) == entry)
       entries.erase(hash);
 }
 
@@ -450,7 +451,8 @@ void python::bindDispatcher(nb::module_ &module) {
         nb::object results = self.p->call(self.h, arguments, {}, &state);
         return nb::make_tuple(results, state);
       });
-  module.def("guards_hold", &guardsHold);
+  module.def("guards_hold",
+             [](const nb::tuple &guards) { return Guards(guards).hold(); });
   module.def("is_simple_exponent", &isSimpleExponent);
   module.def("set_tracing", [](bool value) { isTracing = value; });
 }

@@ -71,10 +71,71 @@ static bool holds(Kind kind, PyObject *holder, PyObject *key,
   return false;
 }
 
-bool python::guardsHold(const nb::tuple &guards) {
-  return llvm::all_of(getItems(guards.ptr()), [](PyObject *guard) {
+/// Changes whenever `table` does, or is always 0. Only Python 3.11 promises it.
+static uint64_t getVersion(PyObject *table) {
+#if PY_VERSION_HEX < 0x030C0000
+  if (table)
+    return reinterpret_cast<PyDictObject *>(table)->ma_version_tag;
+#endif
+  return 0;
+}
+
+static PyObject *findTable(Kind kind, PyObject *holder, PyObject *key) {
+  bool isLength = kind == Kind::Summary &&
+                  key == PyDict_GetItemString(PyEval_GetBuiltins(), "len");
+  if (kind != Kind::Item && kind != Kind::Members && !isLength)
+    return nullptr;
+  // A class shows its members through a proxy, which refers to nothing else.
+  if (Py_IS_TYPE(holder, &PyDictProxy_Type))
+    PyDictProxy_Type.tp_traverse(
+        holder,
+        [](PyObject *mapping, void *found) {
+          *static_cast<PyObject **>(found) = mapping;
+          return 0;
+        },
+        static_cast<void *>(&holder));
+  return PyDict_CheckExact(holder) ? holder : nullptr;
+}
+
+/// A way to read what the guard is about without calling into Python, or null.
+static auto findPeek(Kind kind, PyObject *holder, PyObject *key)
+    -> PyObject *(*)(PyObject *) {
+  if (kind == Kind::Cell)
+    return [](PyObject *cell) { return PyCell_GET(cell); };
+  if (kind != Kind::Attribute || !PyUnicode_Check(key))
+    return nullptr;
+  if (PyFunction_Check(holder) &&
+      PyUnicode_CompareWithASCIIString(key, "__defaults__") == 0)
+    return PyFunction_GetDefaults;
+  if (PyUnicode_CompareWithASCIIString(key, "__dict__") != 0)
+    return nullptr;
+  return [](PyObject *object) {
+    PyObject **table = _PyObject_GetDictPtr(object);
+    return table ? *table : nullptr;
+  };
+}
+
+python::Guards::Guards(const nb::tuple &given) {
+  for (PyObject *guard : getItems(given.ptr())) {
     llvm::ArrayRef<PyObject *> fields = getItems(guard);
-    return holds(static_cast<Kind>(PyLong_AsLong(fields[0])), fields[1],
-                 fields[2], fields[3]);
-  });
+    long kind = PyLong_AsLong(fields[0]);
+    auto known = static_cast<Kind>(kind);
+    guards.push_back({kind, fields[1], fields[2], fields[3],
+                      findPeek(known, fields[1], fields[2]),
+                      findTable(known, fields[1], fields[2])});
+  }
+}
+
+bool python::Guards::hold() const {
+  for (const Guard &guard : guards) {
+    uint64_t version = getVersion(guard.table);
+    if ((version != 0 && version == guard.version) ||
+        (guard.peek && guard.peek(guard.holder) == guard.expected))
+      continue;
+    if (!holds(static_cast<Kind>(guard.kind), guard.holder, guard.key,
+               guard.expected))
+      return false;
+    guard.version = version;
+  }
+  return true;
 }

@@ -5,10 +5,29 @@
 
 #include <nanobind/nanobind.h>
 
+#include <vector>
+
 namespace mlir::scull::python {
 
-/// Whether each `scull._closure.Guard` finds what it expects.
-bool guardsHold(const nanobind::tuple &guards);
+/// Checks a tuple of `scull._walk.Guard`s, which must outlive this.
+class Guards {
+public:
+  explicit Guards(const nanobind::tuple &guards);
+
+  bool hold() const;
+
+private:
+  struct Guard {
+    long kind;
+    PyObject *holder, *key, *expected;
+    PyObject *(*peek)(PyObject *holder);
+    /// The dict that alone decides the guard, if there is one, and its version
+    /// when the guard last held.
+    PyObject *table;
+    mutable uint64_t version = 0;
+  };
+  std::vector<Guard> guards;
+};
 
 } // namespace mlir::scull::python
 
