@@ -1,19 +1,13 @@
 """Norms and variances. An op with a dotted name is a call that `_composites.py` has noted."""
 
 import math
-from typing import Any
 
 import scull
 from scull._norms import standardize
 
 from .._program import FLOATS, Op
-from .reductions import of_nothing
-from .rules import Array, ints, rule
-
-
-def _axes(x: Array, axes: Any) -> tuple[int, ...] | None:
-    # No axes means all of them, and a tensor of rank 0 accepts axis 0 and -1.
-    return None if axes is None or not x.ndim else tuple(ints(axes)) or None
+from .reductions import of_nothing, reduced_axes
+from .rules import Array, rule
 
 
 @rule("l1_norm", dtypes=FLOATS)
@@ -29,7 +23,7 @@ def _other_order(op: Op) -> str | None:
 
 @rule("p_norm", dtypes=FLOATS, refuse=_other_order)
 def _p_norm(op: Op, x: Array) -> Array:
-    axes = None if op["asvector"] else _axes(x, op["axis"])
+    axes = None if op["asvector"] else reduced_axes(x, op["axis"])
     return scull.vector_norm(x, axes, ord=op["porder"], keepdims=op["keepdim"])
 
 
@@ -41,13 +35,13 @@ def _dist(op: Op, x: Array, y: Array) -> Array:
 @rule("frobenius_norm", dtypes=FLOATS, known=[1], refuse=of_nothing)
 def _frobenius_norm(op: Op, x: Array, axes: Array) -> Array:
     return scull.vector_norm(
-        x, None if op["reduce_all"] else _axes(x, axes), keepdims=op["keep_dim"]
+        x, None if op["reduce_all"] else reduced_axes(x, axes), keepdims=op["keep_dim"]
     )
 
 
 @rule("paddle.linalg.vector_norm")
 def _vector_norm(op: Op, x: Array) -> Array:
-    return scull.vector_norm(x, _axes(x, op["axis"]), ord=op["p"], keepdims=op["keepdim"])
+    return scull.vector_norm(x, reduced_axes(x, op["axis"]), ord=op["p"], keepdims=op["keepdim"])
 
 
 @rule("paddle.var", "paddle.std")
@@ -55,7 +49,7 @@ def _spread(op: Op, x: Array) -> Array:
     unbiased = op["unbiased"]
     correction = op.attributes.get("correction", 1) if unbiased is None else bool(unbiased)
     measure = scull.var if op.name == "paddle.var" else scull.std
-    return measure(x, _axes(x, op["axis"]), ddof=correction, keepdims=op["keepdim"])
+    return measure(x, reduced_axes(x, op["axis"]), ddof=correction, keepdims=op["keepdim"])
 
 
 def _direction(x: Array, axis: int, short: Array) -> Array:

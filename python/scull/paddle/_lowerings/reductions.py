@@ -9,10 +9,14 @@ from .._program import FLOATS, NUMBERS, Op
 from .rules import Array, cast, ints, rule
 
 
-def _reduce(reduction: Callable[..., Array], op: Op, x: Array, axes: Any) -> Array:
+def reduced_axes(x: Array, axes: Any) -> tuple[int, ...] | None:
     # No axes means all of them, and a tensor of rank 0 accepts axis 0 and -1.
-    everything = op.attributes.get("reduce_all") or not x.ndim or not ints(axes)
-    return reduction(x, axis=None if everything else tuple(ints(axes)), keepdims=op["keepdim"])
+    return None if axes is None or not x.ndim else tuple(ints(axes)) or None
+
+
+def _reduce(reduction: Callable[..., Array], op: Op, x: Array, axes: Any) -> Array:
+    axis = None if op.attributes.get("reduce_all") else reduced_axes(x, axes)
+    return reduction(x, axis=axis, keepdims=op["keepdim"])
 
 
 @rule("sum", known=[1])
