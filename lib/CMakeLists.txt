@@ -30,7 +30,7 @@ scull_library(ScullSupport
 scull_library(ScullDialects
   Dialect/Plan/IR/PlanDialect.cpp
   Dialect/Plan/IR/RareSums.cpp
-  Dialect/Plan/IR/Stage.cpp
+  Dialect/Plan/IR/Phase.cpp
   Dialect/Plan/IR/Sweep.cpp
   Dialect/Plan/IR/View.cpp
   Dialect/RT/IR/RTDialect.cpp
@@ -90,7 +90,7 @@ scull_library(ScullCPU
   Target/CPU/Schedule.cpp
   Target/CPU/Shuffles.cpp
   Target/CPU/SplitMasks.cpp
-  Target/CPU/SplitStages.cpp
+  Target/CPU/SplitPhases.cpp
   Target/CPU/Target.cpp
   Target/CPU/Tile.cpp
   Target/CPU/ToLLVM.cpp

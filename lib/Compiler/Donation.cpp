@@ -67,9 +67,9 @@ void Timeline::visit(SweepOp sweep) {
   Block &body = *sweep.getBody();
   int64_t start = ++now;
   DenseMap<Operation *, int64_t> times;
-  for (Operation &stage : body) {
-    times[&stage] = ++now;
-    stage.walk([&](Operation *user) {
+  for (Operation &phase : body) {
+    times[&phase] = ++now;
+    phase.walk([&](Operation *user) {
       if (!isa<tensor::DimOp>(user))
         for (Value operand : user->getOperands())
           if (!sweep->isAncestor(operand.getParentBlock()->getParentOp()))

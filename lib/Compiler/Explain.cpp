@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "scull/Compiler/StageRunner.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
@@ -41,7 +41,7 @@ static Explanation::Kernel describe(SweepOp sweep) {
   for (int64_t dim : llvm::seq(sweep.getRank()))
     if (sweep.isWhole(dim))
       kernel.wholeDims.push_back(dim);
-  kernel.stages = llvm::range_size(sweep.getOps<linalg::GenericOp>());
+  kernel.phases = llvm::range_size(sweep.getOps<linalg::GenericOp>());
   for (auto [tensor, bytes] : getBytesRead(sweep))
     kernel.bytesRead += bytes;
   for (Value output : sweep.getOutputs())
@@ -69,21 +69,21 @@ static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
       addPartials(kernel, partials * getBytes(operand.value));
 }
 
-/// Counts what the stages move when each is a sweep of its own.
+/// Counts what the phases move when each is a sweep of its own.
 static void countUnfused(Explanation::Kernel &kernel, SweepOp sweep) {
   kernel.isUnfused = true;
   kernel.bytesRead = kernel.bytesWritten = 0;
   ArrayRef<int64_t> domain = sweep.getStaticDomain();
-  for (auto stage : sweep.getOps<linalg::GenericOp>()) {
-    for (OpOperand &operand : stage->getOpOperands()) {
-      if (stage.isDpsInput(&operand) &&
-          stage.getMatchingBlockArgument(&operand).use_empty())
+  for (auto phase : sweep.getOps<linalg::GenericOp>()) {
+    for (OpOperand &operand : phase->getOpOperands()) {
+      if (phase.isDpsInput(&operand) &&
+          phase.getMatchingBlockArgument(&operand).use_empty())
         continue;
       int64_t bytes = getElementBytes(operand.get().getType());
-      for (auto [loop, dim] : llvm::enumerate(getStageDims(stage)))
-        if (stage.getMatchingIndexingMap(&operand).isFunctionOfDim(loop))
+      for (auto [loop, dim] : llvm::enumerate(getPhaseDims(phase)))
+        if (phase.getMatchingIndexingMap(&operand).isFunctionOfDim(loop))
           bytes *= domain[dim];
-      (stage.isDpsInput(&operand) ? kernel.bytesRead : kernel.bytesWritten) +=
+      (phase.isDpsInput(&operand) ? kernel.bytesRead : kernel.bytesWritten) +=
           bytes;
     }
   }
@@ -192,12 +192,12 @@ FailureOr<Explanation> Explanation::create(Program program, Backend backend,
 void Explanation::print(raw_ostream &out) const {
   for (auto [index, kernel] : llvm::enumerate(kernels)) {
     out << llvm::formatv("kernel {0}: {1} over {2}", index,
-                         countOf(kernel.stages, "stage"),
+                         countOf(kernel.phases, "phase"),
                          formatShape(kernel.domain));
     if (!kernel.wholeDims.empty())
       out << ", whole along " << formatShape(kernel.wholeDims);
     if (kernel.isUnfused)
-      out << ", too large for the device: each stage is a sweep of its own\n";
+      out << ", too large for the device: each phase is a sweep of its own\n";
     else
       out << ", in " << countOf(kernel.tasks, "task") << '\n';
     for (const std::string &source : kernel.sources)
@@ -235,7 +235,7 @@ void Explanation::printGraph(raw_ostream &out) const {
   for (auto [index, kernel] : llvm::enumerate(kernels)) {
     std::vector<std::string> lines = {
         llvm::formatv("kernel {0}: {1} over {2}", index,
-                      countOf(kernel.stages, "stage"),
+                      countOf(kernel.phases, "phase"),
                       formatShape(kernel.domain)),
         llvm::formatv("reads {0}, writes {1}", formatBytes(kernel.bytesRead),
                       formatBytes(kernel.bytesWritten))};
@@ -271,7 +271,7 @@ json::Value Explanation::toJSON() const {
     list.push_back(json::Object{{"sources", kernel.sources},
                                 {"domain", kernel.domain},
                                 {"whole_dims", kernel.wholeDims},
-                                {"stages", kernel.stages},
+                                {"stages", kernel.phases},
                                 {"tasks", kernel.tasks},
                                 {"unfused", kernel.isUnfused},
                                 {"bytes_read", kernel.bytesRead},

@@ -89,7 +89,7 @@ static void addCPUPlanStage(OpPassManager &passes, const PipelineOptions &) {
 static void addCPUTilesStage(OpPassManager &passes,
                              const PipelineOptions &options) {
   OpPassManager &functions = onFunctions(passes);
-  functions.addPass(createScullCPUSplitStagesPass());
+  functions.addPass(createScullCPUSplitPhasesPass());
   functions.addPass(createScullCPUTilePass({options.isa}));
   // Not the canonicaliser, which may rewrite an accumulation past recognition.
   functions.addPass(createCSEPass());
@@ -252,7 +252,7 @@ ArrayRef<Stage> scull::getStages(Backend backend) {
       kInput,
       kPrimitives,
       kLinalg,
-      {"plan", "sweeps and their stages", addCPUPlanStage},
+      {"plan", "sweeps and their phases", addCPUPlanStage},
       kBuffers,
       {"tiles", "parallel tasks and slices", addCPUTilesStage},
       {"kernels", "kernels, launches and the arena", addCPUKernelsStage},
@@ -263,7 +263,7 @@ ArrayRef<Stage> scull::getStages(Backend backend) {
       kInput,
       kPrimitives,
       kLinalg,
-      {"plan", "sweeps and their stages", addXPUPlanStage},
+      {"plan", "sweeps and their phases", addXPUPlanStage},
       kBuffers,
       {"scalars", "arithmetic that the device has", addXPUScalarsStage},
       {"tiles", "each core's tiles, and exchanges", addXPUTilesStage},
@@ -276,7 +276,7 @@ ArrayRef<Stage> scull::getStages(Backend backend) {
       kInput,
       kPrimitives,
       kLinalg,
-      {"plan", "sweeps and their stages", addGPUPlanStage},
+      {"plan", "sweeps and their phases", addGPUPlanStage},
       kBuffers,
       {"scalars", "arithmetic that the device has", addGPUScalarsStage},
       {"threads", "launches, with the code of one thread", addGPUThreadsStage},

@@ -4,7 +4,7 @@
 
 #include "mlir/Parser/Parser.h"
 #include "scull/Compiler/StageRunner.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Expr.h"
 #include "scull/Dialect/Scull/Transforms/RefineShapes.h"

@@ -2,7 +2,7 @@
 
 #include "scull/Compiler/ResourceGuard.h"
 
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Headroom.h"
 

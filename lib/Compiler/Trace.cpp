@@ -6,7 +6,7 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "scull/Compiler/Pipelines.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Headroom.h"
 #include "scull/Support/Limits.h"

@@ -24,10 +24,10 @@ struct Explanation {
     /// Each op that has a part in it, as "file:line op".
     std::vector<std::string> sources;
     std::vector<int64_t> domain, wholeDims;
-    int64_t stages = 0, tasks = 0, bytesRead = 0, bytesWritten = 0;
+    int64_t phases = 0, tasks = 0, bytesRead = 0, bytesWritten = 0;
     /// Why it was not merged with earlier kernels.
     std::vector<std::string> splits;
-    /// Whether the back end cannot hold a slice, and so runs each stage as a
+    /// Whether the back end cannot hold a slice, and so runs each phase as a
     /// sweep of its own. The bytes leave out what that adds.
     bool isUnfused = false;
   };

@@ -10,7 +10,7 @@
 
 #include <cstdint>
 
-/// Times count the kernels and their stages.
+/// Times count the kernels and their phases.
 struct ScullLifetime {
   static constexpr int64_t kNone = -1;
 

@@ -12,7 +12,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLSHAREMATHPASS

@@ -101,7 +101,7 @@ private:
   const Budget &budget;
   Domain domain;
   LoopSets sets;
-  /// The values that one stage leaves for a later one.
+  /// The values that one phase leaves for a later one.
   SmallPtrSet<Value, 8> handedOn;
 };
 } // namespace
@@ -225,9 +225,9 @@ void DomainBuilder::assignLevels() {
         continue;
       const Anchor &anchor = graph[producer->anchor];
       keepWhatIsMissingFrom(anchor.write.renamed(producer->dims).loops);
-      bool sameStage = anchor.combiner == Combiner::assign &&
+      bool samePhase = anchor.combiner == Combiner::assign &&
                        haveSameDims(*producer, member);
-      member.level = std::max(member.level, producer->level + !sameStage);
+      member.level = std::max(member.level, producer->level + !samePhase);
     }
     for (const Access &read : graph[member.anchor].reads)
       if (const Domain::Member *producer = findProducer(read);

@@ -94,7 +94,7 @@ static void mergeDims(ImplicitLocOpBuilder &b, const Graph &graph,
 }
 
 //===----------------------------------------------------------------------===//
-// Choosing stages
+// Choosing phases
 //===----------------------------------------------------------------------===//
 
 /// The anchor of the mask, if `member` is a rare sum that can stand alone.
@@ -114,9 +114,9 @@ static std::optional<int> findRareMask(const Graph &graph, const Domain &domain,
   return mask ? graph.findAnchor(mask->get()) : std::nullopt;
 }
 
-/// A stage that no other one waits for joins the last of its dimensions, which
+/// A phase that no other one waits for joins the last of its dimensions, which
 /// saves a pass over the slice.
-static void delayIdleStages(const Graph &graph, Domain &domain) {
+static void delayIdlePhases(const Graph &graph, Domain &domain) {
   std::map<Loops, int> lastLevels;
   std::set<std::pair<Loops, int>> awaited;
   for (const Member &member : domain.members) {
@@ -143,10 +143,10 @@ struct Slice {
 };
 
 /// Builds the one linalg.generic of members with equal levels and dimensions.
-class StageBuilder {
+class PhaseBuilder {
 public:
-  /// `getSlice` finds the inputs of the sweep, and what earlier stages left.
-  StageBuilder(ImplicitLocOpBuilder &sweep, const Graph &graph, Loops dims,
+  /// `getSlice` finds the inputs of the sweep, and what earlier phases left.
+  PhaseBuilder(ImplicitLocOpBuilder &sweep, const Graph &graph, Loops dims,
                function_ref<Slice(const Access &)> getSlice)
       : sweep(sweep), b(sweep.getLoc(), sweep.getContext()), graph(graph),
         dims(std::move(dims)), getSlice(getSlice) {
@@ -186,9 +186,9 @@ public:
 private:
   void addInputs(const Member &member);
   void addOutput(const Member &member);
-  void buildStage(ArrayRef<const Member *> members);
+  void buildPhase(ArrayRef<const Member *> members);
   Slice getSlice(const Access &access) const;
-  bool isReadByLaterStage(const Member &member) const;
+  bool isReadByLaterPhase(const Member &member) const;
   Value createEmpty(ArrayRef<int> dims, ArrayRef<Size> sizes, Type type);
 
   ImplicitLocOpBuilder &b;
@@ -208,10 +208,10 @@ private:
 } // namespace
 
 //===----------------------------------------------------------------------===//
-// StageBuilder
+// PhaseBuilder
 //===----------------------------------------------------------------------===//
 
-AffineMap StageBuilder::getMap(ArrayRef<int> operandDims) {
+AffineMap PhaseBuilder::getMap(ArrayRef<int> operandDims) {
   auto indices = llvm::map_to_vector(operandDims, [&](int dim) {
     const int *loop = llvm::find(dims, dim);
     return loop == dims.end() ? b.getAffineConstantExpr(0)
@@ -220,7 +220,7 @@ AffineMap StageBuilder::getMap(ArrayRef<int> operandDims) {
   return AffineMap::get(dims.size(), 0, indices, b.getContext());
 }
 
-Value StageBuilder::getIndex(int dim) {
+Value PhaseBuilder::getIndex(int dim) {
   if (dim == kNoLoop)
     return arith::ConstantIndexOp::create(b, 0);
   Value within =
@@ -228,7 +228,7 @@ Value StageBuilder::getIndex(int dim) {
   return arith::AddIOp::create(b, SliceOffsetOp::create(sweep, dim), within);
 }
 
-Value StageBuilder::inlineBody(linalg::GenericOp op, ArrayRef<int> loops) {
+Value PhaseBuilder::inlineBody(linalg::GenericOp op, ArrayRef<int> loops) {
   IRMapping values;
   for (OpOperand *input : op.getDpsInputOperands())
     if (op.payloadUsesValueFromOperand(input))
@@ -244,7 +244,7 @@ Value StageBuilder::inlineBody(linalg::GenericOp op, ArrayRef<int> loops) {
   return values.lookupOrDefault(matchUpdate(op, 0)->element);
 }
 
-Value StageBuilder::getElement(const Access &access) {
+Value PhaseBuilder::getElement(const Access &access) {
   for (auto &[loops, element] : elements[access.tensor])
     if (loops == access.loops)
       return element;
@@ -261,7 +261,7 @@ Value StageBuilder::getElement(const Access &access) {
   return element;
 }
 
-void StageBuilder::add(const Member &member, ArrayRef<Slice> targets) {
+void PhaseBuilder::add(const Member &member, ArrayRef<Slice> targets) {
   const Anchor &anchor = graph[member.anchor];
   Value element = inlineBody(anchor.op, member.dims);
   Access write = anchor.write.renamed(member.dims);
@@ -272,7 +272,7 @@ void StageBuilder::add(const Member &member, ArrayRef<Slice> targets) {
   }
 }
 
-ValueRange StageBuilder::finish(ArrayRef<Size> sliceSizes) {
+ValueRange PhaseBuilder::finish(ArrayRef<Size> sliceSizes) {
   auto outputMaps = llvm::map_to_vector(outputs, std::mem_fn(&Indexed::map));
   coverLoops(
       sweep, inputs, concatAffineMaps(outputMaps, b.getContext()),
@@ -293,14 +293,14 @@ ValueRange StageBuilder::finish(ArrayRef<Size> sliceSizes) {
   auto maps = llvm::map_to_vector(inputs, std::mem_fn(&Indexed::map));
   llvm::append_range(maps, outputMaps);
   auto inits = llvm::map_to_vector(outputs, std::mem_fn(&Indexed::value));
-  auto stage = linalg::GenericOp::create(
+  auto phase = linalg::GenericOp::create(
       sweep, ValueRange(inits).getTypes(),
       llvm::map_to_vector(inputs, std::mem_fn(&Indexed::value)), inits, maps,
       getIteratorTypes(outputMaps));
-  stage->setAttr(kStageDimsAttr,
+  phase->setAttr(kPhaseDimsAttr,
                  b.getDenseI64ArrayAttr(llvm::to_vector_of<int64_t>(dims)));
-  stage.getRegion().takeBody(body);
-  return stage.getResults();
+  phase.getRegion().takeBody(body);
+  return phase.getResults();
 }
 
 //===----------------------------------------------------------------------===//
@@ -363,22 +363,22 @@ Slice SweepBuilder::getSlice(const Access &access) const {
           withoutNoLoop(access.loops)};
 }
 
-bool SweepBuilder::isReadByLaterStage(const Member &member) const {
+bool SweepBuilder::isReadByLaterPhase(const Member &member) const {
   return llvm::any_of(graph[member.anchor].users, [&](int user) {
     const Member *reader = domain.findMember(user);
     return reader && reader->level > member.level;
   });
 }
 
-void SweepBuilder::buildStage(ArrayRef<const Member *> members) {
+void SweepBuilder::buildPhase(ArrayRef<const Member *> members) {
   auto lookUp = [&](const Access &access) { return getSlice(access); };
-  StageBuilder stage(b, graph, sorted(members.front()->dims), lookUp);
-  // Where each of the stage's results goes.
+  PhaseBuilder phase(b, graph, sorted(members.front()->dims), lookUp);
+  // Where each of the phase's results goes.
   SmallVector<std::pair<Value *, Value>> destinations;
   for (const Member *member : members) {
     const Anchor &anchor = graph[member->anchor];
     Access write = anchor.write.renamed(member->dims);
-    bool isKept = isReadByLaterStage(*member);
+    bool isKept = isReadByLaterPhase(*member);
     SmallVector<Slice, 2> targets;
     if (auto output = outputOf.find(member->anchor); output != outputOf.end()) {
       Value &slot = yielded[output->second];
@@ -398,10 +398,10 @@ void SweepBuilder::buildStage(ArrayRef<const Member *> members) {
       destinations.back().second = write.tensor;
       handedOn[write.tensor].dims = targets.back().dims;
     }
-    stage.add(*member, targets);
+    phase.add(*member, targets);
   }
   for (auto [result, destination] :
-       llvm::zip_equal(stage.finish(sliceSizes), destinations)) {
+       llvm::zip_equal(phase.finish(sliceSizes), destinations)) {
     auto [slot, tensor] = destination;
     if (slot)
       *slot = result;
@@ -412,14 +412,14 @@ void SweepBuilder::buildStage(ArrayRef<const Member *> members) {
 
 SweepOp SweepBuilder::build(Value condition) {
   mergeDims(b, graph, domain);
-  delayIdleStages(graph, domain);
+  delayIdlePhases(graph, domain);
   std::map<std::tuple<int, Loops, std::optional<int>>,
            SmallVector<const Member *>>
-      stages;
+      phases;
   for (const Member &member : domain.members) {
     addInputs(member);
     addOutput(member);
-    stages[{member.level, sorted(member.dims),
+    phases[{member.level, sorted(member.dims),
             findRareMask(graph, domain, member)}]
         .push_back(&member);
   }
@@ -437,8 +437,8 @@ SweepOp SweepBuilder::build(Value condition) {
             : Size(b, SliceSizeOp::create(b, dim).getResult()));
   llvm::append_range(yielded,
                      sweep.getBody()->getArguments().take_back(outputs.size()));
-  for (const auto &members : llvm::make_second_range(stages))
-    buildStage(members);
+  for (const auto &members : llvm::make_second_range(phases))
+    buildPhase(members);
   YieldOp::create(b, yielded);
   eraseDeadOps(*sweep.getBody());
   sweep.walk([&](ReadOp read) {

@@ -3,7 +3,7 @@
 #ifndef SCULL_LIB_CONVERSION_LINALGTOPLAN_WINDOWS_H
 #define SCULL_LIB_CONVERSION_LINALGTOPLAN_WINDOWS_H
 
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 
 namespace mlir::scull::plan {
 

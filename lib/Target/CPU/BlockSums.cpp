@@ -19,11 +19,11 @@ using namespace mlir::scull;
 using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
 
-/// What a stage may add to an accumulator that outlives the slice.
+/// What a phase may add to an accumulator that outlives the slice.
 constexpr int64_t kUpdatesPerSlice = 4;
 
 namespace {
-/// How often a stage updates one sum in memory.
+/// How often a phase updates one sum in memory.
 struct Chain {
   unsigned output;
   int64_t updates = 1;
@@ -34,30 +34,30 @@ struct Chain {
 
 class Blocker {
 public:
-  Blocker(linalg::GenericOp stage, const Target &target)
-      : stage(stage), target(target), b(stage.getLoc(), stage),
-        loops(getLoopSizes(b, stage)),
-        schedule(chooseSchedule(stage, loops, target)) {}
+  Blocker(linalg::GenericOp phase, const Target &target)
+      : phase(phase), target(target), b(phase.getLoc(), phase),
+        loops(getLoopSizes(b, phase)),
+        schedule(chooseSchedule(phase, loops, target)) {}
 
-  /// `inSliceLoop` says that the stage is one of many that update its sums.
+  /// `inSliceLoop` says that the phase is one of many that update its sums.
   void run(bool inSliceLoop);
 
 private:
   Chain measure(unsigned output);
   /// Whether `chain` adds whole rows, along one loop with no known bound.
   bool addsUnboundedRows(const Chain &chain);
-  /// Builds the stage over `extent` of `loop`.
+  /// Builds the phase over `extent` of `loop`.
   linalg::GenericOp buildPart(unsigned loop, Size offset, Size extent);
-  /// Branches to a copy of the stage for slices of so few rows that blocks for
-  /// a sum of columns would cost more than the stage. Leaves `b` in the branch
+  /// Branches to a copy of the phase for slices of so few rows that blocks for
+  /// a sum of columns would cost more than the phase. Leaves `b` in the branch
   /// for the others.
   void branchOnFewRows(const Chain &chain);
-  /// Builds the stage over `extent` of `loop`, with new accumulators for
+  /// Builds the phase over `extent` of `loop`, with new accumulators for
   /// `sums`.
   void buildBlock(unsigned loop, Size offset, Size extent,
                   ArrayRef<unsigned> sums);
 
-  linalg::GenericOp stage;
+  linalg::GenericOp phase;
   const Target &target;
   ImplicitLocOpBuilder b;
   SmallVector<Size> loops;
@@ -65,15 +65,15 @@ private:
 };
 } // namespace
 
-/// The block of the slice that `stage` works on, around any branches.
-static Block *getSliceBlock(Operation *stage) {
-  while (isa<scf::IfOp>(stage->getParentOp()))
-    stage = stage->getParentOp();
-  return stage->getBlock();
+/// The block of the slice that `phase` works on, around any branches.
+static Block *getSliceBlock(Operation *phase) {
+  while (isa<scf::IfOp>(phase->getParentOp()))
+    phase = phase->getParentOp();
+  return phase->getBlock();
 }
 
 Chain Blocker::measure(unsigned output) {
-  AffineMap map = stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
+  AffineMap map = phase.getMatchingIndexingMap(phase.getDpsInitOperand(output));
   Chain chain = {output};
   for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(loops.size()))) {
     if (map.isFunctionOfDim(loop))
@@ -94,7 +94,7 @@ Chain Blocker::measure(unsigned output) {
 
 bool Blocker::addsUnboundedRows(const Chain &chain) {
   AffineMap map =
-      stage.getMatchingIndexingMap(stage.getDpsInitOperand(chain.output));
+      phase.getMatchingIndexingMap(phase.getDpsInitOperand(chain.output));
   return schedule.laneLoop && map.isFunctionOfDim(*schedule.laneLoop) &&
          chain.updates == chain.trips &&
          !getKnownBound(loops[chain.loop].toFoldResult(b));
@@ -105,7 +105,7 @@ linalg::GenericOp Blocker::buildPart(unsigned loop, Size offset, Size extent) {
   offsets[loop] = offset;
   extents[loop] = extent;
   IRMapping values;
-  return clonePart(b, stage, offsets, extents, values);
+  return clonePart(b, phase, offsets, extents, values);
 }
 
 void Blocker::branchOnFewRows(const Chain &chain) {
@@ -137,24 +137,24 @@ void Blocker::buildBlock(unsigned loop, Size offset, Size extent,
   for (auto [block, total] : carries) {
     AffineMap map =
         b.getMultiDimIdentityMap(cast<MemRefType>(block.getType()).getRank());
-    buildStage(b, {{block, map}}, {total, map}, Combiner::addf, firstElement);
+    buildPhase(b, {{block, map}}, {total, map}, Combiner::addf, firstElement);
   }
   Blocker(inner, target).run(/*inSliceLoop=*/false);
 }
 
 void Blocker::run(bool inSliceLoop) {
   SmallVector<Chain> chains;
-  for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits()))
-    if (matchUpdate(stage, output)->combiner == Combiner::addf)
+  for (unsigned output : llvm::seq<unsigned>(phase.getNumDpsInits()))
+    if (matchUpdate(phase, output)->combiner == Combiner::addf)
       chains.push_back(measure(output));
 
   SmallVector<unsigned> sums;
   if (inSliceLoop) {
     const Chain *columns = nullptr;
     for (const Chain &chain : chains) {
-      Value sum = stage.getOutputs()[chain.output];
+      Value sum = phase.getOutputs()[chain.output];
       bool isLocal = sum.getDefiningOp<memref::AllocOp>() &&
-                     sum.getParentBlock() == getSliceBlock(stage);
+                     sum.getParentBlock() == getSliceBlock(phase);
       if (chain.updates <= kUpdatesPerSlice || isLocal)
         continue;
       sums.push_back(chain.output);
@@ -165,7 +165,7 @@ void Blocker::run(bool inSliceLoop) {
       branchOnFewRows(*columns);
     if (!sums.empty()) {
       buildBlock(0, 0, loops.front(), sums);
-      return stage.erase();
+      return phase.erase();
     }
   }
 
@@ -180,14 +180,14 @@ void Blocker::run(bool inSliceLoop) {
   int64_t trips =
       std::max<int64_t>(perBlock / (longest->updates / longest->trips), 1);
   for (const Chain &chain : chains)
-    if (!stage.getMatchingIndexingMap(stage.getDpsInitOperand(chain.output))
+    if (!phase.getMatchingIndexingMap(phase.getDpsInitOperand(chain.output))
              .isFunctionOfDim(loop))
       sums.push_back(chain.output);
   buildTileLoop(b, loops[loop], trips * schedule.getElementsPerUpdate(loop),
                 [&](Size offset, Size extent) {
                   buildBlock(loop, offset, extent, sums);
                 });
-  stage.erase();
+  phase.erase();
 }
 
 namespace {
@@ -199,14 +199,14 @@ struct BlockSumsPass : scull::impl::ScullCPUBlockSumsPassBase<BlockSumsPass> {
     if (failed(target))
       return signalPassFailure();
     // Once tasks are kernels their scratch memory is fixed.
-    SmallVector<linalg::GenericOp> stages;
+    SmallVector<linalg::GenericOp> phases;
     for (auto tasks : getOperation().getOps<rt::TasksOp>())
-      tasks.walk([&](linalg::GenericOp stage) { stages.push_back(stage); });
-    for (linalg::GenericOp stage : stages) {
-      if (failed(matchStage(stage)))
+      tasks.walk([&](linalg::GenericOp phase) { phases.push_back(phase); });
+    for (linalg::GenericOp phase : phases) {
+      if (failed(matchPhase(phase)))
         return signalPassFailure();
-      Blocker(stage, *target)
-          .run(isa<scf::ForOp>(getSliceBlock(stage)->getParentOp()));
+      Blocker(phase, *target)
+          .run(isa<scf::ForOp>(getSliceBlock(phase)->getParentOp()));
     }
   }
 };

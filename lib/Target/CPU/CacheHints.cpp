@@ -33,28 +33,28 @@ bool CacheHints::isWorthPrefetching() const {
          target.lastLevelCacheBytes / 2;
 }
 
-SmallVector<Prefetch> CacheHints::getLookAhead(linalg::GenericOp stage) const {
+SmallVector<Prefetch> CacheHints::getLookAhead(linalg::GenericOp phase) const {
   if (!isWorthPrefetching() ||
-      !llvm::hasSingleElement(stage->getBlock()->getOps<linalg::GenericOp>()))
+      !llvm::hasSingleElement(phase->getBlock()->getOps<linalg::GenericOp>()))
     return {};
   auto large = llvm::filter_to_vector(
-      stage.getDpsInputOperands(), [&](OpOperand *input) {
-        return stage.getRank(input) == stage.getNumLoops();
+      phase.getDpsInputOperands(), [&](OpOperand *input) {
+        return phase.getRank(input) == phase.getNumLoops();
       });
   if (large.size() != 1 ||
-      !stage.getMatchingIndexingMap(large.front()).isIdentity())
+      !phase.getMatchingIndexingMap(large.front()).isIdentity())
     return {};
   return {{.input = large.front()->getOperandNumber(),
            .ahead = kLookAheadBytes /
                     getElementBytes(large.front()->get().getType())}};
 }
 
-SmallVector<int64_t> CacheHints::getDistantOutputs(linalg::GenericOp stage) {
+SmallVector<int64_t> CacheHints::getDistantOutputs(linalg::GenericOp phase) {
   if (partition.movedBytes.getStaticOr(INT64_MAX) <= target.coreCacheBytes)
     return {};
   return llvm::filter_to_vector(
-      llvm::seq(stage.getNumDpsInits()), [&](int64_t output) {
-        auto result = dyn_cast<BlockArgument>(stage.getDpsInits()[output]);
+      llvm::seq(phase.getNumDpsInits()), [&](int64_t output) {
+        auto result = dyn_cast<BlockArgument>(phase.getDpsInits()[output]);
         return result && std::ssize(operands[result.getArgNumber()].dims) ==
                              sweep.getRank();
       });
@@ -62,32 +62,32 @@ SmallVector<int64_t> CacheHints::getDistantOutputs(linalg::GenericOp stage) {
 
 void CacheHints::assignPrefetches() {
   int64_t rank = sweep.getRank();
-  auto stages = llvm::filter_to_vector(
-      sweep.getOps<linalg::GenericOp>(), [&](linalg::GenericOp stage) {
-        return llvm::equal(getStageDims(stage), llvm::seq(rank)) &&
-               !getRareMask(stage);
+  auto phases = llvm::filter_to_vector(
+      sweep.getOps<linalg::GenericOp>(), [&](linalg::GenericOp phase) {
+        return llvm::equal(getPhaseDims(phase), llvm::seq(rank)) &&
+               !getRareMask(phase);
       });
   auto cut = llvm::filter_to_vector(llvm::seq(rank), [&](int64_t dim) {
     return !sweep.isWhole(dim) &&
            !partition.slice[dim].isSameAs(partition.sizes[dim]);
   });
-  if (stages.size() < 2 || cut.empty())
+  if (phases.size() < 2 || cut.empty())
     return;
   prefetchDim = cut.back();
   auto inputs = llvm::filter_to_vector(
       llvm::seq<int64_t>(sweep.getInputs().size()), [&](int64_t input) {
         return llvm::equal(operands[input].dims, llvm::seq(rank));
       });
-  // Each stage takes a share as large as its time, which keeps the flow even.
-  int64_t total = llvm::sum_of(llvm::map_range(stages, countWork)) + 1;
+  // Each phase takes a share as large as its time, which keeps the flow even.
+  int64_t total = llvm::sum_of(llvm::map_range(phases, countWork)) + 1;
   int64_t done = 1, part = 0;
-  for (linalg::GenericOp stage : stages) {
-    done += countWork(stage);
+  for (linalg::GenericOp phase : phases) {
+    done += countWork(phase);
     for (int64_t end = std::ssize(inputs) * kRowParts * done / total;
          part < end;) {
       int64_t first = part % kRowParts;
       int64_t parts = std::min(kRowParts - first, end - part);
-      prefetched[stage].push_back({inputs[part / kRowParts], first, parts});
+      prefetched[phase].push_back({inputs[part / kRowParts], first, parts});
       part += parts;
     }
   }
@@ -130,32 +130,32 @@ Value CacheHints::streamIfLarge(size_t index) {
       b.createOrFold<arith::AndIOp>(isAligned, isLarge));
 }
 
-void cpu::setPrefetches(linalg::GenericOp stage,
+void cpu::setPrefetches(linalg::GenericOp phase,
                         ArrayRef<Prefetch> prefetches) {
   SmallVector<int64_t> numbers;
   for (auto [input, firstPart, parts, ahead] : prefetches)
     numbers.append({input, firstPart, parts, ahead});
   if (!numbers.empty())
-    stage->setAttr(kPrefetchesAttr,
-                   DenseI64ArrayAttr::get(stage.getContext(), numbers));
+    phase->setAttr(kPrefetchesAttr,
+                   DenseI64ArrayAttr::get(phase.getContext(), numbers));
 }
 
-SmallVector<Prefetch> cpu::getPrefetches(linalg::GenericOp stage) {
+SmallVector<Prefetch> cpu::getPrefetches(linalg::GenericOp phase) {
   SmallVector<Prefetch> prefetches;
-  if (auto list = stage->getAttrOfType<DenseI64ArrayAttr>(kPrefetchesAttr))
+  if (auto list = phase->getAttrOfType<DenseI64ArrayAttr>(kPrefetchesAttr))
     for (ArrayRef<int64_t> rest = list; rest.size() >= 4;
          rest = rest.drop_front(4))
-      if (rest[0] >= 0 && rest[0] < stage.getNumDpsInputs() &&
+      if (rest[0] >= 0 && rest[0] < phase.getNumDpsInputs() &&
           rest[2] <= kRowParts)
         prefetches.push_back({rest[0], rest[1], rest[2], rest[3]});
   return prefetches;
 }
 
-void cpu::setDistantOutputs(linalg::GenericOp stage,
+void cpu::setDistantOutputs(linalg::GenericOp phase,
                             ArrayRef<int64_t> outputs) {
   if (!outputs.empty())
-    stage->setAttr(kDistantOutputsAttr,
-                   DenseI64ArrayAttr::get(stage.getContext(), outputs));
+    phase->setAttr(kDistantOutputsAttr,
+                   DenseI64ArrayAttr::get(phase.getContext(), outputs));
 }
 
 static Value getStreamingCondition(Value buffer, const Target &target) {
@@ -169,9 +169,9 @@ static Value getStreamingCondition(Value buffer, const Target &target) {
   return streamed ? streamed.getCondition() : Value();
 }
 
-StoreHint cpu::getStoreHint(linalg::GenericOp stage, int64_t output,
+StoreHint cpu::getStoreHint(linalg::GenericOp phase, int64_t output,
                             const Target &target) {
-  auto distant = stage->getAttrOfType<DenseI64ArrayAttr>(kDistantOutputsAttr);
-  return {getStreamingCondition(stage.getDpsInits()[output], target),
+  auto distant = phase->getAttrOfType<DenseI64ArrayAttr>(kDistantOutputsAttr);
+  return {getStreamingCondition(phase.getDpsInits()[output], target),
           distant && llvm::is_contained(distant.asArrayRef(), output)};
 }

@@ -3,15 +3,15 @@
 #ifndef SCULL_LIB_TARGET_CPU_CACHEHINTS_H
 #define SCULL_LIB_TARGET_CPU_CACHEHINTS_H
 
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Target/CPU/Partition.h"
 
 namespace mlir::scull::cpu {
 
-/// A row is prefetched in this many parts, which stages share among them.
+/// A row is prefetched in this many parts, which phases share among them.
 constexpr int64_t kRowParts = 16;
 
-/// A stage prefetches some parts of each row of an input, `ahead` elements on.
+/// A phase prefetches some parts of each row of an input, `ahead` elements on.
 struct Prefetch {
   int64_t input, firstPart = 0, parts = kRowParts, ahead = 0;
 };
@@ -33,15 +33,15 @@ public:
   /// could not stay in the cache anyway.
   Value streamIfLarge(size_t index);
 
-  /// What `stage` prefetches of the next slice of the sweep's inputs. Otherwise
-  /// memory would idle in all stages but the first.
-  SmallVector<Prefetch> getPrefetches(linalg::GenericOp stage) const {
-    return prefetched.lookup(stage);
+  /// What `phase` prefetches of the next slice of the sweep's inputs. Otherwise
+  /// memory would idle in all phases but the first.
+  SmallVector<Prefetch> getPrefetches(linalg::GenericOp phase) const {
+    return prefetched.lookup(phase);
   }
-  /// What the sweep's only stage prefetches of its own inputs.
-  SmallVector<Prefetch> getLookAhead(linalg::GenericOp stage) const;
-  /// The outputs of `stage` that are results too large for a core's own cache.
-  SmallVector<int64_t> getDistantOutputs(linalg::GenericOp stage);
+  /// What the sweep's only phase prefetches of its own inputs.
+  SmallVector<Prefetch> getLookAhead(linalg::GenericOp phase) const;
+  /// The outputs of `phase` that are results too large for a core's own cache.
+  SmallVector<int64_t> getDistantOutputs(linalg::GenericOp phase);
   void moveToNextSlice(SmallVectorImpl<Size> &offsets,
                        ArrayRef<Size> extents) const;
 
@@ -58,14 +58,14 @@ private:
   int64_t prefetchDim = 0;
 };
 
-/// These keep a stage's prefetches in its attribute `cpu.prefetches`.
-void setPrefetches(linalg::GenericOp stage, ArrayRef<Prefetch> prefetches);
-SmallVector<Prefetch> getPrefetches(linalg::GenericOp stage);
+/// These keep a phase's prefetches in its attribute `cpu.prefetches`.
+void setPrefetches(linalg::GenericOp phase, ArrayRef<Prefetch> prefetches);
+SmallVector<Prefetch> getPrefetches(linalg::GenericOp phase);
 
 /// Keeps them in the attribute `cpu.distant_outputs`.
-void setDistantOutputs(linalg::GenericOp stage, ArrayRef<int64_t> outputs);
+void setDistantOutputs(linalg::GenericOp phase, ArrayRef<int64_t> outputs);
 
-StoreHint getStoreHint(linalg::GenericOp stage, int64_t output,
+StoreHint getStoreHint(linalg::GenericOp phase, int64_t output,
                        const Target &target);
 
 } // namespace mlir::scull::cpu

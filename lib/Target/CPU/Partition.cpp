@@ -89,13 +89,13 @@ static SmallVector<int64_t> getColumnReducedDims(SweepOp sweep) {
   });
 }
 
-/// Of 64 elements of the domain. Stages over fewer dimensions hardly count.
+/// Of 64 elements of the domain. Phases over fewer dimensions hardly count.
 static int64_t estimateCycles(SweepOp sweep, const Target &target) {
   constexpr int64_t kInstructionsPerCycle = 2;
   int64_t instructions = 1;
-  for (auto stage : sweep.getOps<linalg::GenericOp>())
-    if (stage.getNumLoops() == sweep.getRank() && !getRareMask(stage))
-      instructions += countWork(stage) * kContiguousStep * getLaneBytes(stage) /
+  for (auto phase : sweep.getOps<linalg::GenericOp>())
+    if (phase.getNumLoops() == sweep.getRank() && !getRareMask(phase))
+      instructions += countWork(phase) * kContiguousStep * getLaneBytes(phase) /
                       target.vectorBytes;
   return llvm::divideCeilSigned(instructions, kInstructionsPerCycle);
 }
@@ -119,7 +119,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
   SmallVector<Grain> grains(rank);
   for (auto [grain, least] : llvm::zip_equal(grains, sweep.getSlice()))
     grain.least = least;
-  bool isStaged = !llvm::hasSingleElement(sweep.getOps<linalg::GenericOp>());
+  bool hasPhases = !llvm::hasSingleElement(sweep.getOps<linalg::GenericOp>());
   for (const SweepOperand &operand : sweep.getSweepOperands()) {
     movedBytes = movedBytes + product(getSizes(builder, operand.value)) *
                                   getElementBytes(operand.value.getType());
@@ -128,7 +128,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
     int64_t contiguous = operand.dims.back();
     if (contiguous == rank - 1)
       grains[contiguous].step = kContiguousStep;
-    if (llvm::is_sorted(operand.dims) || isStaged)
+    if (llvm::is_sorted(operand.dims) || hasPhases)
       continue;
     grains[contiguous] = {max(grains[contiguous].least, kTransposedRun),
                           kContiguousStep};
@@ -136,7 +136,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
                         kTransposedRows};
   }
   SmallVector<int64_t> reduced = getColumnReducedDims(sweep);
-  if (!reduced.empty() && !isStaged)
+  if (!reduced.empty() && !hasPhases)
     grains[reduced.back()].step =
         std::max(grains[reduced.back()].step, kJammedRows);
   for (int64_t dim : llvm::seq(rank))
@@ -151,7 +151,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
       std::min(target.taskElements,
                std::max(product(extents).getStaticOr(INT64_MAX) / kMinTasks,
                         target.leastTaskCycles * kContiguousStep / stepCycles));
-  if (isStaged) {
+  if (hasPhases) {
     slice = growTile(extents, grains, chooseSliceElements(sweep, target));
     for (auto [grain, extent] : llvm::zip_equal(grains, slice))
       grain = {extent, extent.getStaticOr(grain.step)};
@@ -170,7 +170,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
     }
   }
   task = growTile(extents, grains, taskElements);
-  if (!isStaged)
+  if (!hasPhases)
     slice = task;
   for (int64_t dim : llvm::seq(rank))
     counts.push_back(task[dim].isSameAs(extents[dim])

@@ -1,4 +1,4 @@
-//===- Pieces.cpp - Cut a stage where its masks change --------------------===//
+//===- Pieces.cpp - Cut a phase where its masks change --------------------===//
 
 #include "Pieces.h"
 
@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-/// Bound the code that one stage becomes.
+/// Bound the code that one phase becomes.
 constexpr size_t kMaxPieces = 9;
 constexpr size_t kMaxOps = 2048;
 /// Less work than this does not repay compiling the pieces.
@@ -41,22 +41,22 @@ struct Window {
 
 class Splitter {
 public:
-  explicit Splitter(linalg::GenericOp stage)
-      : stage(stage), b(stage.getLoc(), stage), loops(getLoopSizes(b, stage)) {}
+  explicit Splitter(linalg::GenericOp phase)
+      : phase(phase), b(phase.getLoc(), phase), loops(getLoopSizes(b, phase)) {}
 
   void run(ArrayRef<Size> origin, ArrayRef<Size> domain);
 
 private:
   std::optional<Linear> analyze(Value index);
   SmallVector<Window> findWindows(ArrayRef<Size> origin);
-  /// Builds the part of the stage that lies from `begins` to `ends`.
+  /// Builds the part of the phase that lies from `begins` to `ends`.
   void buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
                   ArrayRef<int64_t> begins, ArrayRef<int64_t> ends);
   /// Folds the body, and makes inputs of the reads that need no mask.
   void simplify();
   Value readPlainly(ReadOp read);
 
-  linalg::GenericOp stage;
+  linalg::GenericOp phase;
   ImplicitLocOpBuilder b;
   SmallVector<Size> loops;
 };
@@ -80,7 +80,7 @@ std::optional<Linear> Splitter::analyze(Value index) {
     return std::nullopt;
   if (std::optional<int64_t> constant = getConstantIntValue(index)) {
     result.constant = *constant;
-  } else if (index.getParentBlock() != stage.getBody()) {
+  } else if (index.getParentBlock() != phase.getBody()) {
     result.base = Size(b, index);
   } else if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op)) {
     result.strides[loop.getDim()] = 1;
@@ -105,7 +105,7 @@ std::optional<Linear> Splitter::analyze(Value index) {
 SmallVector<Window> Splitter::findWindows(ArrayRef<Size> origin) {
   constexpr int kSafeBits = 60;
   SmallVector<Window> windows;
-  for (auto test : stage.getOps<arith::CmpIOp>()) {
+  for (auto test : phase.getOps<arith::CmpIOp>()) {
     std::optional<int64_t> size = getConstantIntValue(test.getRhs());
     if (test.getPredicate() != arith::CmpIPredicate::ult || !size ||
         !llvm::isUInt<kSafeBits>(*size))
@@ -149,12 +149,12 @@ Value Splitter::readPlainly(ReadOp read) {
   Value view = memref::ReinterpretCastOp::create(
       b, read.getSource(), (index->base + index->constant).toFoldResult(b),
       toFoldResults(b, sizes), toFoldResults(b, strides));
-  return appendInput(stage, {view, AffineMap::getMultiDimMapWithTargets(
+  return appendInput(phase, {view, AffineMap::getMultiDimMapWithTargets(
                                        loops.size(), used, b.getContext())});
 }
 
 void Splitter::simplify() {
-  for (Operation &op : llvm::make_early_inc_range(*stage.getBody())) {
+  for (Operation &op : llvm::make_early_inc_range(*phase.getBody())) {
     SmallVector<Value> results;
     OpBuilder inside(&op);
     // Folding could rewrite an accumulation past recognition.
@@ -165,7 +165,7 @@ void Splitter::simplify() {
     if (!results.empty() && results.front())
       op.replaceAllUsesWith(results);
   }
-  eraseDeadOps(*stage.getBody());
+  eraseDeadOps(*phase.getBody());
 }
 
 void Splitter::buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
@@ -185,7 +185,7 @@ void Splitter::buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
                         min(loops[loop], ends[loop] - begins[loop]));
   }
   IRMapping values;
-  linalg::GenericOp piece = clonePart(b, stage, offsets, extents, values);
+  linalg::GenericOp piece = clonePart(b, phase, offsets, extents, values);
   auto inside = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), piece.getBody());
   for (auto [condition, loop, begin, end] : windows)
     if (begins[loop] != ends[loop])
@@ -197,7 +197,7 @@ void Splitter::buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
 void Splitter::run(ArrayRef<Size> origin, ArrayRef<Size> domain) {
   SmallVector<Window> windows = findWindows(origin);
   size_t affordable =
-      std::min(kMaxPieces, kMaxOps / stage.getBody()->getOperations().size());
+      std::min(kMaxPieces, kMaxOps / phase.getBody()->getOperations().size());
   // A loop that is not cut has the one range from 0 to 0.
   SmallVector<SmallVector<int64_t>> cuts(loops.size(), {0, 0});
   bool isCut = false;
@@ -227,15 +227,15 @@ void Splitter::run(ArrayRef<Size> origin, ArrayRef<Size> domain) {
     }
     buildPiece(origin, windows, begins, ends);
   }
-  stage.erase();
+  phase.erase();
 }
 
-void cpu::cutIntoPieces(linalg::GenericOp stage, ArrayRef<Size> origin,
+void cpu::cutIntoPieces(linalg::GenericOp phase, ArrayRef<Size> origin,
                         ArrayRef<Size> domain) {
   int64_t elements = 1;
   for (Size size : domain)
     elements =
         std::min(elements * size.getStaticOr(kLeastElements), kLeastElements);
-  if (!stage.getOps<ReadOp>().empty() && elements >= kLeastElements)
-    Splitter(stage).run(origin, domain);
+  if (!phase.getOps<ReadOp>().empty() && elements >= kLeastElements)
+    Splitter(phase).run(origin, domain);
 }

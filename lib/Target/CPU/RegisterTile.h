@@ -8,7 +8,7 @@
 
 namespace mlir::scull::cpu {
 
-/// The elements that one step of a stage computes: `copies` vectors of `lanes`.
+/// The elements that one step of a phase computes: `copies` vectors of `lanes`.
 /// Whatever an operand's layout, it is read and written in that form.
 class RegisterTile {
 public:

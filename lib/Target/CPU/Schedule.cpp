@@ -1,4 +1,4 @@
-//===- Schedule.cpp - How a stage is laid over vector registers -----------===//
+//===- Schedule.cpp - How a phase is laid over vector registers -----------===//
 
 #include "Schedule.h"
 
@@ -29,54 +29,54 @@ std::optional<int64_t> cpu::getStride(Indexed operand, unsigned loop) {
   return ShapedType::isDynamic(stride) ? std::nullopt : std::optional(stride);
 }
 
-SmallVector<Indexed> cpu::getUsedOperands(linalg::GenericOp stage) {
+SmallVector<Indexed> cpu::getUsedOperands(linalg::GenericOp phase) {
   SmallVector<Indexed> operands;
-  for (OpOperand &operand : stage->getOpOperands())
-    if (stage.isDpsInit(&operand) ||
-        stage.payloadUsesValueFromOperand(&operand))
+  for (OpOperand &operand : phase->getOpOperands())
+    if (phase.isDpsInit(&operand) ||
+        phase.payloadUsesValueFromOperand(&operand))
       operands.push_back(
-          {operand.get(), stage.getMatchingIndexingMap(&operand)});
+          {operand.get(), phase.getMatchingIndexingMap(&operand)});
   return operands;
 }
 
-FailureOr<SmallVector<Update>> cpu::matchStage(linalg::GenericOp stage) {
+FailureOr<SmallVector<Update>> cpu::matchPhase(linalg::GenericOp phase) {
   auto isStridedBuffer = [](Type type) {
     return isa<MemRefType>(type) && cast<MemRefType>(type).isStrided();
   };
-  if (!llvm::all_of(stage->getOperandTypes(), isStridedBuffer) ||
-      !hasPlainIndexing(stage))
-    return stage.emitOpError("must index strided buffers by its loops alone");
-  for (Operation &op : stage.getBody()->without_terminator())
+  if (!llvm::all_of(phase->getOperandTypes(), isStridedBuffer) ||
+      !hasPlainIndexing(phase))
+    return phase.emitOpError("must index strided buffers by its loops alone");
+  for (Operation &op : phase.getBody()->without_terminator())
     if (!isa<arith::ConstantOp, linalg::IndexOp, ReadOp>(op) &&
         !OpTrait::hasElementwiseMappableTraits(&op))
       return op.emitOpError("cannot be vectorised");
   SmallVector<Update> updates;
-  for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits())) {
-    FailureOr<Update> update = matchUpdate(stage, output);
+  for (unsigned output : llvm::seq<unsigned>(phase.getNumDpsInits())) {
+    FailureOr<Update> update = matchUpdate(phase, output);
     if (failed(update))
-      return stage.emitOpError("must store or accumulate output ") << output;
+      return phase.emitOpError("must store or accumulate output ") << output;
     updates.push_back(*update);
   }
   return updates;
 }
 
-static int64_t countArithmetic(linalg::GenericOp stage) {
-  return llvm::sum_of(llvm::map_range(*stage.getBody(), estimateInstructions));
+static int64_t countArithmetic(linalg::GenericOp phase) {
+  return llvm::sum_of(llvm::map_range(*phase.getBody(), estimateInstructions));
 }
 
-int64_t cpu::countWork(linalg::GenericOp stage) {
+int64_t cpu::countWork(linalg::GenericOp phase) {
   constexpr int64_t kAccessCost = 2;
-  return countArithmetic(stage) +
-         kAccessCost * llvm::count_if(getUsedOperands(stage), [](Indexed each) {
+  return countArithmetic(phase) +
+         kAccessCost * llvm::count_if(getUsedOperands(phase), [](Indexed each) {
            return each.map.getNumResults() == each.map.getNumDims();
          });
 }
 
-int64_t cpu::getLaneBytes(linalg::GenericOp stage) {
+int64_t cpu::getLaneBytes(linalg::GenericOp phase) {
   int64_t bytes = sizeof(float);
-  for (Type type : stage->getOperandTypes())
+  for (Type type : phase->getOperandTypes())
     bytes = std::max(bytes, getElementBytes(type));
-  for (Operation &op : *stage.getBody())
+  for (Operation &op : *phase.getBody())
     for (Type type : op.getResultTypes())
       if (isa<FloatType>(type) || isa<ReadOp>(op))
         bytes = std::max(bytes, getElementBytes(type));
@@ -86,16 +86,16 @@ int64_t cpu::getLaneBytes(linalg::GenericOp stage) {
 namespace {
 class Scheduler {
 public:
-  Scheduler(linalg::GenericOp stage, ArrayRef<Size> loops, const Target &target)
-      : stage(stage), loops(loops), target(target),
-        operands(getUsedOperands(stage)), instructions(countArithmetic(stage)) {
+  Scheduler(linalg::GenericOp phase, ArrayRef<Size> loops, const Target &target)
+      : phase(phase), loops(loops), target(target),
+        operands(getUsedOperands(phase)), instructions(countArithmetic(phase)) {
   }
 
   Schedule run();
 
 private:
   int64_t getBound(unsigned loop) const {
-    Builder builder(stage->getContext());
+    Builder builder(phase->getContext());
     return getKnownBound(loops[loop].toFoldResult(builder)).value_or(INT64_MAX);
   }
   /// The loops of `operand` that are longer than 1, the innermost first.
@@ -105,7 +105,7 @@ private:
   bool tryJammingRows();
   void chooseInterleave();
 
-  linalg::GenericOp stage;
+  linalg::GenericOp phase;
   ArrayRef<Size> loops;
   const Target &target;
   SmallVector<Indexed> operands;
@@ -172,11 +172,11 @@ bool Scheduler::tryTransposing() {
 /// Several rows share one load and store of a column's accumulator. With more
 /// work that would save little, and cost registers and streams from memory.
 bool Scheduler::tryJammingRows() {
-  if (countWork(stage) > kJammedWork)
+  if (countWork(phase) > kJammedWork)
     return false;
-  for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits())) {
+  for (unsigned output : llvm::seq<unsigned>(phase.getNumDpsInits())) {
     AffineMap map =
-        stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
+        phase.getMatchingIndexingMap(phase.getDpsInitOperand(output));
     if (!map.isFunctionOfDim(laneLoop))
       continue;
     for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(loops.size()))) {
@@ -192,7 +192,7 @@ bool Scheduler::tryJammingRows() {
 
 void Scheduler::chooseInterleave() {
   // A math function is one long chain, unless it is among much other work.
-  bool isChain = llvm::any_of(*stage.getBody(), isMathFunction) &&
+  bool isChain = llvm::any_of(*phase.getBody(), isMathFunction) &&
                  instructions <= kSmallBody;
   bool isSum = instructions <= kTinyBody && accumulators > 0;
   schedule.interleave = isChain || isSum ? 4 : 2;
@@ -211,16 +211,16 @@ Schedule Scheduler::run() {
     if (auto own = getLoopsOf(operand); own.size() >= leading.size())
       leading = std::move(own);
   laneLoop = leading.empty() ? loops.size() - 1 : leading.front();
-  schedule.lanes = target.vectorBytes / getLaneBytes(stage);
-  for (OpOperand &output : stage.getDpsInitsMutable())
+  schedule.lanes = target.vectorBytes / getLaneBytes(phase);
+  for (OpOperand &output : phase.getDpsInitsMutable())
     accumulators +=
-        !stage.getMatchingIndexingMap(&output).isFunctionOfDim(laneLoop);
+        !phase.getMatchingIndexingMap(&output).isFunctionOfDim(laneLoop);
 
   if (!tryAcrossShortRows(leading) && !tryTransposing() && !tryJammingRows())
     chooseInterleave();
   // LLVM 22 drops the mask of a load that it splits, if a half's is all false.
   // A rare sum is not worth the time to compile several copies.
-  if (!stage.getOps<ReadOp>().empty() || getRareMask(stage))
+  if (!phase.getOps<ReadOp>().empty() || getRareMask(phase))
     schedule.interleave = 1;
   while (schedule.lanes > 1 && schedule.lanes / 2 >= getBound(laneLoop))
     schedule.lanes /= 2;
@@ -228,7 +228,7 @@ Schedule Scheduler::run() {
   return schedule;
 }
 
-Schedule cpu::chooseSchedule(linalg::GenericOp stage, ArrayRef<Size> loops,
+Schedule cpu::chooseSchedule(linalg::GenericOp phase, ArrayRef<Size> loops,
                              const Target &target) {
-  return Scheduler(stage, loops, target).run();
+  return Scheduler(phase, loops, target).run();
 }

@@ -1,9 +1,9 @@
-//===- Schedule.h - How a stage is laid over vector registers ---*- C++ -*-===//
+//===- Schedule.h - How a phase is laid over vector registers ---*- C++ -*-===//
 
 #ifndef SCULL_LIB_TARGET_CPU_SCHEDULE_H
 #define SCULL_LIB_TARGET_CPU_SCHEDULE_H
 
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Target/CPU/Target.h"
 
 namespace mlir::scull::cpu {
@@ -11,9 +11,9 @@ namespace mlir::scull::cpu {
 /// How many additions an accumulator takes before the next level takes it.
 constexpr int64_t kSumBlock = 16;
 
-/// One step of a stage computes `copies` vectors of `lanes` elements.
+/// One step of a phase computes `copies` vectors of `lanes` elements.
 struct Schedule {
-  /// The innermost loop, which the lanes run along. Only a stage with no loops
+  /// The innermost loop, which the lanes run along. Only a phase with no loops
   /// lacks one.
   std::optional<unsigned> laneLoop;
   int64_t lanes = 1;
@@ -37,26 +37,26 @@ struct Schedule {
   }
 };
 
-Schedule chooseSchedule(linalg::GenericOp stage, ArrayRef<Size> loops,
+Schedule chooseSchedule(linalg::GenericOp phase, ArrayRef<Size> loops,
                         const Target &target);
 
-/// Checks that `stage` is one that the planner could have written, and says
+/// Checks that `phase` is one that the planner could have written, and says
 /// what it does to each output.
-FailureOr<SmallVector<plan::Update>> matchStage(linalg::GenericOp stage);
+FailureOr<SmallVector<plan::Update>> matchPhase(linalg::GenericOp phase);
 
 /// How many elements apart neighbours along `loop` are in `operand`: 0 if it
 /// does not run along the loop, and nothing if that is not static.
 std::optional<int64_t> getStride(plan::Indexed operand, unsigned loop);
 
 /// The size of the elements that the arithmetic is done in.
-int64_t getLaneBytes(linalg::GenericOp stage);
+int64_t getLaneBytes(linalg::GenericOp phase);
 
-/// Roughly how many instructions one vector of `stage` takes, with its loads
+/// Roughly how many instructions one vector of `phase` takes, with its loads
 /// and stores.
-int64_t countWork(linalg::GenericOp stage);
+int64_t countWork(linalg::GenericOp phase);
 
 /// The inputs that are read, then all outputs.
-SmallVector<plan::Indexed> getUsedOperands(linalg::GenericOp stage);
+SmallVector<plan::Indexed> getUsedOperands(linalg::GenericOp phase);
 
 } // namespace mlir::scull::cpu
 

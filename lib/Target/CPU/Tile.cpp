@@ -7,8 +7,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Loops.h"
 #include "scull/Target/CPU/Partition.h"
@@ -76,16 +76,16 @@ static void buildCombine(ImplicitLocOpBuilder &b, Value partials, Size count,
         b.setInsertionPointToStart(loop.getAfterBody());
         Size all(b, loop.getAfterArguments().front());
         Size half = all / 2, kept = all - half;
-        buildStage(b, getRows(rows, kept, half), getRows(rows, 0, half),
+        buildPhase(b, getRows(rows, kept, half), getRows(rows, 0, half),
                    output.combiner, firstElement);
         scf::YieldOp::create(b, kept.toValue(b));
         b.setInsertionPointAfter(loop);
-        buildStage(b, getRows(rows, 0, 1), getRows(result, 0, 1),
+        buildPhase(b, getRows(rows, 0, 1), getRows(result, 0, 1),
                    Combiner::assign, firstElement);
       });
 }
 
-/// Stages take buffers of any shape, so a size that is now known goes in the
+/// Phases take buffers of any shape, so a size that is now known goes in the
 /// type.
 static Value cloneWithKnownSizes(ImplicitLocOpBuilder &b, memref::AllocOp alloc,
                                  const IRMapping &values) {
@@ -100,7 +100,7 @@ static Value isAnySet(ImplicitLocOpBuilder &b, Value mask) {
   Value any = memref::AllocOp::create(b, MemRefType::get({}, b.getI32Type()));
   fillWithIdentity(b, any, Combiner::ori);
   unsigned rank = cast<MemRefType>(mask.getType()).getRank();
-  buildStage(b, {{mask, b.getMultiDimIdentityMap(rank)}},
+  buildPhase(b, {{mask, b.getMultiDimIdentityMap(rank)}},
              {any, AffineMap::get(rank, 0, b.getContext())}, Combiner::ori,
              [](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
                return arith::ExtUIOp::create(body, body.getI32Type(),
@@ -131,7 +131,7 @@ private:
   void buildSlices(int64_t dim, const Box &task, Box &slice,
                    ArrayRef<Value> buffers);
   void buildBody(const Box &task, const Box &slice, ArrayRef<Value> buffers);
-  void cloneStage(linalg::GenericOp stage, IRMapping &values, const Box &slice);
+  void clonePhase(linalg::GenericOp phase, IRMapping &values, const Box &slice);
   /// Runs `body` with scratch memory in place of the reductions that
   /// `needsOwn`, and then passes that on. With `isFirst`, the reductions in
   /// `buffers` hold nothing yet.
@@ -181,7 +181,7 @@ void Tiler::withOwnBuffers(ArrayRef<Value> buffers,
   for (auto [from, to, operand] : llvm::zip_equal(own, buffers, operands)) {
     AffineMap map = b.getMultiDimIdentityMap(operand.dims.size());
     if (from != to)
-      buildStage(b, {{from, map}}, {to, map},
+      buildPhase(b, {{from, map}}, {to, map},
                  isFirst ? Combiner::assign : operand.combiner, firstElement);
   }
 }
@@ -221,8 +221,8 @@ void Tiler::buildBody(const Box &task, const Box &slice,
   for (auto [argument, buffer, operand] :
        llvm::zip_equal(sweep.getBody()->getArguments(), buffers, operands))
     values.map(argument, getPart(buffer, operand, slice));
-  auto isNeeded = [&](linalg::GenericOp stage) {
-    OpOperand *mask = getRareMask(stage);
+  auto isNeeded = [&](linalg::GenericOp phase) {
+    OpOperand *mask = getRareMask(phase);
     return mask ? isAnySet(b, values.lookupOrDefault(mask->get())) : Value();
   };
   for (Operation &op : sweep.getBody()->without_terminator()) {
@@ -233,18 +233,18 @@ void Tiler::buildBody(const Box &task, const Box &slice,
                  inSweep.offsets[offset.getDim()].toValue(b));
     else if (auto alloc = dyn_cast<memref::AllocOp>(op))
       values.map(alloc.getResult(), cloneWithKnownSizes(b, alloc, values));
-    else if (auto stage = dyn_cast<linalg::GenericOp>(op))
-      buildIf(b, isNeeded(stage), [&] { cloneStage(stage, values, inSweep); });
+    else if (auto phase = dyn_cast<linalg::GenericOp>(op))
+      buildIf(b, isNeeded(phase), [&] { clonePhase(phase, values, inSweep); });
     else
       b.clone(op, values);
   }
 }
 
-void Tiler::cloneStage(linalg::GenericOp stage, IRMapping &values,
+void Tiler::clonePhase(linalg::GenericOp phase, IRMapping &values,
                        const Box &slice) {
-  auto clone = cast<linalg::GenericOp>(b.clone(*stage, values));
-  clone->removeAttr(kStageDimsAttr);
-  SmallVector<Prefetch> prefetches = hints.getPrefetches(stage);
+  auto clone = cast<linalg::GenericOp>(b.clone(*phase, values));
+  clone->removeAttr(kPhaseDimsAttr);
+  SmallVector<Prefetch> prefetches = hints.getPrefetches(phase);
   for (Prefetch &prefetch : prefetches) {
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPoint(clone);
@@ -254,15 +254,15 @@ void Tiler::cloneStage(linalg::GenericOp stage, IRMapping &values,
     prefetch.input = clone.getNumDpsInputs();
     appendInput(clone, {getPart(input.value, input, next), getMap(input)});
   }
-  llvm::append_range(prefetches, hints.getLookAhead(stage));
+  llvm::append_range(prefetches, hints.getLookAhead(phase));
   setPrefetches(clone, prefetches);
-  setDistantOutputs(clone, hints.getDistantOutputs(stage));
+  setDistantOutputs(clone, hints.getDistantOutputs(phase));
   SmallVector<Size> origin, domain;
-  for (int64_t dim : getStageDims(stage)) {
+  for (int64_t dim : getPhaseDims(phase)) {
     origin.push_back(slice.offsets[dim]);
     domain.push_back(partition.sizes[dim]);
   }
-  if (origin.size() == stage.getNumLoops())
+  if (origin.size() == phase.getNumLoops())
     cutIntoPieces(clone, origin, domain);
 }
 

@@ -1,7 +1,7 @@
-//===- Vectorize.cpp - Write each stage as loops over vectors -------------===//
+//===- Vectorize.cpp - Write each phase as loops over vectors -------------===//
 //
 // Upstream's vectoriser takes one reduction at a time and reduces it across
-// lanes in every step. A stage stores maps and accumulates in both directions
+// lanes in every step. A phase stores maps and accumulates in both directions
 // in one loop, so its loops are written here.
 //
 //===----------------------------------------------------------------------===//
@@ -29,7 +29,7 @@ using namespace mlir::scull::plan;
 namespace {
 class Vectorizer {
 public:
-  Vectorizer(linalg::GenericOp stage, ArrayRef<Update> updates,
+  Vectorizer(linalg::GenericOp phase, ArrayRef<Update> updates,
              const Target &target);
   void run() { buildOuterLoops(0); }
 
@@ -80,7 +80,7 @@ private:
   /// How much of `size` is a multiple of `step`.
   Size roundDown(Size size, int64_t step);
 
-  linalg::GenericOp stage;
+  linalg::GenericOp phase;
   const Target &target;
   ImplicitLocOpBuilder b;
   SmallVector<Size> loops;
@@ -93,16 +93,16 @@ private:
 };
 } // namespace
 
-Vectorizer::Vectorizer(linalg::GenericOp stage, ArrayRef<Update> updates,
+Vectorizer::Vectorizer(linalg::GenericOp phase, ArrayRef<Update> updates,
                        const Target &target)
-    : stage(stage), target(target), b(stage.getLoc(), stage),
-      loops(getLoopSizes(b, stage)),
-      schedule(chooseSchedule(stage, loops, target)), origin(loops.size(), 0) {
+    : phase(phase), target(target), b(phase.getLoc(), phase),
+      loops(getLoopSizes(b, phase)),
+      schedule(chooseSchedule(phase, loops, target)), origin(loops.size(), 0) {
   for (auto [index, init, update] :
-       llvm::enumerate(stage.getDpsInitsMutable(), updates))
-    outputs.push_back({{init.get(), stage.getMatchingIndexingMap(&init)},
+       llvm::enumerate(phase.getDpsInitsMutable(), updates))
+    outputs.push_back({{init.get(), phase.getMatchingIndexingMap(&init)},
                        update,
-                       getStoreHint(stage, index, target)});
+                       getStoreHint(phase, index, target)});
 }
 
 Value Vectorizer::broadcast(const RegisterTile &tile, Value value) {
@@ -243,7 +243,7 @@ void Vectorizer::finishSums(const RegisterTile &tile, ArrayRef<Value> sums) {
 
 std::optional<int64_t> Vectorizer::getLaneStride(Value index) {
   Operation *op = index.getDefiningOp();
-  if (index.getParentBlock() != stage.getBody() ||
+  if (index.getParentBlock() != phase.getBody() ||
       isa_and_nonnull<arith::ConstantOp>(op))
     return 0;
   if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op))
@@ -262,7 +262,7 @@ std::optional<int64_t> Vectorizer::getLaneStride(Value index) {
 /// Values that are the same in all lanes stay scalars.
 void Vectorizer::cloneBody(const RegisterTile &tile, int64_t copy,
                            IRMapping &values) {
-  for (Operation &op : stage.getBody()->without_terminator()) {
+  for (Operation &op : phase.getBody()->without_terminator()) {
     if (auto index = dyn_cast<linalg::IndexOp>(op)) {
       values.map(index.getResult(), tile.getIndex(index.getDim(), copy));
       continue;
@@ -276,7 +276,7 @@ void Vectorizer::cloneBody(const RegisterTile &tile, int64_t copy,
                     getLaneStride(read.getIndex()) == 1));
       continue;
     }
-    if (llvm::any_of(stage.getRegionOutputArgs(), [&](Value old) {
+    if (llvm::any_of(phase.getRegionOutputArgs(), [&](Value old) {
           return llvm::is_contained(op.getOperands(), old);
         }))
       continue;
@@ -294,19 +294,19 @@ void Vectorizer::cloneBody(const RegisterTile &tile, int64_t copy,
 
 Carried Vectorizer::buildStep(const RegisterTile &tile, Carried sums) {
   SmallVector<IRMapping, 0> values(tile.getCopies());
-  for (const Prefetch &parts : getPrefetches(stage)) {
-    OpOperand *input = stage.getDpsInputOperand(parts.input);
-    tile.prefetch({input->get(), stage.getMatchingIndexingMap(input)}, parts,
+  for (const Prefetch &parts : getPrefetches(phase)) {
+    OpOperand *input = phase.getDpsInputOperand(parts.input);
+    tile.prefetch({input->get(), phase.getMatchingIndexingMap(input)}, parts,
                   schedule.laneLoop ? loops[*schedule.laneLoop] : 1);
   }
-  for (OpOperand *input : stage.getDpsInputOperands()) {
-    if (!stage.payloadUsesValueFromOperand(input))
+  for (OpOperand *input : phase.getDpsInputOperands()) {
+    if (!phase.payloadUsesValueFromOperand(input))
       continue;
     SmallVector<Value> loaded = rowInputs.lookup(input);
     if (loaded.empty())
-      loaded = tile.load({input->get(), stage.getMatchingIndexingMap(input)});
+      loaded = tile.load({input->get(), phase.getMatchingIndexingMap(input)});
     for (auto [copy, mapping] : llvm::enumerate(values))
-      mapping.map(stage.getMatchingBlockArgument(input),
+      mapping.map(phase.getMatchingBlockArgument(input),
                   loaded[copy % loaded.size()]);
   }
   for (int64_t copy : llvm::seq(tile.getCopies()))
@@ -353,9 +353,9 @@ Carried Vectorizer::buildStep(const RegisterTile &tile, Carried sums) {
 Carried Vectorizer::buildRow(int64_t copies, Size begin, Size count) {
   int64_t lanes = schedule.lanes, wide = lanes * schedule.interleave;
   RegisterTile row = getTile(copies, lanes);
-  for (OpOperand *input : stage.getDpsInputOperands())
-    if (Indexed operand = {input->get(), stage.getMatchingIndexingMap(input)};
-        stage.payloadUsesValueFromOperand(input) && !row.hasLanes(operand))
+  for (OpOperand *input : phase.getDpsInputOperands())
+    if (Indexed operand = {input->get(), phase.getMatchingIndexingMap(input)};
+        phase.payloadUsesValueFromOperand(input) && !row.hasLanes(operand))
       rowInputs[input] = row.load(operand);
 
   Size done = 0;
@@ -450,16 +450,16 @@ void Vectorizer::buildOuterLoops(unsigned loop) {
   });
 }
 
-static linalg::GenericOp toStage(linalg::FillOp fill) {
+static linalg::GenericOp toPhase(linalg::FillOp fill) {
   ImplicitLocOpBuilder b(fill.getLoc(), fill);
   Value value = fill.value(), buffer = fill.output();
   AffineMap map =
       b.getMultiDimIdentityMap(cast<ShapedType>(buffer.getType()).getRank());
-  linalg::GenericOp stage =
-      buildStage(b, {}, {buffer, map}, Combiner::assign,
+  linalg::GenericOp phase =
+      buildPhase(b, {}, {buffer, map}, Combiner::assign,
                  [&](ImplicitLocOpBuilder &, ValueRange) { return value; });
   fill.erase();
-  return stage;
+  return phase;
 }
 
 namespace {
@@ -470,19 +470,19 @@ struct VectorizePass : scull::impl::ScullCPUVectorizePassBase<VectorizePass> {
     FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
-    SmallVector<linalg::GenericOp> stages;
+    SmallVector<linalg::GenericOp> phases;
     getOperation().walk([&](linalg::LinalgOp op) {
-      if (auto stage = dyn_cast<linalg::GenericOp>(*op))
-        stages.push_back(stage);
+      if (auto phase = dyn_cast<linalg::GenericOp>(*op))
+        phases.push_back(phase);
       else if (isa<linalg::FillOp>(op) && op.hasPureBufferSemantics())
-        stages.push_back(toStage(cast<linalg::FillOp>(op)));
+        phases.push_back(toPhase(cast<linalg::FillOp>(op)));
     });
-    for (linalg::GenericOp stage : stages) {
-      FailureOr<SmallVector<Update>> updates = matchStage(stage);
+    for (linalg::GenericOp phase : phases) {
+      FailureOr<SmallVector<Update>> updates = matchPhase(phase);
       if (failed(updates))
         return signalPassFailure();
-      Vectorizer(stage, *updates, *target).run();
-      stage.erase();
+      Vectorizer(phase, *updates, *target).run();
+      phase.erase();
     }
     getOperation().walk([](rt::StreamedOp op) {
       op.replaceAllUsesWith(op.getSource());

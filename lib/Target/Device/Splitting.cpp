@@ -9,20 +9,20 @@ using namespace mlir::scull;
 using namespace mlir::scull::device;
 using namespace mlir::scull::plan;
 
-/// Builds a sweep of `stage` alone, in which every dimension may be cut.
-/// `globals` has a buffer in global memory for each that the stage uses.
+/// Builds a sweep of `phase` alone, in which every dimension may be cut.
+/// `globals` has a buffer in global memory for each that the phase uses.
 static SweepOp isolate(ImplicitLocOpBuilder &b, const SweepInfo &info,
-                       StageInfo stage, ArrayRef<Size> sizes,
+                       PhaseInfo phase, ArrayRef<Size> sizes,
                        const IRMapping &globals, Value condition) {
   auto rename = [&](int64_t dim) -> int64_t {
-    return llvm::find(stage.dims, dim) - stage.dims.begin();
+    return llvm::find(phase.dims, dim) - phase.dims.begin();
   };
   SmallVector<SweepOperand> inputs, outputs;
   SetVector<Value> used;
-  for (OpOperand &operand : stage.op->getOpOperands()) {
+  for (OpOperand &operand : phase.op->getOpOperands()) {
     const TileBuffer *buffer = info.find(operand.get());
-    bool isOutput = stage.op.isDpsInit(&operand);
-    if ((isOutput || stage.op.payloadUsesValueFromOperand(&operand)) &&
+    bool isOutput = phase.op.isDpsInit(&operand);
+    if ((isOutput || phase.op.payloadUsesValueFromOperand(&operand)) &&
         used.insert(operand.get()))
       (isOutput ? outputs : inputs)
           .push_back({globals.lookup(operand.get()),
@@ -30,7 +30,7 @@ static SweepOp isolate(ImplicitLocOpBuilder &b, const SweepInfo &info,
                       isOutput ? buffer->combiner : Combiner::assign});
   }
   auto domain = llvm::map_to_vector(
-      stage.dims, [&](int64_t dim) { return sizes[dim].toFoldResult(b); });
+      phase.dims, [&](int64_t dim) { return sizes[dim].toFoldResult(b); });
   auto sweep =
       SweepOp::create(b, domain, SmallVector<int64_t>(domain.size(), 1), inputs,
                       outputs, condition);
@@ -39,22 +39,22 @@ static SweepOp isolate(ImplicitLocOpBuilder &b, const SweepInfo &info,
   b.setInsertionPointToEnd(sweep.getBody());
   IRMapping values;
   values.map(used, sweep.getBody()->getArguments());
-  for (Operation &op : *stage.op->getBlock()) {
+  for (Operation &op : *phase.op->getBlock()) {
     auto offset = dyn_cast<SliceOffsetOp>(op);
-    if (offset && llvm::is_contained(stage.dims, offset.getDim()))
+    if (offset && llvm::is_contained(phase.dims, offset.getDim()))
       values.map(offset.getResult(),
                  SliceOffsetOp::create(b, rename(offset.getDim())));
     else if (auto size = dyn_cast<SliceSizeOp>(op);
-             size && llvm::is_contained(stage.dims, size.getDim()))
+             size && llvm::is_contained(phase.dims, size.getDim()))
       values.map(size.getResult(),
                  SliceSizeOp::create(b, rename(size.getDim())));
     else if (isa<arith::ConstantOp>(op))
       b.clone(op, values);
   }
-  auto clone = cast<linalg::GenericOp>(b.clone(*stage.op, values));
-  clone->setAttr(kStageDimsAttr, b.getDenseI64ArrayAttr(
-                                     llvm::map_to_vector(stage.dims, rename)));
-  // What is left only gives the stage its extents.
+  auto clone = cast<linalg::GenericOp>(b.clone(*phase.op, values));
+  clone->setAttr(kPhaseDimsAttr, b.getDenseI64ArrayAttr(
+                                     llvm::map_to_vector(phase.dims, rename)));
+  // What is left only gives the phase its extents.
   for (OpOperand *input : clone.getDpsInputOperands()) {
     if (input->get().getParentBlock() == sweep.getBody())
       continue;
@@ -84,8 +84,8 @@ SmallVector<SweepOp> device::unfuse(ImplicitLocOpBuilder &b,
           buffer.getElementType(), condition);
     globals.map(buffer.value, global);
   }
-  return llvm::map_to_vector(info.stages, [&](const StageInfo &stage) {
-    return isolate(b, info, stage, sizes, globals, condition);
+  return llvm::map_to_vector(info.phases, [&](const PhaseInfo &phase) {
+    return isolate(b, info, phase, sizes, globals, condition);
   });
 }
 
@@ -119,7 +119,7 @@ void PartialResults::combine(ImplicitLocOpBuilder &b) const {
     for (auto [index, output] : llvm::enumerate(group.outputs))
       buildUpdate(b, slices[index], slices[group.inputs.size() + index],
                   output.combiner)
-          ->setAttr(kStageDimsAttr, b.getDenseI64ArrayAttr({0, 1}));
+          ->setAttr(kPhaseDimsAttr, b.getDenseI64ArrayAttr({0, 1}));
     YieldOp::create(b);
   }
 }

@@ -10,7 +10,7 @@ namespace mlir::scull::device {
 /// Marks a sweep that combines partial results, and so may not leave any.
 constexpr StringLiteral kFinalAttr = "plan.final";
 
-/// Builds a sweep for each stage, in which every dimension may be cut. Scratch
+/// Builds a sweep for each phase, in which every dimension may be cut. Scratch
 /// becomes a temporary of full size.
 SmallVector<plan::SweepOp> unfuse(ImplicitLocOpBuilder &b,
                                   const SweepInfo &info, ArrayRef<Size> sizes,

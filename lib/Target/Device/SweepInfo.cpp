@@ -1,4 +1,4 @@
-//===- SweepInfo.cpp - The buffers and stages of a sweep ------------------===//
+//===- SweepInfo.cpp - The buffers and phases of a sweep ------------------===//
 
 #include "SweepInfo.h"
 
@@ -15,7 +15,7 @@ const TileBuffer *SweepInfo::find(Value value) const {
   return found == buffers.end() ? nullptr : found;
 }
 
-/// Whether scratch starts as its stage expects: as the identity, for a
+/// Whether scratch starts as its phase expects: as the identity, for a
 /// reduction.
 static bool isInitialized(const TileBuffer &scratch) {
   auto fills = llvm::map_to_vector(
@@ -30,19 +30,19 @@ static bool isInitialized(const TileBuffer &scratch) {
          initial == getIdentity(scratch.combiner, scratch.getElementType());
 }
 
-/// Records that the last stage so far uses `operand`.
+/// Records that the last phase so far uses `operand`.
 static LogicalResult addUse(SweepInfo &info, OpOperand &operand) {
-  auto &[stage, stageDims] = info.stages.back();
+  auto &[phase, phaseDims] = info.phases.back();
   TileBuffer use = {operand.get()};
-  AffineMap map = stage.getMatchingIndexingMap(&operand);
+  AffineMap map = phase.getMatchingIndexingMap(&operand);
   for (unsigned dim : llvm::seq(map.getNumResults()))
-    use.dims.push_back(stageDims[map.getDimPosition(dim)]);
-  use.lastUser = info.stages.size() - 1;
-  if (stage.isDpsInit(&operand)) {
-    FailureOr<Update> update = matchUpdate(stage, operand.getOperandNumber() -
-                                                      stage.getNumDpsInputs());
+    use.dims.push_back(phaseDims[map.getDimPosition(dim)]);
+  use.lastUser = info.phases.size() - 1;
+  if (phase.isDpsInit(&operand)) {
+    FailureOr<Update> update = matchUpdate(phase, operand.getOperandNumber() -
+                                                      phase.getNumDpsInputs());
     if (failed(update))
-      return stage.emitOpError("must store or accumulate each output");
+      return phase.emitOpError("must store or accumulate each output");
     use.combiner = update->combiner;
     use.writer = use.lastUser;
   }
@@ -69,33 +69,33 @@ static LogicalResult addUse(SweepInfo &info, OpOperand &operand) {
   }
   if (agrees)
     return success();
-  return stage.emitOpError("operand ")
+  return phase.emitOpError("operand ")
          << operand.getOperandNumber()
          << " must be an operand of the sweep or scratch that starts empty, "
-            "with one writer and the same dimensions in every stage";
+            "with one writer and the same dimensions in every phase";
 }
 
-static LogicalResult addStage(SweepInfo &info, linalg::GenericOp stage) {
-  auto attribute = stage->getAttrOfType<DenseI64ArrayAttr>(kStageDimsAttr);
+static LogicalResult addPhase(SweepInfo &info, linalg::GenericOp phase) {
+  auto attribute = phase->getAttrOfType<DenseI64ArrayAttr>(kPhaseDimsAttr);
   Dims dims(attribute ? attribute.asArrayRef() : ArrayRef<int64_t>());
   auto isOnce = [&](int64_t dim) {
     return dim >= 0 && dim < info.sweep.getRank() &&
            llvm::count(dims, dim) == 1;
   };
-  if (!attribute || dims.size() != stage.getNumLoops() ||
+  if (!attribute || dims.size() != phase.getNumLoops() ||
       !llvm::all_of(llvm::concat<int64_t>(dims, info.cutDims), isOnce))
-    return stage.emitOpError("needs ")
-           << kStageDimsAttr << ", with a dimension of the sweep for each loop "
+    return phase.emitOpError("needs ")
+           << kPhaseDimsAttr << ", with a dimension of the sweep for each loop "
            << "and every dimension that is cut";
-  if (!llvm::all_of(stage.getIndexingMapsArray(),
+  if (!llvm::all_of(phase.getIndexingMapsArray(),
                     [](AffineMap map) { return map.isProjectedPermutation(); }))
-    return stage.emitOpError("must index its operands by its loops alone");
-  if (stage.getNumDpsInits() == 0)
-    return stage.emitOpError("must have an output");
-  info.stages.push_back({stage, dims});
-  for (OpOperand &operand : stage->getOpOperands())
-    if ((stage.isDpsInit(&operand) ||
-         stage.payloadUsesValueFromOperand(&operand)) &&
+    return phase.emitOpError("must index its operands by its loops alone");
+  if (phase.getNumDpsInits() == 0)
+    return phase.emitOpError("must have an output");
+  info.phases.push_back({phase, dims});
+  for (OpOperand &operand : phase->getOpOperands())
+    if ((phase.isDpsInit(&operand) ||
+         phase.payloadUsesValueFromOperand(&operand)) &&
         failed(addUse(info, operand)))
       return failure();
   return success();
@@ -108,17 +108,17 @@ FailureOr<SweepInfo> SweepInfo::analyze(SweepOp sweep) {
   for (int64_t dim : llvm::seq(sweep.getRank()))
     (sweep.isWhole(dim) ? info.wholeDims : info.cutDims).push_back(dim);
   for (Operation &op : sweep.getBody()->without_terminator()) {
-    if (auto stage = dyn_cast<linalg::GenericOp>(op)) {
-      if (failed(addStage(info, stage)))
+    if (auto phase = dyn_cast<linalg::GenericOp>(op)) {
+      if (failed(addPhase(info, phase)))
         return failure();
     } else if (!isa<arith::ConstantOp, memref::AllocOp, linalg::FillOp,
                     SliceSizeOp, SliceOffsetOp>(op)) {
-      return op.emitOpError("must be inside a stage");
+      return op.emitOpError("must be inside a phase");
     }
   }
   for (Value output :
        sweep.getBody()->getArguments().drop_front(sweep.getInputs().size()))
     if (!info.find(output))
-      return sweep.emitOpError("has an output that no stage writes");
+      return sweep.emitOpError("has an output that no phase writes");
   return info;
 }

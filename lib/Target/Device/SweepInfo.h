@@ -1,9 +1,9 @@
-//===- SweepInfo.h - The buffers and stages of a sweep ----------*- C++ -*-===//
+//===- SweepInfo.h - The buffers and phases of a sweep ----------*- C++ -*-===//
 
 #ifndef SCULL_LIB_TARGET_DEVICE_SWEEPINFO_H
 #define SCULL_LIB_TARGET_DEVICE_SWEEPINFO_H
 
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 
 namespace mlir::scull::device {
 
@@ -12,13 +12,13 @@ using Dims = SmallVector<int64_t, 4>;
 
 /// Something that a core or a thread holds a part of.
 struct TileBuffer {
-  /// What the stages call it.
+  /// What the phases call it.
   Value value;
   /// The sweep's operand. Scratch has none.
   Value global;
   Dims dims;
   plan::Combiner combiner = plan::Combiner::assign;
-  /// The stage that writes it, unless it is an input, and the last that uses
+  /// The phase that writes it, unless it is an input, and the last that uses
   /// it.
   std::optional<size_t> writer;
   size_t lastUser = 0;
@@ -34,7 +34,7 @@ struct TileBuffer {
   }
 };
 
-struct StageInfo {
+struct PhaseInfo {
   linalg::GenericOp op;
   /// One for each loop.
   Dims dims;
@@ -45,14 +45,14 @@ struct SweepInfo {
   static FailureOr<SweepInfo> analyze(plan::SweepOp sweep);
 
   bool isWhole(int64_t dim) const { return llvm::is_contained(wholeDims, dim); }
-  /// Null for an operand that only gives a stage its extents.
+  /// Null for an operand that only gives a phase its extents.
   const TileBuffer *find(Value value) const;
 
   plan::SweepOp sweep;
   Dims wholeDims, cutDims;
-  /// Those that some stage reads or writes.
+  /// Those that some phase reads or writes.
   SmallVector<TileBuffer, 0> buffers;
-  SmallVector<StageInfo> stages;
+  SmallVector<PhaseInfo> phases;
 };
 
 } // namespace mlir::scull::device

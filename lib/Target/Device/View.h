@@ -4,7 +4,7 @@
 #define SCULL_LIB_TARGET_DEVICE_VIEW_H
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Loops.h"
 
@@ -80,7 +80,7 @@ inline Value allocateTemporary(ImplicitLocOpBuilder &b, ArrayRef<Size> sizes,
   return View::dense(flat, 0, sizes).materialize(b);
 }
 
-/// Builds a stage that stores `from` in `to`, or combines the two. `to` may
+/// Builds a phase that stores `from` in `to`, or combines the two. `to` may
 /// lack the first dimensions.
 inline linalg::GenericOp
 buildUpdate(ImplicitLocOpBuilder &b, Value from, Value to,
@@ -90,7 +90,7 @@ buildUpdate(ImplicitLocOpBuilder &b, Value from, Value to,
   AffineMap last = AffineMap::getMinorIdentityMap(
       all.getNumDims(), cast<MemRefType>(to.getType()).getRank(),
       b.getContext());
-  return plan::buildStage(b, {{from, all}}, {to, last}, combiner,
+  return plan::buildPhase(b, {{from, all}}, {to, last}, combiner,
                           plan::firstElement);
 }
 

@@ -38,14 +38,14 @@ private:
   void buildKernel(gpu::LaunchOp launch, int64_t threads);
   void load(const TileBuffer *input, Value isWanted = {});
   /// Whether any of this thread's slices needs a rare sum. Null for any other
-  /// stage.
-  Value testRareMask(linalg::GenericOp stage);
+  /// phase.
+  Value testRareMask(linalg::GenericOp phase);
   /// This thread's part of each output, one after the other.
-  SmallVector<Value> computeOwn(const StageInfo &stage,
+  SmallVector<Value> computeOwn(const PhaseInfo &phase,
                                 ArrayRef<const TileBuffer *> outputs);
-  void buildStage(const StageInfo &stage);
+  void buildPhase(const PhaseInfo &phase);
   /// Gives the new element of each output.
-  SmallVector<Value> buildElement(const StageInfo &stage,
+  SmallVector<Value> buildElement(const PhaseInfo &phase,
                                   const Position &position, IRMapping values);
   /// Finishes the reductions among `outputs`, and stores what leaves the
   /// kernel.
@@ -76,7 +76,7 @@ private:
   std::optional<ThreadTile> tile;
   /// The block's place along each dimension.
   SmallVector<Size> coordinates;
-  /// What the stages use of the sweep's body.
+  /// What the phases use of the sweep's body.
   IRMapping outer;
   DenseMap<const TileBuffer *, SmallVector<Value>> registers;
 };
@@ -130,10 +130,10 @@ Size Distributor::countBlocks() {
                     product(grid.blocks) * min(written, 1));
 }
 
-SmallVector<Value> Distributor::buildElement(const StageInfo &stage,
+SmallVector<Value> Distributor::buildElement(const PhaseInfo &phase,
                                              const Position &position,
                                              IRMapping values) {
-  linalg::GenericOp op = stage.op;
+  linalg::GenericOp op = phase.op;
   for (OpOperand *input : op.getDpsInputOperands()) {
     const TileBuffer *buffer = info.find(input->get());
     if (op.payloadUsesValueFromOperand(input))
@@ -144,9 +144,9 @@ SmallVector<Value> Distributor::buildElement(const StageInfo &stage,
     if (auto index = dyn_cast<linalg::IndexOp>(inner)) {
       values.map(
           index.getResult(),
-          tile->getIndex(stage.dims[index.getDim()], position).toValue(b));
+          tile->getIndex(phase.dims[index.getDim()], position).toValue(b));
     } else if (auto read = dyn_cast<ReadOp>(inner)) {
-      Value inside = tile->isInside(stage.dims, position);
+      Value inside = tile->isInside(phase.dims, position);
       values.map(read.getResult(),
                  tile->loadIf(
                      conjoin(b, inside, values.lookupOrDefault(read.getMask())),
@@ -169,8 +169,8 @@ void Distributor::load(const TileBuffer *input, Value isWanted) {
     registers[input] = tile->load(*input, views.at(input), isWanted);
 }
 
-Value Distributor::testRareMask(linalg::GenericOp stage) {
-  OpOperand *rare = getRareMask(stage);
+Value Distributor::testRareMask(linalg::GenericOp phase) {
+  OpOperand *rare = getRareMask(phase);
   if (!rare)
     return {};
   const TileBuffer *mask = info.find(rare->get());
@@ -182,15 +182,15 @@ Value Distributor::testRareMask(linalg::GenericOp stage) {
 }
 
 SmallVector<Value>
-Distributor::computeOwn(const StageInfo &stage,
+Distributor::computeOwn(const PhaseInfo &phase,
                         ArrayRef<const TileBuffer *> outputs) {
   SmallVector<SmallVector<SmallVector<Value>, 0>> terms;
   for (const TileBuffer *output : outputs)
     terms.emplace_back(tiling.countOwn(output->dims));
-  for (const Position &position : tile->listPositions(stage.dims)) {
+  for (const Position &position : tile->listPositions(phase.dims)) {
     for (auto [output, element, lists] : llvm::zip_equal(
-             outputs, buildElement(stage, position, outer), terms)) {
-      Dims reduced = llvm::filter_to_vector<4>(stage.dims, [&](int64_t dim) {
+             outputs, buildElement(phase, position, outer), terms)) {
+      Dims reduced = llvm::filter_to_vector<4>(phase.dims, [&](int64_t dim) {
         return output->isReduction() && !output->has(dim);
       });
       if (Value inside = tile->isInside(reduced, position))
@@ -208,14 +208,14 @@ Distributor::computeOwn(const StageInfo &stage,
   return own;
 }
 
-void Distributor::buildStage(const StageInfo &stage) {
-  linalg::GenericOp op = stage.op;
+void Distributor::buildPhase(const PhaseInfo &phase) {
+  linalg::GenericOp op = phase.op;
   Value isWanted = testRareMask(op);
   SetVector<const TileBuffer *> inputs;
   for (OpOperand *input : op.getDpsInputOperands())
     if (op.payloadUsesValueFromOperand(input))
       inputs.insert(info.find(input->get()));
-  // A later stage cannot use what was loaded only where it was wanted.
+  // A later phase cannot use what was loaded only where it was wanted.
   auto borrowed = llvm::filter_to_vector(inputs, [&](const TileBuffer *input) {
     return isWanted && registers[input].empty();
   });
@@ -234,10 +234,10 @@ void Distributor::buildStage(const StageInfo &stage) {
     b.setInsertionPointToStart(branch.elseBlock());
     scf::YieldOp::create(b, own);
     b.setInsertionPointToStart(branch.thenBlock());
-    scf::YieldOp::create(b, computeOwn(stage, outputs));
+    scf::YieldOp::create(b, computeOwn(phase, outputs));
     own = branch.getResults();
   } else {
-    own = computeOwn(stage, outputs);
+    own = computeOwn(phase, outputs);
   }
   for (const TileBuffer *input : borrowed)
     registers[input].clear();
@@ -262,7 +262,7 @@ void Distributor::finish(ArrayRef<const TileBuffer *> outputs) {
   for (const TileBuffer *output : outputs)
     if (output->isReduction())
       for (Value &value : registers.find(output)->second)
-        terms[tile->getBits(info.stages[*output->writer].dims) &
+        terms[tile->getBits(info.phases[*output->writer].dims) &
               ~tile->getBits(output->dims)]
             .push_back({&value, output->combiner});
   for (auto &[bits, group] : terms)
@@ -325,8 +325,8 @@ void Distributor::buildKernel(gpu::LaunchOp launch, int64_t threads) {
               dim, (coordinates[dim] * grid.steps + step) * tiling.getTile(dim),
               grid.blocks[dim] * grid.steps * tiling.getTile(dim));
         unpack(current);
-        for (const StageInfo &stage : info.stages)
-          buildStage(stage);
+        for (const PhaseInfo &phase : info.phases)
+          buildPhase(phase);
         current.clear();
         for (const TileBuffer *sum : sums)
           llvm::append_range(current, registers[sum]);

@@ -9,8 +9,8 @@ using namespace mlir::scull;
 using namespace mlir::scull::simt;
 
 constexpr int64_t kWarp = 32, kUsualThreads = 256;
-/// For one thread: the elements of a stage, and the 32-bit words that it keeps
-/// between stages. The most leave room for arithmetic in 128 registers.
+/// For one thread: the elements of a phase, and the 32-bit words that it keeps
+/// between phases. The most leave room for arithmetic in 128 registers.
 constexpr int64_t kUsualElements = 16;
 constexpr int64_t kUsualWords = 64, kMostWords = 96;
 /// Several for each multiprocessor of a large GPU.
@@ -83,8 +83,8 @@ void Chooser::widen(int64_t dim, int64_t most, int64_t block) {
 
 int64_t Chooser::countElements() const {
   int64_t most = 1;
-  for (const StageInfo &stage : info.stages)
-    most = std::max(most, tiling.countOwn(stage.dims));
+  for (const PhaseInfo &phase : info.phases)
+    most = std::max(most, tiling.countOwn(phase.dims));
   return most;
 }
 

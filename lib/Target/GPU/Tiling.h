@@ -1,7 +1,7 @@
 //===- Tiling.h - How a sweep is spread over a GPU --------------*- C++ -*-===//
 //
 // A block holds one tile of the domain at a time, and each of its threads holds
-// the same elements in every stage. So only reductions cross between threads.
+// the same elements in every phase. So only reductions cross between threads.
 // Along a dimension, thread t has element (repeat * threads + t) * vector + i.
 //
 //===----------------------------------------------------------------------===//

@@ -75,7 +75,7 @@ private:
   void buildAxis(const Axis &axis, Size worker, const Twine &name,
                  function_ref<void(Size)> body);
   void buildTile();
-  void buildStage(const StageInfo &stage);
+  void buildPhase(const PhaseInfo &phase);
 
   Value allocate(const TileBuffer &buffer, const Twine &suffix);
   View getGlobalTile(const TileBuffer &buffer, bool wholeSlice);
@@ -237,7 +237,7 @@ Value Distributor::buildRead(ImplicitLocOpBuilder &body, Value source,
 
 void Distributor::gather(const TileBuffer &buffer) {
   View tile = getGlobalTile(buffer, /*wholeSlice=*/false);
-  plan::buildStage(
+  plan::buildPhase(
       b, {},
       {storage[buffer.value].local,
        b.getMultiDimIdentityMap(buffer.dims.size())},
@@ -351,7 +351,7 @@ void Distributor::forOutputs(Level level,
 // Loops
 //===----------------------------------------------------------------------===//
 
-void Distributor::buildStage(const StageInfo &stage) {
+void Distributor::buildPhase(const PhaseInfo &phase) {
   IRMapping values;
   for (Operation &op : *sweep.getBody()) {
     if (auto offset = dyn_cast<plan::SliceOffsetOp>(op))
@@ -362,8 +362,8 @@ void Distributor::buildStage(const StageInfo &stage) {
     else if (isa<arith::ConstantOp>(op))
       b.clone(op, values);
   }
-  auto clone = cast<linalg::GenericOp>(b.clone(*stage.op, values));
-  clone->removeAttr(plan::kStageDimsAttr);
+  auto clone = cast<linalg::GenericOp>(b.clone(*phase.op, values));
+  clone->removeAttr(plan::kPhaseDimsAttr);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPoint(clone);
   for (OpOperand &operand : clone->getOpOperands()) {
@@ -372,13 +372,13 @@ void Distributor::buildStage(const StageInfo &stage) {
       operand.set(storage[operand.get()].local);
       continue;
     }
-    // It only gives the stage its extents.
+    // It only gives the phase its extents.
     View view = {ArrayOp::create(
         b, getFlatType(1, getElementTypeOrSelf(operand.get()), Space::Local),
         "unread")};
     for (AffineExpr index :
          clone.getMatchingIndexingMap(&operand).getResults()) {
-      int64_t dim = stage.dims[cast<AffineDimExpr>(index).getPosition()];
+      int64_t dim = phase.dims[cast<AffineDimExpr>(index).getPosition()];
       view.sizes.push_back(positions[dim].extent);
       view.strides.push_back(0);
     }
@@ -394,7 +394,7 @@ void Distributor::buildStage(const StageInfo &stage) {
 
 void Distributor::buildTile() {
   load(Level::Inner);
-  for (auto [index, stage] : llvm::enumerate(info.stages)) {
+  for (auto [index, phase] : llvm::enumerate(info.phases)) {
     auto written =
         llvm::make_filter_range(info.buffers, [&](const auto &buffer) {
           return buffer.writer == index &&
@@ -402,7 +402,7 @@ void Distributor::buildTile() {
         });
     for (const TileBuffer &buffer : written)
       prepare(buffer);
-    buildStage(stage);
+    buildPhase(phase);
     for (const TileBuffer &buffer : written) {
       if (!buffer.isReduction() || partition.isPartial(buffer))
         continue;

@@ -1,4 +1,4 @@
-//===- LanePlan.cpp - Share a stage between two units ---------------------===//
+//===- LanePlan.cpp - Share a phase between two units ---------------------===//
 
 #include "LanePlan.h"
 
@@ -17,10 +17,10 @@ static SetVector<Value> getInputs(Operation *op) {
 }
 
 bool xpu::hasLanes(OpOperand &operand) {
-  auto stage = cast<linalg::GenericOp>(operand.getOwner());
-  return stage.getNumLoops() > 0 &&
-         stage.getMatchingIndexingMap(&operand).isFunctionOfDim(
-             stage.getNumLoops() - 1);
+  auto phase = cast<linalg::GenericOp>(operand.getOwner());
+  return phase.getNumLoops() > 0 &&
+         phase.getMatchingIndexingMap(&operand).isFunctionOfDim(
+             phase.getNumLoops() - 1);
 }
 
 size_t LanePlan::getFirstRun(Value value) const {
@@ -94,15 +94,15 @@ void LanePlan::fillRun(size_t number) {
                               values->size() - llvm::count_if(*values, isMask));
 }
 
-LanePlan::LanePlan(linalg::GenericOp stage,
+LanePlan::LanePlan(linalg::GenericOp phase,
                    function_ref<bool(OpOperand &)> isAligned) {
 
-  for (OpOperand *input : stage.getDpsInputOperands())
-    if (hasLanes(*input) && stage.payloadUsesValueFromOperand(input))
-      places[stage.getMatchingBlockArgument(input)] =
+  for (OpOperand *input : phase.getDpsInputOperands())
+    if (hasLanes(*input) && phase.payloadUsesValueFromOperand(input))
+      places[phase.getMatchingBlockArgument(input)] =
           isAligned && isAligned(*input) ? Place{Unit::Vector, 0}
                                          : Place{Unit::Scalar, 1};
-  for (Operation &op : stage.getBody()->without_terminator()) {
+  for (Operation &op : phase.getBody()->without_terminator()) {
     if (plan::isAccumulation(op))
       continue;
     ops.push_back(&op);
@@ -117,8 +117,8 @@ LanePlan::LanePlan(linalg::GenericOp stage,
   }
 
   int64_t horizontals = 0;
-  for (auto [index, operand] : llvm::enumerate(stage.getDpsInitsMutable())) {
-    plan::Update update = *plan::matchUpdate(stage, index);
+  for (auto [index, operand] : llvm::enumerate(phase.getDpsInitsMutable())) {
+    plan::Update update = *plan::matchUpdate(phase, index);
     bool isStored = update.combiner == plan::Combiner::assign;
     bool isHorizontal = !hasLanes(operand);
     bool isVector =

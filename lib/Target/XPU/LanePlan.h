@@ -1,6 +1,6 @@
-//===- LanePlan.h - Share a stage between two units -------------*- C++ -*-===//
+//===- LanePlan.h - Share a phase between two units -------------*- C++ -*-===//
 //
-// The last loop of a stage runs across the lanes of a vector. What the vector
+// The last loop of a phase runs across the lanes of a vector. What the vector
 // unit cannot do is done in a *run*: a scalar loop over those lanes, which gets
 // and gives vectors through slots in local memory. Each run costs two fences.
 //
@@ -9,16 +9,16 @@
 #ifndef SCULL_LIB_TARGET_XPU_LANEPLAN_H
 #define SCULL_LIB_TARGET_XPU_LANEPLAN_H
 
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 
 namespace mlir::scull::xpu {
 
 /// Shorter rows are not worth a vector.
 constexpr int64_t kMinLanes = 8;
-/// A stage that needs more slots stays scalar.
+/// A phase that needs more slots stays scalar.
 constexpr int64_t kMaxSlots = 8;
 
-/// Whether `operand` runs along the last loop of its stage.
+/// Whether `operand` runs along the last loop of its phase.
 bool hasLanes(OpOperand &operand);
 inline bool isMask(Value value) { return value.getType().isInteger(1); }
 
@@ -33,7 +33,7 @@ class LanePlan {
 public:
   /// `isAligned` says whether the rows of an operand that has the last loop are
   /// whole vectors in memory. Without it the plan is one run.
-  LanePlan(linalg::GenericOp stage, function_ref<bool(OpOperand &)> isAligned);
+  LanePlan(linalg::GenericOp phase, function_ref<bool(OpOperand &)> isAligned);
 
   struct Place {
     Unit unit = Unit::Uniform;
@@ -44,7 +44,7 @@ public:
     /// The vectors and masks that it gets, and those that it gives.
     SetVector<Value> inputs, results;
     SmallVector<Operation *> ops;
-    /// The outputs of the stage that it updates.
+    /// The outputs of the phase that it updates.
     SmallVector<unsigned> outputs;
   };
   struct Output {

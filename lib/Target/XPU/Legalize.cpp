@@ -45,7 +45,7 @@ static LogicalResult checkOp(Operation *op) {
 }
 
 namespace {
-/// Makes the index arithmetic of a sweep's stages 64-bit, which the device
+/// Makes the index arithmetic of a sweep's phases 64-bit, which the device
 /// emulates, unless its range is known to fit in 32.
 class IndexWidener {
 public:
@@ -76,7 +76,7 @@ std::optional<ConstantIntRanges> IndexWidener::getRange(Value value) {
     size = sweep.getStaticDomain()[offset.getDim()];
   } else if (auto index = value.getDefiningOp<linalg::IndexOp>()) {
     auto dims = index->getParentOp()->getAttrOfType<DenseI64ArrayAttr>(
-        plan::kStageDimsAttr);
+        plan::kPhaseDimsAttr);
     if (dims && index.getDim() < dims.asArrayRef().size() &&
         static_cast<uint64_t>(dims[index.getDim()]) <
             sweep.getStaticDomain().size())
@@ -151,9 +151,9 @@ void IndexWidener::visit(Operation *op) {
 }
 
 /// Leaves the accumulations alone, which later passes must still recognise.
-static void fold(linalg::GenericOp stage) {
-  IRRewriter rewriter(stage.getContext());
-  for (Operation &op : llvm::make_early_inc_range(*stage.getBody())) {
+static void fold(linalg::GenericOp phase) {
+  IRRewriter rewriter(phase.getContext());
+  for (Operation &op : llvm::make_early_inc_range(*phase.getBody())) {
     if (plan::isAccumulation(op))
       continue;
     rewriter.setInsertionPoint(&op);
@@ -163,7 +163,7 @@ static void fold(linalg::GenericOp stage) {
         !folded.front().getDefiningOp<ub::PoisonOp>())
       rewriter.replaceOp(&op, folded);
   }
-  plan::eraseDeadOps(*stage.getBody());
+  plan::eraseDeadOps(*phase.getBody());
 }
 
 static LogicalResult legalize(func::FuncOp function) {
@@ -180,9 +180,9 @@ static LogicalResult legalize(func::FuncOp function) {
   for (auto sweep : function.getOps<plan::SweepOp>()) {
     IndexWidener widener(sweep);
     SmallVector<Operation *> ops;
-    for (auto stage : sweep.getOps<linalg::GenericOp>()) {
-      fold(stage);
-      stage.getBody()->walk([&](Operation *op) { ops.push_back(op); });
+    for (auto phase : sweep.getOps<linalg::GenericOp>()) {
+      fold(phase);
+      phase.getBody()->walk([&](Operation *op) { ops.push_back(op); });
     }
     for (Operation *op : ops) {
       if (failed(checkOp(op)))

@@ -34,9 +34,9 @@ LogicalResult xpu::checkLimits(const SweepInfo &info) {
       return failure();
   SmallVector<Size> sizes = toSizes(b, sweep.getDomain());
   Size most = 1;
-  for (const StageInfo &stage : info.stages) {
+  for (const PhaseInfo &phase : info.phases) {
     Size points = 1;
-    for (int64_t dim : stage.dims)
+    for (int64_t dim : phase.dims)
       points =
           min(points, kMaxPoints + 1) * max(min(sizes[dim], 2 * kMaxPoints), 1);
     most = max(most, points);

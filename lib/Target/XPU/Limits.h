@@ -10,7 +10,7 @@ namespace mlir::scull::xpu {
 using namespace device;
 
 constexpr int64_t kMaxBufferBytes = INT32_MAX;
-/// How many elements one stage may loop over.
+/// How many elements one phase may loop over.
 constexpr int64_t kMaxPoints = int64_t(1) << 30;
 
 /// Fails with a diagnostic, or makes the launcher check what is not yet known.

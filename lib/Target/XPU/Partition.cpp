@@ -123,7 +123,7 @@ bool Partition::isGathered(const TileBuffer &buffer) {
 }
 
 bool Partition::isStreamed(const TileBuffer &buffer) const {
-  // By the time that a later stage writes, the last step's copy has ended.
+  // By the time that a later phase writes, the last step's copy has ended.
   bool isBusy = buffer.isInput() ? !isGathered(buffer)
                                  : tiling.streamsOutputs && buffer.isOutput() &&
                                        buffer.writer == 0;
@@ -142,8 +142,8 @@ bool Partition::staysShared(const TileBuffer &buffer) const {
 int64_t Partition::countUpdates(const TileBuffer &buffer) const {
   int64_t count = 1;
   for (int64_t dim :
-       ArrayRef(info.stages[*buffer.writer].dims)
-           .drop_back(info.stages[*buffer.writer].dims.empty() ? 0 : 1))
+       ArrayRef(info.phases[*buffer.writer].dims)
+           .drop_back(info.phases[*buffer.writer].dims.empty() ? 0 : 1))
     if (!buffer.has(dim))
       count *= tiling.tile[dim];
   return count;
@@ -184,7 +184,7 @@ SmallVector<Role> Partition::getRoles(const TileBuffer &buffer) const {
   for (int64_t dim : info.wholeDims) {
     bool contributes =
         buffer.isInput() ||
-        llvm::is_contained(info.stages[*buffer.writer].dims, dim);
+        llvm::is_contained(info.phases[*buffer.writer].dims, dim);
     roles.push_back(buffer.has(dim) ? Role::Member
                     : contributes   ? Role::Peer
                                     : Role::Twin);

@@ -37,7 +37,7 @@ static LogicalResult tile(SweepOp sweep, const Target &target) {
         restrict(compare(b, arith::CmpIPredicate::sgt, group, target.cores));
     sweep.getConditionMutable().assign(
         restrict(compare(b, arith::CmpIPredicate::sle, group, target.cores)));
-  } else if (info->wholeDims.empty() && info->stages.size() == 1) {
+  } else if (info->wholeDims.empty() && info->phases.size() == 1) {
     return sweep.emitOpError("has too many operands for the ")
            << target.localBudget << " bytes of a core's local memory";
   }

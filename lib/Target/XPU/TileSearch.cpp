@@ -47,11 +47,11 @@ private:
     double cost = kUnfit;
   };
   /// For one element, or for one vector of them.
-  struct StageCost {
+  struct PhaseCost {
     double scalar = 0, vector = 0, folds = 0;
   };
 
-  void measure(const StageInfo &stage);
+  void measure(const PhaseInfo &phase);
   bool fits(const Partition &partition) const;
   double getTrafficCost(const Partition &partition,
                         const TileBuffer &buffer) const;
@@ -68,7 +68,7 @@ private:
   const Target &target;
   SmallVector<int64_t> sizes;
   bool isGuess = false;
-  SmallVector<StageCost> stageCosts;
+  SmallVector<PhaseCost> phaseCosts;
   int64_t slots = 0, reads;
 };
 } // namespace
@@ -94,19 +94,19 @@ TileSearch::TileSearch(const SweepInfo &info, const Target &target)
     size = std::min(size, (int64_t(1) << 50) / total);
     total *= size;
   }
-  for (const StageInfo &stage : info.stages)
-    measure(stage);
+  for (const PhaseInfo &phase : info.phases)
+    measure(phase);
 }
 
-void TileSearch::measure(const StageInfo &stage) {
-  LanePlan plan(stage.op, [&](OpOperand &operand) {
+void TileSearch::measure(const PhaseInfo &phase) {
+  LanePlan plan(phase.op, [&](OpOperand &operand) {
     const TileBuffer *buffer = info.find(operand.get());
     return fitsLane(buffer->getElementType()) &&
-           buffer->dims.back() == stage.dims.back();
+           buffer->dims.back() == phase.dims.back();
   });
   slots = std::max(slots, std::min(plan.slots, kMaxSlots));
-  StageCost &cost = stageCosts.emplace_back();
-  cost.scalar = cost.vector = stage.op->getNumOperands();
+  PhaseCost &cost = phaseCosts.emplace_back();
+  cost.scalar = cost.vector = phase.op->getNumOperands();
   for (Operation *op : plan.ops) {
     Unit unit = plan.getPlace(op).unit;
     cost.scalar += unit != Unit::Uniform;
@@ -131,11 +131,11 @@ bool TileSearch::fits(const Partition &partition) const {
     bool isStreamed = partition.isStreamed(buffer);
     bool isInner = partition.getLevel(buffer) == Level::Inner;
     auto &counts = live[{element.getAsOpaquePointer(), bytes}];
-    counts.resize(info.stages.size());
-    for (auto [stage, count] : llvm::enumerate(counts))
+    counts.resize(info.phases.size());
+    for (auto [phase, count] : llvm::enumerate(counts))
       if (isStreamed || (!isInner && !partition.staysShared(buffer)) ||
-          (isInner && stage >= buffer.writer.value_or(0) &&
-           stage <= buffer.lastUser))
+          (isInner && phase >= buffer.writer.value_or(0) &&
+           phase <= buffer.lastUser))
         count += 1 + isStreamed + partition.isCompensated(buffer);
     if ((buffer.isReduction() || !isInner) &&
         (isGuess || !partition.countCores(buffer, Role::Peer).is(1)))
@@ -191,7 +191,7 @@ double TileSearch::getTrafficCost(const Partition &partition,
   // Partial results are read again.
   if (partition.isPartial(buffer) && !partition.countPartials(buffer).is(1))
     all *= 2;
-  // The first stage waits for the last step's output, if that has one array.
+  // The first phase waits for the last step's output, if that has one array.
   if (buffer.writer == 0 && !partition.tiling.streamsOutputs)
     own *= 2;
   return cost * (own + all / count(outer.clusters * inner.clusters) /
@@ -201,10 +201,10 @@ double TileSearch::getTrafficCost(const Partition &partition,
 double TileSearch::getWorkCost(const Partition &partition) const {
   ArrayRef<int64_t> tile = partition.tiling.tile;
   double perStep = 0, exchanges = 0;
-  for (auto [stage, cost] : llvm::zip_equal(info.stages, stageCosts)) {
+  for (auto [phase, cost] : llvm::zip_equal(info.phases, phaseCosts)) {
     double rows = 1;
     int64_t lanes = 1;
-    for (int64_t dim : stage.dims)
+    for (int64_t dim : phase.dims)
       rows *= static_cast<double>(std::exchange(lanes, tile[dim]));
     bool isVector = lanes >= kMinLanes && (partition.tiling.isPadded ||
                                            lanes % kLanes == 0 || rows == 1);
@@ -278,8 +278,8 @@ SmallVector<int64_t> TileSearch::getSmallestTile() const {
 
 /// Equal shares of the dimension, and sizes that suit one that is not known.
 SmallVector<int64_t> TileSearch::getExtents(int64_t dim) const {
-  bool isRow = llvm::any_of(info.stages, [&](const StageInfo &stage) {
-    return !stage.dims.empty() && stage.dims.back() == dim;
+  bool isRow = llvm::any_of(info.phases, [&](const PhaseInfo &phase) {
+    return !phase.dims.empty() && phase.dims.back() == dim;
   });
   SmallVector<int64_t> extents;
   auto add = [&](int64_t extent) {

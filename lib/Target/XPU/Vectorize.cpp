@@ -1,4 +1,4 @@
-//===- Vectorize.cpp - Write each stage as loops over vectors -------------===//
+//===- Vectorize.cpp - Write each phase as loops over vectors -------------===//
 
 #include "LanePlan.h"
 #include "PassSupport.h"
@@ -18,11 +18,11 @@ using plan::Combiner;
 namespace {
 class Vectorizer {
 public:
-  explicit Vectorizer(linalg::GenericOp stage);
+  explicit Vectorizer(linalg::GenericOp phase);
   void run();
 
 private:
-  /// Up to 16 neighbours along the last loop, or all of a scalar stage's.
+  /// Up to 16 neighbours along the last loop, or all of a scalar phase's.
   struct Lanes {
     Size first, count;
     /// Null if there are 16.
@@ -56,10 +56,10 @@ private:
   Value locate(unsigned operand, Size lane);
   void update(unsigned output, Size lane, Value element);
   unsigned getOperand(unsigned output) {
-    return stage.getNumDpsInputs() + output;
+    return phase.getNumDpsInputs() + output;
   }
 
-  linalg::GenericOp stage;
+  linalg::GenericOp phase;
   ImplicitLocOpBuilder b;
   SmallVector<Size> loops;
   SmallVector<View> views;
@@ -76,28 +76,28 @@ private:
 };
 } // namespace
 
-Vectorizer::Vectorizer(linalg::GenericOp stage)
-    : stage(stage), b(stage.getLoc(), stage),
-      loops(plan::getLoopSizes(b, stage)) {
-  for (Value operand : stage->getOperands())
+Vectorizer::Vectorizer(linalg::GenericOp phase)
+    : phase(phase), b(phase.getLoc(), phase),
+      loops(plan::getLoopSizes(b, phase)) {
+  for (Value operand : phase->getOperands())
     views.push_back(View::of(b, operand));
   auto aligned = [&](OpOperand &operand) { return isAligned(operand); };
   // Passing shared memory through slots would only add work.
   bool isSharedAligned =
-      llvm::all_of(stage->getOpOperands(), [&](OpOperand &operand) {
+      llvm::all_of(phase->getOpOperands(), [&](OpOperand &operand) {
         return !isShared(operand.getOperandNumber()) || !hasLanes(operand) ||
                isAligned(operand);
       });
   if (!loops.empty() && isSharedAligned &&
       getKnownBound(loops.back().toFoldResult(b)).value_or(kLanes) >= kMinLanes)
-    usesVectors = plan.emplace(stage, aligned).isWorthwhile();
+    usesVectors = plan.emplace(phase, aligned).isWorthwhile();
   if (!usesVectors)
-    plan.emplace(stage, nullptr);
+    plan.emplace(phase, nullptr);
 }
 
 bool Vectorizer::isAligned(OpOperand &operand) {
   const View &view = views[operand.getOperandNumber()];
-  AffineMap map = stage.getMatchingIndexingMap(&operand);
+  AffineMap map = phase.getMatchingIndexingMap(&operand);
   auto isWholeVectors = [&](Size size) {
     return getKnownDivisor(size.toFoldResult(b)) % kLanes == 0;
   };
@@ -115,7 +115,7 @@ bool Vectorizer::isAligned(OpOperand &operand) {
 Value Vectorizer::locate(unsigned operand, Size lane) {
   SmallVector<Size> own;
   for (AffineExpr index :
-       stage.getMatchingIndexingMap(&stage->getOpOperand(operand))
+       phase.getMatchingIndexingMap(&phase->getOpOperand(operand))
            .getResults()) {
     auto loop = dyn_cast<AffineDimExpr>(index);
     // A loop that has not been entered runs once.
@@ -130,7 +130,7 @@ Value Vectorizer::locate(unsigned operand, Size lane) {
 
 Value Vectorizer::getScalar(Value value, Size lane, IRMapping &values) {
   auto argument = dyn_cast<BlockArgument>(value);
-  if (argument && argument.getOwner() == stage.getBody() &&
+  if (argument && argument.getOwner() == phase.getBody() &&
       !values.contains(value)) {
     unsigned operand = argument.getArgNumber();
     values.map(value, memref::LoadOp::create(b, views[operand].base,
@@ -209,7 +209,7 @@ void Vectorizer::buildRun(const LanePlan::Run &run, Lanes &lanes) {
     VStoreOp::create(b, bitcast(b, lanes.vectors.lookup(input), b.getF32Type()),
                      slot, start, Value());
 
-  // A scalar stage has no masks to build, and carries its sums instead.
+  // A scalar phase has no masks to build, and carries its sums instead.
   Carried initial(masks.size(), arith::ConstantIntOp::create(b, 0, 32));
   if (!usesVectors)
     initial = accumulators;
@@ -307,7 +307,7 @@ void Vectorizer::buildVectors(Lanes &lanes, VectorUnit &unit) {
 
 void Vectorizer::buildRow() {
   uniforms.clear();
-  for (BlockArgument input : stage.getRegionInputArgs())
+  for (BlockArgument input : phase.getRegionInputArgs())
     if (!input.use_empty() && plan->getPlace(input).unit == Unit::Uniform)
       getScalar(input, 0, uniforms);
   for (Operation *op : plan->ops)
@@ -336,7 +336,7 @@ void Vectorizer::buildRow() {
 }
 
 size_t Vectorizer::getDepth(unsigned output) {
-  AffineMap map = stage.getMatchingIndexingMap(stage.getDpsInitOperand(output));
+  AffineMap map = phase.getMatchingIndexingMap(phase.getDpsInitOperand(output));
   size_t depth = loops.size();
   while (depth > 0 &&
          (!map.isFunctionOfDim(depth - 1) || loops[depth - 1].is(1)))
@@ -408,25 +408,25 @@ void Vectorizer::run() {
     slots.push_back(ArrayOp::create(
         b, getFlatType(kLanes, b.getF32Type(), Space::Local), "lanes"));
   buildLoops();
-  stage.erase();
+  phase.erase();
 }
 
-static LogicalResult checkStage(linalg::GenericOp stage) {
+static LogicalResult checkPhase(linalg::GenericOp phase) {
   auto isOnCore = [](Value operand) {
     Type type = getBase(operand).getType();
     return isFlat(type) &&
            getSpace(type).value_or(Space::Global) != Space::Global;
   };
-  if (!llvm::all_of(stage->getOperands(), isOnCore) ||
-      !plan::hasPlainIndexing(stage))
-    return stage.emitOpError(
+  if (!llvm::all_of(phase->getOperands(), isOnCore) ||
+      !plan::hasPlainIndexing(phase))
+    return phase.emitOpError(
         "must index parts of local or shared arrays by its loops alone");
-  if (stage.getNumDpsInits() == 0)
-    return stage.emitOpError("must have an output");
-  for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits()))
-    if (failed(plan::matchUpdate(stage, output)))
-      return stage.emitOpError("must store or accumulate output ") << output;
-  for (Operation &op : stage.getBody()->without_terminator())
+  if (phase.getNumDpsInits() == 0)
+    return phase.emitOpError("must have an output");
+  for (unsigned output : llvm::seq<unsigned>(phase.getNumDpsInits()))
+    if (failed(plan::matchUpdate(phase, output)))
+      return phase.emitOpError("must store or accumulate output ") << output;
+  for (Operation &op : phase.getBody()->without_terminator())
     if (op.getNumResults() == 0)
       return op.emitOpError("cannot be vectorised");
   return success();
@@ -435,10 +435,10 @@ static LogicalResult checkStage(linalg::GenericOp stage) {
 namespace {
 struct VectorizePass : scull::impl::ScullXPUVectorizePassBase<VectorizePass> {
   void runOnOperation() override {
-    for (auto stage : collectOnDevice<linalg::GenericOp>(getOperation())) {
-      if (failed(checkStage(stage)))
+    for (auto phase : collectOnDevice<linalg::GenericOp>(getOperation())) {
+      if (failed(checkPhase(phase)))
         return signalPassFailure();
-      Vectorizer(stage).run();
+      Vectorizer(phase).run();
     }
   }
 };

@@ -10,7 +10,7 @@
 
 #include "../Device/View.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/XPU/IR/XPU.h"
 #include "scull/Support/Loops.h"
@@ -31,11 +31,11 @@ inline Value castToGlobal(ImplicitLocOpBuilder &b, Value buffer) {
       flat);
 }
 
-/// Builds a stage that sets all of `target` to the combiner's identity.
+/// Builds a phase that sets all of `target` to the combiner's identity.
 inline void buildReset(ImplicitLocOpBuilder &b, Value target,
                        plan::Combiner combiner) {
   auto type = cast<MemRefType>(target.getType());
-  plan::buildStage(b, {}, {target, b.getMultiDimIdentityMap(type.getRank())},
+  plan::buildPhase(b, {}, {target, b.getMultiDimIdentityMap(type.getRank())},
                    plan::Combiner::assign,
                    [&](ImplicitLocOpBuilder &body, ValueRange) -> Value {
                      return arith::ConstantOp::create(

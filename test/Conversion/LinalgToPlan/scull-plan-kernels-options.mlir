@@ -29,7 +29,7 @@ func.func @columns(%x: !matrix) -> !matrix {
 // GUARDED: %[[OTHERWISE:.+]] = arith.xori %[[SMALL]], %true
 // GUARDED: plan.sweep {{.*}} when %[[OTHERWISE]]
 
-// Each stage names the dimensions of its loops, and the second lacks one.
+// Each phase names the dimensions of its loops, and the second lacks one.
 // UNGUARDED-LABEL: @unknown_rows(
 // UNGUARDED: plan.sweep [4096, %{{.+}}] slice [1, whole]{{$}}
 // UNGUARDED: linalg.generic {{.*}}["parallel", "reduction"]{{.*}}plan.dims = array<i64: 0, 1>

@@ -61,7 +61,7 @@ func.func @transpose_is_indexing(%x: tensor<1024x4096xf32>) -> !matrix {
   return %1 : !matrix
 }
 
-// Two stages need the exponential, which is too dear to compute twice.
+// Two phases need the exponential, which is too dear to compute twice.
 // CHECK-LABEL: @dear_values_are_kept(
 // CHECK: plan.sweep
 // CHECK: math.exp

@@ -1,4 +1,4 @@
-// A stage that joins tensors is cut where they meet, and then needs no masks.
+// A phase that joins tensors is cut where they meet, and then needs no masks.
 // RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=tiles" | FileCheck %s
 
 // CHECK-LABEL: @large(

@@ -2,15 +2,15 @@
 // RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=vectors" --split-input-file \
 // RUN:   | FileCheck %s
 
-// Each stage fetches a part of the next row.
-// CHECK-LABEL: @two_stages(
+// Each phase fetches a part of the next row.
+// CHECK-LABEL: @two_phases(
 // CHECK: scf.for
 // CHECK: memref.prefetch
 // CHECK: arith.addf
 // CHECK: memref.prefetch
 // CHECK: arith.subf
 !matrix = tensor<8192x4096xf32>
-func.func @two_stages(%x: !matrix) -> !matrix {
+func.func @two_phases(%x: !matrix) -> !matrix {
   %sums = scull.rowwise_sum %x : (!matrix) -> tensor<8192xf32>
   %0 = scull.sub %x, %sums axis = 0 : (!matrix, tensor<8192xf32>) -> !matrix
   return %0 : !matrix

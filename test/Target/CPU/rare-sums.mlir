@@ -1,4 +1,4 @@
-// The sum that only a rare slice needs is a stage of its own, behind a test of
+// The sum that only a rare slice needs is a phase of its own, behind a test of
 // the slice's masks.
 // RUN: scull-opt %s --scull-cpu-pipeline="compile-to=tiles isa=avx2" | FileCheck %s
 

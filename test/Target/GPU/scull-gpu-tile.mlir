@@ -38,7 +38,7 @@ func.func @column_sums(%x: tensor<4096x4096xf32>) -> tensor<4096xf32> {
   return %0 : tensor<4096xf32>
 }
 
-// For a warp, for a block, and a sweep for each of the two stages.
+// For a warp, for a block, and a sweep for each of the two phases.
 // CHECK-LABEL: @unknown_row(
 // CHECK: scull.tiling = {{.*}} threads = array<i64: 8, 32>
 // CHECK: scull.tiling = {{.*}} threads = array<i64: 1, 256>

@@ -17,7 +17,7 @@ func.func @i4_result() attributes {rt.signature = () -> tensor<4xi4>} {
 #each = affine_map<(i) -> (i)>
 !part = memref<?xf32, strided<[1], offset: ?>>
 
-func.func @f64_in_a_stage(%x: memref<4xf32>, %out: memref<4xf32>) {
+func.func @f64_in_a_phase(%x: memref<4xf32>, %out: memref<4xf32>) {
   plan.sweep [4] slice [1]
       ins(%xs = %x[0] : memref<4xf32>) outs(%outs = %out[0] : memref<4xf32>) {
     linalg.generic {indexing_maps = [#each, #each], iterator_types = ["parallel"]}
@@ -39,7 +39,7 @@ func.func @f64_in_a_stage(%x: memref<4xf32>, %out: memref<4xf32>) {
 #each = affine_map<(i) -> (i)>
 !part = memref<?xf32, strided<[1], offset: ?>>
 
-func.func @i128_in_a_stage(%x: memref<4xf32>, %out: memref<4xf32>) {
+func.func @i128_in_a_phase(%x: memref<4xf32>, %out: memref<4xf32>) {
   plan.sweep [4] slice [1]
       ins(%xs = %x[0] : memref<4xf32>) outs(%outs = %out[0] : memref<4xf32>) {
     linalg.generic {indexing_maps = [#each, #each], iterator_types = ["parallel"]}

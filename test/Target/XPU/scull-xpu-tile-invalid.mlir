@@ -18,7 +18,7 @@ func.func @tensors(%out: tensor<4xf32>) {
 func.func @loose_op(%x: memref<4xf32>, %out: memref<4xf32>) {
   plan.sweep [4] slice [1]
       ins(%xs = %x[0] : memref<4xf32>) outs(%outs = %out[0] : memref<4xf32>) {
-    // expected-error @below {{'memref.copy' op must be inside a stage}}
+    // expected-error @below {{'memref.copy' op must be inside a phase}}
     memref.copy %xs, %outs : !part to !part
     plan.yield
   }
@@ -27,8 +27,8 @@ func.func @loose_op(%x: memref<4xf32>, %out: memref<4xf32>) {
 
 // -----
 
-func.func @no_stage(%x: memref<4xf32>, %out: memref<4xf32>) {
-  // expected-error @below {{has an output that no stage writes}}
+func.func @no_phase(%x: memref<4xf32>, %out: memref<4xf32>) {
+  // expected-error @below {{has an output that no phase writes}}
   plan.sweep [4] slice [1]
       ins(%xs = %x[0] : memref<4xf32>) outs(%outs = %out[0] : memref<4xf32>) {
     plan.yield
@@ -261,7 +261,7 @@ func.func @two_writers(%x: memref<4xf32>, %out: memref<4xf32>) {
 #swapped = affine_map<(i, j) -> (j, i)>
 !block = memref<?x?xf32, strided<[4, 1], offset: ?>>
 
-func.func @other_dims_than_the_last_stage(%x: memref<4x4xf32>, %out: memref<4x4xf32>) {
+func.func @other_dims_than_the_last_phase(%x: memref<4x4xf32>, %out: memref<4x4xf32>) {
   plan.sweep [4, 4] slice [1, 1]
       ins(%xs = %x[0, 1] : memref<4x4xf32>) outs(%outs = %out[0, 1] : memref<4x4xf32>) {
     linalg.generic {indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]}

@@ -75,7 +75,7 @@ func.func @unknown_count_of_rows(%x: tensor<?x256xf32>) -> tensor<?x256xf32> {
 !matrix = memref<16x1000000xf32>
 !rows = memref<?x1000000xf32, strided<[1000000, 1], offset: ?>>
 
-// No cluster can hold this slice, so each stage gets a sweep of its own.
+// No cluster can hold this slice, so each phase gets a sweep of its own.
 // CHECK-LABEL: @row_too_long(
 // CHECK-SAME: %[[X:.+]]: memref<{{.*}}>, %[[OUT:.+]]: memref<{{.*}}>)
 // CHECK: %[[FLAT:.+]] = memref.alloc() : memref<16xf32>

@@ -21,7 +21,7 @@ struct Partition {
   SmallVector<Size> sizes;
   /// The extents of the work that one thread takes at a time.
   SmallVector<Size> task;
-  /// The extents of the part of a task that all stages run on in turn.
+  /// The extents of the part of a task that all phases run on in turn.
   SmallVector<Size> slice;
   /// How many tasks there are along each dimension; at least 1.
   SmallVector<Size> counts;

@@ -17,13 +17,13 @@ class CPUPass<string name, string anchor = "::mlir::func::FuncOp">
     "::mlir::vector::VectorDialect", "::mlir::scull::rt::RTDialect"];
 }
 
-def ScullCPUSplitStagesPass
-    : Pass<"scull-cpu-split-stages", "::mlir::func::FuncOp"> {
-  let summary = "Compute math functions in stages of their own";
+def ScullCPUSplitPhasesPass
+    : Pass<"scull-cpu-split-phases", "::mlir::func::FuncOp"> {
+  let summary = "Compute math functions in phases of their own";
   let description = [{
     A function such as `tanh` is a long chain of dependent instructions with
     many constants. Alone in a loop it leaves the registers to run several
-    chains at once. Its results reach the rest of the stage through scratch
+    chains at once. Its results reach the rest of the phase through scratch
     memory, which stays in the first-level cache.
   }];
   let dependentDialects = [
@@ -37,7 +37,7 @@ def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {
     its own, and a second parallel loop adds those pairwise, so neither the
     number of threads nor their timing can change a bit. In a sweep that is
     larger than the cache, results are marked to be written around it and each
-    slice prefetches the next. A stage that pads or concatenates is cut into
+    slice prefetches the next. A phase that pads or concatenates is cut into
     pieces that need no masks.
   }];
 }
@@ -53,9 +53,9 @@ def ScullCPUBlockSumsPass : CPUPass<"scull-cpu-block-sums"> {
 }
 
 def ScullCPUVectorizePass : CPUPass<"scull-cpu-vectorize"> {
-  let summary = "Write each stage as loops over vectors";
+  let summary = "Write each phase as loops over vectors";
   let description = [{
-    A stage may store maps and accumulate along and across its rows at once.
+    A phase may store maps and accumulate along and across its rows at once.
     Main loops use full vectors, with one masked tail, and keep several
     accumulators in registers. Column sums take several rows at a time.
     Transposed operands go through register tiles, and short rows are

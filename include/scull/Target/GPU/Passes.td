@@ -19,7 +19,7 @@ def ScullGPUTilePass : Pass<"scull-gpu-tile", "::mlir::func::FuncOp"> {
   let description = [{
     Neighbouring threads take neighbouring 128-bit pieces of memory. A short
     slice goes to a warp or less, and a long one to a block, so that all that
-    its stages hand on fits in registers. If it does not fit, each stage becomes
+    its phases hand on fits in registers. If it does not fit, each phase becomes
     a sweep of its own. A slice of unknown length gets all three versions, and
     the host chooses. A block has up to 512 threads for CUDA, and 256 for OpenCL.
   }];

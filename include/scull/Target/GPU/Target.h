@@ -11,7 +11,7 @@ namespace mlir::scull::simt {
 
 enum class Api : uint8_t { CUDA, OpenCL };
 
-/// The threads of a block on any target, and the elements of a stage that each
+/// The threads of a block on any target, and the elements of a phase that each
 /// may hold.
 constexpr int64_t kMaxThreads = 512, kMostElements = 32;
 

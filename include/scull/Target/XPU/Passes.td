@@ -25,7 +25,7 @@ def ScullXPULegalizePass : XPUPass<"scull-xpu-legalize"> {
   let summary = "Refuse what the device cannot compute";
   let description = [{
     That is f64, integers of unusual widths, and math functions that
-    `scull-expand-math` has left. A stage's own arithmetic on indices becomes
+    `scull-expand-math` has left. A phase's own arithmetic on indices becomes
     64-bit, unless its range fits the 32 bits that an index has on the device.
   }];
 }
@@ -36,7 +36,7 @@ def ScullXPUTilePass : XPUArchPass<"scull-xpu-tile"> {
     The tile is the one that fits the budget at the least estimated cost, which
     counts transfers, bytes and the work of the busiest core. A whole dimension
     that is longer than the tile is shared by a group of cores. A sweep whose
-    slice is too large for a whole cluster becomes one sweep for each stage.
+    slice is too large for a whole cluster becomes one sweep for each phase.
     Where a `?` decides that, both forms are kept and the launcher chooses.
   }];
 }
@@ -45,7 +45,7 @@ def ScullXPUDistributePass : XPUArchPass<"scull-xpu-distribute"> {
   let summary = "Deal the tiles of each sweep out to clusters and cores";
   let description = [{
     Each sweep becomes an `xpu.grid` in which a core loops over its tiles,
-    copies them to local memory and runs the stages there. What the tiles of a
+    copies them to local memory and runs the phases there. What the tiles of a
     loop share is loaded, or accumulated, outside it. Long sums carry their
     rounding error along, so it does not grow with their length. Sizes whose
     offsets would not fit in 32 bits are refused.
@@ -71,7 +71,7 @@ def ScullXPUDoubleBufferPass : XPUPass<"scull-xpu-double-buffer"> {
 }
 
 def ScullXPUVectorizePass : XPUPass<"scull-xpu-vectorize"> {
-  let summary = "Write each stage as loops over 512-bit vectors";
+  let summary = "Write each phase as loops over 512-bit vectors";
   let description = [{
     What the vector unit lacks, such as division, runs in scalar loops over the
     16 lanes, which are as few as the dependences allow. Rows of fewer than 8

@@ -2,7 +2,7 @@
 
 #include "scull/Dialect/Plan/IR/RareSums.h"
 
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -23,13 +23,13 @@ OpOperand *plan::getUnlikelyMask(linalg::GenericOp op, Value element) {
                                                  : nullptr;
 }
 
-OpOperand *plan::getRareMask(linalg::GenericOp stage) {
+OpOperand *plan::getRareMask(linalg::GenericOp phase) {
   OpOperand *common = nullptr;
-  for (unsigned output : llvm::seq<unsigned>(stage.getNumDpsInits())) {
-    FailureOr<Update> update = matchUpdate(stage, output);
+  for (unsigned output : llvm::seq<unsigned>(phase.getNumDpsInits())) {
+    FailureOr<Update> update = matchUpdate(phase, output);
     if (failed(update) || update->combiner != Combiner::addf)
       return nullptr;
-    OpOperand *mask = getUnlikelyMask(stage, update->element);
+    OpOperand *mask = getUnlikelyMask(phase, update->element);
     if (!mask || (common && mask != common) ||
         !matchPattern(
             update->element.getDefiningOp<arith::SelectOp>().getFalseValue(),

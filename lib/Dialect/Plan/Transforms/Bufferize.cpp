@@ -5,7 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/Transforms/Prologue.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -86,7 +86,7 @@ public:
 private:
   LogicalResult bufferize(Operation *op);
   LogicalResult bufferizeSweep(SweepOp op);
-  LogicalResult bufferizeStage(linalg::GenericOp op);
+  LogicalResult bufferizePhase(linalg::GenericOp op);
   Value bufferizeConstant(DenseElementsAttr elements);
   Value reinterpret(Value buffer, const Layout &layout);
   LogicalResult allocateResults();
@@ -139,7 +139,7 @@ Value Bufferizer::bufferizeConstant(DenseElementsAttr elements) {
   return memref::GetGlobalOp::create(b, type, symbols.insert(global));
 }
 
-LogicalResult Bufferizer::bufferizeStage(linalg::GenericOp op) {
+LogicalResult Bufferizer::bufferizePhase(linalg::GenericOp op) {
   for (Value init : op.getOutputs())
     if (values.contains(init) && !init.hasOneUse())
       return op.emitOpError("writes to a tensor that is needed elsewhere");
@@ -149,20 +149,20 @@ LogicalResult Bufferizer::bufferizeStage(linalg::GenericOp op) {
   };
   SmallVector<Value> inputs = toBuffers(op.getInputs());
   SmallVector<Value> outputs = toBuffers(op.getOutputs());
-  auto stage =
+  auto phase =
       linalg::GenericOp::create(b, inputs, outputs, op.getIndexingMapsArray(),
                                 op.getIteratorTypesArray());
-  if (Attribute dims = op->getAttr(kStageDimsAttr))
-    stage->setAttr(kStageDimsAttr, dims);
-  op.getRegion().cloneInto(&stage.getRegion(), values);
-  for (ReadOp read : stage.getOps<ReadOp>()) {
+  if (Attribute dims = op->getAttr(kPhaseDimsAttr))
+    phase->setAttr(kPhaseDimsAttr, dims);
+  op.getRegion().cloneInto(&phase.getRegion(), values);
+  for (ReadOp read : phase.getOps<ReadOp>()) {
     OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPoint(stage->getParentOp());
+    b.setInsertionPoint(phase->getParentOp());
     Value buffer = read.getSource();
     read.getSourceMutable().assign(reinterpret(
         buffer, Layout::reshaped(buffer, product(getSizes(b, buffer)))));
   }
-  convertStorage(stage);
+  convertStorage(phase);
   values.map(op.getResults(), outputs);
   return success();
 }
@@ -199,14 +199,14 @@ LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
   for (auto [yielded, output] :
        llvm::zip_equal(op.getBody()->back().getOperands(),
                        sweep.getBody()->getArguments().drop_front(numInputs))) {
-    // Canonicalisation drops a stage that only copies.
+    // Canonicalisation drops a phase that only copies.
     Value buffer = getBuffer(yielded);
     AffineMap identity =
         b.getMultiDimIdentityMap(cast<MemRefType>(buffer.getType()).getRank());
     if (buffer != output)
-      buildStage(b, {{buffer, identity}}, {output, identity}, Combiner::assign,
+      buildPhase(b, {{buffer, identity}}, {output, identity}, Combiner::assign,
                  firstElement)
-          ->setAttr(kStageDimsAttr, b.getDenseI64ArrayAttr(
+          ->setAttr(kPhaseDimsAttr, b.getDenseI64ArrayAttr(
                                         operands[output.getArgNumber()].dims));
   }
   YieldOp::create(b);
@@ -239,7 +239,7 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
       .Case<tensor::EmptyOp, linalg::FillOp>([](auto) { return success(); })
       .Case([&](SweepOp op) { return bufferizeSweep(op); })
       .Case([&](linalg::GenericOp op) {
-        return inSweep ? bufferizeStage(op) : refuse(op);
+        return inSweep ? bufferizePhase(op) : refuse(op);
       })
       .Case([&](ViewOp op) {
         return map(reinterpret(getBuffer(op.getSource()), Layout::of(b, op)));

@@ -32,12 +32,12 @@ def Plan_SweepOp : Plan_Op<"sweep", [
   let summary = "One pass over memory, a slice at a time";
   let description = [{
     A sweep cuts its domain into slices and runs its body on each, in any order
-    or all at once. The body holds the stages: linalg ops on one slice. A back
-    end that shares a slice among cores also needs `plan.dims` on each stage,
+    or all at once. The body holds the phases: linalg ops on one slice. A back
+    end that shares a slice among cores also needs `plan.dims` on each phase,
     which names the dimension of each of its loops.
 
     `slice` has an entry for each dimension of the domain. `whole` means that a
-    stage needs all of that dimension. A number means that a back end may cut it
+    phase needs all of that dimension. A number means that a back end may cut it
     anywhere, and is the least extent that is worth having.
 
     Each operand lists the domain dimensions that its own run along, and the
@@ -129,7 +129,7 @@ def Plan_ReadOp : Plan_Op<"read", [
         "::llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
   let summary = "One element of a tensor, or 0 where a mask is not set";
   let description = [{
-    Lets a stage read at an index that it computes, as padding and concatenation
+    Lets a phase read at an index that it computes, as padding and concatenation
     need. The index counts in row-major order, and may be out of range where the
     mask is not set. The source comes from outside the sweep.
 

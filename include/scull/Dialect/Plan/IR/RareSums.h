@@ -1,7 +1,7 @@
 //===- RareSums.h - Sums that most slices can skip --------------*- C++ -*-===//
 //
 // A sum of `select(mask, term, 0)` stays 0 wherever the mask is not set. If the
-// select is marked unlikely, the planner gives the sum a stage of its own, and
+// select is marked unlikely, the planner gives the sum a phase of its own, and
 // a back end may test the mask first. The mark never changes a result.
 //
 //===----------------------------------------------------------------------===//
@@ -19,8 +19,8 @@ constexpr StringLiteral kUnlikelyAttr = "plan.unlikely";
 /// The input of `op` that `element` is an unlikely select on, if it is one.
 OpOperand *getUnlikelyMask(linalg::GenericOp op, Value element);
 
-/// The input of `stage` without which it adds only zeros, if it has one.
-OpOperand *getRareMask(linalg::GenericOp stage);
+/// The input of `phase` without which it adds only zeros, if it has one.
+OpOperand *getRareMask(linalg::GenericOp phase);
 
 } // namespace mlir::scull::plan
 

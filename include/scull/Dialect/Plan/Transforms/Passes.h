@@ -1,4 +1,4 @@
-//===- Passes.h - Passes on sweeps and their stages ------------*- C++ -*-===//
+//===- Passes.h - Passes on sweeps and their phases ------------*- C++ -*-===//
 
 #ifndef SCULL_DIALECT_PLAN_TRANSFORMS_PASSES_H
 #define SCULL_DIALECT_PLAN_TRANSFORMS_PASSES_H

@@ -8,7 +8,7 @@ include "mlir/Pass/PassBase.td"
 def ScullBufferizePass : Pass<"scull-bufferize", "::mlir::ModuleOp"> {
   let summary = "Give each tensor of a plan a buffer";
   let description = [{
-    Every stage of a plan writes a tensor of its own, so no analysis and no copy
+    Every phase of a plan writes a tensor of its own, so no analysis and no copy
     is needed. Results come from the runtime, views become strided memrefs, and
     masks and 16-bit floats are stored as integers. The function keeps its type
     on tensors in `rt.signature`.

@@ -1,14 +1,14 @@
-//===- SplitStages.cpp - Give math functions stages of their own ----------===//
+//===- SplitPhases.cpp - Give math functions phases of their own ----------===//
 
 #include "scull/Target/CPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
-#include "scull/Dialect/Plan/IR/Stage.h"
 
 namespace mlir::scull {
-#define GEN_PASS_DEF_SCULLCPUSPLITSTAGESPASS
+#define GEN_PASS_DEF_SCULLCPUSPLITPHASESPASS
 #include "scull/Target/CPU/Passes.h.inc"
 } // namespace mlir::scull
 
@@ -16,7 +16,7 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-/// A stage is split only if this many instructions follow the function.
+/// A phase is split only if this many instructions follow the function.
 constexpr int kLeastRest = 12;
 /// Bound the scratch memory of a slice.
 constexpr int kMaxSplits = 4;
@@ -39,11 +39,11 @@ static SetVector<Operation *> findNeeded(Block &body, ValueRange roots,
   return needed;
 }
 
-/// The first math function of `stage`, if enough follows it.
-static Operation *findCut(linalg::GenericOp stage) {
-  Block &body = *stage.getBody();
+/// The first math function of `phase`, if enough follows it.
+static Operation *findCut(linalg::GenericOp phase) {
+  Block &body = *phase.getBody();
   auto function = llvm::find_if(body, isMathFunction);
-  if (function == body.end() || !stage.getOps<ReadOp>().empty() ||
+  if (function == body.end() || !phase.getOps<ReadOp>().empty() ||
       function->getResult(0).getType().getIntOrFloatBitWidth() < 32)
     return nullptr;
   int rest = 0;
@@ -53,9 +53,9 @@ static Operation *findCut(linalg::GenericOp stage) {
   return rest >= kLeastRest ? &*function : nullptr;
 }
 
-static void split(SweepOp sweep, linalg::GenericOp stage, Operation *cut) {
-  ImplicitLocOpBuilder b(cut->getLoc(), stage);
-  Block &body = *stage.getBody();
+static void split(SweepOp sweep, linalg::GenericOp phase, Operation *cut) {
+  ImplicitLocOpBuilder b(cut->getLoc(), phase);
+  Block &body = *phase.getBody();
   SmallVector<OpFoldResult> sizes;
   for (auto [dim, size] : llvm::enumerate(sweep.getStaticDomain()))
     sizes.push_back(sweep.isWhole(dim)
@@ -66,20 +66,20 @@ static void split(SweepOp sweep, linalg::GenericOp stage, Operation *cut) {
                      b.getMultiDimIdentityMap(sizes.size())};
 
   SmallVector<Indexed> inputs;
-  for (OpOperand *input : stage.getDpsInputOperands())
-    inputs.push_back({input->get(), stage.getMatchingIndexingMap(input)});
+  for (OpOperand *input : phase.getDpsInputOperands())
+    inputs.push_back({input->get(), phase.getMatchingIndexingMap(input)});
   SetVector<Operation *> needed = findNeeded(body, result);
-  buildStage(b, inputs, scratch, Combiner::assign,
+  buildPhase(b, inputs, scratch, Combiner::assign,
              [&](ImplicitLocOpBuilder &inner, ValueRange elements) {
                IRMapping values;
-               values.map(stage.getRegionInputArgs(), elements);
+               values.map(phase.getRegionInputArgs(), elements);
                for (Operation &op : body)
                  if (needed.contains(&op))
                    inner.clone(op, values);
                return values.lookup(result);
              })
-      ->setDiscardableAttrs(stage->getDiscardableAttrDictionary());
-  result.replaceAllUsesWith(appendInput(stage, scratch));
+      ->setDiscardableAttrs(phase->getDiscardableAttrDictionary());
+  result.replaceAllUsesWith(appendInput(phase, scratch));
   eraseDeadOps(body);
 }
 
@@ -99,21 +99,21 @@ static bool hasSmallPlainSlices(SweepOp sweep) {
 }
 
 namespace {
-struct SplitStagesPass
-    : scull::impl::ScullCPUSplitStagesPassBase<SplitStagesPass> {
+struct SplitPhasesPass
+    : scull::impl::ScullCPUSplitPhasesPassBase<SplitPhasesPass> {
   void runOnOperation() override {
     for (auto sweep : getOperation().getOps<SweepOp>()) {
       if (!sweep.hasPureBufferSemantics() || sweep.getRank() == 0 ||
           !hasSmallPlainSlices(sweep))
         continue;
       int splits = 0;
-      for (auto stage : sweep.getOps<linalg::GenericOp>()) {
-        if (!llvm::equal(getStageDims(stage), llvm::seq(sweep.getRank())) ||
-            getRareMask(stage))
+      for (auto phase : sweep.getOps<linalg::GenericOp>()) {
+        if (!llvm::equal(getPhaseDims(phase), llvm::seq(sweep.getRank())) ||
+            getRareMask(phase))
           continue;
-        for (Operation *cut; splits < kMaxSplits && (cut = findCut(stage));
+        for (Operation *cut; splits < kMaxSplits && (cut = findCut(phase));
              ++splits)
-          split(sweep, stage, cut);
+          split(sweep, phase, cut);
       }
     }
   }

@@ -1,4 +1,4 @@
-// Both passes that read a stage's structure refuse the same stages.
+// Both passes that read a phase's structure refuse the same phases.
 // RUN: scull-opt %s --scull-cpu-block-sums=isa=avx2 --split-input-file --verify-diagnostics
 // RUN: scull-opt %s --scull-cpu-vectorize=isa=avx2 --split-input-file --verify-diagnostics
 

@@ -1,7 +1,7 @@
-//===- Stage.h - Building and reading the linalg ops of a plan --*- C++ -*-===//
+//===- Phase.h - Building and reading the linalg ops of a plan --*- C++ -*-===//
 
-#ifndef SCULL_DIALECT_PLAN_IR_STAGE_H
-#define SCULL_DIALECT_PLAN_IR_STAGE_H
+#ifndef SCULL_DIALECT_PLAN_IR_PHASE_H
+#define SCULL_DIALECT_PLAN_IR_PHASE_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -9,11 +9,11 @@
 
 namespace mlir::scull::plan {
 
-/// On a stage: the dimension of the sweep that each of its loops runs along.
-constexpr StringLiteral kStageDimsAttr = "plan.dims";
+/// On a phase: the dimension of the sweep that each of its loops runs along.
+constexpr StringLiteral kPhaseDimsAttr = "plan.dims";
 
 /// The value of that attribute, or nothing.
-ArrayRef<int64_t> getStageDims(linalg::GenericOp stage);
+ArrayRef<int64_t> getPhaseDims(linalg::GenericOp phase);
 
 /// A tensor or buffer, and its indices in terms of an op's loops.
 struct Indexed {
@@ -28,7 +28,7 @@ inline Value firstElement(ImplicitLocOpBuilder &, ValueRange elements) {
 }
 
 /// Builds a linalg.generic that writes to `output`, or accumulates onto it.
-linalg::GenericOp buildStage(ImplicitLocOpBuilder &builder,
+linalg::GenericOp buildPhase(ImplicitLocOpBuilder &builder,
                              ArrayRef<Indexed> inputs, Indexed output,
                              Combiner combiner, ElementFn element);
 
@@ -64,19 +64,19 @@ SmallVector<utils::IteratorType> getIteratorTypes(ArrayRef<AffineMap> outputs);
 void coverLoops(ImplicitLocOpBuilder &builder, SmallVectorImpl<Indexed> &inputs,
                 AffineMap covered, ArrayRef<Size> loops);
 
-/// Gives `stage` one more input, and returns its element.
-Value appendInput(linalg::GenericOp stage, Indexed input);
+/// Gives `phase` one more input, and returns its element.
+Value appendInput(linalg::GenericOp phase, Indexed input);
 
-/// Clones `stage`, which is on buffers, over a box of its loops. `values`
+/// Clones `phase`, which is on buffers, over a box of its loops. `values`
 /// receives the clones of its body's values.
 linalg::GenericOp clonePart(ImplicitLocOpBuilder &builder,
-                            linalg::GenericOp stage, ArrayRef<Size> offsets,
+                            linalg::GenericOp phase, ArrayRef<Size> offsets,
                             ArrayRef<Size> extents, IRMapping &values);
 
 /// Whether `op` becomes a polynomial, as `exp` does.
 bool isMathFunction(Operation &op);
 
-/// Roughly how many simple instructions an op of a stage's body takes.
+/// Roughly how many simple instructions an op of a phase's body takes.
 int estimateInstructions(Operation &op);
 
 /// Whether every index of `op` is a loop that the operand has once, or 0.
@@ -91,7 +91,7 @@ struct Update {
 /// Fails if the output's old value is used in any other way.
 FailureOr<Update> matchUpdate(linalg::GenericOp op, unsigned output);
 
-/// Whether `op`, of a stage's body, uses the old value of an output.
+/// Whether `op`, of a phase's body, uses the old value of an output.
 bool isAccumulation(Operation &op);
 
 /// The extent of each loop, static wherever an operand says so.
@@ -127,4 +127,4 @@ void eraseDeadOps(Block &block);
 
 } // namespace mlir::scull::plan
 
-#endif // SCULL_DIALECT_PLAN_IR_STAGE_H
+#endif // SCULL_DIALECT_PLAN_IR_PHASE_H

@@ -1,6 +1,6 @@
-//===- Stage.cpp - Building and reading the linalg ops of a plan ----------===//
+//===- Phase.cpp - Building and reading the linalg ops of a plan ----------===//
 
-#include "scull/Dialect/Plan/IR/Stage.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -25,7 +25,7 @@ plan::getIteratorTypes(ArrayRef<AffineMap> outputs) {
       });
 }
 
-linalg::GenericOp plan::buildStage(ImplicitLocOpBuilder &builder,
+linalg::GenericOp plan::buildPhase(ImplicitLocOpBuilder &builder,
                                    ArrayRef<Indexed> inputs, Indexed output,
                                    Combiner combiner, ElementFn element) {
   SmallVector<Value> values;
@@ -73,7 +73,7 @@ Value plan::buildTensor(ImplicitLocOpBuilder &builder, ArrayRef<Indexed> inputs,
                                        elementType);
   if (combiner != Combiner::assign)
     init = fillWithIdentity(builder, init, combiner);
-  return buildStage(builder, inputs, {init, outputMap}, combiner, element)
+  return buildPhase(builder, inputs, {init, outputMap}, combiner, element)
       .getResult(0);
 }
 
@@ -127,31 +127,31 @@ Value plan::buildReshape(ImplicitLocOpBuilder &builder, Value source,
   return Layout::reshaped(source, sizes).materialize(builder);
 }
 
-ArrayRef<int64_t> plan::getStageDims(linalg::GenericOp stage) {
-  auto dims = stage->getAttrOfType<DenseI64ArrayAttr>(kStageDimsAttr);
+ArrayRef<int64_t> plan::getPhaseDims(linalg::GenericOp phase) {
+  auto dims = phase->getAttrOfType<DenseI64ArrayAttr>(kPhaseDimsAttr);
   return dims ? dims.asArrayRef() : ArrayRef<int64_t>();
 }
 
-Value plan::appendInput(linalg::GenericOp stage, Indexed input) {
-  int64_t position = stage.getNumDpsInputs();
-  SmallVector<AffineMap> maps = stage.getIndexingMapsArray();
+Value plan::appendInput(linalg::GenericOp phase, Indexed input) {
+  int64_t position = phase.getNumDpsInputs();
+  SmallVector<AffineMap> maps = phase.getIndexingMapsArray();
   maps.insert(maps.begin() + position, input.map);
-  stage.setIndexingMapsAttr(Builder(stage).getAffineMapArrayAttr(maps));
-  stage.getInputsMutable().append(input.value);
-  return stage.getBody()->insertArgument(
-      position, getElementTypeOrSelf(input.value), stage.getLoc());
+  phase.setIndexingMapsAttr(Builder(phase).getAffineMapArrayAttr(maps));
+  phase.getInputsMutable().append(input.value);
+  return phase.getBody()->insertArgument(
+      position, getElementTypeOrSelf(input.value), phase.getLoc());
 }
 
 linalg::GenericOp plan::clonePart(ImplicitLocOpBuilder &builder,
-                                  linalg::GenericOp stage,
+                                  linalg::GenericOp phase,
                                   ArrayRef<Size> offsets,
                                   ArrayRef<Size> extents, IRMapping &values) {
   SmallVector<Value> parts;
-  for (OpOperand &operand : stage->getOpOperands())
+  for (OpOperand &operand : phase->getOpOperands())
     parts.push_back(sliceBuffer(
-        builder, {operand.get(), stage.getMatchingIndexingMap(&operand)},
+        builder, {operand.get(), phase.getMatchingIndexingMap(&operand)},
         offsets, extents));
-  auto part = cast<linalg::GenericOp>(builder.clone(*stage, values));
+  auto part = cast<linalg::GenericOp>(builder.clone(*phase, values));
   part->setOperands(parts);
   for (auto index : llvm::to_vector(part.getOps<linalg::IndexOp>())) {
     Size offset = offsets[index.getDim()];
@@ -219,9 +219,9 @@ FailureOr<Update> plan::matchUpdate(linalg::GenericOp op, unsigned output) {
 }
 
 bool plan::isAccumulation(Operation &op) {
-  auto stage = cast<linalg::GenericOp>(op.getParentOp());
+  auto phase = cast<linalg::GenericOp>(op.getParentOp());
   return llvm::any_of(op.getOperands(), [&](Value operand) {
-    return llvm::is_contained(stage.getRegionOutputArgs(), operand);
+    return llvm::is_contained(phase.getRegionOutputArgs(), operand);
   });
 }
 
