@@ -1,4 +1,4 @@
-# Helpers that declare Scull's generated code, libraries and tools.
+# Helpers that declare Scull's generated code and libraries.
 
 add_custom_target(scull-generated)
 
@@ -13,31 +13,27 @@ function(scull_tablegen source)
   set(LLVM_TARGET_DEFINITIONS ${source})
   foreach(job IN LISTS ARGN)
     string(REGEX REPLACE "[:,]" ";" arguments ${job})
-    list(GET arguments 0 output)
-    cmake_path(GET output PARENT_PATH folder)
-    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
     mlir_tablegen(${arguments})
   endforeach()
-  string(MAKE_C_IDENTIFIER ${source} name)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/include/scull ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  string(MAKE_C_IDENTIFIER ${path} name)
   add_public_tablegen_target(scull-generate-${name})
   add_dependencies(scull-generated scull-generate-${name})
 endfunction()
 
-# Generates the dialect `name` and its ops from Dialect/`stem`/IR/`stem`Ops.td.
+# Generates the dialect `name` and its ops from `stem`Ops.td.
 function(scull_dialect stem name)
-  set(base Dialect/${stem}/IR/${stem})
-  scull_tablegen(${base}Ops.td
-    ${base}Ops.h.inc:-gen-op-decls
-    ${base}Ops.cpp.inc:-gen-op-defs
-    ${base}Dialect.h.inc:-gen-dialect-decls,-dialect=${name}
-    ${base}Dialect.cpp.inc:-gen-dialect-defs,-dialect=${name}
+  scull_tablegen(${stem}Ops.td
+    ${stem}Ops.h.inc:-gen-op-decls
+    ${stem}Ops.cpp.inc:-gen-op-defs
+    ${stem}Dialect.h.inc:-gen-dialect-decls,-dialect=${name}
+    ${stem}Dialect.cpp.inc:-gen-dialect-defs,-dialect=${name}
     ${ARGN})
 endfunction()
 
-# Generates the passes of `folder`/Passes.td as the group `name`.
-function(scull_passes folder name)
-  scull_tablegen(${folder}/Passes.td
-    ${folder}/Passes.h.inc:-gen-pass-decls,-name=${name})
+# Generates the passes of Passes.td as the group `name`.
+function(scull_passes name)
+  scull_tablegen(Passes.td Passes.h.inc:-gen-pass-decls,-name=${name})
 endfunction()
 
 function(scull_use_mlir target)
@@ -45,28 +41,28 @@ function(scull_use_mlir target)
   add_dependencies(${target} scull-generated)
 endfunction()
 
-# Declares a part of the one library, which a plugin shares with its host.
+# scull_library(name sources... LINK_LIBS libraries...)
+# Declares a part of the one library, which a plugin shares with its host. Its
+# files may include the headers of the LINK_LIBS, and of no other part.
 function(scull_library target)
-  add_library(${target} OBJECT ${ARGN})
-  scull_use_mlir(${target})
-  target_sources(Scull PRIVATE $<TARGET_OBJECTS:${target}>)
-endfunction()
-
-function(scull_tool target)
-  add_executable(${target} ${ARGN})
-  # Position-independent like the libraries, or the header cannot be shared.
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(${target} PRIVATE -fPIC)
-  target_link_libraries(${target} PRIVATE Scull)
-  scull_use_mlir(${target})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK_LIBS)
+  if(arg_UNPARSED_ARGUMENTS)
+    add_library(${target} OBJECT ${arg_UNPARSED_ARGUMENTS})
+    scull_use_mlir(${target})
+    target_sources(Scull PRIVATE $<TARGET_OBJECTS:${target}>)
+  else()
+    add_library(${target} INTERFACE)
+  endif()
+  scull_layer(${target} ${arg_LINK_LIBS})
 endfunction()
 
 # Makes scull/`name`.inc, with a {"path", "text"} for each of the files, whose
 # paths are relative to `folder`.
 function(scull_embed name folder)
   set(entries "")
+  cmake_path(ABSOLUTE_PATH folder)
   foreach(path IN LISTS ARGN)
-    set(file ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/${path})
+    set(file ${folder}/${path})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
     file(READ ${file} text)
     string(APPEND entries "{\"${path}\", R\"embedded(${text})embedded\"},\n")

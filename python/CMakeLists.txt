@@ -17,7 +17,15 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Module.cpp
   native/Signature.cpp
   native/TorchAllocator.cpp)
-target_link_libraries(scull-python PRIVATE ScullTools Python::NumPy)
+scull_layer(scull-python
+  ScullCompiler
+  ScullGPU
+  ScullRuntime
+  ScullSupport
+  ScullTensorIO
+  ScullTools)
+target_link_libraries(scull-python PRIVATE
+  scull-compile-lib scull-lsp-server-lib scull-opt-lib scull-run-lib Python::NumPy)
 # JAX and Triton bring their own LLVM, which must not meet ours.
 if(SCULL_STATIC_LLVM)
   target_link_options(scull-python PRIVATE LINKER:--exclude-libs,ALL)

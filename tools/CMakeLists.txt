@@ -1,36 +1,52 @@
-# The Python package links these too.
+# What the tools share. The Python package links it, and the packaged tools.
 add_library(ScullTools STATIC
   AddedPasses.cpp
-  SharedFlags.cpp
-  scull-compile/scull-compile.cpp
-  scull-lsp-server/scull-lsp-server.cpp
-  scull-opt/scull-opt.cpp
-  scull-run/Bisect.cpp
-  scull-run/Runner.cpp
-  scull-run/scull-run.cpp)
+  SharedFlags.cpp)
+scull_layer(ScullTools
+  ScullCompiler
+  ScullGPU
+  ScullRTDialect
+  ScullSupport
+  ScullXPU)
 target_include_directories(ScullTools PUBLIC .)
 target_link_libraries(ScullTools PUBLIC Scull)
 scull_use_mlir(ScullTools)
 
+function(scull_executable target)
+  add_executable(${target} ${ARGN})
+  # Position-independent like the libraries, or the header cannot be shared.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${target} PRIVATE -fPIC)
+  target_link_libraries(${target} PRIVATE Scull)
+  scull_use_mlir(${target})
+endfunction()
+
+# scull_tool(name sources... LINK_LIBS libraries...)
+function(scull_tool name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK_LIBS)
+  scull_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  scull_layer(${name} ${arg_LINK_LIBS})
+endfunction()
+
+# The same for a tool that the Python package holds too, and whose main is the
+# `function` of Tools.h.
 function(scull_packaged_tool name function)
-  file(CONFIGURE OUTPUT ${name}-main.cpp CONTENT [[
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" LINK_LIBS)
+  add_library(${name}-lib STATIC ${arg_UNPARSED_ARGUMENTS})
+  scull_layer(${name}-lib ${arg_LINK_LIBS})
+  target_link_libraries(${name}-lib PUBLIC ScullTools)
+  scull_use_mlir(${name}-lib)
+  file(CONFIGURE OUTPUT main.cpp CONTENT [[
 #include "Tools.h"
 int main(int argc, char **argv) { return mlir::scull::@function@(argc, argv); }
 ]] @ONLY)
-  scull_tool(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}-main.cpp)
-  target_link_libraries(${name} PRIVATE ScullTools)
+  scull_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/main.cpp)
+  target_link_libraries(${name} PRIVATE ${name}-lib)
 endfunction()
 
-scull_packaged_tool(scull-compile compileMain)
-scull_packaged_tool(scull-lsp-server lspServerMain)
-scull_packaged_tool(scull-opt optMain)
-scull_packaged_tool(scull-run runMain)
-
-scull_tool(scull-fuzz
-  scull-fuzz/Faults.cpp
-  scull-fuzz/Generator.cpp
-  scull-fuzz/Trial.cpp
-  scull-fuzz/scull-fuzz.cpp)
-
-scull_tool(scull-xpu-sim
-  scull-xpu-sim/scull-xpu-sim.cpp)
+add_subdirectory(scull-compile)
+add_subdirectory(scull-fuzz)
+add_subdirectory(scull-lsp-server)
+add_subdirectory(scull-opt)
+add_subdirectory(scull-run)
+add_subdirectory(scull-xpu-sim)

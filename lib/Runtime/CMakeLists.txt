@@ -13,6 +13,7 @@ set(sources
   Threads.cpp
   Workers.cpp)
 add_library(ScullRuntime STATIC ${sources})
+scull_layer(ScullRuntime)
 # It needs only the C library, so that C programs can hold it.
 target_compile_options(ScullRuntime PRIVATE -fno-exceptions -fno-rtti)
 target_link_libraries(ScullRuntime PUBLIC dl m pthread)

@@ -17,6 +17,11 @@ scull_library(ScullSimulator
   Instrument.cpp
   Launch.cpp
   Simulator.cpp
-  Vectors.cpp)
+  Vectors.cpp
+
+  LINK_LIBS
+  ScullRuntime
+  ScullSupport
+  ScullXPU)
 target_compile_definitions(ScullSimulator PRIVATE
   SCULL_LLVM_BINARIES="${LLVM_TOOLS_BINARY_DIR}")

@@ -1,0 +1,17 @@
+scull_embed(ABIHeader ${PROJECT_SOURCE_DIR}/include/scull/Runtime ABI.h)
+
+scull_library(ScullAOT
+  Artifact.cpp
+  Header.cpp
+  Link.cpp
+  LoadedLibrary.cpp
+  Machine.cpp
+  Runtime.cpp
+
+  LINK_LIBS
+  ScullCPU
+  ScullCompiler
+  ScullRTDialect
+  ScullRuntime
+  ScullSupport)
+add_dependencies(ScullAOT scull-runtime-bitcode)

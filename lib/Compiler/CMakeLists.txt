@@ -1,0 +1,34 @@
+scull_library(ScullCompiler
+  CodeGen.cpp
+  Compile.cpp
+  Donation.cpp
+  Explain.cpp
+  JIT.cpp
+  Pipelines.cpp
+  Plugins.cpp
+  Profilers.cpp
+  Program.cpp
+  ResourceGuard.cpp
+  SizeHistory.cpp
+  StageRunner.cpp
+  Trace.cpp
+  Upstream.cpp
+  XPU.cpp
+
+  LINK_LIBS
+  ScullCPU
+  ScullConversion
+  ScullDialect
+  ScullGPU
+  ScullPlanDialect
+  ScullPlanTransforms
+  ScullRTDialect
+  ScullRTTransforms
+  ScullRuntime
+  ScullSimulator
+  ScullSupport
+  ScullTensorIO
+  ScullTransforms
+  ScullXPU)
+
+add_subdirectory(AOT)

@@ -1,0 +1,6 @@
+# The conversions share include/scull/Conversion, which declares their passes.
+scull_library(ScullConversion)
+
+add_subdirectory(ExpandMath)
+add_subdirectory(LinalgToPlan)
+add_subdirectory(ScullToLinalg)

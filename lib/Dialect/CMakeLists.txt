@@ -1,0 +1,7 @@
+add_subdirectory(Plan/IR)
+add_subdirectory(Plan/Transforms)
+add_subdirectory(RT/IR)
+add_subdirectory(RT/Transforms)
+add_subdirectory(Scull/IR)
+add_subdirectory(Scull/Transforms)
+add_subdirectory(XPU/IR)

@@ -1,0 +1,7 @@
+scull_library(ScullPlanTransforms
+  Bufferize.cpp
+
+  LINK_LIBS
+  ScullPlanDialect
+  ScullRTDialect
+  ScullRTTransforms)

@@ -1,0 +1,2 @@
+scull_library(ScullRTDialect
+  RTDialect.cpp)

@@ -1,0 +1,5 @@
+scull_library(ScullXPUDialect
+  XPUDialect.cpp
+
+  LINK_LIBS
+  ScullSupport)

@@ -1,0 +1,14 @@
+scull_library(ScullSupport
+  BuildId.cpp
+  ChildProcess.cpp
+  Diagnostics.cpp
+  FileKind.cpp
+  Headroom.cpp
+  Machine.cpp
+  OutputFile.cpp
+  Size.cpp
+  Text.cpp
+  Tool.cpp
+
+  LINK_LIBS
+  ScullRuntime)

@@ -1,0 +1,20 @@
+scull_library(ScullCPU
+  BlockSums.cpp
+  CacheHints.cpp
+  Partition.cpp
+  Pieces.cpp
+  RegisterTile.cpp
+  RuntimeCalls.cpp
+  Schedule.cpp
+  Shuffles.cpp
+  SplitMasks.cpp
+  SplitPhases.cpp
+  Target.cpp
+  Tile.cpp
+  ToLLVM.cpp
+  Vectorize.cpp
+
+  LINK_LIBS
+  ScullPlanDialect
+  ScullRTDialect
+  ScullSupport)

@@ -1,0 +1,12 @@
+scull_packaged_tool(scull-run runMain
+  Bisect.cpp
+  Runner.cpp
+  scull-run.cpp
+
+  LINK_LIBS
+  ScullCompiler
+  ScullInterpreter
+  ScullSupport
+  ScullTensorIO
+  ScullTools
+  ScullXPU)

@@ -1,0 +1,6 @@
+scull_tool(scull-xpu-sim
+  scull-xpu-sim.cpp
+
+  LINK_LIBS
+  ScullSimulator
+  ScullSupport)
