@@ -1,10 +1,10 @@
 """The back end through torch.compile: sizes, views, mutation, promotion, corners and the report."""
 
 import copy
+import cProfile
 import itertools
 import math
 import random
-import time
 
 import pytest
 import torch
@@ -350,17 +350,14 @@ def test_random_graphs(seed):
 
 
 def test_planning_is_near_linear():
-    def seconds(length):
+    def calls(length):
         graph = make_fx(random_program(0, length), tracing_mode="fake")(torch.ones(4, 4)).graph
-        times = []
-        for _ in range(3):
-            start = time.process_time()
+        with cProfile.Profile() as profile:
             assert any(isinstance(step, Region) for step in plan(graph).steps)
-            times.append(time.process_time() - start)
-        return min(times)
+        return sum(entry.callcount for entry in profile.getstats())
 
-    # Quadratic planning would take 64 times as long.
-    assert seconds(1600) < 24 * seconds(200)
+    # Quadratic planning would make 64 times as many.
+    assert calls(800) < 16 * calls(100)
 
 
 def test_results_for_a_gpu_get_their_layout():

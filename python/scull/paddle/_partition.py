@@ -1,10 +1,12 @@
 """Divides a program into the regions that Scull runs and the ops that Paddle runs."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 import scull
+from scull._partition import Facts, Group, Grouping, Kind
 
 from . import _lowerings
 from ._lowerings import RULES, Array, data_operands
@@ -24,41 +26,35 @@ class Partition:
 
 
 def partition(program: Program) -> Partition:
-    """Makes each region as large as it can be. Paddle's ops keep their order, for random ones."""
+    """Paddle's ops keep their order, for random ones."""
     result = Partition()
-    ops = _fold(program, result)
-    ops = _prune(ops, program, result.reasons)
+    ops = _prune(_fold(program, result), program, result.reasons)
     _check_statistics(ops, result.reasons)
-    position = {op: i for i, op in enumerate(ops)}
-    # A region stays open, and grows, until an op of Paddle's needs one of its values.
-    open_regions: dict[Value, list[Op]] = {}
-
-    def close(values: list[Value]) -> list[list[Op]]:
-        regions = {id(r): r for value in values if (r := open_regions.get(value))}.values()
-        for op in (op for region in regions for op in region):
-            for value in op.writes:
-                del open_regions[value]
-        return list(regions)
-
-    def emit(regions: list[list[Op]]) -> None:
-        for region in regions:
-            region.sort(key=position.__getitem__)
-            made = {value for op in region for value in op.writes}
-            if all(v in made or v in result.known for op in region for v in data_operands(op)):
-                result.reasons.update(dict.fromkeys(region, "it works on constants alone"))
-                result.steps += region
-            else:
-                result.steps.append(region)
-
-    for op in ops:
-        if op in result.reasons:
-            emit(close(op.reads))
-            result.steps.append(op)
+    grouping = Grouping(_describe(ops, result.reasons))
+    for step in grouping.steps(grouping.groups):
+        if not isinstance(step, Group):
+            result.steps.append(step)
+            continue
+        region = sorted(step.members, key=grouping.position.__getitem__)
+        made = {value for op in region for value in op.writes}
+        if all(v in made or v in result.known for op in region for v in data_operands(op)):
+            result.reasons.update(dict.fromkeys(region, "it works on constants alone"))
+            result.steps += region
         else:
-            merged = [*(other for region in close(op.reads) for other in region), op]
-            open_regions.update((value, merged) for other in merged for value in other.writes)
-    emit(close(list(open_regions)))
+            result.steps.append(region)
     return result
+
+
+def _describe(ops: list[Op], reasons: dict[Op, str]) -> dict[Op, Facts[Op]]:
+    maker = {value: op for op in ops for value in op.writes}
+    return {
+        op: Facts(
+            None if op in reasons else Kind.COMPUTE,
+            list(dict.fromkeys(maker[value] for value in op.reads if value in maker)),
+            max((abs(math.prod(value.shape)) for value in op.writes), default=0),
+        )
+        for op in ops
+    }
 
 
 def shape_of(value: Value) -> Array:
@@ -108,7 +104,7 @@ def _prune(ops: list[Op], program: Program, reasons: dict[Op, str]) -> list[Op]:
 
 
 def _check_statistics(ops: list[Op], reasons: dict[Op, str]) -> None:
-    """A region may run later than it was written, so it must not read what Paddle overwrites."""
+    """A region may not run where it was written, so it must not read what Paddle overwrites."""
     updates = [op for op in ops if op in reasons and op.name.startswith("batch_norm")]
     statistics = {value for op in updates for value in op.reads[1:3]}
     if any(not statistics.isdisjoint(op.reads) for op in ops if op not in updates):

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import torch
 from torch.fx import Node
 
-from scull.torch._grouping import Group, Grouping
-from scull.torch._lowerings import Kind
-from scull.torch._support import classify, value
+from scull._partition import Facts, Group, Grouping, Kind
+from scull.torch._support import classify, is_op, results, value
 from scull.torch._tensors import dense_order, element_count, innermost
 
 # A smaller transpose takes PyTorch only microseconds, which would not repay a compile.
 MIN_TRANSPOSE = 1 << 14
+# Equal parameters share a kernel only if a number that all use, such as a clipping factor, does not
+# tie their updates into one region.
+MAX_SHARERS = 4
 
 
 @dataclass
@@ -34,8 +36,21 @@ class Plan:
     reasons: dict[Node, str]
 
 
-def _pays(group: Group, kinds: dict[Node, Kind]) -> bool:
-    first, *others = (node for node in group.members if node.target is not operator.getitem)
+def _may_write(node: Node) -> bool:
+    if isinstance(node.target, torch._ops.OpOverload):
+        return bool(node.target._schema.is_mutable)
+    return is_op(node)
+
+
+def _describe(node: Node, kinds: dict[Node, Kind]) -> Facts[Node]:
+    # Only the tensors that Scull touches are sure to have a size.
+    is_touched = node in kinds or any(user in kinds for user in node.users)
+    size = max(map(element_count, results(node)), default=0) if is_touched else 0
+    return Facts(kinds.get(node), node.all_input_nodes, size, _may_write(node))
+
+
+def _pays(group: Group[Node], kinds: dict[Node, Kind]) -> bool:
+    first, *others = (node for node in group.members if kinds[node] is not Kind.PART)
     if others or kinds[first] is Kind.COMPUTE:
         return True
     # PyTorch copies as fast as memory allows, unless it must transpose.
@@ -51,16 +66,18 @@ def _is_dense(node: Node) -> bool:
     return isinstance(tensor, torch.Tensor) and dense_order(tensor) is not None
 
 
-def _belongs_inside(node: Node, group: Group, grouping: Grouping) -> bool:
+def _belongs_inside(
+    node: Node, group: Group[Node], grouping: Grouping[Node], kinds: dict[Node, Kind]
+) -> bool:
     """Says whether a region should repeat an operand's node rather than be given its value."""
-    kinds, base = grouping.kinds, grouping.base[node]
+    base = grouping.base[node]
     if grouping.group_of.get(base) is group or kinds.get(base) is Kind.FILL:
         return True
     # Scull reads dense memory in place, so it is better given what a slice or broadcast views.
     return kinds.get(node) is Kind.VIEW and not _is_dense(node)
 
 
-def _update_of(x: Node, inside: set[Node], grouping: Grouping) -> Node | None:
+def _update_of(x: Node, inside: set[Node], grouping: Grouping[Node]) -> Node | None:
     """Returns the final copy into a graph's input, if nothing could tell that it came early."""
     copies = [user for user in x.users if user not in inside]
     if x.op != "placeholder" or [copy.target for copy in copies] != [torch.ops.aten.copy_.default]:
@@ -72,12 +89,14 @@ def _update_of(x: Node, inside: set[Node], grouping: Grouping) -> Node | None:
     return copies[0] if target is x and is_private else None
 
 
-def _outline(group: Group, grouping: Grouping, needed: set[Node]) -> Region:
+def _outline(
+    group: Group[Node], grouping: Grouping[Node], kinds: dict[Node, Kind], needed: set[Node]
+) -> Region:
     inside = set(group.members)
     pending = list(group.members)
     while pending:
         for operand in pending.pop().all_input_nodes:
-            if operand not in inside and _belongs_inside(operand, group, grouping):
+            if operand not in inside and _belongs_inside(operand, group, grouping, kinds):
                 inside.add(operand)
                 pending.append(operand)
     nodes = sorted(inside, key=grouping.position.__getitem__)
@@ -92,15 +111,15 @@ def _outline(group: Group, grouping: Grouping, needed: set[Node]) -> Region:
 def plan(graph: torch.fx.Graph) -> Plan:
     """Divides a functional graph of ATen ops between Scull and PyTorch."""
     kinds, reasons = classify(graph)
-    grouping = Grouping(graph, kinds)
-    kept = {group for group in set(grouping.group_of.values()) if _pays(group, kinds)}
+    grouping = Grouping({node: _describe(node, kinds) for node in graph.nodes}, MAX_SHARERS)
+    kept = {group for group in grouping.groups if _pays(group, kinds)}
 
     # Going backwards, each step knows which of its values the later ones need.
     needed: set[Node] = set()
     steps: list[Node | Region] = []
     for step in reversed(grouping.steps(kept)):
         if isinstance(step, Group):
-            region = _outline(step, grouping, needed)
+            region = _outline(step, grouping, kinds, needed)
             if region.outputs:
                 needed.update(region.inputs)
                 steps.append(region)

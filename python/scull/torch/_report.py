@@ -1,15 +1,12 @@
 """What the back end took, what it left to PyTorch, and why."""
 
-import operator
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from torch.fx import Node
-
 from scull.torch._regions import Plan, Region
-from scull.torch._support import results
+from scull.torch._support import is_op
 
 # A process that keeps compiling must not keep growing.
 _MAX_GRAPHS = 1024
@@ -72,24 +69,17 @@ def _tally(ops: Iterable[str]) -> str:
     return ", ".join(f"{count} x {op}" for op, count in Counter(map(_short, ops)).most_common())
 
 
-def _is_op(node: Node) -> bool:
-    """Tells ops from the picking of a result and from arithmetic on sizes."""
-    return (
-        node.op == "call_function" and node.target is not operator.getitem and bool(results(node))
-    )
-
-
 def record(phase: str, plan: Plan) -> None:
     """Adds a planned graph to the report."""
     regions = tuple(
-        tuple(str(node.target) for node in step.nodes if _is_op(node))
+        tuple(str(node.target) for node in step.nodes if is_op(node))
         for step in plan.steps
         if isinstance(step, Region)
     )
     left = tuple(
         LeftOp(str(step.target), plan.reasons[step])
         for step in plan.steps
-        if not isinstance(step, Region) and _is_op(step)
+        if not isinstance(step, Region) and is_op(step)
     )
     _graphs.append(GraphReport(phase, regions, left))
 

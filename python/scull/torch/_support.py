@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from scull.torch._lowerings import RULES, Kind, Types
+from scull._partition import Kind
+from scull.torch._lowerings import RULES, Types
 from scull.torch._tensors import dense_order, example, objection
 
 
@@ -20,6 +21,13 @@ def results(node: Node) -> list[torch.Tensor]:
     found = value(node)
     listed = found if isinstance(found, tuple | list) else [found]
     return [x for x in listed if isinstance(x, torch.Tensor)]
+
+
+def is_op(node: Node) -> bool:
+    """Tells ops from the picking of a result and from arithmetic on sizes."""
+    return (
+        node.op == "call_function" and node.target is not operator.getitem and bool(results(node))
+    )
 
 
 def arguments(node: Node) -> dict[str, Any]:
@@ -101,8 +109,8 @@ def classify(graph: torch.fx.Graph) -> tuple[dict[Node, Kind], dict[Node, str]]:
         if node.op != "call_function":
             continue
         if node.target is operator.getitem:
-            if node.args[0] in kinds:
-                kinds[node] = kinds[node.args[0]]
+            if whole := kinds.get(node.args[0]):
+                kinds[node] = whole if whole is Kind.VIEW else Kind.PART
         elif reason := _objection(node, device):
             reasons[node] = reason
         else:

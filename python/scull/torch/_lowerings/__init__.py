@@ -10,11 +10,10 @@ from scull.torch._lowerings import (
     shapes,
     statistics,
 )
-from scull.torch._lowerings.table import RULES, Kind, Rule, Types, constant
+from scull.torch._lowerings.table import RULES, Rule, Types, constant
 
 __all__ = [
     "RULES",
-    "Kind",
     "Rule",
     "Types",
     "activations",

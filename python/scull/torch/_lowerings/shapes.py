@@ -6,7 +6,8 @@ from typing import Any
 
 import scull
 from scull import Traced
-from scull.torch._lowerings.table import Array, Kind, Types, axes, constant, lowers
+from scull._partition import Kind
+from scull.torch._lowerings.table import Array, Types, axes, constant, lowers
 
 # Each piece is a loop of its own, so compiling many costs more than it saves.
 _MAX_PIECES = 8

@@ -17,23 +17,12 @@ import torch
 
 import scull
 from scull import Traced
+from scull._partition import Kind
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 # What Scull's ops return, since they also run on the arrays of any library.
 Array = Any
 Dims = int | Sequence[int] | None
-
-
-class Kind(enum.Enum):
-    """What an op costs PyTorch, which decides when taking it pays."""
-
-    COMPUTE = enum.auto()
-    # Moves data: worth taking only beside another op.
-    COPY = enum.auto()
-    # Free, and its aliasing must be kept: repeated inside each region that needs it.
-    VIEW = enum.auto()
-    # Reads no tensor: repeated inside each region that needs it.
-    FILL = enum.auto()
 
 
 class Types(enum.Enum):
