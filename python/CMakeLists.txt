@@ -19,11 +19,14 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/TorchAllocator.cpp)
 scull_layer(scull-python
   ScullCompiler
+  ScullExplain
   ScullGPU
+  ScullPlanAnalysis
   ScullRuntime
   ScullSupport
   ScullTensorIO
-  ScullTools)
+  ScullTools
+  ScullTracing)
 target_link_libraries(scull-python PRIVATE
   scull-compile-lib scull-lsp-server-lib scull-opt-lib scull-run-lib Python::NumPy)
 # JAX and Triton bring their own LLVM, which must not meet ours.

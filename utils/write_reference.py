@@ -32,6 +32,7 @@ GROUP_ORDER = [
 FOLDER_ORDER = [
     "Dialect/Scull",
     "Conversion",
+    "Planner",
     "Dialect/Plan",
     "Target/CPU",
     "Dialect/RT",

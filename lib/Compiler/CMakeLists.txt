@@ -1,17 +1,13 @@
 scull_library(ScullCompiler
   CodeGen.cpp
   Compile.cpp
-  Donation.cpp
-  Explain.cpp
-  JIT.cpp
+  JIT/JIT.cpp
+  JIT/Profilers.cpp
   Pipelines.cpp
   Plugins.cpp
-  Profilers.cpp
   Program.cpp
   ResourceGuard.cpp
-  SizeHistory.cpp
   StageRunner.cpp
-  Trace.cpp
   Upstream.cpp
   XPU.cpp
 
@@ -20,8 +16,10 @@ scull_library(ScullCompiler
   ScullConversion
   ScullDialect
   ScullGPU
+  ScullPlanAnalysis
   ScullPlanDialect
   ScullPlanTransforms
+  ScullPlanner
   ScullRTDialect
   ScullRTTransforms
   ScullRuntime

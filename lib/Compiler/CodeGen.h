@@ -3,8 +3,8 @@
 #ifndef SCULL_LIB_COMPILER_CODEGEN_H
 #define SCULL_LIB_COMPILER_CODEGEN_H
 
-#include "scull/Compiler/Donation.h"
 #include "scull/Compiler/Program.h"
+#include "scull/Dialect/Plan/Analysis/Donation.h"
 #include "scull/Support/Machine.h"
 
 namespace mlir::scull {

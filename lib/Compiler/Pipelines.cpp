@@ -27,6 +27,7 @@
 #include "scull/Dialect/RT/Transforms/Passes.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Dialect/Scull/Transforms/Passes.h"
+#include "scull/Planner/Passes.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/CPU/Passes.h"
 #include "scull/Target/GPU/Passes.h"
@@ -376,6 +377,7 @@ static void registerPipeline(StringRef name, StringRef description) {
 void scull::registerPassesAndPipelines() {
   registerScullPasses();
   registerConversionPasses();
+  registerPlannerPasses();
   registerPlanPasses();
   registerRTPasses();
   registerCPUPasses();

@@ -4,7 +4,8 @@
 
 #include "mlir/Parser/Parser.h"
 #include "scull/Compiler/StageRunner.h"
-#include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Expr.h"
 #include "scull/Dialect/Scull/Transforms/RefineShapes.h"

@@ -2,7 +2,8 @@
 
 #include "scull/Compiler/ResourceGuard.h"
 
-#include "scull/Dialect/Plan/IR/Phase.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "scull/Planner/CostModel.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Headroom.h"
 
@@ -14,7 +15,7 @@ constexpr int64_t kBaseBytes = 16 << 20, kBytesPerOp = 4 << 10;
 
 /// About how many ops `root` has once it is lowered.
 static int64_t estimateOps(Operation *root) {
-  // A stage's body is unrolled, and repeated for the tails of its loops.
+  // A phase's body is unrolled, and repeated for the tails of its loops.
   constexpr int64_t kCopiesOfBody = 8, kOpsPerTensorOp = 16;
   int64_t count = 0;
   root->walk([&](Operation *op) {

@@ -2,5 +2,4 @@
 scull_library(ScullConversion)
 
 add_subdirectory(ExpandMath)
-add_subdirectory(LinalgToPlan)
 add_subdirectory(ScullToLinalg)

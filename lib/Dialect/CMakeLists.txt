@@ -1,3 +1,4 @@
+add_subdirectory(Plan/Analysis)
 add_subdirectory(Plan/IR)
 add_subdirectory(Plan/Transforms)
 add_subdirectory(RT/IR)

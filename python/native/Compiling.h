@@ -3,7 +3,7 @@
 #ifndef SCULL_PYTHON_NATIVE_COMPILING_H
 #define SCULL_PYTHON_NATIVE_COMPILING_H
 
-#include "scull/Compiler/Trace.h"
+#include "scull/Tracing/Trace.h"
 
 namespace mlir::scull::python {
 

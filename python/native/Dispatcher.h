@@ -4,7 +4,7 @@
 #define SCULL_PYTHON_NATIVE_DISPATCHER_H
 
 #include "Arrays.h"
-#include "scull/Compiler/Donation.h"
+#include "scull/Dialect/Plan/Analysis/Donation.h"
 
 #include <functional>
 

@@ -6,12 +6,12 @@
 #include "Gil.h"
 #include "Host.h"
 #include "scull/Compiler/JIT.h"
-#include "scull/Compiler/SizeHistory.h"
-#include "scull/Compiler/Trace.h"
 #include "scull/Compiler/XPU.h"
 #include "scull/Support/Headroom.h"
 #include "scull/Target/GPU/Target.h"
 #include "scull/TensorIO/Types.h"
+#include "scull/Tracing/SizeHistory.h"
+#include "scull/Tracing/Trace.h"
 #include "scull/Version.h"
 
 #include <nanobind/stl/optional.h>

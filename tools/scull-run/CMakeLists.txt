@@ -5,6 +5,7 @@ scull_packaged_tool(scull-run runMain
 
   LINK_LIBS
   ScullCompiler
+  ScullExplain
   ScullInterpreter
   ScullSupport
   ScullTensorIO

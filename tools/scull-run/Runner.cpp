@@ -3,11 +3,11 @@
 #include "Runner.h"
 
 #include "Bisect.h"
-#include "scull/Compiler/Explain.h"
 #include "scull/Compiler/JIT.h"
 #include "scull/Compiler/LoadedLibrary.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Compiler/XPU.h"
+#include "scull/Explain/Explain.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"

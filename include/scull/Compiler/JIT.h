@@ -3,8 +3,8 @@
 #ifndef SCULL_COMPILER_JIT_H
 #define SCULL_COMPILER_JIT_H
 
-#include "scull/Compiler/Donation.h"
 #include "scull/Compiler/Program.h"
+#include "scull/Dialect/Plan/Analysis/Donation.h"
 
 namespace mlir::scull {
 

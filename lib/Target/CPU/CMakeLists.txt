@@ -16,5 +16,6 @@ scull_library(ScullCPU
 
   LINK_LIBS
   ScullPlanDialect
+  ScullPlanner
   ScullRTDialect
   ScullSupport)

@@ -5,6 +5,8 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Support/DeadOps.h"
 
 #include <set>
 

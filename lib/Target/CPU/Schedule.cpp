@@ -3,6 +3,7 @@
 #include "Schedule.h"
 
 #include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Planner/CostModel.h"
 
 using namespace mlir;
 using namespace mlir::scull;

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/DeadOps.h"
 #include "scull/Target/CPU/Target.h"
 
 namespace mlir::scull {
@@ -107,7 +108,7 @@ struct SplitMasksPass
       return signalPassFailure();
     MaskSplitter splitter(*target);
     getOperation()->walk([&](Operation *op) { splitter.visit(op); });
-    getOperation()->walk([](Block *block) { plan::eraseDeadOps(*block); });
+    getOperation()->walk([](Block *block) { eraseDeadOps(*block); });
   }
 };
 } // namespace

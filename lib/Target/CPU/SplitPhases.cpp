@@ -4,8 +4,10 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Planner/CostModel.h"
+#include "scull/Support/DeadOps.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLCPUSPLITPHASESPASS

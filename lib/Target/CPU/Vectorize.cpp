@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Loops.h"
 

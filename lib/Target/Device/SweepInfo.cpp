@@ -3,6 +3,7 @@
 #include "SweepInfo.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 
 using namespace mlir;
 using namespace mlir::scull;

@@ -4,7 +4,7 @@
 #define SCULL_LIB_TARGET_DEVICE_VIEW_H
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Loops.h"
 

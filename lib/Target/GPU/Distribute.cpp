@@ -5,6 +5,7 @@
 #include "ThreadTile.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Target/GPU/Target.h"
 

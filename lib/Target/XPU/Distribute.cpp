@@ -3,6 +3,7 @@
 #include "Limits.h"
 #include "Partition.h"
 #include "PassSupport.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Support/Loops.h"
 
 namespace mlir::scull {

@@ -4,6 +4,7 @@
 #include "PassSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "scull/Support/DeadOps.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLXPULEGALIZEPASS
@@ -163,7 +164,7 @@ static void fold(linalg::GenericOp phase) {
         !folded.front().getDefiningOp<ub::PoisonOp>())
       rewriter.replaceOp(&op, folded);
   }
-  plan::eraseDeadOps(*phase.getBody());
+  eraseDeadOps(*phase.getBody());
 }
 
 static LogicalResult legalize(func::FuncOp function) {

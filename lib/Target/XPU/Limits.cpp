@@ -3,6 +3,7 @@
 #include "Limits.h"
 
 #include "View.h"
+#include "scull/Dialect/Plan/IR/Requirements.h"
 
 using namespace mlir;
 using namespace mlir::scull;

@@ -2,6 +2,7 @@
 
 #include "PassSupport.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "scull/Support/DeadOps.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLXPUOUTLINEPASS
@@ -62,7 +63,7 @@ struct OutlinePass : scull::impl::ScullXPUOutlinePassBase<OutlinePass> {
       for (GridOp grid : grids)
         if (failed(outline(grid, symbols, count++)))
           return signalPassFailure();
-      plan::eraseDeadOps(function.front());
+      eraseDeadOps(function.front());
     }
   }
 };

@@ -3,6 +3,7 @@
 #include "LanePlan.h"
 #include "PassSupport.h"
 #include "VectorUnit.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Support/Loops.h"
 
 namespace mlir::scull {

@@ -10,7 +10,7 @@
 
 #include "../Device/View.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/XPU/IR/XPU.h"
 #include "scull/Support/Loops.h"

@@ -1,7 +1,9 @@
 scull_library(ScullPlanDialect
+  Builders.cpp
   Phase.cpp
   PlanDialect.cpp
   RareSums.cpp
+  Requirements.cpp
   Sweep.cpp
   View.cpp
 

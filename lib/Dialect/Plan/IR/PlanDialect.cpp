@@ -2,7 +2,10 @@
 
 #include "scull/Dialect/Plan/IR/Plan.h"
 
+#include "scull/Dialect/RT/IR/RT.h"
+
 using namespace mlir;
+using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
 #include "scull/Dialect/Plan/IR/PlanDialect.cpp.inc"
@@ -16,3 +19,10 @@ void PlanDialect::initialize() {
 
 #define GET_OP_CLASSES
 #include "scull/Dialect/Plan/IR/PlanOps.cpp.inc"
+
+bool plan::needsPlanning(FunctionOpInterface function) {
+  Region &body = function.getFunctionBody();
+  return !rt::isLowered(function) && body.hasOneBlock() &&
+         !function.walk([](SweepOp) { return WalkResult::interrupt(); })
+              .wasInterrupted();
+}

@@ -5,7 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/Transforms/Prologue.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 #include "scull/Support/Size.h"
 
@@ -44,6 +45,9 @@ struct Layout {
 
 /// The tensor that holds the elements of `tensor`.
 Value getViewBase(Value tensor);
+
+/// Whether `function` is on tensors and has no sweeps yet.
+bool needsPlanning(FunctionOpInterface function);
 
 } // namespace mlir::scull::plan
 

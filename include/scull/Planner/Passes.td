@@ -1,0 +1,61 @@
+// The planner: from linalg on tensors to sweeps.
+
+#ifndef SCULL_PLANNER_PASSES_TD
+#define SCULL_PLANNER_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar LinalgDialects = [
+  "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+  "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect",
+  "::mlir::scull::plan::PlanDialect", "::mlir::scull::rt::RTDialect"];
+
+def ScullNormalizeLinalgPass
+    : Pass<"scull-normalize-linalg", "::mlir::func::FuncOp"> {
+  let summary = "Bring linalg on tensors into the form that the planner reads";
+  let description = [{
+    Afterwards every computation is a `linalg.generic` with one result that is
+    either a map or a reduction from its combiner's identity, and every reshape
+    is a `plan.view`. Slices move up through element-wise ops until they are
+    views too, and insertions become masked reads. Sizes that must agree, but are not known, are
+    checked with `rt.require`. This is where an op that Scull cannot compile is
+    refused, and what lets hand-written linalg through the pipeline.
+  }];
+  let dependentDialects = LinalgDialects;
+}
+
+def ScullSplitDimsPass : Pass<"scull-split-dims", "::mlir::func::FuncOp"> {
+  let summary = "Split dimensions until reshapes change nothing";
+  let description = [{
+    A dimension is cut wherever a reshape that it meets, however indirectly,
+    cuts it. Both sides of the reshape then have one shape, and can share a
+    sweep. A reshape stays a view if it has a `?`, or if its shapes have no
+    common refinement, as 6 x 4 and 4 x 6 have none.
+  }];
+  let dependentDialects = LinalgDialects;
+}
+
+def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
+  let summary = "Group linalg ops into as few sweeps over memory as possible";
+  let description = [{
+    Cheap element-wise ops are recomputed wherever they are used. The other
+    values are merged into sweeps, greediest for bytes first, as long as one
+    slice fits the budget and enough slices are left. The pass knows nothing of
+    the target but its options, and never sees a thread count.
+  }];
+  let options = [
+    Option<"sliceBudget", "slice-budget", "int64_t", "1 << 20",
+           "Bytes that one slice may touch">,
+    Option<"minSlices", "min-slices", "int64_t", "8",
+           "Slices that a sweep must have, unless all of it is small">,
+    Option<"minRun", "min-run", "int64_t", "2048",
+           "Contiguous bytes that each piece of a strided slice must have">,
+    Option<"maxWhole", "max-whole", "int64_t", "0",
+           "Elements that a sweep may keep whole, or 0 for any number">,
+    Option<"guardSizes", "guard-sizes", "bool", "true",
+           "Add a second plan for when a slice of unknown size does not fit">
+  ];
+  let dependentDialects = LinalgDialects;
+}
+
+#endif // SCULL_PLANNER_PASSES_TD

@@ -1,0 +1,85 @@
+//===- Trace.h - Build a program one op at a time ---------------*- C++ -*-===//
+
+#ifndef SCULL_TRACING_TRACE_H
+#define SCULL_TRACING_TRACE_H
+
+#include "scull/Compiler/Program.h"
+#include "scull/Dialect/Scull/Transforms/Tape.h"
+
+#include <deque>
+
+namespace mlir::scull {
+
+/// One function with static shapes, in a context of its own. Derivatives are
+/// built at once, so it has no calls. Diagnostics come back as errors.
+class Trace {
+public:
+  using Values = SmallVector<Value>;
+  /// Gives a cotangent for each input from one for each output.
+  using Rule = std::function<Values(const Values &)>;
+
+  Trace();
+
+  /// For the ops that follow.
+  void setLocation(StringRef file, unsigned line);
+  llvm::Expected<Value> addArgument(const TensorSpec &spec);
+  Value addIndex(int64_t value);
+  Value addConstant(const Tensor &tensor);
+  /// `attributes` is a dictionary in MLIR's syntax. `result` is for the ops
+  /// that do not infer theirs.
+  llvm::Expected<Values> addOp(StringRef name, ValueRange operands,
+                               StringRef attributes,
+                               const std::optional<TensorSpec> &result);
+  /// Parses a program in this trace's context.
+  llvm::Expected<Program> parseProgram(llvm::MemoryBufferRef source,
+                                       std::optional<StringRef> entry);
+  /// Copies in the entry function of such a program.
+  llvm::Expected<Values> addProgram(Program program, ValueRange arguments);
+
+  /// Gives the number of a new tape, and its inputs, which stand for `values`.
+  std::pair<size_t, Values> beginTape(ValueRange values);
+  llvm::Expected<Values> pullBack(size_t tape, ValueRange outputs,
+                                  ValueRange seeds);
+  /// Gives values that stand for `outputs`, and whose derivative by the inputs
+  /// of `tape` is `rule`.
+  Values setRule(size_t tape, ValueRange outputs, Rule rule);
+
+  /// Ends the function.
+  void finish(ValueRange results);
+  /// After that, gives the positions of the arguments that are left.
+  SmallVector<size_t> dropUnusedArguments();
+  /// Or gives each of these arguments the type f32 or i32, if it is only ever
+  /// cast to that.
+  void narrowArguments(ArrayRef<size_t> positions);
+  func::FuncOp getFunction() const { return function; }
+  /// Those that no result needs are counted too.
+  int64_t countOps() const { return built.count; }
+
+  /// Runs `work`, and gives the diagnostics if it fails.
+  llvm::Error attempt(function_ref<LogicalResult()> work);
+
+private:
+  struct CustomRule {
+    size_t tape;
+    Rule rule;
+  };
+
+  LogicalResult applyRule(Operation *marker, Pullback &pullback);
+  Type getType(const TensorSpec &spec);
+  /// Fails past the limit on ops, before memory runs out, or if interrupted.
+  llvm::Error checkResources();
+  void updateFunctionType();
+
+  MLIRContext context;
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp function;
+  OpCounter built;
+  int64_t nextCheck = 0;
+  ExprBuilder b;
+  std::deque<Tape> tapes;
+  llvm::MapVector<Operation *, CustomRule> rules;
+};
+
+} // namespace mlir::scull
+
+#endif // SCULL_TRACING_TRACE_H

@@ -1,0 +1,199 @@
+//===- JIT.cpp - Compile a program for this CPU and call it ---------------===//
+
+#include "scull/Compiler/JIT.h"
+
+#include "../CodeGen.h"
+#include "Profilers.h"
+#include "scull/Compiler/StageRunner.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Runtime/Compiled.h"
+#include "scull/Support/BuildId.h"
+#include "scull/Support/Text.h"
+#include "scull/Target/CPU/Target.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/TargetParser/Host.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+namespace orc = llvm::orc;
+
+struct CompiledFunction::State {
+  ~State() {
+    if (function.device)
+      scullReleaseDeviceCode(function.device);
+  }
+
+  std::unique_ptr<orc::LLJIT> jit;
+  SmallVector<TensorSpec> arguments, results;
+  /// Those of the arguments, then those of the results.
+  SmallVector<ScullTensorType> types;
+  ScullFunction function = {};
+  Donations donations;
+};
+
+static std::string getHostFeatures() {
+  std::vector<std::string> features;
+  for (const auto &feature : llvm::sys::getHostCPUFeatures())
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  llvm::sort(features);
+  return llvm::join(features, ",");
+}
+
+/// Gives the contents of a file of `type`, and fills `donations`.
+static FailureOr<std::string> compileForHost(const Program &program,
+                                             StringRef gpu,
+                                             llvm::CodeGenFileType type,
+                                             Donations &donations) {
+  initializeTargets();
+  // Making one takes a tenth of a small compile.
+  static thread_local std::unique_ptr<llvm::TargetMachine> machine;
+  if (!machine &&
+      failed(program.report(
+          createMachine(llvm::Triple(llvm::sys::getProcessTriple()),
+                        llvm::sys::getHostCPUName(), getHostFeatures())
+              .moveInto(machine))))
+    return failure();
+  FailureOr<LLVMProgram> lowered =
+      LLVMProgram::create(program, "host", gpu, *machine);
+  if (failed(lowered))
+    return failure();
+  donations = std::move(lowered->donations);
+  llvm::Expected<std::string> file = emitFile(*lowered->module, *machine, type);
+  if (!file)
+    return program.report(file.takeError());
+  return std::move(*file);
+}
+
+static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
+  initializeTargets();
+  auto jit =
+      orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
+  if (!jit)
+    return jit;
+  if (llvm::Error error = announceKernels(**jit))
+    return error;
+  orc::SymbolMap runtime;
+  auto define = [&](StringRef name, auto *function) {
+    runtime[(*jit)->mangleAndIntern(name)] = orc::ExecutorSymbolDef::fromPtr(
+        function, llvm::JITSymbolFlags::Exported);
+  };
+  define("scullRtResult", scullRtResult);
+  define("scullRtArena", scullRtArena);
+  define("scullRtLaunch", scullRtLaunch);
+  define("scullRtDispatch", scullRtDispatch);
+  define("scullRtUpload", scullRtUpload);
+  define("scullRtCuda", scullRtCuda);
+  define("scullRtOpenCL", scullRtOpenCL);
+  define("scullRtRequire", scullRtRequire);
+  define("scullRtCheck", scullRtCheck);
+  if (llvm::Error error = llvm::joinErrors(
+          (*jit)->getMainJITDylib().define(orc::absoluteSymbols(runtime)),
+          (*jit)->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object))))
+    return error;
+  return jit;
+}
+
+FailureOr<CompiledFunction> CompiledFunction::compile(Program program,
+                                                      StringRef gpu) {
+  FailureOr<std::string> bytes = compileToBytes(program, gpu);
+  if (failed(bytes))
+    return failure();
+  return load(program, *bytes);
+}
+
+/// The bytes are the count of the lifetimes, the lifetimes, and an object file.
+FailureOr<std::string> CompiledFunction::compileToBytes(const Program &program,
+                                                        StringRef gpu) {
+  Donations donations;
+  FailureOr<std::string> object = compileForHost(
+      program, gpu, llvm::CodeGenFileType::ObjectFile, donations);
+  if (failed(object))
+    return failure();
+  size_t count = donations.lifetimes.size();
+  std::string bytes(reinterpret_cast<const char *>(&count), sizeof(count));
+  bytes.append(reinterpret_cast<const char *>(donations.lifetimes.data()),
+               count * sizeof(Lifetime));
+  return bytes.append(*object);
+}
+
+std::string CompiledFunction::describeHost() {
+  return llvm::formatv("{0} {1} {2} {3} {4}", getBuildId(),
+                       llvm::sys::getProcessTriple(),
+                       llvm::sys::getHostCPUName(), getHostFeatures(),
+                       cpu::Target::getHost().lastLevelCacheBytes);
+}
+
+const ScullFunction &CompiledFunction::getRuntimeFunction() const {
+  return state->function;
+}
+
+const Donations &CompiledFunction::getDonations() const {
+  return state->donations;
+}
+
+FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
+                                                   StringRef bytes) {
+  auto state = std::make_shared<State>();
+  size_t count = 0;
+  std::memcpy(&count, bytes.data(), sizeof(count));
+  StringRef donations = bytes.substr(sizeof(count), count * sizeof(Lifetime));
+  state->donations.lifetimes.resize(count);
+  llvm::copy(donations,
+             reinterpret_cast<char *>(state->donations.lifetimes.data()));
+  if (llvm::Error error =
+          link(bytes.drop_front(sizeof(count) + donations.size()))
+              .moveInto(state->jit))
+    return program.report(std::move(error));
+  auto entry = state->jit->lookup(cpu::getEntrySymbol(program.getName()));
+  if (!entry)
+    return program.report(entry.takeError());
+
+  state->arguments = program.getArguments();
+  state->results = program.getResults();
+  state->donations.numArguments = state->arguments.size();
+  for (const TensorSpec &spec :
+       llvm::concat<TensorSpec>(state->arguments, state->results))
+    state->types.push_back(spec.getRuntimeType());
+  state->function = {entry->toPtr<decltype(ScullFunction::code)>(),
+                     static_cast<int32_t>(state->arguments.size()),
+                     static_cast<int32_t>(state->results.size()),
+                     state->types.data(),
+                     state->types.data() + state->arguments.size()};
+  if (auto code =
+          llvm::expectedToOptional(state->jit->lookup(rt::kDeviceCodeSymbol)))
+    state->function.device = code->toPtr<ScullDeviceCode *>();
+  return CompiledFunction(std::move(state));
+}
+
+llvm::Expected<std::vector<Tensor>>
+CompiledFunction::operator()(ArrayRef<Tensor> inputs) const {
+  return callWithTensors(
+      inputs, state->results,
+      [&](ArrayRef<DLTensor> arguments, DLManagedTensor **results) {
+        return toError(scullCall(&state->function, arguments.data(),
+                                 std::ssize(arguments), results,
+                                 state->function.numResults));
+      });
+}
+
+LogicalResult mlir::scull::printAssembly(Program program, raw_ostream &out) {
+  Donations donations;
+  FailureOr<std::string> text = compileForHost(
+      program, "", llvm::CodeGenFileType::AssemblyFile, donations);
+  if (succeeded(text))
+    out << *text;
+  return text;
+}
+
+FailureOr<std::string> mlir::scull::compileKernels(const Program &program,
+                                                   StringRef gpu) {
+  ModuleOp module = program.getModule();
+  if (failed(StageRunner(module, Backend::GPU, {.arch = gpu.str()})
+                 .runUpTo("binary")))
+    return failure();
+  auto all = module.getOps<rt::DeviceCodeOp>();
+  if (all.empty())
+    return program.report(makeError("the program is past the binary stage"));
+  return (*all.begin()).getImage().str();
+}

@@ -1,0 +1,7 @@
+scull_library(ScullPlanAnalysis
+  Donation.cpp
+
+  LINK_LIBS
+  ScullPlanDialect
+  ScullRTDialect
+  ScullRuntime)

@@ -1,0 +1,284 @@
+//===- Explain.cpp - What a plan moves, and why ---------------------------===//
+
+#include "scull/Explain/Explain.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "scull/Compiler/StageRunner.h"
+#include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Location.h"
+#include "scull/Support/Text.h"
+#include "scull/Target/CPU/Partition.h"
+#include "scull/Target/GPU/Target.h"
+#include "scull/Target/XPU/Summary.h"
+#include "scull/TensorIO/Types.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+namespace json = llvm::json;
+
+static int64_t getBytes(Value tensor) {
+  auto type = cast<ShapedType>(tensor.getType());
+  return type.getNumElements() * getElementBytes(type);
+}
+
+/// How much `sweep` reads of each tensor, which counts once at most.
+static llvm::MapVector<Value, int64_t> getBytesRead(SweepOp sweep) {
+  llvm::MapVector<Value, int64_t> read;
+  auto add = [&](Value part) {
+    int64_t &bytes = read[getViewBase(part)];
+    bytes = std::min(bytes + getBytes(part), getBytes(getViewBase(part)));
+  };
+  llvm::for_each(sweep.getInputs(), add);
+  sweep.walk([&](ReadOp op) { add(op.getSource()); });
+  return read;
+}
+
+static Explanation::Kernel describe(SweepOp sweep) {
+  Explanation::Kernel kernel = {listSources(sweep.getLoc()),
+                                sweep.getStaticDomain()};
+  for (int64_t dim : llvm::seq(sweep.getRank()))
+    if (sweep.isWhole(dim))
+      kernel.wholeDims.push_back(dim);
+  kernel.phases = llvm::range_size(sweep.getOps<linalg::GenericOp>());
+  for (auto [tensor, bytes] : getBytesRead(sweep))
+    kernel.bytesRead += bytes;
+  for (Value output : sweep.getOutputs())
+    kernel.bytesWritten += getBytes(output);
+  if (ArrayAttr splits = sweep.getSplitsAttr())
+    llvm::append_range(
+        kernel.splits,
+        llvm::map_range(splits.getAsValueRange<StringAttr>(), json::fixUTF8));
+  return kernel;
+}
+
+static void addPartials(Explanation::Kernel &kernel, int64_t bytes) {
+  kernel.bytesWritten += bytes;
+  kernel.bytesRead += bytes;
+}
+
+static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
+                     const cpu::Target &target) {
+  ImplicitLocOpBuilder builder(sweep.getLoc(), sweep);
+  cpu::Partition partition(builder, sweep, target);
+  kernel.tasks = product(partition.counts).getStatic();
+  for (const SweepOperand &operand : sweep.getSweepOperands())
+    if (int64_t partials = partition.countPartials(operand).getStatic();
+        operand.isReduction() && partials > 1)
+      addPartials(kernel, partials * getBytes(operand.value));
+}
+
+/// Counts what the phases move when each is a sweep of its own.
+static void countUnfused(Explanation::Kernel &kernel, SweepOp sweep) {
+  kernel.isUnfused = true;
+  kernel.bytesRead = kernel.bytesWritten = 0;
+  ArrayRef<int64_t> domain = sweep.getStaticDomain();
+  for (auto phase : sweep.getOps<linalg::GenericOp>()) {
+    for (OpOperand &operand : phase->getOpOperands()) {
+      if (phase.isDpsInput(&operand) &&
+          phase.getMatchingBlockArgument(&operand).use_empty())
+        continue;
+      int64_t bytes = getElementBytes(operand.get().getType());
+      for (auto [loop, dim] : llvm::enumerate(getPhaseDims(phase)))
+        if (phase.getMatchingIndexingMap(&operand).isFunctionOfDim(loop))
+          bytes *= domain[dim];
+      (phase.isDpsInput(&operand) ? kernel.bytesRead : kernel.bytesWritten) +=
+          bytes;
+    }
+  }
+}
+
+template <typename Summary>
+static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
+                     std::optional<Summary> summary) {
+  if (!summary)
+    return countUnfused(kernel, sweep);
+  kernel.tasks = summary->tiles;
+  addPartials(kernel, summary->partialBytes);
+}
+
+/// The bytes of the arguments that are read, and of the results.
+static int64_t getMinimumBytes(func::FuncOp function) {
+  DenseMap<Value, int64_t> read;
+  for (auto sweep : function.getOps<SweepOp>())
+    for (auto [tensor, bytes] : getBytesRead(sweep))
+      if (isa<BlockArgument>(tensor))
+        read[tensor] = std::min(read[tensor] + bytes, getBytes(tensor));
+  int64_t bytes = llvm::sum_of(llvm::make_second_range(read), int64_t(0));
+  for (Value result : function.front().getTerminator()->getOperands())
+    bytes += getBytes(result);
+  return bytes;
+}
+
+static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
+  llvm::MapVector<Value, Explanation::Storage> tensors;
+  auto get = [&](Value part) -> Explanation::Storage & {
+    return tensors[getViewBase(part)];
+  };
+  auto name = [&](Value value, StringRef role, size_t number) {
+    get(value).roles.push_back(llvm::formatv("{0} {1}", role, number));
+    get(value).spec = toSpec(value.getType());
+  };
+  for (BlockArgument argument : function.getArguments())
+    name(argument, "argument", argument.getArgNumber());
+  for (auto [number, sweep] : llvm::enumerate(function.getOps<SweepOp>())) {
+    for (auto [tensor, bytes] : getBytesRead(sweep))
+      get(tensor).readers.push_back(number);
+    for (Value result : sweep.getResults())
+      get(result).writer = number;
+  }
+  for (auto &[value, tensor] : tensors)
+    tensor.spec = toSpec(value.getType());
+  for (OpOperand &result : function.front().getTerminator()->getOpOperands())
+    name(result.get(), "result", result.getOperandNumber());
+  auto all = llvm::make_second_range(tensors);
+  return {all.begin(), all.end()};
+}
+
+FailureOr<Explanation> Explanation::create(Program program, Backend backend,
+                                           StringRef arch) {
+  ModuleOp module = program.getModule();
+  std::optional<xpu::Target> device;
+  if (backend == Backend::XPU &&
+      failed(program.report(xpu::Target::get(arch).moveInto(device))))
+    return failure();
+  std::optional<simt::Target> gpu;
+  if (backend == Backend::GPU &&
+      failed(program.report(simt::Target::get(arch).moveInto(gpu))))
+    return failure();
+  StageRunner stages(module, backend, {.arch = arch.str()});
+  if (failed(stages.runUpTo("plan")))
+    return failure();
+  func::FuncOp function = program.getTensorFunction();
+  Location nowhere = UnknownLoc::get(module.getContext());
+  if (!function)
+    return emitError(nowhere, "only IR up to the plan stage can be explained");
+  for (auto sweep : function.getOps<SweepOp>())
+    if (!sweep.getDynamicDomain().empty() || sweep.getCondition() ||
+        llvm::any_of(sweep.getOperandTypes(), [](Type type) {
+          return !cast<ShapedType>(type).hasStaticShape();
+        }))
+      return emitError(nowhere, "explaining needs static shapes, so give an "
+                                "input for each argument that has a ?");
+
+  Explanation explanation;
+  for (auto sweep : function.getOps<SweepOp>())
+    explanation.kernels.push_back(describe(sweep));
+  explanation.tensors = listTensors(function);
+  explanation.bytesMinimum = getMinimumBytes(function);
+
+  if (backend != Backend::CPU && failed(stages.runUpTo("scalars")))
+    return failure();
+  for (auto [kernel, sweep] :
+       llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
+    if (device)
+      addTasks(kernel, sweep, xpu::TilingSummary::of(sweep, *device));
+    else if (gpu)
+      addTasks(kernel, sweep, simt::TilingSummary::of(sweep, *gpu));
+    else
+      addTasks(kernel, sweep, cpu::Target::getHost());
+    explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
+  }
+  if (failed(stages.runUpTo("kernels")))
+    return failure();
+  module.walk([&](rt::ArenaOp arena) {
+    explanation.temporaryBytes =
+        getConstantIntValue(arena.getBytes()).value_or(0);
+  });
+  return explanation;
+}
+
+void Explanation::print(raw_ostream &out) const {
+  for (auto [index, kernel] : llvm::enumerate(kernels)) {
+    out << llvm::formatv("kernel {0}: {1} over {2}", index,
+                         countOf(kernel.phases, "phase"),
+                         formatShape(kernel.domain));
+    if (!kernel.wholeDims.empty())
+      out << ", whole along " << formatShape(kernel.wholeDims);
+    if (kernel.isUnfused)
+      out << ", too large for the device: each phase is a sweep of its own\n";
+    else
+      out << ", in " << countOf(kernel.tasks, "task") << '\n';
+    for (const std::string &source : kernel.sources)
+      out << "  " << source << '\n';
+    out << llvm::formatv("  reads {0}, writes {1}\n",
+                         formatBytes(kernel.bytesRead),
+                         formatBytes(kernel.bytesWritten));
+    for (const std::string &split : kernel.splits)
+      out << "  not merged with " << split << '\n';
+  }
+  out << llvm::formatv("moves {0}, and the least possible is {1}",
+                       formatBytes(bytesMoved), formatBytes(bytesMinimum));
+  if (bytesMinimum > 0)
+    out << llvm::formatv(" ({0:F2}x)", static_cast<double>(bytesMoved) /
+                                           static_cast<double>(bytesMinimum));
+  out << "\ntemporaries take " << formatBytes(temporaryBytes) << '\n';
+}
+
+/// A Graphviz label with each line aligned left.
+static std::string toLabel(ArrayRef<std::string> lines) {
+  std::string label = "\"";
+  for (const std::string &line : lines) {
+    for (char c : line)
+      label += c == '&'                ? "&amp;"
+               : c == '"' || c == '\\' ? std::string{'\\', c}
+                                       : std::string(1, c);
+    label += "\\l";
+  }
+  return label + '"';
+}
+
+void Explanation::printGraph(raw_ostream &out) const {
+  constexpr size_t kMaxSources = 12;
+  out << "digraph kernels {\n  node [fontname=Helvetica, fontsize=10];\n";
+  for (auto [index, kernel] : llvm::enumerate(kernels)) {
+    std::vector<std::string> lines = {
+        llvm::formatv("kernel {0}: {1} over {2}", index,
+                      countOf(kernel.phases, "phase"),
+                      formatShape(kernel.domain)),
+        llvm::formatv("reads {0}, writes {1}", formatBytes(kernel.bytesRead),
+                      formatBytes(kernel.bytesWritten))};
+    llvm::append_range(lines, ArrayRef(kernel.sources).take_front(kMaxSources));
+    if (kernel.sources.size() > kMaxSources)
+      lines.push_back(
+          llvm::formatv("and {0} more", kernel.sources.size() - kMaxSources));
+    for (const std::string &split : kernel.splits)
+      lines.push_back("not merged with " + split);
+    out << llvm::formatv("  kernel{0} [shape=box, style=filled, "
+                         "fillcolor=lightblue, label={1}];\n",
+                         index, toLabel(lines));
+  }
+  for (auto [index, tensor] : llvm::enumerate(tensors)) {
+    std::string role = !tensor.roles.empty() ? llvm::join(tensor.roles, ", ")
+                       : tensor.writer       ? "temporary"
+                                             : "constant";
+    out << llvm::formatv("  tensor{0} [label=\"{1}\\n{2}\"{3}];\n", index, role,
+                         tensor.spec.str(),
+                         tensor.roles.empty() ? ", style=dashed" : "");
+    if (tensor.writer)
+      out << llvm::formatv("  kernel{0} -> tensor{1};\n", *tensor.writer,
+                           index);
+    for (size_t reader : tensor.readers)
+      out << llvm::formatv("  tensor{0} -> kernel{1};\n", index, reader);
+  }
+  out << "}\n";
+}
+
+json::Value Explanation::toJSON() const {
+  json::Array list;
+  for (const Kernel &kernel : kernels)
+    list.push_back(json::Object{{"sources", kernel.sources},
+                                {"domain", kernel.domain},
+                                {"whole_dims", kernel.wholeDims},
+                                {"stages", kernel.phases},
+                                {"tasks", kernel.tasks},
+                                {"unfused", kernel.isUnfused},
+                                {"bytes_read", kernel.bytesRead},
+                                {"bytes_written", kernel.bytesWritten},
+                                {"splits", kernel.splits}});
+  return json::Object{{"kernels", std::move(list)},
+                      {"bytes_moved", bytesMoved},
+                      {"bytes_minimum", bytesMinimum},
+                      {"temporary_bytes", temporaryBytes}};
+}

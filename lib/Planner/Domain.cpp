@@ -1,0 +1,429 @@
+//===- Domain.cpp - Fit a set of anchors into one sweep -------------------===//
+
+#include "Domain.h"
+
+#include "scull/Support/Text.h"
+#include "llvm/ADT/IntEqClasses.h"
+
+#include <bitset>
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+
+/// Bound a kernel's code, which keeps compile time linear in the graph.
+constexpr int kMaxKernelOps = 768;
+constexpr size_t kMaxKernelInputs = 64;
+/// What the sizes of a tensor that are not known are taken to multiply to.
+constexpr int64_t kGuessedSize = 1024;
+constexpr int64_t kCacheLineBytes = 64;
+
+static int64_t multiply(int64_t a, int64_t b) {
+  constexpr int64_t kHuge = int64_t(1) << 52;
+  return llvm::MulOverflow(a, b, a) ? kHuge : std::min(a, kHuge);
+}
+
+int64_t plan::estimateBytes(Value tensor) {
+  int64_t bytes = getElementBytes(tensor.getType());
+  for (int64_t size : cast<ShapedType>(tensor.getType()).getShape())
+    bytes = multiply(bytes, ShapedType::isDynamic(size) ? kGuessedSize : size);
+  return bytes;
+}
+
+const Domain::Member *Domain::findMember(std::optional<int> anchor) const {
+  if (!anchor)
+    return nullptr;
+  const Member *found = llvm::partition_point(
+      members, [&](const Member &member) { return member.anchor < *anchor; });
+  return found != members.end() && found->anchor == *anchor ? found : nullptr;
+}
+
+namespace {
+/// Sets of loops that run together. No set has two loops of one anchor.
+class LoopSets {
+public:
+  int add(size_t member) {
+    owners.emplace_back().set(member);
+    classes.grow(owners.size());
+    return static_cast<int>(owners.size()) - 1;
+  }
+  int find(int loop) const {
+    return static_cast<int>(classes.findLeader(loop));
+  }
+
+  /// Joins the loops along which two accesses walk one tensor, as far as
+  /// possible. Returns whether all could be.
+  bool join(const Access &a, const Access &b) {
+    bool complete = true;
+    for (auto [x, y] : llvm::zip_equal(a.loops, b.loops)) {
+      if (x == kNoLoop || y == kNoLoop || find(x) == find(y))
+        continue;
+      auto first = owners[find(x)], second = owners[find(y)];
+      if ((first & second).any())
+        complete = false;
+      else
+        owners[classes.join(x, y)] = first | second;
+    }
+    return complete;
+  }
+
+private:
+  llvm::IntEqClasses classes;
+  std::vector<std::bitset<kMaxMembers>> owners;
+};
+
+class DomainBuilder {
+public:
+  DomainBuilder(const Graph &graph, const Limits &budget)
+      : graph(graph), budget(budget) {}
+
+  llvm::Expected<Domain> build(ArrayRef<int> anchors);
+
+private:
+  llvm::Error joinLoops();
+  void orderDims();
+  void assignLevels();
+  void moveWholeDimsInward();
+  void chooseSliceExtents();
+  llvm::Error checkCodeSize() const;
+  llvm::Error checkSlices();
+
+  /// Every distinct access in terms of the members' `dims`, the largest first,
+  /// and writes before reads.
+  SmallVector<Access> getAccesses() const;
+  const Domain::Member *findProducer(const Access &read) const {
+    return domain.findMember(graph.findAnchor(getViewBase(read.tensor)));
+  }
+  bool isWhole(int dim) const { return domain.slice[dim] == SweepOp::kWhole; }
+  int64_t getSliceBytes(const Access &access) const;
+
+  const Graph &graph;
+  const Limits &budget;
+  Domain domain;
+  LoopSets sets;
+  /// The values that one phase leaves for a later one.
+  SmallPtrSet<Value, 8> handedOn;
+};
+} // namespace
+
+SmallVector<Access> DomainBuilder::getAccesses() const {
+  SmallVector<Access> accesses;
+  for (const Domain::Member &member : llvm::reverse(domain.members))
+    accesses.push_back(graph[member.anchor].write.renamed(member.dims));
+  size_t writes = accesses.size();
+  for (const Domain::Member &member : domain.members) {
+    for (const Access &read : graph[member.anchor].reads) {
+      Access access = read.renamed(member.dims);
+      if (!findProducer(read) &&
+          !llvm::is_contained(ArrayRef(accesses).drop_front(writes), access))
+        accesses.push_back(std::move(access));
+    }
+  }
+  auto getVolume = [](const Access &access) {
+    return estimateBytes(access.tensor) /
+           getElementBytes(access.tensor.getType());
+  };
+  llvm::stable_sort(accesses, [&](const Access &a, const Access &b) {
+    return getVolume(a) > getVolume(b);
+  });
+  return accesses;
+}
+
+llvm::Error DomainBuilder::joinLoops() {
+  for (const Domain::Member &member : domain.members) {
+    for (Value source : graph[member.anchor].gathers)
+      if (domain.findMember(graph.findAnchor(source)))
+        return makeError("a result is padded or concatenated");
+    for (const Access &read : graph[member.anchor].reads) {
+      const Domain::Member *producer = findProducer(read);
+      if (!producer)
+        continue;
+      if (read.tensor.getDefiningOp<ViewOp>())
+        return makeError("a result is read through a slice or reshape");
+      if (!sets.join(graph[producer->anchor].write.renamed(producer->dims),
+                     read.renamed(member.dims)))
+        return makeError("a result is read in two different orders");
+    }
+  }
+  DenseMap<Value, Access> firstAccess;
+  for (const Access &access : getAccesses())
+    sets.join(firstAccess.try_emplace(access.tensor, access).first->second,
+              access);
+  DenseMap<std::tuple<Value, int64_t, int64_t>, int> firstWalk;
+  for (const Domain::Member &member : domain.members) {
+    for (auto [base, stride, own] : graph[member.anchor].walks) {
+      Size size = graph[member.anchor].sizes[own];
+      int loop = member.dims[own];
+      if (size.isStatic())
+        sets.join(
+            {base,
+             {firstWalk.try_emplace({base, stride, size.getStatic()}, loop)
+                  .first->second}},
+            {base, {loop}});
+    }
+  }
+  return llvm::Error::success();
+}
+
+/// Follows the memory order of the largest tensors.
+void DomainBuilder::orderDims() {
+  Loops order;
+  auto place = [&](ArrayRef<int> loops) {
+    size_t position = 0;
+    for (int loop : loops) {
+      if (loop == kNoLoop)
+        continue;
+      int *found = llvm::find(order, sets.find(loop));
+      if (found == order.end())
+        found = order.insert(order.begin() + position, sets.find(loop));
+      position = found - order.begin() + 1;
+    }
+  };
+  for (const Access &access : getAccesses())
+    place(access.loops);
+  for (const Domain::Member &member : domain.members)
+    place(member.dims);
+
+  SmallVector<std::optional<Size>> sizes(order.size());
+  for (Domain::Member &member : domain.members) {
+    for (auto [dim, size] :
+         llvm::zip_equal(member.dims, graph[member.anchor].sizes)) {
+      if (dim == kNoLoop)
+        continue;
+      dim = static_cast<int>(llvm::find(order, sets.find(dim)) - order.begin());
+      if (!sizes[dim] || size.isStatic())
+        sizes[dim] = size;
+    }
+  }
+  for (std::optional<Size> size : sizes)
+    domain.sizes.push_back(size.value_or(1));
+}
+
+static bool haveSameDims(const Domain::Member &a, const Domain::Member &b) {
+  auto within = [](ArrayRef<int> some, ArrayRef<int> all) {
+    return llvm::all_of(some, [&](int dim) {
+      return dim == kNoLoop || llvm::is_contained(all, dim);
+    });
+  };
+  return within(a.dims, b.dims) && within(b.dims, a.dims);
+}
+
+/// Also finds the whole dimensions: those that some member lacks, which it
+/// would otherwise repeat for each slice, and those of a finished reduction.
+void DomainBuilder::assignLevels() {
+  domain.slice.assign(domain.sizes.size(), 1);
+  auto keepWhatIsMissingFrom = [&](ArrayRef<int> dims) {
+    for (auto [dim, extent] : llvm::enumerate(domain.slice))
+      if (!llvm::is_contained(dims, static_cast<int>(dim)))
+        extent = SweepOp::kWhole;
+  };
+  for (Domain::Member &member : domain.members) {
+    keepWhatIsMissingFrom(member.dims);
+    for (const Access &read : graph[member.anchor].reads) {
+      const Domain::Member *producer = findProducer(read);
+      if (!producer)
+        continue;
+      const Anchor &anchor = graph[producer->anchor];
+      keepWhatIsMissingFrom(anchor.write.renamed(producer->dims).loops);
+      bool samePhase = anchor.combiner == Combiner::assign &&
+                       haveSameDims(*producer, member);
+      member.level = std::max(member.level, producer->level + !samePhase);
+    }
+    for (const Access &read : graph[member.anchor].reads)
+      if (const Domain::Member *producer = findProducer(read);
+          producer && producer->level < member.level)
+        handedOn.insert(read.tensor);
+  }
+}
+
+/// Where the largest tensors disagree on the order, follows one whose slices
+/// are contiguous.
+void DomainBuilder::moveWholeDimsInward() {
+  auto isCut = [&](int dim) { return !isWhole(dim); };
+  auto isCompact = [&](const Access &access) {
+    auto dims = llvm::filter_to_vector(access.loops,
+                                       [](int dim) { return dim != kNoLoop; });
+    return dims.size() == domain.sizes.size() &&
+           std::is_partitioned(dims.begin(), dims.end(), isCut);
+  };
+  Loops order = llvm::to_vector<4>(llvm::seq<int>(domain.sizes.size()));
+  if (std::is_partitioned(order.begin(), order.end(), isCut) ||
+      llvm::none_of(getAccesses(), isCompact))
+    return;
+  std::stable_partition(order.begin(), order.end(), isCut);
+  domain.sizes =
+      llvm::map_to_vector(order, [&](int dim) { return domain.sizes[dim]; });
+  domain.slice =
+      llvm::map_to_vector(order, [&](int dim) { return domain.slice[dim]; });
+  for (Domain::Member &member : domain.members)
+    for (int &dim : member.dims)
+      if (dim != kNoLoop)
+        dim = static_cast<int>(llvm::find(order, dim) - order.begin());
+}
+
+/// A slice that is whole outside a cut dimension lies in memory in pieces, and
+/// short pieces waste cache lines and defeat the prefetcher.
+void DomainBuilder::chooseSliceExtents() {
+  for (const Access &access : getAccesses()) {
+    int64_t run = getElementBytes(access.tensor.getType());
+    auto dims = llvm::filter_to_vector(access.loops,
+                                       [](int dim) { return dim != kNoLoop; });
+    for (; !dims.empty() && isWhole(dims.back()); dims.pop_back())
+      run = multiply(run, domain.sizes[dims.back()].getStaticOr(kGuessedSize));
+    if (llvm::none_of(dims, [&](int dim) { return isWhole(dim); }))
+      continue;
+    // An operand that is transposed against the rest needs only whole lines.
+    int cut = dims.back();
+    int64_t wanted =
+        llvm::is_sorted(dims) ? budget.minRunBytes : kCacheLineBytes;
+    int64_t extent = llvm::divideCeilSigned(wanted, std::max<int64_t>(run, 1));
+    extent = std::min(extent, domain.sizes[cut].getStaticOr(extent));
+    domain.slice[cut] = std::max(domain.slice[cut], extent);
+  }
+}
+
+int64_t DomainBuilder::getSliceBytes(const Access &access) const {
+  int64_t bytes = getElementBytes(access.tensor.getType());
+  bool guessed = false;
+  for (int dim : access.loops) {
+    if (dim == kNoLoop)
+      continue;
+    guessed |= isWhole(dim) && !domain.sizes[dim].isStatic();
+    bytes = multiply(bytes, isWhole(dim) ? domain.sizes[dim].getStaticOr(1)
+                                         : domain.slice[dim]);
+  }
+  return guessed ? multiply(bytes, kGuessedSize) : bytes;
+}
+
+llvm::Error DomainBuilder::checkCodeSize() const {
+  int ops = 0;
+  SmallPtrSet<Value, 16> inputs;
+  for (const Domain::Member &member : domain.members) {
+    ops += graph[member.anchor].opCount;
+    for (const Access &read : graph[member.anchor].reads)
+      if (!findProducer(read))
+        inputs.insert(read.tensor);
+  }
+  if (ops > kMaxKernelOps)
+    return makeError("the kernel would have more than {0} ops", kMaxKernelOps);
+  if (inputs.size() > kMaxKernelInputs)
+    return makeError("the kernel would read more than {0} tensors",
+                     kMaxKernelInputs);
+  return llvm::Error::success();
+}
+
+/// Sizes that are not known get the benefit of the doubt here. `buildFitTest`
+/// asks the same of them at run time.
+llvm::Error DomainBuilder::checkSlices() {
+  if (!llvm::is_contained(domain.slice, SweepOp::kWhole))
+    return llvm::Error::success();
+  if (!budget.guessesSizes && domain.hasUnknownSlice())
+    return makeError("the slices are too long or too few at these sizes");
+  int64_t slices = 1, whole = 1;
+  for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice)) {
+    if (extent == SweepOp::kWhole)
+      whole = multiply(whole, size.getStaticOr(1));
+    else
+      slices = multiply(slices, size.isStatic() ? size.getStatic() / extent
+                                                : budget.minSlices);
+  }
+  if (budget.maxWholeElements && whole > budget.maxWholeElements)
+    return makeError("a slice would be {0} elements long, and the limit is {1}",
+                     whole, budget.maxWholeElements);
+  // Results only stream out, but they are work that one core would do alone.
+  int64_t held = 0, largest = 0;
+  for (const Access &access : getAccesses()) {
+    int64_t bytes = getSliceBytes(access);
+    if (!findProducer(access) || handedOn.contains(access.tensor)) {
+      held += bytes;
+      domain.held.push_back(access);
+    }
+    largest = std::max(largest, bytes);
+  }
+  // A guess is no reason to leave one core with everything.
+  if (slices < budget.minSlices && domain.hasUnknownSlice())
+    return makeError("the sweep would have only {0} of unknown size",
+                     countOf(slices, "slice"));
+  if (held > budget.sliceBytes)
+    return makeError("a slice would need {0}, which is over the budget of {1}",
+                     formatBytes(held), formatBytes(budget.sliceBytes));
+  if (slices < budget.minSlices &&
+      multiply(largest, slices) > budget.getSmallBytes())
+    return makeError("the sweep would have only {0}, and needs {1} to run in "
+                     "parallel",
+                     countOf(slices, "slice"), budget.minSlices);
+  return llvm::Error::success();
+}
+
+bool Domain::exports(const Anchor &anchor) const {
+  return anchor.isReturned || anchor.isChecked ||
+         llvm::any_of(anchor.users,
+                      [&](int user) { return !findMember(user); });
+}
+
+bool Domain::hasUnknownSlice() const {
+  return llvm::any_of(llvm::seq(sizes.size()), [&](size_t dim) {
+    return slice[dim] == SweepOp::kWhole && !sizes[dim].isStatic();
+  });
+}
+
+Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
+                         const Limits &budget) {
+  Size slices = 1, held = 0, largest = 0;
+  for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice))
+    if (extent != SweepOp::kWhole)
+      slices = slices * (size / extent);
+  for (const Access &access : domain.held) {
+    Size bytes = getElementBytes(access.tensor.getType());
+    for (int dim : access.loops)
+      if (dim != kNoLoop)
+        bytes =
+            bytes * (domain.slice[dim] == SweepOp::kWhole ? domain.sizes[dim]
+                                                          : domain.slice[dim]);
+    held = held + bytes;
+    largest = max(largest, bytes);
+  }
+  auto isAtMost = [&](Size x, Size y) -> Value {
+    Value left = x.toValue(b);
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::sle, left,
+                                 y.toValue(b));
+  };
+  Value isParallel = isAtMost(budget.minSlices, slices);
+  Value isWorthwhile = arith::OrIOp::create(
+      b, isParallel, isAtMost(largest * slices, budget.getSmallBytes()));
+  return arith::AndIOp::create(b, isWorthwhile,
+                               isAtMost(held, budget.sliceBytes));
+}
+
+llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
+  if (anchors.size() > kMaxMembers)
+    return makeError("the kernel would keep more than {0} values", kMaxMembers);
+  if (llvm::any_of(anchors, [&](int anchor) {
+        return graph[anchor].isPreliminary != graph[anchors[0]].isPreliminary;
+      }))
+    return makeError("values are checked before anything is written");
+  for (auto [position, anchor] : llvm::enumerate(anchors)) {
+    Domain::Member &member = domain.members.emplace_back();
+    member.anchor = anchor;
+    for (int loop : graph[anchor].loops)
+      member.dims.push_back(loop == kNoLoop ? kNoLoop : sets.add(position));
+  }
+  if (anchors.size() > 1)
+    if (llvm::Error error = checkCodeSize())
+      return error;
+  if (llvm::Error error = joinLoops())
+    return error;
+  orderDims();
+  assignLevels();
+  moveWholeDimsInward();
+  chooseSliceExtents();
+  if (llvm::Error error = checkSlices())
+    return error;
+  return std::move(domain);
+}
+
+llvm::Expected<Domain> plan::buildDomain(const Graph &graph,
+                                         ArrayRef<int> anchors,
+                                         const Limits &budget) {
+  return DomainBuilder(graph, budget).build(anchors);
+}

@@ -1,0 +1,237 @@
+//===- Graph.cpp - The values that a plan has to place --------------------===//
+
+#include "Graph.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Planner/CostModel.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::plan;
+
+// Costs are in simple vector instructions per element.
+/// Up to this, a value is recomputed for each element that it is broadcast to.
+constexpr int kTrivialCost = 1;
+/// Up to this, which is less than a division, a value is recomputed for each
+/// user.
+constexpr int kCheapCost = 7;
+/// Bounds what is inlined into one anchor, and so the planner's recursion.
+constexpr int kMaxInlinedOps = 96;
+
+Access Access::renamed(ArrayRef<int> names) const {
+  return {tensor, llvm::map_to_vector<4>(loops, [&](int loop) {
+            return loop == kNoLoop ? kNoLoop : names[loop];
+          })};
+}
+
+Access plan::getAccess(linalg::GenericOp op, OpOperand &operand,
+                       ArrayRef<int> loops) {
+  Access access = {operand.get()};
+  for (auto [size, index] :
+       llvm::zip_equal(op.getShape(&operand),
+                       op.getMatchingIndexingMap(&operand).getResults())) {
+    auto loop = dyn_cast<AffineDimExpr>(index);
+    access.loops.push_back(loop && size != 1 ? loops[loop.getPosition()]
+                                             : kNoLoop);
+  }
+  return access;
+}
+
+Loops plan::getInlinedLoops(const Access &access) {
+  auto op = access.tensor.getDefiningOp<linalg::GenericOp>();
+  Loops loops(op.getNumLoops(), kNoLoop);
+  for (auto [loop, index] : llvm::zip_equal(
+           access.loops, op.getIndexingMapsArray().back().getResults()))
+    if (auto own = dyn_cast<AffineDimExpr>(index))
+      loops[own.getPosition()] = loop;
+  return loops;
+}
+
+SmallVector<Value> Anchor::getSources() const {
+  SmallVector<Value> sources = llvm::to_vector(gathers);
+  for (const Access &read : reads)
+    sources.push_back(getViewBase(read.tensor));
+  return sources;
+}
+
+static bool isRead(OpOperand &operand) {
+  auto op = dyn_cast<linalg::GenericOp>(operand.getOwner());
+  return op && op.isDpsInput(&operand) &&
+         op.payloadUsesValueFromOperand(&operand);
+}
+
+/// Whether the user of `operand` reads each element more than once.
+static bool isBroadcast(OpOperand &operand) {
+  auto user = cast<linalg::GenericOp>(operand.getOwner());
+  AffineMap map = user.getMatchingIndexingMap(&operand);
+  for (auto [loop, size] : llvm::enumerate(user.getStaticLoopRanges()))
+    if (size != 1 && !map.isFunctionOfDim(loop))
+      return true;
+  return false;
+}
+
+/// A back end must find such a mask in memory, to test it ahead of a phase.
+static bool isUnlikelyMask(OpOperand &operand) {
+  auto user = cast<linalg::GenericOp>(operand.getOwner());
+  return getUnlikelyMask(user, matchUpdate(user, 0)->element) == &operand;
+}
+
+namespace {
+/// What it takes to compute one element of a value from scratch.
+struct Expense {
+  int cost = 0, ops = 1;
+  /// Whether all elements are equal and no tensor is read.
+  bool isUniform = true;
+};
+} // namespace
+
+namespace {
+enum class Need : uint8_t { None, SavesWork, Required };
+} // namespace
+
+static Need getNeedForAnchor(linalg::GenericOp op, Expense expense) {
+  if (!op.getRegionOutputArgs().front().use_empty() ||
+      expense.ops > kMaxInlinedOps)
+    return Need::Required;
+  SmallPtrSet<Operation *, 4> users;
+  for (OpOperand &use : op.getResult(0).getUses()) {
+    if (!isa<linalg::GenericOp>(use.getOwner()) ||
+        (isBroadcast(use) && !expense.isUniform &&
+         (expense.cost > kTrivialCost || isUnlikelyMask(use))))
+      return Need::Required;
+    users.insert(use.getOwner());
+  }
+  return !expense.isUniform && users.size() > 1 && expense.cost > kCheapCost
+             ? Need::SavesWork
+             : Need::None;
+}
+
+Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
+             const DenseSet<Value> &recomputed) {
+  DenseMap<Value, Expense> inlined;
+  for (auto op : body.getOps<linalg::GenericOp>()) {
+    Expense expense;
+    expense.isUniform = !op.hasIndexSemantics() && op.getOps<ReadOp>().empty();
+    for (Operation &inner : *op.getBody())
+      expense.cost += estimateInstructions(inner);
+    SmallPtrSet<Value, 4> seen;
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (!isRead(operand) || !seen.insert(operand.get()).second)
+        continue;
+      Expense input = inlined.lookup_or(operand.get(), Expense{0, 0, false});
+      expense.cost += input.isUniform ? 0 : input.cost;
+      expense.ops += input.ops;
+      expense.isUniform &= input.isUniform;
+    }
+    Need need = getNeedForAnchor(op, expense);
+    if (need == Need::None ||
+        (need == Need::SavesWork && recomputed.contains(op.getResult(0)))) {
+      inlined[op.getResult(0)] = expense;
+      continue;
+    }
+    addAnchor(builder, op);
+    anchors.back().isOptional = need == Need::SavesWork;
+  }
+  for (Value result : body.getTerminator()->getOperands())
+    anchors[anchorOf.at(getViewBase(result))].isReturned = true;
+  for (auto check : body.getOps<rt::CheckOp>())
+    for (Value word : {check.getCount(), check.getValue()})
+      anchors[anchorOf.at(word)].isChecked = true;
+  findPreliminaries();
+}
+
+void Graph::findPreliminaries() {
+  auto isPreliminary = [&](int index) { return anchors[index].isPreliminary; };
+  for (Anchor &anchor : llvm::reverse(anchors))
+    anchor.isPreliminary = !anchor.isReturned &&
+                           (anchor.isChecked || !anchor.users.empty()) &&
+                           llvm::all_of(anchor.users, isPreliminary);
+  for (const Anchor &anchor : anchors)
+    for (int user : anchor.users)
+      anchors[user].isPreliminary &= anchor.isPreliminary;
+}
+
+std::optional<int> Graph::findAnchor(Value tensor) const {
+  auto found = anchorOf.find(tensor);
+  return found == anchorOf.end() ? std::nullopt : std::optional(found->second);
+}
+
+static void addWalks(Anchor &anchor, const Access &read) {
+  auto type = cast<ShapedType>(read.tensor.getType());
+  auto view = read.tensor.getDefiningOp<ViewOp>();
+  if (!type.hasStaticShape())
+    return;
+  SmallVector<int64_t> strides = view ? llvm::to_vector(view.getStaticStrides())
+                                      : computeSuffixProduct(type.getShape());
+  for (auto [loop, stride] : llvm::zip_equal(read.loops, strides))
+    if (loop != kNoLoop && ShapedType::isStatic(stride))
+      anchor.walks.push_back({getViewBase(read.tensor), stride, loop});
+}
+
+/// Adds a walk for each term of `index` that is a multiple of a loop.
+static void addWalks(Anchor &anchor, ReadOp read, Value index, int64_t stride,
+                     ArrayRef<int> loops) {
+  Operation *op = index.getDefiningOp();
+  if (!op || op->getBlock() != read->getBlock())
+    return;
+  if (auto loop = dyn_cast<linalg::IndexOp>(op);
+      loop && loops[loop.getDim()] != kNoLoop)
+    anchor.walks.push_back({read.getSource(), stride, loops[loop.getDim()]});
+  if (isa<arith::AddIOp>(op))
+    for (Value term : op->getOperands())
+      addWalks(anchor, read, term, stride, loops);
+  if (isa<arith::MulIOp>(op))
+    if (std::optional<int64_t> factor = getConstantIntValue(op->getOperand(1)))
+      addWalks(anchor, read, op->getOperand(0),
+               (Size(stride) * *factor).getStatic(), loops);
+}
+
+void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
+  Anchor anchor = {op, matchUpdate(op, 0)->combiner, getLoopSizes(builder, op)};
+  for (auto [loop, size] : llvm::enumerate(anchor.sizes))
+    anchor.loops.push_back(size.is(1) ? kNoLoop : static_cast<int>(loop));
+  anchor.write = getAccess(op, *op.getDpsInitOperand(0), anchor.loops);
+  anchor.write.tensor = op.getResult(0);
+  SmallVector<Access> visited;
+  collectReads(anchor, op, anchor.loops, visited);
+
+  for (const Access &read : anchor.reads)
+    addWalks(anchor, read);
+
+  int index = static_cast<int>(anchors.size());
+  for (Value source : anchor.getSources())
+    if (std::optional<int> producer = findAnchor(source))
+      anchors[*producer].users.push_back(index);
+  anchorOf[op.getResult(0)] = index;
+  anchors.push_back(std::move(anchor));
+}
+
+void Graph::collectReads(Anchor &anchor, linalg::GenericOp op,
+                         ArrayRef<int> loops,
+                         SmallVectorImpl<Access> &visited) {
+  for (Operation &inner : *op.getBody()) {
+    anchor.opCount += estimateInstructions(inner) > 0;
+    if (auto index = dyn_cast<linalg::IndexOp>(inner))
+      anchor.indexedLoops.push_back(loops[index.getDim()]);
+    if (auto read = dyn_cast<ReadOp>(inner)) {
+      anchor.gathers.push_back(read.getSource());
+      addWalks(anchor, read, read.getIndex(), 1, loops);
+    }
+  }
+  for (OpOperand &operand : op->getOpOperands()) {
+    if (!isRead(operand))
+      continue;
+    Access access = getAccess(op, operand, loops);
+    if (llvm::is_contained(visited, access))
+      continue;
+    visited.push_back(access);
+    if (isInlined(access.tensor))
+      collectReads(anchor, access.tensor.getDefiningOp<linalg::GenericOp>(),
+                   getInlinedLoops(access), visited);
+    else
+      anchor.reads.push_back(std::move(access));
+  }
+}

@@ -1,0 +1,260 @@
+//===- Windows.cpp - Slices and insertions as indexing --------------------===//
+
+#include "Windows.h"
+
+#include "scull/Dialect/Plan/IR/Builders.h"
+
+namespace mlir::scull::plan {
+
+/// Each window has its own copy of what it recomputes, which must stay small.
+constexpr int kMaxRecomputedOps = 64;
+
+static bool isWhole(const Window &window) {
+  return llvm::all_of(window, std::mem_fn(&Range::isWhole));
+}
+
+/// The map that computes `tensor`, if there is one whose loops are its
+/// dimensions.
+static linalg::GenericOp getMap(Value tensor) {
+  auto op = tensor.getDefiningOp<linalg::GenericOp>();
+  return op && op.getRegionOutputArgs().front().use_empty() &&
+                 op.getIndexingMapsArray().back().isIdentity()
+             ? op
+             : nullptr;
+}
+
+/// What `input` has of a list with an entry for each loop of its op.
+template <typename T>
+static SmallVector<T> project(OpOperand &input, const SmallVector<T> &loops,
+                              T unit) {
+  auto op = cast<linalg::GenericOp>(input.getOwner());
+  SmallVector<T> own;
+  for (AffineExpr index : op.getMatchingIndexingMap(&input).getResults()) {
+    auto loop = dyn_cast<AffineDimExpr>(index);
+    own.push_back(loop ? loops[loop.getPosition()] : unit);
+  }
+  return own;
+}
+
+static Window project(OpOperand &input, const Window &window) {
+  return project(input, window, Range{0, 1, 1, true});
+}
+
+/// Whether the maps that `window` of `tensor` cuts have at most `budget` ops.
+static bool isShort(Value tensor, const Window &window, int &budget) {
+  linalg::GenericOp op = getMap(tensor);
+  if (!op || isWhole(window))
+    return true;
+  budget -= static_cast<int>(
+      std::max<size_t>(op.getBody()->getOperations().size() - 1, 1));
+  return budget >= 0 &&
+         llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+           return isShort(input->get(), project(*input, window), budget);
+         });
+}
+
+static bool shouldRecompute(Value tensor, const Window &window) {
+  int budget = kMaxRecomputedOps;
+  return isShort(tensor, window, budget);
+}
+
+/// Clones the body of `op`, with `indices` for its loops. Reads happen only
+/// where `mask`, if there is one, is set.
+static Value cloneBody(ImplicitLocOpBuilder &b, linalg::GenericOp op,
+                       ValueRange elements,
+                       function_ref<Value(uint64_t)> getIndex,
+                       Value mask = {}) {
+  IRMapping values;
+  values.map(op.getRegionInputArgs(), elements);
+  for (Operation &inner : op.getBody()->without_terminator()) {
+    if (auto index = dyn_cast<linalg::IndexOp>(inner)) {
+      values.map(index.getResult(), getIndex(index.getDim()));
+      continue;
+    }
+    auto read = dyn_cast<ReadOp>(b.clone(inner, values));
+    if (!read || !mask)
+      continue;
+    OpBuilder before(read);
+    read.getMaskMutable().assign(
+        arith::AndIOp::create(before, b.getLoc(), read.getMask(), mask));
+  }
+  return values.lookupOrDefault(op.getBody()->getTerminator()->getOperand(0));
+}
+
+/// `size`, for arithmetic inside a body.
+static Size within(ImplicitLocOpBuilder &body, Size size) {
+  return {body, size.toFoldResult(body)};
+}
+
+//===----------------------------------------------------------------------===//
+// Taking a window
+//===----------------------------------------------------------------------===//
+
+static Value takeWindow(ImplicitLocOpBuilder &b, Value tensor,
+                        const Window &window, bool recompute) {
+  if (isWhole(window))
+    return tensor;
+  auto sizes = llvm::map_to_vector(window, std::mem_fn(&Range::size));
+  linalg::GenericOp op = recompute ? getMap(tensor) : nullptr;
+  if (!op) {
+    Layout layout = Layout::of(b, tensor);
+    for (auto [range, stride] : llvm::zip_equal(window, layout.strides)) {
+      layout.offset = layout.offset + range.start * stride;
+      stride = stride * range.step;
+    }
+    layout.sizes = sizes;
+    layout.isReshape = false;
+    return layout.materialize(b);
+  }
+  SmallVector<Indexed> inputs;
+  for (OpOperand *input : op.getDpsInputOperands())
+    inputs.push_back(
+        {takeWindow(b, input->get(), project(*input, window), true),
+         op.getMatchingIndexingMap(input)});
+  return buildTensor(
+      b, inputs, b.getMultiDimIdentityMap(sizes.size()), sizes,
+      getElementTypeOrSelf(tensor), Combiner::assign,
+      [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+        return cloneBody(body, op, elements, [&](uint64_t loop) {
+          Size index(body, linalg::IndexOp::create(body, loop).getResult());
+          return (index * within(body, window[loop].step) +
+                  within(body, window[loop].start))
+              .toValue(body);
+        });
+      });
+}
+
+Value buildWindow(ImplicitLocOpBuilder &b, Value tensor, const Window &window) {
+  return takeWindow(b, tensor, window, shouldRecompute(tensor, window));
+}
+
+//===----------------------------------------------------------------------===//
+// Placing in a window
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Computes the part's element for each position of the base. What does not
+/// depend on a cut dimension is an ordinary input; the rest is read under a
+/// mask.
+class Placement {
+public:
+  Placement(ImplicitLocOpBuilder &builder, const Window &window, bool recompute)
+      : outer(builder), window(window), recompute(recompute) {}
+
+  Value build(Value part, Value base);
+
+private:
+  /// The loop of each dimension, or null for one of size 1.
+  using Loops = SmallVector<std::optional<unsigned>>;
+
+  bool isUncut(const Loops &loops) const {
+    return llvm::all_of(loops, [&](std::optional<unsigned> loop) {
+      return !loop || window[*loop].isWhole;
+    });
+  }
+  void findInputs(Value tensor, const Loops &loops);
+  Value getElement(ImplicitLocOpBuilder &b, Value tensor, const Loops &loops);
+  void findPosition(ImplicitLocOpBuilder &b);
+
+  ImplicitLocOpBuilder &outer;
+  const Window &window;
+  bool recompute;
+  SmallVector<Indexed> inputs;
+  /// Of the tensors that are read under the mask.
+  DenseMap<Value, Layout> layouts;
+  /// The elements of the inputs that `getElement` has yet to meet.
+  ValueRange elements;
+  /// The current position in the part, and whether it is inside it.
+  SmallVector<Size> position;
+  Value inside;
+};
+} // namespace
+
+void Placement::findInputs(Value tensor, const Loops &loops) {
+  if (isUncut(loops)) {
+    auto indices =
+        llvm::map_to_vector(loops, [&](std::optional<unsigned> loop) {
+          return loop ? outer.getAffineDimExpr(*loop)
+                      : outer.getAffineConstantExpr(0);
+        });
+    inputs.push_back({tensor, AffineMap::get(window.size(), 0, indices,
+                                             outer.getContext())});
+  } else if (linalg::GenericOp op = getMap(tensor); op && recompute) {
+    for (OpOperand *input : op.getDpsInputOperands())
+      findInputs(input->get(), project(*input, loops, {}));
+  } else {
+    layouts[tensor] = Layout::of(outer, tensor);
+  }
+}
+
+Value Placement::getElement(ImplicitLocOpBuilder &b, Value tensor,
+                            const Loops &loops) {
+  if (isUncut(loops))
+    return std::exchange(elements, elements.drop_front()).front();
+  auto getIndex = [&](uint64_t dim) {
+    return loops[dim] ? position[*loops[dim]] : Size(0);
+  };
+  if (linalg::GenericOp op = getMap(tensor); op && recompute) {
+    SmallVector<Value> operands;
+    for (OpOperand *input : op.getDpsInputOperands())
+      operands.push_back(
+          getElement(b, input->get(), project(*input, loops, {})));
+    return cloneBody(
+        b, op, operands, [&](uint64_t dim) { return getIndex(dim).toValue(b); },
+        inside);
+  }
+  const Layout &layout = layouts.at(tensor);
+  Size index = within(b, layout.offset);
+  for (auto [dim, stride] : llvm::enumerate(layout.strides))
+    index = index + getIndex(dim) * within(b, stride);
+  return ReadOp::create(b, layout.base, index.toValue(b), inside);
+}
+
+void Placement::findPosition(ImplicitLocOpBuilder &b) {
+  inside = arith::ConstantIntOp::create(b, 1, 1);
+  auto require = [&](arith::CmpIPredicate predicate, Value x, Size y) {
+    inside = b.createOrFold<arith::AndIOp>(
+        arith::CmpIOp::create(b, predicate, x, y.toValue(b)), inside);
+  };
+  for (auto [loop, range] : llvm::enumerate(window)) {
+    Size own(b, linalg::IndexOp::create(b, loop).getResult());
+    Value index = (own - within(b, range.start)).toValue(b);
+    if (!range.step.is(1)) {
+      Value step = range.step.toValue(b);
+      require(arith::CmpIPredicate::eq, arith::RemSIOp::create(b, index, step),
+              0);
+      index = arith::DivSIOp::create(b, index, step);
+    }
+    // As an unsigned number, an index before the start is past the end.
+    if (!range.isWhole)
+      require(arith::CmpIPredicate::ult, index, range.size);
+    position.emplace_back(b, index);
+  }
+}
+
+Value Placement::build(Value part, Value base) {
+  AffineMap identity = outer.getMultiDimIdentityMap(window.size());
+  Loops loops = llvm::to_vector_of<std::optional<unsigned>>(
+      llvm::seq<unsigned>(window.size()));
+  inputs.push_back({base, identity});
+  findInputs(part, loops);
+  return buildTensor(
+      outer, inputs, identity, getSizes(outer, base),
+      getElementTypeOrSelf(base), Combiner::assign,
+      [&](ImplicitLocOpBuilder &body, ValueRange arguments) -> Value {
+        elements = arguments.drop_front();
+        findPosition(body);
+        Value element = getElement(body, part, loops);
+        return arith::SelectOp::create(body, inside, element,
+                                       arguments.front());
+      });
+}
+
+Value buildPlacement(ImplicitLocOpBuilder &b, Value part, Value base,
+                     const Window &window) {
+  if (isWhole(window))
+    return part;
+  return Placement(b, window, shouldRecompute(part, window)).build(part, base);
+}
+
+} // namespace mlir::scull::plan

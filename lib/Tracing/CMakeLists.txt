@@ -1,0 +1,12 @@
+scull_library(ScullTracing
+  SizeHistory.cpp
+  Trace.cpp
+
+  LINK_LIBS
+  ScullCompiler
+  ScullDialect
+  ScullPlanDialect
+  ScullRuntime
+  ScullSupport
+  ScullTensorIO
+  ScullTransforms)

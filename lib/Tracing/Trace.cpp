@@ -1,0 +1,311 @@
+//===- Trace.cpp - Build a program one op at a time -----------------------===//
+
+#include "scull/Tracing/Trace.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "scull/Compiler/Pipelines.h"
+#include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Runtime/Interrupts.h"
+#include "scull/Support/DeadOps.h"
+#include "scull/Support/Headroom.h"
+#include "scull/Support/Limits.h"
+#include "scull/Support/Text.h"
+#include "scull/TensorIO/Types.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+static const DialectRegistry &getRegistry() {
+  static const DialectRegistry *registry = [] {
+    auto *all = new DialectRegistry;
+    registerDialects(*all);
+    return all;
+  }();
+  return *registry;
+}
+
+Trace::Trace()
+    : context(getRegistry(), MLIRContext::Threading::DISABLED),
+      b(UnknownLoc::get(&context), &context) {
+  context.loadDialect<ScullDialect, func::FuncDialect>();
+  context.printOpOnDiagnostic(false);
+  module = ModuleOp::create(b.getLoc());
+  b.setInsertionPointToEnd(module->getBody());
+  function = func::FuncOp::create(b, "main", b.getFunctionType({}, {}));
+  b.setInsertionPointToEnd(function.addEntryBlock());
+  b.setInsertionPoint(func::ReturnOp::create(b));
+  b.setListener(&built);
+}
+
+llvm::Error Trace::checkResources() {
+  if (built.count > kMaxOps)
+    return makeError("the function has more than {0} ops once it is traced and "
+                     "differentiated",
+                     kMaxOps);
+  if (built.count < nextCheck)
+    return llvm::Error::success();
+  // For the ops up to the next check, and for the tables that double.
+  constexpr int64_t kOpsBetweenChecks = 512, kBytesPerNewOp = 4096,
+                    kBytesPerOldOp = 256;
+  nextCheck = built.count + kOpsBetweenChecks;
+  if (scullIsInterrupted())
+    return makeError("interrupted");
+  return checkHeadroom(kOpsBetweenChecks * kBytesPerNewOp +
+                       built.count * kBytesPerOldOp);
+}
+
+llvm::Error Trace::attempt(function_ref<LogicalResult()> work) {
+  std::string message;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    if (!message.empty() &&
+        diagnostic.getSeverity() == DiagnosticSeverity::Remark)
+      message += "\n" + diagnostic.str();
+    if (!message.empty() ||
+        diagnostic.getSeverity() != DiagnosticSeverity::Error)
+      return;
+    if (auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
+      message = llvm::formatv("{0}:{1}: ", place.getFilename().strref(),
+                              place.getLine());
+    message += diagnostic.str();
+  });
+  return succeeded(work()) ? llvm::Error::success() : makeError("{0}", message);
+}
+
+void Trace::setLocation(StringRef file, unsigned line) {
+  b.setLoc(FileLineColLoc::get(&context, file, line, 1));
+}
+
+Type Trace::getType(const TensorSpec &spec) {
+  return RankedTensorType::get(spec.shape,
+                               parseType(getInfo(spec.element).name, &context));
+}
+
+llvm::Expected<Value> Trace::addArgument(const TensorSpec &spec) {
+  if (llvm::Error error = spec.verify())
+    return error;
+  return function.front().addArgument(getType(spec), b.getLoc());
+}
+
+Value Trace::addIndex(int64_t value) {
+  return arith::ConstantIndexOp::create(b, value);
+}
+
+Value Trace::addConstant(const Tensor &tensor) {
+  auto type = cast<ShapedType>(getType(tensor.getSpec()));
+  StringRef bytes = tensor.getBytes();
+  if (tensor.getElementType() != ElementType::I1)
+    return ConstantOp::create(b, DenseElementsAttr::getFromRawBuffer(
+                                     type, {bytes.data(), bytes.size()}));
+  auto bits = llvm::map_to_vector(bytes, [](char byte) { return byte != 0; });
+  return ConstantOp::create(b, DenseElementsAttr::get(type, ArrayRef(bits)));
+}
+
+llvm::Expected<Trace::Values>
+Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
+             const std::optional<TensorSpec> &result) {
+  OperationState state(b.getLoc(), name);
+  if (!state.name.isRegistered())
+    return makeError("there is no op named '{0}'", name);
+  state.addOperands(operands);
+  OwningOpRef<Operation *> op;
+  llvm::Error error = attempt([&] {
+    auto dictionary = dyn_cast_if_present<DictionaryAttr>(
+        parseAttribute(attributes, &context));
+    if (!dictionary)
+      return failure();
+    state.addAttributes(dictionary.getValue());
+    if (result)
+      state.addTypes(getType(*result));
+    op = Operation::create(state);
+    if (auto inferred = dyn_cast<InferTypeOpInterface>(*op);
+        inferred && !result) {
+      if (failed(inferred.inferReturnTypes(
+              &context, state.location, operands, op->getRawDictionaryAttrs(),
+              op->getPropertiesStorage(), {}, state.types)))
+        return failure();
+      op = Operation::create(state);
+    }
+    return op->getName().verifyInvariants(*op);
+  });
+  if (error)
+    return error;
+  Values results(b.insert(op.release())->getResults());
+  if (llvm::Error shortage = checkResources())
+    return shortage;
+  return results;
+}
+
+llvm::Expected<Program> Trace::parseProgram(llvm::MemoryBufferRef source,
+                                            std::optional<StringRef> entry) {
+  // Of its parsed form.
+  constexpr int64_t kBytesPerCharacter = 8;
+  if (llvm::Error error =
+          checkHeadroom(1 + source.getBufferSize() * kBytesPerCharacter))
+    return error;
+  FailureOr<Program> program;
+  llvm::Error error = attempt([&]() -> LogicalResult {
+    auto parsed = parseSourceString<ModuleOp>(source.getBuffer(), &context,
+                                              source.getBufferIdentifier());
+    if (parsed)
+      program = Program::create(std::move(parsed), entry);
+    if (failed(program))
+      return failure();
+    func::FuncOp callee = program->getTensorFunction();
+    if (!callee || !plan::needsPlanning(callee))
+      return emitError(program->getModule().getLoc(),
+                       "the program is already lowered");
+    return success();
+  });
+  if (error)
+    return error;
+  return std::move(*program);
+}
+
+llvm::Expected<Trace::Values> Trace::addProgram(Program program,
+                                                ValueRange arguments) {
+  Values results;
+  llvm::Error error = attempt([&]() -> LogicalResult {
+    func::FuncOp callee = program.getTensorFunction();
+    SmallVector<TensorSpec> wanted = program.getArguments();
+    auto given = llvm::map_to_vector(arguments.getTypes(), toSpec);
+    if (given.size() != wanted.size())
+      return emitError(b.getLoc(), "@")
+             << program.getName() << " takes "
+             << countOf(wanted.size(), "argument") << ", not " << given.size();
+    for (auto [index, spec] : llvm::enumerate(given))
+      if (!spec.fits(wanted[index]))
+        return emitError(b.getLoc(), "argument ")
+               << index << " of @" << program.getName() << " is "
+               << wanted[index].str() << ", not " << spec.str();
+    if (failed(program.specialize(given)))
+      return failure();
+    IRMapping values;
+    values.map(callee.getArguments(), arguments);
+    for (Operation &op : callee.front().without_terminator())
+      b.clone(op, values);
+    for (Value result : callee.front().getTerminator()->getOperands())
+      results.push_back(values.lookup(result));
+    return success();
+  });
+  if (error)
+    return error;
+  if (llvm::Error shortage = checkResources())
+    return shortage;
+  return results;
+}
+
+std::pair<size_t, Trace::Values> Trace::beginTape(ValueRange values) {
+  Values inputs = tapes.emplace_back(b, values).getInputs();
+  return {tapes.size() - 1, inputs};
+}
+
+Trace::Values Trace::setRule(size_t tape, ValueRange outputs, Rule rule) {
+  Values operands = outputs;
+  llvm::append_range(operands, tapes[tape].getInputs());
+  auto marker =
+      UnrealizedConversionCastOp::create(b, outputs.getTypes(), operands);
+  rules[marker] = {tape, std::move(rule)};
+  return marker.getResults();
+}
+
+LogicalResult Trace::applyRule(Operation *marker, Pullback &pullback) {
+  auto [tape, rule] = rules.lookup(marker);
+  ValueRange inputs = tapes[tape].getInputs();
+  Operation *begin = tapes[tape].getStart();
+  for (Operation *op = marker; op != begin; op = op->getPrevNode())
+    for (Value operand : op->getOperands())
+      if (Operation *source = operand.getDefiningOp();
+          pullback.varies(operand) && source->isBeforeInBlock(begin))
+        return emitError(
+            marker->getLoc(),
+            "a function with its own gradient closes over a value "
+            "that is being differentiated: pass it as an argument");
+  Values cotangents;
+  for (Value output : marker->getResults())
+    cotangents.push_back(pullback.of(output));
+  for (auto [input, cotangent] : llvm::zip_equal(inputs, rule(cotangents)))
+    pullback.add(input, b(cotangent));
+  return success();
+}
+
+llvm::Expected<Trace::Values> Trace::pullBack(size_t tape, ValueRange outputs,
+                                              ValueRange seeds) {
+  auto markers = [&](Operation *op, Pullback &pullback) {
+    return rules.contains(op) ? std::optional(applyRule(op, pullback))
+                              : std::nullopt;
+  };
+  std::optional<llvm::Error> stop;
+  auto progress = [&] {
+    if (llvm::Error error = checkResources())
+      stop = std::move(error);
+    return failure(stop.has_value());
+  };
+  FailureOr<Values> cotangents;
+  llvm::Error error = attempt([&] {
+    return LogicalResult(
+        cotangents = tapes[tape].pullBack(outputs, seeds, markers, progress));
+  });
+  if (stop) {
+    llvm::consumeError(std::move(error));
+    return std::move(*stop);
+  }
+  if (error)
+    return error;
+  return std::move(*cotangents);
+}
+
+void Trace::updateFunctionType() {
+  Block &body = function.front();
+  function.setType(b.getFunctionType(body.getArgumentTypes(),
+                                     body.getTerminator()->getOperandTypes()));
+}
+
+void Trace::finish(ValueRange results) {
+  Block &body = function.front();
+  body.getTerminator()->setOperands(results);
+  for (Operation *marker : llvm::make_first_range(rules)) {
+    marker->replaceAllUsesWith(
+        marker->getOperands().take_front(marker->getNumResults()));
+    marker->erase();
+  }
+  rules.clear();
+  tapes.clear();
+  eraseDeadOps(body);
+  // Traces with the same ops share their code, so its messages name no line.
+  for (auto check : body.getOps<CheckOp>())
+    check->setLoc(b.getUnknownLoc());
+  updateFunctionType();
+}
+
+SmallVector<size_t> Trace::dropUnusedArguments() {
+  Block &body = function.front();
+  SmallVector<size_t> kept;
+  for (BlockArgument argument : body.getArguments())
+    if (!argument.use_empty())
+      kept.push_back(argument.getArgNumber());
+  body.eraseArguments(std::mem_fn(&BlockArgument::use_empty));
+  updateFunctionType();
+  return kept;
+}
+
+void Trace::narrowArguments(ArrayRef<size_t> positions) {
+  for (size_t position : positions) {
+    Value argument = function.getArgument(position);
+    auto narrow = getTensorType(argument).clone(
+        isa<FloatType>(getElementTypeOrSelf(argument)) ? Type(b.getF32Type())
+                                                       : b.getI32Type());
+    auto users = llvm::to_vector(argument.getUsers());
+    if (users.empty() || !llvm::all_of(users, [&](Operation *user) {
+          return isa<CastOp>(user) && user->getResult(0).getType() == narrow;
+        }))
+      continue;
+    argument.setType(narrow);
+    for (Operation *user : users) {
+      user->getResult(0).replaceAllUsesWith(argument);
+      user->erase();
+    }
+  }
+  updateFunctionType();
+}
