@@ -63,7 +63,8 @@ class Value(NamedTuple):
 
     @classmethod
     def named(cls, name: str) -> "Value":
-        return cls(frozenset({name}), frozenset({name}), name)
+        names = frozenset({name})
+        return cls(names, names, name)
 
 
 class Call(NamedTuple):
@@ -93,13 +94,11 @@ def _name_operand(code: CodeType, position: Iterable[int | None] | None, is_left
     return f"{code.co_qualname}:{tuple(position or ())}:{is_left}"
 
 
-def _reach(edges: Mapping[str, set[str]], ends: Iterable[str]) -> set[str]:
-    found = set(ends)
-    pending = list(found)
-    while pending:
-        new = edges.get(pending.pop(), set()) - found
+def _reach(edges: Mapping[str, set[str]], ends: tuple[str, ...]) -> set[str]:
+    found, new = set(ends), set(ends)
+    while new:
+        new = set().union(*filter(None, map(edges.get, new))) - found
         found |= new
-        pending += new
     return found
 
 

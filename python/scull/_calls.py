@@ -53,6 +53,8 @@ class Callees:
     class_members: set[str] = field(default_factory=set)
     # The globals that are not bound, and so are builtins.
     builtins: set[str] = field(default_factory=set)
+    # Each call and callee that are linked already, and in which way.
+    linked: set[tuple[Call, str, bool, bool]] = field(default_factory=set)
 
 
 def _count_objects(usage: Usage) -> int:
@@ -85,6 +87,9 @@ def _link_call(usage: Usage, call: Call, origins: set[str], callees: Callees) ->
     # In `Base.method(self, x)` the first argument is the receiver.
     is_unbound = not call.callee.objects.isdisjoint(callees.class_members)
     for function in origins & usage.functions:
+        if (call, function, is_spread, is_unbound) in callees.linked:
+            continue
+        callees.linked.add((call, function, is_spread, is_unbound))
         usage.link(call.result, Value.named(name_result(function)))
         shifted = enumerate(call.arguments[1:] if is_unbound else ())
         for position, value in (*enumerate(call.arguments), *shifted):

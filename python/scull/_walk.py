@@ -46,6 +46,8 @@ from scull._libraries import is_array
 
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, slice})
 _COLLECTIONS = (list, set, deque)
+# These have no attributes to follow.
+_PLAIN_CONTAINERS = frozenset({tuple, list, dict, set, frozenset})
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _CACHE = type(functools.cache(len))
 # A dict with more items has one guard for all its values.
@@ -60,6 +62,12 @@ _ENVIRONMENT = frozenset({"environ", "environb", "getenv", "getenvb"})
 # The names of the function, of its static arguments, and of what Scull's own code may read.
 _GIVEN, _STATIC, _LINKED = "<given>", "<static>", "<linked>"
 _UNBOUND = NotImplemented
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_called_unnamed(method: str) -> bool:
+    is_special = method.startswith("__") and method not in _CONSTRUCTORS | _IRRELEVANT
+    return is_special or method == "forward"
 
 
 class Kind(enum.IntEnum):
@@ -120,6 +128,8 @@ class Walk:
         self._walk()
 
     def _walk(self) -> None:
+        # Each pass meets the same functions, and what they add to the usage stays.
+        self._followed: dict[tuple[types.FunctionType, str], Usage] = {}
         self._visit_all()
         while self._codes:
             link_calls(self._usage, self._callees)
@@ -131,12 +141,17 @@ class Walk:
         for name in self._usage.iterated:
             if not self._is_dict.get(name) or self._usage.sources.get(name):
                 self._usage.sources[name_members(name)].add(name)
+        self._guards: dict[tuple[Kind, int, Any], tuple[Guard, set[str]]] = {}
+        for kind, holder, key, expected, name in self._watched:
+            guard = Guard(kind, holder, key, expected)
+            self._guards.setdefault((kind, id(holder), key), (guard, set()))[1].add(name)
 
     def _visit_all(self) -> None:
         # The code of a method can name attributes of objects that were passed before it was found.
         known = None
         while known != (known := (len(self._codes), len(self._usage.attributes))):
-            self._guards: dict[tuple[Kind, int, Any], tuple[Guard, set[str]]] = {}
+            # The fields of each guard, and its name. Only those of the last pass are used.
+            self._watched: list[tuple[Kind, Any, Any, Any, str]] = []
             self._arrays: dict[int, tuple[Any, set[str]]] = {}
             self._seen: dict[tuple[int, str], Any] = {}
             self._pending = self._roots.copy()
@@ -155,8 +170,7 @@ class Walk:
                     self._visit_picked(*picked)
 
     def _guard(self, kind: Kind, holder: Any, key: Any, expected: Any, name: str) -> None:
-        guard = Guard(kind, holder, key, expected)
-        self._guards.setdefault((kind, id(holder), key), (guard, set()))[1].add(name)
+        self._watched.append((kind, holder, key, expected, name))
 
     def _follow(self, kind: Kind, holder: Any, key: Any, value: Any, name: str) -> None:
         self._guard(kind, holder, key, value, name)
@@ -165,8 +179,8 @@ class Walk:
         self._pending.append((value, name))
 
     def _follow_items(self, mapping: Mapping[Any, Any], keys: Iterable[str]) -> None:
+        get: Any = dict.get if isinstance(mapping, dict) else types.MappingProxyType.get
         for key in keys:
-            get: Any = dict.get if isinstance(mapping, dict) else types.MappingProxyType.get
             self._follow(Kind.ITEM, mapping, key, get(mapping, key, _UNBOUND), key)
 
     def _visit(self, value: Any, name: str) -> None:
@@ -181,6 +195,8 @@ class Walk:
             (callees.foreign if is_foreign(value) else callees.trusted).add(name)
         if kind is types.FunctionType:
             self._visit_function(value, name)
+        elif kind in _PLAIN_CONTAINERS:
+            self._visit_container(value, name)
         elif kind is types.MethodType:
             self._pending.append((value.__func__, name))
             # A loaded program's own function takes the weights as arguments.
@@ -296,16 +312,21 @@ class Walk:
                 self._usage.link(ESCAPED, Value.named(key))
             self._pending.append((value, key))
 
+    def _add_code(self, function: types.FunctionType, name: str) -> Usage:
+        code = function.__code__
+        usage = self._followed[function, name] = find_usage(code)
+        if code not in self._codes:
+            self._codes.add(code)
+            self._usage.update(usage)
+        link_parameters(self._usage, name, code)
+        return usage
+
     def _visit_function(self, function: types.FunctionType, name: str) -> None:
         code = function.__code__
         is_followed = not is_library(str(function.__globals__.get("__name__")))
         if is_followed:
-            usage = find_usage(code)
+            usage = self._followed.get((function, name)) or self._add_code(function, name)
             self._callers[code].add(name)
-            if code not in self._codes:
-                self._codes.add(code)
-                self._usage.update(usage)
-            link_parameters(self._usage, name, code)
             self._follow_items(function.__globals__, usage.globals)
             self._callees.builtins |= usage.globals - function.__globals__.keys()
             if "globals" in usage.globals:
@@ -380,8 +401,7 @@ class Walk:
             named |= self._usage.attributes & members.keys()
             self._follow_items(members, named)
             for key, member in members.items():
-                is_special = key.startswith("__") and key not in _CONSTRUCTORS | _IRRELEVANT
-                if callable(member) and (is_special or key in special or key == "forward"):
+                if callable(member) and (key in special or _is_called_unnamed(key)):
                     self._follow(Kind.ITEM, members, key, member, name)
 
     def _visit_object(self, instance: Any, name: str) -> None:
