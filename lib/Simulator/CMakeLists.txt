@@ -9,13 +9,20 @@ scull_embed(SimulatorHeaders Headers
   host/xpu/runtime.h)
 
 scull_library(ScullSimulator
+  AccessChecks.cpp
   Clang.cpp
   Core.cpp
   Device.cpp
+  DMA.cpp
   Flatten.cpp
   HostCode.cpp
   Instrument.cpp
+  InstrumentArithmetic.cpp
+  InstrumentBuiltins.cpp
+  InstrumentMemory.cpp
   Launch.cpp
+  LoadsAndStores.cpp
+  Shadows.cpp
   Simulator.cpp
   Vectors.cpp
 
