@@ -17,19 +17,6 @@ include(TableGen)
 include(AddLLVM)
 include(AddMLIR)
 
-add_library(ScullUpstream INTERFACE)
-if(SCULL_STATIC_LLVM)
-  # The archives' own CMake targets would bring the shared libraries back.
-  file(GLOB archives
-    ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
-  list(FILTER archives EXCLUDE REGEX "/libMLIR[^/]*(CAPI|Test)[^/]*$")
-  list(JOIN archives "," archives)
-  target_link_libraries(ScullUpstream INTERFACE
-    "$<LINK_GROUP:RESCAN,${archives}>" -l:libz.so.1 -l:libzstd.so.1)
-else()
-  target_link_libraries(ScullUpstream INTERFACE MLIR LLVM)
-endif()
-
 # As system headers, so that neither warnings nor clang-tidy look into them.
 include_directories(SYSTEM ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS}
   ${SCULL_DLPACK_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/include)

@@ -1,17 +1,14 @@
 add_subdirectory(Runtime)
 
-if(SCULL_STATIC_LLVM)
-  add_library(Scull STATIC $<TARGET_OBJECTS:ScullRuntime>)
-else()
-  add_library(Scull SHARED $<TARGET_OBJECTS:ScullRuntime>)
-  # The cache of compiled code is keyed by the build's id.
-  target_link_options(Scull PRIVATE
-    LINKER:-Bsymbolic-functions LINKER:--build-id=sha1 LINKER:--exclude-libs,ALL)
-endif()
+add_library(Scull SHARED Support/Linkage.cpp $<TARGET_OBJECTS:ScullRuntime>)
+target_compile_definitions(Scull PRIVATE SCULL_SHARES_LLVM=true)
+# The cache of compiled code is keyed by the build's id.
+target_link_options(Scull PRIVATE
+  LINKER:-Bsymbolic-functions LINKER:--build-id=sha1 LINKER:--exclude-libs,ALL)
 set_target_properties(Scull PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_link_libraries(Scull PRIVATE ${SCULL_LLD_LIBRARIES}
-  PUBLIC $<BUILD_INTERFACE:ScullUpstream>)
+  PUBLIC $<BUILD_INTERFACE:MLIR> $<BUILD_INTERFACE:LLVM>)
 
 add_subdirectory(Compiler)
 add_subdirectory(Conversion)

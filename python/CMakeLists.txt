@@ -27,25 +27,15 @@ scull_layer(scull-python
   ScullTensorIO
   ScullTools
   ScullTracing)
-target_link_libraries(scull-python PRIVATE
-  scull-compile-lib scull-lsp-server-lib scull-opt-lib scull-run-lib Python::NumPy)
-# JAX and Triton bring their own LLVM, which must not meet ours.
-if(SCULL_STATIC_LLVM)
-  target_link_options(scull-python PRIVATE LINKER:--exclude-libs,ALL)
-  # A module links with undefined symbols, so only loading it shows that an
-  # archive is missing.
-  add_custom_command(TARGET scull-python POST_BUILD VERBATIM
-    COMMAND ${Python_EXECUTABLE} -c "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
-      $<TARGET_FILE:scull-python>)
-endif()
+set(packaged_tools scull-compile-lib scull-lsp-server-lib scull-opt-lib scull-run-lib)
+target_link_libraries(scull-python PRIVATE ${packaged_tools} Python::NumPy)
 # The cache of compiled code is keyed by it.
 target_link_options(scull-python PRIVATE LINKER:--build-id=sha1)
 set_target_properties(scull-python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scull)
-if(SKBUILD)
-  install(TARGETS scull-python LIBRARY DESTINATION scull)
-endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/wheel/Module.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scull/*)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scull)

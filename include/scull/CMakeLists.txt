@@ -11,8 +11,4 @@ add_subdirectory(Target/CPU)
 add_subdirectory(Target/GPU)
 add_subdirectory(Target/XPU)
 
-set(SCULL_SHARES_LLVM 1)
-if(SCULL_STATIC_LLVM)
-  set(SCULL_SHARES_LLVM 0)
-endif()
 configure_file(Version.h.in Version.h)

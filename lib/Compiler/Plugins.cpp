@@ -4,8 +4,8 @@
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "scull/Support/FileKind.h"
+#include "scull/Support/Linkage.h"
 #include "scull/Support/Text.h"
-#include "scull/Version.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -74,7 +74,7 @@ llvm::Error scull::loadPlugin(StringRef path) {
   auto fail = [&](const Twine &reason) {
     return makeError("cannot load the plugin '{0}': {1}", path, reason.str());
   };
-  if (!SCULL_SHARES_LLVM)
+  if (!sharesLLVM())
     return fail("this copy of Scull keeps its MLIR to itself. Use the tools "
                 "that cmake --install gives");
   llvm::SmallString<128> file;

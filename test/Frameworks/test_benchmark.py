@@ -17,6 +17,7 @@ def race(only, folder):
     )
 
 
+@pytest.mark.slow
 def test_a_row_is_checked_and_timed(tmp_path):
     assert "only some of the rows" in race("small.*rowwise_mean", tmp_path).stdout
     (row,) = json.loads((tmp_path / "race.json").read_text())["rows"]

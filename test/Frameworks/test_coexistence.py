@@ -32,12 +32,14 @@ child.join(120)
 assert child.exitcode == 0
 """
 
+FIRST, *OTHERS = map("-".join, itertools.permutations(["scull", "torch", "jax", "paddle"]))
+
 
 @pytest.mark.parametrize(
-    "order", list(itertools.permutations(["scull", "torch", "jax", "paddle"])), ids="-".join
+    "order", [FIRST, *(pytest.param(o, marks=pytest.mark.slow) for o in OTHERS)]
 )
 def test_import_order(order):
-    subprocess.run([sys.executable, "-c", f"import {', '.join(order)}\n{USE}"], check=True)
+    subprocess.run([sys.executable, "-c", f"import {order.replace('-', ', ')}\n{USE}"], check=True)
 
 
 FIRST_USE_IN_A_CHILD = """

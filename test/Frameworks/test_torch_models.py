@@ -38,6 +38,7 @@ MODELS = {
 LAYERS = 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attention", ["eager", "sdpa"])
 @pytest.mark.parametrize("name", MODELS)
 def test_training_step(name, attention):
