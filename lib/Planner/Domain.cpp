@@ -11,25 +11,6 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-/// Bound a kernel's code, which keeps compile time linear in the graph.
-constexpr int kMaxKernelOps = 768;
-constexpr size_t kMaxKernelInputs = 64;
-/// What the sizes of a tensor that are not known are taken to multiply to.
-constexpr int64_t kGuessedSize = 1024;
-constexpr int64_t kCacheLineBytes = 64;
-
-static int64_t multiply(int64_t a, int64_t b) {
-  constexpr int64_t kHuge = int64_t(1) << 52;
-  return llvm::MulOverflow(a, b, a) ? kHuge : std::min(a, kHuge);
-}
-
-int64_t plan::estimateBytes(Value tensor) {
-  int64_t bytes = getElementBytes(tensor.getType());
-  for (int64_t size : cast<ShapedType>(tensor.getType()).getShape())
-    bytes = multiply(bytes, ShapedType::isDynamic(size) ? kGuessedSize : size);
-  return bytes;
-}
-
 const Domain::Member *Domain::findMember(std::optional<int> anchor) const {
   if (!anchor)
     return nullptr;
@@ -74,8 +55,8 @@ private:
 
 class DomainBuilder {
 public:
-  DomainBuilder(const Graph &graph, const Limits &budget)
-      : graph(graph), budget(budget) {}
+  DomainBuilder(const Graph &graph, const CostModel &costs)
+      : graph(graph), costs(costs) {}
 
   llvm::Expected<Domain> build(ArrayRef<int> anchors);
 
@@ -98,7 +79,7 @@ private:
   int64_t getSliceBytes(const Access &access) const;
 
   const Graph &graph;
-  const Limits &budget;
+  const CostModel &costs;
   Domain domain;
   LoopSets sets;
   /// The values that one phase leaves for a later one.
@@ -261,21 +242,21 @@ void DomainBuilder::moveWholeDimsInward() {
         dim = static_cast<int>(llvm::find(order, dim) - order.begin());
 }
 
-/// A slice that is whole outside a cut dimension lies in memory in pieces, and
-/// short pieces waste cache lines and defeat the prefetcher.
+/// A slice that is whole outside a cut dimension lies in memory in pieces,
+/// which must not be short.
 void DomainBuilder::chooseSliceExtents() {
   for (const Access &access : getAccesses()) {
     int64_t run = getElementBytes(access.tensor.getType());
     auto dims = llvm::filter_to_vector(access.loops,
                                        [](int dim) { return dim != kNoLoop; });
     for (; !dims.empty() && isWhole(dims.back()); dims.pop_back())
-      run = multiply(run, domain.sizes[dims.back()].getStaticOr(kGuessedSize));
+      run = multiplySizes(run,
+                          domain.sizes[dims.back()].getStaticOr(kGuessedSize));
     if (llvm::none_of(dims, [&](int dim) { return isWhole(dim); }))
       continue;
-    // An operand that is transposed against the rest needs only whole lines.
     int cut = dims.back();
     int64_t wanted =
-        llvm::is_sorted(dims) ? budget.minRunBytes : kCacheLineBytes;
+        costs.getLeastRunBytes(/*isTransposed=*/!llvm::is_sorted(dims));
     int64_t extent = llvm::divideCeilSigned(wanted, std::max<int64_t>(run, 1));
     extent = std::min(extent, domain.sizes[cut].getStaticOr(extent));
     domain.slice[cut] = std::max(domain.slice[cut], extent);
@@ -289,10 +270,10 @@ int64_t DomainBuilder::getSliceBytes(const Access &access) const {
     if (dim == kNoLoop)
       continue;
     guessed |= isWhole(dim) && !domain.sizes[dim].isStatic();
-    bytes = multiply(bytes, isWhole(dim) ? domain.sizes[dim].getStaticOr(1)
-                                         : domain.slice[dim]);
+    bytes = multiplySizes(bytes, isWhole(dim) ? domain.sizes[dim].getStaticOr(1)
+                                              : domain.slice[dim]);
   }
-  return guessed ? multiply(bytes, kGuessedSize) : bytes;
+  return guessed ? multiplySizes(bytes, kGuessedSize) : bytes;
 }
 
 llvm::Error DomainBuilder::checkCodeSize() const {
@@ -312,47 +293,28 @@ llvm::Error DomainBuilder::checkCodeSize() const {
   return llvm::Error::success();
 }
 
-/// Sizes that are not known get the benefit of the doubt here. `buildFitTest`
-/// asks the same of them at run time.
 llvm::Error DomainBuilder::checkSlices() {
   if (!llvm::is_contained(domain.slice, SweepOp::kWhole))
     return llvm::Error::success();
-  if (!budget.guessesSizes && domain.hasUnknownSlice())
-    return makeError("the slices are too long or too few at these sizes");
-  int64_t slices = 1, whole = 1;
+  Slices slices = {.isGuessed = domain.hasUnknownSlice()};
   for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice)) {
     if (extent == SweepOp::kWhole)
-      whole = multiply(whole, size.getStaticOr(1));
+      slices.wholeElements =
+          multiplySizes(slices.wholeElements, size.getStaticOr(1));
     else
-      slices = multiply(slices, size.isStatic() ? size.getStatic() / extent
-                                                : budget.minSlices);
+      slices.count = multiplySizes(
+          slices.count, size.isStatic() ? size.getStatic() / extent
+                                        : costs.getBudget().minSlices);
   }
-  if (budget.maxWholeElements && whole > budget.maxWholeElements)
-    return makeError("a slice would be {0} elements long, and the limit is {1}",
-                     whole, budget.maxWholeElements);
-  // Results only stream out, but they are work that one core would do alone.
-  int64_t held = 0, largest = 0;
   for (const Access &access : getAccesses()) {
     int64_t bytes = getSliceBytes(access);
     if (!findProducer(access) || handedOn.contains(access.tensor)) {
-      held += bytes;
+      slices.heldBytes += bytes;
       domain.held.push_back(access);
     }
-    largest = std::max(largest, bytes);
+    slices.largestBytes = std::max(slices.largestBytes, bytes);
   }
-  // A guess is no reason to leave one core with everything.
-  if (slices < budget.minSlices && domain.hasUnknownSlice())
-    return makeError("the sweep would have only {0} of unknown size",
-                     countOf(slices, "slice"));
-  if (held > budget.sliceBytes)
-    return makeError("a slice would need {0}, which is over the budget of {1}",
-                     formatBytes(held), formatBytes(budget.sliceBytes));
-  if (slices < budget.minSlices &&
-      multiply(largest, slices) > budget.getSmallBytes())
-    return makeError("the sweep would have only {0}, and needs {1} to run in "
-                     "parallel",
-                     countOf(slices, "slice"), budget.minSlices);
-  return llvm::Error::success();
+  return costs.checkSlices(slices);
 }
 
 bool Domain::exports(const Anchor &anchor) const {
@@ -368,7 +330,7 @@ bool Domain::hasUnknownSlice() const {
 }
 
 Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
-                         const Limits &budget) {
+                         const CostModel &costs) {
   Size slices = 1, held = 0, largest = 0;
   for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice))
     if (extent != SweepOp::kWhole)
@@ -383,16 +345,7 @@ Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
     held = held + bytes;
     largest = max(largest, bytes);
   }
-  auto isAtMost = [&](Size x, Size y) -> Value {
-    Value left = x.toValue(b);
-    return arith::CmpIOp::create(b, arith::CmpIPredicate::sle, left,
-                                 y.toValue(b));
-  };
-  Value isParallel = isAtMost(budget.minSlices, slices);
-  Value isWorthwhile = arith::OrIOp::create(
-      b, isParallel, isAtMost(largest * slices, budget.getSmallBytes()));
-  return arith::AndIOp::create(b, isWorthwhile,
-                               isAtMost(held, budget.sliceBytes));
+  return costs.buildSliceTest(b, slices, held, largest);
 }
 
 llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
@@ -424,6 +377,6 @@ llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
 
 llvm::Expected<Domain> plan::buildDomain(const Graph &graph,
                                          ArrayRef<int> anchors,
-                                         const Limits &budget) {
-  return DomainBuilder(graph, budget).build(anchors);
+                                         const CostModel &costs) {
+  return DomainBuilder(graph, costs).build(anchors);
 }

@@ -5,22 +5,9 @@
 
 #include "Graph.h"
 
-#include "scull/Planner/Budget.h"
-#include "llvm/Support/Error.h"
+#include "scull/Planner/CostModel.h"
 
 namespace mlir::scull::plan {
-
-/// A target's budget, as the planner applies it.
-struct Limits : Budget {
-  /// Whether a slice whose size is not known is taken to fit.
-  bool guessesSizes = true;
-
-  /// Tensors up to this size are not worth running in parallel.
-  int64_t getSmallBytes() const { return sliceBytes / 8; }
-};
-
-/// How many anchors one sweep may hold.
-constexpr size_t kMaxMembers = 128;
 
 /// The loops that a set of anchors share, from the outermost to the innermost.
 struct Domain {
@@ -50,14 +37,11 @@ struct Domain {
 /// Lines up the loops of `anchors`, which are sorted. Fails, with a reason that
 /// a user can read, if they cannot share a sweep. One anchor always can.
 llvm::Expected<Domain> buildDomain(const Graph &graph, ArrayRef<int> anchors,
-                                   const Limits &budget);
+                                   const CostModel &costs);
 
 /// Whether the slices of `domain` turn out to be within the budget.
 Value buildFitTest(ImplicitLocOpBuilder &builder, const Domain &domain,
-                   const Limits &budget);
-
-/// The size of `tensor` in bytes, with a guess for each `?`.
-int64_t estimateBytes(Value tensor);
+                   const CostModel &costs);
 
 } // namespace mlir::scull::plan
 

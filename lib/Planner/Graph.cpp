@@ -12,15 +12,6 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-// Costs are in simple vector instructions per element.
-/// Up to this, a value is recomputed for each element that it is broadcast to.
-constexpr int kTrivialCost = 1;
-/// Up to this, which is less than a division, a value is recomputed for each
-/// user.
-constexpr int kCheapCost = 7;
-/// Bounds what is inlined into one anchor, and so the planner's recursion.
-constexpr int kMaxInlinedOps = 96;
-
 Access Access::renamed(ArrayRef<int> names) const {
   return {tensor, llvm::map_to_vector<4>(loops, [&](int loop) {
             return loop == kNoLoop ? kNoLoop : names[loop];
@@ -82,13 +73,12 @@ static bool isUnlikelyMask(OpOperand &operand) {
 namespace {
 /// What it takes to compute one element of a value from scratch.
 struct Expense {
-  int cost = 0, ops = 1;
+  int64_t cost = 0;
+  int ops = 1;
   /// Whether all elements are equal and no tensor is read.
   bool isUniform = true;
 };
-} // namespace
 
-namespace {
 enum class Need : uint8_t { None, SavesWork, Required };
 } // namespace
 
@@ -100,11 +90,12 @@ static Need getNeedForAnchor(linalg::GenericOp op, Expense expense) {
   for (OpOperand &use : op.getResult(0).getUses()) {
     if (!isa<linalg::GenericOp>(use.getOwner()) ||
         (isBroadcast(use) && !expense.isUniform &&
-         (expense.cost > kTrivialCost || isUnlikelyMask(use))))
+         (!CostModel::isTrivial(expense.cost) || isUnlikelyMask(use))))
       return Need::Required;
     users.insert(use.getOwner());
   }
-  return !expense.isUniform && users.size() > 1 && expense.cost > kCheapCost
+  return !expense.isUniform && users.size() > 1 &&
+                 !CostModel::isCheap(expense.cost)
              ? Need::SavesWork
              : Need::None;
 }
@@ -113,10 +104,8 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
              const DenseSet<Value> &recomputed) {
   DenseMap<Value, Expense> inlined;
   for (auto op : body.getOps<linalg::GenericOp>()) {
-    Expense expense;
+    Expense expense = {estimateArithmetic(op)};
     expense.isUniform = !op.hasIndexSemantics() && op.getOps<ReadOp>().empty();
-    for (Operation &inner : *op.getBody())
-      expense.cost += estimateInstructions(inner);
     SmallPtrSet<Value, 4> seen;
     for (OpOperand &operand : op->getOpOperands()) {
       if (!isRead(operand) || !seen.insert(operand.get()).second)

@@ -75,7 +75,7 @@ struct Anchor {
 class Graph {
 public:
   /// `builder` receives any ops that are needed to name sizes. The values in
-  /// `recomputed` are inlined however dear they are.
+  /// `recomputed` are inlined however expensive they are.
   Graph(ImplicitLocOpBuilder &builder, Block &body,
         const DenseSet<Value> &recomputed);
 

@@ -17,10 +17,6 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-/// These two bound the work for each tensor, and so keep planning linear.
-constexpr size_t kMaxSearch = 512;
-constexpr size_t kMaxSiblings = 4;
-
 namespace {
 /// Two anchors that touch one tensor.
 struct Link {
@@ -33,7 +29,7 @@ struct Link {
 /// its members.
 class Grouper {
 public:
-  Grouper(const Graph &graph, ArrayRef<int> anchors, const Limits &budget);
+  Grouper(const Graph &graph, ArrayRef<int> anchors, const CostModel &costs);
   std::vector<Kernel> run();
 
 private:
@@ -55,7 +51,7 @@ private:
 
   const Graph &graph;
   ArrayRef<int> anchors;
-  const Limits &budget;
+  const CostModel &costs;
   std::vector<Group> groups;
   std::vector<int> groupOf;
   std::vector<Link> links;
@@ -63,8 +59,8 @@ private:
 } // namespace
 
 Grouper::Grouper(const Graph &graph, ArrayRef<int> anchors,
-                 const Limits &budget)
-    : graph(graph), anchors(anchors), budget(budget) {
+                 const CostModel &costs)
+    : graph(graph), anchors(anchors), costs(costs) {
   DenseMap<Value, int> producerOf;
   DenseMap<Value, SmallVector<int>> readersOf;
   for (int index : llvm::seq<int>(anchors.size())) {
@@ -96,7 +92,7 @@ llvm::Expected<Domain> Grouper::fit(ArrayRef<int> members) const {
   auto chosen =
       llvm::map_to_vector(members, [&](int index) { return anchors[index]; });
   llvm::sort(chosen);
-  return buildDomain(graph, chosen, budget);
+  return buildDomain(graph, chosen, costs);
 }
 
 Grouper::Groups Grouper::reach(int start, int end,
@@ -214,6 +210,6 @@ std::vector<Kernel> Grouper::run() {
 
 std::vector<Kernel> plan::groupAnchors(const Graph &graph,
                                        ArrayRef<int> anchors,
-                                       const Limits &budget) {
-  return Grouper(graph, anchors, budget).run();
+                                       const CostModel &costs) {
+  return Grouper(graph, anchors, costs).run();
 }

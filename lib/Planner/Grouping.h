@@ -17,7 +17,7 @@ struct Kernel {
 /// Groups `anchors`, which are sorted and include every anchor on a path
 /// between two of them, into kernels, in an order in which they can run.
 std::vector<Kernel> groupAnchors(const Graph &graph, ArrayRef<int> anchors,
-                                 const Limits &budget);
+                                 const CostModel &costs);
 
 } // namespace mlir::scull::plan
 

@@ -24,12 +24,12 @@ using namespace mlir::scull::plan;
 /// Where the size of a slice is not known, also builds the sweeps that take
 /// over if it turns out not to fit.
 static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
-                        const Kernel &kernel, Limits budget,
+                        const Kernel &kernel, const CostModel &costs,
                         IRMapping &results) {
   const Domain &domain = kernel.domain;
   b.setLoc(graph[domain.members.back().anchor].write.tensor.getLoc());
-  Value fits = budget.guardsSizes && domain.hasUnknownSlice()
-                   ? buildFitTest(b, domain, budget)
+  Value fits = costs.getBudget().guardsSizes && domain.hasUnknownSlice()
+                   ? buildFitTest(b, domain, costs)
                    : Value();
   SweepOp sweep = buildSweep(b, graph, domain, results, fits);
   if (!kernel.splits.empty())
@@ -39,36 +39,36 @@ static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
     return;
   Value otherwise =
       arith::XOrIOp::create(b, fits, arith::ConstantIntOp::create(b, 1, 1));
-  budget.guessesSizes = false;
   auto anchors =
       llvm::map_to_vector(domain.members, std::mem_fn(&Domain::Member::anchor));
-  for (const Kernel &part : groupAnchors(graph, anchors, budget))
+  for (const Kernel &part :
+       groupAnchors(graph, anchors, costs.withoutGuesses()))
     buildSweep(b, graph, part.domain, results, otherwise);
 }
 
 namespace {
 /// One way to run a function, and what it costs.
 struct Candidate {
-  Candidate(ImplicitLocOpBuilder &b, Block &body, const Limits &budget,
+  Candidate(ImplicitLocOpBuilder &b, Block &body, const CostModel &costs,
             const DenseSet<Value> &recomputed = {});
 
   Graph graph;
   std::vector<Kernel> kernels;
-  double bytesMoved = 0;
+  Cost cost;
   /// The values that go through memory only to save arithmetic.
   DenseSet<Value> spilled;
 };
 } // namespace
 
-Candidate::Candidate(ImplicitLocOpBuilder &b, Block &body, const Limits &budget,
-                     const DenseSet<Value> &recomputed)
+Candidate::Candidate(ImplicitLocOpBuilder &b, Block &body,
+                     const CostModel &costs, const DenseSet<Value> &recomputed)
     : graph(b, body, recomputed) {
   // No result can overwrite an argument until the last check has passed.
   auto order = llvm::to_vector(llvm::seq<int>(graph.getAnchors().size()));
   std::stable_partition(order.begin(), order.end(), [&](int anchor) {
     return graph[anchor].isPreliminary;
   });
-  kernels = groupAnchors(graph, order, budget);
+  kernels = groupAnchors(graph, order, costs);
   for (const Kernel &kernel : kernels) {
     SetVector<Value> moved;
     for (const Domain::Member &member : kernel.domain.members) {
@@ -83,26 +83,23 @@ Candidate::Candidate(ImplicitLocOpBuilder &b, Block &body, const Limits &budget,
         spilled.insert(anchor.write.tensor);
     }
     for (Value tensor : moved)
-      bytesMoved += static_cast<double>(estimateBytes(tensor));
+      cost.bytes += static_cast<double>(estimateBytes(tensor));
   }
 }
 
-/// A dear value is worth keeping in a slice's scratch memory, but seldom worth
-/// a full-size temporary. Which it would be shows only once the sweeps are
-/// known.
+/// An expensive value is worth keeping in a slice's scratch memory, but seldom
+/// worth a full-size temporary. Which it would be shows only once the sweeps
+/// are known.
 static Candidate choosePlan(ImplicitLocOpBuilder &b, Block &body,
-                            const Limits &budget) {
-  constexpr int kMaxAttempts = 3;
-  Candidate best(b, body, budget);
+                            const CostModel &costs) {
+  Candidate best(b, body, costs);
   DenseSet<Value> recomputed = best.spilled;
-  // What is small stays in the cache, where arithmetic costs more than bytes.
-  bool isWorthTrying = llvm::any_of(recomputed, [&](Value tensor) {
-    return estimateBytes(tensor) > budget.sliceBytes;
-  });
-  for (int attempt = 0; isWorthTrying && attempt < kMaxAttempts; ++attempt) {
-    Candidate next(b, body, budget, recomputed);
+  bool isWorthTrying = llvm::any_of(
+      recomputed, [&](Value tensor) { return costs.isCostlyToStore(tensor); });
+  for (int attempt = 0; isWorthTrying && attempt < kMaxReplans; ++attempt) {
+    Candidate next(b, body, costs, recomputed);
     isWorthTrying = llvm::set_union(recomputed, next.spilled);
-    if (next.bytesMoved < best.bytesMoved)
+    if (CostModel::isCheaper(next.cost, best.cost))
       best = std::move(next);
   }
   return best;
@@ -120,14 +117,14 @@ static void placeChecks(Block &body, const IRMapping &results) {
   }
 }
 
-static void planKernels(Block &body, const Limits &budget) {
+static void planKernels(Block &body, const CostModel &costs) {
   eraseDeadOps(body);
   Operation *terminator = body.getTerminator();
   ImplicitLocOpBuilder b(terminator->getLoc(), terminator);
-  Candidate plan = choosePlan(b, body, budget);
+  Candidate plan = choosePlan(b, body, costs);
   IRMapping results;
   for (const Kernel &kernel : plan.kernels)
-    buildKernel(b, plan.graph, kernel, budget, results);
+    buildKernel(b, plan.graph, kernel, costs, results);
   placeChecks(body, results);
   for (OpOperand &result : terminator->getOpOperands())
     result.set(Layout::reshaped(results.lookup(getViewBase(result.get())),
@@ -147,8 +144,8 @@ struct PlanKernelsPass
       return;
     if (failed(checkNormalForm(function.front())))
       return signalPassFailure();
-    planKernels(function.front(),
-                {{sliceBudget, minSlices, minRun, maxWhole, guardSizes}});
+    planKernels(function.front(), CostModel({sliceBudget, minSlices, minRun,
+                                             maxWhole, guardSizes}));
     function.setType(
         FunctionType::get(&getContext(), function.getArgumentTypes(),
                           function.front().getTerminator()->getOperandTypes()));

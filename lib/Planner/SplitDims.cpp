@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Planner/CostModel.h"
 #include "scull/Support/DeadOps.h"
 #include "llvm/ADT/IntEqClasses.h"
 
@@ -29,10 +30,6 @@ using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
 using Cuts = std::set<int64_t>;
-
-/// Cuts travel one reshape a round, at worst. A reshape that they have not
-/// reached by then stays a view.
-constexpr int kMaxRounds = 8;
 
 static ArrayRef<int64_t> getShape(Value tensor) {
   return cast<ShapedType>(tensor.getType()).getShape();
@@ -163,7 +160,7 @@ Cutter::Cutter(Block &body) {
   auto reshapes =
       llvm::filter_to_vector(body.getOps<ViewOp>(), isStaticReshape);
   bool changed = true;
-  for (int round = 0; changed && round < kMaxRounds; ++round) {
+  for (int round = 0; changed && round < kMaxSplitRounds; ++round) {
     changed = false;
     for (ViewOp reshape : reshapes)
       changed |= shareCuts(reshape);

@@ -117,12 +117,13 @@ static std::optional<int> findRareMask(const Graph &graph, const Domain &domain,
 }
 
 /// A phase that no other one waits for joins the last of its dimensions, which
-/// saves a pass over the slice.
-static void delayIdlePhases(const Graph &graph, Domain &domain) {
+/// saves a pass over the slice. Rare sums stay where they are.
+static void delayIdlePhases(const Graph &graph, Domain &domain,
+                            ArrayRef<std::optional<int>> rareMasks) {
   std::map<Loops, int> lastLevels;
   std::set<std::pair<Loops, int>> awaited;
-  for (const Member &member : domain.members) {
-    if (findRareMask(graph, domain, member))
+  for (auto [member, rareMask] : llvm::zip_equal(domain.members, rareMasks)) {
+    if (rareMask)
       continue;
     int &last = lastLevels[sorted(member.dims)];
     last = std::max(last, member.level);
@@ -130,10 +131,9 @@ static void delayIdlePhases(const Graph &graph, Domain &domain) {
                      [&](int user) { return domain.findMember(user); }))
       awaited.insert({sorted(member.dims), member.level});
   }
-  for (Member &member : domain.members)
+  for (auto [member, rareMask] : llvm::zip_equal(domain.members, rareMasks))
     if (Loops dims = sorted(member.dims);
-        !awaited.contains({dims, member.level}) &&
-        !findRareMask(graph, domain, member))
+        !rareMask && !awaited.contains({dims, member.level}))
       member.level = lastLevels[dims];
 }
 
@@ -414,16 +414,18 @@ void SweepBuilder::buildPhase(ArrayRef<const Member *> members) {
 
 SweepOp SweepBuilder::build(Value condition) {
   mergeDims(b, graph, domain);
-  delayIdlePhases(graph, domain);
+  auto rareMasks =
+      llvm::map_to_vector(domain.members, [&](const Member &member) {
+        return findRareMask(graph, domain, member);
+      });
+  delayIdlePhases(graph, domain, rareMasks);
   std::map<std::tuple<int, Loops, std::optional<int>>,
            SmallVector<const Member *>>
       phases;
-  for (const Member &member : domain.members) {
+  for (auto [member, rareMask] : llvm::zip_equal(domain.members, rareMasks)) {
     addInputs(member);
     addOutput(member);
-    phases[{member.level, sorted(member.dims),
-            findRareMask(graph, domain, member)}]
-        .push_back(&member);
+    phases[{member.level, sorted(member.dims), rareMask}].push_back(&member);
   }
   sweep = SweepOp::create(b, toFoldResults(b, domain.sizes), domain.slice,
                           inputs, outputs, condition);

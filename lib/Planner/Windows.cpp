@@ -3,11 +3,9 @@
 #include "Windows.h"
 
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Planner/CostModel.h"
 
 namespace mlir::scull::plan {
-
-/// Each window has its own copy of what it recomputes, which must stay small.
-constexpr int kMaxRecomputedOps = 64;
 
 static bool isWhole(const Window &window) {
   return llvm::all_of(window, std::mem_fn(&Range::isWhole));
@@ -54,7 +52,7 @@ static bool isShort(Value tensor, const Window &window, int &budget) {
 }
 
 static bool shouldRecompute(Value tensor, const Window &window) {
-  int budget = kMaxRecomputedOps;
+  int budget = kMaxWindowOps;
   return isShort(tensor, window, budget);
 }
 

@@ -1,14 +1,129 @@
-//===- CostModel.h - What work costs ----------------------------*- C++ -*-===//
+//===- CostModel.h - What work costs, and what is worth doing ---*- C++ -*-===//
+//
+// The planner finds out what is possible, and asks here what is worthwhile.
+// Every number that it judges by is in this file or its source, or is part of
+// the target's budget. docs/planner.md gives the reasoning.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef SCULL_PLANNER_COSTMODEL_H
 #define SCULL_PLANNER_COSTMODEL_H
 
-#include "mlir/IR/Operation.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "scull/Planner/Budget.h"
+#include "scull/Support/Size.h"
+#include "llvm/Support/Error.h"
 
 namespace mlir::scull::plan {
 
-/// Roughly how many simple instructions an op of a phase's body takes.
+//===----------------------------------------------------------------------===//
+// Estimates, which the back ends share. Time is counted in simple vector
+// instructions, such as an addition.
+//===----------------------------------------------------------------------===//
+
+/// Of one op of a phase's body.
 int estimateInstructions(Operation &op);
+/// Of all of the body.
+int64_t estimateArithmetic(linalg::GenericOp phase);
+/// Of the body, with its loads and stores.
+int64_t estimateWork(linalg::GenericOp phase);
+
+/// What a `?` is taken to be: as long as a row of a model's activations. A
+/// wrong guess costs speed, and never a result.
+constexpr int64_t kGuessedSize = 1024;
+/// The size of `tensor`, with that guess for each `?`.
+int64_t estimateBytes(Value tensor);
+/// A product of sizes, which stops growing far above any budget.
+int64_t multiplySizes(int64_t a, int64_t b);
+
+//===----------------------------------------------------------------------===//
+// Bounds, which keep the time to compile linear in the size of the graph. They
+// say nothing of speed: reaching one costs a pass over memory.
+//===----------------------------------------------------------------------===//
+
+/// The ops that are inlined into one anchor, and so the planner's recursion.
+constexpr int kMaxInlinedOps = 96;
+/// The ops that are redone for a window of a tensor, since each window has a
+/// copy of its own.
+constexpr int kMaxWindowOps = 64;
+/// Rounds of splitting dimensions. At worst a cut crosses one reshape a round,
+/// and a reshape that it has not reached stays a view.
+constexpr int kMaxSplitRounds = 8;
+/// The anchors of one sweep, since each merge lines all of them up again.
+constexpr size_t kMaxMembers = 128;
+/// The ops and the inputs of one sweep, since LLVM's time grows faster than the
+/// length of a loop.
+constexpr int kMaxKernelOps = 768;
+constexpr size_t kMaxKernelInputs = 64;
+/// The groups that are searched for a path between two that might merge.
+constexpr size_t kMaxSearch = 512;
+/// The earlier readers of a tensor that each reader is tried with, so that a
+/// tensor with many does not give all their pairs.
+constexpr size_t kMaxSiblings = 4;
+/// The further plans that are tried with more values recomputed. Each plans the
+/// whole function.
+constexpr int kMaxReplans = 3;
+
+//===----------------------------------------------------------------------===//
+// Decisions
+//===----------------------------------------------------------------------===//
+
+/// What running a plan takes.
+struct Cost {
+  /// Read from memory or written to it, by all sweeps together.
+  double bytes = 0;
+};
+
+/// The slices of a sweep that has a whole dimension.
+struct Slices {
+  int64_t count = 1;
+  /// The length of one, along the whole dimensions whose sizes are known.
+  int64_t wholeElements = 1;
+  /// What one keeps in fast memory: its inputs, and what one phase leaves for
+  /// another. Results only stream out.
+  int64_t heldBytes = 0;
+  /// Its part of the largest tensor, which stands for its work.
+  int64_t largestBytes = 0;
+  /// Whether a whole dimension is a `?`.
+  bool isGuessed = false;
+};
+
+class CostModel {
+public:
+  explicit CostModel(const Budget &budget) : budget(budget) {}
+
+  const Budget &getBudget() const { return budget; }
+  /// For the plan that takes over when a guess was wrong. It refuses every
+  /// slice of unknown size.
+  CostModel withoutGuesses() const;
+
+  /// Whether a value of so many instructions is recomputed for each element
+  /// that it is broadcast to.
+  static bool isTrivial(int64_t instructions);
+  /// Whether it is recomputed for each op that uses it.
+  static bool isCheap(int64_t instructions);
+  /// Whether storing `tensor` could cost more than recomputing it, however
+  /// expensive that is.
+  bool isCostlyToStore(Value tensor) const;
+  /// Whether a plan that takes `a` is faster than one that takes `b`.
+  static bool isCheaper(const Cost &a, const Cost &b);
+
+  /// How long each contiguous piece of a tensor's slice should be.
+  int64_t getLeastRunBytes(bool isTransposed) const;
+
+  /// Fails, with a reason that a user can read, if a sweep is not worth having
+  /// with such slices. A guess gets the benefit of the doubt.
+  llvm::Error checkSlices(const Slices &slices) const;
+  /// Builds the same test of sizes that are known only at run time.
+  Value buildSliceTest(ImplicitLocOpBuilder &builder, Size count,
+                       Size heldBytes, Size largestBytes) const;
+
+private:
+  int64_t getSerialBytes() const;
+
+  Budget budget;
+  bool acceptsGuesses = true;
+};
 
 } // namespace mlir::scull::plan
 

@@ -1,11 +1,18 @@
 //===- CacheHints.cpp - What to prefetch, and what to stream --------------===//
+//
+// In a sweep that is larger than the cache, each phase prefetches a share of
+// the next slice, and results are stored around the cache. In one that only
+// exceeds a core's own cache, the lines of a result are prefetched ahead of
+// their stores.
+//
+//===----------------------------------------------------------------------===//
 
 #include "CacheHints.h"
 
-#include "Schedule.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Planner/CostModel.h"
 #include "scull/Support/Loops.h"
 
 using namespace mlir;
@@ -79,10 +86,10 @@ void CacheHints::assignPrefetches() {
         return llvm::equal(operands[input].dims, llvm::seq(rank));
       });
   // Each phase takes a share as large as its time, which keeps the flow even.
-  int64_t total = llvm::sum_of(llvm::map_range(phases, countWork)) + 1;
+  int64_t total = llvm::sum_of(llvm::map_range(phases, estimateWork)) + 1;
   int64_t done = 1, part = 0;
   for (linalg::GenericOp phase : phases) {
-    done += countWork(phase);
+    done += estimateWork(phase);
     for (int64_t end = std::ssize(inputs) * kRowParts * done / total;
          part < end;) {
       int64_t first = part % kRowParts;

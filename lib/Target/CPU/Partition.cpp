@@ -1,9 +1,16 @@
 //===- Partition.cpp - How a sweep is cut for a CPU -----------------------===//
+//
+// A task is sized by its estimated cost, so a small sweep is shared only where
+// that repays the handover. Nothing here depends on the number of threads, so
+// neither does a bit of any result.
+//
+//===----------------------------------------------------------------------===//
 
 #include "scull/Target/CPU/Partition.h"
 
 #include "Schedule.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Planner/CostModel.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -19,6 +26,7 @@ constexpr int64_t kJammedRows = 4;
 constexpr int64_t kRowsPerPartial = 64;
 /// Runs that are long enough for the prefetcher, when many rows are taken.
 constexpr int64_t kColumnsPerPartial = 4096;
+/// Enough for a few cores to balance their shares, even of a small sweep.
 constexpr int64_t kMinTasks = 8;
 /// A transposed operand is read in long runs of enough rows to fill cache lines
 /// of the others.
@@ -26,6 +34,8 @@ constexpr int64_t kTransposedRun = 1024;
 constexpr int64_t kTransposedRows = 32;
 /// What does not fit in a core's own cache reaches it at about this rate.
 constexpr int64_t kBytesPerCycle = 16;
+/// A core has two vector units for most instructions.
+constexpr int64_t kInstructionsPerCycle = 2;
 
 namespace {
 /// The least extent of a tile along one dimension, and what it is a multiple
@@ -91,12 +101,11 @@ static SmallVector<int64_t> getColumnReducedDims(SweepOp sweep) {
 
 /// Of 64 elements of the domain. Phases over fewer dimensions hardly count.
 static int64_t estimateCycles(SweepOp sweep, const Target &target) {
-  constexpr int64_t kInstructionsPerCycle = 2;
   int64_t instructions = 1;
   for (auto phase : sweep.getOps<linalg::GenericOp>())
     if (phase.getNumLoops() == sweep.getRank() && !getRareMask(phase))
-      instructions += countWork(phase) * kContiguousStep * getLaneBytes(phase) /
-                      target.vectorBytes;
+      instructions += estimateWork(phase) * kContiguousStep *
+                      getLaneBytes(phase) / target.vectorBytes;
   return llvm::divideCeilSigned(instructions, kInstructionsPerCycle);
 }
 

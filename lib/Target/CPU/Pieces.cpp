@@ -105,6 +105,7 @@ std::optional<Linear> Splitter::analyze(Value index) {
 }
 
 SmallVector<Window> Splitter::findWindows(ArrayRef<Size> origin) {
+  // Sums and differences of such numbers cannot overflow.
   constexpr int kSafeBits = 60;
   SmallVector<Window> windows;
   for (auto test : phase.getOps<arith::CmpIOp>()) {

@@ -16,7 +16,7 @@ constexpr int64_t kTinyBody = 12;
 constexpr int64_t kSmallBody = 48;
 /// Longer rows take more shuffles to unroll than they waste lanes.
 constexpr int64_t kUnrolledRow = 8;
-/// As `countWork` counts: one large input, and a little arithmetic.
+/// As `estimateWork` counts: one large input, and a little arithmetic.
 constexpr int64_t kJammedWork = 5;
 
 std::optional<int64_t> cpu::getStride(Indexed operand, unsigned loop) {
@@ -61,18 +61,6 @@ FailureOr<SmallVector<Update>> cpu::matchPhase(linalg::GenericOp phase) {
   return updates;
 }
 
-static int64_t countArithmetic(linalg::GenericOp phase) {
-  return llvm::sum_of(llvm::map_range(*phase.getBody(), estimateInstructions));
-}
-
-int64_t cpu::countWork(linalg::GenericOp phase) {
-  constexpr int64_t kAccessCost = 2;
-  return countArithmetic(phase) +
-         kAccessCost * llvm::count_if(getUsedOperands(phase), [](Indexed each) {
-           return each.map.getNumResults() == each.map.getNumDims();
-         });
-}
-
 int64_t cpu::getLaneBytes(linalg::GenericOp phase) {
   int64_t bytes = sizeof(float);
   for (Type type : phase->getOperandTypes())
@@ -89,8 +77,8 @@ class Scheduler {
 public:
   Scheduler(linalg::GenericOp phase, ArrayRef<Size> loops, const Target &target)
       : phase(phase), loops(loops), target(target),
-        operands(getUsedOperands(phase)), instructions(countArithmetic(phase)) {
-  }
+        operands(getUsedOperands(phase)),
+        instructions(estimateArithmetic(phase)) {}
 
   Schedule run();
 
@@ -173,7 +161,7 @@ bool Scheduler::tryTransposing() {
 /// Several rows share one load and store of a column's accumulator. With more
 /// work that would save little, and cost registers and streams from memory.
 bool Scheduler::tryJammingRows() {
-  if (countWork(phase) > kJammedWork)
+  if (estimateWork(phase) > kJammedWork)
     return false;
   for (unsigned output : llvm::seq<unsigned>(phase.getNumDpsInits())) {
     AffineMap map =

@@ -51,10 +51,6 @@ std::optional<int64_t> getStride(plan::Indexed operand, unsigned loop);
 /// The size of the elements that the arithmetic is done in.
 int64_t getLaneBytes(linalg::GenericOp phase);
 
-/// Roughly how many instructions one vector of `phase` takes, with its loads
-/// and stores.
-int64_t countWork(linalg::GenericOp phase);
-
 /// The inputs that are read, then all outputs.
 SmallVector<plan::Indexed> getUsedOperands(linalg::GenericOp phase);
 

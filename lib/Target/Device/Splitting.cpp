@@ -91,6 +91,7 @@ SmallVector<SweepOp> device::unfuse(ImplicitLocOpBuilder &b,
 
 Value PartialResults::add(ImplicitLocOpBuilder &b, Value result, Size rows,
                           Combiner combiner) {
+  // Sharing saves launches, but each result takes a part of the fast memory.
   constexpr size_t kMaxResultsInOneLaunch = 8;
   Size length = countElements(b, result);
   Value buffer = allocateTemporary(b, {rows, length},

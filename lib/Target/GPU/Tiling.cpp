@@ -8,7 +8,9 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::simt;
 
-constexpr int64_t kWarp = 32, kUsualThreads = 256;
+constexpr int64_t kWarp = 32;
+/// A block that every target allows, and of which several run side by side.
+constexpr int64_t kUsualThreads = 256;
 /// For one thread: the elements of a phase, and the 32-bit words that it keeps
 /// between phases. The most leave room for arithmetic in 128 registers.
 constexpr int64_t kUsualElements = 16;

@@ -227,6 +227,8 @@ int64_t Partition::getArraySize(const TileBuffer &buffer) const {
 }
 
 int64_t Partition::getLineBytes(int64_t reads) {
+  // All lines share a little local memory, and a longer one would hardly save
+  // on the start of its transfer.
   constexpr int64_t kAllLines = 2048, kLongest = 512;
   return std::clamp<int64_t>(
       llvm::bit_floor<uint64_t>(kAllLines / std::max<int64_t>(reads, 1)),

@@ -14,6 +14,7 @@ using namespace mlir::scull::xpu;
 // Costs are in bytes, and only rank one tile against another.
 /// Starting a transfer takes as long as moving this many bytes.
 constexpr double kTransferCost = 512;
+/// So do one instruction, and the launch that combines partial results.
 constexpr double kInstructionCost = 16, kLaunchCost = 16384;
 /// A shorter transfer is worth it only where it cannot be avoided, even if it
 /// would keep more cores busy.
@@ -31,6 +32,7 @@ constexpr int64_t kMaxUpdates = 64;
 /// where they are not known.
 constexpr int64_t kGuessedCutSize = 4096;
 constexpr double kGuessedSliceSize = 1024;
+/// These bound the search, and so the time to compile.
 constexpr size_t kMaxOuterChoices = 4;
 constexpr int kMaxRefinements = 3;
 constexpr double kUnfit = INFINITY;

@@ -1,4 +1,9 @@
 //===- Bufferize.cpp - Give each tensor of a plan a buffer ----------------===//
+//
+// This comes before tiling. Each phase writes a tensor of its own, so it needs
+// no analysis and can never add a copy.
+//
+//===----------------------------------------------------------------------===//
 
 #include "scull/Dialect/Plan/Transforms/Passes.h"
 
