@@ -451,8 +451,7 @@ void python::bindDispatcher(nb::module_ &module) {
         nb::object results = self.p->call(self.h, arguments, {}, &state);
         return nb::make_tuple(results, state);
       });
-  module.def("guards_hold",
-             [](const nb::tuple &guards) { return Guards(guards).hold(); });
+  bindGuards(module);
   module.def("is_simple_exponent", &isSimpleExponent);
   module.def("set_tracing", [](bool value) { isTracing = value; });
 }

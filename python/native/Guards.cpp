@@ -4,15 +4,26 @@
 
 #include "Gil.h"
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/bit.h"
+
+#include <array>
 
 using namespace mlir::scull;
 namespace nb = nanobind;
 
 namespace {
-/// Mirrors `scull._walk.Kind`.
-enum class Kind : uint8_t { Cell, Item, Attribute, Members, Summary };
+/// Mirrors `scull._state.guards.Kind`.
+enum class Kind : uint8_t { Item, Attribute, Slot, Members, Summary };
+
+struct OwnedGuards {
+  explicit OwnedGuards(nb::tuple given) : guards(std::move(given)) {}
+
+  nb::tuple guards;
+  python::Guards checks{guards};
+};
 } // namespace
 
 static llvm::ArrayRef<PyObject *> getItems(PyObject *sequence) {
@@ -20,15 +31,29 @@ static llvm::ArrayRef<PyObject *> getItems(PyObject *sequence) {
           static_cast<size_t>(Py_SIZE(sequence))};
 }
 
+static bool isSpelledAlike(PyObject *found, PyObject *expected) {
+  nb::object held = nb::borrow(found);
+  return python::runPython([&] {
+    static nb::handle spell;
+    if (!spell)
+      spell = nb::getattr(nb::module_::import_("scull._state.guards"), "spell")
+                  .release();
+    return spell(held).equal(spell(nb::handle(expected)));
+  });
+}
+
 /// `found` is null, and `expected` is NotImplemented, for what is not bound.
 static bool isSame(PyObject *found, PyObject *expected) {
   if (!found || found == expected)
     return found || expected == Py_NotImplemented;
-  if (PyFloat_CheckExact(found) && PyFloat_CheckExact(expected))
+  if (Py_TYPE(found) != Py_TYPE(expected) || PyBool_Check(found))
+    return false;
+  if (PyFloat_CheckExact(found))
     return llvm::bit_cast<int64_t>(PyFloat_AS_DOUBLE(found)) ==
            llvm::bit_cast<int64_t>(PyFloat_AS_DOUBLE(expected));
-  return PyLong_CheckExact(found) && PyLong_CheckExact(expected) &&
-         PyObject_RichCompareBool(found, expected, Py_EQ) == 1;
+  if (PyLong_CheckExact(found))
+    return PyObject_RichCompareBool(found, expected, Py_EQ) == 1;
+  return isSpelledAlike(found, expected);
 }
 
 /// Null if the object that `get` should give cannot be had.
@@ -42,100 +67,128 @@ static nb::object attempt(Get get) {
   return nb::steal(found);
 }
 
-static bool holds(Kind kind, PyObject *holder, PyObject *key,
-                  PyObject *expected) {
-  switch (kind) {
-  case Kind::Cell:
-    return isSame(PyCell_GET(holder), expected);
+static bool hasMembers(PyObject *iterable, PyObject *expected) {
+  nb::object members = attempt([&] { return PySequence_Fast(iterable, ""); });
+  // While a member is compared, another thread may resize the list.
+  auto fits = [&] { return Py_SIZE(members.ptr()) == Py_SIZE(expected); };
+  if (!members || !fits())
+    return false;
+  for (auto [index, member] : llvm::enumerate(getItems(expected))) {
+    PyObject *found = getItems(members.ptr())[index];
+    if (found != member && !(isSame(found, member) && fits()))
+      return false;
+  }
+  return true;
+}
+
+bool python::Guards::Guard::holds() const {
+  auto applyKey = [&] { return PyObject_CallOneArg(key, holder); };
+  switch (static_cast<Kind>(kind)) {
   case Kind::Item:
-    // Indexing a defaultdict would add the key.
-    return isSame(PyDict_Check(holder) ? PyDict_GetItem(holder, key)
-                                       : attempt([&] {
-                                           return PyObject_GetItem(holder, key);
-                                         }).ptr(),
-                  expected);
+    return isSame(PyDict_GetItem(holder, key), expected);
   case Kind::Attribute:
     return isSame(attempt([&] { return PyObject_GetAttr(holder, key); }).ptr(),
                   expected);
+  case Kind::Slot:
+    return isSame(attempt([&] {
+                    return Py_TYPE(key)->tp_descr_get(key, holder, nullptr);
+                  }).ptr(),
+                  expected);
   case Kind::Members: {
-    nb::object members = attempt([&] { return PySequence_Fast(holder, ""); });
-    return members &&
-           llvm::equal(getItems(members.ptr()), getItems(expected), isSame);
+    nb::object view = key == Py_None ? nb::borrow(holder) : attempt(applyKey);
+    return view && hasMembers(view.ptr(), expected);
   }
   case Kind::Summary: {
-    nb::object summary =
-        attempt([&] { return PyObject_CallOneArg(key, holder); });
+    nb::object summary = attempt(applyKey);
     return summary && summary.equal(nb::handle(expected));
   }
   }
   return false;
 }
 
-/// Changes whenever `table` does, or is always 0. Only Python 3.11 promises it.
-static uint64_t getVersion(PyObject *table) {
+/// Changes whenever `dict` does, or is always 0. Only Python 3.11 promises it.
+static uint64_t getVersion(PyObject *dict) {
 #if PY_VERSION_HEX < 0x030C0000
-  if (table)
-    return reinterpret_cast<PyDictObject *>(table)->ma_version_tag;
-#endif
+  return reinterpret_cast<PyDictObject *>(dict)->ma_version_tag;
+#else
   return 0;
+#endif
 }
 
-static PyObject *findTable(Kind kind, PyObject *holder, PyObject *key) {
-  bool isLength = kind == Kind::Summary &&
-                  key == PyDict_GetItemString(PyEval_GetBuiltins(), "len");
-  if (kind != Kind::Item && kind != Kind::Members && !isLength)
-    return nullptr;
-  // A class shows its members through a proxy, which refers to nothing else.
-  if (Py_IS_TYPE(holder, &PyDictProxy_Type))
-    PyDictProxy_Type.tp_traverse(
-        holder,
-        [](PyObject *mapping, void *found) {
-          *static_cast<PyObject **>(found) = mapping;
-          return 0;
-        },
-        static_cast<void *>(&holder));
-  return PyDict_CheckExact(holder) ? holder : nullptr;
+/// Whether the holder is a dict whose version changes if the guard fails.
+static bool isVersioned(Kind kind, PyObject *holder, PyObject *expected) {
+  if (!PyDict_Check(holder) || kind == Kind::Attribute || kind == Kind::Slot)
+    return false;
+  // An OrderedDict keeps its order elsewhere.
+  return PyDict_CheckExact(holder) || kind == Kind::Item ||
+         (kind == Kind::Members && Py_SIZE(expected) == 0);
 }
 
-/// A way to read what the guard is about without calling into Python, or null.
-static auto findPeek(Kind kind, PyObject *holder, PyObject *key)
-    -> PyObject *(*)(PyObject *) {
-  if (kind == Kind::Cell)
-    return [](PyObject *cell) { return PyCell_GET(cell); };
-  if (kind != Kind::Attribute || !PyUnicode_Check(key))
+/// The holder's field that the guard is about, if there is one.
+static PyObject **findField(Kind kind, PyObject *holder, PyObject *key) {
+  if (kind == Kind::Summary &&
+      key == reinterpret_cast<PyObject *>(&PyType_Type))
+    return reinterpret_cast<PyObject **>(&holder->ob_type);
+  if (kind != Kind::Attribute)
     return nullptr;
-  if (PyFunction_Check(holder) &&
-      PyUnicode_CompareWithASCIIString(key, "__defaults__") == 0)
-    return PyFunction_GetDefaults;
-  if (PyUnicode_CompareWithASCIIString(key, "__dict__") != 0)
+  if (PyCell_Check(holder))
+    return &reinterpret_cast<PyCellObject *>(holder)->ob_ref;
+  llvm::StringRef name = PyUnicode_AsUTF8(key);
+  if (name == "__dict__")
+    return _PyObject_GetDictPtr(holder);
+  if (!PyFunction_Check(holder))
     return nullptr;
-  return [](PyObject *object) {
-    PyObject **table = _PyObject_GetDictPtr(object);
-    return table ? *table : nullptr;
-  };
+  auto *function = reinterpret_cast<PyFunctionObject *>(holder);
+  return llvm::StringSwitch<PyObject **>(name)
+      .Case("__code__", &function->func_code)
+      .Case("__defaults__", &function->func_defaults)
+      .Case("__kwdefaults__", &function->func_kwdefaults)
+      .Default(nullptr);
 }
 
-python::Guards::Guards(const nb::tuple &given) {
-  for (PyObject *guard : getItems(given.ptr())) {
-    llvm::ArrayRef<PyObject *> fields = getItems(guard);
-    long kind = PyLong_AsLong(fields[0]);
-    auto known = static_cast<Kind>(kind);
-    guards.push_back({kind, fields[1], fields[2], fields[3],
-                      findPeek(known, fields[1], fields[2]),
-                      findTable(known, fields[1], fields[2])});
+python::Guards::Guards(const nb::tuple &guards) {
+  llvm::SmallDenseMap<PyObject *, size_t> positions;
+  for (PyObject *given : getItems(guards.ptr())) {
+    llvm::ArrayRef<PyObject *> fields = getItems(given);
+    Guard guard{PyLong_AsLong(fields[0]), fields[1], fields[2], fields[3], {}};
+    auto kind = static_cast<Kind>(guard.kind);
+    if (!isVersioned(kind, guard.holder, guard.expected)) {
+      guard.field = findField(kind, guard.holder, guard.key);
+      others.push_back(guard);
+      continue;
+    }
+    auto [position, isNew] = positions.try_emplace(guard.holder, tables.size());
+    if (isNew)
+      tables.push_back({guard.holder, {}});
+    tables[position->second].guards.push_back(guard);
   }
 }
 
 bool python::Guards::hold() const {
-  for (const Guard &guard : guards) {
-    uint64_t version = getVersion(guard.table);
-    if ((version != 0 && version == guard.version) ||
-        (guard.peek && guard.peek(guard.holder) == guard.expected))
+  for (const Table &table : tables) {
+    uint64_t version = getVersion(table.dict);
+    if (version != 0 && version == table.version)
       continue;
-    if (!holds(static_cast<Kind>(guard.kind), guard.holder, guard.key,
-               guard.expected))
+    if (!llvm::all_of(table.guards, [](const Guard &x) { return x.holds(); }))
       return false;
-    guard.version = version;
+    table.version = version;
   }
-  return true;
+  return llvm::all_of(others, [](const Guard &guard) {
+    return (guard.field && *guard.field == guard.expected) || guard.holds();
+  });
+}
+
+void python::bindGuards(nb::module_ &module) {
+  // A guard may lead to what holds it.
+  traverseproc traverse = [](PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (nb::inst_ready(self))
+      Py_VISIT(nb::inst_ptr<OwnedGuards>(self)->guards.ptr());
+    return 0;
+  };
+  std::array<PyType_Slot, 2> slots = {
+      {{Py_tp_traverse, reinterpret_cast<void *>(traverse)}, {}}};
+  nb::class_<OwnedGuards>(module, "Guards", nb::type_slots(slots.data()))
+      .def(nb::init<nb::tuple>())
+      .def("hold", [](const OwnedGuards &self) { return self.checks.hold(); });
 }

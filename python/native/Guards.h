@@ -9,7 +9,7 @@
 
 namespace mlir::scull::python {
 
-/// Checks a tuple of `scull._walk.Guard`s, which must outlive this.
+/// Checks a tuple of `scull._state.guards.Guard`s, which must outlive this.
 class Guards {
 public:
   explicit Guards(const nanobind::tuple &guards);
@@ -20,14 +20,23 @@ private:
   struct Guard {
     long kind;
     PyObject *holder, *key, *expected;
-    PyObject *(*peek)(PyObject *holder);
-    /// The dict that alone decides the guard, if there is one, and its version
-    /// when the guard last held.
-    PyObject *table;
+    /// Where to read what the guard is about without a call, or null.
+    PyObject **field;
+
+    bool holds() const;
+  };
+  /// A dict, the guards that it alone decides, and its version when they last
+  /// held.
+  struct Table {
+    PyObject *dict;
+    std::vector<Guard> guards;
     mutable uint64_t version = 0;
   };
-  std::vector<Guard> guards;
+  std::vector<Table> tables;
+  std::vector<Guard> others;
 };
+
+void bindGuards(nanobind::module_ &module);
 
 } // namespace mlir::scull::python
 

@@ -12,10 +12,10 @@ from scull._elementwise import stop_gradient_of
 from scull._errors import ShapeError, TraceError
 from scull._frozen import Frozen, add_input
 from scull._shapes import zeros, zeros_like
+from scull._state.foreign import Holder
 from scull._traced import Traced
 from scull._tracing import Trace, current, is_tracing, lift
 from scull._trees import flatten, flatten_like, tree_map, unflatten
-from scull._walk import Holder
 
 
 def _is_float(value: Any) -> bool:

@@ -8,18 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from scull import _native
-from scull._bytecode import (
-    ESCAPED,
-    HIDDEN,
-    INSPECTED,
-    RETURNED,
-    UNBOXED,
-    WRITTEN,
-    Site,
-)
 from scull._libraries import fingerprint, locate
-from scull._walk import Guard, Kind, Walk
+from scull._state.flow import ESCAPED, HIDDEN, INSPECTED, RETURNED, UNBOXED, WRITTEN, Site
+from scull._state.guards import Guard, Kind
+from scull._state.names import find_read_names
+from scull._state.survey import Survey
+from scull._state.walk import APPEARED
+
+_get_metadata = operator.attrgetter("shape", "dtype")
 
 
 @dataclass(frozen=True)
@@ -30,11 +26,7 @@ class State:
     arrays: tuple[Any, ...]
 
 
-def _summarize(function: Any, holder: Any) -> Guard:
-    return Guard(Kind.SUMMARY, holder, function, function(holder))
-
-
-class Closure(Walk):
+class Closure(Survey):
     """What a function can reach, before and after it is traced."""
 
     def _walk(self) -> None:
@@ -54,19 +46,17 @@ class Closure(Walk):
             lifted: The arrays that the program reads on each call, and where ops took each.
             made: Where ops took elements that it holds. None is a place that is not known.
         """
-        changed = {
-            key: names
-            for key, (guard, names) in self._guards.items()
-            if not _native.guards_hold((guard,))
-        }
+        if changed := self._find_changed():
+            self._analyse()
         # A count or a log of the traces decides nothing.
-        live = self._usage.find_sources(INSPECTED, RETURNED) if changed else set()
-        ignored = {key for key, names in changed.items() if not names & live}
+        live = self._usage.find_sources(INSPECTED, RETURNED, APPEARED) if changed else set()
+        ignored = {key for key, (_, names) in changed.items() if not names & live}
         if changed or self._has_caches:
             self._walk()
         guards = [guard for key, (guard, _) in self._guards.items() if key not in ignored]
         arrays = tuple(array for array, _ in lifted)
-        guards += self._guard_arrays(lifted, made.copy())
+        if self._arrays:
+            guards += self._guard_arrays(lifted, made.copy())
         return State(tuple(guards), arrays), len(ignored) == len(changed)
 
     def _guard_arrays(
@@ -86,24 +76,24 @@ class Closure(Walk):
         inspected = self._usage.find_sources(INSPECTED, WRITTEN, ESCAPED, *operands)
         used = self._usage.whole.union(self._usage.picks)
         unboxed = self._usage.find_sources(UNBOXED)
-        named = self._usage.attributes.union(
-            self._usage.globals, *(code.co_freevars for code in self._codes)
+        named = self._attributes.used.union(
+            self._cells.used, *(find_read_names(code).globals for code in self._callers)
         )
         guards = []
         for key, (array, names) in self._arrays.items():
             if isinstance(array, np.generic):
                 continue
-            is_used = bool(self._codes and names & used)
+            is_used = bool(self._callers and names & used)
             is_exposed = is_used or HIDDEN in names
             is_inspected = names & inspected or (isinstance(array, np.ndarray) and names & unboxed)
             if (is_exposed and (is_made_anywhere or is_inspected)) or (
                 is_used and not names & read_names
             ):
-                guards.append(_summarize(fingerprint, array))
+                guards.append(Guard.take(Kind.SUMMARY, array, fingerprint))
             elif key not in read and not is_exposed and names & named:
-                guards.append(_summarize(operator.attrgetter("shape", "dtype"), array))
+                guards.append(Guard.take(Kind.SUMMARY, array, _get_metadata))
             if key in viewed:
-                guards.append(_summarize(locate, array))
+                guards.append(Guard.take(Kind.SUMMARY, array, locate))
         return guards
 
     def _sort_extents(self) -> tuple[list[tuple[int, int, int]], list[int]]:

@@ -72,7 +72,7 @@ def pin(state: State) -> Callable[[], None]:
         return [x._version if _native.is_on_gpu(x) else fingerprint(x) for x in state.arrays]
 
     def check() -> None:
-        if not _native.guards_hold(state.guards) or measure() != before:
+        if not _native.Guards(state.guards).hold() or measure() != before:
             _refuse_change()
 
     before = measure()

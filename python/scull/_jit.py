@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from scull import _native
-from scull._bytecode import Site
 from scull._cache import get_executable
 from scull._closure import Closure, State
 from scull._errors import TraceError, refuse_argument
 from scull._libraries import Description
+from scull._state.flow import Site
 from scull._traced import Shape, Traced
 from scull._tracing import Capture, Spec, Trace, current, emit, lift, tracing
 from scull._trees import flatten, tree_map

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from scull._walk import Holder
+from scull._state.foreign import Holder
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from scull import _native
-from scull._bytecode import Site
 from scull._closure import Closure
 from scull._dtypes import FLOATS, HALVES, NUMBER_TYPES, DType
 from scull._errors import LEAKED, ShapeError, TraceError
 from scull._libraries import Description, is_array
+from scull._state.flow import Site
 from scull._traced import Shape, Traced
 from scull._trees import flatten
 

@@ -613,3 +613,47 @@ def test_guards_do_not_keep_a_cycle_alive():
     del layer
     gc.collect()
     assert alive() is None
+
+
+def test_new_code_a_new_class_and_a_new_attribute(monkeypatch):
+    class Doubled(Layer):
+        gain = 2.0
+
+    def shift():
+        return 0
+
+    layer = Layer(1.0)
+    f = scull.jit(lambda x: layer(x) * getattr(settings, "boost", 1) + shift())
+    assert f(1.0) == 1
+    layer.__class__ = Doubled
+    assert f(1.0) == 2
+    monkeypatch.setattr(settings, "boost", 3, raising=False)
+    assert f(1.0) == 6
+    shift.__code__ = (lambda: 1).__code__
+    assert f(1.0) == 7
+
+
+def test_a_relative_import(monkeypatch):
+    monkeypatch.setitem(sys.modules, "project", types.ModuleType("project"))
+    monkeypatch.setitem(sys.modules, "project.options", options := types.ModuleType("options"))
+    scope = {"__package__": "project"}
+    exec("def f(x):\n from .options import gain\n return x * gain", scope)
+    f = scull.jit(scope["f"])
+    for options.gain in 1.0, 2.0:
+        assert f(1.0) == options.gain
+
+
+def test_rebinding_to_an_equal_constant_costs_no_trace(traces):
+    f = scull.jit(lambda x: x * len(mode) * sizes[0] * rate)
+    for _ in range(3):
+        mode, sizes, rate = "".join("ab"), tuple(range(3, 5)), np.float32(0.5)
+        assert f(1.0) == 3
+    assert len(traces) == 1
+
+
+def test_functions_and_numbers_need_no_analysis_of_their_values(monkeypatch):
+    monkeypatch.delattr("scull._state.survey.find_usage")
+    f = scull.jit(scull.grad(lambda x: (lambda y: exp(y) * SCALE)(scull.abs(x)).sum()))
+    assert_allclose(f(X), np.exp(X))
+    monkeypatch.setitem(globals(), "SCALE", 2.0)
+    assert_allclose(f(X), 2 * np.exp(X))

@@ -9,7 +9,7 @@ from typing import Any
 import scull
 from scull import _trees
 from scull._frozen import pin
-from scull._walk import Holder
+from scull._state.foreign import Holder
 
 Reach = Sequence[Collection[int]]
 """For each result, the positions of the arguments that its gradient reaches."""

@@ -1,5 +1,6 @@
 """Compiles a function that is written in Paddle's own ops."""
 
+import dataclasses
 import functools
 import inspect
 import sys
@@ -9,13 +10,14 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import scull
-from scull import _trees
+from scull import _native, _trees
+from scull._state.guards import spell
 
 from ._capture import capture
 from ._follow import follow
 from ._plan import Nodes, Plan
+from ._reach import Reach
 from ._report import Report
-from ._watch import Watch, spelling
 
 _MOST_SIGNATURES = 64
 _MOST_STATES = 8
@@ -26,9 +28,9 @@ _CHECK_NAN = "FLAGS_check_nan_inf"
 
 
 class _Entry(NamedTuple):
-    """A plan, or the reason why there is none, for as long as `watch` holds."""
+    """A plan, or the reason why there is none, for as long as `guards` hold."""
 
-    watch: Watch
+    guards: _native.Guards
     plan: Plan | str
     arguments: list[Any]
     """Their structure, and those that are not tensors. The signature may hold their ids."""
@@ -43,7 +45,7 @@ class _History:
 
     def find(self) -> Plan | str | None:
         for entry in self._entries:
-            if entry.watch.holds():
+            if entry.guards.hold():
                 self._hits += 1
                 if self._hits == _CALLS_PER_TRACE:
                     self._wasted = 0
@@ -133,7 +135,7 @@ class Compiled:
         signature = tuple(
             (positions[id(x)], tuple(x.shape), x.dtype, x.stop_gradient)
             if id(x) in positions
-            else spelling(x)
+            else _spell_argument(x)
             for x in leaves
         )
         is_flat = not kwargs and all(type(each) is int for each in structure[0])
@@ -143,21 +145,21 @@ class Compiled:
         )
         plan = history.find() or (history.reason_to_wait() if thrifty else None)
         if plan is None:
-            watch = Watch()
-            plan = self._trace(leaves, structure, tensors, watch)
+            reach = Reach()
+            plan = self._trace(leaves, structure, tensors, reach)
             others = [x for x in leaves if id(x) not in positions]
-            history.add(_Entry(watch, plan, [structure, *others]))
+            history.add(_Entry(reach.get_guards(), plan, [structure, *others]))
         return plan, tensors
 
     def _trace(
-        self, leaves: list[Any], structure: Any, tensors: list[Any], watch: Watch
+        self, leaves: list[Any], structure: Any, tensors: list[Any], reach: Reach
     ) -> Plan | str:
         import paddle
 
         def call(stand_ins: list[Any]) -> Any:
             by_id = dict(zip(map(id, tensors), stand_ins, strict=True))
             args, kwargs = _trees.unflatten(structure, [by_id.get(id(x), x) for x in leaves])
-            return follow(self.__wrapped__, args, kwargs, watch)
+            return follow(self.__wrapped__, args, kwargs, reach)
 
         try:
             captured = capture(call, tensors)
@@ -169,6 +171,16 @@ class Compiled:
             if not isinstance(error, scull.UnsupportedError):
                 reason = f"it cannot be traced ({type(error).__name__}: {reason})"
             return reason
+
+
+def _spell_argument(value: Any) -> Hashable:
+    """Options in a frozen dataclass are often made anew for each call."""
+    kind: Any = type(value)
+    if kind is tuple:
+        return kind, *map(_spell_argument, value)
+    if hasattr(kind, "__dataclass_params__") and kind.__dataclass_params__.frozen:
+        return kind, *(_spell_argument(getattr(value, x.name)) for x in dataclasses.fields(kind))
+    return spell(value)
 
 
 def _new_history(signature: Hashable) -> _History:

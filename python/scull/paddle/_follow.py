@@ -8,12 +8,12 @@ Paddle's layers, so a changed dropout rate, a new hook or a replaced weight woul
 """
 
 import dis
-import importlib.util
 import os
 import sys
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any, cast
@@ -21,10 +21,9 @@ from typing import Any, cast
 import numpy as np
 
 import scull
+from scull._state.names import Names, disassemble
 
-from ._purity import COMPUTED_NAMES
 from ._reach import BUILT, Reach
-from ._watch import Watch
 
 # Python and containers signal with these, whether a tensor is real or not.
 _ROUTINE_EXCEPTIONS = (StopIteration, GeneratorExit, KeyError)
@@ -37,23 +36,24 @@ class _Stop(BaseException):
     """Ends the trace. The function's own `except Exception` must not catch it."""
 
 
-def follow(fn: Callable[..., Any], args: Any, kwargs: Any, watch: Watch) -> Any:
-    """Calls `fn`, records in `watch` what it depends on, and leaves Python's state as it was.
+def follow(fn: Callable[..., Any], args: Any, kwargs: Any, reach: Reach) -> Any:
+    """Calls `fn`, records in `reach` what it depends on, and leaves Python's state as it was.
 
-    Raises UnsupportedError if a later call might not do the same while `watch` holds.
+    Raises UnsupportedError if a later call might not do the same while the guards hold.
     """
     import paddle
 
-    watch.variable("no_grad", paddle.is_grad_enabled, paddle.set_grad_enabled)
-    reach = Reach(watch)
+    had_grad = paddle.is_grad_enabled()
     reach.add("the function", fn)
     reach.add("an argument", (args, kwargs))
     follower = _Follower(reach)
     try:
         result = follower.run(fn, args, kwargs)
     finally:
-        reach.finish()
-        changed = [name for name in watch.undo() if name != _FORMAT or reach.is_named(name)]
+        changed = [name for name in reach.undo() if name != _FORMAT or reach.is_named(name)]
+        if paddle.is_grad_enabled() != had_grad:
+            paddle.set_grad_enabled(had_grad)
+            changed.append("no_grad")
     if changed:
         raise scull.UnsupportedError(f"it changes Python state: {', '.join(changed)}")
     return result
@@ -131,10 +131,10 @@ class _Follower:
             if code.co_freevars:
                 self._reach.refuse(code.co_name, "by a route that Scull cannot follow")
         if code.co_name == "_build_once":
-            self._reach.use_attribute(BUILT)
+            self._reach.use_attributes({BUILT})
         if id(code) not in self._lines:
             lines: _Lines = defaultdict(list)
-            for instruction in dis.get_instructions(code):
+            for instruction in disassemble(code):
                 lines[instruction.positions and instruction.positions.lineno].append(instruction)
             self._lines[id(code)] = lines
         return self._step
@@ -144,13 +144,12 @@ class _Follower:
         code, reach = frame.f_code, self._reach
         if id(code) in self._trusted_codes or not reach.has_any(frame.f_locals.values()):
             return
-        names = [*code.co_names, *(x for x in code.co_consts if isinstance(x, str))]
+        names = {*code.co_names, *(x for x in code.co_consts if isinstance(x, str))}
         if code.co_name in ("__setattr__", "__delattr__"):
-            names.append(frame.f_locals[code.co_varnames[1]])
+            names.add(frame.f_locals[code.co_varnames[1]])
         else:
             self._trusted_codes[id(code)] = code
-        for name in names:
-            reach.use_attribute(name, by_paddle=True)
+        reach.use_attributes(names - {BUILT})
         if code.co_name == "forward":
             self._pin_functions(frame)
         self._check(frame)
@@ -158,7 +157,7 @@ class _Follower:
     def _pin_functions(self, frame: FrameType) -> None:
         """Watches the `F.gelu` that a layer calls, which a program may replace."""
         owner = None
-        for instruction in dis.get_instructions(frame.f_code):
+        for instruction in disassemble(frame.f_code):
             if instruction.opname == "LOAD_GLOBAL":
                 owner = self._reach.pin(frame.f_globals, instruction.argval)
             elif instruction.opcode in dis.hasname and _is_public_module(owner):
@@ -168,11 +167,10 @@ class _Follower:
 
     def _step(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "line":
-            line = self._lines[id(frame.f_code)].get(frame.f_lineno, [])
-            self._read(frame, line)
+            named = self._read(frame, self._lines[id(frame.f_code)].get(frame.f_lineno, []))
             # The line of a `with` comes again when its block is left.
             is_exit = dis.opname[frame.f_code.co_code[frame.f_lasti]] == "PUSH_EXC_INFO"
-            self._check(frame, () if is_exit else _names(line))
+            self._check(frame, () if is_exit else named)
         elif event == "exception" and self._is_from_the_trace(argument[1]):
             self._reasons.append(f"it catches an error of the trace ({argument[0].__name__})")
         return self._step
@@ -183,42 +181,21 @@ class _Follower:
             return type(error.obj).__module__.startswith("paddle.base.libpaddle")
         return not isinstance(error, _ROUTINE_EXCEPTIONS)
 
-    def _read(self, frame: FrameType, instructions: list[dis.Instruction]) -> None:
-        reach, recent = self._reach, [None, None]
-        for instruction in instructions:
-            name, operation = instruction.argval, instruction.opname
-            if operation == "IMPORT_NAME":
-                self._import(frame, name, level=recent[-2])
-            elif operation.endswith(("_GLOBAL", "_NAME", "_GLOBALS")):
-                reach.use_global(frame.f_globals, frame.f_builtins, name)
-            elif instruction.opcode in dis.hasfree:
-                reach.use_cell(name)
-            elif instruction.opcode in dis.hasname:
-                reach.use_attribute(name)
-                if recent[-1] == "Tensor" and operation in ("LOAD_ATTR", "LOAD_METHOD"):
-                    reach.refuse(name, "of the class Tensor, which needs a real tensor")
-                if name in COMPUTED_NAMES:
-                    reach.use_any_attribute()
-            elif operation == "MATCH_CLASS":
-                reach.use_any_attribute()
-            elif operation == "LOAD_CONST" and isinstance(name, str):
-                reach.use_attribute(name)
-            if operation != "EXTENDED_ARG":
-                recent.append(name)
-        if {"type", "Tensor"} <= _names(instructions):
+    def _read(self, frame: FrameType, line: list[dis.Instruction]) -> set[str]:
+        """Gives the names of the line's variables, attributes and modules."""
+        reach, names = self._reach, Names(line)
+        named = names.globals | names.cells | names.attributes
+        for module, _ in names.list_modules(frame.f_globals):
+            named.add(module)
+            if module not in sys.modules:
+                reach.refuse(module, "which is not imported yet")
+        reach.use(names, frame, matches=any(step.opname == "MATCH_CLASS" for step in line))
+        for owner, step in pairwise(line):
+            if owner.argval == "Tensor" and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                reach.refuse(step.argval, "of the class Tensor, which needs a real tensor")
+        if {"type", "Tensor"} <= named:
             reach.refuse("type", "which tells a traced tensor from a real one")
-
-    def _import(self, frame: FrameType, name: str, level: Any) -> None:
-        name = importlib.util.resolve_name("." * level + name, frame.f_globals.get("__package__"))
-        if name not in sys.modules:
-            self._reach.refuse(name, "which is not imported yet")
-        for part in (name, name.partition(".")[0]):
-            self._reach.use_global(sys.modules, {}, part)
-
-
-def _names(instructions: list[dis.Instruction]) -> set[str]:
-    named = (*dis.hasname, *dis.hasfree)
-    return {instruction.argval for instruction in instructions if instruction.opcode in named}
+        return named
 
 
 def _is_standard(frame: FrameType) -> bool:

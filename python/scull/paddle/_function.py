@@ -8,8 +8,8 @@ from typing import Any
 import scull
 from scull import _trees
 from scull._frozen import check_repeats
+from scull._state.foreign import Holder
 from scull._static import StaticArguments
-from scull._walk import Holder
 
 from ._autograd import Node, hookable
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from scull._state.walk import HEAP_TYPE
+
 # Python code that computes from its arguments alone, as prefixes of `module.qualname.`.
 _PURE_CODE = (
     *(f"paddle.{name}." for name in ("tensor", "nn", "fft", "signal", "distribution", "geometric")),
@@ -49,7 +51,6 @@ _TRANSPARENT = {
     *[types.SimpleNamespace, types.MethodType, types.FunctionType, types.MappingProxyType],
     *[property, staticmethod, classmethod, functools.partial],
 }
-_HEAP_TYPE = 1 << 9
 
 COMPUTED_NAMES = {
     *["getattr", "setattr", "hasattr", "delattr", "vars", "dir", "attrgetter", "methodcaller"],
@@ -101,7 +102,7 @@ def is_native(kind: type) -> bool:
     """Whether `kind` was defined by compiled code, and not by a class statement."""
     methods = (types.WrapperDescriptorType, types.MethodDescriptorType)
     return (
-        not kind.__flags__ & _HEAP_TYPE
+        not kind.__flags__ & HEAP_TYPE
         or isinstance(vars(kind).get("__new__"), types.BuiltinFunctionType)
         or any(
             type(value) in methods and value.__objclass__ is kind for value in vars(kind).values()

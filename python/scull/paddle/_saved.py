@@ -10,7 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 import scull
-from scull._walk import Holder
+from scull._state.foreign import Holder
 
 from . import _lowerings
 from ._json import MALFORMED, brief, read_program

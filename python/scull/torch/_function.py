@@ -10,8 +10,8 @@ import torch
 import scull
 from scull import _native, _trees
 from scull._frozen import check_repeats, pin
+from scull._state.foreign import Holder
 from scull._static import StaticArguments
-from scull._walk import Holder
 
 Flat = Callable[..., tuple[Any, ...]]
 _is_transformed = torch._C._are_functorch_transforms_active

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from scull._bytecode import (
+from .flow import (
     CONTAINER_METHODS,
     ESCAPED,
     EVERY,
@@ -52,7 +52,7 @@ class Callees:
     partial: set[str] = field(default_factory=lambda: {PARTIAL})
     class_members: set[str] = field(default_factory=set)
     # The globals that are not bound, and so are builtins.
-    builtins: set[str] = field(default_factory=set)
+    builtins: set[str] = field(default_factory=lambda: {"AssertionError"})
     # Each call and callee that are linked already, and in which way.
     linked: set[tuple[Call, str, bool, bool]] = field(default_factory=set)
 
@@ -90,7 +90,7 @@ def _link_call(usage: Usage, call: Call, origins: set[str], callees: Callees) ->
         if (call, function, is_spread, is_unbound) in callees.linked:
             continue
         callees.linked.add((call, function, is_spread, is_unbound))
-        usage.link(call.result, Value.named(name_result(function)))
+        usage.link_name(call.result, name_result(function))
         shifted = enumerate(call.arguments[1:] if is_unbound else ())
         for position, value in (*enumerate(call.arguments), *shifted):
             usage.link(name_argument(function, SPREAD if is_spread else position), value)

@@ -9,6 +9,14 @@ from typing import Any
 _LIBRARIES = {"jax", "jaxlib", "ml_dtypes", "numpy", "paddle", "scipy", "scull", "torch"}
 
 
+class Holder:
+    """An object of Scull's that keeps functions or values of the user's."""
+
+    def _list_held(self) -> tuple[Any, ...]:
+        """The attributes that its code may read while a function is traced."""
+        raise NotImplementedError
+
+
 @functools.cache
 def is_library(module: str) -> bool:
     package = module.partition(".")[0]

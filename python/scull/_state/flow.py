@@ -1,4 +1,4 @@
-"""Which names a function's code reads, and where their values go.
+"""Where the values of a function's names go.
 
 Only local variables are told apart by their scope, and no attribute by its owner, so
 this errs towards finding too much.
@@ -9,10 +9,12 @@ import functools
 import inspect
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import CodeType
 from typing import NamedTuple
+
+from .names import disassemble
 
 # Where a value can go, besides into another name: it becomes a Python number or decides a branch,
 # it is returned, its elements are assigned to, or code that is not followed is given it.
@@ -104,10 +106,6 @@ def _reach(edges: Mapping[str, set[str]], ends: tuple[str, ...]) -> set[str]:
 
 @dataclass
 class Usage:
-    globals: set[str] = field(default_factory=set)
-    modules: set[str] = field(default_factory=set)
-    # Strings count too, as keys and for `getattr`.
-    attributes: set[str] = field(default_factory=set)
     # The names that are used for more than a shape, or for one item.
     whole: set[str] = field(default_factory=set)
     # For each name, the names of the keys under which an item is picked from it.
@@ -128,9 +126,6 @@ class Usage:
     iterated: set[str] = field(default_factory=set)
 
     def update(self, other: "Usage") -> None:
-        self.globals |= other.globals
-        self.modules |= other.modules
-        self.attributes |= other.attributes
         self.whole |= other.whole
         self.is_open |= other.is_open
         self.assigned |= other.assigned
@@ -148,6 +143,10 @@ class Usage:
         """Records that `value` goes into `name`."""
         self.sources[name] |= value.names
         self.objects[name] |= value.objects
+
+    def link_name(self, name: str, source: str) -> None:
+        self.sources[name].add(source)
+        self.objects[name].add(source)
 
     def find_sources(self, *ends: str) -> set[str]:
         """The names whose values can reach one of `ends`."""
@@ -205,6 +204,7 @@ class _Reader:
     def __init__(self, code: CodeType, usage: Usage) -> None:
         self.code, self.usage = code, usage
         self.stack: list[Value] = []
+        self.modules: set[str] = set()
         # How often each name has been loaded for a use other than picking an item.
         self.uses: Counter[str] = Counter()
 
@@ -224,7 +224,7 @@ class _Reader:
         return Value(container.names - {container.head} | {members}, container.objects)
 
     def run(self) -> None:
-        steps = [each for each in dis.get_instructions(self.code) if each.opname != "EXTENDED_ARG"]
+        steps = disassemble(self.code)
         arriving: dict[int, list[Value]] = {}
         for index, step in enumerate(steps):
             if other := arriving.pop(step.offset, None):
@@ -252,7 +252,7 @@ class _Reader:
         for is_left, value in (True, left), (False, right):
             self.flow([value], _name_operand(self.code, step.positions, is_left))
 
-    def is_whole(self, following: list[dis.Instruction]) -> bool:
+    def is_whole(self, following: Sequence[dis.Instruction]) -> bool:
         """Whether what is being loaded is used for more than its shape or a named item."""
         if len(following) < 2:
             return True
@@ -264,15 +264,16 @@ class _Reader:
         is_key = first.opname == "LOAD_CONST" and isinstance(first.argval, str)
         return not (is_key and _is_subscript(second))
 
-    def load(self, name: str, following: list[dis.Instruction]) -> Value:
+    def load(self, name: str, following: Sequence[dis.Instruction]) -> Value:
         if not self.is_whole(following):
             return Value.named(name)
         self.uses[name] += 1
         names = frozenset({name, name_items(name)})
         return Value(frozenset() if name == "self" else names, names, name)
 
-    def load_attribute(self, owner: Value, name: str, following: list[dis.Instruction]) -> Value:
-        self.usage.attributes.add(name)
+    def load_attribute(
+        self, owner: Value, name: str, following: Sequence[dis.Instruction]
+    ) -> Value:
         if name == "grad":
             self.usage.grad_owners.add(owner.head)
         if name == "data":
@@ -288,17 +289,16 @@ class _Reader:
         head = "math" if owner.head == "math" else name
         return Value(frozenset() if name in METADATA else names, objects, head, is_attribute=True)
 
-    def read(self, step: dis.Instruction, following: list[dis.Instruction]) -> None:
+    def read(self, step: dis.Instruction, following: Sequence[dis.Instruction]) -> None:
         op, name = step.opname, step.argval
         effect = dis.stack_effect(step.opcode, step.arg, jump=False)
         names = name if isinstance(name, tuple) else (name,)
         if "FAST" in op:
             # A default is known by the plain name.
             self.usage.whole.update(names if "LOAD" in op and self.is_whole(following) else ())
-            modules = self.usage.modules
-            names = tuple(x if x in modules else name_local(self.code, x) for x in names)
+            names = tuple(x if x in self.modules else name_local(self.code, x) for x in names)
         if op == "IMPORT_NAME":
-            self.usage.modules.add(name)
+            self.modules.add(name)
             self.pop(2)
             self.stack.append(Value.named(name))
         elif op.startswith("STORE") and any(kind in op for kind in (*_VARIABLES, "ATTR")):
@@ -306,8 +306,6 @@ class _Reader:
             self.usage.assigned.update(names)
         elif op.startswith("LOAD") and any(kind in op for kind in _VARIABLES):
             self.stack += [Value()] * (effect - len(names))
-            if "GLOBAL" in op or "NAME" in op:
-                self.usage.globals.add(name)
             self.stack += [
                 self.load(each, following if each == names[-1] else []) for each in names
             ]
@@ -319,12 +317,10 @@ class _Reader:
             else:
                 self.stack += [owner._replace(is_receiver=True)] * effect + [value]
         elif op == "LOAD_CONST" and isinstance(name, str):
-            self.usage.attributes.add(name)
             self.stack.append(self.load(name, following[1:])._replace(head=_LITERAL))
         elif op == "LOAD_CONST" and isinstance(name, tuple):
             self.stack.append(Value(head=_SEQUENCE))
         elif op == "LOAD_ASSERTION_ERROR":
-            self.usage.globals.add("AssertionError")
             self.stack.append(Value.named("AssertionError"))
         elif op == "MATCH_CLASS":
             self.stack.append(subject := self.pop(3)[0])
@@ -475,8 +471,6 @@ def find_usage(code: CodeType) -> Usage:
         if isinstance(constant, CodeType):
             usage.update(find_usage(constant))
             link_parameters(usage, constant.co_name, constant)
-        elif isinstance(constant, tuple | frozenset):
-            usage.attributes.update(each for each in constant if isinstance(each, str))
     return usage
 
 
@@ -486,17 +480,17 @@ def link_parameters(usage: Usage, name: str, code: CodeType, is_static: bool = F
     scope = code.co_qualname.split(".")[-2:-1]
     is_method = scope not in ([], ["<locals>"]) and not is_static
     skipped = bool(parameters) and (is_method or parameters[0] in ("self", "cls"))
-    variables = [name_local(code, each) for each in code.co_varnames]
+    named = code.co_argcount + code.co_kwonlyargcount
+    starred = (code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)).bit_count()
+    variables = [name_local(code, each) for each in code.co_varnames[: named + starred]]
     if skipped:
         usage.objects[variables[0]].add("self")
     for position, variable in enumerate(variables[skipped : len(parameters)]):
-        usage.link(variable, Value.named(name_argument(name, position)))
-    named = code.co_argcount + code.co_kwonlyargcount
+        usage.link_name(variable, name_argument(name, position))
     for index in range(skipped, named):
-        usage.link(variables[index], Value.named(name_argument(name, SPREAD)))
-        usage.link(variables[index], Value.named(code.co_varnames[index]))
-    starred = (code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)).bit_count()
-    for variable in variables[named : named + starred]:
-        usage.link(variable, Value.named(name_argument(name, EVERY)))
-    usage.link(name_result(name), Value.named(name_result(code.co_name)))
+        usage.link_name(variables[index], name_argument(name, SPREAD))
+        usage.link_name(variables[index], code.co_varnames[index])
+    for variable in variables[named:]:
+        usage.link_name(variable, name_argument(name, EVERY))
+    usage.link_name(name_result(name), name_result(code.co_name))
     usage.functions.add(name)
