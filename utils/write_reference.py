@@ -21,11 +21,14 @@ NOTICE = "<!-- Written by utils/write_reference.py from the .td files. Edit thos
 # Whatever these lists leave out comes after them, by name.
 DIALECT_ORDER = ["scull", "plan", "rt", "xpu"]
 GROUP_ORDER = [
-    "Framework ops",
+    "Element-wise ops",
+    "Activations",
+    "Softmax",
     "Norms",
-    "Element-wise primitives",
+    "Norm layers",
+    "Losses",
     "Reductions",
-    "Shape primitives",
+    "Shapes",
     "Slicing and joining",
     "Derivatives",
 ]

@@ -1,11 +1,20 @@
 scull_library(ScullInterpreter
+  ActivationOps.cpp
+  ElementwiseOps.cpp
   Evaluator.cpp
-  Framework.cpp
   Interpreter.cpp
-  Norms.cpp
-  Pointwise.cpp
+  LossOps.cpp
+  NormLayerOps.cpp
+  NormOps.cpp
   Real.cpp
-  Structural.cpp
+  ReductionOps.cpp
+  RenormOps.cpp
+  ShapeOps.cpp
+  Slices.cpp
+  SoftmaxOps.cpp
+  StandardizeOps.cpp
+  Statistics.cpp
+  WindowOps.cpp
 
   LINK_LIBS
   ScullDialect

@@ -51,7 +51,7 @@ Element fromAttribute(Attribute number, ElementType type) {
 
 Array Evaluator::generate(function_ref<Element(Index)> element,
                           unsigned result) const {
-  TensorSpec spec = toSpec(op->getResult(result).getType());
+  TensorSpec spec = getResultSpec(result);
   std::vector<Element> elements;
   elements.reserve(spec.getNumElements());
   forEachIndex(spec.shape,
@@ -59,9 +59,15 @@ Array Evaluator::generate(function_ref<Element(Index)> element,
   return {spec, std::move(elements)};
 }
 
+Array Evaluator::collect(ArrayRef<Real> values, unsigned result) const {
+  const Precision &precision = Precision::of(getResultSpec(result).element);
+  const Real *next = values.begin();
+  return generateReals([&](Index) { return (next++)->in(precision); }, result);
+}
+
 Array Evaluator::sum(const Array &x, function_ref<int64_t(Index)> target,
                      unsigned result) const {
-  TensorSpec spec = toSpec(op->getResult(result).getType());
+  TensorSpec spec = getResultSpec(result);
   ElementType type = spec.element;
   int64_t next = 0;
   if (isFloat(type)) {
@@ -88,26 +94,6 @@ Array Evaluator::sumTo(const Array &x, int64_t axis, unsigned result) const {
     return x;
   return sum(
       x, [&](Index index) { return findPlaced(shape, index, axis); }, result);
-}
-
-Array Evaluator::sumAlong(const Array &x, ArrayRef<int64_t> axes) const {
-  if (axes.empty())
-    return x;
-  return sum(
-      x, [&](Index index) { return findReduced(x.spec.shape, axes, index); });
-}
-
-Array Evaluator::meanAlong(const Array &x, ArrayRef<int64_t> axes) const {
-  Array sums = sumAlong(x, axes);
-  double count = 1;
-  for (int64_t axis : axes)
-    count *= static_cast<double>(
-        x.spec.shape[wrapAxis(axis, std::ssize(x.spec.shape))]);
-  int64_t next = 0;
-  return generate([&](Index) {
-    Real total = toReal(sums[next++], x.spec.element);
-    return (total / total.like(count)).toElement();
-  });
 }
 
 } // namespace mlir::scull::reference

@@ -34,6 +34,10 @@ public:
       : op(op), arrays(arrays), scalars(scalars) {}
 
   const Array &operator[](Value value) const { return arrays.at(value); }
+  /// For an optional operand.
+  std::optional<Array> find(Value value) const {
+    return value ? std::optional(arrays.at(value)) : std::nullopt;
+  }
   int64_t getIndex(Value value) const {
     return cast<IntegerAttr>(scalars.at(value)).getInt();
   }
@@ -45,16 +49,28 @@ public:
     return toReal(get(value, index), arrays.at(value).spec.element);
   }
 
+  TensorSpec getResultSpec(unsigned result = 0) const {
+    return toSpec(op->getResult(result).getType());
+  }
+  /// The shape that `x` and `y` broadcast to.
+  ArrayRef<int64_t> getCommonShape(Value x, Value y) const {
+    return ShapeRule(op).broadcast(x, y, -1).getShape();
+  }
+
   /// Computes each element of a result from its position.
   Array generate(function_ref<Element(Index)> element,
                  unsigned result = 0) const;
+  Array generateReals(function_ref<Real(Index)> element,
+                      unsigned result = 0) const {
+    return generate([&](Index at) { return element(at).toElement(); }, result);
+  }
+  /// A result that has `values` in row-major order, rounded to its precision.
+  Array collect(ArrayRef<Real> values, unsigned result = 0) const;
   /// Sums `x` into a result, in which `target` says where each element goes.
   Array sum(const Array &x, function_ref<int64_t(Index)> target,
             unsigned result = 0) const;
   /// Sums `x` down to a result that is placed at `axis` of it.
   Array sumTo(const Array &x, int64_t axis, unsigned result = 0) const;
-  Array sumAlong(const Array &x, ArrayRef<int64_t> axes) const;
-  Array meanAlong(const Array &x, ArrayRef<int64_t> axes) const;
 
   Operation *op;
 
@@ -69,12 +85,23 @@ int64_t findReduced(ArrayRef<int64_t> shape, ArrayRef<int64_t> axes,
 
 Element fromAttribute(Attribute number, ElementType type);
 
-/// Each gives no result for an op that is not its own.
+/// One for each family of ops. Each gives no result for an op that it has no
+/// case for, which is then run through its decomposition.
 using Results = SmallVector<Array, 2>;
-Results evaluatePointwise(const Evaluator &evaluator);
-Results evaluateStructural(const Evaluator &evaluator);
-Results evaluateFramework(const Evaluator &evaluator);
-Results evaluateNorm(const Evaluator &evaluator);
+Results evaluateActivation(const Evaluator &e);
+Results evaluateElementwise(const Evaluator &e);
+Results evaluateLoss(const Evaluator &e);
+Results evaluateNorm(const Evaluator &e);
+Results evaluateNormLayer(const Evaluator &e);
+Results evaluateReduction(const Evaluator &e);
+Results evaluateRenorm(const Evaluator &e);
+Results evaluateShape(const Evaluator &e);
+Results evaluateSoftmax(const Evaluator &e);
+Results evaluateStandardize(const Evaluator &e);
+Results evaluateWindow(const Evaluator &e);
+
+/// Fails if the op is a loss, and has a label that is not a class.
+LogicalResult checkLabels(const Evaluator &e);
 
 } // namespace mlir::scull::reference
 

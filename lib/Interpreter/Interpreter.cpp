@@ -2,7 +2,10 @@
 
 #include "Evaluator.h"
 
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/Scull/IR/Expr.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Specs.h"
 
@@ -66,6 +69,10 @@ public:
 
 private:
   LogicalResult evaluate(Operation *op);
+  /// Evaluates those of `ops` that `results` need.
+  LogicalResult evaluate(iterator_range<Block::iterator> ops,
+                         ValueRange results);
+  LogicalResult evaluateDecomposition(DecomposableOpInterface op);
 
   DenseMap<Value, Array> arrays;
   DenseMap<Value, Attribute> scalars;
@@ -87,7 +94,7 @@ LogicalResult Interpreter::evaluate(Operation *op) {
     return tensor && tensor.hasStaticShape();
   };
   Results results;
-  if (op->hasTrait<CommonRules>() &&
+  if (op->hasTrait<CommonRules>() && op->getNumResults() > 0 &&
       llvm::all_of(op->getResultTypes(), isStatic)) {
     if (failed(checkMemory(op, op->getResultTypes())))
       return failure();
@@ -95,16 +102,75 @@ LogicalResult Interpreter::evaluate(Operation *op) {
     if (auto check = dyn_cast<CheckOp>(op);
         check && failed(checkValues(evaluator, check)))
       return failure();
-    results = op->hasTrait<Pointwise>() ? evaluatePointwise(evaluator)
-                                        : evaluateStructural(evaluator);
-    if (results.empty())
-      results = evaluateFramework(evaluator);
+    if (failed(checkLabels(evaluator)))
+      return failure();
+    for (auto family :
+         {evaluateElementwise, evaluateShape, evaluateReduction, evaluateWindow,
+          evaluateActivation, evaluateSoftmax, evaluateLoss, evaluateNorm,
+          evaluateRenorm, evaluateStandardize, evaluateNormLayer})
+      if (results.empty())
+        results = family(evaluator);
+    if (auto composite = dyn_cast<DecomposableOpInterface>(op);
+        composite && results.empty())
+      return evaluateDecomposition(composite);
   }
   if (results.empty())
     return emitError(op->getLoc(), "the reference interpreter cannot run '")
            << op->getName() << "': it knows only the scull dialect";
   for (auto [value, array] : llvm::zip_equal(op->getResults(), results))
     arrays.try_emplace(value, std::move(array));
+  return success();
+}
+
+LogicalResult Interpreter::evaluate(iterator_range<Block::iterator> ops,
+                                    ValueRange results) {
+  // An op that no result needs is not run, and a value is freed after its last
+  // use.
+  DenseMap<Value, Operation *> lastUser;
+  for (Value result : results)
+    lastUser[result] = nullptr;
+  SmallVector<Operation *> needed;
+  for (Operation &op : llvm::reverse(ops)) {
+    if (isPure(&op) && op.getNumResults() > 0 &&
+        llvm::none_of(op.getResults(),
+                      [&](Value result) { return lastUser.contains(result); }))
+      continue;
+    needed.push_back(&op);
+    for (Value operand : op.getOperands())
+      lastUser.try_emplace(operand, &op);
+  }
+  for (Operation *op : llvm::reverse(needed)) {
+    if (failed(evaluate(op)))
+      return failure();
+    for (Value operand : op->getOperands())
+      if (lastUser[operand] == op)
+        arrays.erase(operand);
+  }
+  return success();
+}
+
+LogicalResult Interpreter::evaluateDecomposition(DecomposableOpInterface op) {
+  // In a block of its own, where no fold can reach a value that has been freed.
+  Block block;
+  Interpreter inner;
+  IRMapping operands;
+  for (Value operand : op->getOperands()) {
+    if (!isa<TensorType>(operand.getType())) {
+      inner.scalars[operand] = scalars.at(operand);
+      continue;
+    }
+    operands.map(operand, block.addArgument(operand.getType(), op.getLoc()));
+    inner.arrays.try_emplace(operands.lookup(operand), arrays.at(operand));
+  }
+  ExprBuilder builder(getNamedLocation(op), op.getContext());
+  builder.setInsertionPointToEnd(&block);
+  FailureOr<SmallVector<Value>> results = decompose(
+      cast<DecomposableOpInterface>(builder.clone(*op, operands)), builder);
+  if (failed(results) ||
+      failed(inner.evaluate({block.begin(), block.end()}, *results)))
+    return failure();
+  for (auto [result, value] : llvm::zip_equal(op->getResults(), *results))
+    arrays.try_emplace(result, inner.arrays.at(value));
   return success();
 }
 
@@ -127,28 +193,9 @@ FailureOr<std::vector<Array>> Interpreter::run(func::FuncOp function,
   for (auto [argument, tensor] :
        llvm::zip_equal(body.getArguments(), arguments))
     arrays.try_emplace(argument, tensor);
-  // An op that no result needs is not run, and a value is freed after its last
-  // use.
-  DenseMap<Value, Operation *> lastUser;
-  SmallVector<Operation *> needed;
-  for (Operation &op : llvm::reverse(body)) {
-    if (isPure(&op) && op.getNumResults() > 0 &&
-        llvm::none_of(op.getResults(),
-                      [&](Value result) { return lastUser.contains(result); }))
-      continue;
-    needed.push_back(&op);
-    for (Value operand : op.getOperands())
-      lastUser.try_emplace(operand, &op);
-  }
-  for (Operation *op : llvm::reverse(llvm::drop_begin(needed))) {
-    if (failed(evaluate(op)))
-      return failure();
-    for (Value operand : op->getOperands())
-      if (lastUser[operand] == op)
-        arrays.erase(operand);
-  }
   Operation *terminator = body.getTerminator();
-  if (failed(checkMemory(terminator, terminator->getOperandTypes())))
+  if (failed(evaluate(body.without_terminator(), terminator->getOperands())) ||
+      failed(checkMemory(terminator, terminator->getOperandTypes())))
     return failure();
   std::vector<Array> results;
   for (Value result : terminator->getOperands())

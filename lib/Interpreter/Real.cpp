@@ -114,6 +114,34 @@ Real pow(Real x, Real y) {
   return result;
 }
 
+static Real applyFunction(double (*function)(double), Real x) {
+  return apply(function, x, kFunctionRoundings);
+}
+
+Real exp(Real x) { return applyFunction(std::exp, x); }
+Real expm1(Real x) { return applyFunction(std::expm1, x); }
+Real log(Real x) { return applyFunction(std::log, x); }
+Real tanh(Real x) { return applyFunction(std::tanh, x); }
+Real erf(Real x) { return applyFunction(std::erf, x); }
+
+Real sigmoid(Real x) {
+  return applyFunction(
+      [](double a) {
+        return static_cast<double>(1 / (1 + std::exp(-1.0L * a)));
+      },
+      x);
+}
+
+Real softplus(Real x) {
+  return applyFunction(
+      [](double a) {
+        return std::max(a, 0.0) + std::log1p(std::exp(-std::abs(a)));
+      },
+      x);
+}
+
+Real inAnyOrder(Real x) { return finish(x.value, x.bound, *x.precision, 2); }
+
 static bool areApart(Real x, Real y) {
   double slack = x.bound + y.bound;
   return slack == 0 || areCopies(x, y) ||

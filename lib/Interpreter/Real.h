@@ -34,6 +34,8 @@ struct Real {
   const Precision *precision;
 };
 
+using Reals = SmallVector<Real>;
+
 /// A mask's element, which may be undecided.
 struct Truth {
   Element toElement() const {
@@ -60,6 +62,22 @@ Real sign(Real x);
 Real pow(Real x, Real y);
 Real maximum(Real x, Real y);
 Real minimum(Real x, Real y);
+Real exp(Real x);
+Real expm1(Real x);
+Real log(Real x);
+Real tanh(Real x);
+Real erf(Real x);
+Real sigmoid(Real x);
+/// log(1 + exp(x)), which never overflows.
+Real softplus(Real x);
+
+inline Real operator+(Real x, double y) { return x + x.like(y); }
+inline Real operator-(double x, Real y) { return y.like(x) - y; }
+inline Real operator*(Real x, double y) { return x * x.like(y); }
+inline Real operator/(Real x, double y) { return x / x.like(y); }
+
+/// Allows one ulp more, for a formula that has several orders of evaluation.
+Real inAnyOrder(Real x);
 
 Truth operator<(Real x, Real y);
 Truth operator<=(Real x, Real y);

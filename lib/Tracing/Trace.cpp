@@ -102,13 +102,29 @@ Value Trace::addConstant(const Tensor &tensor) {
   return ConstantOp::create(b, DenseElementsAttr::get(type, ArrayRef(bits)));
 }
 
+/// For an op with several optional operands, says which of them it has.
+static void addSegmentSizes(OperationState &state, ValueRange operands) {
+  if (!state.name.hasTrait<OpTrait::AttrSizedOperandSegments>())
+    return;
+  StringRef name =
+      OpTrait::AttrSizedOperandSegments<void>::getOperandSegmentSizeAttr();
+  OwningOpRef<Operation *> blank = Operation::create(state);
+  SmallVector<int32_t> sizes(
+      cast<DenseI32ArrayAttr>(*blank->getInherentAttr(name)).size(), 0);
+  for (auto [size, operand] : llvm::zip(sizes, operands))
+    size = operand ? 1 : 0;
+  state.addAttribute(name, DenseI32ArrayAttr::get(state.getContext(), sizes));
+}
+
 llvm::Expected<Trace::Values>
 Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
              const std::optional<TensorSpec> &result) {
   OperationState state(b.getLoc(), name);
   if (!state.name.isRegistered())
     return makeError("there is no op named '{0}'", name);
-  state.addOperands(operands);
+  addSegmentSizes(state, operands);
+  llvm::copy_if(operands, std::back_inserter(state.operands),
+                [](Value operand) { return operand != nullptr; });
   OwningOpRef<Operation *> op;
   llvm::Error error = attempt([&] {
     auto dictionary = dyn_cast_if_present<DictionaryAttr>(
@@ -122,8 +138,9 @@ Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
     if (auto inferred = dyn_cast<InferTypeOpInterface>(*op);
         inferred && !result) {
       if (failed(inferred.inferReturnTypes(
-              &context, state.location, operands, op->getRawDictionaryAttrs(),
-              op->getPropertiesStorage(), {}, state.types)))
+              &context, state.location, state.operands,
+              op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {},
+              state.types)))
         return failure();
       op = Operation::create(state);
     }

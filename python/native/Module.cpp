@@ -177,10 +177,14 @@ static void bindBuilding(nb::class_<Tracer> &tracer) {
            })
       .def(
           "add_op",
-          [](Tracer &self, const std::string &name, const Numbers &operands,
+          [](Tracer &self, const std::string &name,
+             const std::vector<std::optional<size_t>> &numbers,
              const std::string &attributes, const std::optional<Spec> &result) {
+            auto operands = llvm::map_to_vector(numbers, [&](auto number) {
+              return number ? self.get({*number}).front() : Value();
+            });
             return self.put(orRaise(self.trace.addOp(
-                name, self.get(operands), attributes,
+                name, operands, attributes,
                 result ? std::optional(toTensorSpec(*result)) : std::nullopt)));
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg().none())

@@ -240,6 +240,8 @@ def check_int64(number: Any) -> int:
 def _format(value: Any) -> str:
     if isinstance(value, Literal):
         return value
+    if isinstance(value, str):
+        return '"' + "".join(f"\\{byte:02X}" for byte in value.encode()) + '"'
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, float):
@@ -252,20 +254,25 @@ def _format(value: Any) -> str:
 
 def emit(
     name: str,
-    operands: Sequence[Traced | int],
+    operands: Sequence[Traced | int | None],
     result: tuple[DType, Shape] | None = None,
     **attributes: Any,
 ) -> list[Traced]:
-    """Adds an op of the dialect. An int is an index, and `result` is for an op that infers none."""
+    """Adds an op of the dialect. `result` is for an op that infers none.
+
+    An int among the operands is an index. None is an operand or attribute that is left out.
+    """
     trace = current()
     numbers = [
         operand._get_number()
         if isinstance(operand, Traced)
+        else None
+        if operand is None
         else trace.native.add_index(check_int64(operand))
         for operand in operands
     ]
     trace.locate()
-    text = ", ".join(f"{key} = {_format(value)}" for key, value in attributes.items())
+    text = ", ".join(f"{key} = {_format(value)}" for key, value in attributes.items() if value is not None)
     stated = (result[0].value, tuple(map(check_int64, result[1]))) if result else None
     return [
         trace.wrap(number)

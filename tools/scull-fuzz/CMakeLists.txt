@@ -1,6 +1,8 @@
 scull_tool(scull-fuzz
   Faults.cpp
   Generator.cpp
+  LayerSteps.cpp
+  PrimitiveSteps.cpp
   scull-fuzz.cpp
   Trial.cpp
 

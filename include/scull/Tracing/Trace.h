@@ -26,7 +26,8 @@ public:
   Value addIndex(int64_t value);
   Value addConstant(const Tensor &tensor);
   /// `attributes` is a dictionary in MLIR's syntax. `result` is for the ops
-  /// that do not infer theirs.
+  /// that do not infer theirs. An optional operand may be null, and the last
+  /// ones may be left out.
   llvm::Expected<Values> addOp(StringRef name, ValueRange operands,
                                StringRef attributes,
                                const std::optional<TensorSpec> &result);

@@ -1,16 +1,22 @@
 scull_library(ScullDialect
-  Decompositions.cpp
+  ActivationOps.cpp
   DerivativeOps.cpp
-  Derivatives.cpp
+  ElementwiseOps.cpp
   Expr.cpp
-  Folds.cpp
+  LossOps.cpp
   Moments.cpp
-  Norms.cpp
-  Renorm.cpp
+  NormLayerOps.cpp
+  NormOps.cpp
+  ReductionOps.cpp
+  RenormOps.cpp
+  Rules.cpp
   ScullDialect.cpp
+  ShapeOps.cpp
   ShapeRule.cpp
-  Shapes.cpp
-  Windows.cpp
+  SoftmaxOps.cpp
+  StandardizeOps.cpp
+  Syntax.cpp
+  WindowOps.cpp
 
   LINK_LIBS
   ScullSupport)

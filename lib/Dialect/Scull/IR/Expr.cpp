@@ -123,6 +123,11 @@ Expr scull::sumLike(Expr x, Value like, int64_t axis) {
   return shapeLike<SumToOp>(x, like, getAxisBetween(x, like, axis));
 }
 
+Expr scull::reshape(Expr x, ArrayRef<Size> sizes) {
+  return x.getBuilder().makeSized<ReshapeOp>(sizes,
+                                             x.getType().getElementType(), x);
+}
+
 Expr scull::reshapeLike(Expr x, Value like) {
   return shapeLike<ReshapeOp>(x, like);
 }

@@ -8,10 +8,10 @@ using namespace mlir;
 using namespace mlir::scull;
 
 const FloatRange &FloatRange::of(Expr x) {
-  static constexpr FloatRange kSingle = {FLT_MIN, FLT_MAX, 0x1p-76,
-                                         0x1p124, 0x1p100, 0x1p-88};
-  static constexpr FloatRange kDouble = {DBL_MIN,  DBL_MAX, 0x1p-200,
-                                         0x1p1020, 0x1p590, 0x1p-540};
+  static constexpr FloatRange kSingle = {FLT_MIN, FLT_MAX, 0x1p-76, 0x1p124,
+                                         0x1p100, 0x1p-88, 0x1p96,  0x1p48};
+  static constexpr FloatRange kDouble = {DBL_MIN, DBL_MAX,  0x1p-200, 0x1p1020,
+                                         0x1p590, 0x1p-540, 0x1p960,  0x1p128};
   return x.getType().getElementType().isF64() ? kDouble : kSingle;
 }
 
@@ -56,7 +56,7 @@ static Moments changeUnit(Expr total, Expr root, int power,
   double tiny = FloatRange::of(total).tiny;
   Expr unit = clamp(root.apply<BinadeOp>() * rescue.unit, tiny, 1 / tiny);
   mayScale = mayScale.isNull() ? root > 0.0 : mayScale & (root > 0.0);
-  unit = select(mayScale, unit, 1.0).apply<StopGradientOp>();
+  unit = stopGradient(select(mayScale, unit, 1.0));
   Expr scale = 1.0 / unit, change = rescue.unit * scale;
   return {.unit = unit,
           .scale = scale,
@@ -133,8 +133,8 @@ Moments scull::measureDeviations(Expr x, ArrayRef<int64_t> axes, Expr epsilon) {
   // From the number nearest to the mean, the drift is at most the standard
   // deviation, so that correcting for it cancels one bit at most.
   Expr isRare = rescue.isNeeded | (square(drift) * (count * 2.0) > squares);
-  pivot = select(isRare & (abs(drift) < INFINITY), pivot + drift, pivot)
-              .apply<StopGradientOp>();
+  pivot = stopGradient(
+      select(isRare & (abs(drift) < INFINITY), pivot + drift, pivot));
   Expr again = x * rescue.scale - pivot * rescue.scale;
   offsets = sumAgainIf(isRare, again, axes, offsets);
   drift = offsets / count;
@@ -152,22 +152,37 @@ Moments scull::measureDeviations(Expr x, ArrayRef<int64_t> axes, Expr epsilon) {
       changeUnit(squares, getRoot(squares, count, epsilon, rescue.scale), 2,
                  rescue, isUneven | (abs(pivot) < 1.0));
   Expr change = rescue.unit * moments.scale;
-  Expr shifted = x * moments.scale - pivot * moments.scale;
+  moments.offsets = x * moments.scale - pivot * moments.scale;
   // Divided last, since the drift of subnormals falls between them.
-  Expr shift =
-      straightThrough(offsets * change, sum(shifted, axes, true)) / count;
+  moments.shift =
+      straightThrough(offsets * change, sum(moments.offsets, axes, true)) /
+      count;
   // The gradient then negates one sum, and not each of its terms.
-  moments.scaled = shifted + -shift;
+  moments.scaled = moments.offsets + -moments.shift;
   // In this form the gradient needs its two sums in one pass.
-  moments.total = straightThrough(
-      moments.total, sum(square(shifted), axes, true) - square(shift) * count);
-  moments.mean = straightThrough(mean, sum(x, axes, true) / count);
+  moments.total =
+      straightThrough(moments.total, sum(square(moments.offsets), axes, true) -
+                                         square(moments.shift) * count);
+  moments.mean = mean;
   return moments;
+}
+
+Expr scull::scaleDeviations(Expr x, Expr mean, Expr factor) {
+  // Halving is exact but for subnormals, which such a mean absorbs.
+  Expr half = select(abs(mean) > 0x1p100, x.number(0.5), 1.0);
+  return (x * half - mean * half) * (factor / half);
+}
+
+Expr scull::findDominant(Expr x, ArrayRef<int64_t> axes, double p) {
+  if (p < 0)
+    return abs(x).apply<ReduceMinOp>(axes, /*keepdims=*/true);
+  return abs(x).apply<ReduceMaxOp>(axes, /*keepdims=*/true,
+                                   /*allow_empty=*/!std::isinf(p));
 }
 
 Expr scull::asUnit(Expr magnitude) {
   // A norm does not depend on its unit, so neither do its derivatives.
-  magnitude = magnitude.apply<StopGradientOp>();
+  magnitude = stopGradient(magnitude);
   return select((magnitude > 0.0) & (magnitude < INFINITY), magnitude, 1.0);
 }
 

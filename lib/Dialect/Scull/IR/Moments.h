@@ -26,6 +26,9 @@ struct FloatRange {
   double leastSum, mostSum;
   /// These scale the elements of a slice whose sum of squares does not.
   double up, down;
+  /// A mean of cotangents below this is lost in the rounding of the largest
+  /// number, and `headroom` is more than a sum of them can exceed that by.
+  double negligible, headroom;
 };
 
 struct Moments {
@@ -39,8 +42,8 @@ struct Moments {
   /// The norm of `scaled`, or with an epsilon the root of its mean square plus
   /// that. It is only the value, which comes sooner than by way of `total`.
   Expr root;
-  /// Only for deviations.
-  Expr mean;
+  /// Only for deviations, where `scaled` is `offsets - shift`.
+  Expr mean, offsets, shift;
 };
 
 /// Sums magnitudes.
@@ -50,6 +53,12 @@ Moments measureMagnitudes(Expr x, ArrayRef<int64_t> axes);
 Moments measureSquares(Expr x, ArrayRef<int64_t> axes, Expr epsilon = {},
                        bool mayUnderflow = false);
 Moments measureDeviations(Expr x, ArrayRef<int64_t> axes, Expr epsilon = {});
+
+/// (x - mean) * factor, also where the difference overflows.
+Expr scaleDeviations(Expr x, Expr mean, Expr factor);
+
+/// The magnitude that has the most weight in a `p`-norm.
+Expr findDominant(Expr x, ArrayRef<int64_t> axes, double p);
 
 /// The sum of `terms` where `isRare`, and elsewhere `usual`, at no cost.
 Expr sumAgainIf(Expr isRare, Expr terms, ArrayRef<int64_t> axes, Expr usual);

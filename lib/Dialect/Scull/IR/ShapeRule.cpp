@@ -34,6 +34,11 @@ LogicalResult ShapeRule::yield(Type type) {
   return success(type != nullptr);
 }
 
+LogicalResult ShapeRule::yield(std::initializer_list<Type> types) {
+  return success(
+      llvm::all_of(types, [&](Type type) { return succeeded(yield(type)); }));
+}
+
 LogicalResult ShapeRule::checkResults(TypeRange declared) const {
   for (auto [index, given, inferred] : llvm::enumerate(declared, results))
     if (failed(verifyCompatibleShape(given, inferred)) ||

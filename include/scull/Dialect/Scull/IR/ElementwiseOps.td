@@ -1,4 +1,4 @@
-// Primitives that compute each element of their result on its own.
+// Ops that compute each element of their result on its own.
 
 #ifndef SCULL_ELEMENTWISE_OPS_TD
 #define SCULL_ELEMENTWISE_OPS_TD
@@ -16,7 +16,7 @@ class Scull_PointwiseTraits<Type type> {
 
 class Scull_UnaryOp<string mnemonic, Type type, string meaning>
     : Scull_InferredOp<mnemonic, Scull_PointwiseTraits<type>.traits> {
-  let group = "Element-wise primitives";
+  let group = "Element-wise ops";
   let summary = meaning;
   let arguments = (ins type:$x);
   let results = (outs type:$out);
@@ -26,7 +26,7 @@ class Scull_UnaryOp<string mnemonic, Type type, string meaning>
 
 class Scull_BinaryOp<string mnemonic, Type type, string meaning>
     : Scull_InferredOp<mnemonic, Scull_PointwiseTraits<type>.traits> {
-  let group = "Element-wise primitives";
+  let group = "Element-wise ops";
   let summary = meaning;
   let arguments = (ins type:$x, type:$y, Scull_PlacementAttr:$axis);
   let results = (outs type:$out);
@@ -37,7 +37,6 @@ class Scull_BinaryOp<string mnemonic, Type type, string meaning>
 
 let hasFolder = 1 in {
 def Scull_AddOp : Scull_BinaryOp<"add", Scull_NumberTensor, "x + y"> {
-  let group = "Framework ops";
   let description = [{
     The operand of lower rank is placed at `axis` of the other, as
     [broadcasting](semantics.md#broadcasting) describes. Integers wrap.
@@ -92,7 +91,7 @@ def Scull_StopGradientOp : Scull_UnaryOp<"stop_gradient", Scull_Tensor,
     "x, treated as a constant by differentiation">;
 
 def Scull_CompareOp : Scull_InferredOp<"compare", [Scull_Pointwise]> {
-  let group = "Element-wise primitives";
+  let group = "Element-wise ops";
   let summary = "Compares x with y";
   let description = [{
     The predicate is `eq`, `ne`, `lt`, `le`, `gt` or `ge`. Of these only `ne`
@@ -112,7 +111,7 @@ def Scull_CompareOp : Scull_InferredOp<"compare", [Scull_Pointwise]> {
 
 def Scull_SelectOp
     : Scull_InferredOp<"select", [Scull_Pointwise, Scull_Differentiable]> {
-  let group = "Element-wise primitives";
+  let group = "Element-wise ops";
   let summary = "x where the mask is set, and y elsewhere";
   let description = [{
     All three operands broadcast as in NumPy. `unlikely` changes no result. It
@@ -130,7 +129,7 @@ def Scull_SelectOp
 def Scull_CastOp
     : Scull_Op<"cast", [Scull_Pointwise, Scull_Differentiable,
                         SameOperandsAndResultShape]> {
-  let group = "Element-wise primitives";
+  let group = "Element-wise ops";
   let summary = "Converts to the result's element type";
   let description = [{
     A cast to a float rounds to nearest, ties to even. Values of f16 and bf16
@@ -153,7 +152,7 @@ def Scull_CarriedTensor : Scull_TensorOf<[F16, BF16, F32], "f16, bf16 or f32">;
 def Scull_RetypeOp
     : Scull_Op<"retype", [Scull_Pointwise, Scull_Differentiable,
                           SameOperandsAndResultShape]> {
-  let group = "Element-wise primitives";
+  let group = "Element-wise ops";
   let summary = "The same values under another type that is carried in f32";
   let description = [{
     Unlike `cast`, it never rounds. So a coefficient that is passed as an f32
@@ -168,5 +167,89 @@ def Scull_RetypeOp
   let assemblyFormat = "$x" # Scull_Signature<["x"]>.format;
   let hasVerifier = 0;
 }
+
+let group = "Element-wise ops" in {
+
+def Scull_AddGradOp : Scull_CompositeOp<"add_grad", [Scull_Differentiable]> {
+  let summary = "The gradients of add";
+  let description = [{
+    Each gradient is dout, summed over the dimensions along which its operand
+    was stretched. x and y give shapes only and are never read.
+
+    ```mlir
+    %dx, %dy = scull.add_grad %x, %y, %dout
+        : (tensor<4x8xf32>, tensor<8xf32>, tensor<4x8xf32>)
+          -> (tensor<4x8xf32>, tensor<8xf32>)
+    ```
+  }];
+  let arguments = (ins Scull_NumberTensor:$x, Scull_NumberTensor:$y,
+                       Scull_NumberTensor:$dout, Scull_PlacementAttr:$axis);
+  let results = (outs Scull_NumberTensor:$dx, Scull_NumberTensor:$dy);
+  let assemblyFormat =
+      "$x `,` $y `,` $dout (`axis` `=` $axis^)?" #
+      Scull_Signature<["x", "y", "dout"], ["dx", "dy"]>.format;
+  let hasFolder = 1;
+}
+
+def Scull_AddDoubleGradOp
+    : Scull_CompositeOp<"add_double_grad", [AttrSizedOperandSegments]> {
+  let summary = "The gradient of add_grad";
+  let description = [{
+    ddx + ddy, broadcast to the shape of dout, which is never read. An operand
+    of lower rank than dout is placed at `axis`. A missing one counts as zeros.
+
+    ```mlir
+    %ddout = scull.add_double_grad %dout ddy(%ddy : tensor<8xf32>)
+        : tensor<4x8xf32> -> tensor<4x8xf32>
+    ```
+  }];
+  let arguments = (ins Scull_NumberTensor:$dout,
+                       Optional<Scull_NumberTensor>:$ddx,
+                       Optional<Scull_NumberTensor>:$ddy,
+                       Scull_PlacementAttr:$axis);
+  let results = (outs Scull_NumberTensor:$ddout);
+  let assemblyFormat = [{
+    $dout (`ddx` `(` $ddx^ `:` type($ddx) `)`)?
+    (`ddy` `(` $ddy^ `:` type($ddy) `)`)? (`axis` `=` $axis^)? attr-dict
+    `:` type($dout) `->` type($ddout)
+  }];
+}
+
+def Scull_StraightThroughOp
+    : Scull_CompositeOp<"straight_through", [Scull_Differentiable]> {
+  let summary = "x, with the derivatives of another tensor";
+  let description = [{
+    For a value that is computed in one way and differentiated in another. The
+    whole cotangent goes to `formula`, which has the type of x and is never
+    read.
+
+    ```mlir
+    %out = scull.straight_through %x, %formula : tensor<8xf32>
+    ```
+  }];
+  let arguments = (ins Scull_FloatTensor:$x, Scull_FloatTensor:$formula);
+  let results = (outs Scull_FloatTensor:$out);
+  let assemblyFormat = "$x `,` $formula" #
+      Scull_Signature<["x", "formula"]>.format;
+  let shapeRule =
+      [{yield(rule.unify({"x", op.getX()}, {"formula", op.getFormula()}))}];
+}
+
+def Scull_ClipOp : Scull_FormulaOp<"clip",
+    (ins Scull_NumberTensor:$x, Optional<Scull_NumberTensor>:$min,
+         Optional<Scull_NumberTensor>:$max),
+    (ins), (outs Scull_NumberTensor:$out), [AttrSizedOperandSegments]> {
+  let summary = "x, kept within the bounds that are given";
+  let description = [{
+    The operands broadcast as in NumPy. On a bound the gradient goes to x. Where
+    min is above max the result is max, and a bound that is NaN gives NaN.
+
+    ```mlir
+    %out = scull.clip %x min(%low : tensor<f32>) : tensor<8xf32>
+    ```
+  }];
+}
+
+} // group
 
 #endif // SCULL_ELEMENTWISE_OPS_TD

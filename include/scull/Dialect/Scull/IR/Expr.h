@@ -97,15 +97,23 @@ Expr pow(ExprOrNumber x, ExprOrNumber y);
 Expr select(Expr mask, ExprOrNumber x, ExprOrNumber y);
 inline Expr operator&(Expr x, Expr y) { return x.apply<AndOp>(y); }
 inline Expr operator|(Expr x, Expr y) { return x.apply<OrOp>(y); }
+inline Expr operator~(Expr x) { return x.apply<NotOp>(); }
 inline Expr operator-(Expr x) { return x.apply<NegOp>(); }
 inline Expr abs(Expr x) { return x.apply<AbsOp>(); }
 inline Expr sign(Expr x) { return x.apply<SignOp>(); }
 inline Expr square(Expr x) { return x * x; }
 inline Expr sqrt(Expr x) { return x.apply<SqrtOp>(); }
 inline Expr exp(Expr x) { return x.apply<ExpOp>(); }
+inline Expr log(Expr x) { return x.apply<LogOp>(); }
+inline Expr tanh(Expr x) { return x.apply<TanhOp>(); }
+inline Expr sigmoid(Expr x) { return x.apply<SigmoidOp>(); }
 inline Expr sum(Expr x, ArrayRef<int64_t> axes, bool keepDims) {
   return x.apply<ReduceSumOp>(axes, keepDims);
 }
+inline Expr mean(Expr x, ArrayRef<int64_t> axes, bool keepDims) {
+  return x.apply<ReduceMeanOp>(axes, keepDims);
+}
+inline Expr stopGradient(Expr x) { return x.apply<StopGradientOp>(); }
 /// `x`, with the derivatives of `formula`.
 inline Expr straightThrough(Expr x, Expr formula) {
   return x.apply<StraightThroughOp>(formula);
@@ -116,6 +124,7 @@ Expr castTo(Expr x, Type elementType);
 Expr withType(Expr x, RankedTensorType type);
 Expr broadcastLike(Expr x, Value like, int64_t axis = -1);
 Expr sumLike(Expr x, Value like, int64_t axis = -1);
+Expr reshape(Expr x, ArrayRef<Size> sizes);
 Expr reshapeLike(Expr x, Value like);
 /// `x`, once it is checked to have the shape of `like`.
 inline Expr shapedAs(Expr x, Value like) { return x.apply<SameShapeOp>(like); }

@@ -1,18 +1,44 @@
-// Norms, variances and normalisations, which are right for every finite input.
+// Norms and variances, which are right for every finite input.
 
 #ifndef SCULL_NORM_OPS_TD
 #define SCULL_NORM_OPS_TD
 
 include "scull/Dialect/Scull/IR/ScullBase.td"
 
-class Scull_NormOp<string mnemonic, list<Trait> traits = []>
-    : Scull_InferredOp<mnemonic, traits # [Scull_Decomposable]> {
-  let group = "Norms";
+let group = "Norms" in {
+
+def Scull_L1NormOp : Scull_CompositeOp<"l1_norm", [Scull_Differentiable]> {
+  let summary = "The sum of |x| over all elements";
+  let description = [{
+    ```mlir
+    %norm = scull.l1_norm %x : (tensor<4x8xf32>) -> tensor<f32>
+    ```
+  }];
+  let arguments = (ins Scull_FloatTensor:$x);
+  let results = (outs Scull_FloatTensor:$out);
+  let assemblyFormat = "$x" # Scull_Signature<["x"]>.format;
+}
+
+def Scull_L1NormGradOp : Scull_CompositeOp<"l1_norm_grad"> {
+  let summary = "The gradient of l1_norm";
+  let description = [{
+    dout * sign(x), where sign(0) is 0 and sign(NaN) is NaN. dout has exactly
+    one element, at any rank.
+
+    ```mlir
+    %dx = scull.l1_norm_grad %x, %dout
+        : (tensor<4x8xf32>, tensor<f32>) -> tensor<4x8xf32>
+    ```
+  }];
+  let arguments = (ins Scull_FloatTensor:$x, Scull_FloatTensor:$dout);
+  let results = (outs Scull_FloatTensor:$dx);
+  let assemblyFormat = "$x `,` $dout" #
+      Scull_Signature<["x", "dout"], ["dx"]>.format;
 }
 
 // A reduction that has one number for an attribute.
 class Scull_StatisticOp<string mnemonic, string name>
-    : Scull_NormOp<mnemonic, [Scull_Differentiable]> {
+    : Scull_CompositeOp<mnemonic, [Scull_Differentiable]> {
   let arguments = !con((ins Scull_FloatTensor:$x, DenseI64ArrayAttr:$axes),
       !dag(ins, [Scull_RealAttr], [name]),
       (ins DefaultValuedAttr<BoolAttr, "false">:$keepdims));
@@ -57,93 +83,34 @@ def Scull_StdOp : Scull_StatisticOp<"std", "correction"> {
   }];
 }
 
-def Scull_StandardizeOp : Scull_NormOp<"standardize"> {
-  let summary = "Gives x a mean of 0 and a variance of 1 along axes";
+def Scull_NormalizeOp : Scull_FormulaOp<"normalize", (ins Scull_FloatTensor:$x),
+    (ins Scull_Real<"2">:$p, Scull_Axes<"{1}">:$axis,
+         Scull_Real<"1e-12">:$epsilon)> {
+  let summary = "x over its p-norm along axes, or over epsilon if that is more";
   let description = [{
-    What layer, group, instance and batch norm do before their weight and bias:
-    out is (x - mean) * rstd, where rstd is 1 / sqrt(variance + epsilon). The
-    three statistics keep the rank of x, and epsilon broadcasts to them. The
-    variance has no correction. A slice of equal elements gives exactly 0 for
-    any positive epsilon.
-
-    With `centered = false` the mean is taken to be 0, which makes it RMS norm.
+    p is positive and may be `inf`. The result is right also where the norm
+    itself overflows.
 
     ```mlir
-    %out, %mean, %variance, %rstd = scull.standardize %x, %epsilon axes = [1]
-        : (tensor<4x8xf32>, tensor<f32>)
-        -> (tensor<4x8xf32>, tensor<4x1xf32>, tensor<4x1xf32>, tensor<4x1xf32>)
+    %directions = scull.normalize %x axis = -1 : tensor<4x8xf32>
     ```
   }];
-  let arguments = (ins Scull_FloatTensor:$x, Scull_FloatTensor:$epsilon,
-                       DenseI64ArrayAttr:$axes,
-                       DefaultValuedAttr<BoolAttr, "true">:$centered);
-  let results = (outs Scull_FloatTensor:$out, Scull_FloatTensor:$mean,
-                      Scull_FloatTensor:$variance, Scull_FloatTensor:$rstd);
-  let assemblyFormat =
-      "$x `,` $epsilon `axes` `=` $axes (`,` `centered` `=` $centered^)?" #
-      Scull_Signature<["x", "epsilon"],
-                      ["out", "mean", "variance", "rstd"]>.format;
 }
 
-def Scull_StandardizeByOp : Scull_NormOp<"standardize_by"> {
-  let summary = "(x - mean) * rstd, also where the difference overflows";
+def Scull_CosineSimilarityOp : Scull_FormulaOp<"cosine_similarity",
+    (ins Scull_FloatTensor:$x, Scull_FloatTensor:$y),
+    (ins Scull_Axis<"1">:$axis, Scull_Real<"1e-8">:$eps)> {
+  let summary = "The cosine of the angle between x and y along an axis";
   let description = [{
-    What batch norm does in inference. mean and rstd broadcast to x.
+    `sum(x * y) / max(|x| * |y|, eps)`, after x and y are broadcast to one shape.
 
     ```mlir
-    %out = scull.standardize_by %x, %mean, %rstd
-        : (tensor<4x8xf32>, tensor<8xf32>, tensor<8xf32>) -> tensor<4x8xf32>
+    %cosines = scull.cosine_similarity %x, %y
+        : (tensor<4x8xf32>, tensor<1x8xf32>) -> tensor<4xf32>
     ```
   }];
-  let arguments = (ins Scull_FloatTensor:$x, Scull_FloatTensor:$mean,
-                       Scull_FloatTensor:$rstd);
-  let results = (outs Scull_FloatTensor:$out);
-  let assemblyFormat = "$x `,` $mean `,` $rstd" #
-      Scull_Signature<["x", "mean", "rstd"]>.format;
 }
 
-def Scull_StandardizeGradOp : Scull_NormOp<"standardize_grad"> {
-  let summary = "The gradient of standardize, from the statistics that it gave";
-  let description = [{
-    `out` is (x - mean) * rstd, less its own mean along `axes`, which makes up
-    for the rounding of the mean that was saved. The gradient of a weight needs
-    it. With means along `axes`, dx is
-
-        (dout - mean(dout) - out * mean(dout * out)) * rstd
-
-    ```mlir
-    %dx, %out = scull.standardize_grad %x, %mean, %rstd, %dout axes = [0]
-        : (tensor<4x8xf32>, tensor<1x8xf32>, tensor<1x8xf32>, tensor<4x8xf32>)
-          -> (tensor<4x8xf32>, tensor<4x8xf32>)
-    ```
-  }];
-  let arguments = (ins Scull_FloatTensor:$x, Scull_FloatTensor:$mean,
-                       Scull_FloatTensor:$rstd, Scull_FloatTensor:$dout,
-                       DenseI64ArrayAttr:$axes);
-  let results = (outs Scull_FloatTensor:$dx, Scull_FloatTensor:$out);
-  let assemblyFormat = "$x `,` $mean `,` $rstd `,` $dout `axes` `=` $axes" #
-      Scull_Signature<["x", "mean", "rstd", "dout"], ["dx", "out"]>.format;
-}
-
-def Scull_StraightThroughOp
-    : Scull_NormOp<"straight_through", [Scull_Differentiable]> {
-  let group = "Element-wise primitives";
-  let summary = "x, with the derivatives of another tensor";
-  let description = [{
-    For a value that is computed in one way and differentiated in another. The
-    whole cotangent goes to `formula`, which has the type of x and is never
-    read.
-
-    ```mlir
-    %out = scull.straight_through %x, %formula : tensor<8xf32>
-    ```
-  }];
-  let arguments = (ins Scull_FloatTensor:$x, Scull_FloatTensor:$formula);
-  let results = (outs Scull_FloatTensor:$out);
-  let assemblyFormat = "$x `,` $formula" #
-      Scull_Signature<["x", "formula"]>.format;
-  let shapeRule =
-      [{yield(rule.unify({"x", op.getX()}, {"formula", op.getFormula()}))}];
-}
+} // group
 
 #endif // SCULL_NORM_OPS_TD

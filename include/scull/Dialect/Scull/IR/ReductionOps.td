@@ -1,4 +1,4 @@
-// Primitives that combine the elements along some dimensions.
+// Ops that combine the elements along some dimensions.
 
 #ifndef SCULL_REDUCTION_OPS_TD
 #define SCULL_REDUCTION_OPS_TD
@@ -53,5 +53,29 @@ class Scull_ExtremumOp<string mnemonic, string which, string other>
 }
 def Scull_ReduceMaxOp : Scull_ExtremumOp<"reduce_max", "largest", "lowest">;
 def Scull_ReduceMinOp : Scull_ExtremumOp<"reduce_min", "smallest", "highest">;
+
+class Scull_MatrixReduceOp<string mnemonic, Type type, int axis, string result>
+    : Scull_CompositeOp<mnemonic> {
+  let group = "Reductions";
+  let description = "x has rank 2.\n\n```mlir\n%out = scull." # mnemonic #
+      " %x : (tensor<4x8xf32>) -> tensor<" # result # ">\n```";
+  let arguments = (ins type:$x);
+  let results = (outs type:$out);
+  let assemblyFormat = "$x" # Scull_Signature<["x"]>.format;
+  let shapeRule = "yield(rule.reduceMatrix(op.getX(), " # axis # "))";
+}
+
+def Scull_ColwiseSumOp
+    : Scull_MatrixReduceOp<"colwise_sum", Scull_NumberTensor, 0, "8xf32"> {
+  let summary = "The sum of each column";
+}
+def Scull_RowwiseSumOp
+    : Scull_MatrixReduceOp<"rowwise_sum", Scull_NumberTensor, 1, "4xf32"> {
+  let summary = "The sum of each row";
+}
+def Scull_RowwiseMeanOp
+    : Scull_MatrixReduceOp<"rowwise_mean", Scull_FloatTensor, 1, "4xf32"> {
+  let summary = "The mean of each row, or NaN if rows are empty";
+}
 
 #endif // SCULL_REDUCTION_OPS_TD

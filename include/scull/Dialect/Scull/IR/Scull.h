@@ -29,6 +29,10 @@ Type getComputeType(Type elementType);
 /// The value of every element of `tensor`, if it is known to be one number.
 std::optional<double> matchUniformNumber(Value tensor);
 
+/// Between a list of axes and an attribute that holds one axis or an array.
+SmallVector<int64_t> unpackAxes(Attribute axes);
+Attribute packAxes(Builder builder, ArrayRef<int64_t> axes);
+
 /// The `axis` at which the operands of a pointwise op are placed.
 int64_t getPlacementAxis(Operation *op);
 

@@ -14,11 +14,14 @@ def Scull_Dialect : Dialect {
   let cppNamespace = "::mlir::scull";
   let summary = "Tensor ops with PaddlePaddle's meaning, and their gradients";
   let description = [{
-    Framework ops mean what they mean in PaddlePaddle, and decompose into
-    primitives. [Semantics](semantics.md) has the rules that all ops share.
+    An op that PaddlePaddle has means what it means there. A *primitive* is
+    lowered by the compiler, and every other op decomposes into primitives.
+    [Semantics](semantics.md) has the rules that all ops share.
 
     An op whose operands and results all have one type writes that type once.
-    Any other op writes a function type.
+    Any other op writes a function type. An optional operand is written apart,
+    as `name(%value : type)`, and an attribute that has its default may be left
+    out.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect"];
   let hasConstantMaterializer = 1;
@@ -36,6 +39,7 @@ defvar Scull_Numbers = !listconcat(Scull_Floats, [I32, I64]);
 
 def Scull_FloatTensor : Scull_TensorOf<Scull_Floats, "floats">;
 def Scull_NumberTensor : Scull_TensorOf<Scull_Numbers, "floats, i32 or i64">;
+def Scull_IntegerTensor : Scull_TensorOf<[I32, I64], "i32 or i64">;
 def Scull_MaskTensor : Scull_TensorOf<[I1], "i1">;
 def Scull_Tensor
     : Scull_TensorOf<!listconcat(Scull_Numbers, [I1]), "floats, i1, i32 or i64">;
@@ -52,6 +56,21 @@ def Scull_RealAttr : FloatAttrBase<F64, "64-bit float attribute"> {
   let returnType = "double";
   let convertFromStorage = "$_self.getValueAsDouble()";
 }
+
+def Scull_AxesAttr : Attr<Or<[I64Attr.predicate, DenseI64ArrayAttr.predicate]>,
+                          "one axis, or an array of them"> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::llvm::SmallVector<int64_t>";
+  let convertFromStorage = "::mlir::scull::unpackAxes($_self)";
+  let constBuilderCall = "::mlir::scull::packAxes($_builder, $0)";
+}
+
+// Attributes with a default.
+class Scull_Real<string value> : DefaultValuedAttr<Scull_RealAttr, value>;
+class Scull_Axis<string value> : DefaultValuedAttr<Scull_AxisAttr, value>;
+class Scull_Axes<string value> : DefaultValuedAttr<Scull_AxesAttr, value>;
+class Scull_Flag<string value = "false"> : DefaultValuedAttr<BoolAttr, value>;
+class Scull_Word<string value> : DefaultValuedStrAttr<StrAttr, value>;
 
 def Scull_Predicate : I64EnumAttr<"Predicate", "comparison", [
     I64EnumAttrCase<"eq", 0>, I64EnumAttrCase<"ne", 1>,
@@ -115,6 +134,39 @@ class Scull_InferredOp<string mnemonic, list<Trait> traits = []>
     ::llvm::LogicalResult $cppClass::applyShapeRule(ShapeRule &rule,
                                                     Adaptor op) {
       return rule.}] # shapeRule # ";}");
+}
+
+// An op that is defined in terms of others.
+class Scull_CompositeOp<string mnemonic, list<Trait> traits = []>
+    : Scull_InferredOp<mnemonic, traits # [Scull_Decomposable]>;
+
+// The names in a list of operands, attributes or results.
+class Scull_Names<dag items> {
+  list<string> all = !foreach(i, !range(!size(items)), !getdagname(items, i));
+  list<string> optional = !filter(name, all,
+      !isa<Optional>(!getdagarg<Constraint>(items, name)));
+  list<string> required = !listremove(all, optional);
+}
+
+// A composite op whose syntax follows from its operands and attributes:
+//   %x, %y optional(%z : type) attribute = 1, other = 2 : types
+class Scull_FormulaOp<string mnemonic, dag tensors, dag settings = (ins),
+                      dag outputs = (outs Scull_FloatTensor:$out),
+                      list<Trait> traits = []>
+    : Scull_CompositeOp<mnemonic, traits> {
+  defvar operands = Scull_Names<tensors>;
+  defvar attributes = Scull_Names<settings>.all;
+  let arguments = !con(tensors, settings);
+  let results = outputs;
+  let assemblyFormat =
+      !interleave(!foreach(name, operands.required, "$" # name), " `,` ") #
+      !interleave(!foreach(name, operands.optional,
+          " (`" # name # "` `(` $" # name # "^ `:` type($" # name # ") `)`)?"),
+          "") #
+      !if(!empty(attributes), "",
+          " `` custom<Settings>(\"\\\"" # !interleave(attributes, " ") #
+          "\\\"\", $" # !interleave(attributes, ", $") # ")") #
+      Scull_Signature<operands.required, Scull_Names<outputs>.all>.format;
 }
 
 #endif // SCULL_BASE_TD

@@ -1,12 +1,10 @@
-// Primitives that make tensors, or move elements without changing them.
+// Ops that make tensors, or move elements without changing them.
 
 #ifndef SCULL_SHAPE_OPS_TD
 #define SCULL_SHAPE_OPS_TD
 
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "scull/Dialect/Scull/IR/ScullBase.td"
-
-def Scull_IntegerTensor : Scull_TensorOf<[I32, I64], "i32 or i64">;
 
 def Scull_Sized : NativeOpTrait<"Sized"> {
   let cppNamespace = "::mlir::scull";
@@ -24,7 +22,7 @@ class Scull_SizedFormat<string attributes = ""> {
       " attr-dict `:` type($x) `to` type($out)";
 }
 
-let group = "Shape primitives" in {
+let group = "Shapes" in {
 
 def Scull_ConstantOp : Scull_Op<"constant",
     [ConstantLike, AllTypesMatch<["value", "out"]>]> {
@@ -180,7 +178,6 @@ def Scull_BroadcastToOp : Scull_StretchOp<"broadcast_to", Scull_Tensor> {
 }
 
 def Scull_SumToOp : Scull_StretchOp<"sum_to", Scull_NumberTensor> {
-  let group = "Reductions";
   let summary = "Sums x down to a shape that broadcasts to it";
   let description = [{
     The adjoint of `broadcast_to`: the result is placed at `axis` of x, and x is
@@ -190,6 +187,38 @@ def Scull_SumToOp : Scull_StretchOp<"sum_to", Scull_NumberTensor> {
     %sums = scull.sum_to %x axis = 0 : tensor<4x8xf32> to tensor<4xf32>
     ```
   }];
+}
+
+def Scull_TransposeOp : Scull_InferredOp<"transpose", [Scull_Differentiable]> {
+  let summary = "Reorders dimensions";
+  let description = [{
+    Dimension i of the result is dimension `perm[i]` of x.
+
+    ```mlir
+    %out = scull.transpose %x perm = [1, 0]
+        : (tensor<4x8xf32>) -> tensor<8x4xf32>
+    ```
+  }];
+  let arguments = (ins Scull_Tensor:$x, DenseI64ArrayAttr:$perm);
+  let results = (outs Scull_Tensor:$out);
+  let assemblyFormat = "$x `perm` `=` $perm" # Scull_Signature<["x"]>.format;
+  let hasFolder = 1;
+}
+
+def Scull_FillOp : Scull_CompositeOp<"fill"> {
+  let summary = "A tensor of one value, shaped like another";
+  let description = [{
+    `value` has the element type of like, which is never read. MLIR writes an
+    infinity as its bits: `0xFF800000 : f32` is -inf.
+
+    ```mlir
+    %ones = scull.fill %like with(1.0 : f32) : tensor<4x8xf32>
+    ```
+  }];
+  let arguments = (ins Scull_Tensor:$like, TypedAttrInterface:$value);
+  let results = (outs Scull_Tensor:$out);
+  let assemblyFormat = "$like `with` `(` $value `)`" #
+      Scull_Signature<["like"]>.format;
 }
 
 } // group

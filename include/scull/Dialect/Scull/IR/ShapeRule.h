@@ -48,6 +48,7 @@ public:
 
   /// Appends a result type, or fails if it is null.
   LogicalResult yield(Type type);
+  LogicalResult yield(std::initializer_list<Type> types);
   ArrayRef<Type> getResults() const { return results; }
   /// Checks the types that an op declares against those yielded.
   LogicalResult checkResults(TypeRange declared) const;

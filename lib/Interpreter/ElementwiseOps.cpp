@@ -1,4 +1,4 @@
-//===- Pointwise.cpp - The reference for element-wise primitives ----------===//
+//===- ElementwiseOps.cpp - The reference for element-wise ops ------------===//
 
 #include "Evaluator.h"
 
@@ -58,17 +58,13 @@ static Formula getRealFormula(Operation *op, ElementType type) {
       .Case([&](RsqrtOp) {
         return monotonic([](double x) { return 1 / std::sqrt(x); }, 3);
       })
-      .Case([&](ExpOp) { return monotonic(std::exp); })
-      .Case([&](Expm1Op) { return monotonic(std::expm1); })
-      .Case([&](LogOp) { return monotonic(std::log); })
+      .Case([&](ExpOp) { return unary(exp); })
+      .Case([&](Expm1Op) { return unary(expm1); })
+      .Case([&](LogOp) { return unary(log); })
       .Case([&](Log1pOp) { return monotonic(std::log1p); })
-      .Case([&](TanhOp) { return monotonic(std::tanh); })
-      .Case([&](ErfOp) { return monotonic(std::erf); })
-      .Case([&](SigmoidOp) {
-        return monotonic([](double x) {
-          return static_cast<double>(1 / (1 + std::exp(-1.0L * x)));
-        });
-      })
+      .Case([&](TanhOp) { return unary(tanh); })
+      .Case([&](ErfOp) { return unary(erf); })
+      .Case([&](SigmoidOp) { return unary(sigmoid); })
       .Case([&](SinOp) { return wave(std::sin); })
       .Case([&](CosOp) { return wave(std::cos); })
       .Default(Formula());
@@ -176,7 +172,7 @@ static Element castElement(Element x, ElementType from, ElementType to) {
   return roundToStorage(real, to).toElement();
 }
 
-Results evaluatePointwise(const Evaluator &evaluator) {
+static Results evaluatePointwise(const Evaluator &evaluator) {
   Operation *op = evaluator.op;
   ElementType type = toSpec(op->getOperands().back().getType()).element;
   Formula formula =
@@ -208,6 +204,57 @@ Results evaluatePointwise(const Evaluator &evaluator) {
       operands.push_back(evaluator.get(operand, index, axis));
     return formula(operands);
   })};
+}
+
+static Array addDoubleGrad(const Evaluator &e, AddDoubleGradOp op) {
+  ElementType type = toSpec(op.getType()).element;
+  return e.generate([&](Index index) {
+    SmallVector<Element, 2> terms;
+    for (Value operand : {op.getDdx(), op.getDdy()})
+      if (operand)
+        terms.push_back(e.get(operand, index, op.getAxis()));
+    if (terms.size() < 2)
+      return terms.empty() ? makeInteger(0, type) : terms[0];
+    if (isFloat(type))
+      return (toReal(terms[0], type) + toReal(terms[1], type)).toElement();
+    return makeInteger(uint64_t(terms[0].integer) + terms[1].integer, type,
+                       terms[0].bound + terms[1].bound);
+  });
+}
+
+static Array clip(const Evaluator &e, ClipOp op) {
+  ElementType type = e.getResultSpec().element;
+  return e.generate([&](Index index) {
+    Element x = e.get(op.getX(), index);
+    auto limit = [&](Value bound, bool isLower) {
+      if (!bound)
+        return;
+      Element y = e.get(bound, index);
+      if (isFloat(type))
+        x = (isLower ? maximum : minimum)(toReal(x, type), toReal(y, type))
+                .toElement();
+      else
+        x = makeInteger(isLower ? std::max(x.integer, y.integer)
+                                : std::min(x.integer, y.integer),
+                        type, x.bound + y.bound);
+    };
+    limit(op.getMin(), /*isLower=*/true);
+    limit(op.getMax(), /*isLower=*/false);
+    return x;
+  });
+}
+
+Results evaluateElementwise(const Evaluator &e) {
+  if (e.op->hasTrait<Pointwise>())
+    return evaluatePointwise(e);
+  return TypeSwitch<Operation *, Results>(e.op)
+      .Case([&](AddGradOp op) -> Results {
+        const Array &dout = e[op.getDout()];
+        return {e.sumTo(dout, op.getAxis(), 0), e.sumTo(dout, op.getAxis(), 1)};
+      })
+      .Case([&](AddDoubleGradOp op) { return Results{addDoubleGrad(e, op)}; })
+      .Case([&](ClipOp op) { return Results{clip(e, op)}; })
+      .Default(Results());
 }
 
 } // namespace mlir::scull::reference

@@ -1,6 +1,6 @@
-//===- Windows.cpp - Slicing and joining ----------------------------------===//
+//===- WindowOps.cpp - Slicing and joining --------------------------------===//
 
-#include "scull/Dialect/Scull/IR/Expr.h"
+#include "Rules.h"
 
 #include "scull/Support/Limits.h"
 #include "scull/Support/Text.h"
@@ -229,4 +229,17 @@ OpFoldResult WindowOp::fold(FoldAdaptor) {
       llvm::all_of(getSteps(), [](int64_t step) { return step == 1; }) &&
       llvm::all_of(getOffsets(), isZeroInteger);
   return isAll ? getX() : Value();
+}
+
+UNARY_RULE(WindowOp, d.apply<PlaceOp>(zerosLike(x), getOffsets(), getSteps()))
+
+void PlaceOp::pullBack(Pullback &p) {
+  Expr d = p.of(getOut());
+  ExprBuilder &b = d.getBuilder();
+  p.add(getX(),
+        b.makeSized<WindowOp>(b.getSizes(getX()), getType().getElementType(), d,
+                              getOffsets(), getSteps()));
+  if (p.varies(getBase()))
+    p.add(getBase(),
+          zerosLike(p(getX())).apply<PlaceOp>(d, getOffsets(), getSteps()));
 }

@@ -1,4 +1,4 @@
-//===- Norms.cpp - Norms, variances and normalisations --------------------===//
+//===- NormOps.cpp - Norms and variances ----------------------------------===//
 //
 // Differentiating `root * unit` would multiply a cotangent by the unit and then
 // divide by it, with an overflow between. So the ops whose result has a unit
@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Moments.h"
-#include "scull/Dialect/Scull/IR/Pullback.h"
+#include "Rules.h"
 #include "scull/Support/Text.h"
 
 using namespace mlir;
@@ -19,15 +19,41 @@ static SmallVector<Value> asResult(Op op, Expr kept) {
   return {op.getKeepdims() ? kept : sum(kept, op.getAxes(), false)};
 }
 
-/// The cotangent of the result of `op`, at the rank of its operand.
-template <typename Op>
-static Expr getKeptCotangent(Op op, Pullback &p) {
-  Expr d = p.of(op.getOut());
-  return op.getKeepdims() ? d : d.apply<ExpandDimsOp>(op.getAxes());
-}
-
 /// `select` does not stop 0 * inf in a derivative, so this guards an operand.
 static Expr oneIfZero(Expr x) { return select(equal(x, 0.0), 1.0, x); }
+
+//===----------------------------------------------------------------------===//
+// l1_norm
+//===----------------------------------------------------------------------===//
+
+LogicalResult L1NormOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  return rule.yield(getTensorType(op.getX()).clone(ArrayRef<int64_t>()));
+}
+
+SmallVector<Value> L1NormOp::decompose(ExprBuilder &b) {
+  Expr x = b(getX());
+  return {sum(abs(x), getAllAxes(x), false)};
+}
+
+void L1NormOp::pullBack(Pullback &p) {
+  p.add(getX(), p(getX()).apply<L1NormGradOp>(p.of(getOut())));
+}
+
+LogicalResult L1NormGradOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  if (failed(rule.checkElementTypes({"x", op.getX()}, {"dout", op.getDout()})))
+    return failure();
+  ArrayRef<int64_t> shape = getTensorType(op.getDout()).getShape();
+  for (int64_t size : shape)
+    if (size != 1 && ShapedType::isStatic(size))
+      return rule.fail("dout must have exactly one element, but has shape ",
+                       formatShape(shape));
+  return rule.yield(op.getX().getType());
+}
+
+SmallVector<Value> L1NormGradOp::decompose(ExprBuilder &b) {
+  Expr x = b(getX());
+  return {reshapeLike(b(getDout()), x.number(0)) * sign(x)};
+}
 
 //===----------------------------------------------------------------------===//
 // vector_norm
@@ -38,14 +64,6 @@ LogicalResult VectorNormOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
     return rule.fail("p must not be nan");
   return rule.yield(rule.reduce(op.getX(), op.getAxes(), op.getKeepdims(),
                                 op.getP() >= 0 && !std::isinf(op.getP())));
-}
-
-/// The magnitude that has the most weight in a p-norm.
-static Expr findDominant(Expr x, ArrayRef<int64_t> axes, double p) {
-  if (p < 0)
-    return abs(x).apply<ReduceMinOp>(axes, /*keepdims=*/true);
-  return abs(x).apply<ReduceMaxOp>(axes, /*keepdims=*/true,
-                                   /*allow_empty=*/!std::isinf(p));
 }
 
 namespace {
@@ -103,8 +121,8 @@ static Expr getSlope(Expr x, ArrayRef<int64_t> axes, double p) {
 
 void VectorNormOp::pullBack(Pullback &p) {
   if (getP() != 0)
-    p.add(getX(),
-          getSlope(p(getX()), getAxes(), getP()) * getKeptCotangent(*this, p));
+    p.add(getX(), getSlope(p(getX()), getAxes(), getP()) *
+                      withKeptDims(*this, p.of(getOut())));
 }
 
 //===----------------------------------------------------------------------===//
@@ -149,7 +167,7 @@ SmallVector<Value> VarianceOp::decompose(ExprBuilder &b) {
 
 void VarianceOp::pullBack(Pullback &p) {
   Spread spread(*this, p(getX()));
-  Expr d = getKeptCotangent(*this, p);
+  Expr d = withKeptDims(*this, p.of(getOut()));
   p.add(getX(), spread.scaled * (d * (2.0 / spread.freedom)) * spread.unit);
 }
 
@@ -162,93 +180,56 @@ void StdOp::pullBack(Pullback &p) {
   Spread spread(*this, p(getX()));
   Expr slope = select(equal(spread.total, 0.0) & (spread.freedom > 0.0), 0.0,
                       1.0 / sqrt(oneIfZero(spread.total) * spread.freedom));
-  p.add(getX(), spread.scaled * slope * getKeptCotangent(*this, p));
+  p.add(getX(), spread.scaled * slope * withKeptDims(*this, p.of(getOut())));
 }
 
 //===----------------------------------------------------------------------===//
-// standardize and its kin
+// normalize and cosine_similarity
 //===----------------------------------------------------------------------===//
 
-LogicalResult StandardizeOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
-  RankedTensorType kept =
-      rule.reduce(op.getX(), op.getAxes(), /*keepDims=*/true);
-  if (!kept || failed(rule.checkStretch({"epsilon", op.getEpsilon()},
-                                        {"the variance", kept}, -1)))
+LogicalResult NormalizeOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  if (op.getP() <= 0 || std::isnan(op.getP()))
+    return rule.fail("p must be positive, but is ", formatNumber(op.getP()));
+  RankedTensorType type = getTensorType(op.getX());
+  if (failed(rule.checkAxes("axis", op.getAxis(), type.getRank())))
     return failure();
-  for (Type type : {getTensorType(op.getX()), kept, kept, kept})
-    (void)rule.yield(type);
-  return success();
-}
-
-SmallVector<Value> StandardizeOp::decompose(ExprBuilder &b) {
-  Expr x = b(getX()), epsilon = b(getEpsilon());
-  auto [unit, scale, scaled, total, root, mean] =
-      getCentered() ? measureDeviations(x, getAxes(), epsilon)
-                    : measureSquares(x, getAxes(), epsilon);
-  Expr variance = total / countAlong(x, getAxes());
-  // The ratio is 1, so that the gradient takes no second root.
-  Expr known = (1.0 / root).apply<StopGradientOp>();
-  Expr ratio =
-      straightThrough(broadcastLike(x.number(1), known),
-                      (variance + epsilon * scale * scale) * known * known);
-  Expr rstd = known * ratio.apply<RsqrtOp>();
-  Expr formula =
-      getCentered()
-          ? x.apply<VarianceOp>(getAxesAttr(), b.getF64FloatAttr(0),
-                                b.getBoolAttr(true))
-          : square(x).apply<ReduceMeanOp>(getAxes(), /*keepdims=*/true);
-  return {shapedAs(scaled * rstd, x), getCentered() ? mean : zerosLike(total),
-          straightThrough(variance * unit * unit, formula), rstd * scale};
-}
-
-template <typename Adaptor>
-static LogicalResult checkStatistics(ShapeRule &rule, Adaptor op) {
-  ShapeRule::Named x = {"x", op.getX()};
-  return success(succeeded(rule.checkStretch({"mean", op.getMean()}, x, -1)) &&
-                 succeeded(rule.checkStretch({"rstd", op.getRstd()}, x, -1)));
-}
-
-LogicalResult StandardizeByOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
-  if (failed(checkStatistics(rule, op)))
-    return failure();
-  return rule.yield(op.getX().getType());
-}
-
-SmallVector<Value> StandardizeByOp::decompose(ExprBuilder &b) {
-  Expr x = b(getX()), mean = b(getMean());
-  // Halving is exact but for subnormals, which such a mean absorbs.
-  Expr half = select(abs(mean) > 0x1p100, x.number(0.5), 1.0);
-  return {shapedAs((x * half - mean * half) * (b(getRstd()) / half), x)};
-}
-
-LogicalResult StandardizeGradOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
-  if (failed(checkStatistics(rule, op)) ||
-      !rule.reduce(op.getX(), op.getAxes(), /*keepDims=*/true))
-    return failure();
-  RankedTensorType type = rule.unify({"x", op.getX()}, {"dout", op.getDout()});
-  (void)rule.yield(type);
   return rule.yield(type);
 }
 
-SmallVector<Value> StandardizeGradOp::decompose(ExprBuilder &b) {
-  auto average = [&](Expr values) {
-    return values.apply<ReduceMeanOp>(getAxes(), /*keepdims=*/true);
-  };
-  Expr dout = shapedAs(b(getDout()), getX());
-  Expr rough = b(getX()).apply<StandardizeByOp>(getMean(), getRstd());
-  Expr drift = average(rough), out = rough - drift;
-  Expr stretch = average(dout * rough) - drift * average(dout);
-  return {(dout - average(dout) - out * stretch) * b(getRstd()), out};
+SmallVector<Value> NormalizeOp::decompose(ExprBuilder &b) {
+  Expr x = b(getX()), unit, scaled, root;
+  SmallVector<int64_t> axes = getAxis();
+  if (getP() == 2) {
+    Moments moments = measureSquares(x, axes);
+    unit = moments.unit;
+    scaled = moments.scaled;
+    root = straightThrough(moments.root, sqrt(oneIfZero(moments.total)));
+  } else {
+    unit = asUnit(findDominant(x, axes, 1));
+    scaled = x / unit;
+    root = scaled.apply<VectorNormOp>(axes, getP(), /*keepdims=*/true);
+  }
+  Expr isShort = root * unit < getEpsilon();
+  return {select(isShort, x, scaled) / select(isShort, getEpsilon(), root)};
 }
 
-//===----------------------------------------------------------------------===//
-// straight_through
-//===----------------------------------------------------------------------===//
-
-SmallVector<Value> StraightThroughOp::decompose(ExprBuilder &) {
-  return {getX()};
+LogicalResult CosineSimilarityOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  RankedTensorType type = rule.broadcast(op.getX(), op.getY(), -1);
+  if (!type || failed(rule.checkAxis(op.getAxis(), type.getRank())))
+    return failure();
+  return rule.yield(dropDimension(type, op.getAxis()));
 }
 
-void StraightThroughOp::pullBack(Pullback &p) {
-  p.add(getFormula(), p.of(getOut()));
+SmallVector<Value> CosineSimilarityOp::decompose(ExprBuilder &b) {
+  Expr both = b(getX()) * b(getY());
+  int64_t axis = getAxis();
+  Moments x = measureSquares(broadcastLike(b(getX()), both), axis),
+          y = measureSquares(broadcastLike(b(getY()), both), axis);
+  Expr dot = sum(x.scaled * y.scaled, axis, true);
+  Expr isShort = x.root * y.root * (x.unit * y.unit) < getEps();
+  Expr cosine = dot / sqrt(select(isShort, 1.0, x.total * y.total));
+  // The smaller unit first, so that the product stays in range.
+  Expr small = select(isShort, x.unit.apply<MinimumOp>(y.unit) / getEps(), 0.0),
+       large = select(isShort, x.unit.apply<MaximumOp>(y.unit), 0.0);
+  return {sum(select(isShort, dot * small * large, cosine), axis, false)};
 }

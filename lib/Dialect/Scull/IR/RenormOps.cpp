@@ -1,4 +1,4 @@
-//===- Renorm.cpp - The decompositions of renorm and renorm_grad ----------===//
+//===- RenormOps.cpp - renorm and its gradient ----------------------------===//
 //
 // `select` does not stop 0 * inf in a derivative, so the operand of every root,
 // power and division is guarded as well as its result.
@@ -6,6 +6,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Moments.h"
+#include "Rules.h"
+#include "scull/Support/Text.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -35,10 +37,6 @@ private:
   /// The part of `rescale(dout)` that only changes the norm.
   Expr projectOnNormal(Expr dout) const;
   Expr sumSlices(Expr values) const { return sum(values, axes, true); }
-  Expr findLargest() const {
-    return abs(x).apply<ReduceMaxOp>(axes, /*keepdims=*/true,
-                                     /*allow_empty=*/true);
-  }
 
   Expr x;
   double p, maxNorm;
@@ -89,7 +87,7 @@ void SliceNorms::measureMoments() {
 }
 
 void SliceNorms::measurePowers() {
-  Expr largest = findLargest();
+  Expr largest = findDominant(x, axes, 1);
   if (std::isinf(p)) {
     clipped = largest > maxNorm;
     root = select(clipped, largest, 1.0);
@@ -130,7 +128,7 @@ Expr SliceNorms::multiplyWithScaled(Expr dout) const {
   Expr usual = select(clipped, rescale(plain * scale), 0.0);
   // What underflowed matters only if it is then scaled up.
   Expr isRare = (clipped & (abs(plain) < range.leastSum) & (scale > 256.0)) |
-                (abs(usual) < INFINITY).apply<NotOp>();
+                ~(abs(usual) < INFINITY);
   Expr terms = rescale(dout) * scaled;
   return straightThrough(sumAgainIf(isRare, terms, axes, usual),
                          sumSlices(terms));
@@ -161,11 +159,47 @@ Expr SliceNorms::renormGradient(Expr dout) const {
   return select(clipped, rescale(dout) - projectOnNormal(dout), dout);
 }
 
+template <typename Adaptor>
+static LogicalResult checkRenormAttributes(ShapeRule &rule, Adaptor op) {
+  if (op.getP() <= 0 || std::isnan(op.getP()))
+    return rule.fail("p must be positive, but is ", formatNumber(op.getP()));
+  if (op.getMaxNorm() < 0 || std::isnan(op.getMaxNorm()))
+    return rule.fail("max_norm must be 0 or more, but is ",
+                     formatNumber(op.getMaxNorm()));
+  return rule.checkAxis(op.getAxis(), getTensorType(op.getX()).getRank());
+}
+
+LogicalResult RenormOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  if (failed(checkRenormAttributes(rule, op)))
+    return failure();
+  return rule.yield(op.getX().getType());
+}
+
 SmallVector<Value> RenormOp::decompose(ExprBuilder &b) {
   return {SliceNorms(b(getX()), getP(), getAxis(), getMaxNorm()).renorm()};
+}
+
+void RenormOp::pullBack(Pullback &p) {
+  p.add(getX(), p(getX()).apply<RenormGradOp>(p.of(getOut()), getPAttr(),
+                                              getAxisAttr(), getMaxNormAttr()));
+}
+
+OpFoldResult RenormOp::fold(FoldAdaptor) {
+  return std::isinf(getMaxNorm()) ? ifSameType(*this, getX()) : OpFoldResult();
+}
+
+LogicalResult RenormGradOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  if (failed(checkRenormAttributes(rule, op)))
+    return failure();
+  return rule.yield(rule.unify({"x", op.getX()}, {"dout", op.getDout()}));
 }
 
 SmallVector<Value> RenormGradOp::decompose(ExprBuilder &b) {
   return {SliceNorms(b(getX()), getP(), getAxis(), getMaxNorm())
               .renormGradient(shapedAs(b(getDout()), getX()))};
+}
+
+OpFoldResult RenormGradOp::fold(FoldAdaptor) {
+  return std::isinf(getMaxNorm()) ? dropOperand(*this, getDout(), getX())
+                                  : OpFoldResult();
 }

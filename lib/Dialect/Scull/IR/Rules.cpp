@@ -1,0 +1,50 @@
+//===- Rules.cpp - What the op families share -----------------------------===//
+
+#include "Rules.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+std::optional<double> scull::matchUniformNumber(Value tensor) {
+  while (isa_and_nonnull<BroadcastToOp, ExpandDimsOp, ReshapeOp>(
+      tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  if (auto scalar = tensor.getDefiningOp<ScalarOp>())
+    return getComputeType(getElementTypeOrSelf(tensor)).isF32()
+               ? static_cast<float>(scalar.getValue())
+               : scalar.getValue();
+  SplatElementsAttr splat;
+  if (!matchPattern(tensor, m_Constant(&splat)))
+    return std::nullopt;
+  if (auto real = dyn_cast<FloatAttr>(splat.getSplatValue<Attribute>()))
+    return real.getValueAsDouble();
+  APInt integer = splat.getSplatValue<APInt>();
+  if (integer.getBitWidth() == 1)
+    return integer.getBoolValue();
+  if (integer.isSignedIntN(std::numeric_limits<double>::digits))
+    return integer.signedRoundToDouble();
+  return std::nullopt;
+}
+
+OpFoldResult scull::dropOperand(Operation *op, Value kept, Value dropped) {
+  RankedTensorType type = getTensorType(dropped);
+  bool inert =
+      kept == dropped ||
+      (type.hasStaticShape() &&
+       (type.getNumElements() == 1 || getTensorType(kept).hasStaticShape()));
+  return inert ? ifSameType(op, kept) : OpFoldResult();
+}
+
+Expr scull::findPeak(Expr x, ArrayRef<int64_t> axes) {
+  return stopGradient(x).apply<ReduceMaxOp>(axes, /*keepdims=*/true,
+                                            /*allow_empty=*/true);
+}
+
+Expr scull::alongAxis(Expr vector, Expr x, int64_t axis) {
+  if (vector.isNull())
+    return vector;
+  ExprBuilder &b = x.getBuilder();
+  SmallVector<Size> sizes(x.getRank() - axis, 1);
+  sizes.front() = b.getSizes(x)[axis];
+  return reshape(vector, sizes);
+}
