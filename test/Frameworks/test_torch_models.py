@@ -128,5 +128,6 @@ def train_replica(rank, store):
     torch.distributed.destroy_process_group()
 
 
+@pytest.mark.slow
 def test_distributed_data_parallel(tmp_path):
     torch.multiprocessing.spawn(train_replica, (tmp_path / "store",), nprocs=2)
