@@ -49,9 +49,8 @@ install_requirements() {
   installed=$venv/$(basename "$(dirname "$wanted")")-requirements.txt
   cmp -s "$wanted" "$installed" && return
   say "installing into ${venv#"$root"/}:" $(cat "$wanted")
-  # Python compiles what it imports, which is little of the frameworks.
   python3 -m venv "$venv" &&
-    "$venv/bin/pip" install -q --disable-pip-version-check --no-compile -r "$wanted" >&2 &&
+    "$venv/bin/pip" install -q --disable-pip-version-check -r "$wanted" >&2 &&
     cp "$wanted" "$installed"
 }
 
