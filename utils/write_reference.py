@@ -1,21 +1,15 @@
-"""Writes docs/ops.md and docs/passes.md from the ODS files and the passes' tests."""
+"""Writes docs/ops.md, docs/passes.md and docs/coverage.md from the sources and the build."""
 
 import argparse
-import json
 import re
-import shutil
-import subprocess
 import sys
-import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any
 
+from op_coverage import write_coverage
 from pass_examples import run_example
+from records import ROOT, Record, read_records, table
 
-ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "<!-- Written by utils/write_reference.py from the .td files. Edit those, then run it. -->"
 
 # Whatever these lists leave out comes after them, by name.
@@ -81,67 +75,9 @@ Single passes, their options and the IR between stages are **not stable**: any r
 them."""
 
 
-@dataclass(frozen=True)
-class Record:
-    """One TableGen definition, with the others that it can refer to."""
-
-    fields: dict[str, Any]
-    others: dict[str, Any]
-
-    def __getitem__(self, name: str) -> Any:
-        return self.fields.get(name)
-
-    def is_a(self, base: str) -> bool:
-        return base in self["!superclasses"]
-
-    def follow(self, reference: dict[str, str]) -> "Record":
-        return Record(self.others[reference["def"]], self.others)
-
-    def members(self, name: str) -> list[tuple[str, "Record"]]:
-        """The names and constraints in a list such as `(ins Index:$size)`."""
-        members = [(label, self.follow(value)) for value, label in self[name]["args"]]
-        return [
-            (label, member.follow(member["constraint"]) if member.is_a("OpVariable") else member)
-            for label, member in members
-        ]
-
-    @property
-    def position(self) -> tuple[str, int]:
-        file, line = self["!locs"][0].rsplit(":", 1)
-        return file, int(line)
-
-    @property
-    def description(self) -> str:
-        return textwrap.dedent(self["description"] or "").strip()
-
-
-@cache
-def llvm_folder(flag: str) -> str:
-    config = shutil.which("llvm-config-22") or shutil.which("llvm-config")
-    if config is None:
-        sys.exit("error: llvm-config-22 is not on the PATH")
-    return subprocess.check_output([config, flag], text=True).strip()
-
-
-def read_records(path: Path, base: str) -> list[Record]:
-    """The definitions that derive from `base`, in the order of their source."""
-    command = [f"{llvm_folder('--bindir')}/llvm-tblgen", "--dump-json", str(path)]
-    command += [f"-I{ROOT / 'include'}", f"-I{llvm_folder('--includedir')}"]
-    dump = json.loads(subprocess.check_output(command))
-    records = [Record(dump[name], dump) for name in dump["!instanceof"].get(base, [])]
-    return sorted(records, key=lambda record: record.position)
-
-
 def in_order(names: Iterable[str], preferred: list[str]) -> list[str]:
     present = set(names)
     return [name for name in preferred if name in present] + sorted(present - set(preferred))
-
-
-def table(header: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(
-        "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
-    )
 
 
 def escape(prose: str) -> str:
@@ -258,12 +194,16 @@ def find_op_files() -> list[Path]:
     return [path for path in paths if f'"{path.relative_to(ROOT / "include")}"' not in sources]
 
 
-def write_ops() -> Iterator[str]:
-    yield from ["# Ops", NOTICE, OPS_INTRODUCTION]
+def read_dialects() -> dict[str, list[Record]]:
     dialects: dict[str, list[Record]] = {}
     for path in find_op_files():
         for op in read_records(path, "Op"):
             dialects.setdefault(op.follow(op["opDialect"])["name"], []).append(op)
+    return dialects
+
+
+def write_ops(dialects: dict[str, list[Record]]) -> Iterator[str]:
+    yield from ["# Ops", NOTICE, OPS_INTRODUCTION]
     for name in in_order(dialects, DIALECT_ORDER):
         yield from write_dialect(dialects[name])
 
@@ -309,9 +249,12 @@ def main() -> int:
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if stale")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     options = parser.parse_args()
+    dialects = read_dialects()
+    groups = in_order((op["group"] for op in dialects["scull"]), GROUP_ORDER)
     status = 0
     for name, blocks in [
-        ("docs/ops.md", write_ops()),
+        ("docs/ops.md", write_ops(dialects)),
+        ("docs/coverage.md", write_coverage(dialects["scull"], groups, options.build)),
         ("docs/passes.md", write_passes(options.build)),
     ]:
         path, text = ROOT / name, "\n\n".join(filter(None, blocks)) + "\n"

@@ -202,6 +202,23 @@ def vjp(function: Callable[..., Any], *primals: Any, has_aux: bool = False) -> t
     return (result, functools.partial(run_traced, run_backward, primals), *aux)
 
 
+def pull_back_some(
+    function: Callable[..., Any],
+    arguments: Sequence[Any],
+    wrt: Sequence[int],
+    seeds: dict[int, Any],
+) -> tuple[Traced, ...]:
+    """In a trace, the cotangents of the arguments at `wrt`, from those of some result leaves."""
+
+    def restricted(*varied: Any) -> list[Any]:
+        replaced = dict(zip(wrt, varied, strict=True))
+        results, _ = flatten(function(*[replaced.get(*pair) for pair in enumerate(arguments)]))
+        return [results[place] for place in seeds]
+
+    call = _Linearized(restricted, [arguments[place] for place in wrt], has_aux=False)
+    return tuple(call.pull_back(list(seeds.values())))
+
+
 def jvp(
     function: Callable[..., Any],
     primals: Sequence[Any],

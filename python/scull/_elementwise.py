@@ -17,10 +17,11 @@ from scull._tracing import emit, lift
 Array = Any
 
 
-def apply(name: str, *operands: Traced, **attributes: Any) -> Traced:
+def apply(name: str, *operands: Traced | None, **attributes: Any) -> Traced:
     """An op whose result has the type of its last operand, and is weak if that is."""
     result = emit(name, operands, **attributes)[0]
-    result._weak = operands[-1]._weak and result.dtype is operands[-1].dtype
+    last = next(x for x in reversed(operands) if x is not None)
+    result._weak = last._weak and result.dtype is last.dtype
     return result
 
 
@@ -66,6 +67,12 @@ def unify(*operands: Array) -> list[Traced]:
     values = [lift(operand) for operand in operands]
     dtype, weak = _find_common_type(values)
     return [value._convert(dtype, weak) for value in values]
+
+
+def unify_given(*operands: Array | None) -> list[Any]:
+    """As `unify`, for an op with optional operands, where None stays None."""
+    given = iter(unify(*(x for x in operands if x is not None)))
+    return [None if x is None else next(given) for x in operands]
 
 
 def as_float(x: Array) -> Traced:

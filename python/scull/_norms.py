@@ -1,12 +1,12 @@
 """Norms, variances and normalisations, which are right for every finite input."""
 
-from typing import Any
+import numpy as np
 
 from scull._eager import operation
-from scull._elementwise import Array, apply, as_float, unify
-from scull._shapes import Axes, wrap_axes
+from scull._elementwise import Array, apply, as_float, unify_given
+from scull._errors import ShapeError
+from scull._shapes import Axes, broadcast_to, wrap_axes
 from scull._traced import Traced
-from scull._tracing import emit
 
 
 def _measure(name: str, x: Array, axis: Axes, keepdims: bool, **number: float) -> Traced:
@@ -38,38 +38,32 @@ def renorm(x: Array, p: float, axis: int, max_norm: float) -> Traced:
     return apply("renorm", as_float(x), p=float(p), axis=axis, max_norm=float(max_norm))
 
 
-def standardize(x: Array, axis: Axes, eps: Array, centered: bool = True) -> list[Traced]:
-    """The result, mean, variance and rstd of the dialect's op."""
-    x, eps = unify(as_float(x), eps)
-    return emit("standardize", [x, eps], axes=wrap_axes(axis, x.ndim), centered=centered)
-
-
-def standardize_by(x: Traced, mean: Traced, rstd: Traced) -> Traced:
-    return emit("standardize_by", [x, mean, rstd])[0]
-
-
-def standardize_grad(
-    x: Traced, mean: Traced, rstd: Traced, dout: Traced, axis: Axes
-) -> list[Traced]:
-    """The gradient of x, and the result of `standardize`."""
-    return emit("standardize_grad", [x, mean, rstd, dout], axes=wrap_axes(axis, x.ndim))
-
-
-def affine(x: Array, weight: Array = None, bias: Array = None) -> Any:
-    if weight is not None:
-        x = x * weight
-    return x if bias is None else x + bias
+def _normalise(name: str, x: Array, eps: Array, axis: Axes, *affine: Array | None) -> Traced:
+    """The layer `name` if it takes these arguments, and else the general form of it."""
+    x, *weights, epsilon = unify_given(as_float(x), *affine, eps)
+    axes = sorted(wrap_axes(axis, x.ndim))
+    first = x.ndim - len(axes)
+    shapes = [weight.shape for weight in weights if weight is not None]
+    if isinstance(eps, float) and axes[:1] == [first] and set(shapes) <= {x.shape[first:]}:
+        return apply(name, x, *weights, epsilon=eps, begin_norm_axis=first)
+    try:
+        shape = np.broadcast_shapes(x.shape, *shapes)
+    except ValueError:
+        raise ShapeError(f"{name}: weights {shapes} do not broadcast with x {x.shape}") from None
+    axes = [axis + len(shape) - x.ndim for axis in axes]
+    operands = broadcast_to(x, shape), epsilon, *weights
+    return apply("standardize", *operands, axes=axes, centered=name == "layer_norm")
 
 
 @operation
-def rms_norm(x: Array, weight: Array = None, *, eps: float = 1e-6, axis: Axes = -1) -> Any:
+def rms_norm(x: Array, weight: Array = None, *, eps: float = 1e-6, axis: Axes = -1) -> Traced:
     """x / sqrt(mean(x * x) + eps) * weight."""
-    return affine(standardize(x, axis, eps, centered=False)[0], weight)
+    return _normalise("rms_norm", x, eps, axis, weight)
 
 
 @operation
 def layer_norm(
     x: Array, weight: Array = None, bias: Array = None, *, eps: float = 1e-5, axis: Axes = -1
-) -> Any:
+) -> Traced:
     """(x - mean(x)) / sqrt(var(x) + eps) * weight + bias."""
-    return affine(standardize(x, axis, eps)[0], weight, bias)
+    return _normalise("layer_norm", x, eps, axis, weight, bias)

@@ -13,7 +13,7 @@ def _reduce(name: str, x: Traced, axis: Axes, keepdims: bool) -> Traced:
     if x.dtype is DType.bool:
         return _reduce(name, x._convert(DType.int32), axis, keepdims) != 0
     axes = wrap_axes(axis, x.ndim)
-    return apply(f"reduce_{name}", x, axes=axes, keepdims=bool(keepdims)) if axes else x
+    return apply(name, x, axes=axes, keepdims=bool(keepdims)) if axes else x
 
 
 @operation
@@ -22,7 +22,7 @@ def sum(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = F
     x = lift(x)
     if dtype is not None or x.dtype not in FLOATS:
         x = x._convert(DType.int64 if dtype is None else as_dtype(dtype))
-    return _reduce("sum", x, axis, keepdims)
+    return _reduce("reduce_sum", x, axis, keepdims)
 
 
 @operation
@@ -31,25 +31,25 @@ def mean(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = 
     x = as_float(x) if dtype is None else lift(x)._convert(as_dtype(dtype))
     if x.dtype not in FLOATS:
         raise ShapeError(f"a mean is of floats, so its dtype cannot be {x.dtype}")
-    return _reduce("mean", x, axis, keepdims)
+    return _reduce("reduce_mean", x, axis, keepdims)
 
 
 @operation
 def max(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
     """The largest element, or NaN if there is one. Ties share the gradient evenly."""
-    return _reduce("max", lift(x), axis, keepdims)
+    return _reduce("reduce_max", lift(x), axis, keepdims)
 
 
 @operation
 def min(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
     """The smallest element, or NaN if there is one. Ties share the gradient evenly."""
-    return _reduce("min", lift(x), axis, keepdims)
+    return _reduce("reduce_min", lift(x), axis, keepdims)
 
 
 @operation
 def any(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
     """Whether some element is not 0."""
-    return _reduce("sum", as_mask(x)._convert(DType.int64), axis, keepdims) != 0
+    return _reduce("reduce_sum", as_mask(x)._convert(DType.int64), axis, keepdims) != 0
 
 
 @operation

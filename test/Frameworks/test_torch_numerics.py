@@ -54,6 +54,48 @@ def test_a_norm_that_overflows_has_a_gradient():
     torch.testing.assert_close(dx, torch.tensor([-1, 1]) * 0.5**0.5)
 
 
+DIRECTIONS = {
+    "normalize": F.normalize,
+    "normalize_1": lambda x: F.normalize(x, 1, [-1]),
+    "cosine_similarity": lambda x: F.cosine_similarity(x, x.flip(1).abs()),
+    "broadcast": lambda x: torch.nn.CosineSimilarity()(x, torch.tensor([[1, 2]])),
+    "checkpoint": lambda x: torch.utils.checkpoint.checkpoint(F.normalize, x, use_reentrant=False),
+}
+
+
+@pytest.mark.parametrize("name", DIRECTIONS)
+def test_a_direction_is_right_where_the_norm_itself_overflows(name):
+    x = torch.tensor([[3e38, -2e38], [3.0, 4.0], [0.0, 0.0]])
+    y, dx = with_gradient(compiled(DIRECTIONS[name]), x)
+    exact, exact_dx = with_gradient(DIRECTIONS[name], x.double())
+    torch.testing.assert_close(y, exact.float())
+    torch.testing.assert_close(dx, exact_dx.float(), rtol=1e-3, atol=1e-43)
+
+
+@pytest.mark.parametrize("order", [(0, 2, 1, 3), (0, 3, 1, 2)])
+@pytest.mark.parametrize("fn", [lambda x: F.rms_norm(x, x.shape[-1:]), F.normalize])
+def test_replaced_norms_have_eager_strides(fn, order):
+    x = torch.randn(2, 3, 4, 5).permute(order)
+    torch.testing.assert_close(compiled(fn)(x), fn(x), check_stride=True)
+
+
+@pytest.mark.parametrize(
+    "fn", [lambda x: F.rms_norm(x, [3]), lambda x: F.cosine_similarity(x, x, eps=-1.0)]
+)
+def test_replaced_norms_refuse_what_eager_refuses(fn):
+    with pytest.raises(RuntimeError, match=r"normalized_shape|non-negative"):
+        compiled(fn)(torch.ones(2, 4))
+
+
+def test_a_second_derivative_of_a_mean_loss():
+    def slope(x, scale):
+        return torch.func.grad(lambda x: scale * F.mse_loss(x, x.flip(0).detach()))(x)
+
+    second = torch.func.grad(lambda *xs: slope(*xs).square().sum(), (0, 1))
+    x, scale = torch.randn(5), torch.tensor(1.5)
+    torch.testing.assert_close(compiled(second)(x, scale), second(x, scale))
+
+
 def test_rms_norm_in_inference():
     with torch.inference_mode():
         y = compiled(torch.nn.RMSNorm(2))(torch.tensor([3e20, -3e20]))
@@ -66,10 +108,11 @@ def test_frozen_batch_norm_far_from_its_mean():
     torch.testing.assert_close(y, torch.tensor([[6e19]]))
 
 
-def test_the_gradient_of_a_norm_also_runs_outside_a_region():
+def test_a_norm_and_its_gradient_also_run_outside_a_region():
     x, one = torch.tensor([3e20, 4e20]), torch.tensor(1.0)
-    dx = torch.ops.scull.norm_backward([one], x, "vector_norm", [0], [2.0])
-    torch.testing.assert_close(dx, torch.tensor([0.6, 0.8]))
+    (dx,) = torch.ops.scull.norm_backward([one], [x], "vector_norm", [0], [2.0])
+    y = torch.ops.scull.norm([x], "normalize", [0], [2.0, 0.0])
+    torch.testing.assert_close([dx, y], [torch.tensor([0.6, 0.8])] * 2)
 
 
 def test_norms_under_torch_func_keep_their_gradients():

@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 import torch
+import torch._inductor.inductor_prims  # defines prims::fma
 from torch._functorch.aot_autograd import aot_function
 from torch._prims_common import check_significant_strides
 from torch.testing._internal import common_methods_invocations as invocations
@@ -17,7 +18,7 @@ from torch.utils import _pytree as pytree
 import scull.torch
 from scull.torch._backend import AOT_SETTINGS
 from scull.torch._decompositions import DECOMPOSITIONS
-from scull.torch._lowerings import RULES
+from scull.torch._lowerings.table import RULES
 from scull.torch._norms import own_norms
 
 aten = torch.ops.aten
@@ -25,8 +26,8 @@ SAMPLES = int(os.environ.get("SCULL_OPINFO_SAMPLES", "4"))
 OTHER_TYPES = [torch.float64, torch.bfloat16, torch.float16, torch.int64, torch.int32, torch.bool]
 
 FUNCTIONAL = """relu leaky_relu hardtanh hardsigmoid hardswish elu softplus silu gelu layer_norm
-group_norm batch_norm instance_norm rms_norm normalize mse_loss huber_loss smooth_l1_loss l1_loss
-binary_cross_entropy_with_logits nll_loss cross_entropy"""
+group_norm batch_norm instance_norm rms_norm normalize cosine_similarity mse_loss
+huber_loss smooth_l1_loss l1_loss binary_cross_entropy_with_logits nll_loss cross_entropy"""
 COMPUTING = """sqrt rsqrt exp expm1 log log1p tanh sigmoid erf sin cos floor ceil trunc neg abs sign
 sgn add sub rsub mul div.no_rounding_mode true_divide reciprocal square pow __rpow__ maximum minimum
 clamp clamp_min clamp_max addcmul addcdiv lerp eq ne lt le gt ge logical_and logical_or logical_xor
@@ -233,4 +234,4 @@ def test_every_lowering_was_reached():
         pytest.skip("needs all the other tests of this file to have passed")
     print(f"\n{len(NAMES) + len(FOREACH)} OpInfos, {len(taken)} ATen overloads taken")
     print(*(f"{count} {what}" for what, count in counts.items()), sep="\n")
-    assert {str(op) for op in RULES} == set(taken)
+    assert set(RULES) == set(taken)

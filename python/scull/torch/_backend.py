@@ -11,7 +11,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule, Node
 
 from scull.torch._decompositions import DECOMPOSITIONS
-from scull.torch._norms import own_norms
+from scull.torch._norms import own_norms, replace_normalize
 from scull.torch._program import REPEATED, compile_region
 from scull.torch._regions import Region, plan
 from scull.torch._report import record
@@ -97,5 +97,6 @@ def backend(module: GraphModule, example_inputs: Sequence[Any], **settings: Any)
     """
     if settings:
         raise TypeError(f"Scull's back end has no modes or options, but was given {settings}")
+    replace_normalize(module)
     with own_norms():
         return aot_autograd(**AOT_SETTINGS)(module, example_inputs)

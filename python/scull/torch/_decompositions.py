@@ -14,15 +14,6 @@ from scull.torch._tensors import objection
 aten = torch.ops.aten
 
 
-def _log_softmax(x: torch.Tensor, dim: int, half_to_float: bool) -> Any:
-    """Lets the backward pass start from two numbers for each row, so the result is not saved."""
-    if half_to_float or objection(x):
-        return NotImplemented
-    wide = x.contiguous().to(torch.promote_types(x.dtype, torch.float32))
-    shifted = wide - wide.amax(dim, keepdim=True)
-    return (shifted - shifted.exp().sum(dim, keepdim=True).log()).to(x.dtype)
-
-
 def _dropout(x: torch.Tensor, p: float, train: bool | None) -> Any:
     """Leaves only the mask to PyTorch, which draws the same one as in eager mode."""
     if train is False or not 0 < p < 1 or objection(x):
@@ -72,7 +63,6 @@ def _for_each_table() -> dict[Any, Callable[..., Any]]:
 
 
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
-    aten._log_softmax.default: _log_softmax,
     aten.native_dropout.default: _dropout,
     **_for_each_table(),
 }

@@ -9,6 +9,7 @@ import torch
 
 import scull
 from scull import _native, _trees
+from scull._autodiff import pull_back_some
 from scull._frozen import check_repeats, pin
 from scull._state.foreign import Holder
 from scull._static import StaticArguments
@@ -56,14 +57,8 @@ class _Kernel(Holder):
         """Returns the kernel from all values and `outputs`' gradients to `inputs`' gradients."""
 
         def pull_back(*arguments: Any) -> tuple[Any, ...]:
-            values, cotangents = arguments[: -len(outputs)], arguments[-len(outputs) :]
-
-            def restricted(*varied: Any) -> tuple[Any, ...]:
-                replaced = dict(zip(inputs, varied, strict=True))
-                results = self._fn(*(replaced.get(i, x) for i, x in enumerate(values)))
-                return tuple(results[i] for i in outputs)
-
-            return tuple(scull.vjp(restricted, *(values[i] for i in inputs))[1](cotangents))
+            seeds = dict(zip(outputs, arguments[-len(outputs) :], strict=True))
+            return pull_back_some(self._fn, arguments[: -len(outputs)], inputs, seeds)
 
         if (inputs, outputs) not in self._gradients:
             self._gradients[inputs, outputs] = _Kernel(pull_back)

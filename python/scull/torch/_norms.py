@@ -1,7 +1,8 @@
 """Puts Scull's norms and their gradients into a graph, in the place of PyTorch's formulas.
 
-A decomposition comes too late for that, since autograd has already applied its own formula. These
-kernels run before autograd, and only under the Python dispatcher, which eager mode does not use.
+PyTorch writes these with powers that overflow. A decomposition comes too late to replace them,
+since autograd has already applied its own formula. The kernels here run before autograd, and only
+under the Python dispatcher, which eager mode does not use. Dynamo has checked their arguments.
 """
 
 import contextlib
@@ -11,43 +12,133 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch._C import DispatchKey
 from torch._dispatch.python import enable_python_dispatcher
+from torch._prims_common import suggest_memory_format
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from scull.torch._lowerings.statistics import get_correction, norm, norm_backward
+import scull
+from scull.torch._lowerings import statistics
 from scull.torch._tensors import objection
 
 aten = torch.ops.aten
-_RMS_NORM = aten.rms_norm.default, DispatchKey.CompositeImplicitAutograd
 
-# The name of a formula in `_lowerings/statistics.py`, with its dimensions and its numbers.
+# A name in `statistics.FORMULAS`, with its dimensions and its numbers.
 Formula = tuple[str, list[int], list[Any]]
+
+
+def _run_alone(lowering: Callable[..., Any], *lists: list[Tensor]) -> Any:
+    """For an op that no region has taken."""
+    wide = torch.promote_types(lists[-1][0].dtype, torch.float32)
+    with torch.no_grad():
+        return scull.jit(lowering)(*([x.to(wide) for x in tensors] for tensors in lists))
+
+
+def _allocate(operands: list[Tensor], name: str, dims: list[int], _: list[float]) -> Tensor:
+    """Returns a tensor with the shape and the strides of eager's result."""
+    x = operands[0]
+    if name == "cosine_similarity":
+        return x.sum(dims)
+    layout = suggest_memory_format(x) if name == "rms_norm" else torch.preserve_format
+    return torch.empty_like(x, memory_format=layout)
+
+
+@torch.library.custom_op("scull::norm", mutates_args=())  # type: ignore[untyped-decorator]
+def _norm(operands: list[Tensor], name: str, dims: list[int], numbers: list[float]) -> Tensor:
+    y = _run_alone(lambda xs: statistics.norm(xs, name, dims, numbers), operands)
+    return _allocate(operands, name, dims, numbers).copy_(y)
+
+
+@torch.library.custom_op("scull::norm_backward", mutates_args=())  # type: ignore[untyped-decorator]
+def _norm_backward(
+    grads: list[Tensor], operands: list[Tensor], name: str, dims: list[int], numbers: list[float]
+) -> list[Tensor]:
+    found = _run_alone(
+        lambda dys, xs: statistics.norm_backward(dys, xs, name, dims, numbers), grads, operands
+    )
+    return [torch.empty_like(x).copy_(dx) for x, dx in zip(operands, found, strict=True)]
+
+
+_norm.register_fake(_allocate)
+_norm_backward.register_fake(lambda _, operands, *__: [torch.empty_like(x) for x in operands])
 
 
 class _WithGradient(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(context: Any, x: torch.Tensor, run: Callable[..., Any], formula: Formula) -> Any:
-        context.save_for_backward(x)
+    def forward(context: Any, run: Callable[[], Any], formula: Formula, *operands: Tensor) -> Any:
+        context.save_for_backward(*operands)
         context.formula = formula
-        return run(x)
+        return run()
 
     @staticmethod
-    def backward(context: Any, *grads: torch.Tensor) -> Any:
-        (x,) = context.saved_tensors
-        return norm_backward([grad.to(x.dtype) for grad in grads], x, *context.formula), None, None
+    def backward(context: Any, *grads: Tensor) -> Any:
+        return None, None, *_norm_backward(grads, context.saved_tensors, *context.formula)
 
 
-def _suits(x: torch.Tensor, formula: Formula) -> bool:
-    is_transformed = (
-        torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
+def _suits(formula: Formula, *operands: Tensor) -> bool:
+    if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
+        return False
+    return all(isinstance(number, int | float) for number in (*formula[1], *formula[2])) and all(
+        x.is_floating_point() and not is_traceable_wrapper_subclass(x) and not objection(x)
+        for x in operands
     )
-    is_static = all(isinstance(number, int | float) for number in (*formula[1], *formula[2]))
-    return is_static and x.is_floating_point() and not is_transformed and not objection(x)
+
+
+def _apply(formula: Formula, *operands: Tensor) -> Any:
+    return _WithGradient.apply(lambda: _norm(operands, *formula), formula, *operands)
+
+
+def _rms_norm(
+    own: Callable[[], Any], x: Tensor, shape: Sequence[int], weight: Any = None, eps: Any = None
+) -> Any:
+    eps = torch.finfo(torch.promote_types(x.dtype, torch.float32)).eps if eps is None else eps
+    formula = "rms_norm", list(range(-len(shape), 0)), [eps]
+    weights = [] if weight is None else [weight]
+    return _apply(formula, x, *weights) if _suits(formula, x, *weights) else own()
+
+
+def _cosine(own: Callable[[], Any], x: Tensor, y: Tensor, dim: int = 1, eps: float = 1e-8) -> Any:
+    formula, dtype = ("cosine_similarity", [dim], [eps]), torch.result_type(x, y)
+    operands = torch.broadcast_tensors(x.to(dtype), y.to(dtype))
+    return _apply(formula, *operands) if _suits(formula, *operands) else own()
+
+
+def _normalize(input: Tensor, p: Any = 2.0, dim: Any = 1, eps: Any = 1e-12, out: Any = None) -> Any:
+    formula = "normalize", list(dim) if isinstance(dim, Sequence) else [dim], [p, eps]
+    if out is None and _suits(formula, input) and p > 0 and eps >= 0:
+        return _apply(formula, input)
+    return torch.nn.functional.normalize(input, p, dim, eps, out)
+
+
+def replace_normalize(module: torch.fx.GraphModule) -> None:
+    """ATen has no op for `normalize`, so it is found in Dynamo's graph."""
+    for each in (each for each in module.modules() if isinstance(each, torch.fx.GraphModule)):
+        calls = each.graph.find_nodes(op="call_function", target=torch.nn.functional.normalize)
+        for call in calls:
+            # Autocast may widen the result.
+            given, result = (x.meta.get("example_value") for x in (call.all_input_nodes[0], call))
+            if getattr(given, "dtype", None) == getattr(result, "dtype", ...):
+                call.target = _normalize
+        if calls:
+            each.recompile()
+
+
+def _with_gradient(describe: Callable[..., Formula | None]) -> Callable[..., Any]:
+    """For an op that stays in the graph, and whose gradient alone is replaced."""
+
+    def kernel(own: Callable[[], Any], x: Tensor, *args: Any, **kwargs: Any) -> Any:
+        formula = describe(*args, **kwargs)
+        if x.requires_grad and torch.is_grad_enabled() and formula and _suits(formula, x):
+            return _WithGradient.apply(own, formula, x)
+        return own()
+
+    return kernel
 
 
 def _spread(name: str) -> Callable[..., Formula]:
     def describe(dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Formula:
-        return name, list(dim or ()), [get_correction(correction)]
+        return name, list(dim or ()), [1 if correction is None else correction]
 
     return describe
 
@@ -58,63 +149,45 @@ def _vector_norm(p: Any = 2, dim: Any = None, *_: Any, **__: Any) -> Formula | N
     return None if is_simple else ("vector_norm", list(dim or ()), [p])
 
 
-_FORMULAS: dict[Any, Callable[..., Formula | None]] = {
-    aten.var.correction: _spread("var"),
-    aten.var_mean.correction: _spread("var_mean"),
+_GRADIENTS: dict[Any, Callable[..., Formula | None]] = {
+    aten.var.correction: _spread("variance"),
+    aten.var_mean.correction: _spread("variance and mean"),
     aten.std.correction: _spread("std"),
-    aten.std_mean.correction: _spread("std_mean"),
+    aten.std_mean.correction: _spread("std and mean"),
     aten.linalg_vector_norm.default: _vector_norm,
     aten.renorm.default: lambda p, dim, max_norm: ("renorm", [dim], [p, max_norm]),
 }
+# Each kernel takes a call of PyTorch's own, and then the op's arguments.
+_KERNELS: list[tuple[Any, DispatchKey, Callable[..., Any]]] = [
+    (aten.rms_norm.default, DispatchKey.CompositeImplicitAutograd, _rms_norm),
+    (aten.cosine_similarity.default, DispatchKey.CompositeImplicitAutograd, _cosine),
+    *(
+        (op, key, _with_gradient(describe))
+        for op, describe in _GRADIENTS.items()
+        for key in (DispatchKey.AutogradCPU, DispatchKey.AutogradCUDA)
+    ),
+]
 
 
-def _call_pytorchs(op: Any, key: DispatchKey, *args: Any, **kwargs: Any) -> Any:
-    """Calls `op` as if Scull had no kernel for it."""
-    kernel = op.py_kernels.pop(key)
-    op._dispatch_cache.clear()
-    try:
-        return op(*args, **kwargs)
-    finally:
-        op.py_impl(key)(kernel)
+def _run(op: Any, key: DispatchKey, kernel: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def own() -> Any:
+        ours = op.py_kernels.pop(key)
+        op._dispatch_cache.clear()
+        try:
+            return op(*args, **kwargs)
+        finally:
+            op.py_impl(key)(ours)
 
-
-def _differentiate(op: Any, key: DispatchKey, x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-    def run(x: torch.Tensor) -> Any:
-        return _call_pytorchs(op, key, x, *args, **kwargs)
-
-    formula = _FORMULAS[op](*args, **kwargs)
-    if x.requires_grad and torch.is_grad_enabled() and formula and _suits(x, formula):
-        return _WithGradient.apply(x, run, formula)
-    return run(x)
-
-
-def _rms_norm(
-    x: torch.Tensor, shape: Sequence[int], weight: torch.Tensor | None = None, eps: Any = None
-) -> Any:
-    # This also checks the arguments. If it is not the result, nothing uses its ops.
-    own = _call_pytorchs(*_RMS_NORM, x, shape, weight, eps)
-    wide = torch.promote_types(x.dtype, torch.float32)
-    dims = list(range(x.ndim - len(shape), x.ndim))
-    formula = "rms_norm", dims, [torch.finfo(wide).eps if eps is None else eps]
-    if not _suits(x, formula):
-        return own
-    y = _WithGradient.apply(x.to(wide), lambda x: norm(x, *formula), formula)
-    return (y if weight is None else y * weight).to(own.dtype)
+    return kernel(own, *args, **kwargs)
 
 
 @contextlib.contextmanager
 def own_norms() -> Iterator[None]:
-    """Holds while AOTAutograd traces a graph."""
-    kernels: list[tuple[Any, DispatchKey, Callable[..., Any]]] = [
-        (op, key, functools.partial(_differentiate, op, key))
-        for op in _FORMULAS
-        for key in (DispatchKey.AutogradCPU, DispatchKey.AutogradCUDA)
-    ]
-    kernels.append((*_RMS_NORM, _rms_norm))
+    """Holds while AOTAutograd traces a graph, so that other back ends keep PyTorch's formulas."""
     with contextlib.ExitStack() as stack:
-        for op, key, kernel in kernels:
+        for op, key, kernel in _KERNELS:
             if key not in op.py_kernels:
-                op.py_impl(key)(kernel)
+                op.py_impl(key)(functools.partial(_run, op, key, kernel))
                 stack.callback(op._dispatch_cache.clear)
                 stack.callback(op.py_kernels.pop, key)
         with enable_python_dispatcher():

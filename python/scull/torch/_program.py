@@ -15,7 +15,7 @@ from torch.fx import Node
 
 import scull
 from scull import Traced
-from scull.torch._lowerings import RULES, Types, constant
+from scull.torch._lowerings.table import RULES, Types, constant
 from scull.torch._regions import Region
 from scull.torch._support import arguments, value, working_type
 from scull.torch._tensors import ARITHMETIC, STORAGE, dense_order
@@ -86,7 +86,7 @@ def _write_down(region: Region) -> _Program:
         if node.target is operator.getitem:
             given, working = freeze(node.args), None
         else:
-            given = freeze(list(arguments(node).values())[: RULES[node.target].arity])
+            given = freeze(list(arguments(node).values())[: RULES[str(node.target)].arity])
             working = working_type(node)
         rounded = is_rounded(node, result)
         instructions.append(_Instruction(node.target, given, working, result, rounded))
@@ -113,7 +113,7 @@ def _cast(x: Traced, dtype: Any) -> Traced:
 
 def _operands(instruction: _Instruction, given: tuple[Any, ...]) -> list[Any]:
     """Applies PyTorch's promotion to an op's arguments."""
-    rule, working = RULES[instruction.op], instruction.working
+    rule, working = RULES[str(instruction.op)], instruction.working
     counts = working == torch.bool and rule.types is not Types.ANY
     dtype = scull.int32 if counts else ARITHMETIC[working]
 
@@ -157,7 +157,7 @@ def _trace(program: _Program, inputs: tuple[Any, ...]) -> tuple[Traced, ...]:
         if instruction.op is operator.getitem:
             result = given[0][given[1]]
         else:
-            result = RULES[instruction.op].lower(*_operands(instruction, given))
+            result = RULES[str(instruction.op)].lower(*_operands(instruction, given))
         if instruction.is_rounded:
             result = _cast(result, STORAGE[instruction.result])
         if instruction.result is not None:

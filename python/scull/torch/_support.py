@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 
 from scull._partition import Kind
-from scull.torch._lowerings import RULES, Types
+from scull.torch._lowerings.table import RULES, Types
 from scull.torch._tensors import dense_order, example, objection
 
 
@@ -42,7 +42,7 @@ def arguments(node: Node) -> dict[str, Any]:
 
 def working_type(node: Node) -> torch.dtype:
     """Returns the type that an op's operands are converted to."""
-    if RULES[node.target].types is not Types.PROMOTED:
+    if RULES[str(node.target)].types is not Types.PROMOTED:
         return results(node)[0].dtype
     # Promotion tells three sorts apart: numbers, tensors of rank 0, and other tensors.
     operands = [example(value(x)) if isinstance(x, Node) else x for x in node.args]
@@ -69,7 +69,7 @@ def _find_device(graph: torch.fx.Graph) -> torch.device:
 
 
 def _objection(node: Node, device: torch.device) -> str | None:
-    rule = RULES.get(node.target)
+    rule = RULES.get(str(node.target))
     if rule is None:
         return "Scull has no lowering for it"
     produced = results(node)
@@ -114,5 +114,5 @@ def classify(graph: torch.fx.Graph) -> tuple[dict[Node, Kind], dict[Node, str]]:
         elif reason := _objection(node, device):
             reasons[node] = reason
         else:
-            kinds[node] = RULES[node.target].kind
+            kinds[node] = RULES[str(node.target)].kind
     return kinds, reasons

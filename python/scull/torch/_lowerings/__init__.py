@@ -1,28 +1,6 @@
-"""ATen ops written in Scull's, one module for each family. Importing a module enters its rules."""
+"""ATen's names for Scull's ops, one module for each family. Importing a module enters its rules.
 
-from scull.torch._lowerings import (
-    activations,
-    arithmetic,
-    losses,
-    masks,
-    norms,
-    reductions,
-    shapes,
-    statistics,
-)
-from scull.torch._lowerings.table import RULES, Rule, Types, constant
+None of them imports PyTorch, so the coverage table can be written without it.
+"""
 
-__all__ = [
-    "RULES",
-    "Rule",
-    "Types",
-    "activations",
-    "arithmetic",
-    "constant",
-    "losses",
-    "masks",
-    "norms",
-    "reductions",
-    "shapes",
-    "statistics",
-]
+from . import activations, arithmetic, losses, masks, norms, reductions, shapes, statistics  # noqa: F401

@@ -1,162 +1,127 @@
 """Layer, group and batch normalisation, and their gradients."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import scull
 from scull import Traced
-from scull._norms import affine, standardize, standardize_by, standardize_grad
-from scull.torch._lowerings.table import Array, extent, lowers
+from scull._tracing import emit
 
-Axes = tuple[int, ...]
-Three = tuple[Traced, Traced, Traced]
+from .table import constant, lowers
 
-
-def _reshaped(x: Traced | None, shape: Axes) -> Traced | None:
-    return None if x is None else x.reshape(shape)
+Weight = Traced | None
 
 
-@lowers("native_layer_norm")
-def _layer_norm(
-    x: Traced, shape: Sequence[int], weight: Traced | None, bias: Traced | None, eps: float
-) -> Three:
-    normal, mean, _, rstd = standardize(x, range(x.ndim - len(shape), x.ndim), eps)
-    return affine(normal, weight, bias), mean, rstd
+def _or_ones(weight: Weight, shape: Sequence[int], x: Traced) -> Traced:
+    return constant(1, x.dtype, shape) if weight is None else weight.reshape(shape)
 
 
-@lowers("native_layer_norm_backward")
+def _gradients(over: Iterable[int], *operands: Traced) -> list[Traced]:
+    return emit("standardize_grad", operands, axes=tuple(over))
+
+
+@lowers("native_layer_norm", "layer_norm")
+def _layer_norm(x: Traced, shape: Sequence[int], weight: Weight, bias: Weight, eps: float) -> Any:
+    first = x.ndim - len(shape)
+    y, mean, rstd = emit(
+        "layer_norm", [x, weight, bias], epsilon=float(eps), begin_norm_axis=first, inverse_std=True
+    )
+    kept = mean.shape + (1,) * len(shape)
+    return y, mean.reshape(kept), rstd.reshape(kept)
+
+
+@lowers("native_layer_norm_backward", "standardize_grad")
 def _layer_norm_backward(
-    grad: Traced, x: Traced, shape: Sequence[int], mean: Traced, rstd: Traced, weight: Traced | None
-) -> Three:
-    split = x.ndim - len(shape)
-    outer, inner = tuple(range(split)), tuple(range(split, x.ndim))
-    dx, normal = standardize_grad(x, mean, rstd, affine(grad, weight), inner)
-    return dx, scull.sum(grad * normal, axis=outer), scull.sum(grad, axis=outer)
+    grad: Traced, x: Traced, shape: Sequence[int], mean: Traced, rstd: Traced, weight: Weight
+) -> Any:
+    over = range(x.ndim - len(shape), x.ndim)
+    return _gradients(over, x, _or_ones(weight, shape, x), mean, rstd, grad)
 
 
-@lowers("native_group_norm")
+@lowers("native_group_norm", "group_norm")
 def _group_norm(
-    x: Traced,
-    weight: Traced | None,
-    bias: Traced | None,
-    batch: int,
-    channels: int,
-    _area: int,
-    groups: int,
-    eps: float,
-) -> Three:
-    grouped = x.reshape((batch, groups, channels // groups, *x.shape[2:]))
-    per_channel = (groups, channels // groups) + (1,) * (x.ndim - 2)
-    normal, mean, _, rstd = standardize(grouped, range(2, grouped.ndim), eps)
-    y = affine(normal, _reshaped(weight, per_channel), _reshaped(bias, per_channel))
-    return y.reshape(x.shape), mean.reshape((batch, groups)), rstd.reshape((batch, groups))
+    x: Traced, weight: Weight, bias: Weight, _n: int, _c: int, _area: int, groups: int, eps: float
+) -> Any:
+    return emit(
+        "group_norm", [x, weight, bias], epsilon=float(eps), groups=groups, inverse_std=True
+    )
 
 
-@lowers("native_group_norm_backward")
+@lowers("native_group_norm_backward", "standardize_grad")
 def _group_norm_backward(
     grad: Traced,
     x: Traced,
     mean: Traced,
     rstd: Traced,
-    weight: Traced | None,
+    weight: Weight,
     batch: int,
     channels: int,
     _area: int,
     groups: int,
-) -> Three:
-    shape = (batch, groups, channels // groups, *x.shape[2:])
-    per_group = (batch, groups) + (1,) * (x.ndim - 1)
-    per_channel = (groups, channels // groups) + (1,) * (x.ndim - 2)
-    grad, mean, rstd = grad.reshape(shape), mean.reshape(per_group), rstd.reshape(per_group)
-    scaled = affine(grad, _reshaped(weight, per_channel))
-    dx, normal = standardize_grad(x.reshape(shape), mean, rstd, scaled, range(2, len(shape)))
-    over = (0, *range(3, len(shape)))
-    dweight, dbias = (scull.sum(g, axis=over).reshape((channels,)) for g in (grad * normal, grad))
-    return dx.reshape(x.shape), dweight, dbias
-
-
-def _batch_axes(x: Traced) -> Axes:
-    return (0, *range(2, x.ndim))
-
-
-def _by_channel(x: Traced, *values: Traced | None) -> list[Array]:
-    return [_reshaped(each, (x.shape[1],) + (1,) * (x.ndim - 2)) for each in values]
-
-
-def _normalise_channels(
-    x: Traced, weight: Traced | None, bias: Traced | None, eps: float
-) -> list[Traced]:
-    normal, *statistics = standardize(x, _batch_axes(x), eps)
-    y = affine(normal, *_by_channel(x, weight, bias))
-    return [y, *(each.reshape((x.shape[1],)) for each in statistics)]
-
-
-@lowers("_native_batch_norm_legit.no_stats")
-def _batch_norm(
-    x: Traced, weight: Traced | None, bias: Traced | None, _training: bool, _rate: float, eps: float
-) -> Three:
-    y, mean, _, rstd = _normalise_channels(x, weight, bias, eps)
-    return y, mean, rstd
+) -> Any:
+    shape, ones = (batch, groups, channels // groups, *x.shape[2:]), (1,) * (x.ndim - 2)
+    scale = _or_ones(weight, shape[1:3] + ones, x)
+    statistics = (each.reshape((batch, groups, 1, *ones)) for each in (mean, rstd))
+    operands = x.reshape(shape), scale, *statistics, grad.reshape(shape)
+    dx, dweight, dbias = _gradients(range(2, len(shape)), *operands)
+    return dx.reshape(x.shape), dweight.reshape(channels), dbias.reshape(channels)
 
 
 @lowers(
     "_native_batch_norm_legit_functional",
+    "batch_norm",
     refuse=lambda a: None if a["training"] else "its statistics are empty",
 )
-def _batch_norm_with_update(
+def _batch_norm(
     x: Traced,
-    weight: Traced | None,
-    bias: Traced | None,
-    running_mean: Traced,
-    running_variance: Traced,
-    _training: bool,
-    rate: float,
-    eps: float,
-) -> tuple[Traced, ...]:
-    y, mean, variance, rstd = _normalise_channels(x, weight, bias, eps)
-    count = extent(x, _batch_axes(x))
-    return (
-        y,
-        mean,
-        rstd,
-        rate * mean + (1 - rate) * running_mean,
-        rate * variance / ((count - 1) / count) + (1 - rate) * running_variance,
-    )
-
-
-@lowers("_native_batch_norm_legit_no_training")
-def _frozen_batch_norm(
-    x: Traced,
-    weight: Traced | None,
-    bias: Traced | None,
+    weight: Weight,
+    bias: Weight,
     mean: Traced,
     variance: Traced,
-    _rate: float,
+    training: bool,
+    rate: float,
     eps: float,
-) -> Three:
-    nothing = scull.zeros((0,), x.dtype)
-    scale = affine(scull.rsqrt(variance + eps), weight)
-    mean, scale, bias = _by_channel(x, mean, scale, bias)
-    return affine(standardize_by(x, mean, scale), None, bias), nothing, nothing
+) -> Any:
+    settings: dict[str, Any] = {"momentum": 1.0 - rate, "epsilon": float(eps), "correction": 1.0}
+    operands = x, mean, variance, weight, bias
+    y, mean, variance, *saved = emit("batch_norm", operands, is_test=not training, **settings)
+    return y, *saved, mean, variance
 
 
-@lowers("native_batch_norm_backward")
+@lowers("_native_batch_norm_legit.no_stats", "batch_norm")
+def _batch_norm_alone(
+    x: Traced, weight: Weight, bias: Weight, _: bool, rate: float, eps: float
+) -> Any:
+    unused = constant(0, x.dtype, x.shape[1:2])
+    return _batch_norm(x, weight, bias, unused, unused, True, rate, eps)[:3]
+
+
+@lowers("_native_batch_norm_legit_no_training", "batch_norm")
+def _frozen_batch_norm(
+    x: Traced, weight: Weight, bias: Weight, mean: Traced, variance: Traced, rate: float, eps: float
+) -> Any:
+    nothing = constant(0, x.dtype, [0])
+    return _batch_norm(x, weight, bias, mean, variance, False, rate, eps)[0], nothing, nothing
+
+
+@lowers("native_batch_norm_backward", "standardize_grad")
 def _batch_norm_backward(
     grad: Traced,
     x: Traced,
-    weight: Traced | None,
+    weight: Weight,
     running_mean: Traced,
     running_variance: Traced,
     mean: Traced,
     rstd: Traced,
     training: bool,
     eps: float,
-) -> Three:
+) -> Any:
+    channels = x.shape[1:2]
+    scale = _or_ones(weight, channels, x)
     if not training:
-        mean, rstd = running_mean, scull.rsqrt(running_variance + eps)
-    over = _batch_axes(x)
-    mean, rstd, weight = _by_channel(x, mean, rstd, weight)
-    if training:
-        dx, normal = standardize_grad(x, mean, rstd, grad, over)
-    else:
-        dx, normal = grad * rstd, standardize_by(x, mean, rstd)
-    return affine(dx, weight), scull.sum(grad * normal, axis=over), scull.sum(grad, axis=over)
+        rest = running_mean, running_variance, 0.0, eps
+        varied = x, scale, scull.zeros_like(scale)
+        return scull.vjp(lambda x, w, b: _frozen_batch_norm(x, w, b, *rest)[0], *varied)[1](grad)
+    by_channel = (each.reshape(channels + (1,) * (x.ndim - 2)) for each in (scale, mean, rstd))
+    dx, dweight, dbias = _gradients([0, *range(2, x.ndim)], x, *by_channel, grad)
+    return dx, dweight.reshape(channels), dbias.reshape(channels)

@@ -2,53 +2,26 @@
 
 import scull
 from scull import Traced
-from scull.torch._lowerings.table import Array, Dims, Types, axes, lowers
 
+from .table import Array, Dims, Types, axes, lowers, maps
 
-@lowers("sum.dim_IntList", Types.NUMBER)
-def _sum(x: Traced, dims: Dims, keepdim: bool) -> Array:
-    return scull.sum(x, axis=axes(x, dims), keepdims=keepdim)
-
-
-@lowers("sum", Types.NUMBER)
-def _sum_all(x: Traced) -> Array:
-    return scull.sum(x)
-
-
-@lowers("mean.dim")
-def _mean(x: Traced, dims: Dims, keepdim: bool) -> Array:
-    return scull.mean(x, axis=axes(x, dims), keepdims=keepdim)
-
-
-@lowers("mean")
-def _mean_all(x: Traced) -> Array:
-    return scull.mean(x)
-
-
-@lowers("amax max", Types.NUMBER)
-def _max(x: Traced, dims: Dims = None, keepdim: bool = False) -> Array:
-    return scull.max(x, axis=axes(x, dims), keepdims=keepdim)
-
-
-@lowers("amin min", Types.NUMBER)
-def _min(x: Traced, dims: Dims = None, keepdim: bool = False) -> Array:
-    return scull.min(x, axis=axes(x, dims), keepdims=keepdim)
+maps("sum.dim_IntList", "reduce_sum", "x axes keepdims", types=Types.NUMBER)
+maps("mean.dim", "reduce_mean", "x axes keepdims")
+maps("amax", "reduce_max", "x axes keepdims", types=Types.NUMBER)
+maps("amin", "reduce_min", "x axes keepdims", types=Types.NUMBER)
+maps("logsumexp", "logsumexp", "x axis keepdim")
+lowers("sum", "reduce_sum", types=Types.NUMBER)(lambda x: scull.sum(x))
+lowers("mean", "reduce_mean")(lambda x: scull.mean(x))
+lowers("max", "reduce_max", types=Types.NUMBER)(lambda x: scull.max(x))
+lowers("min", "reduce_min", types=Types.NUMBER)(lambda x: scull.min(x))
 
 
 # Unlike the other reductions, these two reduce nothing when their list of dimensions is empty.
-@lowers("any any.dim any.dims", Types.ANY)
+@lowers("any any.dim any.dims", types=Types.ANY)
 def _any(x: Traced, dims: Dims = None, keepdim: bool = False) -> Array:
     return x if dims == () else scull.any(x, axis=axes(x, dims), keepdims=keepdim)
 
 
-@lowers("all all.dim all.dims", Types.ANY)
+@lowers("all all.dim all.dims", types=Types.ANY)
 def _all(x: Traced, dims: Dims = None, keepdim: bool = False) -> Array:
     return x if dims == () else scull.all(x, axis=axes(x, dims), keepdims=keepdim)
-
-
-@lowers("logsumexp")
-def _logsumexp(x: Traced, dims: Dims, keepdim: bool) -> Array:
-    peak = _max(x, dims, True)
-    shift = scull.where(scull.isinf(peak), 0.0, peak)
-    result = scull.log(_sum(scull.exp(x - shift), dims, True)) + shift
-    return result if keepdim else scull.squeeze(result, axes(x, dims))

@@ -1,111 +1,79 @@
-"""Variances, vector norms and RMS norm.
-
-PyTorch writes their gradients, and RMS norm itself, with powers that overflow. So two ops of
-Scull's stand for them in a graph, and name a formula here.
-"""
+"""Variances and vector norms, and the two ops that `_norms.py` puts into a graph."""
 
 from collections.abc import Callable, Sequence
-
-import torch
+from typing import Any
 
 import scull
 from scull import Traced
-from scull._norms import standardize
-from scull.torch._lowerings.table import Array, Dims, axes, lowers
+from scull._tracing import emit
+from scull._trees import flatten
 
+from .table import Array, Dims, axes, constant, lowers, maps
 
-def get_correction(correction: float | None) -> float:
-    return 1 if correction is None else correction
-
-
-@lowers("var.correction")
-def _variance(x: Traced, dims: Dims, correction: float | None, keepdim: bool = True) -> Array:
-    return scull.var(x, axes(x, dims), ddof=get_correction(correction), keepdims=keepdim)
-
-
-@lowers("std.correction")
-def _deviation(x: Traced, dims: Dims, correction: float | None, keepdim: bool = True) -> Array:
-    return scull.std(x, axes(x, dims), ddof=get_correction(correction), keepdims=keepdim)
+_variance = maps("var.correction", "variance", "x axes correction keepdims")
+_deviation = maps("std.correction", "std", "x axes correction keepdims")
+_vector_norm = maps("linalg_vector_norm", "vector_norm", "x p axes keepdims")
 
 
 def _with_mean(spread: Callable[..., Array]) -> Callable[..., tuple[Traced, Traced]]:
-    def both(
-        x: Traced, dims: Dims, correction: float | None, keepdim: bool = True
-    ) -> tuple[Traced, Traced]:
+    def both(x: Traced, dims: Dims, correction: Any, keepdim: bool = False) -> Any:
         first = spread(x, dims, correction, keepdim)
-        return first, standardize(x, axes(x, dims), 0.0)[1].reshape(first.shape)
+        _, mean, *_ = emit("standardize", [x, constant(0, x.dtype)], axes=axes(x, dims))
+        return first, mean.reshape(first.shape)
 
     return both
 
 
-_variance_and_mean = lowers("var_mean.correction")(_with_mean(_variance))
-_deviation_and_mean = lowers("std_mean.correction")(_with_mean(_deviation))
+_variance_and_mean = lowers("var_mean.correction", "variance")(_with_mean(_variance))
+_deviation_and_mean = lowers("std_mean.correction", "std")(_with_mean(_deviation))
 
 
-@lowers("linalg_vector_norm")
-def _vector_norm(x: Traced, p: float, dims: Dims, keepdim: bool = True) -> Array:
-    return scull.vector_norm(x, axes(x, dims), ord=p, keepdims=keepdim)
-
-
-@lowers("renorm")
+@lowers("renorm", "renorm")
 def _renorm(x: Traced, p: float, dim: int, max_norm: float) -> Array:
     # PyTorch divides by the norm plus 1e-7.
-    norm = scull.vector_norm(
-        x, [d for d in range(x.ndim) if d != dim % x.ndim], ord=p, keepdims=True
-    )
+    others = [d for d in range(x.ndim) if d != dim % x.ndim]
+    norm = scull.vector_norm(x, others, ord=p, keepdims=True)
     matters = (norm > max_norm) & (norm < 1e10)
     norm = scull.where(matters, norm, 1.0)
     return scull.renorm(x, p, dim, max_norm) * scull.where(matters, norm / (norm + 1e-7), 1.0)
 
 
-# Each takes x, some dimensions and some numbers.
-_FORMULAS: dict[str, Callable[..., Array]] = {
-    "var": _variance,
-    "var_mean": _variance_and_mean,
+def _normalize(x: Traced, dims: Dims, p: float, eps: float) -> Traced:
+    return emit("normalize", [x], p=float(p), axis=axes(x, dims), epsilon=float(eps))[0]
+
+
+def _cosine_similarity(x: Traced, y: Traced, dims: Dims, eps: float) -> Array:
+    # PyTorch holds each norm above eps, and the dialect's op their product.
+    return scull.sum(_normalize(x, dims, 2, eps) * _normalize(y, dims, 2, eps), axes(x, dims))
+
+
+def _rms_norm(*arguments: Any) -> Array:
+    *operands, dims, eps = arguments
+    return scull.rms_norm(*operands, eps=float(eps), axis=dims)
+
+
+# By the dialect's names. Each takes its operands, some dimensions and some numbers.
+FORMULAS: dict[str, Callable[..., Array]] = {
+    "variance": _variance,
+    "variance and mean": _variance_and_mean,
     "std": _deviation,
-    "std_mean": _deviation_and_mean,
+    "std and mean": _deviation_and_mean,
     "vector_norm": lambda x, dims, p: _vector_norm(x, p, dims),
     "renorm": lambda x, dims, p, max_norm: _renorm(x, p, dims[0], max_norm),
-    "rms_norm": lambda x, dims, eps: scull.rms_norm(x, eps=eps, axis=dims),
+    "rms_norm": _rms_norm,
+    "normalize": _normalize,
+    "cosine_similarity": _cosine_similarity,
 }
 
 
-def _apply(x: Traced, formula: str, dims: Sequence[int], numbers: Sequence[float]) -> Array:
-    return _FORMULAS[formula](x, dims, *numbers)
+@lowers("scull::norm")
+def norm(operands: Sequence[Traced], name: str, dims: Dims, numbers: Sequence[float]) -> Array:
+    return FORMULAS[name](*operands, dims, *numbers)
 
 
-def _pull_back(
-    grads: Sequence[Traced], x: Traced, formula: str, dims: Sequence[int], numbers: Sequence[float]
-) -> Array:
-    def apply(x: Traced) -> list[Traced]:
-        results = _apply(x, formula, dims, numbers)
-        return list(results) if isinstance(results, tuple) else [results]
-
-    results, pull_back = scull.vjp(apply, x)
-    return pull_back([grad.reshape(y.shape) for grad, y in zip(grads, results, strict=True)])[0]
-
-
-def _run_alone(lowering: Callable[..., Array], x: torch.Tensor, *tensors: Array) -> torch.Tensor:
-    """For an op that no region has taken."""
-    with torch.no_grad():
-        return torch.empty_like(x).copy_(scull.jit(lowering)(x, *tensors))
-
-
-@torch.library.custom_op("scull::norm", mutates_args=())  # type: ignore[untyped-decorator]
-def norm(x: torch.Tensor, formula: str, dims: list[int], numbers: list[float]) -> torch.Tensor:
-    """A formula whose result has the shape of x."""
-    return _run_alone(lambda x: _apply(x, formula, dims, numbers), x)
-
-
-@torch.library.custom_op("scull::norm_backward", mutates_args=())  # type: ignore[untyped-decorator]
+@lowers("scull::norm_backward")
 def norm_backward(
-    grads: list[torch.Tensor], x: torch.Tensor, formula: str, dims: list[int], numbers: list[float]
-) -> torch.Tensor:
-    """The gradient of any formula."""
-    return _run_alone(lambda x, grads: _pull_back(grads, x, formula, dims, numbers), x, grads)
-
-
-norm.register_fake(lambda x, *_: torch.empty_like(x))
-norm_backward.register_fake(lambda _, x, *__: torch.empty_like(x))
-lowers("scull::norm")(_apply)
-lowers("scull::norm_backward")(_pull_back)
+    grads: Sequence[Traced], operands: Sequence[Traced], name: str, dims: Dims, numbers: Any
+) -> Array:
+    results, pull = scull.vjp(lambda xs: flatten(norm(xs, name, dims, numbers))[0], operands)
+    return pull([grad.reshape(y.shape) for grad, y in zip(grads, results, strict=True)])[0]

@@ -1,28 +1,39 @@
-"""The table of lowerings, and what they share.
+"""The table of lowerings, and the three ways to enter one.
 
-A lowering receives the op's arguments in the order of its schema, defaults included, and may stop
-short of the last ones. Tensors arrive in the op's working type, and so do numbers that stand in
-for tensors. An argument named `dtype` is that type. Results are converted afterwards.
+A lowering receives the op's arguments in the order of its schema, defaults included. Tensors arrive
+in the op's working type, and so do numbers that stand in for tensors. An argument named `dtype` is
+that type. Results are converted afterwards.
 """
 
 import enum
+import functools
 import inspect
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
-import torch
 
 import scull
 from scull import Traced
 from scull._partition import Kind
+from scull._tracing import emit
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 # What Scull's ops return, since they also run on the arrays of any library.
 Array = Any
 Dims = int | Sequence[int] | None
+
+# By ATen's codes.
+REDUCTIONS = "none", "mean", "sum"
+# What turns ATen's argument into the attribute of this name. Any other is a float, or axes.
+_CONVENTIONS: dict[str, Callable[[Any], Any]] = {
+    "approximate": lambda form: form == "tanh",
+    "correction": lambda number: 1.0 if number is None else float(number),
+    "keepdim": bool,
+    "keepdims": bool,
+    "reduction": REDUCTIONS.__getitem__,
+}
 
 
 class Types(enum.Enum):
@@ -43,42 +54,91 @@ class Rule:
     """How one ATen overload is lowered."""
 
     lower: Callable[..., Any]
+    # How many of the overload's arguments `lower` takes.
     arity: int
-    kind: Kind
-    types: Types
+    # The op of the dialect that it is a name of, or None if it is built from several.
+    op: str | None = None
+    types: Types = Types.FLOAT
+    kind: Kind = Kind.COMPUTE
     # Whether operands are rounded to a 16-bit working type, and not just computed with in f32.
-    rounds: bool
+    rounds: bool = False
     # The tensor arguments that keep their own type.
-    keeps: tuple[str, ...]
+    keeps: tuple[str, ...] = ()
     # Given the arguments by name, with fake tensors, says why the op must be left to PyTorch.
-    refuse: Callable[[dict[str, Any]], str | None] | None
+    refuse: Callable[[dict[str, Any]], str | None] | None = None
 
 
-RULES: dict[Any, Rule] = {}
+# By full names, such as "aten.neg.default".
+RULES: dict[str, Rule] = {}
 
 
-def lowers(
-    names: str,
-    types: Types = Types.FLOAT,
-    kind: Kind = Kind.COMPUTE,
-    *,
-    rounds: bool = False,
-    keeps: tuple[str, ...] = (),
-    refuse: Callable[[dict[str, Any]], str | None] | None = None,
-) -> Callable[[Lowering], Lowering]:
-    """Enters a function as the lowering of the overloads in `names`, such as "neg add.Tensor"."""
+def _full_name(name: str) -> str:
+    namespace, _, rest = name.rpartition("::")
+    packet, _, overload = rest.partition(".")
+    return f"{namespace or 'aten'}.{packet}.{overload or 'default'}"
+
+
+def _enter(names: str, rule: Rule) -> None:
+    RULES.update(dict.fromkeys(map(_full_name, names.split()), rule))
+
+
+def lowers(names: str, op: str | None = None, **options: Any) -> Callable[[Lowering], Lowering]:
+    """Enters a function for the overloads in `names`, such as "neg add.Tensor prims::fma".
+
+    `options` are fields of `Rule`.
+    """
 
     def enter(lower: Lowering) -> Lowering:
-        arity = len(inspect.signature(lower).parameters)
-        for name in names.split():
-            namespace, _, rest = name.rpartition("::")
-            packet, _, overload = rest.partition(".")
-            overloads = getattr(getattr(torch.ops, namespace or "aten"), packet)
-            op = getattr(overloads, overload or "default")
-            RULES[op] = Rule(lower, arity, kind, types, rounds, keeps, refuse)
+        _enter(names, Rule(lower, len(inspect.signature(lower).parameters), op, **options))
         return lower
 
     return enter
+
+
+def maps(
+    names: str, op: str, parameters: str = "x", fixed: dict[str, Any] | None = None, **options: Any
+) -> Callable[..., Array]:
+    """Enters overloads that are `op` by another name, and returns their lowering.
+
+    `parameters` has the dialect's name for each of ATen's arguments. Tensors become the operands,
+    and the others become attributes, besides the `fixed` ones.
+    """
+    formals = parameters.split()
+
+    def lower(*arguments: Any) -> Array:
+        operands = [x for x in arguments if isinstance(x, Traced)]
+        attributes = dict(fixed or {})
+        for name, value in zip(formals, arguments, strict=False):
+            if name in ("axis", "axes"):
+                attributes[name] = axes(operands[0], value)
+            elif not isinstance(value, Traced):
+                attributes[name] = _CONVENTIONS.get(name, float)(value)
+        return emit(op, operands, **attributes)[0]
+
+    _enter(names, Rule(lower, len(formals), op, **options))
+    return lower
+
+
+def differentiates(names: str) -> None:
+    """Enters each op's `_backward`, which takes a gradient and then what the op takes."""
+    for name in names.split():
+        forward = RULES[_full_name(name)]
+        lower = functools.partial(pull_back, forward.lower)
+        _enter(f"{name}_backward", replace(forward, lower=lower, arity=forward.arity + 1))
+
+
+def pull_back(forward: Callable[..., Array], grad: Traced, *arguments: Any) -> Array:
+    """Returns the gradient of the first argument of an element-wise op, or of its sum or mean."""
+    x, *others = broadcast(*arguments)
+    y, pull = scull.vjp(lambda x: forward(x, *others), x)
+    # In a second derivative, PyTorch gives a sum or a mean a gradient for each element.
+    return pull(grad)[0] if grad.shape == y.shape else pull(scull.ones_like(y))[0] * grad
+
+
+def broadcast(*arguments: Any) -> list[Any]:
+    """Returns the arguments, with the tensors among them stretched to one shape."""
+    shape = np.broadcast_shapes(*(x.shape for x in arguments if isinstance(x, Traced)))
+    return [scull.broadcast_to(x, shape) if isinstance(x, Traced) else x for x in arguments]
 
 
 def constant(value: float, dtype: Any, shape: Sequence[int] = ()) -> Array:
@@ -93,13 +153,3 @@ def axes(x: Traced, dims: Dims) -> tuple[int, ...]:
     if isinstance(dims, int):
         dims = (dims,)
     return tuple(sorted(d % x.ndim for d in dims)) if dims and x.ndim else tuple(range(x.ndim))
-
-
-def extent(x: Traced, over: Sequence[int]) -> int:
-    """Returns the number of elements that a reduction over these axes combines."""
-    return math.prod(x.shape[axis] for axis in over)
-
-
-def sign(x: Traced) -> Array:
-    """Returns PyTorch's sign, which is 0 for NaN."""
-    return scull.where(x > 0, constant(1, x.dtype), scull.where(x < 0, constant(-1, x.dtype), 0))
