@@ -72,7 +72,8 @@ public:
   Expr weigh(Expr losses) const {
     if (!classWeights.isNull())
       losses = losses * pick(classWeights);
-    return isCounted.isNull() ? losses : select(isCounted, losses, 0.0);
+    // Even if all are counted, this makes every derivative check the labels.
+    return select(isCounted, losses, 0.0);
   }
   Expr getTotalWeight() const;
   /// Weighs `losses`, and reduces them.
@@ -85,8 +86,10 @@ private:
   int64_t axis;
   /// Set at each label's class.
   Expr chosen;
+  /// Set at each label that is not ignored.
+  Expr isCounted;
   /// These may be null.
-  Expr isCounted, classWeights;
+  Expr skipped, classWeights;
 };
 } // namespace
 
@@ -109,7 +112,6 @@ void Labels::choose(Expr label, std::optional<int64_t> ignored,
       (wide >= 0.0) &
       (wide < b.make<FromIndexOp>(wide.getType().clone(ArrayRef<int64_t>()),
                                   classes.toValue(b)));
-  Expr skipped;
   if (ignored && llvm::isIntN(type.getIntOrFloatBitWidth(), *ignored)) {
     skipped = b.constant(b.getIntegerAttr(type, *ignored));
     holds = holds | equal(label, skipped);
@@ -117,11 +119,12 @@ void Labels::choose(Expr label, std::optional<int64_t> ignored,
   label = label.apply<CheckOp>(
       holds, ValueRange(classes.toValue(b)),
       (opName + ": label {} is out of bounds for {} classes").str());
+  // Traces with the same ops share their code, so the message names no line.
+  Value(label).getDefiningOp()->setLoc(b.getUnknownLoc());
   label = label.apply<ExpandDimsOp>(ArrayRef(axis));
-  if (!skipped.isNull()) {
-    isCounted = ~equal(label, skipped);
-    label = select(isCounted, label, -1.0);
-  }
+  if (!skipped.isNull())
+    label = select(equal(label, skipped), label.number(-1), label);
+  isCounted = label >= 0.0;
 
   SmallVector<Size> column(x.getRank() - axis, 1);
   column.front() = classes;
@@ -132,7 +135,7 @@ void Labels::choose(Expr label, std::optional<int64_t> ignored,
 }
 
 Expr Labels::getTotalWeight() const {
-  if (!isCounted.isNull() || !classWeights.isNull())
+  if (!skipped.isNull() || !classWeights.isNull())
     return reduce(weigh(x.number(1)), "sum");
   return countAlong(x, getOtherAxes(x, axis));
 }
