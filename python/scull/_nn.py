@@ -103,8 +103,7 @@ def cross_entropy(
     A label that is `ignore_index` gives 0 and is not counted. Any other that is out of range
     raises `OutOfRangeError`.
     """
-    if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    ignored: dict[str, Any] = {} if ignore_index is None else {"ignore_index": ignore_index}
     operands = as_float(logits), _as_labels(labels)
-    return emit("cross_entropy", operands, axis=axis, reduction=reduction, **ignored)[0]
+    return emit(
+        "cross_entropy", operands, axis=axis, reduction=str(reduction), ignore_index=ignore_index
+    )[0]
