@@ -39,6 +39,16 @@ def _find_common_type(values: list[Traced], floats: bool = False) -> tuple[DType
     return _narrow(dtype, values), weak
 
 
+def _promote(value: Traced, dtype: DType, weak: bool) -> Traced:
+    """A number must fit the array that it meets. Only the kernel knows one that it computes."""
+    is_computed = value._weak and not (value.shape or value._is_lazy or value._given)
+    if is_computed and value.dtype is DType.int64 and dtype is DType.int32:
+        fits = (value >= -(1 << 31)) & (value < 1 << 31)
+        message = "{} does not fit the int32 array that it meets"
+        (value,) = emit("check", [value, fits], message=message)
+    return value._convert(dtype, weak)
+
+
 def _combine(
     build: Callable[..., Traced],
     operands: tuple[Array, ...],
@@ -49,7 +59,7 @@ def _combine(
     dtype, weak = _find_common_type(values, floats)
 
     def make(wanted: DType) -> Traced:
-        return build(*masks, *[value._convert(wanted, weak) for value in values])
+        return build(*masks, *[_promote(value, wanted, weak) for value in values])
 
     shapes = [value.shape for value in (*masks, *values)]
     is_exact = all(value.dtype is DType.bool or value._is_lazy for value in values)
@@ -66,7 +76,7 @@ def unify(*operands: Array) -> list[Traced]:
     """The operands, in the type that they promote to."""
     values = [lift(operand) for operand in operands]
     dtype, weak = _find_common_type(values)
-    return [value._convert(dtype, weak) for value in values]
+    return [_promote(value, dtype, weak) for value in values]
 
 
 def unify_given(*operands: Array | None) -> list[Any]:

@@ -120,3 +120,11 @@ def test_a_size_past_64_bits_is_a_shape_error(make):
 def test_so_many_threads_are_refused():
     with pytest.raises(ValueError, match="number of threads"):
         scull.set_num_threads(2**40)
+
+
+def test_a_computed_number_must_fit_the_array_that_it_meets():
+    shift = scull.jit(lambda x, n: x + (n + 1))
+    x = np.arange(3, dtype=np.int32)
+    assert shift(x, -(2**31) - 1).tolist() == [-(2**31), 1 - 2**31, 2 - 2**31]
+    with pytest.raises(scull.OutOfRangeError, match="2147483648 does not fit the int32 array"):
+        shift(x, 2**31 - 1)
