@@ -16,7 +16,7 @@ LEADS = {
     "medium single ops": 1.25,
     "large single ops": 1.3,
 }
-RACE_MARGIN, SWEEP_MARGIN = 0.1, 0.25
+RACE_MARGIN, CLIFF_MARGIN = 0.1, 0.25
 
 # What must hold, what was measured, and whether it holds.
 Verdict = tuple[str, str, bool]

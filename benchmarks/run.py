@@ -1,7 +1,7 @@
 """Races Scull against its peers. docs/performance.md has the method.
 
   race      the workloads at three sizes, with compile time, memory and error
-  sweep     odd shapes and types, in search of cliffs
+  sweep     the search for cliffs, among odd shapes and types
   scaling   two threads against one, and ten times the elements
   models    training steps through torch.compile
 
@@ -22,10 +22,10 @@ from pathlib import Path
 from typing import Any
 
 import chart
+import cliffs
 import models
 import report
 import scaling
-import sweep
 import workloads
 from race import Race, Row
 from systems import SYSTEMS
@@ -82,10 +82,10 @@ class Run:
         yield from report.format_costs(rows)
         yield report.format_verdicts(report.judge_race(rows))
 
-    def sweep(self) -> Iterator[str]:
-        rows = self._race(sweep.list_cases(), in_depth=False)
+    def cliffs(self) -> Iterator[str]:
+        rows = self._race(cliffs.list_cases(), in_depth=False)
         yield from report.format_times(rows)
-        yield report.format_verdicts(report.judge_margin(rows, report.SWEEP_MARGIN))
+        yield report.format_verdicts(report.judge_margin(rows, report.CLIFF_MARGIN))
 
     def scaling(self) -> Iterator[str]:
         rounds, pairs = self.options.rounds, {b: a for a, b in scaling.list_grown_cases()}
@@ -134,6 +134,9 @@ class Run:
         yield report.format_verdicts(verdict for t in trainings for verdict in models.judge(t))
 
 
+SUITES = {"race": Run.race, "sweep": Run.cliffs, "scaling": Run.scaling, "models": Run.models}
+
+
 def parse_pattern(text: str) -> re.Pattern[str]:
     try:
         return re.compile(text)
@@ -145,7 +148,7 @@ def list_names(suite: str) -> list[str]:
     """What --only chooses from."""
     if suite == "models":
         return list(models.MODELS)
-    cases = list(sweep.list_cases() if suite == "sweep" else list_workloads())
+    cases = list(cliffs.list_cases() if suite == "sweep" else list_workloads())
     if suite == "scaling":
         cases += [grown for _, grown in scaling.list_grown_cases()]
     return [f"{case.group} {case.name}" for case in cases]
@@ -157,8 +160,8 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    suites, peers = ["race", "sweep", "scaling", "models"], list(SYSTEMS)[1:]
-    parser.add_argument("suite", nargs="?", choices=suites, default="race")
+    peers = list(SYSTEMS)[1:]
+    parser.add_argument("suite", nargs="?", choices=SUITES, default="race")
     parser.add_argument(
         "--only",
         type=parse_pattern,
@@ -197,7 +200,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = Run(options, Path(folder))
         try:
-            text = "\n".join(filter(None, getattr(run, options.suite)()))
+            text = "\n".join(filter(None, SUITES[options.suite](run)))
         except Failure as failure:
             sys.exit(f"error: {failure}")
         finally:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import sweep
+import cliffs
 from report import Verdict
 from runner import Runner
 from worker import Worker
@@ -55,7 +55,7 @@ def measure_speedup(worker: Worker, case: Case, rounds: int) -> Speedup:
 
 def list_grown_cases() -> Iterator[tuple[Case, Case]]:
     for name in GROWN_OPS:
-        make = functools.partial(sweep.make_case, "growth", name)
+        make = functools.partial(cliffs.make_case, "growth", name)
         yield make(BASE), make((10 * BASE[0], BASE[1]))
         yield make(BASE), make((BASE[0], 10 * BASE[1]))
 
