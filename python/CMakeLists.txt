@@ -20,7 +20,6 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
 scull_layer(scull-python
   ScullCompiler
   ScullExplain
-  ScullGPU
   ScullPlanAnalysis
   ScullRuntime
   ScullSupport

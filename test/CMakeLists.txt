@@ -6,10 +6,13 @@ if(SCULL_BUILD_PYTHON)
   add_dependencies(scull-test-tools scull-python)
 endif()
 
-add_library(scull-faulty-plugin MODULE EXCLUDE_FROM_ALL Plugins/Faulty.cpp)
-target_link_libraries(scull-faulty-plugin PRIVATE Scull)
-scull_use_mlir(scull-faulty-plugin)
-add_dependencies(scull-test-tools scull-faulty-plugin)
+foreach(plugin Faulty Tiny)
+  string(TOLOWER scull-${plugin}-plugin target)
+  add_library(${target} MODULE EXCLUDE_FROM_ALL Plugins/${plugin}.cpp)
+  target_link_libraries(${target} PRIVATE Scull)
+  scull_use_mlir(${target})
+  add_dependencies(scull-test-tools ${target})
+endforeach()
 
 # Tests build these themselves. This only tells clang-tidy how.
 set(examples ${PROJECT_SOURCE_DIR}/examples/sdk)

@@ -34,6 +34,7 @@ config.substitutions += [
     ("%build", config.build),
     ("%faulty-file", f"{config.build}/test/libscull-faulty-plugin.so"),
     ("%faulty", f"--plugin={config.build}/test/libscull-faulty-plugin.so"),
+    ("%plugin-target", f"--plugin={config.build}/test/libscull-tiny-plugin.so"),
     ("%fails", f"bash {here}/Inputs/fails.sh"),
 ]
 

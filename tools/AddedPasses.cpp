@@ -3,9 +3,8 @@
 #include "AddedPasses.h"
 
 #include "scull/Compiler/Plugins.h"
-#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Compiler/StageMark.h"
 #include "scull/Support/Text.h"
-#include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -85,68 +84,26 @@ llvm::Error AddedPasses::add(StringRef request) {
     (void)parsePassPipeline(pipeline, passes);
     passes.setNesting(nesting);
   });
-  return verifyExtensions();
+  return verifyRegistrations();
 }
 
-/// The stage that first makes such an op, for those that only one makes.
-static StringRef getStageOf(Operation *op, Backend backend) {
-  StringRef dialect = op->getName().getDialectNamespace();
-  if (dialect == "vector" && backend == Backend::CPU)
-    return "vectors";
-  if (isa<func::FuncOp>(op) && op->hasAttr(rt::kSignatureAttr))
-    return "buffers";
-  if (dialect == "llvm" && op->hasAttr(rt::kSignatureAttr))
-    return "llvm";
-  return llvm::StringSwitch<StringRef>(op->getName().getStringRef())
-      .Case("plan.sweep", "plan")
-      .Cases({"rt.tasks", "xpu.grid"}, "tiles")
-      .Case("gpu.launch", "threads")
-      .Case("xpu.vload", "vectors")
-      .Case("xpu.dma", "transfers")
-      .Cases({"rt.launch", "xpu.kernel", "gpu.module"}, "kernels")
-      .Case("rt.device_code", "binary")
-      .Case("xpu.fence", "fences")
-      .Default("");
-}
-
-static const Stage *findStage(Backend backend, StringRef name) {
-  ArrayRef<Stage> stages = getStages(backend);
-  const Stage *found = llvm::find_if(
-      stages, [&](const Stage &stage) { return stage.name == name; });
-  return found == stages.end() ? nullptr : found;
-}
-
-const Stage *scull::findStageReached(ModuleOp module, Backend backend) {
-  const Stage *reached = getStages(backend).begin();
-  bool hasScull = false, hasLinalg = false;
-  module.walk([&](Operation *op) {
-    hasScull |= op->getName().getDialectNamespace() == "scull";
-    hasLinalg |= isa<linalg::LinalgOp>(op);
-    if (const Stage *stage = findStage(backend, getStageOf(op, backend)))
-      reached = std::max(reached, stage);
-  });
-  return hasLinalg && !hasScull
-             ? std::max(reached, findStage(backend, "linalg"))
-             : reached;
-}
-
-llvm::Error AddedPasses::checkStages(ModuleOp module, Backend backend,
+llvm::Error AddedPasses::checkStages(ModuleOp module, const Pipeline &pipeline,
                                      std::optional<StringRef> last) const {
   for (const Request &request : requests) {
     auto refuse = [&](const Twine &reason) {
       return makeError("--add-passes={0} would run nothing: {1}", request.text,
                        reason.str());
     };
-    const Stage *stage = findStage(backend, request.stage);
+    const Stage *stage = pipeline.findStage(request.stage);
     if (!stage)
       return refuse("this target's stages are " +
-                    llvm::join(llvm::map_to_vector(getStages(backend),
+                    llvm::join(llvm::map_to_vector(pipeline.getStages(),
                                                    std::mem_fn(&Stage::name)),
                                ", "));
-    if (const Stage *end = last ? findStage(backend, *last) : nullptr;
+    if (const Stage *end = last ? pipeline.findStage(*last) : nullptr;
         end && stage > end)
       return refuse("this command stops after the " + end->name + " stage");
-    if (const Stage *reached = findStageReached(module, backend);
+    if (const Stage *reached = findStageReached(module, pipeline);
         stage < reached)
       return refuse("the program is already at the " + reached->name +
                     " stage");

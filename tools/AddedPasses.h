@@ -14,8 +14,8 @@ public:
   llvm::Error add(StringRef request);
 
   /// Fails unless each stage that was named is still to come for `module`, in a
-  /// compile that ends with `last`, or else with the back end's last stage.
-  llvm::Error checkStages(ModuleOp module, Backend backend,
+  /// compile that ends with `last`, or else with the target's last stage.
+  llvm::Error checkStages(ModuleOp module, const Pipeline &pipeline,
                           std::optional<StringRef> last) const;
 
   void beforeExtensions(StringRef stage, ModuleOp module) override;
@@ -33,9 +33,6 @@ private:
 
   std::vector<Request> requests;
 };
-
-/// The latest of the stages that `module` has clearly been through.
-const Stage *findStageReached(ModuleOp module, Backend backend);
 
 } // namespace mlir::scull
 

@@ -4,10 +4,7 @@ add_library(ScullTools STATIC
   SharedFlags.cpp)
 scull_layer(ScullTools
   ScullCompiler
-  ScullGPU
-  ScullRTDialect
-  ScullSupport
-  ScullXPU)
+  ScullSupport)
 target_include_directories(ScullTools PUBLIC .)
 target_link_libraries(ScullTools PUBLIC Scull)
 scull_use_mlir(ScullTools)

@@ -3,9 +3,9 @@
 #include "SharedFlags.h"
 
 #include "scull/Compiler/Plugins.h"
+#include "scull/Compiler/StageMark.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
-#include "scull/Target/GPU/Target.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -47,55 +47,81 @@ LogicalResult PluginFlag::load(SmallVectorImpl<char *> &words) {
   return success();
 }
 
-std::string CompilerFlags::describeStages() {
-  std::string text = "Give the IR after a stage, from which FILE can resume:";
-  for (const Stage &stage : getStages(Backend::CPU))
+static std::string describeStages(ArrayRef<Stage> stages) {
+  std::string text;
+  for (const Stage &stage : stages)
     text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
-  size_t common = llvm::cantFail(getStagesUpTo(Backend::CPU, "buffers")).size();
-  for (auto [backend, name] :
-       {std::pair(Backend::XPU, "an XPU"), std::pair(Backend::GPU, "a GPU")}) {
-    text += llvm::formatv("\nAfter buffers, {0} has these instead:", name);
-    for (const Stage &stage : getStages(backend).drop_front(common))
-      text += llvm::formatv("\n  {0,-11}{1}", stage.name, stage.description);
-  }
   return text;
 }
 
-llvm::Expected<std::string> CompilerFlags::getGPU(StringRef target) const {
-  bool isCUDA = target == "cuda";
-  std::string name = ifGiven(arch).value_or(
-      (isCUDA ? simt::Target::kDefaultCUDA : simt::Target::kDefaultOpenCL)
-          .str());
-  llvm::Expected<simt::Target> device = simt::Target::get(name);
-  if (!device)
-    return device.takeError();
-  if ((device->api == simt::Api::CUDA) != isCUDA)
-    return makeError("--arch={0} is not for --target={1}", name, target);
-  return name;
+void CompilerFlags::describeTargets() {
+  Pipeline usual;
+  std::string archs = "The device. The first of each target is the default:",
+              stages =
+                  "Give the IR after a stage, from which FILE can resume:" +
+                  describeStages(usual.getStages().drop_back(
+                      usual.getTarget().stages.size()));
+  llvm::SmallDenseSet<StringRef> families;
+  for (const Target *each : getTargets()) {
+    if (const TargetOption *option = each->findOption(kArchOption))
+      archs += llvm::formatv("\n  {0,-11}{1}", getName(*each),
+                             llvm::join(option->choices, ", "));
+    if (families.insert(each->family).second)
+      stages += "\nThen for " + listTargets([&](const Target &other) {
+                  return other.family == each->family ? getName(other) : "";
+                }) +
+                ":" + describeStages(each->stages);
+  }
+  setHelp(arch, archs);
+  setHelp(compileTo, stages);
+}
+
+const Target *CompilerFlags::findChosenTarget() const {
+  if (!target.getNumOccurrences())
+    return &getDefaultTarget();
+  const Target *found = findTarget(target);
+  return found && getName(*found) == target ? found : nullptr;
+}
+
+llvm::Expected<Pipeline>
+CompilerFlags::getPipeline(const Target &chosen) const {
+  Pipeline pipeline(chosen);
+  if (!arch.getNumOccurrences())
+    return pipeline;
+  if (!chosen.findOption(kArchOption))
+    return makeError("--arch needs a target that has several devices: {0}",
+                     listTargets([&](const Target &each) {
+                       return each.findOption(kArchOption) ? getName(each) : "";
+                     }));
+  if (llvm::Error error = pipeline.setOption(kArchOption, arch))
+    return error;
+  return pipeline;
 }
 
 LogicalResult CompilerFlags::checkStages(const Program &program,
-                                         Backend backend,
+                                         const Pipeline &pipeline,
                                          std::optional<StringRef> last) const {
   ModuleOp module = program.getModule();
   if (compileTo.getNumOccurrences()) {
-    auto wanted = getStagesUpTo(backend, last.emplace(compileTo.getValue()));
+    auto wanted = pipeline.getStagesUpTo(last.emplace(compileTo.getValue()));
     if (!wanted)
       return reportError(wanted.takeError());
     // The first stages have work to do on hand-written linalg too.
-    const Stage *reached = findStageReached(module, backend);
+    const Stage *reached = findStageReached(module, pipeline);
     if (reached >= wanted->end() && reached->name != "linalg")
       return reportError(makeError(
           "cannot compile to {0}: the program is already at the {1} stage",
           *last, reached->name));
   }
-  return reportError(addedPasses.checkStages(module, backend, last));
+  return reportError(addedPasses.checkStages(module, pipeline, last));
 }
 
 LogicalResult CompilerFlags::parse(int argc, char **argv, StringRef overview) {
   SmallVector<char *> words(argv, argv + argc);
-  if (failed(PluginFlag::load(words)) ||
-      !llvm::cl::ParseCommandLineOptions(std::ssize(words), words.data(),
+  if (failed(PluginFlag::load(words)))
+    return failure();
+  describeTargets();
+  if (!llvm::cl::ParseCommandLineOptions(std::ssize(words), words.data(),
                                          overview, &llvm::errs()))
     return failure();
   if (failed(reportError(refuseEmpty({&dump}))))

@@ -5,8 +5,9 @@
 
 #include "AddedPasses.h"
 #include "scull/Compiler/Program.h"
-#include "scull/Target/XPU/Target.h"
 #include "llvm/Support/CommandLine.h"
+
+#include <list>
 
 namespace mlir::scull {
 
@@ -34,11 +35,13 @@ private:
   /// Only for the help.
   llvm::cl::list<std::string> paths{
       "plugin", llvm::cl::value_desc("FILE"),
-      llvm::cl::desc("Load a shared library of dialects and passes")};
+      llvm::cl::desc("Load a shared library of dialects, passes and targets")};
 };
 
 /// What scull-run and scull-compile share.
 struct CompilerFlags {
+  virtual ~CompilerFlags() = default;
+
   /// Loads plugins, parses all options, and acts on those that affect the whole
   /// process.
   LogicalResult parse(int argc, char **argv, StringRef overview);
@@ -46,20 +49,27 @@ struct CompilerFlags {
     return {ifGiven(entry), {grad.begin(), grad.end()}};
   }
 
-  llvm::Expected<xpu::Target> getXPU() const {
-    return xpu::Target::get(ifGiven(arch).value_or("xpu2"));
-  }
-  /// The arch of `target`, which is cuda or opencl.
-  llvm::Expected<std::string> getGPU(StringRef target) const;
+  /// The pipeline of `chosen`, for the device of --arch.
+  llvm::Expected<Pipeline> getPipeline(const Target &chosen) const;
 
   /// Fails if a flag names a stage that `program` will not go through, in a
   /// compile that ends with `last`, with --compile-to or with the last stage.
-  LogicalResult checkStages(const Program &program, Backend backend,
+  LogicalResult checkStages(const Program &program, const Pipeline &pipeline,
                             std::optional<StringRef> last = {}) const;
 
-  static std::string describeStages();
+  /// What the tool calls a target in --target.
+  virtual StringRef getName(const Target &each) const = 0;
+  /// Writes the help that depends on the targets, once plugins have added
+  /// theirs.
+  virtual void describeTargets();
+  void setHelp(llvm::cl::Option &flag, std::string text) {
+    flag.setDescription(helps.emplace_back(std::move(text)));
+  }
+  /// Null if no target has the name that --target gives.
+  const Target *findChosenTarget() const;
 
-  std::string stages = describeStages();
+  std::list<std::string> helps;
+  TextFlag target{"target", llvm::cl::value_desc("TARGET")};
   TextFlag file{llvm::cl::Positional, llvm::cl::Required,
                 llvm::cl::desc("FILE")};
   TextFlag entry{
@@ -70,13 +80,8 @@ struct CompilerFlags {
       llvm::cl::desc(
           "Append the gradients of the first result (one element)\nwith "
           "respect to these arguments")};
-  TextFlag arch{
-      "arch", llvm::cl::value_desc("ARCH"),
-      llvm::cl::desc(
-          "The device: xpu2 (default) or xpu3; for CUDA the oldest to run\n"
-          "on, sm_75 (default) or later; opencl (default) or opencl-warp32")};
-  TextFlag compileTo{"compile-to", llvm::cl::value_desc("STAGE"),
-                     llvm::cl::desc(stages)};
+  TextFlag arch{"arch", llvm::cl::value_desc("ARCH")};
+  TextFlag compileTo{"compile-to", llvm::cl::value_desc("STAGE")};
   TextFlag dump{"dump", llvm::cl::value_desc("FOLDER"),
                 llvm::cl::desc("Write the IR after each stage there")};
   PluginFlag plugins;

@@ -30,6 +30,7 @@ FOLDER_ORDER = [
     "Conversion",
     "Planner",
     "Dialect/Plan",
+    "Target/Common",
     "Target/CPU",
     "Dialect/RT",
     "Target/XPU",

@@ -5,17 +5,16 @@ scull_library(ScullCompiler
   JIT/Profilers.cpp
   Pipelines.cpp
   Plugins.cpp
+  Products.cpp
   Program.cpp
   ResourceGuard.cpp
+  StageMark.cpp
   StageRunner.cpp
   Upstream.cpp
-  XPU.cpp
 
   LINK_LIBS
-  ScullCPU
   ScullConversion
   ScullDialect
-  ScullGPU
   ScullPlanAnalysis
   ScullPlanDialect
   ScullPlanTransforms
@@ -23,10 +22,10 @@ scull_library(ScullCompiler
   ScullRTDialect
   ScullRTTransforms
   ScullRuntime
-  ScullSimulator
   ScullSupport
+  ScullTargetCommon
+  ScullTargetRegistry
   ScullTensorIO
-  ScullTransforms
-  ScullXPU)
+  ScullTransforms)
 
 add_subdirectory(AOT)

@@ -1,4 +1,4 @@
-//===- CodeGen.cpp - From a program to a CPU's machine code ---------------===//
+//===- CodeGen.cpp - From a program to the host's machine code ------------===//
 
 #include "CodeGen.h"
 
@@ -15,7 +15,7 @@
 using namespace mlir;
 using namespace mlir::scull;
 
-void scull::initializeTargets() {
+void scull::initializeCodeGenerators() {
   [[maybe_unused]] static bool initialized = [] {
     for (auto initialize :
          {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target,
@@ -84,16 +84,21 @@ static void nameKernels(const Program &program, llvm::Module &module) {
 }
 
 FailureOr<LLVMProgram> LLVMProgram::create(const Program &program,
-                                           StringRef isa, StringRef gpu,
+                                           const Pipeline &pipeline,
                                            llvm::TargetMachine &machine) {
   ModuleOp source = program.getModule();
-  StageRunner stages(source, gpu.empty() ? Backend::CPU : Backend::GPU,
-                     {.isa = isa.str(), .arch = gpu.str()});
+  const Target &target = pipeline.getTarget();
+  if (!target.runtimeDevice)
+    return program.report(
+        makeError("the code of the target {0} does not run on Scull's runtime",
+                  target.name));
+  StageRunner stages(source, pipeline);
   if (failed(stages.runUpTo("plan")))
     return failure();
   LLVMProgram result = {std::make_unique<llvm::LLVMContext>()};
   if (func::FuncOp planned = program.getTensorFunction();
-      gpu.empty() && planned && planned.getBody().hasOneBlock())
+      target.runtimeDevice == kDLCPU && planned &&
+      planned.getBody().hasOneBlock())
     result.donations = Donations::find(planned);
   if (failed(stages.runAll()))
     return failure();

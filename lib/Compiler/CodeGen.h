@@ -1,8 +1,9 @@
-//===- CodeGen.h - From a program to a CPU's machine code -------*- C++ -*-===//
+//===- CodeGen.h - From a program to the host's machine code ----*- C++ -*-===//
 
 #ifndef SCULL_LIB_COMPILER_CODEGEN_H
 #define SCULL_LIB_COMPILER_CODEGEN_H
 
+#include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
 #include "scull/Dialect/Plan/Analysis/Donation.h"
 #include "scull/Support/Machine.h"
@@ -10,14 +11,13 @@
 namespace mlir::scull {
 
 /// Of x86-64 and AArch64.
-void initializeTargets();
+void initializeCodeGenerators();
 
 /// A program as optimised LLVM IR.
 struct LLVMProgram {
-  /// Runs the stages that `program` has left: for the GPU whose arch is `gpu`,
-  /// or if that is empty for the vector unit `isa`.
-  static FailureOr<LLVMProgram> create(const Program &program, StringRef isa,
-                                       StringRef gpu,
+  /// Runs the stages that `program` has left.
+  static FailureOr<LLVMProgram> create(const Program &program,
+                                       const Pipeline &pipeline,
                                        llvm::TargetMachine &machine);
 
   std::unique_ptr<llvm::LLVMContext> context;

@@ -15,6 +15,10 @@ compileSource(llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> source,
               const CompileOptions &options) {
   if (!source)
     return source.takeError();
+  llvm::Expected<Pipeline> pipeline =
+      Pipeline::get(options.target, options.arch);
+  if (!pipeline)
+    return pipeline.takeError();
   // A context, and the parsed form of the text.
   constexpr int64_t kContextBytes = 4 << 20, kBytesPerCharacter = 8;
   if (llvm::Error error =
@@ -32,7 +36,7 @@ compileSource(llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> source,
   FailureOr<Program> program = parseProgram(sources, context, options.entry);
   FailureOr<CompiledFunction> function;
   if (succeeded(program) && succeeded(program->specialize(options.arguments)))
-    function = CompiledFunction::compile(std::move(*program), options.gpu);
+    function = CompiledFunction::compile(std::move(*program), *pipeline);
   if (failed(function))
     return makeError("{0}", StringRef(messages).rtrim());
   return std::move(*function);

@@ -16,9 +16,14 @@ using namespace mlir::scull;
 
 namespace {
 struct Extension {
+  bool isFor(const Target &other) const {
+    return target.empty() || target == other.family ||
+           findTarget(target) == &other;
+  }
+
   std::string stage;
   std::function<void(OpPassManager &)> addPasses;
-  std::optional<Backend> backend;
+  std::string target;
 };
 
 struct Registry {
@@ -35,32 +40,68 @@ struct Registry {
 
 void scull::extendStage(StringRef stage,
                         std::function<void(OpPassManager &)> addPasses,
-                        std::optional<Backend> backend) {
+                        StringRef target) {
   Registry::get().extensions.push_back(
-      {stage.str(), std::move(addPasses), backend});
+      {stage.str(), std::move(addPasses), target.str()});
 }
 
 bool scull::hasExtensions() { return !Registry::get().extensions.empty(); }
 
-llvm::Error scull::verifyExtensions() {
-  for (const Extension &extension : Registry::get().extensions) {
-    SetVector<StringRef> names;
-    for (Backend backend : kBackends)
-      if (extension.backend.value_or(backend) == backend)
-        for (const Stage &stage : getStages(backend))
-          names.insert(stage.name);
-    if (!names.contains(extension.stage))
-      return makeError("cannot add passes after '{0}': the stages are {1}",
-                       extension.stage, llvm::join(names, ", "));
-  }
+static llvm::Error verifyTarget(const Target &target) {
+  auto fail = [&](const Twine &reason) {
+    return makeError("the target '{0}' {1}", target.name, reason.str());
+  };
+  // scull-run has this name for the interpreter.
+  for (StringRef name : {target.name, target.getRunName()})
+    if (name.empty() || name == "reference" || findTarget(name) != &target)
+      return fail("needs a name of its own");
+  if (llvm::any_of(target.stages,
+                   [](const Stage &stage) { return !stage.addPasses; }))
+    return fail("has a stage without addPasses");
+  Pipeline pipeline(target);
+  for (const Stage &stage : pipeline.getStages())
+    if (pipeline.findStage(stage.name) != &stage)
+      return fail("has two stages named '" + stage.name + "'");
+  for (const Emitter &emitter : target.emitters)
+    if (!emitter.write || !pipeline.findStage(emitter.stage))
+      return fail("needs a stage and a way to write the form '" + emitter.form +
+                  "'");
+  for (const TargetOption &option : target.options)
+    if (option.choices.empty())
+      return fail("has no choices for its option '" + option.name + "'");
   return llvm::Error::success();
 }
 
-void scull::addExtensions(OpPassManager &passes, Backend backend,
+static llvm::Error verifyExtension(const Extension &extension) {
+  SetVector<StringRef> names;
+  for (const Target *target : getTargets())
+    if (Pipeline pipeline(*target); extension.isFor(*target))
+      for (const Stage &stage : pipeline.getStages())
+        names.insert(stage.name);
+  if (names.empty())
+    return makeError(
+        "cannot add passes for the unknown target '{0}': the targets are {1}",
+        extension.target, listTargets(std::mem_fn(&Target::name)));
+  if (!names.contains(extension.stage))
+    return makeError("cannot add passes after '{0}': the stages are {1}",
+                     extension.stage, llvm::join(names, ", "));
+  return llvm::Error::success();
+}
+
+llvm::Error scull::verifyRegistrations() {
+  for (const Target *target : getTargets())
+    if (llvm::Error error = verifyTarget(*target))
+      return error;
+  for (const Extension &extension : Registry::get().extensions)
+    if (llvm::Error error = verifyExtension(extension))
+      return error;
+  return llvm::Error::success();
+}
+
+void scull::addExtensions(OpPassManager &passes, const Target &target,
                           StringRef stage) {
   for (const Extension &extension : Registry::get().extensions)
-    if (extension.stage == stage &&
-        extension.backend.value_or(backend) == backend)
+    if (extension.stage == stage && extension.isFor(target))
       extension.addPasses(passes);
 }
 
@@ -113,7 +154,7 @@ llvm::Error scull::loadPlugin(StringRef path) {
     plugin->registerPassRegistryCallbacks();
   }
   registry.plugins.emplace_back(file);
-  if (llvm::Error error = verifyExtensions())
+  if (llvm::Error error = verifyRegistrations())
     return fail(llvm::toString(std::move(error)));
   return llvm::Error::success();
 }

@@ -166,9 +166,9 @@ FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
     return failure();
   Program program(std::move(module), getSourceName(*entry).str());
   // What is added to the stage runs later, so that the reference can check it.
-  if (failed(
-          StageRunner(program.getModule(), Backend::CPU, {.isExtended = false})
-              .runUpTo("input")))
+  Pipeline plain;
+  plain.isExtended = false;
+  if (failed(StageRunner(program.getModule(), plain).runUpTo("input")))
     return failure();
   return program;
 }

@@ -19,13 +19,12 @@ StageObserver::StageObserver() { observers.push_back(this); }
 
 StageObserver::~StageObserver() { llvm::erase(observers, this); }
 
-StageRunner::StageRunner(ModuleOp module, Backend backend,
-                         PipelineOptions options)
-    : module(module), backend(backend), options(std::move(options)),
+StageRunner::StageRunner(ModuleOp module, Pipeline pipeline)
+    : module(module), pipeline(std::move(pipeline)),
       folder(std::getenv("SCULL_DUMP_DIR")) {
   // Until it has been read, a program without plugins is its own reproducer. A
   // handler of actions skips passes, which scull-opt would run.
-  if ((this->options.isExtended || !getLoadedPlugins().empty()) &&
+  if ((this->pipeline.isExtended || !getLoadedPlugins().empty()) &&
       !module.getContext()->hasActionHandler())
     original = module.clone();
 }
@@ -37,14 +36,14 @@ std::string StageRunner::writeReproducer(StringRef pass) {
   else if (llvm::sys::fs::createTemporaryFile("scull-reproducer", "mlir", path))
     return "no reproducer could be written";
   OpPassManager passes(ModuleOp::getOperationName());
-  for (const Stage &stage : getStages(backend).take_front(done + 1))
-    addStage(passes, backend, stage, options);
+  for (const Stage &stage : pipeline.getStages().take_front(done + 1))
+    pipeline.addStage(passes, stage);
   makeReproducer(passes.getOpAnchorName(), passes.getPasses(), *original, path,
                  /*disableThreads=*/true, /*verifyPasses=*/true);
   std::string text;
   llvm::raw_string_ostream out(text);
-  out << "the " << getStages(backend)[done].name << " stage failed in " << pass
-      << ". To replay it: scull-opt --run-reproducer ";
+  out << "the " << pipeline.getStages()[done].name << " stage failed in "
+      << pass << ". To replay it: scull-opt --run-reproducer ";
   llvm::sys::printArg(out, path, /*Quote=*/false);
   for (const std::string &plugin : getLoadedPlugins()) {
     out << " --plugin=";
@@ -87,14 +86,15 @@ StageRunner::runPasses(function_ref<void(OpPassManager &)> addPasses) {
 }
 
 LogicalResult StageRunner::run(const Stage &stage) {
-  if (failed(runPasses(
-          [&](OpPassManager &passes) { stage.addPasses(passes, options); })))
+  if (failed(runPasses([&](OpPassManager &passes) {
+        stage.addPasses(passes, pipeline.getOptions());
+      })))
     return failure();
-  if (options.isExtended && hasExtensions()) {
+  if (pipeline.isExtended && hasExtensions()) {
     for (StageObserver *observer : observers)
       observer->beforeExtensions(stage.name, module);
     if (failed(runPasses([&](OpPassManager &passes) {
-          addExtensions(passes, backend, stage.name);
+          addExtensions(passes, pipeline.getTarget(), stage.name);
         })))
       return failure();
   }
@@ -110,10 +110,10 @@ LogicalResult StageRunner::runUpTo(StringRef last) {
     return emitError(UnknownLoc::get(module.getContext()),
                      llvm::toString(std::move(error)));
   };
-  llvm::Expected<ArrayRef<Stage>> stages = getStagesUpTo(backend, last);
+  llvm::Expected<ArrayRef<Stage>> stages = pipeline.getStagesUpTo(last);
   if (!stages)
     return report(stages.takeError());
-  if (llvm::Error error = verifyExtensions())
+  if (llvm::Error error = verifyRegistrations())
     return report(std::move(error));
   for (; done < stages->size(); ++done) {
     const Stage &stage = (*stages)[done];

@@ -2,11 +2,8 @@ scull_library(ScullExplain
   Explain.cpp
 
   LINK_LIBS
-  ScullCPU
   ScullCompiler
-  ScullGPU
   ScullPlanDialect
   ScullRTDialect
   ScullSupport
-  ScullTensorIO
-  ScullXPU)
+  ScullTensorIO)

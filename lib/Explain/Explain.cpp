@@ -8,9 +8,6 @@
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
-#include "scull/Target/CPU/Partition.h"
-#include "scull/Target/GPU/Target.h"
-#include "scull/Target/XPU/Summary.h"
 #include "scull/TensorIO/Types.h"
 
 using namespace mlir;
@@ -53,22 +50,6 @@ static Explanation::Kernel describe(SweepOp sweep) {
   return kernel;
 }
 
-static void addPartials(Explanation::Kernel &kernel, int64_t bytes) {
-  kernel.bytesWritten += bytes;
-  kernel.bytesRead += bytes;
-}
-
-static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
-                     const cpu::Target &target) {
-  ImplicitLocOpBuilder builder(sweep.getLoc(), sweep);
-  cpu::Partition partition(builder, sweep, target);
-  kernel.tasks = product(partition.counts).getStatic();
-  for (const SweepOperand &operand : sweep.getSweepOperands())
-    if (int64_t partials = partition.countPartials(operand).getStatic();
-        operand.isReduction() && partials > 1)
-      addPartials(kernel, partials * getBytes(operand.value));
-}
-
 /// Counts what the phases move when each is a sweep of its own.
 static void countUnfused(Explanation::Kernel &kernel, SweepOp sweep) {
   kernel.isUnfused = true;
@@ -89,13 +70,13 @@ static void countUnfused(Explanation::Kernel &kernel, SweepOp sweep) {
   }
 }
 
-template <typename Summary>
 static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
-                     std::optional<Summary> summary) {
+                     std::optional<TilingSummary> summary) {
   if (!summary)
     return countUnfused(kernel, sweep);
   kernel.tasks = summary->tiles;
-  addPartials(kernel, summary->partialBytes);
+  kernel.bytesWritten += summary->partialBytes;
+  kernel.bytesRead += summary->partialBytes;
 }
 
 /// The bytes of the arguments that are read, and of the results.
@@ -136,18 +117,11 @@ static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
   return {all.begin(), all.end()};
 }
 
-FailureOr<Explanation> Explanation::create(Program program, Backend backend,
-                                           StringRef arch) {
+FailureOr<Explanation> Explanation::create(Program program,
+                                           const Pipeline &pipeline) {
   ModuleOp module = program.getModule();
-  std::optional<xpu::Target> device;
-  if (backend == Backend::XPU &&
-      failed(program.report(xpu::Target::get(arch).moveInto(device))))
-    return failure();
-  std::optional<simt::Target> gpu;
-  if (backend == Backend::GPU &&
-      failed(program.report(simt::Target::get(arch).moveInto(gpu))))
-    return failure();
-  StageRunner stages(module, backend, {.arch = arch.str()});
+  const Target &target = pipeline.getTarget();
+  StageRunner stages(module, pipeline);
   if (failed(stages.runUpTo("plan")))
     return failure();
   func::FuncOp function = program.getTensorFunction();
@@ -168,19 +142,14 @@ FailureOr<Explanation> Explanation::create(Program program, Backend backend,
   explanation.tensors = listTensors(function);
   explanation.bytesMinimum = getMinimumBytes(function);
 
-  if (backend != Backend::CPU && failed(stages.runUpTo("scalars")))
+  if (failed(stages.runUpTo(target.summaryStage)))
     return failure();
   for (auto [kernel, sweep] :
        llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
-    if (device)
-      addTasks(kernel, sweep, xpu::TilingSummary::of(sweep, *device));
-    else if (gpu)
-      addTasks(kernel, sweep, simt::TilingSummary::of(sweep, *gpu));
-    else
-      addTasks(kernel, sweep, cpu::Target::getHost());
+    addTasks(kernel, sweep, target.summarize(sweep, pipeline.getOptions()));
     explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
   }
-  if (failed(stages.runUpTo("kernels")))
+  if (failed(stages.runUpTo(getLastStage(target))))
     return failure();
   module.walk([&](rt::ArenaOp arena) {
     explanation.temporaryBytes =

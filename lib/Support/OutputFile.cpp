@@ -150,3 +150,25 @@ llvm::Error mlir::scull::writeFiles(llvm::StringRef folder,
       return error;
   return llvm::Error::success();
 }
+
+llvm::Error mlir::scull::deliverFiles(llvm::ArrayRef<SourceFile> files) {
+  std::vector<OutputFile> outputs;
+  for (const SourceFile &file : files) {
+    if (file.name == "-") {
+      llvm::outs() << file.text;
+      continue;
+    }
+    llvm::Expected<OutputFile> output = OutputFile::create(file.name);
+    if (!output)
+      return output.takeError();
+    if (!outputs.empty() && outputs.back().getTarget() == output->getTarget())
+      return makeError("two files would both be '{0}'", file.name);
+    if (llvm::Error error =
+            outputs.emplace_back(std::move(*output)).write({file.text}))
+      return error;
+  }
+  for (OutputFile &output : outputs)
+    if (llvm::Error error = output.commit())
+      return error;
+  return llvm::Error::success();
+}

@@ -1,4 +1,13 @@
+scull_library(ScullTargetRegistry
+  Registry.cpp
+
+  LINK_LIBS
+  ScullCPU
+  ScullGPU
+  ScullTargetCommon
+  ScullXPU)
+
+add_subdirectory(Common)
 add_subdirectory(CPU)
-add_subdirectory(Device)
 add_subdirectory(GPU)
 add_subdirectory(XPU)

@@ -74,14 +74,10 @@ static bool tryHere(Trace &trace, Work work) {
 }
 
 static FailureOr<std::string> make(Product product, Program program,
-                                   StringRef target, StringRef arch) {
+                                   const Target &target) {
   if (product == Product::Code)
-    return CompiledFunction::compileToBytes(program, arch);
-  auto plan = Explanation::create(std::move(program),
-                                  target == "cpu"       ? Backend::CPU
-                                  : target == "xpu-sim" ? Backend::XPU
-                                                        : Backend::GPU,
-                                  arch);
+    return CompiledFunction::compileToBytes(program, Pipeline(target));
+  auto plan = Explanation::create(std::move(program), Pipeline(target));
   if (failed(plan))
     return failure();
   std::string text;
@@ -91,8 +87,8 @@ static FailureOr<std::string> make(Product product, Program program,
 }
 
 /// The child's side of `tryInChild`. The program is on standard input.
-extern "C" NB_EXPORT void
-scullServeCompile(const char *product, const char *target, const char *arch) {
+extern "C" NB_EXPORT void scullServeCompile(const char *product,
+                                            const char *target) {
   ChildProcess::serve([&]() -> llvm::Expected<std::string> {
     // The reader wants a blob aligned as it says.
     constexpr uint64_t kPage = 4096;
@@ -116,7 +112,7 @@ scullServeCompile(const char *product, const char *target, const char *arch) {
           if (succeeded(program))
             bytes = make(StringRef(product) == "code" ? Product::Code
                                                       : Product::Explanation,
-                         std::move(*program), target, arch);
+                         std::move(*program), *findTarget(target));
           return bytes;
         }))
       return error;
@@ -137,7 +133,7 @@ static std::string getPath(const char *module, const char *attribute) {
 /// this library: `fork` would run the handlers of all others, and that of
 /// OpenBLAS hangs while a thread multiplies matrices.
 static std::optional<std::string> tryInChild(Trace &trace, Product product,
-                                             StringRef target, StringRef arch) {
+                                             const Target &target) {
   std::string interpreter = getPath("sys", "executable");
   // Where Python is embedded or frozen, this may be the application itself.
   if (!llvm::sys::path::filename(interpreter).starts_with("python"))
@@ -149,7 +145,7 @@ static std::optional<std::string> tryInChild(Trace &trace, Product product,
   ChildProcess child({interpreter, "-I", "-S", "-c", kScript,
                       getPath("scull._native", "__file__"),
                       product == Product::Code ? "code" : "explanation",
-                      target.str(), arch.str()},
+                      target.name.str()},
                      [&](raw_ostream &out) {
                        std::ignore = writeBytecodeToFile(getModule(trace), out);
                      });
@@ -166,17 +162,16 @@ static std::optional<std::string> tryInChild(Trace &trace, Product product,
 }
 
 std::string python::compileProgram(Trace &trace, Product product,
-                                   StringRef target, StringRef arch) {
+                                   const Target &target) {
   FailureOr<std::string> bytes;
   auto keep = [&](Program program) {
-    return LogicalResult(bytes =
-                             make(product, std::move(program), target, arch));
+    return LogicalResult(bytes = make(product, std::move(program), target));
   };
-  // The generator of SPIR-V forks, which is safe only in the child.
-  bool forks = product == Product::Code && arch.starts_with("opencl");
+  // A fork is safe only in the child.
+  bool forks = product == Product::Code && target.forks;
   if (!forks && tryHere(trace, keep))
     return std::move(*bytes);
-  if (auto result = tryInChild(trace, product, target, arch))
+  if (auto result = tryInChild(trace, product, target))
     return std::move(*result);
   // A limit on processes is no reason to refuse a compile.
   compileProgramHere(trace, keep);

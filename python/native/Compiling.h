@@ -3,6 +3,7 @@
 #ifndef SCULL_PYTHON_NATIVE_COMPILING_H
 #define SCULL_PYTHON_NATIVE_COMPILING_H
 
+#include "scull/Compiler/Pipelines.h"
 #include "scull/Tracing/Trace.h"
 
 namespace mlir::scull::python {
@@ -21,8 +22,7 @@ enum class Product : uint8_t { Code, Explanation };
 /// Makes `product` of the traced function. If the program is large or memory is
 /// short, a child process does it: LLVM can neither be stopped within a
 /// function nor survive a failed allocation.
-std::string compileProgram(Trace &trace, Product product, StringRef target,
-                           StringRef arch);
+std::string compileProgram(Trace &trace, Product product, const Target &target);
 
 /// Makes long work on the main thread run Python's signal handlers, and fail
 /// if one raises.

@@ -6,9 +6,9 @@
 #include "Gil.h"
 #include "Host.h"
 #include "scull/Compiler/JIT.h"
-#include "scull/Compiler/XPU.h"
+#include "scull/Compiler/Products.h"
 #include "scull/Support/Headroom.h"
-#include "scull/Target/GPU/Target.h"
+#include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"
 #include "scull/Tracing/SizeHistory.h"
 #include "scull/Tracing/Trace.h"
@@ -109,10 +109,11 @@ static Executable makeExecutable(const CompiledFunction &function) {
   return executable;
 }
 
-static Executable makeExecutable(const SimulatedFunction &function,
+static Executable makeExecutable(std::shared_ptr<Executor> executor,
                                  const SmallVector<TensorSpec> &specs) {
   Executable executable;
-  executable.call = [function, specs, mutex = std::make_shared<std::mutex>()](
+  executable.call = [executor = std::move(executor), specs,
+                     mutex = std::make_shared<std::mutex>()](
                         ArrayRef<DLTensor> arguments, const DLTensor *const *,
                         DLManagedTensor **results) -> llvm::Error {
     std::vector<Tensor> inputs;
@@ -123,10 +124,10 @@ static Executable makeExecutable(const SimulatedFunction &function,
       inputs.emplace_back(spec.element, dense);
     }
     std::lock_guard lock(*mutex);
-    auto outcome = function(inputs, {});
+    auto outcome = executor->run(inputs, {});
     if (!outcome)
       return outcome.takeError();
-    for (const Tensor &result : outcome->results) {
+    for (const Tensor &result : *outcome) {
       DLTensor source = result.getDLTensor();
       if (llvm::Error error = toError(scullCopy(&source, results++)))
         return error;
@@ -136,13 +137,26 @@ static Executable makeExecutable(const SimulatedFunction &function,
   return executable;
 }
 
-/// The arch of a target of `scull.jit`, or nothing for the CPU.
-static StringRef getArch(const std::string &target) {
-  return llvm::StringSwitch<StringRef>(target)
-      .Case("xpu-sim", "xpu2")
-      .Case("cuda", simt::Target::kDefaultCUDA)
-      .Case("opencl", simt::Target::kDefaultOpenCL)
-      .Default("");
+static const Target &getTarget(const std::string &name) {
+  return orRaise(Pipeline::get(name), "ScullError").getTarget();
+}
+
+static void bindTargets(nb::module_ &module) {
+  nb::class_<Target>(module, "Target")
+      .def_ro("has_f64", &Target::hasF64)
+      .def_prop_ro("has_loadable_code", [](const Target &target) {
+        return target.runtimeDevice.has_value();
+      });
+  nb::dict targets;
+  for (const Target *target : getTargets()) {
+    std::string name = target->getRunName().str();
+    targets[name.c_str()] = nb::cast(target, nb::rv_policy::reference);
+    // The only device, besides the host, whose arrays a call takes in place.
+    if (target->runtimeDevice == kDLCUDA)
+      module.attr("device_target") = name;
+  }
+  module.attr("targets") = targets;
+  module.attr("default_target") = getDefaultTarget().getRunName().str();
 }
 
 static void bindBuilding(nb::class_<Tracer> &tracer) {
@@ -263,13 +277,13 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
            })
       .def("explain",
            [](Tracer &self, const std::string &target) {
-             return compileProgram(self.trace, Product::Explanation, target,
-                                   getArch(target));
+             return compileProgram(self.trace, Product::Explanation,
+                                   getTarget(target));
            })
       .def("compile",
            [](Tracer &self, const std::string &target) {
-             std::string code = compileProgram(self.trace, Product::Code,
-                                               target, getArch(target));
+             std::string code =
+                 compileProgram(self.trace, Product::Code, getTarget(target));
              return nb::bytes(code.data(), code.size());
            })
       .def("load",
@@ -289,15 +303,17 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
                         });
              return executable;
            })
-      .def("simulate", [](Tracer &self, const std::string &target) {
+      .def("simulate", [](Tracer &self, const std::string &name) {
+        Pipeline pipeline(getTarget(name));
         Executable executable;
-        compileProgramHere(self.trace, [&](const Program &program) {
-          auto function = SimulatedFunction::compile(
-              program, llvm::cantFail(xpu::Target::get(getArch(target))));
-          if (failed(function))
+        compileProgramHere(self.trace, [&](Program program) {
+          SmallVector<TensorSpec> arguments = program.getArguments();
+          std::vector<ElementType> results = getResultTypes(program);
+          auto executor = compileToRun(std::move(program), pipeline);
+          if (failed(executor))
             return failure();
-          executable = makeExecutable(*function, program.getArguments());
-          executable.results = getResultTypes(program);
+          executable = makeExecutable(std::move(*executor), arguments);
+          executable.results = results;
           return success();
         });
         return executable;
@@ -314,6 +330,7 @@ NB_MODULE(_native, module) {
   bindCompiledLibrary(module);
   bindDispatcher(module);
   bindHost(module);
+  bindTargets(module);
   nb::class_<SizeHistory>(module, "SizeHistory").def(nb::init<>());
   nb::class_<Tracer> tracer(module, "Tracer");
   bindBuilding(tracer);

@@ -123,14 +123,14 @@ def _load_or_compile(tracer: _native.Tracer, target: str, key: str) -> _native.E
 
 def get_executable(tracer: _native.Tracer, target: str) -> _native.Executable:
     """The code of a finished trace."""
-    if os.environ.get("SCULL_DUMP_DIR") and target != "xpu-sim":
+    is_real = _native.targets[target].has_loadable_code
+    if os.environ.get("SCULL_DUMP_DIR") and is_real:
         return tracer.load(tracer.compile(target))
     identity = f"{_describe_compiler()}\n{target}\n{tracer.get_text()}"
     key = hashlib.sha256(identity.encode()).hexdigest()
     # Each step is atomic, and a lock could be held across a fork.
     executable = _memory.pop(key, None)
     if executable is None:
-        is_real = target != "xpu-sim"
         executable = _load_or_compile(tracer, target, key) if is_real else tracer.simulate(target)
     _memory[key] = executable
     while len(_memory) > MAX_IN_MEMORY:

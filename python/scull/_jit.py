@@ -21,7 +21,6 @@ from scull._traced import Shape, Traced
 from scull._tracing import Capture, Spec, Trace, current, emit, lift, tracing
 from scull._trees import flatten, tree_map
 
-TARGETS = ("cpu", "cuda", "opencl", "xpu-sim")
 # Work on fewer elements ends sooner than another thread could make use of the GIL.
 _LONG_WORK = 1 << 14
 # What a result must share with the argument that it overwrites: its type and its order.
@@ -80,10 +79,10 @@ def _choose_orders(results: list[Traced], descriptions: list[Description | None]
 
 
 def _choose_target(recording: _Recording) -> str:
-    target = recording.trace.target or "cpu"
-    if recording.is_on_gpu and target not in ("cpu", "cuda"):
+    target = recording.trace.target or _native.default_target
+    if recording.is_on_gpu and target not in (_native.default_target, _native.device_target):
         raise ValueError(f"the target {target} cannot take a CUDA tensor")
-    return "cuda" if recording.is_on_gpu else target
+    return _native.device_target if recording.is_on_gpu else target
 
 
 def _bind_captures(recording: _Recording, is_kept: bool) -> tuple[list[Any], State, bool]:
@@ -372,8 +371,8 @@ def jit(
         donate_argnums, donate_argnames: Arguments that results may overwrite. Do not use them
             after the call.
     """
-    if target is not None and target not in TARGETS:
-        raise ValueError(f"unknown target {target!r}: the targets are {', '.join(TARGETS)}")
+    if target is not None and target not in _native.targets:
+        raise ValueError(f"unknown target {target!r}: the targets are {', '.join(_native.targets)}")
 
     def decorate(function: Callable[..., Any]) -> Jitted:
         if not callable(function):

@@ -25,7 +25,7 @@ def _is_paddles(name: str) -> bool:
 
 def _open_library(path: bytes, entry: str | None, target: str | None) -> Any:
     library = _native.CompiledLibrary(path)
-    if entry not in (None, library.name) or target not in (None, "cpu"):
+    if entry not in (None, library.name) or target not in (None, _native.default_target):
         raise ValueError(f"the library holds only @{library.name}, and its target is fixed")
 
     def compiled(*arguments: Any) -> Any:
@@ -48,7 +48,7 @@ def load(path: str | os.PathLike[str], entry: str | None = None, target: str | N
     """
     name = os.fspath(path)
     if _is_paddles(name):
-        if entry is not None or target not in (None, "cpu"):
+        if entry is not None or target not in (None, _native.default_target):
             raise ValueError("a program of Paddle's has one entry, and runs on the CPU")
         return importlib.import_module("scull.paddle").load(name)
     if _native.is_machine_code(os.fsencode(name)):

@@ -14,6 +14,16 @@ class Constant:
 
 class SizeHistory: ...
 
+class Target:
+    @property
+    def has_f64(self) -> bool: ...
+    @property
+    def has_loadable_code(self) -> bool: ...
+
+targets: dict[str, Target]
+default_target: str
+device_target: str
+
 class Executable:
     def match_donations(
         self, arguments: list[int], results: list[int], /

@@ -86,7 +86,7 @@ class Trace:
 
     @property
     def has_f64(self) -> bool:
-        return self.target != "xpu-sim"
+        return _native.targets[self.target or _native.default_target].has_f64
 
     def request_target(self, target: str | None) -> None:
         """A program runs on one target, so an inner function's becomes that of the whole."""

@@ -96,6 +96,7 @@ extern "C" DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
 extern "C" PassPluginLibraryInfo mlirGetPassPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "faulty", "1", [] {
             PassRegistration<FaultyPass>();
+            const char *target = std::getenv("FAULTY_TARGET");
             if (const char *stage = std::getenv("FAULTY_STAGE"))
               extendStage(
                   stage,
@@ -104,6 +105,6 @@ extern "C" PassPluginLibraryInfo mlirGetPassPluginInfo() {
                     pass->fault = "fail";
                     passes.addPass(std::move(pass));
                   },
-                  Backend::XPU);
+                  target ? target : "xpu");
           }};
 }

@@ -5,11 +5,16 @@
 // RUN: %fails "always fails" scull-opt %faulty %s --faulty=fault=fail
 // RUN: %fails "always fails" scull-opt --load-pass-plugin %faulty-file %s --faulty=fault=fail
 
-// It can join one back end's pipeline.
+// It can join the pipeline of one target, or of one family.
 // RUN: env FAULTY_STAGE=plan %{run} | grep -F '[10, 21]'
 // RUN: %fails "always fails" env FAULTY_STAGE=plan %{run} --target=xpu-sim
 // RUN: %fails "always fails" env FAULTY_STAGE=fences scull-opt %faulty %s --scull-xpu-pipeline
 // RUN: %fails "cannot add passes after 'llvm': the stages are input," env FAULTY_STAGE=llvm %{run}
+// DEFINE: %{plan} = env FAULTY_STAGE=plan
+// RUN: %{plan} FAULTY_TARGET=opencl %{run} --target=cuda --explain
+// RUN: %fails "always fails" %{plan} FAULTY_TARGET=opencl %{run} --target=opencl --explain
+// RUN: %fails "always fails" %{plan} FAULTY_TARGET=gpu %{run} --target=cuda --explain
+// RUN: %fails "the unknown target 'abacus': the targets are cpu," %{plan} FAULTY_TARGET=abacus %{run}
 
 // RUN: %{run} --add-passes=linalg:faulty{fault=square} | grep -F '[25, 49]'
 // RUN: %{run} --add-passes=linalg:linalg-fuse-elementwise-ops,cse --check

@@ -5,5 +5,4 @@ scull_packaged_tool(scull-compile compileMain
   ScullCompiler
   ScullSupport
   ScullTensorIO
-  ScullTools
-  ScullXPU)
+  ScullTools)

@@ -3,12 +3,11 @@
 #include "SharedFlags.h"
 #include "Tools.h"
 #include "scull/Compiler/AOT.h"
-#include "scull/Compiler/JIT.h"
+#include "scull/Compiler/Products.h"
 #include "scull/Compiler/StageRunner.h"
-#include "scull/Compiler/XPU.h"
 #include "scull/Support/OutputFile.h"
+#include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
-#include "scull/Target/XPU/Emit.h"
 #include "scull/TensorIO/Specs.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -20,16 +19,16 @@ namespace fs = llvm::sys::fs;
 
 namespace {
 struct Flags : CompilerFlags {
-  TextFlag output{"o", cl::Required, cl::value_desc("OUT"),
-                  cl::desc("The file, or - for text; for an XPU, the folder")};
+  StringRef getName(const Target &each) const override { return each.name; }
+  void describeTargets() override;
+
+  TextFlag output{
+      "o", cl::Required, cl::value_desc("OUT"),
+      cl::desc("The file, or - for text; for several files, the folder")};
   TextFlag header{"header", cl::value_desc("FILE"),
                   cl::desc("The C header (default: OUT, ending in .h, for a "
                            "library or an object)")};
-  TextFlag target{"target", cl::value_desc("TARGET"), cl::init("cpu"),
-                  cl::desc("cpu (default), cuda, opencl or xpu")};
-  TextFlag emit{"emit", cl::value_desc("FORM"),
-                cl::desc("shared (default), object, llvm or asm; for CUDA also "
-                         "ptx, and\nfor OpenCL spirv. For an XPU: source")};
+  TextFlag emit{"emit", cl::value_desc("FORM")};
   TextFlag triple{
       "triple", cl::value_desc("TRIPLE"),
       cl::desc("x86_64-linux-gnu or aarch64-linux-gnu (default: this "
@@ -40,13 +39,42 @@ struct Flags : CompilerFlags {
   TextFlag name{
       "name", cl::value_desc("NAME"),
       cl::desc("C names start with scull_NAME (default: from OUT, as\n"
-               "libNAME.so or NAME.o; for an XPU, the entry's name)")};
+               "libNAME.so or NAME.o; for a folder, the entry's name)")};
   cl::list<std::string> shapes{
       "shape", cl::value_desc("TYPE"),
       cl::desc("Fix the sizes of the next argument: 64x256xf32 or ?x256xf32.\n"
                "The code serves all values of each ? that is left")};
 };
 } // namespace
+
+/// The forms of every target that runs on Scull's runtime.
+constexpr std::array<std::pair<StringRef, ArtifactKind>, 4> kLibraryForms = {
+    {{"shared", ArtifactKind::Shared},
+     {"object", ArtifactKind::Object},
+     {"llvm", ArtifactKind::LLVM},
+     {"asm", ArtifactKind::Assembly}}};
+
+/// The first is the default.
+static SmallVector<StringRef> listForms(const Target &target) {
+  SmallVector<StringRef> forms;
+  if (target.runtimeDevice)
+    llvm::append_range(forms, llvm::make_first_range(kLibraryForms));
+  for (const Emitter &emitter : target.emitters)
+    forms.push_back(emitter.form);
+  return forms;
+}
+
+void Flags::describeTargets() {
+  CompilerFlags::describeTargets();
+  setHelp(target, listTargets(std::mem_fn(&Target::name)) +
+                      ". The first is the default");
+  std::string forms =
+      "What to write. By default what OUT ends in, or the first:";
+  for (const Target *each : getTargets())
+    forms += llvm::formatv("\n  {0,-11}{1}", each->name,
+                           llvm::join(listForms(*each), ", "));
+  setHelp(emit, forms);
+}
 
 static llvm::Expected<std::vector<TensorSpec>>
 parseShapes(ArrayRef<std::string> texts) {
@@ -82,98 +110,83 @@ static LogicalResult fixShapes(Program &program, ArrayRef<TensorSpec> shapes) {
   return success();
 }
 
-static LogicalResult compile(const Flags &flags, Backend backend,
+static LogicalResult compile(const Flags &flags, const Pipeline &pipeline,
                              function_ref<LogicalResult(Program)> use,
                              std::optional<StringRef> lastStage = {}) {
   auto shapes = parseShapes(flags.shapes);
   if (!shapes)
     return reportError(shapes.takeError());
   return withProgram(flags.file, flags.getEntry(), [&](Program program) {
-    return failure(failed(flags.checkStages(program, backend, lastStage)) ||
+    return failure(failed(flags.checkStages(program, pipeline, lastStage)) ||
                    failed(fixShapes(program, *shapes)) ||
                    failed(use(std::move(program))));
   });
 }
 
-/// Each is a path, or - for standard output, and its contents.
-static llvm::Error deliver(ArrayRef<SourceFile> files) {
-  std::vector<OutputFile> outputs;
-  for (const SourceFile &file : files) {
-    if (file.name == "-") {
-      llvm::outs() << file.text;
-      continue;
-    }
-    llvm::Expected<OutputFile> output = OutputFile::create(file.name);
-    if (!output)
-      return output.takeError();
-    if (!outputs.empty() && outputs.back().getTarget() == output->getTarget())
-      return makeError("the code and its header would both be '{0}'",
-                       file.name);
-    if (llvm::Error error =
-            outputs.emplace_back(std::move(*output)).write({file.text}))
-      return error;
-  }
-  for (OutputFile &output : outputs)
-    if (llvm::Error error = output.commit())
-      return error;
-  return llvm::Error::success();
-}
-
-static LogicalResult compileToStage(const Flags &flags, Backend backend,
-                                    const PipelineOptions &options) {
+static LogicalResult compileToStage(const Flags &flags,
+                                    const Pipeline &pipeline) {
   if (flags.emit.getNumOccurrences() || flags.header.getNumOccurrences() ||
       flags.name.getNumOccurrences())
     return reportError(makeError(
         "--compile-to writes IR, so it excludes --emit, --header and --name"));
-  return compile(flags, backend, [&](const Program &program) {
-    if (failed(StageRunner(program.getModule(), backend, options)
+  return compile(flags, pipeline, [&](const Program &program) {
+    if (failed(StageRunner(program.getModule(), pipeline)
                    .runUpTo(flags.compileTo)))
       return failure();
     SourceFile file = {flags.output};
     llvm::raw_string_ostream(file.text) << program.getModule() << '\n';
-    return reportError(deliver(file));
+    return reportError(deliverFiles(file));
   });
 }
 
-//===----------------------------------------------------------------------===//
-// CPU and GPU
-//===----------------------------------------------------------------------===//
-
-/// What --emit says, or else the output's name.
-static StringRef getForm(const Flags &flags) {
+/// What --emit says, or else the output's name, or else `usual`.
+static StringRef chooseForm(const Flags &flags, const Target &target,
+                            StringRef usual) {
   if (flags.emit.getNumOccurrences())
     return flags.emit;
-  return llvm::StringSwitch<StringRef>(llvm::sys::path::extension(flags.output))
+  StringRef extension = llvm::sys::path::extension(flags.output);
+  SmallVector<const Target *> targets = {&target};
+  // The forms of others are then refused, as are the last four below, since
+  // nobody expects a library under such a name.
+  if (target.runtimeDevice)
+    targets.append(getTargets());
+  for (const Target *each : targets)
+    for (const Emitter &emitter : each->emitters)
+      if (!extension.empty() && extension.equals_insensitive(emitter.extension))
+        return emitter.form;
+  if (!target.runtimeDevice)
+    return usual;
+  return llvm::StringSwitch<StringRef>(extension)
       .CaseLower(".o", "object")
       .CaseLower(".s", "asm")
       .CaseLower(".ll", "llvm")
-      .CaseLower(".ptx", "ptx")
-      .CaseLower(".spv", "spirv")
-      // These are refused, since nobody expects a library under such a name.
       .CaseLower(".a", "archive")
       .CaseLower(".bc", "bitcode")
       .CaseLower(".cubin", "cubin")
       .CaseLower(".mlir", "mlir")
-      .Default("shared");
+      .Default(usual);
 }
 
-static llvm::Expected<ArtifactKind> parseKind(const Flags &flags) {
-  auto kind = llvm::StringSwitch<std::optional<ArtifactKind>>(getForm(flags))
-                  .Case("shared", ArtifactKind::Shared)
-                  .Case("object", ArtifactKind::Object)
-                  .Case("llvm", ArtifactKind::LLVM)
-                  .Case("asm", ArtifactKind::Assembly)
-                  .Default(std::nullopt);
-  if (!kind)
-    return makeError("cannot emit '{0}' for {1}: the forms are shared, object, "
-                     "llvm{2} and asm",
-                     getForm(flags), flags.target.getValue(),
-                     flags.target == "cuda"     ? ", ptx"
-                     : flags.target == "opencl" ? ", spirv"
-                                                : "");
-  if (*kind <= ArtifactKind::Object && flags.output == "-")
-    return makeError("machine code needs a file: name one with -o");
-  return *kind;
+static LogicalResult compileForEmitter(const Flags &flags,
+                                       const Pipeline &pipeline,
+                                       const Emitter &emitter) {
+  bool isFolder = emitter.extension.empty();
+  SmallVector<const cl::Option *> unused = {&flags.header, &flags.triple,
+                                            &flags.cpu};
+  if (!isFolder)
+    unused.push_back(&flags.name);
+  if (failed(reportError(refuseGiven(
+          unused, "is for a library, and has no effect on " + emitter.form))))
+    return failure();
+  if (isFolder && (flags.output.empty() || flags.output == "-"))
+    return reportError(
+        makeError("there are several files, so -o needs a folder"));
+  auto write = [&](const Program &program) {
+    return compileToForm(program, pipeline, emitter, flags.output,
+                         flags.name.empty() ? program.getName()
+                                            : StringRef(flags.name));
+  };
+  return compile(flags, pipeline, write, emitter.stage);
 }
 
 /// Empty if there is to be none.
@@ -197,112 +210,75 @@ static llvm::Expected<std::string> chooseHeader(const Flags &flags,
   return std::string(path);
 }
 
-/// Writes the PTX or the SPIR-V alone.
-static LogicalResult writeKernels(const Flags &flags, StringRef gpu) {
-  if (failed(reportError(
-          refuseGiven({&flags.header, &flags.name, &flags.triple, &flags.cpu},
-                      "is for the host's code, and " + getForm(flags) +
-                          " holds only the kernels"))))
-    return failure();
-  auto write = [&](const Program &program) {
-    FailureOr<std::string> image = compileKernels(program, gpu);
-    return failed(image)
-               ? failure()
-               : reportError(deliver({{flags.output, std::move(*image)}}));
-  };
-  return compile(flags, Backend::GPU, write, "binary");
-}
-
-static LogicalResult compileLibrary(const Flags &flags) {
-  bool isCPU = flags.target == "cpu";
-  if (isCPU && flags.arch.getNumOccurrences())
-    return reportError(makeError(
-        "--arch is for an XPU or a GPU: choose a CPU with --triple and --cpu"));
-  ArtifactOptions options = {.fileName =
-                                 llvm::sys::path::filename(flags.output).str()};
-  if (failed(reportError(
-          Machine::get(flags.triple, flags.cpu).moveInto(options.machine))) ||
-      (!isCPU &&
-       failed(reportError(flags.getGPU(flags.target).moveInto(options.gpu)))))
-    return failure();
-  // The host of a GPU only computes sizes.
-  if (!isCPU)
-    options.machine.extensions = 0;
-  Backend backend = isCPU ? Backend::CPU : Backend::GPU;
-  if (flags.compileTo.getNumOccurrences())
-    return compileToStage(flags, backend,
-                          {.isa = options.machine.isa, .arch = options.gpu});
-  if (!isCPU && getForm(flags) == (flags.target == "cuda" ? "ptx" : "spirv"))
-    return writeKernels(flags, options.gpu);
+static LogicalResult compileLibrary(const Flags &flags,
+                                    const Pipeline &pipeline, ArtifactKind kind,
+                                    const Machine &machine) {
+  if (kind <= ArtifactKind::Object && flags.output == "-")
+    return reportError(
+        makeError("machine code needs a file: name one with -o"));
   std::string header;
-  if (failed(reportError(parseKind(flags).moveInto(options.kind))) ||
-      failed(reportError(chooseHeader(flags, options.kind).moveInto(header))))
+  if (failed(reportError(chooseHeader(flags, kind).moveInto(header))))
     return failure();
   // The linker resets every option of the process.
   std::string output = flags.output;
+  ArtifactOptions options = {.kind = kind,
+                             .machine = machine,
+                             .fileName =
+                                 llvm::sys::path::filename(output).str()};
   StringRef stem = StringRef(options.fileName).split('.').first;
-  if (options.kind == ArtifactKind::Shared)
+  if (kind == ArtifactKind::Shared)
     stem.consume_front("lib");
-  return compile(flags, backend, [&](const Program &program) {
+  return compile(flags, pipeline, [&](const Program &program) {
     options.name = !flags.name.empty()           ? StringRef(flags.name)
                    : stem.empty() || stem == "-" ? program.getName()
                                                  : stem;
-    FailureOr<Artifact> artifact = Artifact::compile(program, options);
+    FailureOr<Artifact> artifact =
+        Artifact::compile(program, pipeline, options);
     if (failed(artifact))
       return failure();
     std::vector<SourceFile> files = {{output, std::move(artifact->contents)}};
     if (!header.empty())
       files.push_back({header, std::move(artifact->header)});
-    return reportError(deliver(files));
+    return reportError(deliverFiles(files));
   });
 }
 
-//===----------------------------------------------------------------------===//
-// XPU
-//===----------------------------------------------------------------------===//
-
-/// An earlier program of this name may have had more kernels.
-static void removeStaleKernels(StringRef folder, StringRef prefix,
-                               ArrayRef<SourceFile> files) {
-  for (int64_t number =
-           llvm::count_if(files,
-                          [](const SourceFile &file) {
-                            return StringRef(file.name).ends_with(".xpu");
-                          });
-       ; ++number) {
-    std::string path =
-        llvm::formatv("{0}/{1}_kernel{2}.xpu", folder, prefix, number);
-    auto old = llvm::MemoryBuffer::getFile(path);
-    if (!old || !(*old)->getBuffer().starts_with("// Written by Scull") ||
-        fs::remove(path))
-      return;
-  }
+/// Reads --triple and --cpu, which are for a target that has libraries.
+static llvm::Error chooseMachine(const Flags &flags, Pipeline &pipeline,
+                                 Machine &machine) {
+  const Target &target = pipeline.getTarget();
+  if (!target.runtimeDevice)
+    return refuseGiven({&flags.triple, &flags.cpu, &flags.header},
+                       "is for a library, and the target " + target.name +
+                           " has none");
+  if (llvm::Error error =
+          Machine::get(flags.triple, flags.cpu).moveInto(machine))
+    return error;
+  return machine.agreeWith(pipeline);
 }
 
-static LogicalResult compileForXPU(const Flags &flags) {
-  if (failed(reportError(refuseGiven({&flags.triple, &flags.cpu, &flags.header},
-                                     "needs --target=cpu"))))
+static LogicalResult compileFor(const Flags &flags, const Target &target) {
+  Pipeline pipeline;
+  Machine machine;
+  if (failed(reportError(flags.getPipeline(target).moveInto(pipeline))) ||
+      failed(reportError(chooseMachine(flags, pipeline, machine))))
     return failure();
-  llvm::Expected<xpu::Target> target = flags.getXPU();
-  if (!target)
-    return reportError(target.takeError());
   if (flags.compileTo.getNumOccurrences())
-    return compileToStage(flags, Backend::XPU, {.arch = target->arch.str()});
-  if (ifGiven(flags.emit).value_or("source") != "source")
-    return reportError(makeError("cannot emit '{0}' for an XPU: the only form "
-                                 "is --emit=source",
-                                 flags.emit.getValue()));
-  if (flags.output.empty() || flags.output == "-")
+    return compileToStage(flags, pipeline);
+  SmallVector<StringRef> forms = listForms(target);
+  if (forms.empty())
     return reportError(
-        makeError("there are several files, so -o needs a folder"));
-  return compile(flags, Backend::XPU, [&](const Program &program) {
-    StringRef name = flags.name.empty() ? program.getName() : flags.name;
-    auto files = compileToXPUSources(program, name, *target);
-    if (failed(files) || failed(reportError(writeFiles(flags.output, *files))))
-      return failure();
-    removeStaleKernels(flags.output, xpu::getSymbolPrefix(name), *files);
-    return success();
-  });
+        makeError("the target {0} emits nothing: --compile-to gives its IR",
+                  target.name));
+  StringRef form = chooseForm(flags, target, forms.front());
+  for (const Emitter &emitter : target.emitters)
+    if (emitter.form == form)
+      return compileForEmitter(flags, pipeline, emitter);
+  for (auto [name, kind] : kLibraryForms)
+    if (name == form && target.runtimeDevice)
+      return compileLibrary(flags, pipeline, kind, machine);
+  return reportError(makeError("cannot emit '{0}' for {1}: its forms are {2}",
+                               form, target.name, llvm::join(forms, ", ")));
 }
 
 int scull::compileMain(int argc, char **argv) {
@@ -314,13 +290,10 @@ int scull::compileMain(int argc, char **argv) {
         failed(
             reportError(refuseEmpty({&flags.name, &flags.triple, &flags.cpu}))))
       return failure();
-    if (llvm::is_contained<StringRef>({"cpu", "cuda", "opencl"},
-                                      flags.target.getValue()))
-      return compileLibrary(flags);
-    if (flags.target == "xpu")
-      return compileForXPU(flags);
-    return reportError(makeError(
-        "unknown target '{0}': the targets are cpu, cuda, opencl and xpu",
-        flags.target.getValue()));
+    if (const Target *target = flags.findChosenTarget())
+      return compileFor(flags, *target);
+    return reportError(makeError("unknown target '{0}': the targets are {1}",
+                                 flags.target.getValue(),
+                                 listTargets(std::mem_fn(&Target::name))));
   });
 }

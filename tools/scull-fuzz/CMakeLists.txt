@@ -11,5 +11,4 @@ scull_tool(scull-fuzz
   ScullDialect
   ScullInterpreter
   ScullSupport
-  ScullTensorIO
-  ScullXPU)
+  ScullTensorIO)

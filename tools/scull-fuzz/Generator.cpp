@@ -15,7 +15,7 @@ Generator::Generator(MLIRContext &context, const Recipe &recipe)
                     known.getF64Type(), known.getF64Type(), known.getF64Type(),
                     known.getF16Type(), known.getBF16Type(), known.getI32Type(),
                     known.getI64Type()});
-  if (recipe.isLarge || (recipe.device && element.isF64()))
+  if (recipe.isLarge || (!recipe.hasF64() && element.isF64()))
     element = known.getF32Type();
   sample.module = ModuleOp::create(known.getLoc());
   sample.hasExactDerivatives = element.isF64();

@@ -4,7 +4,7 @@
 #define SCULL_TOOLS_SCULL_FUZZ_GENERATOR_H
 
 #include "mlir/IR/BuiltinOps.h"
-#include "scull/Target/XPU/Target.h"
+#include "scull/Compiler/Pipelines.h"
 #include "scull/TensorIO/Tensor.h"
 
 namespace mlir::scull::fuzz {
@@ -19,10 +19,9 @@ struct Recipe {
   bool isSizeGeneric;
   /// Keeps every step alive, on small f32 tensors, to time the compiler.
   bool isLarge = false;
-  /// The device to simulate instead of running on the CPU. It has no f64.
-  std::optional<xpu::Target> device;
-  /// Or the arch of the GPU to run on.
-  std::string gpu;
+  Pipeline pipeline{getDefaultTarget()};
+
+  bool hasF64() const { return pipeline.getTarget().hasF64; }
 };
 
 struct Sample {

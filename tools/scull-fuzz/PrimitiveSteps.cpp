@@ -209,7 +209,7 @@ Node Generator::cast(Node x) {
   Type via = choose<Type>({known.getF16Type(), known.getBF16Type(),
                            known.getF32Type(), known.getF64Type(),
                            known.getI32Type(), known.getI64Type()});
-  if (recipe.device && via.isF64())
+  if (!recipe.hasF64() && via.isF64())
     via = known.getF32Type();
   sample.hasExactDerivatives = false;
   return apply(

@@ -2,9 +2,8 @@
 
 #include "Trial.h"
 
-#include "scull/Compiler/JIT.h"
+#include "scull/Compiler/Products.h"
 #include "scull/Compiler/StageRunner.h"
-#include "scull/Compiler/XPU.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Specs.h"
@@ -26,8 +25,7 @@ static Tensors makeInputs(ArrayRef<TensorSpec> specs, uint64_t seed) {
 }
 
 static LogicalResult plant(const Program &program, const Fault &fault) {
-  if (failed(
-          StageRunner(program.getModule(), Backend::CPU).runUpTo(fault.stage)))
+  if (failed(StageRunner(program.getModule(), Pipeline()).runUpTo(fault.stage)))
     return failure();
   program.getModule().walk(fault.plant);
   return success();
@@ -122,7 +120,7 @@ llvm::Error runTrial(const Sample &sample, const Recipe &recipe,
 
   FailureOr<Program> program = Program::create(sample.module.get().clone());
   bool affectsBoth =
-      fault && fault->stage == getStages(Backend::CPU).front().name;
+      fault && fault->stage == recipe.pipeline.getStages().front().name;
   if (failed(program) || (affectsBoth && failed(plant(*program, *fault))))
     return fail("differentiation");
   Program compilable = program->clone();
@@ -132,21 +130,10 @@ llvm::Error runTrial(const Sample &sample, const Recipe &recipe,
   if (fault && !affectsBoth && failed(plant(compilable, *fault)))
     return fail("compilation");
   Tensors inputs = makeInputs(sample.arguments, recipe.seed);
-  auto execute = [&]() -> llvm::Expected<Tensors> {
-    if (!recipe.device) {
-      auto compiled =
-          CompiledFunction::compile(std::move(compilable), recipe.gpu);
-      return succeeded(compiled) ? (*compiled)(inputs) : fail("compilation");
-    }
-    auto simulated = SimulatedFunction::compile(compilable, *recipe.device);
-    if (failed(simulated))
-      return fail("compilation");
-    auto outcome = (*simulated)(inputs, {recipe.seed});
-    if (!outcome)
-      return outcome.takeError();
-    return std::move(outcome->results);
-  };
-  llvm::Expected<Tensors> results = execute();
+  auto executor = compileToRun(std::move(compilable), recipe.pipeline);
+  if (failed(executor))
+    return fail("compilation");
+  llvm::Expected<Tensors> results = (*executor)->run(inputs, {recipe.seed});
   if (!results)
     return results.takeError();
   auto expected = reference::interpret(program->getTensorFunction(), inputs);

@@ -7,6 +7,8 @@
 #include "scull/Support/Tool.h"
 #include "llvm/Support/CommandLine.h"
 
+#include <list>
+
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::fuzz;
@@ -25,17 +27,56 @@ struct Flags {
   cl::opt<std::string> fault{
       "plant", cl::value_desc("FAULT"),
       cl::desc("Plant a fault in the compiler, which should be caught")};
-  cl::opt<bool> simulate{
-      "xpu-sim",
-      cl::desc("Run on the XPU simulator, as xpu2 and xpu3 in turn")};
-  cl::opt<std::string> gpu{"gpu", cl::value_desc("ARCH"),
-                           cl::desc("Run on a GPU: opencl, or such as sm_80")};
   cl::opt<bool> print{"print", cl::desc("Only print the first graph")};
   cl::opt<int> steps{
       "print-large", cl::value_desc("STEPS"),
       cl::desc("Only print one large graph, to time the compiler with")};
+
+  /// Chooses a family of targets. It has the name of their simulator, if any.
+  struct FamilyFlag {
+    explicit FamilyFlag(const Target &first)
+        : first(first),
+          arch(first.simulator.empty() ? first.family : first.simulator,
+               cl::ValueOptional, cl::value_desc("ARCH"),
+               cl::desc("Run there, by default as each arch in turn")) {}
+
+    const Target &first;
+    cl::opt<std::string> arch;
+  };
+  std::list<FamilyFlag> families;
+  /// Those that the graphs take in turn.
+  std::vector<Pipeline> pipelines;
 };
 } // namespace
+
+static void addFamilyFlags(Flags &flags) {
+  llvm::SmallDenseSet<StringRef> known = {getDefaultTarget().family};
+  for (const Target *target : getTargets())
+    if (target->findOption(kArchOption) && known.insert(target->family).second)
+      flags.families.emplace_back(*target);
+}
+
+static llvm::Error choosePipelines(Flags &flags) {
+  for (const Flags::FamilyFlag &flag : flags.families) {
+    if (!flag.arch.getNumOccurrences())
+      continue;
+    if (!flags.fault.empty())
+      return makeError("faults are planted in the default target's stages, so "
+                       "--plant excludes --{0}",
+                       flag.arch.ArgStr);
+    std::vector<StringRef> archs = {flag.arch.getValue()};
+    if (flag.arch.empty())
+      archs = flag.first.findOption(kArchOption)->choices;
+    for (StringRef arch : archs)
+      if (llvm::Error error =
+              findPipeline(flag.first.family, {{kArchOption, arch.str()}})
+                  .moveInto(flags.pipelines.emplace_back()))
+        return error;
+  }
+  if (flags.pipelines.empty())
+    flags.pipelines.emplace_back();
+  return llvm::Error::success();
+}
 
 /// A quarter are size-generic. Higher orders get smaller graphs.
 static Recipe getRecipe(uint64_t seed, const Flags &flags) {
@@ -43,21 +84,17 @@ static Recipe getRecipe(uint64_t seed, const Flags &flags) {
   int order = orders[seed % orders.size()];
   Recipe recipe = {seed, 1 + static_cast<int>(seed % 11) / (order + 1), order,
                    seed % 4 == 0};
-  recipe.gpu = flags.gpu;
-  if (flags.simulate)
-    recipe.device =
-        llvm::cantFail(xpu::Target::get(seed % 3 ? "xpu2" : "xpu3"));
+  // In runs of three, so that each gets graphs of every kind.
+  recipe.pipeline = flags.pipelines[seed / 3 % flags.pipelines.size()];
   return recipe;
 }
 
 static void printProgram(const Sample &sample, const Recipe &recipe) {
   llvm::outs() << "// scull-run FILE --check --random=" << recipe.seed;
-  if (recipe.device)
-    llvm::outs() << " --target=xpu-sim --arch=" << recipe.device->arch;
-  else if (!recipe.gpu.empty())
-    llvm::outs() << " --target="
-                 << (recipe.gpu.starts_with("sm") ? "cuda" : "opencl")
-                 << " --arch=" << recipe.gpu;
+  if (std::string arch = recipe.pipeline.getOptions().lookup(kArchOption);
+      !arch.empty())
+    llvm::outs() << " --target=" << recipe.pipeline.getTarget().getRunName()
+                 << " --arch=" << arch;
   if (recipe.isSizeGeneric) {
     llvm::outs() << " --size-generic";
     for (const TensorSpec &spec : sample.arguments)
@@ -134,9 +171,11 @@ int main(int argc, char **argv) {
   return runTool("scull-fuzz", [&] {
     removeLibraryOptions();
     Flags flags;
+    addFamilyFlags(flags);
     if (!cl::ParseCommandLineOptions(argc, argv,
                                      "Checks the compiler on random programs\n",
-                                     &llvm::errs()))
+                                     &llvm::errs()) ||
+        failed(reportError(choosePipelines(flags))))
       return failure();
     if (flags.print || flags.steps > 0) {
       Recipe recipe = flags.print ? getRecipe(flags.seed, flags)
@@ -145,9 +184,6 @@ int main(int argc, char **argv) {
       printProgram(generate(*createContext(), recipe), recipe);
       return success();
     }
-    if ((flags.simulate || !flags.gpu.empty()) && !flags.fault.empty())
-      return reportError(makeError("faults are planted in the CPU's stages, so "
-                                   "--plant excludes --xpu-sim and --gpu"));
     auto names = llvm::map_to_vector(getFaults(), std::mem_fn(&Fault::name));
     const auto *found = llvm::find(names, flags.fault.getValue());
     if (found == names.end() && !flags.fault.empty())

@@ -2,7 +2,7 @@
 
 #include "Bisect.h"
 
-#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/StageMark.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 #include "scull/TensorIO/Specs.h"
@@ -16,19 +16,21 @@ using Tensors = std::vector<Tensor>;
 static llvm::StringSet<> listLowerings() {
   std::string text;
   llvm::raw_string_ostream out(text);
-  for (Backend backend : kBackends) {
+  SmallVector<StringRef> optional = {"canonicalize", "cse",
+                                     "scull-outline-sweeps", "scull-simplify"};
+  for (const Target *target : getTargets()) {
+    Pipeline pipeline(*target);
     OpPassManager passes;
-    for (const Stage &stage : getStages(backend))
-      stage.addPasses(passes, {});
+    for (const Stage &stage : pipeline.getStages())
+      stage.addPasses(passes, pipeline.getOptions());
     passes.printAsTextualPipeline(out);
+    llvm::append_range(optional, target->optionalPasses);
   }
   SmallVector<StringRef> words;
   llvm::SplitString(text, words, "(){}, ");
   llvm::StringSet<> names(llvm::from_range, words);
-  for (StringRef optional :
-       {"arith-int-range-narrowing", "canonicalize", "cse", "scull-simplify",
-        "scull-cpu-split-stages", "scull-cpu-split-masks"})
-    names.erase(optional);
+  for (StringRef pass : optional)
+    names.erase(pass);
   return names;
 }
 
@@ -100,8 +102,10 @@ public:
 private:
   bool admits(StringRef pass) {
     // What runs the passes of each function has no name.
-    if (pass.empty() || lowerings.contains(pass)) {
-      lowering = pass.empty() ? lowering : pass.str();
+    if (pass.empty() || pass == kMarkStagePass)
+      return true;
+    if (lowerings.contains(pass)) {
+      lowering = pass.str();
       return true;
     }
     Step step = {pass.str(), lowering};

@@ -9,5 +9,4 @@ scull_packaged_tool(scull-run runMain
   ScullInterpreter
   ScullSupport
   ScullTensorIO
-  ScullTools
-  ScullXPU)
+  ScullTools)

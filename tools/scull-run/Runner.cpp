@@ -5,8 +5,8 @@
 #include "Bisect.h"
 #include "scull/Compiler/JIT.h"
 #include "scull/Compiler/LoadedLibrary.h"
+#include "scull/Compiler/Products.h"
 #include "scull/Compiler/StageRunner.h"
-#include "scull/Compiler/XPU.h"
 #include "scull/Explain/Explain.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
@@ -76,7 +76,7 @@ private:
   LogicalResult bisect();
   LogicalResult check(ArrayRef<Tensor> results, raw_ostream &out);
   LogicalResult bench(raw_ostream &out);
-  void printCounters(raw_ostream &out) const;
+  void printCounters(Executor::Counters counters, raw_ostream &out) const;
   int64_t getMinimumBytes() const;
   LogicalResult deliver(ArrayRef<Tensor> results, StringRef reports);
 
@@ -91,9 +91,7 @@ private:
   std::optional<Program> generic;
   Tensors inputs;
   std::vector<TensorOutput> outputs;
-  std::optional<CompiledFunction> compiled;
-  std::optional<SimulatedFunction> simulated;
-  xpu::Counters counters;
+  std::unique_ptr<Executor> executor;
   double compileSeconds = 0;
 };
 } // namespace
@@ -171,24 +169,23 @@ LogicalResult Runner::prepareOutputs() {
 }
 
 LogicalResult Runner::print() {
-  if (options.printAssembly && !options.gpu.empty()) {
-    FailureOr<std::string> ptx = compileKernels(getCompilable(), options.gpu);
-    llvm::outs() << ptx.value_or("");
-    return ptx;
+  const Pipeline &pipeline = options.pipeline;
+  if (options.printAssembly) {
+    const Emitter *emitter = pipeline.getTarget().findAssembly();
+    return emitter
+               ? compileToForm(getCompilable(), pipeline, *emitter, "-", name)
+               : printHostAssembly(getCompilable(), pipeline, llvm::outs());
   }
-  if (options.printAssembly)
-    return printAssembly(getCompilable(), llvm::outs());
   if (options.compileTo) {
     Program lowered = getCompilable();
-    if (failed(StageRunner(lowered.getModule(), options.getBackend(),
-                           {.arch = options.getArch()})
+    if (failed(StageRunner(lowered.getModule(), pipeline)
                    .runUpTo(*options.compileTo)))
       return failure();
     lowered.getModule().print(llvm::outs());
     return success();
   }
-  FailureOr<Explanation> explanation = Explanation::create(
-      std::move(*program), options.getBackend(), options.getArch());
+  FailureOr<Explanation> explanation =
+      Explanation::create(std::move(*program), pipeline);
   if (failed(explanation))
     return failure();
   if (options.explain == Report::JSON)
@@ -209,16 +206,13 @@ FailureOr<std::vector<reference::Array>> Runner::interpret() {
 }
 
 LogicalResult Runner::compile() {
-  if (options.xpu) {
-    simulated = SimulatedFunction::compile(getCompilable(), *options.xpu);
-    return success(simulated.has_value());
-  }
-  if (!program || options.target == RunTarget::Reference)
+  if (!program || options.isReference)
     return success();
   compileSeconds = measureSeconds([&] {
-    compiled = CompiledFunction::compile(getCompilable(), options.gpu);
+    auto compiled = compileToRun(getCompilable(), options.pipeline);
+    executor = succeeded(compiled) ? std::move(*compiled) : nullptr;
   });
-  return success(compiled.has_value());
+  return success(executor != nullptr);
 }
 
 LogicalResult Runner::bisect() {
@@ -238,16 +232,9 @@ LogicalResult Runner::bisect() {
 FailureOr<Tensors> Runner::execute() {
   if (library)
     return orReport((*library)(inputs));
-  if (compiled)
-    return orReport((*compiled)(inputs));
-  if (simulated) {
-    auto outcome = orReport((*simulated)(
+  if (executor)
+    return orReport(executor->run(
         inputs, {options.randomSeed.value_or(0), options.failure}));
-    if (failed(outcome))
-      return failure();
-    counters = outcome->counters;
-    return std::move(outcome->results);
-  }
   auto arrays = interpret();
   if (failed(arrays))
     return failure();
@@ -290,7 +277,8 @@ int64_t Runner::getMinimumBytes() const {
   if (program) {
     ScopedDiagnosticHandler silence(program->getModule().getContext(),
                                     [](Diagnostic &) {});
-    if (auto plan = Explanation::create(program->clone()); succeeded(plan))
+    if (auto plan = Explanation::create(program->clone(), Pipeline());
+        succeeded(plan))
       return plan->bytesMinimum;
   }
   // Where the plan is gone, every argument counts as read.
@@ -301,25 +289,25 @@ int64_t Runner::getMinimumBytes() const {
   return bytes;
 }
 
-void Runner::printCounters(raw_ostream &out) const {
+void Runner::printCounters(Executor::Counters counters,
+                           raw_ostream &out) const {
   int64_t least = getMinimumBytes();
   if (options.bench == Report::JSON) {
-    llvm::json::Object fields = counters.toJSON();
-    fields["bytes_minimum"] = least;
-    out << std::move(fields) << '\n';
+    counters.fields["bytes_minimum"] = least;
+    out << std::move(counters.fields) << '\n';
     return;
   }
-  counters.print(out);
+  out << counters.text;
   if (least > 0)
     out << llvm::formatv("traffic: {0:F3}x the least possible, which is {1}\n",
-                         static_cast<double>(counters.dmaBytes) /
+                         static_cast<double>(counters.bytesMoved) /
                              static_cast<double>(least),
                          formatBytes(least));
 }
 
 LogicalResult Runner::bench(raw_ostream &out) {
-  if (simulated) {
-    printCounters(out);
+  if (auto counters = executor ? executor->getCounters() : std::nullopt) {
+    printCounters(std::move(*counters), out);
     return success();
   }
   std::vector<double> times;
@@ -329,8 +317,9 @@ LogicalResult Runner::bench(raw_ostream &out) {
     total +=
         times.emplace_back(measureSeconds([&] { ran = succeeded(execute()); }));
   int32_t threads = 1;
-  if (!ran || ((compiled || library) &&
-               failed(reportError(toError(scullGetNumThreads(&threads))))))
+  if (!ran ||
+      (!options.isReference && options.pipeline.getTarget().runtimeDevice &&
+       failed(reportError(toError(scullGetNumThreads(&threads))))))
     return failure();
   llvm::sort(times);
   double median = times[times.size() / 2];
@@ -396,9 +385,9 @@ LogicalResult Runner::run() {
 }
 
 static LogicalResult runLibrary(const RunOptions &options) {
+  auto device = options.pipeline.getTarget().runtimeDevice;
   if (options.onlyPrints() || options.check || options.bisect ||
-      !options.entry.gradients.empty() ||
-      options.target == RunTarget::Reference || options.xpu)
+      !options.entry.gradients.empty() || options.isReference || !device)
     return fail(
         "'{0}' is already compiled, so it can only be run and timed: give "
         "the program instead",
@@ -409,11 +398,7 @@ static LogicalResult runLibrary(const RunOptions &options) {
     return failure();
   if (options.entry.name && *options.entry.name != library->getName())
     return fail("'{0}' holds only @{1}", options.file, library->getName());
-  DLDeviceType wanted = options.gpu.empty() ? kDLCPU
-                        : StringRef(options.gpu).starts_with("opencl")
-                            ? kDLOpenCL
-                            : kDLCUDA;
-  if (options.isTargetGiven && wanted != library->getDevice())
+  if (options.isTargetGiven && device != library->getDevice())
     return fail("'{0}' is compiled for another target", options.file);
   return Runner(options, *library).run();
 }
@@ -421,13 +406,14 @@ static LogicalResult runLibrary(const RunOptions &options) {
 LogicalResult scull::runProgram(const RunOptions &options) {
   if (LoadedLibrary::isMachineCode(options.file))
     return runLibrary(options);
+  const Target &target = options.pipeline.getTarget();
   std::optional<StringRef> lastStage;
   if (options.explain != Report::None)
-    lastStage = "kernels";
-  else if (options.printAssembly && !options.gpu.empty())
-    lastStage = "binary";
+    lastStage = Explanation::getLastStage(target);
+  else if (options.printAssembly && target.findAssembly())
+    lastStage = target.findAssembly()->stage;
   return withProgram(options.file, options.entry, [&](Program program) {
-    if (failed(options.checkStages(program, options.getBackend(), lastStage)))
+    if (failed(options.checkStages(program, options.pipeline, lastStage)))
       return failure();
     return Runner(options, std::move(program)).run();
   });

@@ -5,7 +5,6 @@
 
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
-#include "scull/Target/XPU/Target.h"
 
 #include <optional>
 #include <string>
@@ -13,7 +12,6 @@
 
 namespace mlir::scull {
 
-enum class RunTarget : uint8_t { CPU, Reference, XPUSimulator, GPU };
 enum class Report : uint8_t { None, Text, JSON, Graph };
 
 struct RunOptions {
@@ -21,26 +19,20 @@ struct RunOptions {
     return compileTo || printAssembly || explain != Report::None;
   }
 
-  Backend getBackend() const {
-    return xpu ? Backend::XPU : gpu.empty() ? Backend::CPU : Backend::GPU;
-  }
-  std::string getArch() const { return xpu ? xpu->arch.str() : gpu; }
-
   std::string file;
   EntryOptions entry;
   std::optional<std::string> compileTo;
   /// Fails if a flag is for a stage that a compile which ends with the given
   /// one, if any, does not run.
-  std::function<LogicalResult(const Program &, Backend,
+  std::function<LogicalResult(const Program &, const Pipeline &,
                               std::optional<StringRef>)>
       checkStages;
-  RunTarget target = RunTarget::CPU;
+  Pipeline pipeline{getDefaultTarget()};
+  /// The interpreter then runs the program, and no target does.
+  bool isReference = false;
   bool isTargetGiven = false;
-  /// For the simulator: the device, and a failure of it to inject.
-  std::optional<xpu::Target> xpu;
+  /// For a simulator: a failure of the device to inject.
   std::string failure;
-  /// The arch of the GPU, or empty.
-  std::string gpu;
   std::vector<std::string> inputs, outputs;
   /// Set if arguments that have no input get random values.
   std::optional<uint64_t> randomSeed;

@@ -4,6 +4,7 @@
 #include "SharedFlags.h"
 #include "Tools.h"
 #include "scull/Compiler/LoadedLibrary.h"
+#include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 
 using namespace mlir;
@@ -15,11 +16,19 @@ struct Flags : CompilerFlags {
   llvm::Expected<RunOptions> toOptions() const;
   /// Fails if a flag would have no effect.
   llvm::Error refuseUnused(const RunOptions &options) const;
+  /// Reads --target, and the flags that only some targets have.
+  llvm::Error chooseTarget(RunOptions &options) const;
 
-  TextFlag target{
-      "target", cl::value_desc("TARGET"), cl::init("cpu"),
-      cl::desc("cpu (default), cuda, opencl, reference for the "
-               "f64\ninterpreter, or xpu-sim for the XPU simulator")};
+  StringRef getName(const Target &each) const override {
+    return each.getRunName();
+  }
+  void describeTargets() override {
+    CompilerFlags::describeTargets();
+    setHelp(target, listTargets(std::mem_fn(&Target::getRunName)) +
+                        ", or reference for the f64\ninterpreter. The first is "
+                        "the default");
+  }
+
   TextFlag inject{
       "inject", cl::value_desc("CALL[:N]"),
       cl::desc("Make the Nth such call of the simulated device fail:\n"
@@ -77,7 +86,7 @@ llvm::Error Flags::refuseUnused(const RunOptions &options) const {
     return refuseGiven({passes, &dump, &arch, &sizeGeneric},
                        "is for a compile, and '" + file +
                            "' is already compiled");
-  if (options.target == RunTarget::Reference)
+  if (options.isReference)
     return refuseGiven({passes, &compileTo, &assembly, &explain},
                        "needs a target that compiles");
   if (inject.getNumOccurrences() && options.onlyPrints())
@@ -86,6 +95,28 @@ llvm::Error Flags::refuseUnused(const RunOptions &options) const {
     return refuseGiven({&sizeGeneric},
                        "excludes --explain, which needs every size");
   return llvm::Error::success();
+}
+
+llvm::Error Flags::chooseTarget(RunOptions &options) const {
+  options.isReference = target == "reference";
+  options.isTargetGiven = target.getNumOccurrences();
+  options.failure = inject;
+  const Target *chosen =
+      options.isReference ? &getDefaultTarget() : findChosenTarget();
+  if (!chosen)
+    return makeError("unknown target '{0}': the targets are {1}, reference",
+                     target.getValue(),
+                     listTargets(std::mem_fn(&Target::getRunName)));
+  if (assembly && !chosen->findAssembly() && chosen->runtimeDevice != kDLCPU)
+    return makeError(
+        "{0} has no assembly here: scull-compile writes its kernels",
+        target.getValue());
+  if (inject.getNumOccurrences() && chosen->simulator.empty())
+    return makeError("--inject needs a simulator as its target: {0}",
+                     listTargets(std::mem_fn(&Target::simulator)));
+  if (llvm::Error error = refuseEmpty({&inject}))
+    return error;
+  return getPipeline(*chosen).moveInto(options.pipeline);
 }
 
 llvm::Expected<RunOptions> Flags::toOptions() const {
@@ -98,35 +129,8 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                         .check = check,
                         .bisect = bisect,
                         .printAssembly = assembly};
-  if (target == "reference")
-    options.target = RunTarget::Reference;
-  else if (target == "xpu-sim")
-    options.target = RunTarget::XPUSimulator;
-  else if (target == "cuda" || target == "opencl")
-    options.target = RunTarget::GPU;
-  else if (target != "cpu")
-    return makeError("unknown target '{0}': the targets are cpu, cuda, opencl, "
-                     "reference and xpu-sim",
-                     target.getValue());
-  if (assembly && (target == "xpu-sim" || target == "opencl"))
-    return makeError(
-        "{0} has no assembly here: scull-compile writes its kernels",
-        target.getValue());
-  if (inject.getNumOccurrences() && options.target != RunTarget::XPUSimulator)
-    return makeError("--inject needs --target=xpu-sim");
-  if (llvm::Error error = refuseEmpty({&inject}))
-    return error;
-  options.failure = inject;
-  options.isTargetGiven = target.getNumOccurrences();
   options.checkStages = std::bind_front(&Flags::checkStages, this);
-  if (llvm::Error error =
-          options.target == RunTarget::XPUSimulator
-              ? getXPU().moveInto(options.xpu)
-          : options.target == RunTarget::GPU
-              ? getGPU(target).moveInto(options.gpu)
-          : arch.getNumOccurrences()
-              ? makeError("--arch needs --target=cuda, opencl or xpu-sim")
-              : llvm::Error::success())
+  if (llvm::Error error = chooseTarget(options))
     return error;
   if (random.getNumOccurrences())
     options.randomSeed = 0;
@@ -147,8 +151,7 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                      "each excludes the others, --check, --bench and --output");
   if (llvm::Error error = refuseUnused(options))
     return error;
-  if (bisect &&
-      (runs || options.onlyPrints() || options.target == RunTarget::Reference))
+  if (bisect && (runs || options.onlyPrints() || options.isReference))
     return makeError("--bisect prints only its own report, and needs a target "
                      "that compiles");
   if (threads.getNumOccurrences() &&

@@ -3,6 +3,7 @@
 #ifndef SCULL_COMPILER_AOT_H
 #define SCULL_COMPILER_AOT_H
 
+#include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -14,6 +15,10 @@ struct Machine {
   /// another architecture its baseline.
   static llvm::Expected<Machine> get(StringRef triple, StringRef cpu);
 
+  /// Gives `pipeline` this vector unit. If its kernels run elsewhere, the host
+  /// only computes sizes, and needs no extensions.
+  llvm::Error agreeWith(Pipeline &pipeline);
+
   StringRef getBaseline() const {
     return triple.isX86() ? "x86-64" : "generic";
   }
@@ -23,7 +28,7 @@ struct Machine {
   std::string cpu;
   /// What it may use beyond the baseline: a bit for each of `kExtensions`.
   int64_t extensions = 0;
-  /// As the passes' option names it.
+  /// Its vector unit, as a value of `kIsaOption`.
   std::string isa;
 };
 
@@ -32,8 +37,6 @@ enum class ArtifactKind : uint8_t { Shared, Object, LLVM, Assembly };
 struct ArtifactOptions {
   ArtifactKind kind = ArtifactKind::Shared;
   Machine machine;
-  /// The arch of the GPU that runs the kernels, or empty.
-  std::string gpu;
   /// The C functions are `scull_NAME_run` and so on.
   std::string name;
   /// The file name by which programs find a shared library when they start.
@@ -42,8 +45,10 @@ struct ArtifactOptions {
 
 /// A program, with the runtime that it needs and no LLVM.
 struct Artifact {
-  /// Runs the stages that `program` has left. Failures are diagnostics.
+  /// Runs the stages that `program` has left, in a pipeline that the machine
+  /// has agreed with. Failures are diagnostics.
   static FailureOr<Artifact> compile(const Program &program,
+                                     const Pipeline &pipeline,
                                      const ArtifactOptions &options);
 
   /// How every header starts, which tells it from one that a person wrote.

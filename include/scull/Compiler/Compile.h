@@ -12,11 +12,11 @@ struct CompileOptions {
   /// The first arguments' types, to fix their sizes. The code serves all values
   /// of each `?` that is left.
   std::vector<TensorSpec> arguments;
-  /// An arch such as "sm_80" or "opencl", to run on a GPU.
-  std::string gpu;
+  /// As `--target` and `--arch` of scull-compile, or empty for the default.
+  std::string target, arch;
 };
 
-/// Compiles a program for this CPU. An error holds the diagnostics as text.
+/// Compiles a program for this machine. An error holds the diagnostics as text.
 llvm::Expected<CompiledFunction>
 compileText(StringRef text, const CompileOptions &options = {});
 llvm::Expected<CompiledFunction>

@@ -1,8 +1,9 @@
-//===- JIT.h - Compile a program for this CPU and call it -------*- C++ -*-===//
+//===- JIT.h - Compile a program for this machine and call it ---*- C++ -*-===//
 
 #ifndef SCULL_COMPILER_JIT_H
 #define SCULL_COMPILER_JIT_H
 
+#include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
 #include "scull/Dialect/Plan/Analysis/Donation.h"
 
@@ -10,15 +11,15 @@ namespace mlir::scull {
 
 class CompiledFunction {
 public:
-  /// Runs the stages that `program` has left, for the GPU whose arch is `gpu`
-  /// if that is not empty. Failures are diagnostics.
+  /// Runs the stages that `program` has left, for a target that has a
+  /// `runtimeDevice`. Failures are diagnostics.
   static FailureOr<CompiledFunction> compile(Program program,
-                                             StringRef gpu = "");
+                                             const Pipeline &pipeline);
 
   /// The two halves of `compile`, between which a cache can stand. The bytes
   /// are trusted, and are valid for one `describeHost`.
   static FailureOr<std::string> compileToBytes(const Program &program,
-                                               StringRef gpu = "");
+                                               const Pipeline &pipeline);
   static FailureOr<CompiledFunction> load(const Program &program,
                                           StringRef bytes);
   /// All that compiled code depends on of this build and this machine.
@@ -40,11 +41,8 @@ private:
 };
 
 /// Prints the machine code that `CompiledFunction::compile` would run.
-LogicalResult printAssembly(Program program, raw_ostream &out);
-
-/// Gives the PTX or the SPIR-V that it would run on the GPU whose arch is
-/// `gpu`.
-FailureOr<std::string> compileKernels(const Program &program, StringRef gpu);
+LogicalResult printHostAssembly(const Program &program,
+                                const Pipeline &pipeline, raw_ostream &out);
 
 } // namespace mlir::scull
 

@@ -3,42 +3,47 @@
 #ifndef SCULL_COMPILER_PIPELINES_H
 #define SCULL_COMPILER_PIPELINES_H
 
-#include "mlir/Pass/PassManager.h"
+#include "scull/Target/Registry.h"
 
 namespace mlir::scull {
 
-enum class Backend : uint8_t { CPU, XPU, GPU };
-constexpr std::array kBackends = {Backend::CPU, Backend::XPU, Backend::GPU};
+/// The stages of one target, with a value for each of its options. Up to
+/// `buffers` all targets have the same, but for the planner's budget.
+class Pipeline {
+public:
+  explicit Pipeline(const Target &target = getDefaultTarget());
+  /// `name` is as for `findTarget`. Either may be empty, for its default.
+  static llvm::Expected<Pipeline> get(StringRef name, StringRef arch = "");
 
-struct PipelineOptions {
-  /// The CPU's vector unit, as the passes' `isa` option names it.
-  std::string isa = "host";
-  /// The XPU or the GPU, as the passes' `arch` option names it.
-  std::string arch = "xpu2";
+  const Target &getTarget() const { return *target; }
+  const TargetOptions &getOptions() const { return options; }
+  llvm::Error setOption(StringRef name, StringRef value);
+  /// The target and its options, as in "name arch=value".
+  std::string str() const;
+
+  ArrayRef<Stage> getStages() const { return stages; }
+  /// Null if there is no such stage.
+  const Stage *findStage(StringRef name) const;
+  /// The stages up to and including the one named `last`.
+  llvm::Expected<ArrayRef<Stage>> getStagesUpTo(StringRef last) const;
+  /// Adds the passes of `stage`, and then those of its extensions.
+  void addStage(OpPassManager &passes, const Stage &stage) const;
+
   /// Whether what plugins have added to the stages runs too.
   bool isExtended = true;
+
+private:
+  const Target *target;
+  TargetOptions options;
+  std::vector<Stage> stages;
 };
 
-/// A stage leaves alone the IR of every later one, so a pipeline can resume
-/// from any stage by running from the start.
-struct Stage {
-  StringLiteral name, description;
-  void (*addPasses)(OpPassManager &passes, const PipelineOptions &options);
-};
-
-/// Up to `buffers` every back end has the same stages, and they differ only in
-/// the planner's budget.
-ArrayRef<Stage> getStages(Backend backend);
-
-/// The stages up to and including the one named `last`.
-llvm::Expected<ArrayRef<Stage>> getStagesUpTo(Backend backend, StringRef last);
-
-/// Adds the passes of `stage`, and then those of its extensions.
-void addStage(OpPassManager &passes, Backend backend, const Stage &stage,
-              const PipelineOptions &options);
+/// The pipeline of the first target of `family` that has these options.
+llvm::Expected<Pipeline> findPipeline(StringRef family,
+                                      const TargetOptions &options);
 
 /// Scull's dialects, the upstream ones that it lowers through, and those of the
-/// plugins that are loaded.
+/// targets and the plugins.
 void registerDialects(DialectRegistry &registry);
 
 /// Scull's passes and pipelines, by their command-line names.

@@ -12,12 +12,12 @@
 
 namespace mlir::scull {
 
-/// Runs the passes that `addPasses` adds after the stage named `stage`: in the
-/// pipeline of `backend`, or else in each that has such a stage. Like Scull's
-/// own, the passes must leave the IR of later stages alone.
+/// Runs the passes that `addPasses` adds after the stage named `stage`: for the
+/// target or the family named `target`, or else for each target that has such a
+/// stage. Like Scull's own, the passes must leave the IR of later stages alone.
 void extendStage(StringRef stage,
                  std::function<void(OpPassManager &)> addPasses,
-                 std::optional<Backend> backend = std::nullopt);
+                 StringRef target = "");
 
 /// Loads a shared library that defines upstream's `mlirGetDialectPluginInfo`,
 /// `mlirGetPassPluginInfo` or both.
@@ -29,9 +29,11 @@ ArrayRef<std::string> getLoadedPlugins();
 /// What `registerDialects` adds to Scull's own.
 DialectRegistry &getPluginDialects();
 bool hasExtensions();
-/// Fails if an extension names a stage that does not exist.
-llvm::Error verifyExtensions();
-void addExtensions(OpPassManager &passes, Backend backend, StringRef stage);
+/// Fails if a target is malformed, or if an extension names a target or a stage
+/// that does not exist.
+llvm::Error verifyRegistrations();
+void addExtensions(OpPassManager &passes, const Target &target,
+                   StringRef stage);
 
 } // namespace mlir::scull
 

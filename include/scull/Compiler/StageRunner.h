@@ -25,11 +25,11 @@ public:
 /// for temporary files, and a remark names it.
 class StageRunner {
 public:
-  StageRunner(ModuleOp module, Backend backend, PipelineOptions options = {});
+  StageRunner(ModuleOp module, Pipeline pipeline);
 
   /// Runs the stages that have not run, up to and including `last`.
   LogicalResult runUpTo(StringRef last);
-  LogicalResult runAll() { return runUpTo(getStages(backend).back().name); }
+  LogicalResult runAll() { return runUpTo(pipeline.getStages().back().name); }
 
 private:
   LogicalResult run(const Stage &stage);
@@ -38,8 +38,7 @@ private:
   std::string writeReproducer(StringRef pass);
 
   ModuleOp module;
-  Backend backend;
-  PipelineOptions options;
+  Pipeline pipeline;
   StringRef folder;
   /// The module before the first stage. Null where no reproducer would help.
   OwningOpRef<ModuleOp> original;

@@ -10,10 +10,13 @@
 namespace mlir::scull {
 
 struct Explanation {
-  /// Plans `program`, whose shapes are static, without running it. `arch` is
-  /// for an XPU or a GPU.
-  static FailureOr<Explanation>
-  create(Program program, Backend backend = Backend::CPU, StringRef arch = "");
+  /// Plans `program`, whose shapes are static, without running it.
+  static FailureOr<Explanation> create(Program program,
+                                       const Pipeline &pipeline);
+  /// The last stage that this runs.
+  static StringRef getLastStage(const Target &target) {
+    return target.arenaStage.empty() ? target.summaryStage : target.arenaStage;
+  }
 
   void print(raw_ostream &out) const;
   /// For Graphviz.
@@ -27,7 +30,7 @@ struct Explanation {
     int64_t phases = 0, tasks = 0, bytesRead = 0, bytesWritten = 0;
     /// Why it was not merged with earlier kernels.
     std::vector<std::string> splits;
-    /// Whether the back end cannot hold a slice, and so runs each phase as a
+    /// Whether the target cannot hold a slice, and so runs each phase as a
     /// sweep of its own. The bytes leave out what that adds.
     bool isUnfused = false;
   };

@@ -46,6 +46,9 @@ private:
 llvm::Error writeFiles(llvm::StringRef folder,
                        llvm::ArrayRef<SourceFile> files);
 
+/// The same for files whose names are paths, or - for standard output.
+llvm::Error deliverFiles(llvm::ArrayRef<SourceFile> files);
+
 } // namespace mlir::scull
 
 #endif // SCULL_SUPPORT_OUTPUTFILE_H

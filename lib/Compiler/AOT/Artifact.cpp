@@ -31,16 +31,17 @@ static llvm::Expected<std::string> emit(LLVMProgram &code,
 }
 
 FailureOr<Artifact> Artifact::compile(const Program &program,
+                                      const Pipeline &pipeline,
                                       const ArtifactOptions &options) {
-  initializeTargets();
-  const Machine &target = options.machine;
-  StringRef baseline = target.getBaseline();
-  std::string features = listFeatures(target);
-  auto machine = createMachine(target.triple, baseline, features);
+  initializeCodeGenerators();
+  const Machine &host = options.machine;
+  StringRef baseline = host.getBaseline();
+  std::string features = listFeatures(host);
+  auto machine = createMachine(host.triple, baseline, features);
   if (!machine)
     return program.report(machine.takeError());
   FailureOr<LLVMProgram> code =
-      LLVMProgram::create(program, target.isa, options.gpu, **machine);
+      LLVMProgram::create(program, pipeline, **machine);
   if (failed(code))
     return failure();
   // The runtime's functions name the baseline, so they can check for the rest.
@@ -49,14 +50,15 @@ FailureOr<Artifact> Artifact::compile(const Program &program,
       continue;
     function.addFnAttr("target-cpu", baseline);
     function.addFnAttr("target-features", features);
-    function.addFnAttr("tune-cpu", target.cpu);
+    function.addFnAttr("tune-cpu", host.cpu);
   }
   std::string name(options.name);
   llvm::replace(name, '-', '_');
   std::string prefix = "scull_" + toIdentifier(name);
-  Artifact artifact = {.header = aot::writeHeader(program, code->donations,
-                                                  target, options.gpu, prefix)};
-  if (failed(program.report(aot::addRuntime(*code, program, target, prefix))) ||
+  Artifact artifact = {.header = aot::writeHeader(
+                           program, code->donations, host,
+                           pipeline.getOptions().lookup(kArchOption), prefix)};
+  if (failed(program.report(aot::addRuntime(*code, program, host, prefix))) ||
       failed(program.report(
           emit(*code, **machine, options).moveInto(artifact.contents))))
     return failure();

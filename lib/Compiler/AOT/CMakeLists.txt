@@ -9,7 +9,6 @@ scull_library(ScullAOT
   Runtime.cpp
 
   LINK_LIBS
-  ScullCPU
   ScullCompiler
   ScullRTDialect
   ScullRuntime

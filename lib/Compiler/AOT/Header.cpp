@@ -79,14 +79,14 @@ static void printDonations(raw_ostream &out, const Donations &donations,
 }
 
 std::string aot::writeHeader(const Program &program, const Donations &donations,
-                             const Machine &machine, StringRef gpu,
+                             const Machine &machine, StringRef arch,
                              StringRef prefix) {
   std::string text;
   llvm::raw_string_ostream out(text);
   out << Artifact::kHeaderMark << " from @" << toIdentifier(program.getName())
       << ", for " << machine.triple.getArchName() << " Linux.\n";
-  if (!gpu.empty())
-    out << "   Its kernels are for " << gpu << ".\n";
+  if (!arch.empty())
+    out << "   Its kernels are for " << arch << ".\n";
   llvm::ListSeparator separator(" ");
   if (machine.extensions)
     out << "   It needs: ";

@@ -46,7 +46,7 @@ llvm::Expected<Machine> Machine::get(StringRef triple, StringRef cpu) {
                 : cpu.empty() ? baseline
                               : cpu;
 
-  initializeTargets();
+  initializeCodeGenerators();
   auto plain = createMachine(machine.triple, baseline, "");
   if (!plain)
     return plain.takeError();
@@ -73,4 +73,12 @@ llvm::Expected<Machine> Machine::get(StringRef triple, StringRef cpu) {
       machine.isa = name == "avx2" ? "avx2" : "avx512";
   }
   return machine;
+}
+
+llvm::Error Machine::agreeWith(Pipeline &pipeline) {
+  if (pipeline.getTarget().runtimeDevice != kDLCPU)
+    extensions = 0;
+  return pipeline.getTarget().findOption(kIsaOption)
+             ? pipeline.setOption(kIsaOption, isa)
+             : llvm::Error::success();
 }

@@ -14,7 +14,7 @@ llvm::Error addRuntime(LLVMProgram &code, const Program &program,
                        const Machine &machine, StringRef prefix);
 
 std::string writeHeader(const Program &program, const Donations &donations,
-                        const Machine &machine, StringRef gpu,
+                        const Machine &machine, StringRef arch,
                         StringRef prefix);
 
 /// Gives a shared library that is called `soname`. It needs no file of the

@@ -5,7 +5,6 @@
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Runtime/Standalone.h"
 #include "scull/Support/Text.h"
-#include "scull/Target/CPU/Target.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Linker/Linker.h"
@@ -94,7 +93,7 @@ llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,
         "this build of Scull has no runtime for {0}: install its C "
         "and C++ headers, and build Scull again",
         machine.triple.getArchName());
-  std::string symbol = cpu::getEntrySymbol(program.getName());
+  std::string symbol = rt::getEntrySymbol(program.getName());
   llvm::Function *entry = module.getFunction(symbol);
   if (!entry)
     return makeError("the program has no function {0}", symbol);

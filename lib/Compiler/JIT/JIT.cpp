@@ -1,15 +1,13 @@
-//===- JIT.cpp - Compile a program for this CPU and call it ---------------===//
+//===- JIT.cpp - Compile a program for this machine and call it -----------===//
 
 #include "scull/Compiler/JIT.h"
 
 #include "../CodeGen.h"
 #include "Profilers.h"
-#include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Runtime/Compiled.h"
 #include "scull/Support/BuildId.h"
 #include "scull/Support/Text.h"
-#include "scull/Target/CPU/Target.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/TargetParser/Host.h"
@@ -42,10 +40,10 @@ static std::string getHostFeatures() {
 
 /// Gives the contents of a file of `type`, and fills `donations`.
 static FailureOr<std::string> compileForHost(const Program &program,
-                                             StringRef gpu,
+                                             const Pipeline &pipeline,
                                              llvm::CodeGenFileType type,
                                              Donations &donations) {
-  initializeTargets();
+  initializeCodeGenerators();
   // Making one takes a tenth of a small compile.
   static thread_local std::unique_ptr<llvm::TargetMachine> machine;
   if (!machine &&
@@ -55,7 +53,7 @@ static FailureOr<std::string> compileForHost(const Program &program,
               .moveInto(machine))))
     return failure();
   FailureOr<LLVMProgram> lowered =
-      LLVMProgram::create(program, "host", gpu, *machine);
+      LLVMProgram::create(program, pipeline, *machine);
   if (failed(lowered))
     return failure();
   donations = std::move(lowered->donations);
@@ -66,7 +64,7 @@ static FailureOr<std::string> compileForHost(const Program &program,
 }
 
 static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
-  initializeTargets();
+  initializeCodeGenerators();
   auto jit =
       orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
   if (!jit)
@@ -94,20 +92,21 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
   return jit;
 }
 
-FailureOr<CompiledFunction> CompiledFunction::compile(Program program,
-                                                      StringRef gpu) {
-  FailureOr<std::string> bytes = compileToBytes(program, gpu);
+FailureOr<CompiledFunction>
+CompiledFunction::compile(Program program, const Pipeline &pipeline) {
+  FailureOr<std::string> bytes = compileToBytes(program, pipeline);
   if (failed(bytes))
     return failure();
   return load(program, *bytes);
 }
 
 /// The bytes are the count of the lifetimes, the lifetimes, and an object file.
-FailureOr<std::string> CompiledFunction::compileToBytes(const Program &program,
-                                                        StringRef gpu) {
+FailureOr<std::string>
+CompiledFunction::compileToBytes(const Program &program,
+                                 const Pipeline &pipeline) {
   Donations donations;
   FailureOr<std::string> object = compileForHost(
-      program, gpu, llvm::CodeGenFileType::ObjectFile, donations);
+      program, pipeline, llvm::CodeGenFileType::ObjectFile, donations);
   if (failed(object))
     return failure();
   size_t count = donations.lifetimes.size();
@@ -118,10 +117,12 @@ FailureOr<std::string> CompiledFunction::compileToBytes(const Program &program,
 }
 
 std::string CompiledFunction::describeHost() {
-  return llvm::formatv("{0} {1} {2} {3} {4}", getBuildId(),
-                       llvm::sys::getProcessTriple(),
-                       llvm::sys::getHostCPUName(), getHostFeatures(),
-                       cpu::Target::getHost().lastLevelCacheBytes);
+  std::string text = llvm::formatv(
+      "{0} {1} {2} {3}", getBuildId(), llvm::sys::getProcessTriple(),
+      llvm::sys::getHostCPUName(), getHostFeatures());
+  for (const Target *target : getTargets())
+    text += " " + target->describeHost();
+  return text;
 }
 
 const ScullFunction &CompiledFunction::getRuntimeFunction() const {
@@ -145,7 +146,7 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
           link(bytes.drop_front(sizeof(count) + donations.size()))
               .moveInto(state->jit))
     return program.report(std::move(error));
-  auto entry = state->jit->lookup(cpu::getEntrySymbol(program.getName()));
+  auto entry = state->jit->lookup(rt::getEntrySymbol(program.getName()));
   if (!entry)
     return program.report(entry.takeError());
 
@@ -177,23 +178,13 @@ CompiledFunction::operator()(ArrayRef<Tensor> inputs) const {
       });
 }
 
-LogicalResult mlir::scull::printAssembly(Program program, raw_ostream &out) {
+LogicalResult mlir::scull::printHostAssembly(const Program &program,
+                                             const Pipeline &pipeline,
+                                             raw_ostream &out) {
   Donations donations;
   FailureOr<std::string> text = compileForHost(
-      program, "", llvm::CodeGenFileType::AssemblyFile, donations);
+      program, pipeline, llvm::CodeGenFileType::AssemblyFile, donations);
   if (succeeded(text))
     out << *text;
   return text;
-}
-
-FailureOr<std::string> mlir::scull::compileKernels(const Program &program,
-                                                   StringRef gpu) {
-  ModuleOp module = program.getModule();
-  if (failed(StageRunner(module, Backend::GPU, {.arch = gpu.str()})
-                 .runUpTo("binary")))
-    return failure();
-  auto all = module.getOps<rt::DeviceCodeOp>();
-  if (all.empty())
-    return program.report(makeError("the program is past the binary stage"));
-  return (*all.begin()).getImage().str();
 }

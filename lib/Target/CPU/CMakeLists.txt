@@ -1,9 +1,11 @@
 scull_library(ScullCPU
   BlockSums.cpp
   CacheHints.cpp
+  Outline.cpp
   Partition.cpp
   Pieces.cpp
   RegisterTile.cpp
+  Registration.cpp
   RuntimeCalls.cpp
   Schedule.cpp
   Shuffles.cpp
@@ -18,4 +20,6 @@ scull_library(ScullCPU
   ScullPlanDialect
   ScullPlanner
   ScullRTDialect
-  ScullSupport)
+  ScullRTTransforms
+  ScullSupport
+  ScullTargetCommon)

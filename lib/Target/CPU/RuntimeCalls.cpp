@@ -14,7 +14,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Size.h"
-#include "scull/Target/CPU/Target.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -293,24 +292,22 @@ void CallLowering::lowerDeviceCode(rt::DeviceCodeOp op) {
 LogicalResult cpu::lowerRuntimeCalls(ModuleOp module,
                                      const LLVMTypeConverter &converter) {
   WalkResult walk = module.walk([&](Operation *op) -> WalkResult {
-    if (op->getName().getDialectNamespace() != "gpu" &&
-        (!isa<rt::DispatchOp, rt::UploadOp>(op) ||
-         !module.getOps<rt::DeviceCodeOp>().empty()))
+    if (!isa<rt::DispatchOp, rt::UploadOp>(op) ||
+        !module.getOps<rt::DeviceCodeOp>().empty())
       return success();
-    return emitError(op->getLoc(),
-                     "the program is already lowered for a GPU: use "
-                     "--target=cuda or opencl");
+    return op->emitOpError("needs an rt.device_code in its module");
   });
   if (walk.wasInterrupted())
     return failure();
   auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
   for (func::FuncOp function : functions) {
-    if (!rt::isLowered(function) || function.isExternal())
+    if (!rt::isLowered(function) || function->hasAttr(rt::kSweepAttr) ||
+        function.isExternal())
       return function.emitOpError("is neither an entry function on buffers nor "
                                   "a kernel: run the earlier stages first");
     if (function->hasAttr(rt::kSignatureAttr)) {
       function->setAttr(rt::kEntryNameAttr, function.getNameAttr());
-      function.setName(getEntrySymbol(function.getName()));
+      function.setName(rt::getEntrySymbol(function.getName()));
     }
   }
   CallLowering lowering(module, converter);

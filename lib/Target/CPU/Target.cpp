@@ -3,7 +3,6 @@
 #include "scull/Target/CPU/Target.h"
 
 #include "mlir/IR/Diagnostics.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -49,12 +48,4 @@ FailureOr<Target> Target::get(StringRef isa, Location loc) {
     return *target;
   return emitError(loc, "unknown isa '")
          << isa << "': expected host, sse, avx2, avx512 or neon";
-}
-
-std::string scull::cpu::getEntrySymbol(StringRef name) {
-  std::string symbol = "scull_entry_";
-  for (char c : name)
-    symbol += llvm::isAlnum(c) ? std::string(1, c)
-                               : "_" + llvm::toHex(StringRef(&c, 1));
-  return symbol;
 }

@@ -332,13 +332,6 @@ struct TilePass : scull::impl::ScullCPUTilePassBase<TilePass> {
     FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
-    for (Operation &op : getOperation().getOps()) {
-      if (op.getName().getDialectNamespace() != "xpu")
-        continue;
-      emitError(op.getLoc(), "the program is already lowered for an XPU: use "
-                             "--target=xpu-sim");
-      return signalPassFailure();
-    }
     for (auto sweep :
          llvm::make_early_inc_range(getOperation().getOps<SweepOp>())) {
       if (!sweep.hasPureBufferSemantics()) {

@@ -3,6 +3,7 @@ scull_library(ScullGPU
   Distribute.cpp
   NarrowIndices.cpp
   Outline.cpp
+  Registration.cpp
   Serialize.cpp
   SPIRVIntegers.cpp
   Target.cpp
@@ -12,7 +13,9 @@ scull_library(ScullGPU
   ToLLVM.cpp
 
   LINK_LIBS
-  ScullDevice
+  ScullCPU
   ScullPlanDialect
   ScullRTDialect
-  ScullSupport)
+  ScullRTTransforms
+  ScullSupport
+  ScullTargetCommon)

@@ -87,13 +87,10 @@ View Distributor::share(Value memref) {
   View view = View::of(b, memref);
   Value &flat = shared[view.base];
   if (!flat) {
-    flat = view.base;
-    if (flat.getDefiningOp<memref::GetGlobalOp>())
-      flat = rt::UploadOp::create(b, flat.getType(), flat);
     // With a static size, a buffer is passed as a bare pointer.
-    auto type = MemRefType::get({0}, getElementTypeOrSelf(flat));
+    auto type = MemRefType::get({0}, getElementTypeOrSelf(view.base));
     flat = memref::ReinterpretCastOp::create(
-        b, type, flat, 0, ArrayRef<int64_t>{0}, ArrayRef<int64_t>{1});
+        b, type, view.base, 0, ArrayRef<int64_t>{0}, ArrayRef<int64_t>{1});
     flat = memref::MemorySpaceCastOp::create(
         b,
         MemRefType(MemRefType::Builder(type).setMemorySpace(

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Support/Location.h"
+#include "scull/Target/Common/Outliner.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLGPUOUTLINEPASS
@@ -38,47 +39,65 @@ static void declareSharedMemory(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
   }
 }
 
-static void outline(gpu::LaunchOp launch, SymbolTable &symbols, size_t number) {
-  (void)sinkOperationsIntoLaunchOp(launch, llvm::IsaPred<arith::ConstantOp>);
-  SmallVector<Value> operands;
-  SmallVector<std::string> name = {"kernel_" + std::to_string(number)};
-  llvm::append_range(name, nameFirstOps(launch.getLoc()));
-  gpu::GPUFuncOp kernel =
-      outlineKernelFunc(launch, llvm::join(name, "_"), operands);
-  symbols.insert(kernel);
-  declareSharedMemory(kernel, symbols);
-  ImplicitLocOpBuilder b(launch.getLoc(), launch);
-  // No buffer that a kernel writes overlaps another, since a GPU's results
-  // never overwrite its arguments. PTX then reads through the read-only cache.
+/// No buffer that a kernel writes overlaps another, since a GPU's results never
+/// overwrite its arguments. PTX then reads through the read-only cache.
+static void markBuffers(gpu::GPUFuncOp kernel) {
+  auto yes = UnitAttr::get(kernel.getContext());
   for (BlockArgument argument : kernel.getArguments()) {
     if (!isa<MemRefType>(argument.getType()))
       continue;
-    kernel.setArgAttr(argument.getArgNumber(), "llvm.noalias", b.getUnitAttr());
+    kernel.setArgAttr(argument.getArgNumber(), "llvm.noalias", yes);
     if (llvm::all_of(argument.getUsers(),
                      llvm::IsaPred<memref::LoadOp, vector::LoadOp>))
-      kernel.setArgAttr(argument.getArgNumber(), "llvm.readonly",
-                        b.getUnitAttr());
+      kernel.setArgAttr(argument.getArgNumber(), "llvm.readonly", yes);
   }
-  gpu::LaunchFuncOp::create(b, kernel, launch.getGridSizeOperandValues(),
-                            launch.getBlockSizeOperandValues(), Value(),
-                            operands);
-  launch.erase();
 }
 
-static WalkResult refuseOtherTargets(Operation *op) {
-  // These are from scull-share-math.
-  if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op);
-      isa<LLVM::CallOp, LLVM::ExtractValueOp>(op) ||
-      (function && function.getLinkage() == LLVM::Linkage::Internal))
-    return WalkResult::skip();
-  if (!isa<rt::TasksOp, rt::LaunchOp>(op) &&
-      !llvm::is_contained({"llvm", "xpu"}, op->getName().getDialectNamespace()))
-    return success();
-  return emitError(op->getLoc(),
-                   "the program is already lowered for another target");
+/// Constants start in the host's memory.
+static void upload(memref::GetGlobalOp constant) {
+  ImplicitLocOpBuilder b(constant.getLoc(), constant->getNextNode());
+  auto copy = rt::UploadOp::create(b, constant.getType(), constant);
+  constant.getResult().replaceAllUsesExcept(copy, copy);
+}
+
+/// The host of a GPU runs no kernels, and its code is lowered last.
+static WalkResult refuseHostWork(Operation *op) {
+  auto function = dyn_cast<LLVM::LLVMFuncOp>(op);
+  if (isa<rt::TasksOp, rt::LaunchOp>(op) ||
+      (function && function.getLinkage() != LLVM::Linkage::Internal))
+    return op->emitOpError("cannot run on a GPU");
+  return success();
 }
 
 namespace {
+class LaunchOutliner : public Outliner {
+public:
+  using Outliner::Outliner;
+
+private:
+  bool isParallel(Operation *op) const override {
+    return isa<gpu::LaunchOp>(op);
+  }
+
+  OwningOpRef<Operation *> buildKernel(Operation *op, ArrayRef<Value> arguments,
+                                       int64_t number) override {
+    SmallVector<std::string> name = {"kernel_" + std::to_string(number)};
+    llvm::append_range(name, nameFirstOps(op->getLoc()));
+    SmallVector<Value> operands(arguments);
+    return outlineKernelFunc(cast<gpu::LaunchOp>(op), llvm::join(name, "_"),
+                             operands)
+        .getOperation();
+  }
+
+  void buildLaunch(ImplicitLocOpBuilder &b, Operation *op, Operation *kernel,
+                   ArrayRef<Value> arguments) override {
+    auto launch = cast<gpu::LaunchOp>(op);
+    gpu::LaunchFuncOp::create(
+        b, cast<gpu::GPUFuncOp>(kernel), launch.getGridSizeOperandValues(),
+        launch.getBlockSizeOperandValues(), Value(), arguments);
+  }
+};
+
 struct OutlinePass : scull::impl::ScullGPUOutlinePassBase<OutlinePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -86,26 +105,28 @@ struct OutlinePass : scull::impl::ScullGPUOutlinePassBase<OutlinePass> {
         !module.getOps<rt::DeviceCodeOp>().empty() ||
         module.lookupSymbol(rt::kDeviceCodeSymbol))
       return;
-    if (module.walk<WalkOrder::PreOrder>(refuseOtherTargets).wasInterrupted())
+    if (module.walk<WalkOrder::PreOrder>(refuseHostWork).wasInterrupted())
       return signalPassFailure();
     IRRewriter b(&getContext());
     auto kernels = gpu::GPUModuleOp::create(b, module.getLoc(), "kernels");
     SymbolTable(module).insert(kernels);
     module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
                     b.getUnitAttr());
-    SymbolTable symbols(kernels);
+    // These are from scull-share-math.
     for (auto shared :
-         llvm::make_early_inc_range(module.getOps<LLVM::LLVMFuncOp>())) {
-      shared->remove();
-      symbols.insert(shared);
-    }
-    size_t count = 0;
-    for (auto function : module.getOps<func::FuncOp>()) {
-      // What nothing needs would otherwise become an argument.
+         llvm::make_early_inc_range(module.getOps<LLVM::LLVMFuncOp>()))
+      shared->moveBefore(kernels.getBody(), kernels.getBody()->end());
+    // What nothing needs would otherwise become an argument.
+    for (auto function : module.getOps<func::FuncOp>())
       (void)runRegionDCE(b, function->getRegions());
-      for (auto launch :
-           llvm::make_early_inc_range(function.getOps<gpu::LaunchOp>()))
-        outline(launch, symbols, count++);
+    if (failed(LaunchOutliner(kernels).run(module)))
+      return signalPassFailure();
+    for (auto function : module.getOps<func::FuncOp>())
+      llvm::for_each(function.getOps<memref::GetGlobalOp>(), upload);
+    SymbolTable symbols(kernels);
+    for (auto kernel : kernels.getOps<gpu::GPUFuncOp>()) {
+      declareSharedMemory(kernel, symbols);
+      markBuffers(kernel);
     }
   }
 };

@@ -8,20 +8,24 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::simt;
 
+std::vector<StringRef> Target::getArchs(Api api) {
+  if (api == Api::OpenCL)
+    return {"opencl", "opencl-warp32"};
+  return {"sm_75", "sm_80",  "sm_86",  "sm_87", "sm_89",
+          "sm_90", "sm_100", "sm_103", "sm_120"};
+}
+
 llvm::Expected<Target> Target::get(StringRef arch) {
-  static constexpr std::array<StringRef, 9> kNvidia = {
-      "sm_75", "sm_80",  "sm_86",  "sm_87", "sm_89",
-      "sm_90", "sm_100", "sm_103", "sm_120"};
-  if (llvm::is_contained(kNvidia, arch))
+  if (llvm::is_contained(getArchs(Api::CUDA), arch))
     return Target{Api::CUDA, 32};
   // Intel's and AMD's GPUs allow no more.
   constexpr int64_t kOpenCLThreads = 256;
-  if (arch == "opencl" || arch == "opencl-warp32")
+  if (llvm::is_contained(getArchs(Api::OpenCL), arch))
     return Target{Api::OpenCL, arch == "opencl" ? 1 : 32, kOpenCLThreads};
   return makeError(
       "unknown arch '{0}': CUDA has {1}, and OpenCL has opencl and "
       "opencl-warp32",
-      arch, llvm::join(kNvidia, ", "));
+      arch, llvm::join(getArchs(Api::CUDA), ", "));
 }
 
 FailureOr<Target> Target::get(StringRef arch, Location loc) {

@@ -317,8 +317,8 @@ Size Grid::countPartials(const TileBuffer &output) const {
   return count;
 }
 
-std::optional<TilingSummary> TilingSummary::of(plan::SweepOp sweep,
-                                               const Target &target) {
+std::optional<TilingSummary> simt::summarizeTiling(plan::SweepOp sweep,
+                                                   const Target &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   auto sizes = llvm::to_vector_of<Size>(sweep.getStaticDomain());
   std::optional<Tiling> tiling =

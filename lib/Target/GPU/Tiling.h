@@ -9,8 +9,8 @@
 #ifndef SCULL_LIB_TARGET_GPU_TILING_H
 #define SCULL_LIB_TARGET_GPU_TILING_H
 
-#include "../Device/Splitting.h"
-#include "../Device/View.h"
+#include "scull/Target/Common/Splitting.h"
+#include "scull/Target/Common/View.h"
 #include "scull/Target/GPU/Target.h"
 
 namespace mlir::scull::simt {

@@ -17,10 +17,11 @@ scull_library(ScullXPU
   VectorUnit.cpp
 
   LINK_LIBS
-  ScullDevice
   ScullPlanDialect
   ScullRTDialect
   ScullSupport
+  ScullTargetCommon
   ScullXPUDialect)
 
 add_subdirectory(Emit)
+add_subdirectory(Registration)

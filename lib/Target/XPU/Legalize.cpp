@@ -174,10 +174,6 @@ static LogicalResult legalize(func::FuncOp function) {
            llvm::concat<const Type>(type.getInputs(), type.getResults()))
         if (failed(checkType(tensor, function.getLoc())))
           return failure();
-  if (function->hasAttr(rt::kKernelAttr) ||
-      llvm::any_of(function.getOps(), llvm::IsaPred<rt::TasksOp, rt::LaunchOp>))
-    return emitError(function.getLoc(),
-                     "the program is already lowered for a CPU");
   for (auto sweep : function.getOps<plan::SweepOp>()) {
     IndexWidener widener(sweep);
     SmallVector<Operation *> ops;

@@ -3,7 +3,7 @@
 #ifndef SCULL_LIB_TARGET_XPU_LIMITS_H
 #define SCULL_LIB_TARGET_XPU_LIMITS_H
 
-#include "../Device/SweepInfo.h"
+#include "scull/Target/Common/SweepInfo.h"
 
 namespace mlir::scull::xpu {
 

@@ -3,6 +3,7 @@
 #include "PassSupport.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Support/DeadOps.h"
+#include "scull/Target/Common/Outliner.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLXPUOUTLINEPASS
@@ -13,58 +14,55 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::xpu;
 
-static LogicalResult outline(GridOp grid, SymbolTable &symbols, int number) {
-  IRRewriter rewriter(grid);
-  SetVector<Value> captured;
-  getUsedValuesDefinedAbove(grid.getRegion(), captured);
-  rewriter.setInsertionPointToStart(grid.getBody());
-  SmallVector<Value> arguments;
-  for (Value value : captured) {
-    Value inside;
-    if (matchPattern(value, m_Constant())) {
-      inside = rewriter.clone(*value.getDefiningOp())->getResult(0);
-    } else {
-      arguments.push_back(value);
-      inside = grid.getBody()->addArgument(value.getType(), value.getLoc());
-    }
-    replaceAllUsesInRegionWith(value, inside, grid.getRegion());
-  }
-  rewriter.clearInsertionPoint();
-  auto kernel = KernelOp::create(rewriter, grid.getLoc(),
-                                 "kernel" + std::to_string(number));
-  kernel.getRegion().takeBody(grid.getRegion());
-  kernel->setAttr(
-      kNameAttr,
-      rewriter.getArrayAttr(llvm::map_to_vector(arguments, [&](Value value) {
-        Operation *op = value.getDefiningOp();
-        Attribute name = op ? op->getAttr(kNameAttr) : nullptr;
-        return name ? name : rewriter.getStringAttr("size");
-      })));
-  symbols.insert(kernel);
-  rewriter.setInsertionPoint(grid);
-  rewriter.replaceOpWithNewOp<LaunchOp>(grid, kernel.getName(),
-                                        grid.getClusters(), grid.getCondition(),
-                                        arguments);
-  return kernel.verify();
+/// What the emitted source calls the parameter that takes `value`.
+static Attribute getParameterName(Value value) {
+  Operation *op = value.getDefiningOp();
+  Attribute name = op ? op->getAttr(kNameAttr) : nullptr;
+  return name ? name : StringAttr::get(value.getContext(), "size");
 }
 
 namespace {
+class GridOutliner : public Outliner {
+public:
+  using Outliner::Outliner;
+
+private:
+  bool isParallel(Operation *op) const override { return isa<GridOp>(op); }
+
+  OwningOpRef<Operation *> buildKernel(Operation *op, ArrayRef<Value> arguments,
+                                       int64_t number) override {
+    ImplicitLocOpBuilder b(op->getLoc(), op->getContext());
+    auto kernel = KernelOp::create(b, "kernel" + std::to_string(number));
+    OwningOpRef<Operation *> owner = kernel.getOperation();
+    moveBody(op, kernel.getRegion(), arguments);
+    kernel->setAttr(kNameAttr, b.getArrayAttr(llvm::map_to_vector(
+                                   arguments, getParameterName)));
+    if (failed(kernel.verify()))
+      return nullptr;
+    return owner;
+  }
+
+  void buildLaunch(ImplicitLocOpBuilder &b, Operation *op, Operation *kernel,
+                   ArrayRef<Value> arguments) override {
+    auto grid = cast<GridOp>(op);
+    LaunchOp::create(b, cast<KernelOp>(kernel).getName(), grid.getClusters(),
+                     grid.getCondition(), arguments);
+  }
+};
+
 struct OutlinePass : scull::impl::ScullXPUOutlinePassBase<OutlinePass> {
   void runOnOperation() override {
-    SymbolTable symbols(getOperation());
+    ModuleOp module = getOperation();
     IRRewriter rewriter(&getContext());
-    int count = 0;
-    for (auto function : getOperation().getOps<func::FuncOp>()) {
-      auto grids = llvm::to_vector(function.getOps<GridOp>());
-      if (grids.empty())
-        continue;
-      // What nothing needs would otherwise become an argument.
-      (void)runRegionDCE(rewriter, function->getRegions());
-      for (GridOp grid : grids)
-        if (failed(outline(grid, symbols, count++)))
-          return signalPassFailure();
-      eraseDeadOps(function.front());
-    }
+    // What nothing needs would otherwise become an argument.
+    for (auto function : module.getOps<func::FuncOp>())
+      if (!function.getOps<GridOp>().empty())
+        (void)runRegionDCE(rewriter, function->getRegions());
+    if (failed(GridOutliner(module).run(module)))
+      return signalPassFailure();
+    for (auto function : module.getOps<func::FuncOp>())
+      if (!function.getOps<LaunchOp>().empty())
+        eraseDeadOps(function.front());
   }
 };
 } // namespace

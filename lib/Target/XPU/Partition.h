@@ -11,7 +11,7 @@
 #ifndef SCULL_LIB_TARGET_XPU_PARTITION_H
 #define SCULL_LIB_TARGET_XPU_PARTITION_H
 
-#include "../Device/Splitting.h"
+#include "scull/Target/Common/Splitting.h"
 #include "scull/Target/XPU/Target.h"
 
 namespace mlir::scull::xpu {

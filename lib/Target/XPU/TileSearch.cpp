@@ -370,8 +370,8 @@ std::optional<Tiling> xpu::chooseTiling(const SweepInfo &info,
   return TileSearch(info, target).run();
 }
 
-std::optional<TilingSummary> TilingSummary::of(plan::SweepOp sweep,
-                                               const Target &target) {
+std::optional<TilingSummary> xpu::summarizeTiling(plan::SweepOp sweep,
+                                                  const Target &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   auto tiling = succeeded(info) ? chooseTiling(*info, target) : std::nullopt;
   if (!tiling)

@@ -8,12 +8,12 @@
 #ifndef SCULL_LIB_TARGET_XPU_VIEW_H
 #define SCULL_LIB_TARGET_XPU_VIEW_H
 
-#include "../Device/View.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/XPU/IR/XPU.h"
 #include "scull/Support/Loops.h"
+#include "scull/Target/Common/View.h"
 
 namespace mlir::scull::xpu {
 

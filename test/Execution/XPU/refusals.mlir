@@ -4,13 +4,13 @@
 // DEFINE: %{sum} = %{run} --entry=sum --input=2x3xf32=1
 // DEFINE: %{compile} = scull-compile %s --target=xpu -o %t
 
-// RUN: %fails "unknown arch 'xpu1': expected xpu2 or xpu3" %{sum} --arch=xpu1
+// RUN: %fails "unknown arch 'xpu1': the target xpu has xpu2, xpu3" %{sum} --arch=xpu1
 // RUN: %fails "cannot inject 'malloc:0'" %{sum} --inject=malloc:0
 // RUN: %fails "cannot inject 'fire'" %{sum} --inject=fire
 // RUN: %fails "xpu-sim has no assembly here" %{sum} --print-asm
 // RUN: %fails "unknown stage 'llvm'" %{sum} --compile-to=llvm
-// RUN: %fails "--arch needs --target=" scull-run %s --entry=sum --input=2x3xf32=1 --arch=xpu3
-// RUN: %fails "needs --target=xpu-sim" scull-run %s --entry=sum --input=2x3xf32=1 --inject=free
+// RUN: %fails "--arch needs a target that has several devices" scull-run %s --entry=sum --input=2x3xf32=1 --arch=xpu3
+// RUN: %fails "needs a simulator as its target: xpu-sim" scull-run %s --entry=sum --input=2x3xf32=1 --inject=free
 // RUN: %fails "xpu_malloc of 8 bytes failed with error 705" %{sum} --inject=malloc:2
 // RUN: %fails "kernel scull_main_kernel0 failed with error 714" %{sum} --inject=launch
 // RUN: %fails "'timeout:9' was never injected: the run made 1 such call" %{sum} --inject=timeout:9

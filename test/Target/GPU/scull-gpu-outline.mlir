@@ -18,3 +18,13 @@ func.func @main(%x: memref<0xf32, 1>) {
   }
   return
 }
+
+// RUN: scull-opt %s --scull-gpu-outline | FileCheck %s --check-prefix=CONSTANT
+// CONSTANT: %[[HOST:.+]] = memref.get_global @table
+// CONSTANT-NEXT: %[[COPY:.+]] = rt.upload %[[HOST]]
+// CONSTANT-NEXT: return %[[COPY]]
+memref.global "private" constant @table : memref<2xf32> = dense<[1.0, 2.0]>
+func.func @constant() -> memref<2xf32> {
+  %table = memref.get_global @table : memref<2xf32>
+  return %table : memref<2xf32>
+}

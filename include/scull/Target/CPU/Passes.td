@@ -52,6 +52,18 @@ def ScullCPUBlockSumsPass : CPUPass<"scull-cpu-block-sums"> {
   }];
 }
 
+def ScullOutlineKernelsPass
+    : Pass<"scull-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Turn each rt.tasks into a kernel and its launch";
+  let description = [{
+    The buffers that a task allocates become parts of its scratch memory.
+    Kernels of the same structure are kept, and so compiled, once.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scull::rt::RTDialect"];
+}
+
 def ScullCPUVectorizePass : CPUPass<"scull-cpu-vectorize"> {
   let summary = "Write each phase as loops over vectors";
   let description = [{

@@ -36,10 +36,6 @@ struct Target {
   int64_t sliceElements = 1024;
 };
 
-/// The symbol of the entry function `name` in generated code. The prefix keeps
-/// users' names apart from those of the runtime and the C library.
-std::string getEntrySymbol(StringRef name);
-
 } // namespace mlir::scull::cpu
 
 #endif // SCULL_TARGET_CPU_TARGET_H

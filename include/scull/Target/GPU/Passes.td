@@ -45,6 +45,7 @@ def ScullGPUOutlinePass : Pass<"scull-gpu-outline", "::mlir::ModuleOp"> {
   let description = [{
     Shared memory becomes global variables of that module. The sizes of a launch
     that are constants are kept on its kernel, where they bound its indices.
+    Equal kernels are kept once, and constant buffers are uploaded.
   }];
   let dependentDialects = GPUDialects;
 }

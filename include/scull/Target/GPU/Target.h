@@ -4,6 +4,7 @@
 #define SCULL_TARGET_GPU_TARGET_H
 
 #include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Target/Common/TilingSummary.h"
 #include "llvm/Support/Error.h"
 
 /// Upstream has taken the name `gpu`.
@@ -21,9 +22,9 @@ struct Target {
   /// The same, with an error at `loc`.
   static FailureOr<Target> get(StringRef arch, Location loc);
 
-  /// The driver compiles the PTX of the oldest for any later GPU.
-  static constexpr StringLiteral kDefaultCUDA = "sm_75",
-                                 kDefaultOpenCL = "opencl";
+  /// The first is the default: the driver compiles the PTX of the oldest for
+  /// any later GPU.
+  static std::vector<StringRef> getArchs(Api api);
 
   Api api;
   /// The threads that can shuffle values among them. OpenCL promises none.
@@ -32,16 +33,10 @@ struct Target {
   int64_t maxThreads = kMaxThreads;
 };
 
-struct TilingSummary {
-  /// For a sweep on buffers with static sizes. Gives nothing if scull-gpu-tile
-  /// would split it.
-  static std::optional<TilingSummary> of(plan::SweepOp sweep,
-                                         const Target &target);
-
-  int64_t tiles;
-  /// Of the results that combine across launches.
-  int64_t partialBytes;
-};
+/// For a sweep on buffers with static sizes. Gives nothing if scull-gpu-tile
+/// would split it.
+std::optional<TilingSummary> summarizeTiling(plan::SweepOp sweep,
+                                             const Target &target);
 
 } // namespace mlir::scull::simt
 

@@ -4,20 +4,15 @@
 #define SCULL_TARGET_XPU_SUMMARY_H
 
 #include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Target/Common/TilingSummary.h"
 #include "scull/Target/XPU/Target.h"
 
 namespace mlir::scull::xpu {
 
-struct TilingSummary {
-  /// For a sweep on buffers with static sizes. Gives nothing if scull-xpu-tile
-  /// would split it.
-  static std::optional<TilingSummary> of(plan::SweepOp sweep,
-                                         const Target &target);
-
-  int64_t tiles;
-  /// Of the results that combine across launches.
-  int64_t partialBytes;
-};
+/// For a sweep on buffers with static sizes. Gives nothing if scull-xpu-tile
+/// would split it.
+std::optional<TilingSummary> summarizeTiling(plan::SweepOp sweep,
+                                             const Target &target);
 
 } // namespace mlir::scull::xpu
 

@@ -5,6 +5,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::scull::rt;
@@ -16,6 +17,14 @@ void RTDialect::initialize() {
 #define GET_OP_LIST
 #include "scull/Dialect/RT/IR/RTOps.cpp.inc"
       >();
+}
+
+std::string scull::rt::getEntrySymbol(StringRef name) {
+  std::string symbol = "scull_entry_";
+  for (char c : name)
+    symbol += llvm::isAlnum(c) ? std::string(1, c)
+                               : "_" + llvm::toHex(StringRef(&c, 1));
+  return symbol;
 }
 
 LogicalResult ResultOp::verify() {

@@ -1,5 +1,4 @@
 scull_library(ScullRTTransforms
-  OutlineKernels.cpp
   PlanMemory.cpp
   Prologue.cpp
 

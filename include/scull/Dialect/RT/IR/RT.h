@@ -19,6 +19,8 @@ constexpr StringLiteral kSignatureAttr = "rt.signature";
 constexpr StringLiteral kEntryNameAttr = "rt.name";
 /// Marks a function that `rt.launch` runs.
 constexpr StringLiteral kKernelAttr = "rt.kernel";
+/// Marks a function that stands for equal sweeps, until it is inlined again.
+constexpr StringLiteral kSweepAttr = "rt.sweep";
 /// The symbol of the `ScullDeviceCode` of a program that runs on a GPU.
 constexpr StringLiteral kDeviceCodeSymbol = "scull_device_code";
 /// How results, temporaries and scratch memory are aligned, in bytes.
@@ -26,8 +28,13 @@ constexpr int64_t kAlignment = 64;
 
 /// Whether `function` is past the stages that work on tensors.
 inline bool isLowered(Operation *function) {
-  return function->hasAttr(kSignatureAttr) || function->hasAttr(kKernelAttr);
+  return function->hasAttr(kSignatureAttr) || function->hasAttr(kKernelAttr) ||
+         function->hasAttr(kSweepAttr);
 }
+
+/// The symbol of the entry function `name` in generated code. The prefix keeps
+/// users' names apart from those of the runtime and the C library.
+std::string getEntrySymbol(StringRef name);
 
 } // namespace mlir::scull::rt
 

@@ -5,18 +5,6 @@
 
 include "mlir/Pass/PassBase.td"
 
-def ScullOutlineKernelsPass
-    : Pass<"scull-outline-kernels", "::mlir::ModuleOp"> {
-  let summary = "Turn each rt.tasks into a kernel and its launch";
-  let description = [{
-    The buffers that a task allocates become parts of its scratch memory.
-    Kernels of the same structure are kept, and so compiled, once.
-  }];
-  let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
-    "::mlir::memref::MemRefDialect", "::mlir::scull::rt::RTDialect"];
-}
-
 def ScullPlanMemoryPass : Pass<"scull-plan-memory", "::mlir::func::FuncOp"> {
   let summary = "Place all temporaries in one arena";
   let description = [{

@@ -1,9 +1,9 @@
 //===- Splitting.h - Make several sweeps of one -----------------*- C++ -*-===//
 
-#ifndef SCULL_LIB_TARGET_DEVICE_SPLITTING_H
-#define SCULL_LIB_TARGET_DEVICE_SPLITTING_H
+#ifndef SCULL_TARGET_COMMON_SPLITTING_H
+#define SCULL_TARGET_COMMON_SPLITTING_H
 
-#include "SweepInfo.h"
+#include "scull/Target/Common/SweepInfo.h"
 
 namespace mlir::scull::device {
 
@@ -43,4 +43,4 @@ private:
 
 } // namespace mlir::scull::device
 
-#endif // SCULL_LIB_TARGET_DEVICE_SPLITTING_H
+#endif // SCULL_TARGET_COMMON_SPLITTING_H

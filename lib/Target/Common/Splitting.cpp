@@ -1,8 +1,8 @@
 //===- Splitting.cpp - Make several sweeps of one -------------------------===//
 
-#include "Splitting.h"
+#include "scull/Target/Common/Splitting.h"
 
-#include "View.h"
+#include "scull/Target/Common/View.h"
 
 using namespace mlir;
 using namespace mlir::scull;

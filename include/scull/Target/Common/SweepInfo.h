@@ -1,7 +1,7 @@
 //===- SweepInfo.h - The buffers and phases of a sweep ----------*- C++ -*-===//
 
-#ifndef SCULL_LIB_TARGET_DEVICE_SWEEPINFO_H
-#define SCULL_LIB_TARGET_DEVICE_SWEEPINFO_H
+#ifndef SCULL_TARGET_COMMON_SWEEPINFO_H
+#define SCULL_TARGET_COMMON_SWEEPINFO_H
 
 #include "scull/Dialect/Plan/IR/Phase.h"
 
@@ -57,4 +57,4 @@ struct SweepInfo {
 
 } // namespace mlir::scull::device
 
-#endif // SCULL_LIB_TARGET_DEVICE_SWEEPINFO_H
+#endif // SCULL_TARGET_COMMON_SWEEPINFO_H

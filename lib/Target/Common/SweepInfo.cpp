@@ -1,6 +1,6 @@
 //===- SweepInfo.cpp - The buffers and phases of a sweep ------------------===//
 
-#include "SweepInfo.h"
+#include "scull/Target/Common/SweepInfo.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/Builders.h"

@@ -1,7 +1,7 @@
 //===- View.h - Where the elements of a memref are --------------*- C++ -*-===//
 
-#ifndef SCULL_LIB_TARGET_DEVICE_VIEW_H
-#define SCULL_LIB_TARGET_DEVICE_VIEW_H
+#ifndef SCULL_TARGET_COMMON_VIEW_H
+#define SCULL_TARGET_COMMON_VIEW_H
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
@@ -96,4 +96,4 @@ buildUpdate(ImplicitLocOpBuilder &b, Value from, Value to,
 
 } // namespace mlir::scull::device
 
-#endif // SCULL_LIB_TARGET_DEVICE_VIEW_H
+#endif // SCULL_TARGET_COMMON_VIEW_H

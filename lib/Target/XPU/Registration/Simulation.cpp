@@ -1,44 +1,32 @@
-//===- XPU.cpp - Compile a program for an XPU, and simulate it ------------===//
+//===- Simulation.cpp - Run sources on the simulator ----------------------===//
 
-#include "scull/Compiler/XPU.h"
+#include "Simulation.h"
 
-#include "scull/Compiler/StageRunner.h"
+#include "scull/Simulator/Simulator.h"
 #include "scull/Target/XPU/Emit.h"
 #include "scull/Target/XPU/Support/scull-api.h"
 
 using namespace mlir;
 using namespace mlir::scull;
 
-constexpr StringLiteral kSimulatedName = "main";
+namespace {
+struct Simulation : Executor {
+  llvm::Expected<std::vector<Tensor>> run(ArrayRef<Tensor> inputs,
+                                          const Settings &settings) override;
 
-FailureOr<std::vector<SourceFile>>
-scull::compileToXPUSources(const Program &program, StringRef name,
-                           const xpu::Target &target) {
-  if (failed(StageRunner(program.getModule(), Backend::XPU,
-                         {.arch = target.arch.str()})
-                 .runAll()))
-    return failure();
-  auto entry =
-      program.getModule().lookupSymbol<func::FuncOp>(program.getName());
-  if (!entry)
-    return emitError(program.getModule().getLoc(),
-                     "the program is already lowered for a CPU");
-  return xpu::emitSources(entry, name, target);
-}
+  std::optional<Counters> getCounters() const override {
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    counters.print(out);
+    return Counters{text, counters.toJSON(), counters.dmaBytes};
+  }
 
-FailureOr<SimulatedFunction>
-SimulatedFunction::compile(const Program &program, const xpu::Target &target) {
-  auto sources = compileToXPUSources(program, kSimulatedName, target);
-  if (failed(sources))
-    return failure();
-  auto simulator = xpu::Simulator::build(*sources, target);
-  if (!simulator)
-    return program.report(simulator.takeError());
-  SimulatedFunction function;
-  function.simulator = std::move(*simulator);
-  function.results = program.getResults();
-  return function;
-}
+  std::unique_ptr<xpu::Simulator> simulator;
+  std::string prefix;
+  SmallVector<TensorSpec> results;
+  xpu::Counters counters;
+};
+} // namespace
 
 static ScullXpuTensor describe(const Tensor &tensor) {
   ArrayRef<int64_t> shape = tensor.getSpec().shape;
@@ -55,11 +43,9 @@ static llvm::Error toError(const ScullXpuStatus &status) {
                                             : makeError("{0}", status.message);
 }
 
-llvm::Expected<SimulatedFunction::Outcome>
-SimulatedFunction::operator()(ArrayRef<Tensor> inputs,
-                              const xpu::SimulatorOptions &options) const {
+llvm::Expected<std::vector<Tensor>> Simulation::run(ArrayRef<Tensor> inputs,
+                                                    const Settings &settings) {
   using Entry = ScullXpuStatus (*)(const ScullXpuTensor *, ScullXpuTensor *);
-  std::string prefix = xpu::getSymbolPrefix(kSimulatedName);
   void *getShapes = nullptr, *runFromHost = nullptr;
   if (llvm::Error error = llvm::joinErrors(
           simulator->lookup(prefix + "_shapes").moveInto(getShapes),
@@ -71,13 +57,13 @@ SimulatedFunction::operator()(ArrayRef<Tensor> inputs,
   if (llvm::Error error = ::toError(
           reinterpret_cast<Entry>(getShapes)(arguments.data(), outputs.data())))
     return error;
-  Outcome outcome;
+  std::vector<Tensor> tensors;
   for (auto [spec, output] : llvm::zip_equal(results, outputs)) {
     llvm::Expected<Tensor> result = Tensor::allocate(
         {spec.element, {output.shape, output.shape + output.rank}});
     if (!result)
       return result.takeError();
-    output = describe(outcome.results.emplace_back(std::move(*result)));
+    output = describe(tensors.emplace_back(std::move(*result)));
   }
 
   ScullXpuStatus status = {};
@@ -86,9 +72,22 @@ SimulatedFunction::operator()(ArrayRef<Tensor> inputs,
         reinterpret_cast<Entry>(runFromHost)(arguments.data(), outputs.data());
   };
   if (llvm::Error error =
-          simulator->run(options, call).moveInto(outcome.counters))
+          simulator->run({settings.seed, settings.failure}, call)
+              .moveInto(counters))
     return error;
   if (llvm::Error error = ::toError(status))
     return error;
-  return outcome;
+  return tensors;
+}
+
+llvm::Expected<std::unique_ptr<Executor>>
+xpu::simulate(ArrayRef<SourceFile> sources, StringRef name,
+              ArrayRef<TensorSpec> results, const Target &target) {
+  auto simulation = std::make_unique<Simulation>();
+  if (llvm::Error error =
+          Simulator::build(sources, target).moveInto(simulation->simulator))
+    return error;
+  simulation->prefix = getSymbolPrefix(name);
+  simulation->results = llvm::to_vector(results);
+  return simulation;
 }

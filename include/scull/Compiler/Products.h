@@ -1,0 +1,25 @@
+//===- Products.h - Run or write a program for any target -------*- C++ -*-===//
+//
+// Each runs the stages that the program has left. Failures are diagnostics.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SCULL_COMPILER_PRODUCTS_H
+#define SCULL_COMPILER_PRODUCTS_H
+
+#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/Program.h"
+
+namespace mlir::scull {
+
+FailureOr<std::unique_ptr<Executor>> compileToRun(Program program,
+                                                  const Pipeline &pipeline);
+
+/// `emitter` is one of the target's, and gets `path` and `name`.
+LogicalResult compileToForm(const Program &program, const Pipeline &pipeline,
+                            const Emitter &emitter, StringRef path,
+                            StringRef name);
+
+} // namespace mlir::scull
+
+#endif // SCULL_COMPILER_PRODUCTS_H

@@ -1,0 +1,57 @@
+//===- Products.cpp - Run or write a program for any target ---------------===//
+
+#include "scull/Compiler/Products.h"
+
+#include "scull/Compiler/JIT.h"
+#include "scull/Compiler/StageRunner.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+namespace {
+struct RuntimeExecutor : Executor {
+  explicit RuntimeExecutor(CompiledFunction function)
+      : function(std::move(function)) {}
+
+  llvm::Expected<std::vector<Tensor>> run(ArrayRef<Tensor> inputs,
+                                          const Settings &) override {
+    return function(inputs);
+  }
+
+  CompiledFunction function;
+};
+} // namespace
+
+static FailureOr<LoweredProgram>
+lower(const Program &program, const Pipeline &pipeline, StringRef stage) {
+  // A target's stages need not keep the signature.
+  LoweredProgram lowered = {program.getModule(), program.getName(),
+                            program.getArguments(), program.getResults(),
+                            pipeline.getOptions()};
+  if (failed(StageRunner(program.getModule(), pipeline).runUpTo(stage)))
+    return failure();
+  return lowered;
+}
+
+FailureOr<std::unique_ptr<Executor>>
+scull::compileToRun(Program program, const Pipeline &pipeline) {
+  if (pipeline.getTarget().runtimeDevice) {
+    auto function = CompiledFunction::compile(std::move(program), pipeline);
+    if (failed(function))
+      return failure();
+    return std::unique_ptr<Executor>(
+        std::make_unique<RuntimeExecutor>(std::move(*function)));
+  }
+  auto lowered = lower(program, pipeline, pipeline.getStages().back().name);
+  if (failed(lowered))
+    return failure();
+  return pipeline.getTarget().load(*lowered);
+}
+
+LogicalResult scull::compileToForm(const Program &program,
+                                   const Pipeline &pipeline,
+                                   const Emitter &emitter, StringRef path,
+                                   StringRef name) {
+  auto lowered = lower(program, pipeline, emitter.stage);
+  return failed(lowered) ? failure() : emitter.write(*lowered, path, name);
+}

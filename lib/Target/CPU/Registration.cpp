@@ -1,0 +1,101 @@
+//===- Registration.cpp - A CPU as a target -------------------------------===//
+
+#include "scull/Target/CPU/Registration.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Transforms/Passes.h"
+#include "scull/Dialect/RT/Transforms/Passes.h"
+#include "scull/Target/CPU/Partition.h"
+#include "scull/Target/CPU/Passes.h"
+#include "scull/Target/Common/MathPasses.h"
+#include "scull/Target/Common/Passes.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+
+static void addTilesStage(OpPassManager &passes, const TargetOptions &options) {
+  passes.addPass(createScullOutlineSweepsPass());
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createScullCPUSplitPhasesPass());
+  functions.addPass(createScullCPUTilePass({options.at(kIsaOption)}));
+  // Not the canonicaliser, which may rewrite an accumulation past recognition.
+  functions.addPass(createCSEPass());
+}
+
+static void addKernelsStage(OpPassManager &passes,
+                            const TargetOptions &options) {
+  passes.addNestedPass<func::FuncOp>(
+      createScullCPUBlockSumsPass({options.at(kIsaOption)}));
+  passes.addPass(createScullOutlineKernelsPass());
+  passes.addNestedPass<func::FuncOp>(createScullPlanMemoryPass());
+}
+
+static void addVectorsStage(OpPassManager &passes,
+                            const TargetOptions &options) {
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createScullCPUVectorizePass({options.at(kIsaOption)}));
+  functions.addPass(createCanonicalizerPass(
+      GreedyRewriteConfig()
+          .setUseTopDownTraversal()
+          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)));
+  addMathPasses(passes, {});
+  passes.addPass(createScullCPUSplitMasksPass({options.at(kIsaOption)}));
+  passes.addNestedPass<func::FuncOp>(createCSEPass());
+}
+
+static void addLLVMStage(OpPassManager &passes, const TargetOptions &) {
+  passes.addPass(createScullCPUToLLVMPass());
+}
+
+namespace {
+struct CPUTarget : Target {
+  CPUTarget() : Target("cpu") {
+    options = {{kIsaOption,
+                "The vector unit",
+                {"host", "sse", "avx2", "avx512", "neon"}}};
+    stages = {{"tiles", "parallel tasks and slices", addTilesStage},
+              {"kernels", "kernels, launches and the arena", addKernelsStage},
+              {"vectors", "loops over vectors", addVectorsStage},
+              {"llvm", "the LLVM dialect", addLLVMStage}};
+    optionalPasses = {"scull-cpu-split-phases", "scull-cpu-split-masks"};
+    arenaStage = "kernels";
+    runtimeDevice = kDLCPU;
+  }
+
+  /// A slice lives in the cache that a core has to itself. The numbers are the
+  /// same on every CPU, so that the plan is.
+  plan::Budget getBudget(const TargetOptions &) const override {
+    return {.sliceBytes = 1 << 20,
+            // Enough to even out the work of a few threads.
+            .minSlices = 8,
+            // The prefetcher needs half a page to get going.
+            .minRunBytes = 2048};
+  }
+
+  std::optional<TilingSummary>
+  summarize(plan::SweepOp sweep, const TargetOptions &chosen) const override {
+    ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
+    cpu::Partition partition(
+        b, sweep, *cpu::Target::get(chosen.at(kIsaOption), b.getLoc()));
+    TilingSummary summary = {product(partition.counts).getStatic()};
+    for (const plan::SweepOperand &operand : sweep.getSweepOperands()) {
+      auto type = cast<ShapedType>(operand.value.getType());
+      if (int64_t partials = partition.countPartials(operand).getStatic();
+          operand.isReduction() && partials > 1)
+        summary.partialBytes +=
+            partials * type.getNumElements() * getElementBytes(type);
+    }
+    return summary;
+  }
+
+  std::string describeHost() const override {
+    return std::to_string(cpu::Target::getHost().lastLevelCacheBytes);
+  }
+
+  void registerPasses() const override { registerCPUPasses(); }
+};
+} // namespace
+
+std::unique_ptr<Target> scull::createCPUTarget() {
+  return std::make_unique<CPUTarget>();
+}
