@@ -66,6 +66,11 @@ foreach(file IN LISTS inputs)
       if(owner AND NOT target_of_${owner} IN_LIST usable_from_${user})
         string(APPEND faults " ${file} includes ${header}, but "
           "${user}/CMakeLists.txt does not link ${target_of_${owner}}\n")
+      elseif(owner MATCHES "^lib/Target/" AND NOT owner STREQUAL "lib/Target/Common"
+             AND NOT user MATCHES "^lib/(Simulator|Target)(/|$)")
+        # The simulator is the XPU's own, and reads its description.
+        string(APPEND faults " ${file} includes ${header}, but a target's library "
+          "may be linked only in lib/Target: use the registry\n")
       endif()
     endif()
   endforeach()
