@@ -67,7 +67,7 @@ ParseResult scull::parseReal(OpAsmParser &parser, FloatAttr &real) {
     value = INFINITY;
   } else if (succeeded(parser.parseOptionalKeyword("nan"))) {
     value = NAN;
-  } else if (StringRef(start, 2) != "0x" &&
+  } else if (llvm::isDigit(*start) && StringRef(start, 2) != "0x" &&
              parser.parseOptionalInteger(integer).has_value()) {
     value = integer.signedRoundToDouble();
     if (parseExponent(parser, start, value))
@@ -144,6 +144,10 @@ ParseResult scull::parseSetting(OpAsmParser &parser, FloatAttr &setting) {
 }
 
 ParseResult scull::parseSetting(OpAsmParser &parser, IntegerAttr &setting) {
+  // MLIR would take `true` for -1.
+  if (llvm::isAlpha(*parser.getCurrentLocation().getPointer()))
+    return parser.emitError(parser.getCurrentLocation(),
+                            "expected integer value");
   int64_t number = 0;
   if (parser.parseInteger(number))
     return failure();
