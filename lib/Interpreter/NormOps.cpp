@@ -27,7 +27,7 @@ static Reals normalize(NormalizeOp op, ArrayRef<Real> x, Real one) {
   Scaled scaled(x);
   Real norm = vectorNorm(scaled.values, one, op.getP());
   Real epsilon = one.like(op.getEpsilon());
-  Truth isShort = scaled.restore(norm) <= epsilon;
+  Truth isShort = scaled.restore(norm) < epsilon;
   Reals out;
   for (auto [value, part] : llvm::zip_equal(x, scaled.values))
     out.push_back(inAnyOrder(select(isShort, value / epsilon, part / norm)));
@@ -42,8 +42,7 @@ static Results cosineSimilarity(const Evaluator &e, CosineSimilarityOp op) {
     Real dot = sum(multiply(x.values, y.values), one);
     Real norms = vectorNorm(x.values, one, 2) * vectorNorm(y.values, one, 2);
     auto restore = [&](Real value) { return x.restore(y.restore(value)); };
-    return Reals{
-        select(restore(norms) <= eps, restore(dot) / eps, dot / norms)};
+    return Reals{select(restore(norms) < eps, restore(dot) / eps, dot / norms)};
   })};
 }
 
