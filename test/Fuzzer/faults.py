@@ -10,12 +10,12 @@ from harness import scull_run
 
 # Where to start looking. A change to the generator makes the search longer, but not fail.
 SEEDS = {
-    "dropped-tail": 0,
-    "wrong-sign": 7,
-    "swapped-lanes": 6,
-    "lost-partials": 172,
-    "wrong-identity": 3,
-    "skipped-rounding": 14,
+    "dropped-tail": 8,
+    "wrong-sign": 63,
+    "swapped-lanes": 0,
+    "lost-partials": 126,
+    "wrong-identity": 34,
+    "skipped-rounding": 31,
 }
 
 

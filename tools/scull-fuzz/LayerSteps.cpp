@@ -57,7 +57,9 @@ Node Generator::norm(Node x) {
   double p = choose<double>({0, 1, 2, 2, 3, 1.5, 0.5, -1, INFINITY});
   double correction = choose({0.0, 0.5}), epsilon = choose({0.01, 1.0});
   Node y = pickPartner(x, /*sameShape=*/true),
-       weight = pickPartner(x, /*sameShape=*/false);
+       weight = kind == 3 || kind == 7 || (kind == 4 && keep)
+                    ? pickPartner(x, /*sameShape=*/false)
+                    : y;
   return apply({x, y, weight}, [&](Operands v) -> Expr {
     ExprBuilder &b = v[0].getBuilder();
     auto measure = [&]<typename Op>(double number) {
@@ -98,7 +100,10 @@ Node Generator::activation(Node x) {
   int64_t kind = below(16);
   double number = choose({0.25, 1.0, 1.7});
   bool flag = oneIn(2);
-  Node y = pickPartner(x, /*sameShape=*/kind > 12);
+  // An argument that nothing reads would only add a gradient of zeros.
+  Node y = kind > 12 || (kind == 12 && flag) || kind == 0
+               ? pickPartner(x, /*sameShape=*/kind > 12)
+               : x;
   return apply({x, y}, [&](Operands v) {
     Expr x = v[0];
     switch (kind) {
@@ -142,7 +147,7 @@ Node Generator::softmax(Node x) {
   int64_t kind = below(5);
   bool flag = oneIn(2);
   Shape axes = chooseAxes(x.getRank());
-  Node y = pickPartner(x, /*sameShape=*/true);
+  Node y = kind > 2 ? pickPartner(x, /*sameShape=*/true) : x;
   return apply({x, y}, [&](Operands v) {
     switch (kind) {
     case 0:
@@ -180,8 +185,9 @@ Node Generator::loss(Node x) {
   double delta = choose({0.0, 0.3, 1.0});
   Type integer = known.getIntegerType(choose({32, 64}));
   IntegerAttr ignored = oneIn(2) ? known.getI64IntegerAttr(1) : IntegerAttr();
-  Node y =
-      kind < 4 ? addArgument(classes) : pickPartner(x, /*sameShape=*/kind < 6);
+  Node y = kind >= 4    ? pickPartner(x, /*sameShape=*/kind < 6)
+           : isWeighted ? addArgument(classes)
+                        : x;
   return apply({x, y}, [&](Operands v) -> Expr {
     ExprBuilder &b = v[0].getBuilder();
     Value weight = isWeighted ? Value(abs(v[1]) + 0.5) : Value();
@@ -219,7 +225,7 @@ Node Generator::normLayer(Node x) {
   Shape shape = x.getShape();
   int64_t kind = below(5), result = oneIn(3) ? below(5) : 0;
   int64_t first = chooseAxis(x.getRank());
-  bool flag = oneIn(2), hasScale = !oneIn(3), hasBias = oneIn(2);
+  bool flag = oneIn(2), hasScale = !oneIn(3), hasBias = kind != 1 && oneIn(2);
   bool isLast = kind != 3 && oneIn(2);
   StringRef format = isLast ? "NHWC" : "NCHW";
   double epsilon = choose({0.01, 1.0}), correction = choose({0.0, 0.5});
@@ -232,7 +238,9 @@ Node Generator::normLayer(Node x) {
       weights = {llvm::product_of(weights)};
   }
   return apply(
-      {x, addArgument(weights), addArgument(weights)}, [&](Operands v) -> Expr {
+      {x, hasScale || kind == 4 ? addArgument(weights) : x,
+       hasBias ? addArgument(weights) : x},
+      [&](Operands v) -> Expr {
         ExprBuilder &b = v[0].getBuilder();
         Value scale = hasScale ? Value(v[1]) : Value(),
               bias = hasBias ? Value(v[2]) : Value();
