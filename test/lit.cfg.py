@@ -45,6 +45,7 @@ if shutil.which("qemu-aarch64"):
     config.available_features.add("qemu")
 if Path("/etc/OpenCL/vendors/scull-pocl.icd").exists():
     config.available_features.add("opencl")
+    config.environment["HAS_OPENCL"] = "1"
     config.environment["POCL_CACHE_DIR"] = f"{config.build}/pocl-cache"
 if ptxas := shutil.which("ptxas"):
     config.available_features.add("cuda-toolkit")

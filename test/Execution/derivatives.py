@@ -7,6 +7,7 @@ reference interpreter's order k - 1.
 """
 
 import re
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -24,6 +25,7 @@ PRELUDE = """
 !k = tensor<3x1xf64>
 !s = tensor<f64>
 !b = tensor<3x4xi1>
+!labels = tensor<3xi64>
 """
 # Operands for the cases. %p and %q are positive, %u is x * y, %row and %col are parts of y.
 OPERANDS = """
@@ -32,6 +34,8 @@ OPERANDS = """
 %q = scull.exp %y : !m
 %row = scull.colwise_sum %y : (!m) -> !r
 %col = scull.rowwise_sum %y : (!m) -> !c
+%positive = scull.exp %row : !r
+%labels = scull.constant dense<[3, 0, 1]> : !labels
 %total = scull.reduce_sum %y axes = [0, 1] : (!m) -> !s
 %two = scull.scalar 2 : !s
 %one = arith.constant 1 : index
@@ -79,9 +83,57 @@ SMOOTH = [
         "scull.add %normal, %all : (!m, !k) -> !m"
         for centered in ("true", "false")
     ),
-    "scull.standardize_by %x, %row, %q : (!m, !r, !m) -> !m",
-    "%dx, %n = scull.standardize_grad %x, %row, %row, %u axes = [0]"
-    " : (!m, !r, !r, !m) -> (!m, !m)\nscull.add %n, %dx : !m",
+    "%normal:4 = scull.standardize %u, %two scale(%row : !r) bias(%y : !m)"
+    " axes = [1] : (!m, !s) -> (!m, !k, !k, !k)\nscull.neg %normal#0 : !m",
+    "%dx, %ds, %db = scull.standardize_grad %x, %q, %row, %row, %u axes = [0]"
+    " : (!m, !m, !r, !r, !m) -> (!m, !m, !m)\n%both = scull.add %ds, %db : !m\n"
+    "scull.add %both, %dx : !m",
+    *(f"scull.{op} %u : !m" for op in ("gelu", "silu", "logsigmoid", "softplus", "mish")),
+    "scull.gelu %u approximate = true : !m",
+    "scull.softplus %u beta = -2.5 : !m",
+    *(f"scull.{op}_grad %x, %y : !m" for op in ("sigmoid", "tanh", "softmax", "log_softmax")),
+    *(
+        f"scull.{op} %u axis = {axis} : !m"
+        for op in ("softmax", "log_softmax")
+        for axis in (0, [0, 1])
+    ),
+    "scull.softmax %u allow_masked = true : !m",
+    "scull.logsumexp %u axis = 1 : (!m) -> !c",
+    "scull.cross_entropy %u, %labels ignore_index = 0 : (!m, !labels) -> !s",
+    "scull.cross_entropy %u, %labels weight(%positive : !r) : (!m, !labels) -> !s",
+    '%losses, %w = scull.nll_loss %u, %labels weight(%row : !r) reduction = "none"'
+    " : (!m, !labels) -> (!c, !s)\nscull.add %losses, %w : (!c, !s) -> !c",
+    "scull.nll_loss_grad %u, %labels, %two, %total weight(%row : !r) : (!m, !labels, !s, !s) -> !m",
+    'scull.soft_cross_entropy %x, %y reduction = "none", axis = 0 : (!m, !m) -> !r',
+    "scull.sigmoid_cross_entropy_with_logits %x, %y : !m",
+    "scull.sigmoid_cross_entropy_with_logits %u, %y pos_weight(%row : !r) weight(%p : !m) : !m",
+    "scull.mse_loss %x, %row : (!m, !r) -> !s",
+    *(
+        f"scull.smooth_l1_loss %x, %y delta = 0.8, is_huber = {is_huber} : (!m, !m) -> !s"
+        for is_huber in ("true", "false")
+    ),
+    *(
+        "%normal, %mean, %spread = scull.layer_norm %u scale(%row : !r) bias(%row : !r)"
+        f" epsilon = 2, inverse_std = {inverse} : (!m) -> (!m, !c, !c)\n"
+        "%both = scull.mul %spread, %mean : !c\nscull.add %both, %normal axis = 0 : (!c, !m) -> !m"
+        for inverse in ("true", "false")
+    ),
+    "scull.rms_norm %u scale(%row : !r) epsilon = 2 : !m",
+    "%normal:3 = scull.group_norm %u scale(%row : !r) bias(%row : !r) epsilon = 2, groups = 2"
+    " : (!m) -> (!m, tensor<3x2xf64>, tensor<3x2xf64>)\nscull.neg %normal#0 : !m",
+    "%batch = scull.expand_dims %u axes = [0] : (!m) -> tensor<1x3x4xf64>\n"
+    "%normal:3 = scull.instance_norm %batch scale(%col : !c) epsilon = 2"
+    " : (tensor<1x3x4xf64>) -> (tensor<1x3x4xf64>, tensor<1x3xf64>, tensor<1x3xf64>)\n"
+    "scull.reshape %normal#0 : tensor<1x3x4xf64> to !m",
+    *(
+        "%running = scull.constant dense<[0.5, 1.0, 2.0, 3.0]> : !r\n"
+        "%normal:5 = scull.batch_norm %u, %running, %running scale(%row : !r) bias(%row : !r)"
+        f" is_test = {is_test}, epsilon = 2 : (!m, !r, !r) -> (!m, !r, !r, !r, !r)\n"
+        "%both = scull.mul %normal#3, %normal#4 : !r\nscull.add %normal#0, %both : (!m, !r) -> !m"
+        for is_test in ("true", "false")
+    ),
+    "scull.normalize %x epsilon = 0.1 : !m",
+    "scull.cosine_similarity %x, %q eps = 0.1 : (!m, !m) -> !c",
 ]
 # Smooth around a slice of zeros, which is left alone, but not at a zero in a clipped slice.
 SMOOTH_AT_ZERO_SLICES = [
@@ -99,6 +151,18 @@ KINKED = [
         for p in (1, 2, 4, 0.5, -1.5, "-inf")
     ),
     "scull.std %u axes = [1], correction = 0, keepdims = true : (!m) -> !k",
+    *(
+        f"scull.{op} %u : !m"
+        for op in ("relu", "leaky_relu", "hardsigmoid", "hardswish", "softsign")
+    ),
+    "scull.hardtanh %u t_min = -0.5, t_max = 0.25 : !m",
+    *(
+        f"scull.{op} alpha = 2, scale = 1.5, input_scale = 0.5 : !m"
+        for op in ("elu %u", "elu_grad %x, %y")
+    ),
+    "scull.clip %u min(%row : !r) max(%p : !m) : !m",
+    *(f"scull.normalize %u p = {p} : !m" for p in (1, 3, "inf")),
+    "scull.cosine_similarity %x, %y eps = 3 : (!m, !m) -> !c",
     "scull.l1_norm %u : (!m) -> !s",
     "scull.l1_norm_grad %x, %total : (!m, !s) -> !m",
 ]
@@ -140,9 +204,9 @@ def write_program(cases):
     return text
 
 
-def evaluate(path, entry, target, inputs):
+def evaluate(inputs, *command):
     flags = [f"--input=3x4xf64={','.join(map(repr, x.ravel().tolist()))}" for x in inputs]
-    lines = scull_run(path, f"--entry={entry}", f"--target={target}", *flags).splitlines()
+    lines = scull_run(*command, *flags).splitlines()
     return np.array(lines[1::2], float)
 
 
@@ -150,13 +214,17 @@ def check(cases, *points):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cases.mlir")
         path.write_text(write_program(cases))
+        library = Path(folder, "orders.so")
+        subprocess.check_call(["scull-compile", path, "--entry=orders", "-o", library])
         for point in points:
             directions = random.standard_normal((len(ORDERS), 2, *SHAPE)) / 2
             rest = list(directions.reshape(-1, *SHAPE))
-            derived = evaluate(path, "orders", "cpu", [*point, *rest]).reshape(len(ORDERS), -1)
+            derived = evaluate([*point, *rest], library).reshape(len(ORDERS), -1)
             for order, direction, slopes in zip(ORDERS, directions, derived, strict=True):
                 ahead, behind = (
-                    evaluate(path, f"order{order - 1}", "reference", [*moved, *rest])
+                    evaluate(
+                        [*moved, *rest], path, f"--entry=order{order - 1}", "--target=reference"
+                    )
                     for moved in (point + STEP * direction, point - STEP * direction)
                 )
                 for case, got, wanted in zip(

@@ -4,7 +4,7 @@
 import math
 
 import numpy as np
-from harness import FLOATS, NUMBERS, Program
+from harness import FLOATS, NUMBERS, Program, run_everywhere
 
 UNARY = {"neg": np.negative, "abs": np.abs, "sign": np.sign, "stop_gradient": np.copy}
 BINARY = {"sub": np.subtract, "mul": np.multiply, "maximum": np.maximum, "minimum": np.minimum}
@@ -58,3 +58,31 @@ for length in [*range(18), 31, 32, 33, 63, 65, 127, 257, 4099]:
     x, y = program.input((length,), element), program.input((length,), element)
     program.check("mul", [x, y], x.data * y.data)
 program.run()
+
+
+def add_clips(program, element):
+    x, low, high = (program.input(shape, element) for shape in [(7, 37), (37,), (3, 7, 1)])
+    program.check("clip", [x, [None, None]], x.data)
+    program.check("clip", [x, [low, None]], np.maximum(x.data, low.data))
+    program.check("clip", [x, [None, high]], np.minimum(x.data, high.data))
+    program.check("clip", [x, [low, high]], np.minimum(np.maximum(x.data, low.data), high.data))
+    if element not in FLOATS:
+        return
+    x, low, high, dout = (
+        program.given(values, element)
+        for values in [
+            [-2, -1, 0, 1, 2, np.inf, 0, np.nan, 0, 0],
+            [-1, -1, -1, -1, -1, -1, 2, -1, np.nan, -1],
+            [1, 1, 1, 1, 1, 1, 1, 1, 1, np.nan],
+            [3] * 7,
+        ]
+    )
+    program.check("clip", [x, [low, high]], [-1, -1, 0, 1, 1, 1, 1, np.nan, np.nan, np.nan])
+    x, low, high = (program.given(value.data[:7], element) for value in (x, low, high))
+    [out] = program.op("clip", [x, [low, high]], x.data)
+    slopes = [0, 3, 3, 3, 0, 0, 0], [3, 0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 3, 3, 3]
+    for gradient in program.vjp(out, dout, *slopes):
+        program.keep(gradient)
+
+
+run_everywhere(add_clips, NUMBERS)

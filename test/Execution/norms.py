@@ -1,10 +1,8 @@
-# RUN: %python %s %if opencl %{ --target=opencl %}
+# RUN: %python %s
 """Each norm op on each target and in the interpreter, on usual rows and rare ones."""
 
-import sys
-
 import numpy as np
-from harness import Program
+from harness import DEVICES, Program, run_everywhere
 
 np.seterr(over="ignore")
 program = Program()
@@ -25,21 +23,33 @@ def check(element, exponents):
 
     statistics = sizes * 0.75, (sizes / 4) ** 2, 4 / sizes
     out, mean, _, rstd = results = program.op(
-        "standardize", [x, zero], one * SIGNS, *statistics, axes=[1]
+        "standardize", [x, zero, [None, None]], one * SIGNS, *statistics, axes=[1]
     )
     for result in results:
         program.keep(result, roundings=8)
-    program.check("standardize_by", [x, mean, rstd], out.data, roundings=8)
     dout = program.given(one * np.eye(1, 8) * 8, element)
     dx = (dout.data - 1 - SIGNS) * rstd.data
-    gradient, again = program.op("standardize_grad", [x, mean, rstd, dout], dx, out.data, axes=[1])
+    scale = program.given(np.ones(out.data.shape), element)
+    gradient, dscale, dbias = program.op(
+        "standardize_grad", [x, scale, mean, rstd, dout], dx, dout.data * SIGNS, dout.data, axes=[1]
+    )
     program.keep(gradient, roundings=32, scale=rstd.data * np.full(8, 8))
-    program.keep(again, roundings=8)
+    program.keep(dscale, roundings=8)
+    program.keep(dbias)
 
     rms, *_ = program.op(
-        "standardize", [x, zero], one * (3 + SIGNS) / 10**0.5, *statistics, axes=[1], centered=False
+        "standardize",
+        [x, zero, [None, None]],
+        one * (3 + SIGNS) / 10**0.5,
+        *statistics,
+        axes=[1],
+        centered=False,
     )
     program.keep(rms, roundings=8)
+    program.check("normalize", [x], one * (3 + SIGNS) / 80**0.5, epsilon=0.0, roundings=16)
+    program.check("normalize", [x], one * (3 + SIGNS) / 24, p=1.0, epsilon=0.0, roundings=16)
+    other = program.given(sizes / 4 * (3 - SIGNS), element)
+    program.check("cosine_similarity", [x, other], one[:, 0] * 0.8, eps=0.0, roundings=16)
     program.check("binade", [x], sizes / 4 * (3 + SIGNS))
     program.check("straight_through", [x, dout], x.data)
 
@@ -52,11 +62,41 @@ equal = program.given(np.array([[7.3], [3e38], [1e-44]]) * np.ones(3), "f32")
 column = np.zeros((3, 1))
 epsilon = program.given(2.0**-40, "f32")
 statistics = equal.data[:, :1], column, column + 2**20
-program.check("standardize", [equal, epsilon], column * np.ones(3), *statistics, axes=[1])
+program.check(
+    "standardize", [equal, epsilon, [None, None]], column * np.ones(3), *statistics, axes=[1]
+)
 
-far = [program.given(each, "f32") for each in ([2.0**127], [-(2.0**127)], [2.0**-120])]
-program.check("standardize_by", far, [256.0])
-
-program.run(["--target=xpu-sim"], *([flag] for flag in sys.argv[1:]))
+program.run(*([f"--target={device}"] for device in DEVICES))
 check("f64", [0, 1022, 600, -600, -1000])
 program.run()
+
+
+def add_directions(program, element):
+    for shape, p, axes in (
+        ((9, 37), 2.0, [1]),
+        ((3, 5, 4), 3.0, [0, -1]),
+        ((37, 5), np.inf, [0]),
+        ((0, 3), 1.0, [1]),
+    ):
+        x = program.input(shape, element)
+        size, along = np.abs(x.data), {"axis": tuple(axes), "keepdims": True}
+        norm = size.max(**along) if p == np.inf else (size**p).sum(**along) ** (1 / p)
+        program.check("normalize", [x], x.data / norm, p=p, axis=axes, roundings=16)
+    for first, second, axis in ((9, 37), (9, 37), 1), ((4, 1), (3, 1, 5), -1), ((2, 0), (2, 0), 1):
+        x, y = program.input(first, element), program.input(second, element)
+        a, b = np.broadcast_arrays(x.data, y.data)
+        norms = np.maximum(np.sqrt((a * a).sum(axis) * (b * b).sum(axis)), 1e-8)
+        cosines = (a * b).sum(axis) / norms
+        program.check("cosine_similarity", [x, y], cosines, axis=axis, roundings=16, scale=1)
+
+    # Rows that are shorter than epsilon are divided by it, and so is their gradient.
+    x = program.given([[0, 0], [0.375, 0.5], [3, 4], [np.nan, 1]], element)
+    [out] = program.op("normalize", [x], x.data / [[2], [2], [5], [np.nan]], epsilon=2.0)
+    program.keep(out, roundings=8)
+    dout = program.given([[4, -3]] * 4, element)
+    program.keep(*program.vjp(out, dout, dout.data / [[2], [2], [5], [np.nan]]), roundings=16)
+    y = program.given([[1, 0]], element)
+    program.check("cosine_similarity", [x, y], [0, 0.1875, 0.6, np.nan], eps=2.0, roundings=8)
+
+
+run_everywhere(add_directions)

@@ -5,6 +5,8 @@ exact in f32 in any order, so most results must match to the last bit.
 """
 
 import json
+import os
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ import numpy as np
 
 FLOATS = ["f16", "bf16", "f32", "f64"]
 NUMBERS = [*FLOATS, "i32", "i64"]
+DEVICES = ["xpu-sim", *(["opencl"] if "HAS_OPENCL" in os.environ else [])]
 # A bf16 is held as its bits, since NumPy has no such type.
 STORAGE = {"f16": "f2", "bf16": "u2", "f32": "f4", "f64": "f8", "i32": "i4", "i64": "i8", "i1": "?"}
 
@@ -54,7 +57,8 @@ def format_attribute(value):
         return f"{np.float64(value).view('u8'):#018x} : f64"
     if isinstance(value, list | tuple):
         return f"array<i64: {', '.join(map(str, value))}>" if value else "array<i64>"
-    return str(value)
+    is_word = isinstance(value, str) and value.isidentifier() and value not in ("true", "false")
+    return f'"{value}"' if is_word else str(value)
 
 
 @dataclass
@@ -67,6 +71,10 @@ class Value:
     def type(self):
         return "tensor<" + "x".join([*map(str, self.data.shape), self.element]) + ">"
 
+    @property
+    def line(self):
+        return int(self.name[1:].partition("#")[0])
+
 
 @dataclass
 class Index:
@@ -75,9 +83,12 @@ class Index:
 
 
 class Program:
-    def __init__(self):
+    """With `generic`, every size but 1 is a `?`, and the code is compiled for all its values."""
+
+    def __init__(self, generic=False):
+        self.generic = generic
         self.random = np.random.default_rng(0)
-        self.arguments, self.lines, self.results = [], [], []
+        self.arguments, self.functions, self.lines, self.results = [], [], [], []
 
     def given(self, values, element):
         data = decode(encode(values, element), element)
@@ -96,19 +107,48 @@ class Program:
         return index
 
     def op(self, name, operands, *expected, element=None, **attributes):
-        """Adds an op, and returns its results, which should hold `expected`."""
+        """Adds an op, and returns its results, which should hold `expected`.
+
+        An optional operand that is absent is None. An op that has several of those takes all its
+        optional operands as one list.
+        """
+        present = flatten(operands)
+        tensors = [operand for operand in present if isinstance(operand, Value)]
+        floats = [operand for operand in tensors if operand.element in FLOATS]
+        if operands and isinstance(operands[-1], list):
+            counts = [1] * (len(operands) - 1) + [int(v is not None) for v in operands[-1]]
+            attributes["operandSegmentSizes"] = f"array<i32: {', '.join(map(str, counts))}>"
         base = f"%{len(self.lines)}"
-        tensors = [operand for operand in operands if isinstance(operand, Value)]
         results = [
-            Value(f"{base}#{index}", element or tensors[-1].element, np.asarray(data))
+            Value(f"{base}#{index}", element or (floats or tensors)[-1].element, np.asarray(data))
             for index, data in enumerate(expected)
         ]
         listed = ", ".join(f"{key} = {format_attribute(v)}" for key, v in attributes.items())
         self.lines.append(
-            f'{base}:{len(results)} = "scull.{name}"({join(operands, "name")}) {{{listed}}}'
-            f" : ({join(operands, 'type')}) -> ({join(results, 'type')})"
+            f'{base}:{len(results)} = "scull.{name}"({join(present, "name")}) {{{listed}}}'
+            f" : ({join(present, 'type')}) -> ({join(results, 'type')})"
         )
         return results
+
+    def vjp(self, result, cotangent, *expected):
+        """Differentiates the op that gave `result` by its first operands, which are arguments."""
+        line = self.lines[result.line]
+        names = re.findall(r"%arg\d+", line)
+        operands = [self.arguments[int(name[4:])] for name in names]
+        function, base = f"@function{len(self.functions)}", f"%{len(self.lines)}"
+        self.functions.append(write_function(f"private {function}", operands, [line], [result]))
+        wrt = [index for index, value in enumerate(operands) if value.element in FLOATS]
+        wrt = wrt[: len(expected)]
+        gradients = [
+            Value(f"{base}#{index}", result.element, np.asarray(data))
+            for index, data in enumerate(expected)
+        ]
+        self.lines.append(
+            f"{base}:{len(wrt)} = scull.vjp {function}({join(operands, 'name')}) wrt = {wrt}"
+            f" cotangents({cotangent.name} : {cotangent.type})"
+            f" : ({join(operands, 'type')}) -> ({join(gradients, 'type')})"
+        )
+        return gradients
 
     def keep(self, value, roundings=0, scale=None):
         """Returns `value`. It may be off by so many roundings of `scale`, or else of itself."""
@@ -116,7 +156,7 @@ class Program:
         if roundings:
             unit = 2.0**-53 if value.element == "f64" else 2.0**-24
             slack = roundings * unit * np.abs(value.data if scale is None else scale)
-            slack = np.where(np.isinf(slack), 0, slack)
+            slack = np.where(np.isfinite(slack), slack, 0)
         self.results.append((value, slack))
 
     def check(self, name, operands, *expected, roundings=0, scale=None, **attributes):
@@ -127,14 +167,13 @@ class Program:
         """Writes the program and its inputs, and returns the arguments for scull-run."""
         results = [value for value, _ in self.results]
         assert results
-        parameters = ", ".join(f"{value.name}: {value.type}" for value in self.arguments)
-        lines = [
-            f"func.func @main({parameters}) -> ({join(results, 'type')}) {{",
-            *self.lines,
-            f"return {join(results, 'name')} : {join(results, 'type')}\n}}",
-        ]
-        (folder / "program.mlir").write_text("\n".join(lines))
+        main = write_function("@main", self.arguments, self.lines, results)
+        text = "\n".join([*self.functions, main])
         arguments = [folder / "program.mlir"]
+        if self.generic:
+            text = re.sub(r"(?<=[<x])(?!1x)\d+(?=x)", "?", text)
+            arguments.append("--size-generic")
+        arguments[0].write_text(text)
         for index, value in enumerate(self.arguments):
             data = encode(value.data, value.element).tobytes()
             dtype = "BOOL" if value.element == "i1" else value.element.upper()
@@ -169,11 +208,38 @@ class Program:
         wrong = ~((low <= actual) & (actual <= high) | np.isnan(actual) & np.isnan(low))
         if wrong.any():
             at = wrong.argmax()
-            line = self.lines[int(value.name[1:].partition("#")[0])]
             raise AssertionError(
                 f"{flags}: element {at} of {value.name} is {actual[at]}, not from {low[at]} to "
-                f"{high[at]}, and {wrong.sum()} of {wrong.size} are wrong in\n{line}"
+                f"{high[at]}, and {wrong.sum()} of {wrong.size} are wrong in\n"
+                + self.lines[value.line]
             )
+
+
+def run_everywhere(add_cases, elements=FLOATS):
+    """Calls `add_cases(program, element)` for each type, and runs that on the CPU and in the
+    interpreter. f32 also runs on the other targets, and with `?` sizes."""
+    for element, generic in [*((element, False) for element in elements), ("f32", True)]:
+        program = Program(generic)
+        with np.errstate(all="ignore"):
+            add_cases(program, element)
+            targets = [["--target=cpu", "--check"]]
+            if not generic:
+                targets.append(["--target=reference"])
+            if not generic and element == "f32":
+                targets += [[f"--target={device}", "--check"] for device in DEVICES]
+            program.run(*targets)
+
+
+def write_function(name, arguments, lines, results):
+    parameters = ", ".join(f"{value.name}: {value.type}" for value in arguments)
+    header = f"func.func {name}({parameters}) -> ({join(results, 'type')}) {{"
+    end = f"return {join(results, 'name')} : {join(results, 'type')}\n}}"
+    return "\n".join([header, *lines, end])
+
+
+def flatten(operands):
+    nested = (each if isinstance(each, list) else [each] for each in operands)
+    return [operand for each in nested for operand in each if operand is not None]
 
 
 def join(values, field):

@@ -86,3 +86,43 @@ func.func @sum_to_size(%x: tensor<4x8xf32>) {
   %0 = scull.sum_to %x : tensor<4x8xf32> to tensor<4xf32>
   return
 }
+
+// -----
+
+func.func @add_grad(%x: tensor<4xf32>, %dout: tensor<5xf32>) {
+  // expected-error @below {{dout ([5]) and x + y ([4]) must have the same shape}}
+  %0:2 = scull.add_grad %x, %x, %dout : (tensor<4xf32>, tensor<4xf32>, tensor<5xf32>) -> (tensor<4xf32>, tensor<4xf32>)
+  return
+}
+
+// -----
+
+func.func @add_double_grad(%dout: tensor<4x8xf32>, %ddy: tensor<4xf32>) {
+  // expected-error @below {{dimension 0 of ddy (4) must be 1 or equal dimension 1 of dout (8)}}
+  %0 = scull.add_double_grad %dout ddy(%ddy : tensor<4xf32>) : tensor<4x8xf32> -> tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @other_formula(%x: tensor<4xf32>, %y: tensor<1xf32>) {
+  // expected-error@+1 {{x ([4]) and formula ([1]) must have the same shape}}
+  %0 = scull.straight_through %x, %y : (tensor<4xf32>, tensor<1xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @clip_shape(%x: tensor<4x8xf32>, %v: tensor<7xf32>) {
+  // expected-error @below {{dimension 1 of x (8) and dimension 0 of max (7) must be equal or 1}}
+  %0 = scull.clip %x max(%v : tensor<7xf32>) : tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @clip_type(%x: tensor<4xf32>, %low: tensor<f64>) {
+  // expected-error @below {{x ('f32') and min ('f64') must have the same element type}}
+  %0 = scull.clip %x min(%low : tensor<f64>) : tensor<4xf32>
+  return
+}

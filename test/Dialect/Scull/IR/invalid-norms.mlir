@@ -1,4 +1,13 @@
+// The rules of the norms.
 // RUN: scull-opt %s --split-input-file --verify-diagnostics
+
+func.func @l1_norm_grad(%x: tensor<4xf32>) {
+  // expected-error @below {{dout must have exactly one element, but has shape [4]}}
+  %0 = scull.l1_norm_grad %x, %x : tensor<4xf32>
+  return
+}
+
+// -----
 
 func.func @nan_order(%x: tensor<4xf32>) {
   // expected-error@+1 {{p must not be nan}}
@@ -24,37 +33,32 @@ func.func @infinite_correction(%x: tensor<4xf32>) {
 
 // -----
 
-!x = tensor<4xf32>
-!s = tensor<1xf32>
-func.func @epsilon_along_the_axes(%x: !x) {
-  // expected-error@+1 {{dimension 0 of epsilon (4) must be 1 or equal dimension 0 of the variance (1)}}
-  %0:4 = scull.standardize %x, %x axes = [0] : (!x, !x) -> (!x, !s, !s, !s)
+func.func @zero_p(%x: tensor<4x8xf32>) {
+  // expected-error @below {{p must be positive, but is 0}}
+  %0 = scull.normalize %x p = 0 : tensor<4x8xf32>
   return
 }
 
 // -----
 
-!x = tensor<4xf32>
-func.func @other_mean(%x: !x, %mean: tensor<3xf32>) {
-  // expected-error@+1 {{dimension 0 of mean (3) must be 1 or equal dimension 0 of x (4)}}
-  %0 = scull.standardize_by %x, %mean, %x : (!x, tensor<3xf32>, !x) -> !x
+func.func @default_axis(%x: tensor<8xf32>) {
+  // expected-error @below {{axis holds axis 1, which is out of range for rank 1}}
+  %0 = scull.normalize %x : tensor<8xf32>
   return
 }
 
 // -----
 
-!x = tensor<4xf32>
-!s = tensor<1xf32>
-func.func @other_dout(%x: !x, %s: !s) {
-  // expected-error@+1 {{x ([4]) and dout ([1]) must have the same shape}}
-  %0:2 = scull.standardize_grad %x, %s, %s, %s axes = [0] : (!x, !s, !s, !s) -> (!x, !x)
+func.func @cosine_shapes(%x: tensor<4x8xf32>, %y: tensor<4x7xf32>) {
+  // expected-error @below {{dimension 1 of x (8) and dimension 1 of y (7) must be equal or 1}}
+  %0 = scull.cosine_similarity %x, %y : (tensor<4x8xf32>, tensor<4x7xf32>) -> tensor<4xf32>
   return
 }
 
 // -----
 
-func.func @other_formula(%x: tensor<4xf32>, %y: tensor<1xf32>) {
-  // expected-error@+1 {{x ([4]) and formula ([1]) must have the same shape}}
-  %0 = scull.straight_through %x, %y : (tensor<4xf32>, tensor<1xf32>) -> tensor<4xf32>
+func.func @cosine_axis(%x: tensor<4x8xf32>) {
+  // expected-error @below {{axis 2 is out of range for rank 2}}
+  %0 = scull.cosine_similarity %x, %x axis = 2 : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4xf32>
   return
 }

@@ -150,3 +150,43 @@ func.func @retype(%x: tensor<8xf64>) {
   %0 = scull.retype %x : (tensor<8xf64>) -> tensor<8xf16>
   return
 }
+
+// -----
+
+func.func @perm_length(%x: tensor<4x8xf32>) {
+  // expected-error @below {{perm must have one entry for each of x's 2 dimensions, but has 1}}
+  %0 = scull.transpose %x perm = [0] : tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @perm_range(%x: tensor<4x8xf32>) {
+  // expected-error @below {{perm holds axis 2, which is out of range for rank 2}}
+  %0 = scull.transpose %x perm = [0, 2] : tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @perm_twice(%x: tensor<4x8xf32>) {
+  // expected-error @below {{perm names dimension 1 twice}}
+  %0 = scull.transpose %x perm = [1, -1] : tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @fill_type(%x: tensor<4xf32>) {
+  // expected-error @below {{value must be a number of type 'f32', but is 1 : i32}}
+  %0 = scull.fill %x with(1 : i32) : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @matrix_rank(%x: tensor<4xf32>) {
+  // expected-error @below {{x must have rank 2, but has rank 1}}
+  %0 = scull.colwise_sum %x : tensor<4xf32>
+  return
+}

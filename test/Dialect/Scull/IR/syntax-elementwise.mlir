@@ -98,3 +98,31 @@ func.func @masks(%x: tensor<4xf32>, %y: tensor<f32>, %mask: tensor<2x1xi1>) {
   %6 = scull.select %mask, %x, %y : (tensor<2x1xi1>, tensor<4xf32>, tensor<f32>) -> tensor<2x4xf32>
   return
 }
+
+// CHECK-LABEL: @add_gradients(
+func.func @add_gradients(%x: tensor<4x8xf32>, %y: tensor<4xf32>) {
+  // CHECK-NEXT: scull.add_grad %{{.+}}, %{{.+}}, %{{.+}} : tensor<4x8xf32>
+  %0:2 = scull.add_grad %x, %x, %x : tensor<4x8xf32>
+  // CHECK-NEXT: scull.add_grad %{{.+}}, %{{.+}}, %{{.+}} axis = 0 : (tensor<4x8xf32>, tensor<4xf32>, tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4xf32>)
+  %1:2 = scull.add_grad %x, %y, %x axis = 0 : (tensor<4x8xf32>, tensor<4xf32>, tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4xf32>)
+  // CHECK-NEXT: scull.add_double_grad %{{.+}} : tensor<4x8xf32> -> tensor<4x8xf32>
+  %2 = scull.add_double_grad %x : tensor<4x8xf32> -> tensor<4x8xf32>
+  // CHECK-NEXT: scull.add_double_grad %{{.+}} ddx(%{{.+}} : tensor<4x8xf32>) : tensor<4x8xf32> -> tensor<4x8xf32>
+  %3 = scull.add_double_grad %x ddx(%x : tensor<4x8xf32>) : tensor<4x8xf32> -> tensor<4x8xf32>
+  // CHECK-NEXT: scull.add_double_grad %{{.+}} ddy(%{{.+}} : tensor<4x8xf32>) : tensor<4x8xf32> -> tensor<4x8xf32>
+  %4 = scull.add_double_grad %x ddy(%x : tensor<4x8xf32>) : tensor<4x8xf32> -> tensor<4x8xf32>
+  // CHECK-NEXT: scull.add_double_grad %{{.+}} ddx(%{{.+}} : tensor<4x8xf32>) ddy(%{{.+}} : tensor<4xf32>) axis = 0 : tensor<4x8xf32> -> tensor<4x8xf32>
+  %5 = scull.add_double_grad %x ddx(%x : tensor<4x8xf32>) ddy(%y : tensor<4xf32>) axis = 0 : tensor<4x8xf32> -> tensor<4x8xf32>
+  return
+}
+
+// CHECK-LABEL: @clip(
+func.func @clip(%x: tensor<8xf32>, %s: tensor<f32>) {
+  // CHECK-NEXT: scull.clip %{{.+}} : tensor<8xf32>
+  %0 = scull.clip %x : tensor<8xf32>
+  // CHECK-NEXT: scull.clip %{{.+}} max(%{{.+}} : tensor<f32>) : tensor<8xf32>
+  %1 = scull.clip %x max(%s : tensor<f32>) : tensor<8xf32>
+  // CHECK-NEXT: scull.clip %{{.+}} min(%{{.+}} : tensor<8xf32>) max(%{{.+}} : tensor<f32>) : tensor<8xf32>
+  %2 = scull.clip %x min(%x : tensor<8xf32>) max(%s : tensor<f32>) : tensor<8xf32>
+  return
+}

@@ -54,3 +54,20 @@ func.func @numbers() {
   %7 = scull.scalar nan : tensor<f64>
   return
 }
+
+// CHECK-LABEL: @matrices(
+func.func @matrices(%x: tensor<4x8xf32>, %count: tensor<?xi64>) {
+  // CHECK-NEXT: scull.transpose %{{.+}} perm = [-1, 0] : (tensor<4x8xf32>) -> tensor<8x4xf32>
+  %0 = scull.transpose %x perm = [-1, 0] : (tensor<4x8xf32>) -> tensor<8x4xf32>
+  // CHECK-NEXT: scull.fill %{{.+}} with(-3 : i64) : tensor<?xi64>
+  %1 = scull.fill %count with(-3 : i64) : tensor<?xi64>
+  // CHECK-NEXT: scull.fill %{{.+}} with(2.500000e+00 : f32) : tensor<4x8xf32>
+  %2 = scull.fill %x with(2.500000e+00 : f32) : tensor<4x8xf32>
+  // CHECK-NEXT: scull.colwise_sum %{{.+}} : (tensor<4x8xf32>) -> tensor<8xf32>
+  %3 = scull.colwise_sum %x : (tensor<4x8xf32>) -> tensor<8xf32>
+  // CHECK-NEXT: scull.rowwise_sum %{{.+}} : (tensor<4x8xf32>) -> tensor<4xf32>
+  %4 = scull.rowwise_sum %x : (tensor<4x8xf32>) -> tensor<4xf32>
+  // CHECK-NEXT: scull.rowwise_mean %{{.+}} : (tensor<4x8xf32>) -> tensor<4xf32>
+  %5 = scull.rowwise_mean %x : (tensor<4x8xf32>) -> tensor<4xf32>
+  return
+}
