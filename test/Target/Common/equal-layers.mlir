@@ -44,7 +44,7 @@
 // DEFINE: %{check} = scull-run %s --target=%{target} --entry=twelve --random --check --output=a.npy && \
 // DEFINE:   %{count} --entry=twelve > tiled.mlir && grep -q rt.sweep tiled.mlir && \
 // DEFINE:   scull-run tiled.mlir --target=%{target} --random --output=b.npy && cmp a.npy b.npy && \
-// DEFINE:   scull-run %s --target=%{target} --entry=any_size %{sizes} --grad=0 --check > /dev/null
+// DEFINE:   scull-run %s --target=%{target} --entry=any_size %{sizes} --check > /dev/null
 // REDEFINE: %{stage} = tiles
 // RUN: %{check}
 // REDEFINE: %{target} = cpu
