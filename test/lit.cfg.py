@@ -20,6 +20,8 @@ config.environment["PATH"] = os.pathsep.join(
 )
 config.environment["PYTHONPATH"] = str(here / "Inputs")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+# No test sees the user's compiled code, or leaves any there.
+config.environment["SCULL_CACHE_DIR"] = ""
 # LLVM's assertions are off, so only the verifier notices a pass that goes wrong.
 config.environment["SCULL_VERIFY_EACH"] = "1"
 config.substitutions += [

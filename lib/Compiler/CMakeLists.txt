@@ -1,8 +1,6 @@
 scull_library(ScullCompiler
   CodeGen.cpp
   Compile.cpp
-  JIT/JIT.cpp
-  JIT/Profilers.cpp
   Pipelines.cpp
   Plugins.cpp
   Products.cpp
@@ -29,3 +27,5 @@ scull_library(ScullCompiler
   ScullTransforms)
 
 add_subdirectory(AOT)
+add_subdirectory(Cache)
+add_subdirectory(JIT)

@@ -2,7 +2,7 @@
 
 #include "scull/Compiler/Products.h"
 
-#include "scull/Compiler/JIT.h"
+#include "scull/Compiler/Cache.h"
 #include "scull/Compiler/StageRunner.h"
 
 using namespace mlir;
@@ -34,9 +34,11 @@ lower(const Program &program, const Pipeline &pipeline, StringRef stage) {
 }
 
 FailureOr<std::unique_ptr<Executor>>
-scull::compileToRun(Program program, const Pipeline &pipeline) {
+scull::compileToRun(Program program, const Pipeline &pipeline, bool usesCache) {
   if (pipeline.getTarget().runtimeDevice) {
-    auto function = CompiledFunction::compile(std::move(program), pipeline);
+    auto function =
+        usesCache ? cache::compile(program, pipeline)
+                  : CompiledFunction::compile(std::move(program), pipeline);
     if (failed(function))
       return failure();
     return std::unique_ptr<Executor>(

@@ -5,7 +5,7 @@
 #include "Dispatcher.h"
 #include "Gil.h"
 #include "Host.h"
-#include "scull/Compiler/JIT.h"
+#include "scull/Compiler/Cache.h"
 #include "scull/Compiler/Products.h"
 #include "scull/Support/Headroom.h"
 #include "scull/Support/Text.h"
@@ -142,11 +142,7 @@ static const Target &getTarget(const std::string &name) {
 }
 
 static void bindTargets(nb::module_ &module) {
-  nb::class_<Target>(module, "Target")
-      .def_ro("has_f64", &Target::hasF64)
-      .def_prop_ro("has_loadable_code", [](const Target &target) {
-        return target.runtimeDevice.has_value();
-      });
+  nb::class_<Target>(module, "Target").def_ro("has_f64", &Target::hasF64);
   nb::dict targets;
   for (const Target *target : getTargets()) {
     std::string name = target->getRunName().str();
@@ -157,6 +153,58 @@ static void bindTargets(nb::module_ &module) {
   }
   module.attr("targets") = targets;
   module.attr("default_target") = getDefaultTarget().getRunName().str();
+}
+
+static Executable load(Trace &trace, StringRef code) {
+  // The linker's graph of the object, and its copies.
+  constexpr int64_t kBytesPerByte = 16;
+  Executable executable;
+  useProgram(trace, std::ssize(code) * kBytesPerByte,
+             [&](const Program &program) {
+               auto function = CompiledFunction::load(program, code);
+               if (failed(function))
+                 return failure();
+               executable = makeExecutable(*function);
+               executable.results = getResultTypes(program);
+               return success();
+             });
+  return executable;
+}
+
+static Executable simulate(Trace &trace, const Target &target) {
+  Executable executable;
+  compileProgramHere(trace, [&](Program program) {
+    SmallVector<TensorSpec> arguments = program.getArguments();
+    std::vector<ElementType> results = getResultTypes(program);
+    auto executor = compileToRun(std::move(program), Pipeline(target));
+    if (failed(executor))
+      return failure();
+    executable = makeExecutable(std::move(*executor), arguments);
+    executable.results = results;
+    return success();
+  });
+  return executable;
+}
+
+/// With a `key`, through the cache on disk.
+static Executable compile(Tracer &self, const std::string &name,
+                          const std::optional<std::string> &key) {
+  const Target &target = getTarget(name);
+  if (!target.runtimeDevice)
+    return simulate(self.trace, target);
+  std::unique_ptr<llvm::MemoryBuffer> found;
+  if (key) {
+    ReleasedGil released;
+    found = cache::find(*key);
+  }
+  if (found)
+    return load(self.trace, found->getBuffer());
+  std::string code = compileProgram(self.trace, Product::Code, target);
+  if (key) {
+    ReleasedGil released;
+    cache::store(*key, code);
+  }
+  return load(self.trace, code);
 }
 
 static void bindBuilding(nb::class_<Tracer> &tracer) {
@@ -280,44 +328,13 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
              return compileProgram(self.trace, Product::Explanation,
                                    getTarget(target));
            })
-      .def("compile",
+      .def("get_key",
            [](Tracer &self, const std::string &target) {
-             std::string code =
-                 compileProgram(self.trace, Product::Code, getTarget(target));
-             return nb::bytes(code.data(), code.size());
+             return cache::getKey(
+                 self.trace.getFunction()->getParentOfType<ModuleOp>(), target,
+                 cache::Locations::Hidden);
            })
-      .def("load",
-           [](Tracer &self, const nb::bytes &bytes) {
-             // The linker's graph of the object, and its copies.
-             constexpr int64_t kBytesPerByte = 16;
-             Executable executable;
-             StringRef code = toRef(bytes);
-             useProgram(self.trace, std::ssize(code) * kBytesPerByte,
-                        [&](const Program &program) {
-                          auto function = CompiledFunction::load(program, code);
-                          if (failed(function))
-                            return failure();
-                          executable = makeExecutable(*function);
-                          executable.results = getResultTypes(program);
-                          return success();
-                        });
-             return executable;
-           })
-      .def("simulate", [](Tracer &self, const std::string &name) {
-        Pipeline pipeline(getTarget(name));
-        Executable executable;
-        compileProgramHere(self.trace, [&](Program program) {
-          SmallVector<TensorSpec> arguments = program.getArguments();
-          std::vector<ElementType> results = getResultTypes(program);
-          auto executor = compileToRun(std::move(program), pipeline);
-          if (failed(executor))
-            return failure();
-          executable = makeExecutable(std::move(*executor), arguments);
-          executable.results = results;
-          return success();
-        });
-        return executable;
-      });
+      .def("compile", compile, nb::arg(), nb::arg().none());
 }
 
 NB_MODULE(_native, module) {
@@ -335,7 +352,6 @@ NB_MODULE(_native, module) {
   nb::class_<Tracer> tracer(module, "Tracer");
   bindBuilding(tracer);
   bindCompiling(tracer);
-  module.def("describe_host", &CompiledFunction::describeHost);
   module.def(
       "check_program",
       [](const nb::bytes &text, const nb::bytes &path,

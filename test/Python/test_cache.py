@@ -1,6 +1,5 @@
-"""Compiled code is reused, and a faulty cache costs only a compile."""
+"""How `jit` uses the cache. test/Compiler/cache.test covers the folder itself."""
 
-import hashlib
 import os
 import subprocess
 import sys
@@ -45,32 +44,20 @@ def test_a_damaged_entry_is_replaced(folder, damage):
     assert entry.read_bytes() != damaged
 
 
-def test_another_compiler_has_other_entries(folder, monkeypatch):
+def test_a_process_keeps_its_programs(folder):
     run()
-    monkeypatch.setattr(_cache, "_describe_compiler", lambda: "another")
-    run()
-    assert len(list(folder.iterdir())) == 2
-
-
-def test_a_folder_that_cannot_be_made_or_is_shared_is_not_used(folder):
-    folder.write_text("a file")
-    run()
-    folder.unlink()
-    folder.mkdir()
-    folder.chmod(0o777)
-    run()
+    (entry,) = folder.iterdir()
+    entry.unlink()
+    # The same program, from another line.
+    scull.jit(lambda y: y + 1)(np.zeros(3))
     assert not list(folder.iterdir())
 
 
-def test_the_size_is_bounded_and_other_files_stay(folder, monkeypatch):
+def test_a_dump_compiles_anew(folder, monkeypatch, tmp_path):
     run()
-    limit = 2.5 * next(folder.iterdir()).stat().st_size
-    monkeypatch.setattr(_cache, "MAX_BYTES_ON_DISK", limit)
-    (folder / "notes").write_text("mine")
-    for addend in range(2, 6):
-        run(addend)
-    assert len(list(folder.glob("*.scull"))) == 2
-    assert (folder / "notes").exists()
+    monkeypatch.setenv("SCULL_DUMP_DIR", str(tmp_path / "dump"))
+    scull.jit(lambda x: x + 1)(np.zeros(3))
+    assert list((tmp_path / "dump").glob("*-llvm.mlir"))
 
 
 def test_processes_share_a_folder(folder):
@@ -88,14 +75,3 @@ def test_changing_sizes_stop_compiling(folder):
         assert_allclose(value, (x * x).mean())
         assert_allclose(gradient, 2 * x / x.size)
     assert len(list(folder.iterdir())) <= 5
-
-
-def test_a_folder_of_many_entries_is_seldom_scanned_and_stays_bounded(folder, monkeypatch):
-    scans, evict = [], _cache._evict
-    monkeypatch.setattr(_cache, "MAX_BYTES_ON_DISK", 1 << 18)
-    monkeypatch.setattr(_cache, "_evict", lambda folder: scans.append(1) or evict(folder))
-    folder.mkdir(mode=0o700)
-    for index in range(2500):
-        _cache._write(folder, hashlib.sha256(b"%d" % index).hexdigest(), bytes(100))
-    assert len(scans) < 250
-    assert 1 << 17 < sum(entry.stat().st_size for entry in folder.iterdir()) <= 1 << 18

@@ -199,7 +199,7 @@ def test_no_compile_forks_while_numpy_multiplies_matrices():
             check_chain(100)
             assert "kernel" in scull.jit(lambda x: chain(x, 2000)).explain(np.ones(8))
             # The driver, which may be missing, comes after the compile.
-            scull._cache._load_or_compile = lambda f, target, _: sys.exit(not f.compile(target))
+            scull._jit.Plan = lambda *_: sys.exit()
             scull.jit(scull.exp, "opencl")(np.ones(8))
         finally:
             done.set()

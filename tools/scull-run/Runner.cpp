@@ -208,8 +208,10 @@ FailureOr<std::vector<reference::Array>> Runner::interpret() {
 LogicalResult Runner::compile() {
   if (!program || options.isReference)
     return success();
+  // These two ask about the compile itself.
+  bool usesCache = !options.bisect && options.bench == Report::None;
   compileSeconds = measureSeconds([&] {
-    auto compiled = compileToRun(getCompilable(), options.pipeline);
+    auto compiled = compileToRun(getCompilable(), options.pipeline, usesCache);
     executor = succeeded(compiled) ? std::move(*compiled) : nullptr;
   });
   return success(executor != nullptr);

@@ -12,8 +12,9 @@
 
 namespace mlir::scull {
 
-FailureOr<std::unique_ptr<Executor>> compileToRun(Program program,
-                                                  const Pipeline &pipeline);
+/// With `usesCache`, code that the runtime calls is kept on disk.
+FailureOr<std::unique_ptr<Executor>>
+compileToRun(Program program, const Pipeline &pipeline, bool usesCache = false);
 
 /// `emitter` is one of the target's, and gets `path` and `name`.
 LogicalResult compileToForm(const Program &program, const Pipeline &pipeline,

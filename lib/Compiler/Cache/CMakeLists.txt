@@ -1,0 +1,6 @@
+scull_library(ScullCache
+  Cache.cpp
+  Folder.cpp
+
+  LINK_LIBS
+  ScullCompiler)

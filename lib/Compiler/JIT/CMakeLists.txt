@@ -1,0 +1,9 @@
+scull_library(ScullJIT
+  JIT.cpp
+  Profilers.cpp
+
+  LINK_LIBS
+  ScullCompiler
+  ScullRTDialect
+  ScullRuntime
+  ScullSupport)
