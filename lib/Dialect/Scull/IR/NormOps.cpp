@@ -197,20 +197,23 @@ LogicalResult NormalizeOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
 }
 
 SmallVector<Value> NormalizeOp::decompose(ExprBuilder &b) {
-  Expr x = b(getX()), unit, scaled, root;
+  Expr x = b(getX()), unit, scale, root;
   SmallVector<int64_t> axes = getAxis();
   if (getP() == 2) {
     Moments moments = measureSquares(x, axes);
     unit = moments.unit;
-    scaled = moments.scaled;
+    scale = moments.scale;
     root = straightThrough(moments.root, sqrt(oneIfZero(moments.total)));
   } else {
     unit = asUnit(findDominant(x, axes, 1));
-    scaled = x / unit;
-    root = scaled.apply<VectorNormOp>(axes, getP(), /*keepdims=*/true);
+    root = (x / unit).apply<VectorNormOp>(axes, getP(), /*keepdims=*/true);
   }
   Expr isShort = root * unit < getEpsilon();
-  return {select(isShort, x, scaled) / select(isShort, getEpsilon(), root)};
+  Expr scaled = scale.isNull() ? x / select(isShort, 1.0, unit)
+                               : x * select(isShort, 1.0, scale);
+  Expr divisor = select(isShort, getEpsilon(), root);
+  // The gradient then divides once for each slice, and not for each element.
+  return {straightThrough(scaled / divisor, scaled * (1.0 / divisor))};
 }
 
 LogicalResult CosineSimilarityOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
