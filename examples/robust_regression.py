@@ -44,7 +44,7 @@ def update(w: Any, b: Any, x: Any, y: Any, rate: float) -> tuple[Any, Any, Any]:
 
 def train(x: Any, y: Any) -> Iterator[tuple[Any, Any, Any]]:
     """Yields the loss before each step, and the weights and bias after it."""
-    # One row, since the constraint applies to each slice along an axis.
+    # One row, since the constraint applies to each sub-tensor along an axis.
     w, b = np.zeros((1, x.shape[1]), x.dtype), np.zeros((), x.dtype)
     for step in range(STEPS):
         value, w, b = update(w, b, x, y, learning_rate(step))

@@ -74,7 +74,7 @@ Pipeline::Pipeline(const Target &target) : target(&target) {
     options[option.name] = option.choices.empty() ? "" : option.choices.front();
   stages = {{"input", "derivatives expanded, calls inlined, shapes refined",
              addInputStage},
-            {"primitives", "framework ops decomposed, and the graph simplified",
+            {"primitives", "composite ops decomposed, and the graph simplified",
              addPrimitivesStage},
             {"linalg", "linalg on tensors", addLinalgStage},
             {"plan", "sweeps and their phases",

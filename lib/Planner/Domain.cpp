@@ -120,7 +120,7 @@ llvm::Error DomainBuilder::joinLoops() {
       if (!producer)
         continue;
       if (read.tensor.getDefiningOp<ViewOp>())
-        return makeError("a result is read through a slice or reshape");
+        return makeError("a result is read through a window or reshape");
       if (!sets.join(graph[producer->anchor].write.renamed(producer->dims),
                      read.renamed(member.dims)))
         return makeError("a result is read in two different orders");

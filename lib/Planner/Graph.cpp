@@ -64,7 +64,7 @@ static bool isBroadcast(OpOperand &operand) {
   return false;
 }
 
-/// A back end must find such a mask in memory, to test it ahead of a phase.
+/// A target must find such a mask in memory, to test it ahead of a phase.
 static bool isUnlikelyMask(OpOperand &operand) {
   auto user = cast<linalg::GenericOp>(operand.getOwner());
   return getUnlikelyMask(user, matchUpdate(user, 0)->element) == &operand;

@@ -34,7 +34,7 @@ def vector_norm(x: Array, axis: Axes = None, *, ord: float = 2, keepdims: bool =
 
 @operation
 def renorm(x: Array, p: float, axis: int, max_norm: float) -> Traced:
-    """Scales each slice along `axis` whose p-norm is above `max_norm` down to that."""
+    """Scales each sub-tensor along `axis` whose p-norm is above `max_norm` down to that."""
     return apply("renorm", as_float(x), p=float(p), axis=axis, max_norm=float(max_norm))
 
 

@@ -61,13 +61,13 @@ func.func @transpose_is_indexing(%x: tensor<1024x4096xf32>) -> !matrix {
   return %1 : !matrix
 }
 
-// Two phases need the exponential, which is too dear to compute twice.
-// CHECK-LABEL: @dear_values_are_kept(
+// Two phases need the exponential, which is too expensive to compute twice.
+// CHECK-LABEL: @expensive_values_are_kept(
 // CHECK: plan.sweep
 // CHECK: math.exp
 // CHECK-NOT: math.exp
 // CHECK: return
-func.func @dear_values_are_kept(%x: !matrix) -> !matrix {
+func.func @expensive_values_are_kept(%x: !matrix) -> !matrix {
   %exp = scull.exp %x : !matrix
   %sum = scull.rowwise_sum %exp : (!matrix) -> !column
   %0 = scull.div %exp, %sum axis = 0 : (!matrix, !column) -> !matrix

@@ -44,8 +44,8 @@ struct Flags : CompilerFlags {
       "output", cl::value_desc("FILE"),
       cl::desc("Once per result: x.npy or x.safetensors[:NAME].\n"
                "Results without one are printed")};
-  cl::opt<bool> sizeGeneric{
-      "size-generic", cl::desc("Compile one kernel for all values of each ?")};
+  cl::opt<bool> sizeGeneric{"size-generic",
+                            cl::desc("Compile code for all values of each ?")};
   cl::opt<int> threads{
       "threads", cl::value_desc("N"),
       cl::desc(

@@ -17,7 +17,7 @@
 namespace mlir::scull::plan {
 
 //===----------------------------------------------------------------------===//
-// Estimates, which the back ends share. Time is counted in simple vector
+// Estimates, which the targets share. Time is counted in simple vector
 // instructions, such as an addition.
 //===----------------------------------------------------------------------===//
 

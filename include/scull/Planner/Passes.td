@@ -16,10 +16,11 @@ def ScullNormalizeLinalgPass
   let description = [{
     Afterwards every computation is a `linalg.generic` with one result that is
     either a map or a reduction from its combiner's identity, and every reshape
-    is a `plan.view`. Slices move up through element-wise ops until they are
-    views too, and insertions become masked reads. Sizes that must agree, but are not known, are
-    checked with `rt.require`. This is where an op that Scull cannot compile is
-    refused, and what lets hand-written linalg through the pipeline.
+    is a `plan.view`. A `tensor.extract_slice` moves up through element-wise ops
+    until it is a view too, and insertions become masked reads. Sizes that must
+    agree, but are not known, are checked with `rt.require`. This is where an op
+    that Scull cannot compile is refused, and what lets hand-written linalg
+    through the pipeline.
   }];
   let dependentDialects = LinalgDialects;
 }
@@ -39,7 +40,7 @@ def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
   let summary = "Group linalg ops into as few sweeps over memory as possible";
   let description = [{
     Cheap element-wise ops are recomputed wherever they are used. The other
-    values are merged into sweeps, greediest for bytes first, as long as one
+    values are merged into sweeps, the largest tensors first, as long as one
     slice fits the budget and enough slices are left. The pass knows nothing of
     the target but its options, and never sees a thread count.
   }];

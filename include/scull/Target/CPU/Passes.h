@@ -1,4 +1,4 @@
-//===- Passes.h - Passes of the CPU back end -------------------*- C++ -*-===//
+//===- Passes.h - Passes of the CPU target ---------------------*- C++ -*-===//
 
 #ifndef SCULL_TARGET_CPU_PASSES_H
 #define SCULL_TARGET_CPU_PASSES_H

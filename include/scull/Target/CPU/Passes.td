@@ -1,4 +1,4 @@
-// Passes of the CPU back end.
+// Passes of the CPU target.
 
 #ifndef SCULL_TARGET_CPU_PASSES_TD
 #define SCULL_TARGET_CPU_PASSES_TD

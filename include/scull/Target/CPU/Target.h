@@ -19,7 +19,7 @@ struct Target {
   bool hasMaximum = false;
   /// Those of AVX2 take tens of cycles on some CPUs, and others have none.
   bool hasFastMaskedStores = false;
-  /// Shuffles are cheap within groups of this many bytes, and dear across.
+  /// Shuffles are fast within groups of this many bytes, and slow across.
   int64_t shuffleBytes = 16;
   int64_t lineBytes = 64;
   /// The largest cache that a core has to itself.

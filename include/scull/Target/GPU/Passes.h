@@ -1,4 +1,4 @@
-//===- Passes.h - Passes of the GPU back end --------------------*- C++ -*-===//
+//===- Passes.h - Passes of the GPU target ----------------------*- C++ -*-===//
 
 #ifndef SCULL_TARGET_GPU_PASSES_H
 #define SCULL_TARGET_GPU_PASSES_H

@@ -1,4 +1,4 @@
-// Passes of the GPU back end.
+// Passes of the GPU target.
 
 #ifndef SCULL_TARGET_GPU_PASSES_TD
 #define SCULL_TARGET_GPU_PASSES_TD

@@ -1,4 +1,4 @@
-//===- Passes.h - Passes of the XPU back end -------------------*- C++ -*-===//
+//===- Passes.h - Passes of the XPU target ---------------------*- C++ -*-===//
 
 #ifndef SCULL_TARGET_XPU_PASSES_H
 #define SCULL_TARGET_XPU_PASSES_H

@@ -1,4 +1,4 @@
-// Passes of the XPU back end, in the order in which they run.
+// Passes of the XPU target, in the order in which they run.
 
 #ifndef SCULL_TARGET_XPU_PASSES_TD
 #define SCULL_TARGET_XPU_PASSES_TD

@@ -1,4 +1,4 @@
-//===- Decompose.cpp - Rewrite framework ops as primitives ----------------===//
+//===- Decompose.cpp - Rewrite composite ops as primitives ----------------===//
 
 #include "scull/Dialect/Scull/Transforms/Passes.h"
 

@@ -1,7 +1,7 @@
 // RUN: scull-opt %faulty %s --scull-decompose-external --split-input-file --verify-diagnostics \
 // RUN:   | FileCheck %s
 
-// The op of a plugin goes, but the framework op stays.
+// The op of a plugin goes, but Scull's composite op stays.
 // CHECK-LABEL: @cube(
 // CHECK-COUNT-2: scull.mul
 // CHECK-NEXT: scull.l1_norm

@@ -14,7 +14,7 @@ def Plan_Dialect : Dialect {
   let cppNamespace = "::mlir::scull::plan";
   let summary = "Kernels as sweeps over memory, for any target";
   let description = [{
-    The planner writes this dialect and every back end lowers it. It says which
+    The planner writes this dialect and every target lowers it. It says which
     work shares a sweep and which dimensions may be cut, and nothing of threads,
     vectors or tile sizes.
   }];
@@ -32,18 +32,18 @@ def Plan_SweepOp : Plan_Op<"sweep", [
   let summary = "One pass over memory, a slice at a time";
   let description = [{
     A sweep cuts its domain into slices and runs its body on each, in any order
-    or all at once. The body holds the phases: linalg ops on one slice. A back
-    end that shares a slice among cores also needs `plan.dims` on each phase,
+    or all at once. The body holds the phases: linalg ops on one slice. A target
+    that shares a slice among cores also needs `plan.dims` on each phase,
     which names the dimension of each of its loops.
 
     `slice` has an entry for each dimension of the domain. `whole` means that a
-    phase needs all of that dimension. A number means that a back end may cut it
+    phase needs all of that dimension. A number means that a target may cut it
     anywhere, and is the least extent that is worth having.
 
     Each operand lists the domain dimensions that its own run along, and the
     body sees its part of the slice. An output with a combiner is a reduction:
     the body accumulates onto what its argument holds. Where such an output
-    lacks a dimension that is cut, it is a partial result, and the back end
+    lacks a dimension that is cut, it is a partial result, and the target
     combines the parts in an order that depends on the shapes alone.
 
     A sweep with `when %condition` leaves its outputs as they are unless that
@@ -150,8 +150,8 @@ def Plan_ViewOp : Plan_Op<"view", [Pure, AttrSizedOperandSegments,
   let description = [{
     Element `[i, j, ...]` of the result is element `offset + i * strides[0] +
     j * strides[1] + ...` of the source, counted in row-major order. Reshapes,
-    slices and merged dimensions are all views. `reshape` marks one that has all
-    of the source, in order.
+    windows and merged dimensions are all views. `reshape` marks one that has
+    all of the source, in order.
 
     ```mlir
     %flat = plan.view reshape %x offset [0] sizes [32] strides [1]

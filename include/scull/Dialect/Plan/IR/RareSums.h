@@ -2,7 +2,7 @@
 //
 // A sum of `select(mask, term, 0)` stays 0 wherever the mask is not set. If the
 // select is marked unlikely, the planner gives the sum a phase of its own, and
-// a back end may test the mask first. The mark never changes a result.
+// a target may test the mask first. The mark never changes a result.
 //
 //===----------------------------------------------------------------------===//
 

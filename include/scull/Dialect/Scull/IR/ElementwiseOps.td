@@ -116,7 +116,7 @@ def Scull_SelectOp
   let description = [{
     All three operands broadcast as in NumPy. `unlikely` changes no result. It
     says that the mask is seldom set, so that a sum of x or else 0 is worth
-    skipping for the slices where the mask is not.
+    skipping wherever the mask is not.
   }];
   let arguments = (ins Scull_MaskTensor:$mask, Scull_Tensor:$x,
                        Scull_Tensor:$y, UnitAttr:$unlikely);

@@ -8,7 +8,7 @@ include "scull/Dialect/Scull/IR/ScullBase.td"
 defvar Scull_ScaleAndBias =
     (ins Optional<Scull_FloatTensor>:$scale, Optional<Scull_FloatTensor>:$bias);
 
-// A layer that also gives the statistics of each slice.
+// A layer that also gives its statistics.
 class Scull_NormLayerOp<string mnemonic, dag settings>
     : Scull_FormulaOp<mnemonic,
           !con((ins Scull_FloatTensor:$x), Scull_ScaleAndBias),

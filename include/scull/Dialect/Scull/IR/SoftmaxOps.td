@@ -21,9 +21,9 @@ def Scull_SoftmaxOp : Scull_FormulaOp<"softmax", (ins Scull_FloatTensor:$x),
     (outs Scull_FloatTensor:$out), [Scull_Differentiable]> {
   let summary = "exp(x), scaled to a sum of 1";
   let description = [{
-    `axis` is one axis or a list of them. A slice that holds NaN or `inf` gives
-    NaN. So does one that holds only `-inf`, unless `allow_masked` is set: then
-    it gives 0, as a row of attention that is masked out should.
+    `axis` is one axis or a list of them. A row along those that holds NaN or
+    `inf` gives NaN. So does one that holds only `-inf`, unless `allow_masked`
+    is set: then it gives 0, as a row of attention that is masked out should.
 
     ```mlir
     %weights = scull.softmax %scores axis = 1 : tensor<4x8xf32>
@@ -51,7 +51,7 @@ def Scull_LogSumExpOp : Scull_FormulaOp<"logsumexp", (ins Scull_FloatTensor:$x),
     (ins Scull_AxesAttr:$axis, Scull_Flag<>:$keepdim)> {
   let summary = "log(sum(exp(x))) along axes";
   let description = [{
-    An empty slice gives `-inf`.
+    With no elements along the axes it is `-inf`.
 
     ```mlir
     %out = scull.logsumexp %x axis = 1 : (tensor<4x8xf32>) -> tensor<4xf32>

@@ -19,8 +19,8 @@ def Scull_StandardizeOp : Scull_FormulaOp<"standardize",
     Each norm layer is a case of this op. out is `(x - mean) * rstd * scale +
     bias`, where rstd is `1 / sqrt(variance + epsilon)`. The three statistics
     keep the rank of x, and epsilon broadcasts to them. scale and bias broadcast
-    to x. The variance has no correction. A slice of equal elements gives
-    exactly bias for any positive epsilon.
+    to x. The variance has no correction. Elements that are equal along the
+    axes give exactly bias for any positive epsilon.
 
     With `centered = false` the mean is taken to be 0, as in RMS norm.
 

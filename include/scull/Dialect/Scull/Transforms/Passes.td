@@ -48,7 +48,7 @@ def ScullRefineShapesPass
 }
 
 def ScullDecomposePass : Pass<"scull-decompose", "::mlir::func::FuncOp"> {
-  let summary = "Rewrite framework ops as primitives";
+  let summary = "Rewrite composite ops as primitives";
   let description = [{
     Repeats until no op has a decomposition. The part of a decomposition that
     only an unused result needs is dropped.
