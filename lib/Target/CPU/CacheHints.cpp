@@ -1,9 +1,9 @@
 //===- CacheHints.cpp - What to prefetch, and what to stream --------------===//
 //
-// In a sweep that is larger than the cache, each phase prefetches a share of
-// the next slice, and results are stored around the cache. In one that only
-// exceeds a core's own cache, the lines of a result are prefetched ahead of
-// their stores.
+// In a sweep that exceeds a core's own cache, each phase prefetches a share of
+// the next slice, and the lines of a result are prefetched ahead of their
+// stores. In one that exceeds the shared cache too, results are stored around
+// the cache.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,17 +31,17 @@ CacheHints::CacheHints(ImplicitLocOpBuilder &builder, SweepOp sweep,
                        const Partition &partition, const Target &target)
     : b(builder), sweep(sweep), partition(partition), target(target),
       operands(sweep.getSweepOperands()) {
-  if (isWorthPrefetching())
+  if (!partition.fitsCoreCache(target))
     assignPrefetches();
 }
 
-bool CacheHints::isWorthPrefetching() const {
+bool CacheHints::readsFromMemory() const {
   return partition.movedBytes.getStaticOr(INT64_MAX) >=
          target.lastLevelCacheBytes / 2;
 }
 
 SmallVector<Prefetch> CacheHints::getLookAhead(linalg::GenericOp phase) const {
-  if (!isWorthPrefetching() ||
+  if (!readsFromMemory() ||
       !llvm::hasSingleElement(phase->getBlock()->getOps<linalg::GenericOp>()))
     return {};
   auto large = llvm::filter_to_vector(
@@ -57,7 +57,7 @@ SmallVector<Prefetch> CacheHints::getLookAhead(linalg::GenericOp phase) const {
 }
 
 SmallVector<int64_t> CacheHints::getDistantOutputs(linalg::GenericOp phase) {
-  if (partition.movedBytes.getStaticOr(INT64_MAX) <= target.coreCacheBytes)
+  if (partition.fitsCoreCache(target))
     return {};
   return llvm::filter_to_vector(
       llvm::seq(phase.getNumDpsInits()), [&](int64_t output) {
@@ -81,6 +81,10 @@ void CacheHints::assignPrefetches() {
   if (phases.size() < 2 || cut.empty())
     return;
   prefetchDim = cut.back();
+  // The first phase is busy loading, and the shared cache is quick enough for
+  // the others to fetch it all.
+  if (!readsFromMemory())
+    phases.erase(phases.begin());
   auto inputs = llvm::filter_to_vector(
       llvm::seq<int64_t>(sweep.getInputs().size()), [&](int64_t input) {
         return llvm::equal(operands[input].dims, llvm::seq(rank));
@@ -102,9 +106,8 @@ void CacheHints::assignPrefetches() {
 
 void CacheHints::moveToNextSlice(SmallVectorImpl<Size> &offsets,
                                  ArrayRef<Size> extents) const {
-  // In the cache, prefetching would only push the current slice out.
-  Size isLarge =
-      min(partition.movedBytes / (target.lastLevelCacheBytes / 2), 1);
+  // In a core's own cache, prefetching would only push the current slice out.
+  Size isLarge = min(partition.movedBytes / target.coreCacheBytes, 1);
   // The last slice prefetches itself, and so stays inside the buffer.
   Size &offset = offsets[prefetchDim], extent = extents[prefetchDim];
   offset =

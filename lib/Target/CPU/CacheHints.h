@@ -46,7 +46,7 @@ public:
                        ArrayRef<Size> extents) const;
 
 private:
-  bool isWorthPrefetching() const;
+  bool readsFromMemory() const;
   void assignPrefetches();
 
   ImplicitLocOpBuilder &b;

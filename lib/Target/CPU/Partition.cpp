@@ -109,11 +109,14 @@ static int64_t estimateCycles(SweepOp sweep, const Target &target) {
   return llvm::divideCeilSigned(instructions, kInstructionsPerCycle);
 }
 
-/// Around a rare sum lies a long chain of dependent instructions for each row,
-/// which nothing hides. Several rows at once share it.
-static int64_t chooseSliceElements(SweepOp sweep, const Target &target) {
+/// Around a rare sum lies a long chain of dependent instructions for each row.
+/// Several rows at once share it, but overflow the first-level cache, which
+/// costs more in a sweep that prefetches.
+static int64_t chooseSliceElements(SweepOp sweep, const Target &target,
+                                   bool fitsCoreCache) {
   constexpr int64_t kGrowth = 4;
-  return llvm::any_of(sweep.getOps<linalg::GenericOp>(), getRareMask)
+  return fitsCoreCache &&
+                 llvm::any_of(sweep.getOps<linalg::GenericOp>(), getRareMask)
              ? kGrowth * target.sliceElements
              : target.sliceElements;
 }
@@ -161,7 +164,8 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
                std::max(product(extents).getStaticOr(INT64_MAX) / kMinTasks,
                         target.leastTaskCycles * kContiguousStep / stepCycles));
   if (hasPhases) {
-    slice = growTile(extents, grains, chooseSliceElements(sweep, target));
+    slice = growTile(extents, grains,
+                     chooseSliceElements(sweep, target, fitsCoreCache(target)));
     for (auto [grain, extent] : llvm::zip_equal(grains, slice))
       grain = {extent, extent.getStaticOr(grain.step)};
   }

@@ -18,6 +18,21 @@ func.func @two_phases(%x: !matrix) -> !matrix {
 
 // -----
 
+// From the shared cache too, but not while the first phase loads its own row.
+// CHECK-LABEL: @shared_cache(
+// CHECK-NOT: memref.prefetch
+// CHECK: arith.addf
+// CHECK: memref.prefetch {{.*}}, read, locality<2>
+// CHECK: arith.subf
+!matrix = tensor<512x1024xf32>
+func.func @shared_cache(%x: !matrix) -> !matrix {
+  %sums = scull.rowwise_sum %x : (!matrix) -> tensor<512xf32>
+  %0 = scull.sub %x, %sums axis = 0 : (!matrix, tensor<512xf32>) -> !matrix
+  return %0 : !matrix
+}
+
+// -----
+
 // CHECK-LABEL: @one_stream(
 // CHECK: memref.prefetch
 func.func @one_stream(%x: tensor<33554432xf32>) -> tensor<f32> {

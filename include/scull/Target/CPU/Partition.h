@@ -18,6 +18,10 @@ struct Partition {
   /// How many tasks contribute to each element of `output`.
   Size countPartials(const plan::SweepOperand &output) const;
 
+  bool fitsCoreCache(const Target &target) const {
+    return movedBytes.getStaticOr(INT64_MAX) <= target.coreCacheBytes;
+  }
+
   SmallVector<Size> sizes;
   /// The extents of the work that one thread takes at a time.
   SmallVector<Size> task;
