@@ -21,6 +21,12 @@ Value simt::combinePairwise(ImplicitLocOpBuilder &b, plan::Combiner combiner,
   size_t half = values.size() / 2;
   Value first = combinePairwise(b, combiner, values.take_front(half));
   Value second = combinePairwise(b, combiner, values.drop_front(half));
+  // As early as can be, which frees the registers of the two.
+  OpBuilder::InsertionGuard guard(b);
+  Operation *early = first.getDefiningOp(), *late = second.getDefiningOp();
+  if (early && late && early->getBlock() == b.getBlock() &&
+      late->getBlock() == b.getBlock() && early->isBeforeInBlock(late))
+    b.setInsertionPointAfter(late);
   return arith::getReductionOp(combiner, b, b.getLoc(), first, second);
 }
 
