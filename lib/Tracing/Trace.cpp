@@ -279,6 +279,18 @@ void Trace::updateFunctionType() {
                                      body.getTerminator()->getOperandTypes()));
 }
 
+/// A composite op that takes integers beside floats takes them as indices.
+static bool mayCheckValues(Operation *op) {
+  auto has = [&](auto isWanted) {
+    return llvm::any_of(op->getOperandTypes(), [&](Type type) {
+      return isWanted(getElementTypeOrSelf(type));
+    });
+  };
+  return isa<CheckOp>(op) ||
+         (isa<DecomposableOpInterface>(op) && has(llvm::IsaPred<FloatType>) &&
+          has(llvm::IsaPred<IntegerType>));
+}
+
 void Trace::finish(ValueRange results) {
   Block &body = function.front();
   body.getTerminator()->setOperands(results);
@@ -291,8 +303,9 @@ void Trace::finish(ValueRange results) {
   tapes.clear();
   eraseDeadOps(body);
   // Traces with the same ops share their code, so its messages name no line.
-  for (auto check : body.getOps<CheckOp>())
-    check->setLoc(b.getUnknownLoc());
+  for (Operation &op : body)
+    if (mayCheckValues(&op))
+      op.setLoc(b.getUnknownLoc());
   updateFunctionType();
 }
 

@@ -119,8 +119,9 @@ void Labels::choose(Expr label, std::optional<int64_t> ignored,
   label = label.apply<CheckOp>(
       holds, ValueRange(classes.toValue(b)),
       (opName + ": label {} is out of bounds for {} classes").str());
-  // Traces with the same ops share their code, so the message names no line.
-  Value(label).getDefiningOp()->setLoc(b.getUnknownLoc());
+  // The message names the op already.
+  if (auto named = dyn_cast<NameLoc>(b.getLoc()))
+    Value(label).getDefiningOp()->setLoc(named.getChildLoc());
   label = label.apply<ExpandDimsOp>(ArrayRef(axis));
   if (!skipped.isNull())
     label = select(equal(label, skipped), label.number(-1), label);
