@@ -27,6 +27,10 @@ constexpr int kTrivialCost = 1;
 /// anyway. A slow op does not.
 constexpr int kCheapCost = kSlowOpCost - 1;
 
+/// The elements that get one instruction while a byte comes from memory. A core
+/// does up to 32 in a cycle and receives about 4 bytes, and a GPU's ratio is
+/// much the same.
+constexpr double kInstructionsPerByte = 8;
 /// A sweep over at most this share of a slice's budget ends about as soon as
 /// other cores could be given a part of it.
 constexpr int64_t kSerialShare = 8;
@@ -90,9 +94,9 @@ bool CostModel::isCostlyToStore(Value tensor) const {
   return estimateBytes(tensor) > budget.sliceBytes;
 }
 
-/// Element-wise work and reductions wait for memory, so nothing else counts.
-bool CostModel::isCheaper(const Cost &a, const Cost &b) {
-  return a.bytes < b.bytes;
+/// Arithmetic and memory overlap, so the slower of the two decides.
+double CostModel::estimateTime(const Cost &cost) {
+  return std::max(cost.bytes, cost.instructions / kInstructionsPerByte);
 }
 
 /// Short pieces waste cache lines and defeat the prefetcher. A tensor that is

@@ -201,6 +201,7 @@ void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
 void Graph::collectReads(Anchor &anchor, linalg::GenericOp op,
                          ArrayRef<int> loops,
                          SmallVectorImpl<Access> &visited) {
+  anchor.computed.push_back(op);
   for (Operation &inner : *op.getBody()) {
     anchor.opCount += estimateInstructions(inner) > 0;
     if (auto index = dyn_cast<linalg::IndexOp>(inner))

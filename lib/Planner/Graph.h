@@ -59,6 +59,8 @@ struct Anchor {
   Loops indexedLoops;
   /// The anchors that read it.
   SmallVector<int> users;
+  /// Its own op, and those that are inlined into it.
+  SmallVector<linalg::GenericOp> computed;
   int opCount = 0;
   bool isReturned = false;
   /// Whether an `rt.check` reads it.

@@ -46,6 +46,33 @@ static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
     buildSweep(b, graph, part.domain, results, otherwise);
 }
 
+static Cost estimateCost(const Graph &graph, const Domain &domain) {
+  Cost cost;
+  DenseSet<Value> moved;
+  auto move = [&](Value tensor) {
+    if (moved.insert(tensor).second)
+      cost.bytes += static_cast<double>(estimateBytes(tensor));
+  };
+  // The members of one level share what is inlined into them.
+  DenseSet<std::pair<Operation *, int>> computed;
+  for (const Domain::Member &member : domain.members) {
+    const Anchor &anchor = graph[member.anchor];
+    for (Value source : anchor.getSources())
+      if (!domain.findMember(graph.findAnchor(source)))
+        move(source);
+    if (domain.exports(anchor))
+      move(anchor.write.tensor);
+    double elements = 1;
+    for (Size size : anchor.sizes)
+      elements *= static_cast<double>(size.getStaticOr(kGuessedSize));
+    for (linalg::GenericOp op : anchor.computed)
+      if (computed.insert({op.getOperation(), member.level}).second)
+        cost.instructions +=
+            elements * static_cast<double>(estimateArithmetic(op));
+  }
+  return cost;
+}
+
 namespace {
 /// One way to run a function, and what it costs.
 struct Candidate {
@@ -54,7 +81,7 @@ struct Candidate {
 
   Graph graph;
   std::vector<Kernel> kernels;
-  Cost cost;
+  double time = 0;
   /// The values that go through memory only to save arithmetic.
   DenseSet<Value> spilled;
 };
@@ -70,26 +97,18 @@ Candidate::Candidate(ImplicitLocOpBuilder &b, Block &body,
   });
   kernels = groupAnchors(graph, order, costs);
   for (const Kernel &kernel : kernels) {
-    SetVector<Value> moved;
-    for (const Domain::Member &member : kernel.domain.members) {
-      const Anchor &anchor = graph[member.anchor];
-      for (Value source : anchor.getSources())
-        if (!kernel.domain.findMember(graph.findAnchor(source)))
-          moved.insert(source);
-      if (!kernel.domain.exports(anchor))
-        continue;
-      moved.insert(anchor.write.tensor);
-      if (anchor.isOptional)
+    time += CostModel::estimateTime(estimateCost(graph, kernel.domain));
+    for (const Domain::Member &member : kernel.domain.members)
+      if (const Anchor &anchor = graph[member.anchor];
+          anchor.isOptional && kernel.domain.exports(anchor))
         spilled.insert(anchor.write.tensor);
-    }
-    for (Value tensor : moved)
-      cost.bytes += static_cast<double>(estimateBytes(tensor));
   }
 }
 
 /// An expensive value is worth keeping in a slice's scratch memory, but seldom
 /// worth a full-size temporary. Which it would be shows only once the sweeps
-/// are known.
+/// are known. The first plan repeats no expensive value and a later one must be
+/// faster, so a deep model never recomputes its earlier layers.
 static Candidate choosePlan(ImplicitLocOpBuilder &b, Block &body,
                             const CostModel &costs) {
   Candidate best(b, body, costs);
@@ -99,7 +118,7 @@ static Candidate choosePlan(ImplicitLocOpBuilder &b, Block &body,
   for (int attempt = 0; isWorthTrying && attempt < kMaxReplans; ++attempt) {
     Candidate next(b, body, costs, recomputed);
     isWorthTrying = llvm::set_union(recomputed, next.spilled);
-    if (CostModel::isCheaper(next.cost, best.cost))
+    if (next.time < best.time)
       best = std::move(next);
   }
   return best;

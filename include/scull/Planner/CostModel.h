@@ -68,10 +68,12 @@ constexpr int kMaxReplans = 3;
 // Decisions
 //===----------------------------------------------------------------------===//
 
-/// What running a plan takes.
+/// What running one sweep takes.
 struct Cost {
-  /// Read from memory or written to it, by all sweeps together.
+  /// Read from memory or written to it.
   double bytes = 0;
+  /// Those for one element, times the elements.
+  double instructions = 0;
 };
 
 /// The slices of a sweep that has a whole dimension.
@@ -102,11 +104,10 @@ public:
   static bool isTrivial(int64_t instructions);
   /// Whether it is recomputed for each op that uses it.
   static bool isCheap(int64_t instructions);
-  /// Whether storing `tensor` could cost more than recomputing it, however
-  /// expensive that is.
+  /// Whether storing `tensor` could cost more than recomputing it.
   bool isCostlyToStore(Value tensor) const;
-  /// Whether a plan that takes `a` is faster than one that takes `b`.
-  static bool isCheaper(const Cost &a, const Cost &b);
+  /// The time of a sweep, in that of moving one byte.
+  static double estimateTime(const Cost &cost);
 
   /// How long each contiguous piece of a tensor's slice should be.
   int64_t getLeastRunBytes(bool isTransposed) const;
