@@ -13,6 +13,7 @@ import scull.paddle
 
 paddle = pytest.importorskip("paddle")
 F = paddle.nn.functional
+ops = paddle._C_ops
 
 pytestmark = pytest.mark.filterwarnings("error:Scull leaves")
 
@@ -86,6 +87,20 @@ DIFFERENCES = {
         [0.6, 0.8],
     ),
     "cosine": (compiled(lambda x: F.cosine_similarity(x, x, 0)), [3e200, 4e200], "value", inf, 1),
+    "group_norm": (
+        compiled(lambda x: F.group_norm(x[None], 1, 0.0)),
+        [-1, 1],
+        "gradient",
+        [1, 1],
+        [0, 0],
+    ),
+    "group_norm_zero_weight": (
+        compiled(lambda x: F.group_norm(x[None], 1, 0.0, paddle.to_tensor([0, 1], x.dtype))),
+        [-1, 1],
+        "gradient",
+        [-0.5, 0],
+        [0, 0],
+    ),
     "softmax": (
         compiled(F.softmax),
         [0, -100, -inf],
@@ -104,6 +119,13 @@ DIFFERENCES = {
         "gradient",
         [-1.5],
         [-0.5],
+    ),
+    "nothing_to_normalize_by": (
+        compiled(lambda x: ops.sigmoid_cross_entropy_with_logits(x, x * 0, None, True, 0)),
+        [1],
+        "value",
+        [nan],
+        [0],
     ),
     "masked_fill": (compiled(lambda x: x.masked_fill(x > 0, x.sum())), [1], "gradient", [0], [1]),
     "relu_nan": (compiled(F.relu), [nan], "value", [0], [nan]),

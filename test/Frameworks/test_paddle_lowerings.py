@@ -72,6 +72,7 @@ CASES = {
         x.detach().masked_fill(y > 0, p.sum()),
     ],
     "relu": lambda x, y, p, n: [F.relu(x), F.relu6(x), F.leaky_relu(x, 0.1), F.elu(x, 0.5)],
+    "scaled_elu": lambda x, y, p, n: [F.celu(x, 0.5), F.selu(x, 1.25, 1.5)],
     "gelu": lambda x, y, p, n: [F.gelu(x), F.gelu(x, approximate=True)],
     "sigmoid": lambda x, y, p, n: [F.sigmoid(x), F.log_sigmoid(x), F.silu(x), F.swish(x)],
     "soft": lambda x, y, p, n: [F.softplus(x), F.softplus(x, 2, 2), F.softsign(x), F.mish(x)],
@@ -86,6 +87,10 @@ CASES = {
     "truth": lambda x, y, p, n: [(x > 4).any(1), (x > -4).all(0, keepdim=True), (x > 0).all()],
     "logsumexp": lambda x, y, p, n: [x.logsumexp(), x.logsumexp(0, keepdim=True)],
     "variance": lambda x, y, p, n: [x.var(1), x.std(), x.var(0, unbiased=False)],
+    "variance_ops": lambda x, y, p, n: [
+        ops.var(x, [1], True, True, 0.5),
+        ops.std(x, [], False, True, 1.0),
+    ],
     "norms": lambda x, y, p, n: [x.norm(), x.norm(1, 1), F.normalize(x)],
     "other_norms": lambda x, y, p, n: [
         x.norm(4, 0),
@@ -107,6 +112,15 @@ CASES = {
         batch_norm(x.reshape([2, 2, 6]), y, p, data_format="NLC"),
         unscaled_batch_norm(x, y[0].detach(), p[0].detach()),
     ],
+    "group_norm": lambda x, y, p, n: [
+        F.group_norm(x, 2, 2**-10, y[2], y[1]),
+        F.group_norm(x.reshape([1, 6, 2, 2]), 3, weight=y[3]),
+        F.group_norm(x.reshape([2, 2, 6]), 2, weight=y[2], bias=y[1], data_format="NLC"),
+    ],
+    "instance_norm": lambda x, y, p, n: [
+        F.instance_norm(x.reshape([1, 6, 4]), weight=y[0], bias=y[1], eps=2**-10),
+        F.instance_norm(x.reshape([2, 2, 2, 3])),
+    ],
     "dropout": lambda x, y, p, n: [
         F.dropout(x, 0.25, training=False) * y,
         F.dropout(x, 0.25, training=False, mode="downscale_in_infer"),
@@ -118,8 +132,19 @@ CASES = {
         F.cross_entropy(x.T, n.unsqueeze(0), axis=0, reduction="none"),
         F.cross_entropy(x, F.softmax(y), soft_label=True),
     ],
+    "nll_loss": lambda x, y, p, n: [
+        F.nll_loss(x, n),
+        F.nll_loss(x, n, p[0], reduction="sum"),
+        F.nll_loss(x, n, ignore_index=2, reduction="none"),
+        F.nll_loss(x.reshape([2, 6, 2]), n.reshape([2, 2])),
+        # Paddle writes past the end of a reduced result if it ignores any label but the first.
+        F.nll_loss(x, n, p[0], ignore_index=5),
+        F.nll_loss(x[:1], n[:1], ignore_index=5),
+    ],
     "binary_cross_entropy": lambda x, y, p, n: [
-        F.binary_cross_entropy_with_logits(x + 0.25, F.sigmoid(y), reduction="none")
+        F.binary_cross_entropy_with_logits(x + 0.25, F.sigmoid(y), reduction="none"),
+        F.binary_cross_entropy_with_logits(x + 0.25, F.sigmoid(y), p, pos_weight=p[0]),
+        ops.sigmoid_cross_entropy_with_logits(x + 0.25, (y > 0).astype(x.dtype), None, True, 1),
     ],
     "constants": lambda x, y, p, n: [
         x + paddle.full_like(x, 0.1),
@@ -235,5 +260,4 @@ def test_saved(name, saved):
 
 def test_every_rule_has_a_case(saved):
     met = {op.name for name in CASES for op in saved(name)._program.ops}
-    # A saved program has no calls of Python functions. test_paddle_norms.py runs those.
-    assert {name for name in RULES.keys() - met if "." not in name} == set()
+    assert RULES.keys() - met == set()

@@ -87,8 +87,61 @@ def test_other_forms_give_eager_results(fn):
     np.testing.assert_allclose(actual.numpy(), expected.numpy(), 1e-5, 1e-6)
 
 
-def test_paddles_functions_are_put_back():
-    code = paddle.std.__code__
-    scull.paddle.compile(NORMS["std"])(paddle.ones([4, 8]))
-    assert paddle.std.__code__ is code
-    assert paddle.std.__kwdefaults__ is None
+@pytest.mark.parametrize("name", NORMS)
+def test_a_saved_program_agrees_with_paddles_float64(name, tmp_path):
+    class Norm(paddle.nn.Layer):
+        def forward(self, x):
+            return paddle.jit.not_to_static(NORMS[name])(x)
+
+    rows = 4 if name == "several_axes" else None
+    paddle.jit.save(Norm(), str(tmp_path / name), [paddle.static.InputSpec([rows, 8])])
+    program = scull.load(tmp_path / name)
+    for scale in (1, 1e20, 1e-25, 1e37):
+        expected, _ = observe(NORMS[name], ROWS * scale, "float64")
+        assert_near([program((ROWS * scale).astype("float32"))], [expected])
+
+
+def test_operands_of_two_types():
+    x, y = paddle.to_tensor(ROWS * 1e30, "float32"), paddle.to_tensor(ROWS[::-1].copy())
+    expected = F.cosine_similarity(x.astype("float64"), y)
+    np.testing.assert_allclose(scull.paddle.compile(F.cosine_similarity)(x, y), expected, 1e-12)
+
+
+def spread(x, mean=lambda x: x.mean(1, keepdim=True), power=2, axis=1):
+    total = paddle.pow(x - mean(x), power).sum(axis)
+    return total / (x.numel() / total.numel()).astype(x.dtype)
+
+
+def cosine(x, y, squares=lambda y: y * y, **bounds):
+    return (x * y).sum(1) / ((x * x).sum(1) * squares(y).sum(1)).clip(1e-6, **bounds).sqrt()
+
+
+# A formula that a program spells out, and the op that it becomes if it means the same.
+LOOKALIKES = {
+    "variance": (spread, "var"),
+    "another mean": (lambda x: spread(x, lambda x: x.mean(0, keepdim=True)), None),
+    "the mean of another": (lambda x: spread(x, lambda x: x.abs().mean(1, keepdim=True)), None),
+    "another power": (lambda x: spread(x, power=4), None),
+    "cosine": (lambda x: cosine(x, x.exp()), "paddle.nn.functional.cosine_similarity"),
+    "an upper bound": (lambda x: cosine(x, x.exp(), max=1.0), None),
+    "uncounted repeats": (lambda x: cosine(x, x[:, :1].exp()), None),
+    "squares without a gradient": (
+        lambda x: cosine(x, x.exp(), paddle.no_grad()(lambda y: y * y)),
+        None,
+    ),
+    "norm": (lambda x: x.abs().pow(4).sum(1).pow(0.25), "paddle.linalg.vector_norm"),
+    "another root": (lambda x: x.abs().pow(4).sum(1).pow(0.5), None),
+    "the norm of another": (
+        lambda x: x / paddle.maximum(x.exp().norm(2, 1, True), paddle.full([1], 0.5, x.dtype)),
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LOOKALIKES)
+def test_only_a_formula_with_the_same_meaning_is_replaced(name):
+    fn, function = LOOKALIKES[name]
+    compiled = scull.paddle.compile(fn)
+    assert_near(observe(compiled, ROWS, "float32"), observe(fn, ROWS, "float64"))
+    taken = compiled.report(paddle.to_tensor(ROWS, "float32", stop_gradient=False)).taken
+    assert [op for op in taken if "." in op or op == "var"] == ([function] if function else [])

@@ -66,7 +66,7 @@ def test_describes_itself():
     program = scull.load(INPUTS / "scorer")
     assert program.input_names == ("x", "labels")
     assert "scorer(x: float32[?, 6], labels: int64[?])" in repr(program)
-    assert "scull.erf" in program.mlir(X, LABELS)
+    assert "scull.gelu" in program.mlir(X, LABELS)
     assert "kernel" in program.explain(X, LABELS)
 
 

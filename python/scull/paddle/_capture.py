@@ -9,7 +9,7 @@ from typing import Any
 import scull
 from scull import _trees
 
-from ._composites import Composites
+from ._formulas import replace_formulas
 from ._interception import ExactScalars, intercepted
 from ._program import INTEGERS, Builder, Op, Program, Slot, Value
 
@@ -77,7 +77,6 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
 
     main = paddle.static.Program()
     exact: ExactScalars = {}
-    composites: Composites = {}
     with (
         _LOCK,
         _static_mode(),
@@ -90,7 +89,7 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
             for value, tensor in zip(inputs, tensors, strict=True):
                 value.stop_gradient = tensor.stop_gradient
             try:
-                with intercepted(exact, composites):
+                with intercepted(exact):
                     returned = call(inputs)
             except BaseException as error:
                 failure = error
@@ -100,7 +99,7 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
         pairs = zip([*inputs, *stand_ins], [*tensors, *reached], strict=True)
         if any(value.stop_gradient != tensor.stop_gradient for value, tensor in pairs):
             raise scull.UnsupportedError("it changes stop_gradient of an argument or a parameter")
-        reader = _Reader(exact, composites)
+        reader = _Reader(exact)
         for op in main.global_block().ops:
             reader.add(op)
         if reader.parameter_count != len(reached):
@@ -109,6 +108,7 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
         results = [reader.result(leaf) for leaf in leaves]
         program = reader.builder.program
         program.outputs = [leaf for leaf in results if isinstance(leaf, Value)]
+        replace_formulas(program)
         live = dict(zip(map(reader.result, stand_ins), reached, strict=True))
         return Capture(program, live, structure, results)
 
@@ -116,11 +116,10 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
 class _Reader:
     """Reads a live PIR block. An op that writes to a tensor becomes one that gives a new tensor."""
 
-    def __init__(self, exact: ExactScalars, composites: Composites) -> None:
+    def __init__(self, exact: ExactScalars) -> None:
         self.builder = Builder()
         self.parameter_count = 0
         self._exact = exact
-        self._composites = composites
         self._doubles: dict[Value, float] = {}
         self._outside: set[Value] = set()
         self._base_of_view: dict[Value, Value] = {}
@@ -148,10 +147,6 @@ class _Reader:
             () if builtin else source.get_input_names(),
             () if builtin else source.get_output_intermediate_status(),
         )
-        if call := self._composites.get(source.id()):
-            operands = [self._operand(value) for value in call.tensors]
-            names = [f"x{i}" for i in range(len(operands))]
-            op = Op(call.name, operands, op.results, call.keywords, names)
         self._restore_scalars(op, self._exact.get(source.id(), {}))
         self._check_integers(op)
         self.builder.add(op, [value.id for value in source.results()])

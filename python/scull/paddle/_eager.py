@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +11,7 @@ import numpy as np
 
 import scull
 
-from ._composites import public_function
-from ._lowerings import Array, is_uniform
+from ._lowerings.rules import Array, is_uniform
 from ._program import Op, Slot, Value, values_in
 
 
@@ -88,8 +87,8 @@ class EagerOp:
         self._function: Any
         # An op that writes to its operand was given a new result when the program was read.
         name = op.name.removesuffix("_")
-        if function := public_function(name):
-            self._function = partial(function, **op.attributes)
+        if name.startswith("paddle."):
+            self._function = partial(reduce(getattr, name.split(".")[1:], paddle), **op.attributes)
             parameters = [Parameter("Tensor", operand) for operand in op.operand_names]
         elif name == "share_data":
             self._function, parameters = paddle.Tensor.detach, [Parameter("Tensor", "x")]

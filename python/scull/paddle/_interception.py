@@ -9,7 +9,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ import numpy as np
 import scull
 from scull import _trees
 
-from ._composites import Composites, note_composites
 from ._eager import Parameter, signatures
 
 ExactScalars = dict[int, dict[str, float]]
@@ -40,14 +38,12 @@ _NEEDS_A_TENSOR = {"is_contiguous", "stride", "get_device", "clear_gradient", "n
 
 
 @contextmanager
-def intercepted(exact: ExactScalars, composites: Composites) -> Iterator[None]:
-    """Applies the patches. `exact` and `composites` receive what they observe."""
+def intercepted(exact: ExactScalars) -> Iterator[None]:
+    """Applies the patches. `exact` receives what they observe."""
     with ExitStack() as stack:
 
         def patch(owner: Any, name: str, replacement: Any) -> None:
-            if isinstance(owner, FunctionType):
-                stack.callback(setattr, owner, name, getattr(owner, name))
-            elif name in vars(owner):
+            if name in vars(owner):
                 stack.callback(setattr, owner, name, vars(owner)[name])
             else:
                 stack.callback(delattr, owner, name)
@@ -63,7 +59,6 @@ def intercepted(exact: ExactScalars, composites: Composites) -> Iterator[None]:
         _keep_literals(patch)
         _guard_values(patch)
         _pass_for_tensors(patch)
-        note_composites(patch, composites)
         numbers = _note_numbers(patch)
         yield
     if numbers:

@@ -8,8 +8,7 @@ import numpy as np
 import scull
 from scull._partition import Facts, Group, Grouping, Kind
 
-from . import _lowerings
-from ._lowerings import RULES, Array, data_operands
+from ._lowerings.rules import RULES, Array, data_operands, fold, gives_known, refusal
 from ._program import Op, Program, Value
 
 
@@ -68,7 +67,7 @@ def _fold(program: Program, result: Partition) -> list[Op]:
     ops = []
     varying: set[Value] = set()
     for op in program.ops:
-        reason = _lowerings.refusal(op, result.known, used)
+        reason = refusal(op, result.known, used)
         if not reason and not varying.isdisjoint(op.reads):
             reason = "a size depends on the data"
         elif not reason and any(-1 in v.shape for v in op.reads if v not in data_operands(op)):
@@ -76,9 +75,9 @@ def _fold(program: Program, result: Partition) -> list[Op]:
         if reason:
             result.reasons[op] = reason
             varying.update(value for value in op.writes if -1 in value.shape)
-        elif _lowerings.gives_known(op, result.known):
+        elif gives_known(op, result.known):
             values = {v: result.known[v] if v in result.known else shape_of(v) for v in op.reads}
-            _lowerings.fold(op, values)
+            fold(op, values)
             result.known.update((value, values[value]) for value in op.writes)
             continue
         ops.append(op)

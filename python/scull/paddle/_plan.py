@@ -6,11 +6,10 @@ from typing import Any
 
 from scull import _trees
 
-from . import _lowerings
 from ._autograd import Node, hookable
 from ._capture import Capture
 from ._eager import EagerOp, to_tensor
-from ._lowerings import Array, data_operands
+from ._lowerings.rules import Array, data_operands, lower
 from ._partition import partition, shape_of
 from ._program import FLOATS, Op, Value
 from ._report import Report
@@ -53,7 +52,7 @@ class _Region:
         }
         values |= self._known | dict(zip(self.reads, arrays, strict=True))
         for op in self._ops:
-            _lowerings.lower(op, values)
+            lower(op, values)
         return tuple(values[value] for value in self._writes)
 
     def __call__(self, tensors: dict[Value, Any]) -> None:

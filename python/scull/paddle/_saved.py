@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 import scull
 from scull._state.foreign import Holder
 
-from . import _lowerings
+from ._formulas import replace_formulas
 from ._json import MALFORMED, brief, read_program
-from ._lowerings import Array
+from ._lowerings.rules import RULES, Array, fold, gives_known, lower, refusal, traced
 from ._program import Op, Program, Value
 from ._weights import read_weights
 
@@ -83,7 +83,7 @@ class SavedProgram(Holder):
             values[value] = _checked(f"parameter '{name}'", value, parameters[name])
         for op in program.ops:
             try:
-                (_lowerings.fold if op in self._folded else _lowerings.lower)(op, values)
+                (fold if op in self._folded else lower)(op, values)
             except scull.ScullError as error:
                 error.add_note(f"in the op '{op.name}' of {self._path}")
                 raise
@@ -91,7 +91,7 @@ class SavedProgram(Holder):
                 raise scull.ScullError(
                     f"the op '{op.name}' of {self._path} cannot run on these inputs: {brief(error)}"
                 ) from error
-        results = tuple(_lowerings.traced(values[value], value.dtype) for value in program.outputs)
+        results = tuple(traced(values[value], value.dtype) for value in program.outputs)
         return results[0] if len(results) == 1 else results
 
 
@@ -103,7 +103,7 @@ def _checked(what: str, value: Value, x: Array) -> Array:
     stands_in = value.dtype == "bfloat16" and x.dtype == scull.float32
     if x.dtype != scull.as_dtype(value.dtype) and not stands_in:
         raise scull.ShapeError(f"{what} must be {value}, but holds {x.dtype}")
-    return _lowerings.traced(x, value.dtype)
+    return traced(x, value.dtype)
 
 
 def load(path: str | os.PathLike[str]) -> SavedProgram:
@@ -118,6 +118,7 @@ def load(path: str | os.PathLike[str]) -> SavedProgram:
     """
     file = _program_file(Path(path))
     program, nested = read_program(file)
+    replace_formulas(program)
     folded = _plan(file, program, nested)
     weights = {}
     if program.parameters:
@@ -162,16 +163,16 @@ def _plan(path: Path, program: Program, nested: list[str]) -> set[Op]:
     refused: Counter[tuple[str, str]] = Counter()
     for op in program.ops:
         try:
-            reason = _lowerings.refusal(op, known, used)
+            reason = refusal(op, known, used)
         except MALFORMED as error:
             reason = f"it is not in the form that Paddle 3.3 writes ({brief(error)})"
         if reason:
             refused[op.name, reason] += 1
-        elif _lowerings.gives_known(op, known):
+        elif gives_known(op, known):
             folded.add(op)
             known.update(op.writes)
     for name in nested:
-        if name not in _lowerings.RULES and name not in _STRUCTURAL:
+        if name not in RULES and name not in _STRUCTURAL:
             refused[name, "Scull has no such op"] += 1
     if refused:
         lines = [f"  {name} ({n}): {reason}" for (name, reason), n in sorted(refused.items())]

@@ -71,7 +71,7 @@ def _of_floats(op: Op) -> str | None:
     return None if op.writes[0].dtype in INTEGERS else "its result holds floats"
 
 
-@rule("arange", known=[0, 1, 2], refuse=_of_floats)
+@rule("arange", op="iota", known=[0, 1, 2], refuse=_of_floats)
 def _arange(op: Op, start: Array, end: Array, step: Array) -> Array:
     first, last, stride = (bound.item() for bound in (start, end, step))
     count = max(math.ceil((last - first) / stride), 0)

@@ -1,4 +1,4 @@
-"""Element-wise ops and activations, with the slopes that Paddle gives them at their kinks."""
+"""Element-wise ops."""
 
 import math
 import operator
@@ -8,99 +8,56 @@ from functools import reduce
 import scull
 
 from .._program import DTYPES, FLOATS, INTEGERS, NUMBERS, Op
-from .rules import Array, rule, traced
+from .rules import Array, rule, same, traced
 
 
 def _mixes_types(op: Op) -> str | None:
     return "its operands have different types" if len({v.dtype for v in op.reads}) > 1 else None
 
 
-def _plain(dtypes: Collection[str], folds: bool = False, **table: Callable[..., Array]) -> None:
+def _plain(
+    op: str | None, dtypes: Collection[str], folds: bool = False, **table: Callable[..., Array]
+) -> None:
     """Enters ops that have no attributes."""
     for name, compute in table.items():
-        enter = rule(name, dtypes=dtypes, folds=folds, refuse=_mixes_types)
-        enter(lambda op, *operands, compute=compute: compute(*operands))
+        enter = rule(name, op=op, dtypes=dtypes, folds=folds, refuse=_mixes_types)
+        enter(lambda _, *operands, compute=compute: compute(*operands))
 
 
-def _clamp(x: Array, low: Array, high: Array) -> Array:
-    """x held between two bounds, with slope 0 at both."""
-    return scull.where(x <= low, low, scull.where(x >= high, high, x))
+for _name in "floor", "sqrt", "rsqrt", "exp", "expm1", "log", "log1p", "tanh", "erf", "sin", "cos":
+    same(_name)
+same("abs", dtypes=NUMBERS)
+same("sign", dtypes=NUMBERS)
 
-
-def log_sigmoid(x: Array) -> Array:
-    """log(sigmoid(x)), written without abs so that every derivative is right at 0."""
-    return scull.where(x > 0, 0, x) - scull.log1p(scull.exp(scull.where(x > 0, -x, x)))
-
-
-def _softplus(x: Array, beta: float, threshold: float) -> Array:
-    linear = x * beta > threshold
-    return scull.where(linear, x, scull.log1p(scull.exp(scull.where(linear, 0, x) * beta)) / beta)
-
-
-def _silu(x: Array) -> Array:
-    return x * scull.sigmoid(x)
-
-
-_plain(NUMBERS, folds=True, add=operator.add, subtract=operator.sub, multiply=operator.mul)
+_plain("add", NUMBERS, folds=True, add=operator.add)
+_plain("add", NUMBERS, add_n=lambda terms: reduce(operator.add, terms))
+_plain("sub", NUMBERS, folds=True, subtract=operator.sub)
+_plain("mul", NUMBERS, folds=True, multiply=operator.mul)
+_plain("mul", NUMBERS, square=scull.square)
+_plain("div", FLOATS, divide=scull.divide, reciprocal=lambda x: 1 / x)
+_plain("pow", FLOATS, elementwise_pow=scull.power)
+_plain("maximum", NUMBERS, maximum=scull.maximum)
+_plain("minimum", NUMBERS, minimum=scull.minimum)
 _plain(
+    "compare",
     NUMBERS,
-    abs=scull.abs,
-    sign=scull.sign,
-    square=scull.square,
-    maximum=scull.maximum,
-    minimum=scull.minimum,
     less_than=scull.less,
     less_equal=scull.less_equal,
     greater_than=scull.greater,
     greater_equal=scull.greater_equal,
     equal=scull.equal,
     not_equal=scull.not_equal,
-    add_n=lambda terms: reduce(operator.add, terms),
 )
-_plain(
-    FLOATS,
-    divide=scull.divide,
-    elementwise_pow=scull.power,
-    floor=scull.floor,
-    ceil=scull.ceil,
-    sqrt=scull.sqrt,
-    rsqrt=scull.rsqrt,
-    exp=scull.exp,
-    expm1=scull.expm1,
-    log=scull.log,
-    log1p=scull.log1p,
-    tanh=scull.tanh,
-    sigmoid=scull.sigmoid,
-    erf=scull.erf,
-    sin=scull.sin,
-    cos=scull.cos,
-    isnan=scull.isnan,
-    isinf=scull.isinf,
-    isfinite=scull.isfinite,
-    relu=scull.relu,
-    logsigmoid=log_sigmoid,
-    silu=_silu,
-    swish=_silu,
-    reciprocal=lambda x: 1 / x,
-    log2=lambda x: scull.log(x) / math.log(2),
-    log10=lambda x: scull.log(x) / math.log(10),
-    relu6=lambda x: _clamp(x, 0, 6),
-    hardswish=lambda x: x * _clamp(x + 3, 0, 6) / 6,
-    softsign=lambda x: x / (1 + scull.abs(x)),
-)
-_plain(
-    ["bool"],
-    logical_and=scull.logical_and,
-    logical_or=scull.logical_or,
-    logical_xor=scull.logical_xor,
-    logical_not=scull.logical_not,
-    bitwise_and=scull.logical_and,
-    bitwise_or=scull.logical_or,
-    bitwise_xor=scull.logical_xor,
-    bitwise_not=scull.logical_not,
-)
+_plain("and", ["bool"], logical_and=scull.logical_and, bitwise_and=scull.logical_and)
+_plain("or", ["bool"], logical_or=scull.logical_or, bitwise_or=scull.logical_or)
+_plain("not", ["bool"], logical_not=scull.logical_not, bitwise_not=scull.logical_not)
+_plain(None, ["bool"], logical_xor=scull.logical_xor, bitwise_xor=scull.logical_xor)
+_plain(None, FLOATS, ceil=scull.ceil, isnan=scull.isnan, isinf=scull.isinf, isfinite=scull.isfinite)
+_plain(None, FLOATS, log2=lambda x: scull.log(x) / math.log(2))
+_plain(None, FLOATS, log10=lambda x: scull.log(x) / math.log(10))
 # The interpreter casts each result to its declared type.
-_plain(DTYPES, folds=True, cast=lambda x: x, assign=lambda x: x)
+_plain("cast", DTYPES, folds=True, cast=lambda x: x)
+_plain(None, DTYPES, folds=True, assign=lambda x: x)
 
 
 @rule("floor_divide", dtypes=INTEGERS, constant=True, known=[0, 1])
@@ -110,7 +67,7 @@ def _floor_divide(op: Op, x: Array, y: Array) -> Array:
     return x // y
 
 
-@rule("share_data_", view=True)
+@rule("share_data_", op="stop_gradient", view=True)
 def _detach(op: Op, x: Array) -> Array:
     return scull.stop_gradient(x)
 
@@ -121,62 +78,23 @@ def _scale(op: Op, x: Array, scale: Array) -> Array:
     return x * scale + bias if op["bias_after_scale"] else (x + bias) * scale
 
 
-@rule("pow", dtypes=FLOATS)
+@rule("pow", op="pow", dtypes=FLOATS)
 def _pow(op: Op, x: Array) -> Array:
     return scull.power(x, float(op["y"]))
 
 
-@rule("clip", dtypes=NUMBERS, known=[1, 2])
+@rule("clip", op="clip", dtypes=NUMBERS, known=[1, 2])
 def _clip(op: Op, x: Array, *bounds: Array) -> Array:
-    low, high = (traced(bound.reshape(()), x.dtype.name) for bound in bounds)
     if bounds[0].item() > bounds[1].item():
         raise scull.ShapeError(f"clip: min ({bounds[0].item()}) is above max ({bounds[1].item()})")
-    # Unlike the activations that clamp, it has slope 1 at its bounds.
-    return scull.where(x < low, low, scull.where(x > high, high, x))
+    return scull.clip(x, *(traced(bound.reshape(()), x.dtype.name) for bound in bounds))
 
 
-@rule("where")
+@rule("where", op="select")
 def _where(op: Op, condition: Array, x: Array, y: Array) -> Array:
     return scull.where(condition, x, y)
 
 
-@rule("masked_fill")
+@rule("masked_fill", op="select")
 def _masked_fill(op: Op, x: Array, mask: Array, value: Array) -> Array:
     return scull.where(mask, value.astype(x.dtype), x)
-
-
-@rule("gelu", dtypes=FLOATS)
-def _gelu(op: Op, x: Array) -> Array:
-    if op["approximate"]:
-        return 0.5 * x * (1 + scull.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
-    return 0.5 * x * (1 + scull.erf(x * math.sqrt(0.5)))
-
-
-@rule("leaky_relu", dtypes=FLOATS)
-def _leaky_relu(op: Op, x: Array) -> Array:
-    return scull.where(x < 0, x * op["negative_slope"], x)
-
-
-@rule("elu", dtypes=FLOATS)
-def _elu(op: Op, x: Array) -> Array:
-    return scull.where(x > 0, x, op["alpha"] * scull.expm1(scull.where(x > 0, 0, x)))
-
-
-@rule("softplus", dtypes=FLOATS)
-def _softplus_op(op: Op, x: Array) -> Array:
-    return _softplus(x, op["beta"], op["threshold"])
-
-
-@rule("mish", dtypes=FLOATS)
-def _mish(op: Op, x: Array) -> Array:
-    return x * scull.tanh(_softplus(x, 1.0, op["lambda"]))
-
-
-@rule("hardtanh", dtypes=FLOATS)
-def _hardtanh(op: Op, x: Array) -> Array:
-    return _clamp(x, op["t_min"], op["t_max"])
-
-
-@rule("hardsigmoid", dtypes=FLOATS)
-def _hardsigmoid(op: Op, x: Array) -> Array:
-    return _clamp(x * op["slope"] + op["offset"], 0, 1)

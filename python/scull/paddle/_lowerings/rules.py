@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 import scull
+from scull._tracing import emit
 
-from .._program import DTYPES, INTEGERS, Op, Slot, Value, values_in
+from .._program import DTYPES, FLOATS, INTEGERS, Op, Slot, Value, values_in
 
 Array = Any
 """A traced value or a NumPy array."""
@@ -26,12 +27,16 @@ class Rule:
     """How to compute an op. `lower` takes the op and its operands, and gives its results."""
 
     lower: Lowering
+    op: str | None = None
+    """The op of the dialect that it is a name of, unless it is several or none."""
     dtypes: Collection[str] = DTYPES
     """What the first operand may hold."""
     known: Collection[int] = ()
     """The operands that must be known. They arrive as NumPy arrays."""
     scalars: Collection[int] = ()
     """The operands that arrive with rank 0 and the first operand's type, and get no gradient."""
+    frozen: Collection[int] = ()
+    """The other operands that Paddle gives no gradient."""
     shapes: Collection[int] = ()
     """The operands that give only their shape."""
     results: int = 1
@@ -57,6 +62,25 @@ def rule(*names: str, **options: Any) -> Callable[[Lowering], Lowering]:
         return lower
 
     return enter
+
+
+def same(
+    name: str,
+    *attributes: str,
+    op: str | None = None,
+    fixed: dict[str, Any] | None = None,
+    dtypes: Collection[str] = FLOATS,
+    **options: Any,
+) -> None:
+    """Enters an op that the dialect has, with the same operands and these `attributes`.
+
+    `op` is its name there if that differs, and `fixed` has the attributes that PIR lacks.
+    """
+
+    @rule(name, op=op or name, dtypes=dtypes, **options)
+    def lower(source: Op, *operands: Array) -> Array:
+        settings = {key: source[key] for key in attributes} | (fixed or {})
+        return emit(op or name, operands, **settings)[0]
 
 
 def ints(known: Any) -> list[int]:
@@ -158,7 +182,8 @@ def lower(op: Op, values: dict[Value, Array]) -> None:
             return x
         if position in entry.scalars:
             return scull.stop_gradient(traced(x.reshape(()), _arithmetic_dtype(op.reads[0])))
-        return cast(traced(x, value.dtype), _arithmetic_dtype(value))
+        x = cast(traced(x, value.dtype), _arithmetic_dtype(value))
+        return scull.stop_gradient(x) if position in entry.frozen else x
 
     operands = [_each(slot, operand, i) for i, slot in enumerate(op.operands)]
     for value, result in _pair(op, entry.lower(op, *operands)):

@@ -10,7 +10,7 @@ from .._program import Op
 from .rules import Array, ints, library, rule
 
 
-@rule("reshape", known=[1], view=True, folds=True)
+@rule("reshape", op="reshape", known=[1], view=True, folds=True)
 def _reshape(op: Op, x: Array, shape: Array) -> Array:
     # A 0 copies the operand's size, unless the operand is empty.
     copies = 0 not in x.shape
@@ -19,7 +19,7 @@ def _reshape(op: Op, x: Array, shape: Array) -> Array:
     )
 
 
-@rule("flatten", view=True)
+@rule("flatten", op="reshape", view=True)
 def _flatten(op: Op, x: Array) -> Array:
     shape = x.shape or (1,)
     start, stop = op["start_axis"] % len(shape), op["stop_axis"] % len(shape) + 1
@@ -30,13 +30,13 @@ def _without(x: Array, axes: Sequence[int]) -> Array:
     return library(x).squeeze(x, tuple(axes)) if axes else x
 
 
-@rule("squeeze", known=[1], view=True, folds=True)
+@rule("squeeze", op="reshape", known=[1], view=True, folds=True)
 def _squeeze(op: Op, x: Array, axes: Array) -> Array:
     named = {axis % max(x.ndim, 1) for axis in ints(axes)}
     return _without(x, [i for i, n in enumerate(x.shape) if n == 1 and (not named or i in named)])
 
 
-@rule("unsqueeze", known=[1], view=True, folds=True)
+@rule("unsqueeze", op="reshape", known=[1], view=True, folds=True)
 def _unsqueeze(op: Op, x: Array, axes: Array) -> Array:
     # Each axis counts in the result of the one before, unlike NumPy's.
     for axis in ints(axes):
@@ -44,19 +44,19 @@ def _unsqueeze(op: Op, x: Array, axes: Array) -> Array:
     return x
 
 
-@rule("transpose", view=True)
+@rule("transpose", op="transpose", view=True)
 def _transpose(op: Op, x: Array) -> Array:
     return scull.transpose(x, [axis % x.ndim for axis in op["perm"]])
 
 
-@rule("expand", known=[1], view=True)
+@rule("expand", op="broadcast_to", known=[1], view=True)
 def _expand(op: Op, x: Array, shape: Array) -> Array:
     sizes = ints(shape)
     kept = (1,) * (len(sizes) - x.ndim) + tuple(x.shape)
     return scull.broadcast_to(x, tuple(k if n < 0 else n for n, k in zip(sizes, kept, strict=True)))
 
 
-@rule("expand_as", shapes=[1])
+@rule("expand_as", op="broadcast_to", shapes=[1])
 def _expand_as(op: Op, x: Array, like: Array) -> Array:
     return scull.broadcast_to(x, tuple(op["target_shape"] if like is None else like.shape))
 
@@ -70,7 +70,7 @@ def _tile(op: Op, x: Array, repeats: Array) -> Array:
     return x.reshape(tuple(count * size for count, size in pairs))
 
 
-@rule("flip")
+@rule("flip", op="slice")
 def _flip(op: Op, x: Array) -> Array:
     return scull.flip(x, tuple(op["axis"])) if x.ndim and op["axis"] else x
 
@@ -80,7 +80,7 @@ def _cut(x: Array, cuts: dict[int, slice]) -> Array:
     return x[tuple(by_axis.get(axis, slice(None)) for axis in range(x.ndim))] if cuts else x
 
 
-@rule("slice", known=[1, 2], view=True, folds=True)
+@rule("slice", op="slice", known=[1, 2], view=True, folds=True)
 def _slice(op: Op, x: Array, starts: Array, ends: Array) -> Array:
     cuts = dict(zip(op["axes"], map(slice, ints(starts), ints(ends)), strict=True))
     for axis in op["decrease_axis"]:
@@ -90,7 +90,7 @@ def _slice(op: Op, x: Array, starts: Array, ends: Array) -> Array:
     return _without(_cut(x, cuts), op["decrease_axis"])
 
 
-@rule("strided_slice", known=[1, 2, 3], view=True, folds=True)
+@rule("strided_slice", op="slice", known=[1, 2, 3], view=True, folds=True)
 def _strided_slice(op: Op, x: Array, starts: Array, ends: Array, steps: Array) -> Array:
     cuts = map(slice, ints(starts), ints(ends), ints(steps))
     return _cut(x, dict(zip(op["axes"], cuts, strict=True)))
@@ -100,7 +100,7 @@ def _pieces(x: Array, sizes: Sequence[int], axis: int) -> list[Array]:
     return [_cut(x, {axis: slice(*ends)}) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
-@rule("split", known=[1, 2])
+@rule("split", op="slice", known=[1, 2])
 def _split(op: Op, x: Array, sections: Array, axis: Array) -> list[Array]:
     sizes, (along,) = ints(sections), ints(axis)
     rest = x.shape[along] - sum(n for n in sizes if n >= 0)
@@ -109,7 +109,7 @@ def _split(op: Op, x: Array, sections: Array, axis: Array) -> list[Array]:
     return _pieces(x, [rest if n < 0 else n for n in sizes], along)
 
 
-@rule("split_with_num", known=[1])
+@rule("split_with_num", op="slice", known=[1])
 def _split_evenly(op: Op, x: Array, axis: Array) -> list[Array]:
     (along,), count = ints(axis), op["num"]
     if x.shape[along] % count:
@@ -117,18 +117,18 @@ def _split_evenly(op: Op, x: Array, axis: Array) -> list[Array]:
     return _pieces(x, [x.shape[along] // count] * count, along)
 
 
-@rule("unbind", view=True)
+@rule("unbind", op="slice", view=True)
 def _unbind(op: Op, x: Array) -> list[Array]:
     axis = op["axis"]
     return [_without(piece, [axis]) for piece in _pieces(x, [1] * x.shape[axis], axis)]
 
 
-@rule("concat", known=[1], folds=True)
+@rule("concat", op="concat", known=[1], folds=True)
 def _concat(op: Op, parts: list[Array], axis: Array) -> Array:
     return library(*parts).concatenate(parts, axis=ints(axis)[0])
 
 
-@rule("stack", folds=True)
+@rule("stack", op="concat", folds=True)
 def _stack(op: Op, parts: list[Array]) -> Array:
     return library(*parts).stack(parts, axis=op["axis"])
 
@@ -137,7 +137,7 @@ def _crops(op: Op) -> str | None:
     return "a width is negative" if min(op["paddings"], default=0) < 0 else None
 
 
-@rule("pad", known=[1], refuse=_crops)
+@rule("pad", op="pad", known=[1], refuse=_crops)
 def _pad(op: Op, x: Array, value: Array) -> Array:
     widths = list(zip(op["paddings"][::2], op["paddings"][1::2], strict=True))
     return scull.pad(x, widths, constant_values=value.item())
