@@ -56,6 +56,7 @@ DIRECTIVES = [
     (r"custom<Signature>\((?:[^()]|\([^()]*\))*\)|functional-type\([^)]*\)", "`<types>`"),
     (r"custom<DynamicIndexList>\((\$\w+)[^)]*\)", r"`[` \1 `]`"),
     (r"`` custom<Ranges>\([^)]*\)", "`[start:stop:step, ...]`"),
+    (r"`` custom<Settings>\([^)]*\)", "`<attributes>`"),
     (r"custom<\w+>\(([^)]*)\)", r"\1"),
     (r"type\(\$(\w+)\)", r"`<type of \1>`"),
     (r"`(\w+)` \$\1\^", r"`\1`"),
@@ -65,7 +66,8 @@ DIRECTIVES = [
 OPS_INTRODUCTION = """\
 A *float* tensor holds f16, bf16, f32 or f64. A *number* tensor may also hold i32 or i64, and *any*
 tensor also i1. All are ranked. In the syntax, `{ }` marks what may be left out, and `<types>` is
-the op's one type or its function type."""
+the op's one type or its function type.
+`<attributes>` is `name = value, ...` in any order, for the attributes that the op lists."""
 
 PASSES_INTRODUCTION = """\
 `scull-opt` runs each pass by its flag, as in `scull-opt --scull-cpu-vectorize="isa=avx2" in.mlir`,
@@ -137,6 +139,8 @@ def describe_syntax(op: Record) -> str:
 
     text = " ".join(" ".join(map(show, re.findall(r"`[^`]*`|\)\?|\$\w+|\S", text))).split())
     text = re.sub(r"(?<=[(\[{]) | (?=[,)\]}])|(?<=\w) (?=\()", "", text)
+    if '"' in text:
+        raise ValueError(f"DIRECTIVES lacks a rule for the syntax of {full_name(op)}: {text}")
     results = ", ".join(f"%{name}" for name, _ in op.members("results"))
     return f"{results + ' = ' if results else ''}{full_name(op)} {text}"
 
