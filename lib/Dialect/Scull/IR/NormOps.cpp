@@ -226,13 +226,17 @@ LogicalResult CosineSimilarityOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
 SmallVector<Value> CosineSimilarityOp::decompose(ExprBuilder &b) {
   Expr both = b(getX()) * b(getY());
   int64_t axis = getAxis();
-  Moments x = measureSquares(broadcastLike(b(getX()), both), axis),
-          y = measureSquares(broadcastLike(b(getY()), both), axis);
+  Expr left = broadcastLike(b(getX()), both),
+       right = broadcastLike(b(getY()), both);
+  Moments x = measureSquares(left, axis), y = measureSquares(right, axis);
   Expr dot = sum(x.scaled * y.scaled, axis, true);
   Expr isShort = x.root * y.root * (x.unit * y.unit) < getEps();
   Expr cosine = dot / sqrt(select(isShort, 1.0, x.total * y.total));
-  // The smaller unit first, so that the product stays in range.
-  Expr small = select(isShort, x.unit.apply<MinimumOp>(y.unit) / getEps(), 0.0),
-       large = select(isShort, x.unit.apply<MaximumOp>(y.unit), 0.0);
-  return {sum(select(isShort, dot * small * large, cosine), axis, false)};
+  // The shorter one is divided first, so that the product stays in range. It
+  // does not go through the units, whose product would underflow in a gradient.
+  Expr isLeftShorter = x.root * x.unit < y.root * y.unit;
+  Expr shorter = select(isShort, select(isLeftShorter, left, right), 0.0),
+       longer = select(isShort, select(isLeftShorter, right, left), 0.0);
+  Expr clipped = sum(shorter / getEps() * longer, axis, true);
+  return {sum(select(isShort, clipped, cosine), axis, false)};
 }
