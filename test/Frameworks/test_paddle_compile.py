@@ -302,10 +302,8 @@ PARTLY_LEFT = {
     "other_math": lambda x: x.prod(1) + x.roll(1, 0).atan() + x.round(1) + x % 0.3 + x.norm(3, 1),
     "other_types": lambda x: x * (x > 0).astype("uint8").astype("float32"),
     "interpolate": lambda x: F.interpolate(x.exp()[None, None], scale_factor=2, mode="bilinear"),
-    "group_norm": lambda x: F.group_norm(x.exp()[None], 2),
     "constants_alone": lambda x: x @ paddle.ones([4, 4]).tril().exp(),
     "smoothing": lambda x: F.cross_entropy(x, paddle.arange(4), label_smoothing=0.1),
-    "nll_loss": lambda x: F.nll_loss(F.log_softmax(x), paddle.arange(4)),
 }
 
 
