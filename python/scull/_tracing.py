@@ -272,7 +272,9 @@ def emit(
         for operand in operands
     ]
     trace.locate()
-    text = ", ".join(f"{key} = {_format(value)}" for key, value in attributes.items() if value is not None)
+    text = ", ".join(
+        f"{key} = {_format(value)}" for key, value in attributes.items() if value is not None
+    )
     stated = (result[0].value, tuple(map(check_int64, result[1]))) if result else None
     return [
         trace.wrap(number)

@@ -167,7 +167,7 @@ def test_loaded_programs_and_libraries(tmp_path):
 
 def test_a_program_that_paddle_saved():
     program = scull.load(Path(__file__).parent / "Inputs" / "paddle" / "scorer")
-    with pytest.raises(scull.OutOfRangeError, match="cross_entropy_with_softmax: label 70 "):
+    with pytest.raises(scull.OutOfRangeError, match="cross_entropy: label 70 "):
         program(np.ones((2, 6), "f4"), np.array([0, 70]))
 
 

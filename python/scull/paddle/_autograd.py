@@ -8,6 +8,7 @@ from typing import Any
 
 import scull
 from scull import _trees
+from scull._autodiff import pull_back_some
 from scull._frozen import pin
 from scull._state.foreign import Holder
 
@@ -58,15 +59,8 @@ class Node(Holder):
 
         def compute(static: Any, *arrays: Any) -> tuple[Any, ...]:
             inner, count, wrt, given = static
-
-            def chosen_results(*chosen: Any) -> tuple[Any, ...]:
-                replaced = dict(zip(wrt, chosen, strict=True))
-                arguments = [replaced.get(i, x) for i, x in enumerate(arrays[:count])]
-                results, _ = _trees.flatten(self._compute(inner, *arguments))
-                return tuple(results[i] for i in given)
-
-            _, pull = scull.vjp(chosen_results, *(arrays[i] for i in wrt))
-            return tuple(pull(arrays[count:]))
+            seeds = dict(zip(given, arrays[count:], strict=True))
+            return pull_back_some(partial(self._compute, inner), arrays[:count], wrt, seeds)
 
         return Node(compute, self._has_state)
 
