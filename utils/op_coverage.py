@@ -4,9 +4,11 @@ It reads the ODS records, the registry of targets and the front ends' own tables
 PyTorch nor Paddle.
 """
 
+import ast
 import importlib
 import inspect
 import sys
+import textwrap
 import types
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -40,16 +42,14 @@ def load(module: str, build: Path) -> Any:
     return importlib.import_module(module)
 
 
-def list_constants(code: types.CodeType) -> Iterator[object]:
-    for constant in code.co_consts:
-        yield from list_constants(constant) if inspect.iscode(constant) else [constant]
-
-
 def find_op(function: Any, ops: Collection[str]) -> str | None:
-    """The first op that a function names, or else that one of its private helpers does."""
+    """The first op that a function emits by name, or else that one of its private helpers does."""
     function = inspect.unwrap(function)
     uses = inspect.getclosurevars(function)
-    for value in (*list_constants(function.__code__), *uses.nonlocals.values()):
+    tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
+    firsts = [node.args[0] for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args]
+    literals = [node.value for node in firsts if isinstance(node, ast.Constant)]
+    for value in (*literals, *uses.nonlocals.values()):
         if isinstance(value, str) and value in ops:
             return value
     helpers = [x for name, x in uses.globals.items() if name[0] == "_" and inspect.isfunction(x)]
@@ -104,8 +104,9 @@ def describe_types(op: Record, has_f64: bool) -> str:
     members = [x.follow(x["baseType"]) if x["baseType"] else x for x in members]
     tensors = [x["summary"] for x in members if x.is_a("Scull_TensorOf")]
     allowed = [summary.removeprefix("ranked tensor of ") for summary in tensors]
-    chosen = next((each for each in allowed if each != "i1"), "i1").replace(" or ", ", ")
-    return str(chosen if has_f64 else chosen.replace("floats", "floats but f64"))
+    chosen = next((each for each in allowed if each != "i1"), "i1")
+    floats = "f16 bf16 f32 f64" if has_f64 else "f16 bf16 f32"
+    return str(chosen.replace(",", "").replace(" or", "").replace("floats", floats))
 
 
 def quote(names: Iterable[str]) -> str:

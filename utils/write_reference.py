@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from op_coverage import write_coverage
 from pass_examples import run_example
 from records import ROOT, Record, read_records, table
 
@@ -254,9 +255,11 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     options = parser.parse_args()
     dialects = read_dialects()
+    groups = in_order((op["group"] for op in dialects["scull"]), GROUP_ORDER)
     status = 0
     for name, blocks in [
         ("docs/ops.md", write_ops(dialects)),
+        ("docs/coverage.md", write_coverage(dialects["scull"], groups, options.build)),
         ("docs/passes.md", write_passes(options.build)),
     ]:
         path, text = ROOT / name, "\n\n".join(filter(None, blocks)) + "\n"
