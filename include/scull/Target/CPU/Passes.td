@@ -35,10 +35,10 @@ def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {
   let description = [{
     The partition depends on the shapes alone. Each task has partial results of
     its own, and a second parallel loop adds those pairwise, so neither the
-    number of threads nor their timing can change a bit. In a sweep that is
-    larger than the cache, results are marked to be written around it and each
-    slice prefetches the next. A phase that pads or concatenates is cut into
-    pieces that need no masks.
+    number of threads nor their timing can change a bit. In a sweep that exceeds
+    a core's own cache, each slice prefetches the next. In one that exceeds the
+    shared cache too, results are marked to be written around it. A phase that
+    pads or concatenates is cut into pieces that need no masks.
   }];
 }
 
