@@ -23,10 +23,9 @@ static Reals variance(Op op, ArrayRef<Real> x, Real one) {
                                     : scaled * slice.unit * slice.unit};
 }
 
-static Reals normalize(NormalizeOp op, ArrayRef<Real> x, Real one) {
+static Reals normalize(ArrayRef<Real> x, Real one, double p, Real epsilon) {
   Scaled scaled(x);
-  Real norm = vectorNorm(scaled.values, one, op.getP());
-  Real epsilon = one.like(op.getEpsilon());
+  Real norm = vectorNorm(scaled.values, one, p);
   Truth isShort = scaled.restore(norm) < epsilon;
   Reals out;
   for (auto [value, part] : llvm::zip_equal(x, scaled.values))
@@ -39,6 +38,12 @@ static Results cosineSimilarity(const Evaluator &e, CosineSimilarityOp op) {
   return {slices.widen().mapTo(0, [&](const Slice &slice) {
     Scaled x(slice.gather(e[op.getX()])), y(slice.gather(e[op.getY()]));
     Real one = slice.one, eps = one.like(op.getEps());
+    if (op.getEpsForEach()) {
+      auto direct = [&](Value side) {
+        return normalize(slice.gather(e[side]), one, 2, eps);
+      };
+      return Reals{sum(multiply(direct(op.getX()), direct(op.getY())), one)};
+    }
     Real dot = sum(multiply(x.values, y.values), one);
     Real norms = vectorNorm(x.values, one, 2) * vectorNorm(y.values, one, 2);
     auto restore = [&](Real value) { return x.restore(y.restore(value)); };
@@ -73,7 +78,12 @@ Results evaluateNorm(const Evaluator &e) {
         return along(op, op.getAxes(), variance<VarianceOp>);
       })
       .Case([&](StdOp op) { return along(op, op.getAxes(), variance<StdOp>); })
-      .Case([&](NormalizeOp op) { return along(op, op.getAxis(), normalize); })
+      .Case([&](NormalizeOp op) {
+        return along(
+            op, op.getAxis(), [](NormalizeOp op, ArrayRef<Real> x, Real one) {
+              return normalize(x, one, op.getP(), one.like(op.getEpsilon()));
+            });
+      })
       .Case([&](CosineSimilarityOp op) { return cosineSimilarity(e, op); })
       .Default(Results());
 }

@@ -97,6 +97,8 @@ def add_directions(program, element):
     program.keep(*program.vjp(out, dout, dout.data / [[2], [2], [5], [np.nan]]), roundings=16)
     y = program.given([[1, 0]], element)
     program.check("cosine_similarity", [x, y], [0, 0.1875, 0.6, np.nan], eps=2.0, roundings=8)
+    each = [0, 0.09375, 0.3, np.nan]
+    program.check("cosine_similarity", [x, y], each, eps=2.0, eps_for_each=True, roundings=8)
 
 
 run_everywhere(add_directions)

@@ -24,7 +24,7 @@ from scull.torch._tensors import objection
 
 aten = torch.ops.aten
 
-# A name in `statistics.FORMULAS`, with its dimensions and its numbers.
+# A name in `statistics.NORMS`, with its dimensions and its numbers.
 Formula = tuple[str, list[int], list[Any]]
 
 

@@ -228,6 +228,14 @@ SmallVector<Value> CosineSimilarityOp::decompose(ExprBuilder &b) {
   int64_t axis = getAxis();
   Expr left = broadcastLike(b(getX()), both),
        right = broadcastLike(b(getY()), both);
+  if (getEpsForEach()) {
+    auto normalize = [&](Expr side) {
+      return side.apply<NormalizeOp>(/*p=*/2.0, SmallVector<int64_t>{axis},
+                                     getEps());
+    };
+    Expr direction = normalize(left);
+    return {sum(direction * normalize(right), axis, false)};
+  }
   Moments x = measureSquares(left, axis), y = measureSquares(right, axis);
   Expr dot = sum(x.scaled * y.scaled, axis, true);
   Expr isShort = x.root * y.root * (x.unit * y.unit) < getEps();

@@ -43,8 +43,8 @@ def _normalize(x: Traced, dims: Dims, p: float, eps: float) -> Traced:
 
 
 def _cosine_similarity(x: Traced, y: Traced, dims: Dims, eps: float) -> Array:
-    # PyTorch holds each norm above eps, and the dialect's op their product.
-    return scull.sum(_normalize(x, dims, 2, eps) * _normalize(y, dims, 2, eps), axes(x, dims))
+    (axis,) = axes(x, dims)
+    return emit("cosine_similarity", [x, y], axis=axis, eps=float(eps), eps_for_each=True)[0]
 
 
 def _rms_norm(*arguments: Any) -> Array:
@@ -53,7 +53,7 @@ def _rms_norm(*arguments: Any) -> Array:
 
 
 # By the dialect's names. Each takes its operands, some dimensions and some numbers.
-FORMULAS: dict[str, Callable[..., Array]] = {
+NORMS: dict[str, Callable[..., Array]] = {
     "variance": _variance,
     "variance and mean": _variance_and_mean,
     "std": _deviation,
@@ -68,7 +68,7 @@ FORMULAS: dict[str, Callable[..., Array]] = {
 
 @lowers("scull::norm")
 def norm(operands: Sequence[Traced], name: str, dims: Dims, numbers: Sequence[float]) -> Array:
-    return FORMULAS[name](*operands, dims, *numbers)
+    return NORMS[name](*operands, dims, *numbers)
 
 
 @lowers("scull::norm_backward")

@@ -99,10 +99,13 @@ def Scull_NormalizeOp : Scull_FormulaOp<"normalize", (ins Scull_FloatTensor:$x),
 
 def Scull_CosineSimilarityOp : Scull_FormulaOp<"cosine_similarity",
     (ins Scull_FloatTensor:$x, Scull_FloatTensor:$y),
-    (ins Scull_Axis<"1">:$axis, Scull_Real<"1e-8">:$eps)> {
+    (ins Scull_Axis<"1">:$axis, Scull_Real<"1e-8">:$eps,
+         Scull_Flag<>:$eps_for_each)> {
   let summary = "The cosine of the angle between x and y along an axis";
   let description = [{
     `sum(x * y) / max(|x| * |y|, eps)`, after x and y are broadcast to one shape.
+    With `eps_for_each` the divisor is `max(|x|, eps) * max(|y|, eps)`, as in
+    PyTorch.
 
     ```mlir
     %cosines = scull.cosine_similarity %x, %y
