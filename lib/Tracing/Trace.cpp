@@ -132,6 +132,11 @@ Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
     if (!dictionary)
       return failure();
     state.addAttributes(dictionary.getValue());
+    // An op that is made with an attribute of the wrong type drops it.
+    if (failed(state.name.verifyInherentAttrs(state.attributes, [&] {
+          return emitError(state.location, "'") << name << "' op ";
+        })))
+      return failure();
     if (result)
       state.addTypes(getType(*result));
     op = Operation::create(state);

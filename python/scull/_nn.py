@@ -4,7 +4,7 @@ from typing import Any
 
 from scull._dtypes import FLOATS, DType, as_dtype
 from scull._eager import operation
-from scull._elementwise import Array, apply, as_float, unify, unify_given
+from scull._elementwise import Array, apply, as_float, unify, unify_given, where
 from scull._errors import ShapeError
 from scull._shapes import Axes, arange, expand_dims, wrap_axes
 from scull._traced import Traced
@@ -103,7 +103,16 @@ def cross_entropy(
     A label that is `ignore_index` gives 0 and is not counted. Any other that is out of range
     raises `OutOfRangeError`.
     """
-    operands = as_float(logits), _as_labels(labels)
+    logits, labels = as_float(logits), _as_labels(labels)
+    (place,) = wrap_axes(axis, logits.ndim)
+    if ignore_index is not None and type(ignore_index) is not int:
+        # It may be known only when the program runs, and the op's is an attribute.
+        is_ignored, ignore_index = labels == ignore_index, -(1 << 31)
+        labels = where(is_ignored, ignore_index, labels)
     return emit(
-        "cross_entropy", operands, axis=axis, reduction=str(reduction), ignore_index=ignore_index
+        "cross_entropy",
+        [logits, labels],
+        axis=place,
+        reduction=str(reduction),
+        ignore_index=ignore_index,
     )[0]

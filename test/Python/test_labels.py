@@ -173,3 +173,16 @@ def test_a_program_that_paddle_saved():
 
 def test_one_hot_gives_no_1():
     assert scull.one_hot(BAD, 3).sum(1).tolist() == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("ignored", [2, 2.0, np.int64(2)])
+def test_the_ignored_label_may_be_an_argument(ignored):
+    loss = scull.jit(lambda x, y, n: scull.cross_entropy(x, y, reduction="none", ignore_index=n))
+    losses = loss(np.zeros((2, 3)), np.array([0, 2]), ignored)
+    np.testing.assert_allclose(losses, [np.log(3), 0], rtol=1e-15)
+
+
+@pytest.mark.parametrize("axis", [None, 1.0, (1,), "sum"])
+def test_an_attribute_of_the_wrong_type_is_refused(axis):
+    with pytest.raises(scull.ShapeError, match=r"'scull\.renorm' op .*attribute 'axis'"):
+        scull.renorm(np.ones((2, 3)), 2, axis, 1)

@@ -86,3 +86,12 @@ func.func @not_a_list(%x: tensor<4x8xf32>) {
   %0 = scull.softmax %x axis = [0 1] : tensor<4x8xf32>
   return
 }
+
+// -----
+
+func.func @required_operand(%x: tensor<8xf32>) {
+  // expected-error @below {{failed to verify that it has x}}
+  %0 = "scull.clip"(%x) <{operandSegmentSizes = array<i32: 0, 1, 0>}>
+      : (tensor<8xf32>) -> tensor<8xf32>
+  return
+}

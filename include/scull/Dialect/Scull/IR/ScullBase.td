@@ -58,7 +58,7 @@ def Scull_RealAttr : FloatAttrBase<F64, "64-bit float attribute"> {
 }
 
 def Scull_AxesAttr : Attr<Or<[I64Attr.predicate, DenseI64ArrayAttr.predicate]>,
-                          "one axis, or an array of them"> {
+                          "i64 or array<i64>"> {
   let storageType = "::mlir::Attribute";
   let returnType = "::llvm::SmallVector<int64_t>";
   let convertFromStorage = "::mlir::scull::unpackAxes($_self)";
@@ -114,13 +114,16 @@ class Scull_InferredOp<string mnemonic, list<Trait> traits = []>
   }];
   let extraClassDefinition = [{
     ::llvm::LogicalResult $cppClass::inferReturnTypes(
-        ::mlir::MLIRContext *, std::optional<::mlir::Location> loc,
+        ::mlir::MLIRContext *context, std::optional<::mlir::Location> loc,
         ::mlir::ValueRange operands, ::mlir::DictionaryAttr attributes,
         ::mlir::OpaqueProperties properties, ::mlir::RegionRange regions,
         ::llvm::SmallVectorImpl<::mlir::Type> &types) {
+      Adaptor op(operands, attributes, properties, regions);
+      if (::mlir::failed(
+              op.verify(loc.value_or(::mlir::UnknownLoc::get(context)))))
+        return ::mlir::failure();
       ShapeRule rule(getOperationName(), loc);
-      ::llvm::LogicalResult result = applyShapeRule(
-          rule, Adaptor(operands, attributes, properties, regions));
+      ::llvm::LogicalResult result = applyShapeRule(rule, op);
       ::llvm::append_range(types, rule.getResults());
       return result;
     }
@@ -146,6 +149,13 @@ class Scull_Names<dag items> {
   list<string> optional = !filter(name, all,
       !isa<Optional>(!getdagarg<Constraint>(items, name)));
   list<string> required = !listremove(all, optional);
+  list<int> requiredPlaces = !filter(i, !range(!size(items)),
+      !not(!isa<Optional>(!getdagarg<Constraint>(items, i))));
+  // MLIR does not check this of operandSegmentSizes.
+  list<Trait> hasRequired = !if(!lt(!size(optional), 2), []<Trait>,
+      [PredOpTrait<"it has " # !interleave(required, ", "),
+          And<!foreach(i, requiredPlaces,
+                       CPred<"getODSOperands(" # i # ").size() == 1">)>>]);
 }
 
 // A composite op whose syntax follows from its operands and attributes:
@@ -153,7 +163,7 @@ class Scull_Names<dag items> {
 class Scull_FormulaOp<string mnemonic, dag tensors, dag settings = (ins),
                       dag outputs = (outs Scull_FloatTensor:$out),
                       list<Trait> traits = []>
-    : Scull_CompositeOp<mnemonic, traits> {
+    : Scull_CompositeOp<mnemonic, traits # Scull_Names<tensors>.hasRequired> {
   defvar operands = Scull_Names<tensors>;
   defvar attributes = Scull_Names<settings>.all;
   let arguments = !con(tensors, settings);
