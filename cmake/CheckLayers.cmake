@@ -10,8 +10,10 @@ foreach(layer IN LISTS LAYERS)
   set(usable_from_${folder} ${layer})
 endforeach()
 
-# Sets `result` to the nearest folder above `path` that has a target, if any.
+# Sets `result` to the nearest folder above `path` that has a target, if any. A header
+# that is named like a folder of the library beside it belongs to that folder.
 function(find_layer path result)
+  string(REGEX REPLACE "^(include/.*)\\.h$" "\\1" path ${path})
   string(REGEX REPLACE "^include/scull/" "lib/" path ${path})
   while(NOT path STREQUAL "" AND NOT DEFINED target_of_${path})
     cmake_path(GET path PARENT_PATH path)

@@ -18,8 +18,12 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Signature.cpp
   native/TorchAllocator.cpp)
 scull_layer(scull-python
+  ScullAOT
+  ScullCache
   ScullCompiler
+  ScullEntryPoints
   ScullExplain
+  ScullJIT
   ScullPlanAnalysis
   ScullRuntime
   ScullSupport

@@ -75,7 +75,7 @@ def read_front_ends(ops: Collection[str], build: Path) -> dict[str, Names]:
     rules = [(name.split("."), rule.op) for name, rule in lowerings.table.RULES.items()]
     aten = [(name, op) for (namespace, name, _), op in rules if namespace != "scull"]
     # The back end puts these into the graph itself, since ATen would split them up.
-    whole = lowerings.statistics.FORMULAS.keys() & set(ops) - {op for _, op in aten}
+    whole = lowerings.statistics.NORMS.keys() & set(ops) - {op for _, op in aten}
 
     pir = load("scull.paddle._lowerings", build).RULES
     return {

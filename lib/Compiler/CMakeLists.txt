@@ -1,9 +1,7 @@
 scull_library(ScullCompiler
   CodeGen.cpp
-  Compile.cpp
   Pipelines.cpp
   Plugins.cpp
-  Products.cpp
   Program.cpp
   ResourceGuard.cpp
   StageMark.cpp
@@ -28,4 +26,5 @@ scull_library(ScullCompiler
 
 add_subdirectory(AOT)
 add_subdirectory(Cache)
+add_subdirectory(Compile)
 add_subdirectory(JIT)

@@ -97,8 +97,7 @@ FailureOr<LLVMProgram> LLVMProgram::create(const Program &program,
     return failure();
   LLVMProgram result = {std::make_unique<llvm::LLVMContext>()};
   if (func::FuncOp planned = program.getTensorFunction();
-      target.runtimeDevice == kDLCPU && planned &&
-      planned.getBody().hasOneBlock())
+      target.allowsDonation && planned && planned.getBody().hasOneBlock())
     result.donations = Donations::find(planned);
   if (failed(stages.runAll()))
     return failure();

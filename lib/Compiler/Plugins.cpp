@@ -6,6 +6,7 @@
 #include "scull/Support/FileKind.h"
 #include "scull/Support/Linkage.h"
 #include "scull/Support/Text.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -124,6 +125,12 @@ llvm::Error scull::loadPlugin(StringRef path) {
   Registry &registry = Registry::get();
   if (llvm::is_contained(registry.plugins, file))
     return llvm::Error::success();
+  // A plugin that fails must not fail every later compile.
+  llvm::scope_exit takeBack([&, targets = getTargets().size(),
+                             extensions = registry.extensions.size()] {
+    keepFirstTargets(targets);
+    registry.extensions.resize(extensions);
+  });
   // Upstream binds lazily, which turns a missing symbol into a later crash.
   void *library = dlopen(file.c_str(), RTLD_NOW);
   if (!library) {
@@ -153,8 +160,9 @@ llvm::Error scull::loadPlugin(StringRef path) {
       return fail(llvm::toString(plugin.takeError()));
     plugin->registerPassRegistryCallbacks();
   }
-  registry.plugins.emplace_back(file);
   if (llvm::Error error = verifyRegistrations())
     return fail(llvm::toString(std::move(error)));
+  takeBack.release();
+  registry.plugins.emplace_back(file);
   return llvm::Error::success();
 }

@@ -18,7 +18,7 @@ struct Modules {
 
 /// Runs clang on the sources, with the simulator's headers.
 llvm::Expected<Modules> compile(llvm::ArrayRef<SourceFile> files,
-                                const Target &target,
+                                const Hardware &target,
                                 llvm::LLVMContext &context);
 
 /// Turns `kernel<<<grid>>>(arguments)` into

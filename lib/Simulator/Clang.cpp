@@ -64,7 +64,7 @@ public:
   Workshop(StringRef clang, StringRef folder) : clang(clang), folder(folder) {}
 
   Error saveSources(ArrayRef<SourceFile> files);
-  void startDevice(const Target &target);
+  void startDevice(const Hardware &target);
   void startHost();
   Error finish();
   Expected<sim::Modules> load(LLVMContext &context) const;
@@ -122,7 +122,7 @@ void Workshop::start(std::vector<std::string> arguments) {
       std::nullopt, {StringRef(), job.log, job.log}, 0, &job.problem);
 }
 
-void Workshop::startDevice(const Target &target) {
+void Workshop::startDevice(const Hardware &target) {
   if (deviceFiles.empty())
     return;
   // Without the driver, one process compiles every file. wasm32 has the card's
@@ -238,7 +238,7 @@ Expected<sim::Modules> Workshop::load(LLVMContext &context) const {
 }
 
 Expected<sim::Modules> sim::compile(ArrayRef<SourceFile> files,
-                                    const Target &target,
+                                    const Hardware &target,
                                     LLVMContext &context) {
   Expected<std::string> clang = findClang();
   if (!clang)

@@ -20,7 +20,7 @@ static Pointer toPointer(const void *address) {
   return {reinterpret_cast<uintptr_t>(address)};
 }
 
-Device::Device(const Target &target, const SimulatorOptions &options)
+Device::Device(const Hardware &target, const SimulatorOptions &options)
     : target(target), options(options), random(options.seed),
       outer(std::exchange(current, this)) {
   counters.deviceCores = target.clusters * target.cores;

@@ -38,7 +38,7 @@ struct Allocation {
 /// The device of one run. Host code on this thread talks to it while it lives.
 class Device {
 public:
-  Device(const Target &target, const SimulatorOptions &options);
+  Device(const Hardware &target, const SimulatorOptions &options);
   Device(const Device &) = delete;
   ~Device();
 
@@ -58,7 +58,7 @@ public:
   /// Why `pointer` does not lead to `bytes` of global memory, or nothing.
   std::string findProblem(Pointer pointer, int64_t bytes) const;
 
-  const Target &target;
+  const Hardware &target;
   const SimulatorOptions &options;
   std::mt19937_64 random;
   Counters counters;

@@ -27,7 +27,7 @@ void Launch::fail(int cluster, int core, uint32_t site, const Twine &problem,
 }
 
 bool Launch::checkCapacity() {
-  const xpu::Target &target = device.target;
+  const xpu::Hardware &target = device.target;
   if (kernel.localBytes + target.stackBytes > target.localBytes)
     device.fail(formatv("kernel '{0}': local memory is over capacity: arrays "
                         "take {1} bytes and the stack {2}, of {3}",

@@ -64,7 +64,7 @@ json::Object Counters::toJSON() const {
 namespace {
 class JITSimulator final : public Simulator {
 public:
-  explicit JITSimulator(const xpu::Target &target) : target(target) {}
+  explicit JITSimulator(const xpu::Hardware &target) : target(target) {}
   ~JITSimulator() override {
     if (isInitialized)
       consumeError(jit->deinitialize(jit->getMainJITDylib()));
@@ -81,7 +81,7 @@ private:
   Error checkDefined(const Module &host) const;
   Error createJIT();
 
-  xpu::Target target;
+  xpu::Hardware target;
   StringMap<void *> runtime = getRuntimeFunctions();
   std::deque<Kernel> kernels;
   std::unique_ptr<orc::LLJIT> jit;
@@ -258,7 +258,7 @@ Expected<Counters> JITSimulator::run(const SimulatorOptions &options,
 }
 
 Expected<std::unique_ptr<Simulator>>
-Simulator::build(ArrayRef<SourceFile> files, const Target &target) {
+Simulator::build(ArrayRef<SourceFile> files, const Hardware &target) {
   auto simulator = std::make_unique<JITSimulator>(target);
   if (Error error = simulator->load(files))
     return error;

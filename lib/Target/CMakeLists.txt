@@ -5,7 +5,7 @@ scull_library(ScullTargetRegistry
   ScullCPU
   ScullGPU
   ScullTargetCommon
-  ScullXPU)
+  ScullXPURegistration)
 
 add_subdirectory(Common)
 add_subdirectory(CPU)

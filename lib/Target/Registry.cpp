@@ -9,19 +9,25 @@
 using namespace mlir;
 using namespace mlir::scull;
 
+/// These are calls, because a static link drops an object that only has a
+/// static constructor. The first is the default.
+constexpr std::array kBuiltIn = {createCPUTarget, createCUDATarget,
+                                 createOpenCLTarget, createXPUTarget};
+
 /// It is never destroyed, since other threads may compile while a process ends.
 static SmallVector<const Target *> &getRegistry() {
-  // These are calls, because a static link drops an object that only has a
-  // static constructor. The first is the default.
-  static auto *targets = new SmallVector<const Target *>{
-      createCPUTarget().release(), createCUDATarget().release(),
-      createOpenCLTarget().release(), createXPUTarget().release()};
+  static auto *targets = new SmallVector<const Target *>(llvm::map_range(
+      kBuiltIn, [](auto create) { return create().release(); }));
   return *targets;
 }
 
 void scull::registerTarget(std::unique_ptr<Target> target) {
   getRegistry().push_back(target.release());
 }
+
+void scull::keepFirstTargets(size_t count) { getRegistry().truncate(count); }
+
+bool scull::hasAddedTargets() { return getRegistry().size() > kBuiltIn.size(); }
 
 SmallVector<const Target *> scull::getTargets() { return getRegistry(); }
 

@@ -5,7 +5,7 @@
 #include "Dispatcher.h"
 #include "Gil.h"
 #include "GpuCall.h"
-#include "scull/Compiler/LoadedLibrary.h"
+#include "scull/Compiler/AOT/LoadedLibrary.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/ScopeExit.h"
 

@@ -6,7 +6,7 @@
 #include "Gil.h"
 #include "Host.h"
 #include "scull/Compiler/Cache.h"
-#include "scull/Compiler/Products.h"
+#include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Support/Headroom.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"

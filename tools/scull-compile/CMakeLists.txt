@@ -2,7 +2,9 @@ scull_packaged_tool(scull-compile compileMain
   scull-compile.cpp
 
   LINK_LIBS
+  ScullAOT
   ScullCompiler
+  ScullEntryPoints
   ScullSupport
   ScullTensorIO
   ScullTools)

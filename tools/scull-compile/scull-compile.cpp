@@ -3,7 +3,7 @@
 #include "SharedFlags.h"
 #include "Tools.h"
 #include "scull/Compiler/AOT.h"
-#include "scull/Compiler/Products.h"
+#include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Support/OutputFile.h"
 #include "scull/Support/Text.h"

@@ -9,6 +9,7 @@ scull_tool(scull-fuzz
   LINK_LIBS
   ScullCompiler
   ScullDialect
+  ScullEntryPoints
   ScullInterpreter
   ScullSupport
   ScullTensorIO)

@@ -2,7 +2,7 @@
 
 #include "Trial.h"
 
-#include "scull/Compiler/Products.h"
+#include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"

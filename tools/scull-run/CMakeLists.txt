@@ -4,9 +4,12 @@ scull_packaged_tool(scull-run runMain
   scull-run.cpp
 
   LINK_LIBS
+  ScullAOT
   ScullCompiler
+  ScullEntryPoints
   ScullExplain
   ScullInterpreter
+  ScullJIT
   ScullSupport
   ScullTensorIO
   ScullTools)

@@ -3,9 +3,9 @@
 #include "Runner.h"
 
 #include "Bisect.h"
+#include "scull/Compiler/AOT/LoadedLibrary.h"
+#include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Compiler/JIT.h"
-#include "scull/Compiler/LoadedLibrary.h"
-#include "scull/Compiler/Products.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Explain/Explain.h"
 #include "scull/Interpreter/Interpreter.h"

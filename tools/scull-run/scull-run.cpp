@@ -3,7 +3,7 @@
 #include "Runner.h"
 #include "SharedFlags.h"
 #include "Tools.h"
-#include "scull/Compiler/LoadedLibrary.h"
+#include "scull/Compiler/AOT/LoadedLibrary.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 

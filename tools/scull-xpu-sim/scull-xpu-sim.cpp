@@ -49,7 +49,7 @@ static llvm::Error simulate(const Flags &flags) {
     return makeError("--inject needs a value");
   if (flags.stepLimit < 1)
     return makeError("--step-limit must be positive");
-  llvm::Expected<xpu::Target> target = xpu::Target::get(flags.arch);
+  llvm::Expected<xpu::Hardware> target = xpu::Hardware::get(flags.arch);
   if (!target)
     return target.takeError();
   std::vector<SourceFile> files;

@@ -4,7 +4,7 @@
 #define SCULL_SIMULATOR_SIMULATOR_H
 
 #include "scull/Support/SourceFile.h"
-#include "scull/Target/XPU/Target.h"
+#include "scull/Target/XPU/Hardware.h"
 #include "llvm/Support/JSON.h"
 
 namespace mlir::scull::xpu {
@@ -47,7 +47,7 @@ public:
   /// Compiles `.xpu` files for the device and `.cpp` files for the host. Other
   /// files are there to be included.
   static llvm::Expected<std::unique_ptr<Simulator>>
-  build(llvm::ArrayRef<SourceFile> files, const Target &target);
+  build(llvm::ArrayRef<SourceFile> files, const Hardware &target);
   virtual ~Simulator() = default;
 
   /// The address of an `extern "C"` function of the host code.

@@ -15,6 +15,10 @@ namespace mlir::scull {
 /// A mistake in `target`, such as a name that is taken, fails the loading of
 /// its plugin or else the next compile.
 void registerTarget(std::unique_ptr<Target> target);
+/// Takes back the targets that were registered after the first `count`.
+void keepFirstTargets(size_t count);
+/// Whether any is not Scull's own.
+bool hasAddedTargets();
 
 /// Scull's own, and then the others in the order of their registration.
 SmallVector<const Target *> getTargets();

@@ -12,5 +12,6 @@ scull_library(ScullAOT
   ScullCompiler
   ScullRTDialect
   ScullRuntime
-  ScullSupport)
+  ScullSupport
+  ScullTensorIO)
 add_dependencies(ScullAOT scull-runtime-bitcode)

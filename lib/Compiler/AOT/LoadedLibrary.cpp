@@ -1,6 +1,6 @@
 //===- LoadedLibrary.cpp - Call what scull-compile wrote ------------------===//
 
-#include "scull/Compiler/LoadedLibrary.h"
+#include "scull/Compiler/AOT/LoadedLibrary.h"
 
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Text.h"

@@ -3,4 +3,7 @@ scull_library(ScullCache
   Folder.cpp
 
   LINK_LIBS
-  ScullCompiler)
+  ScullCompiler
+  ScullDialect
+  ScullJIT
+  ScullTargetRegistry)

@@ -4,6 +4,7 @@ scull_library(ScullJIT
 
   LINK_LIBS
   ScullCompiler
+  ScullPlanAnalysis
   ScullRTDialect
   ScullRuntime
   ScullSupport)

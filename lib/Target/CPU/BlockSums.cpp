@@ -35,7 +35,7 @@ struct Chain {
 
 class Blocker {
 public:
-  Blocker(linalg::GenericOp phase, const Target &target)
+  Blocker(linalg::GenericOp phase, const Hardware &target)
       : phase(phase), target(target), b(phase.getLoc(), phase),
         loops(getLoopSizes(b, phase)),
         schedule(chooseSchedule(phase, loops, target)) {}
@@ -59,7 +59,7 @@ private:
                   ArrayRef<unsigned> sums);
 
   linalg::GenericOp phase;
-  const Target &target;
+  const Hardware &target;
   ImplicitLocOpBuilder b;
   SmallVector<Size> loops;
   Schedule schedule;
@@ -196,7 +196,8 @@ struct BlockSumsPass : scull::impl::ScullCPUBlockSumsPassBase<BlockSumsPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
+    FailureOr<Hardware> target =
+        Hardware::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
     // Once tasks are kernels their scratch memory is fixed.

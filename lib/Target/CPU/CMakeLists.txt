@@ -11,7 +11,7 @@ scull_library(ScullCPU
   Shuffles.cpp
   SplitMasks.cpp
   SplitPhases.cpp
-  Target.cpp
+  Hardware.cpp
   Tile.cpp
   ToLLVM.cpp
   Vectorize.cpp

@@ -28,7 +28,7 @@ constexpr StringLiteral kPrefetchesAttr = "cpu.prefetches";
 constexpr StringLiteral kDistantOutputsAttr = "cpu.distant_outputs";
 
 CacheHints::CacheHints(ImplicitLocOpBuilder &builder, SweepOp sweep,
-                       const Partition &partition, const Target &target)
+                       const Partition &partition, const Hardware &target)
     : b(builder), sweep(sweep), partition(partition), target(target),
       operands(sweep.getSweepOperands()) {
   if (!partition.fitsCoreCache(target))
@@ -168,7 +168,7 @@ void cpu::setDistantOutputs(linalg::GenericOp phase,
                    DenseI64ArrayAttr::get(phase.getContext(), outputs));
 }
 
-static Value getStreamingCondition(Value buffer, const Target &target) {
+static Value getStreamingCondition(Value buffer, const Hardware &target) {
   int64_t line = target.lineBytes / getElementBytes(buffer.getType());
   while (auto part = buffer.getDefiningOp<memref::SubViewOp>()) {
     if (getKnownDivisor(part.getMixedOffsets().back()) % line != 0)
@@ -180,7 +180,7 @@ static Value getStreamingCondition(Value buffer, const Target &target) {
 }
 
 StoreHint cpu::getStoreHint(linalg::GenericOp phase, int64_t output,
-                            const Target &target) {
+                            const Hardware &target) {
   auto distant = phase->getAttrOfType<DenseI64ArrayAttr>(kDistantOutputsAttr);
   return {getStreamingCondition(phase.getDpsInits()[output], target),
           distant && llvm::is_contained(distant.asArrayRef(), output)};

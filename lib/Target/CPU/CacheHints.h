@@ -27,7 +27,7 @@ struct StoreHint {
 class CacheHints {
 public:
   CacheHints(ImplicitLocOpBuilder &builder, plan::SweepOp sweep,
-             const Partition &partition, const Target &target);
+             const Partition &partition, const Hardware &target);
 
   /// The sweep's operand at `index`, as an `rt.streamed` if it is a result that
   /// could not stay in the cache anyway.
@@ -52,7 +52,7 @@ private:
   ImplicitLocOpBuilder &b;
   plan::SweepOp sweep;
   const Partition &partition;
-  const Target &target;
+  const Hardware &target;
   SmallVector<plan::SweepOperand> operands;
   DenseMap<Operation *, SmallVector<Prefetch>> prefetched;
   int64_t prefetchDim = 0;
@@ -66,7 +66,7 @@ SmallVector<Prefetch> getPrefetches(linalg::GenericOp phase);
 void setDistantOutputs(linalg::GenericOp phase, ArrayRef<int64_t> outputs);
 
 StoreHint getStoreHint(linalg::GenericOp phase, int64_t output,
-                       const Target &target);
+                       const Hardware &target);
 
 } // namespace mlir::scull::cpu
 

@@ -100,7 +100,7 @@ static SmallVector<int64_t> getColumnReducedDims(SweepOp sweep) {
 }
 
 /// Of 64 elements of the domain. Phases over fewer dimensions hardly count.
-static int64_t estimateCycles(SweepOp sweep, const Target &target) {
+static int64_t estimateCycles(SweepOp sweep, const Hardware &target) {
   int64_t instructions = 1;
   for (auto phase : sweep.getOps<linalg::GenericOp>())
     if (phase.getNumLoops() == sweep.getRank() && !getRareMask(phase))
@@ -112,7 +112,7 @@ static int64_t estimateCycles(SweepOp sweep, const Target &target) {
 /// Around a rare sum lies a long chain of dependent instructions for each row.
 /// Several rows at once share it, but overflow the first-level cache, which
 /// costs more in a sweep that prefetches.
-static int64_t chooseSliceElements(SweepOp sweep, const Target &target,
+static int64_t chooseSliceElements(SweepOp sweep, const Hardware &target,
                                    bool fitsCoreCache) {
   constexpr int64_t kGrowth = 4;
   return fitsCoreCache &&
@@ -122,7 +122,7 @@ static int64_t chooseSliceElements(SweepOp sweep, const Target &target,
 }
 
 Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
-                     const Target &target)
+                     const Hardware &target)
     : sizes(toSizes(builder, sweep.getDomain())) {
   int64_t rank = sweep.getRank();
   // An empty dimension is cut like one of size 1, so that nothing divides by 0.

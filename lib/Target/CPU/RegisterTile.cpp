@@ -14,9 +14,9 @@ using namespace mlir::scull;
 using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
 
-RegisterTile::RegisterTile(ImplicitLocOpBuilder &builder, const Target &target,
-                           const Schedule &schedule, ArrayRef<Size> origin,
-                           int64_t copies, int64_t lanes,
+RegisterTile::RegisterTile(ImplicitLocOpBuilder &builder,
+                           const Hardware &target, const Schedule &schedule,
+                           ArrayRef<Size> origin, int64_t copies, int64_t lanes,
                            std::optional<Size> activeLanes)
     : b(builder), target(target), schedule(schedule), origin(origin),
       copies(copies), lanes(lanes), activeLanes(activeLanes) {

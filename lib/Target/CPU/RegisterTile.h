@@ -14,7 +14,7 @@ class RegisterTile {
 public:
   /// `origin` is the index of the first element along each loop. A tile with
   /// `activeLanes` is a tail, and touches no memory past them.
-  RegisterTile(ImplicitLocOpBuilder &builder, const Target &target,
+  RegisterTile(ImplicitLocOpBuilder &builder, const Hardware &target,
                const Schedule &schedule, ArrayRef<Size> origin, int64_t copies,
                int64_t lanes, std::optional<Size> activeLanes = std::nullopt);
 
@@ -67,7 +67,7 @@ private:
   void storeTransposed(plan::Indexed operand, ArrayRef<Value> values) const;
 
   ImplicitLocOpBuilder &b;
-  const Target &target;
+  const Hardware &target;
   const Schedule &schedule;
   ArrayRef<Size> origin;
   int64_t copies, lanes;

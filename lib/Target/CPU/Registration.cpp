@@ -57,9 +57,10 @@ struct CPUTarget : Target {
               {"kernels", "kernels, launches and the arena", addKernelsStage},
               {"vectors", "loops over vectors", addVectorsStage},
               {"llvm", "the LLVM dialect", addLLVMStage}};
-    optionalPasses = {"scull-cpu-split-phases", "scull-cpu-split-masks"};
+    optionalPasses = {"scull-cpu-split-stages", "scull-cpu-split-masks"};
     arenaStage = "kernels";
     runtimeDevice = kDLCPU;
+    allowsDonation = true;
   }
 
   /// A slice lives in the cache that a core has to itself. The numbers are the
@@ -76,7 +77,7 @@ struct CPUTarget : Target {
   summarize(plan::SweepOp sweep, const TargetOptions &chosen) const override {
     ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
     cpu::Partition partition(
-        b, sweep, *cpu::Target::get(chosen.at(kIsaOption), b.getLoc()));
+        b, sweep, *cpu::Hardware::get(chosen.at(kIsaOption), b.getLoc()));
     TilingSummary summary = {product(partition.counts).getStatic()};
     for (const plan::SweepOperand &operand : sweep.getSweepOperands()) {
       auto type = cast<ShapedType>(operand.value.getType());
@@ -89,7 +90,7 @@ struct CPUTarget : Target {
   }
 
   std::string describeHost() const override {
-    return std::to_string(cpu::Target::getHost().lastLevelCacheBytes);
+    return std::to_string(cpu::Hardware::getHost().lastLevelCacheBytes);
   }
 
   void registerPasses() const override { registerCPUPasses(); }

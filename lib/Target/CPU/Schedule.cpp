@@ -75,7 +75,8 @@ int64_t cpu::getLaneBytes(linalg::GenericOp phase) {
 namespace {
 class Scheduler {
 public:
-  Scheduler(linalg::GenericOp phase, ArrayRef<Size> loops, const Target &target)
+  Scheduler(linalg::GenericOp phase, ArrayRef<Size> loops,
+            const Hardware &target)
       : phase(phase), loops(loops), target(target),
         operands(getUsedOperands(phase)),
         instructions(estimateArithmetic(phase)) {}
@@ -96,7 +97,7 @@ private:
 
   linalg::GenericOp phase;
   ArrayRef<Size> loops;
-  const Target &target;
+  const Hardware &target;
   SmallVector<Indexed> operands;
   int64_t instructions;
   Schedule schedule;
@@ -218,6 +219,6 @@ Schedule Scheduler::run() {
 }
 
 Schedule cpu::chooseSchedule(linalg::GenericOp phase, ArrayRef<Size> loops,
-                             const Target &target) {
+                             const Hardware &target) {
   return Scheduler(phase, loops, target).run();
 }

@@ -4,7 +4,7 @@
 #define SCULL_LIB_TARGET_CPU_SCHEDULE_H
 
 #include "scull/Dialect/Plan/IR/Phase.h"
-#include "scull/Target/CPU/Target.h"
+#include "scull/Target/CPU/Hardware.h"
 
 namespace mlir::scull::cpu {
 
@@ -38,7 +38,7 @@ struct Schedule {
 };
 
 Schedule chooseSchedule(linalg::GenericOp phase, ArrayRef<Size> loops,
-                        const Target &target);
+                        const Hardware &target);
 
 /// Checks that `phase` is one that the planner could have written, and says
 /// what it does to each output.

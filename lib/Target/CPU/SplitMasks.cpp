@@ -11,7 +11,7 @@
 #include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/DeadOps.h"
-#include "scull/Target/CPU/Target.h"
+#include "scull/Target/CPU/Hardware.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLCPUSPLITMASKSPASS
@@ -31,7 +31,7 @@ static bool isMask(Type type) {
 namespace {
 class MaskSplitter {
 public:
-  explicit MaskSplitter(const Target &target) : target(target) {}
+  explicit MaskSplitter(const Hardware &target) : target(target) {}
   void visit(Operation *op);
 
 private:
@@ -39,7 +39,7 @@ private:
   Value getPart(ImplicitLocOpBuilder &b, Value whole, int64_t first,
                 int64_t lanes) const;
 
-  const Target &target;
+  const Hardware &target;
   /// What each value that was split is the concatenation of.
   DenseMap<Value, SmallVector<Value>> parts;
 };
@@ -103,7 +103,8 @@ struct SplitMasksPass
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = Target::get(isaName, getOperation()->getLoc());
+    FailureOr<Hardware> target =
+        Hardware::get(isaName, getOperation()->getLoc());
     if (failed(target))
       return signalPassFailure();
     MaskSplitter splitter(*target);

@@ -47,7 +47,7 @@ static Value viewAs(ImplicitLocOpBuilder &b, Value buffer, Size offset,
 /// half again and again, which is a pairwise sum.
 static void buildCombine(ImplicitLocOpBuilder &b, Value partials, Size count,
                          const SweepOperand &output, Value condition,
-                         const Target &target) {
+                         const Hardware &target) {
   Size length = product(getSizes(b, output.value));
   Size step = roundUp(max(target.taskElements / count, 1), 256);
   Value rows = viewAs(b, partials, 0, {count, length});
@@ -114,7 +114,7 @@ static Value isAnySet(ImplicitLocOpBuilder &b, Value mask) {
 namespace {
 class Tiler {
 public:
-  Tiler(SweepOp sweep, const Target &target)
+  Tiler(SweepOp sweep, const Hardware &target)
       : sweep(sweep), target(target), b(sweep.getLoc(), sweep),
         partition(b, sweep, target), operands(sweep.getSweepOperands()),
         hints(b, sweep, partition, target) {}
@@ -142,7 +142,7 @@ private:
   Value getPart(Value buffer, const SweepOperand &operand, const Box &box);
 
   SweepOp sweep;
-  const Target &target;
+  const Hardware &target;
   ImplicitLocOpBuilder b;
   Partition partition;
   SmallVector<SweepOperand> operands;
@@ -329,7 +329,8 @@ struct TilePass : scull::impl::ScullCPUTilePassBase<TilePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
+    FailureOr<Hardware> target =
+        Hardware::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
     for (auto sweep :

@@ -31,7 +31,7 @@ namespace {
 class Vectorizer {
 public:
   Vectorizer(linalg::GenericOp phase, ArrayRef<Update> updates,
-             const Target &target);
+             const Hardware &target);
   void run() { buildOuterLoops(0); }
 
 private:
@@ -82,7 +82,7 @@ private:
   Size roundDown(Size size, int64_t step);
 
   linalg::GenericOp phase;
-  const Target &target;
+  const Hardware &target;
   ImplicitLocOpBuilder b;
   SmallVector<Size> loops;
   Schedule schedule;
@@ -95,7 +95,7 @@ private:
 } // namespace
 
 Vectorizer::Vectorizer(linalg::GenericOp phase, ArrayRef<Update> updates,
-                       const Target &target)
+                       const Hardware &target)
     : phase(phase), target(target), b(phase.getLoc(), phase),
       loops(getLoopSizes(b, phase)),
       schedule(chooseSchedule(phase, loops, target)), origin(loops.size(), 0) {
@@ -468,7 +468,8 @@ struct VectorizePass : scull::impl::ScullCPUVectorizePassBase<VectorizePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = Target::get(isaName, getOperation().getLoc());
+    FailureOr<Hardware> target =
+        Hardware::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
     SmallVector<linalg::GenericOp> phases;

@@ -90,7 +90,9 @@ static void inlineLaunches(func::CallOp call, func::FuncOp callee) {
   for (Operation &op : callee.front().without_terminator()) {
     // Such a view only tells the callee its argument's sizes.
     if (auto view = dyn_cast<memref::SubViewOp>(op);
-        view && view.getType() == view.getSourceType())
+        view && view.getType() == view.getSourceType() &&
+        isa<BlockArgument>(view.getSource()) && view.hasZeroOffset() &&
+        view.hasUnitStride())
       values.map(view.getResult(), values.lookup(view.getSource()));
     else
       b.clone(op, values)->setLoc(call.getLoc());

@@ -6,7 +6,7 @@ scull_library(ScullGPU
   Registration.cpp
   Serialize.cpp
   SPIRVIntegers.cpp
-  Target.cpp
+  Hardware.cpp
   ThreadTile.cpp
   Tile.cpp
   Tiling.cpp

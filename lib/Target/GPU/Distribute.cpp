@@ -7,7 +7,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
-#include "scull/Target/GPU/Target.h"
+#include "scull/Target/GPU/Hardware.h"
 
 #include <map>
 
@@ -24,7 +24,8 @@ using namespace mlir::scull::simt;
 namespace {
 class Distributor {
 public:
-  Distributor(const SweepInfo &info, const Tiling &tiling, const Target &target)
+  Distributor(const SweepInfo &info, const Tiling &tiling,
+              const Hardware &target)
       : info(info), sweep(info.sweep), tiling(tiling), target(target),
         b(sweep.getLoc(), sweep), sizes(toSizes(b, sweep.getDomain())),
         grid(info, tiling, sizes), partials(sweep.getCondition()) {}
@@ -64,7 +65,7 @@ private:
   const SweepInfo &info;
   SweepOp sweep;
   const Tiling &tiling;
-  const Target &target;
+  const Hardware &target;
   ImplicitLocOpBuilder b;
   SmallVector<Size> sizes;
   Grid grid;
@@ -356,7 +357,7 @@ struct DistributePass
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = Target::get(arch, getOperation().getLoc());
+    FailureOr<Hardware> target = Hardware::get(arch, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
     for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>())) {

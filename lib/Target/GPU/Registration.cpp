@@ -12,15 +12,15 @@
 #include "scull/Target/CPU/Passes.h"
 #include "scull/Target/Common/MathPasses.h"
 #include "scull/Target/Common/Passes.h"
+#include "scull/Target/GPU/Hardware.h"
 #include "scull/Target/GPU/Passes.h"
-#include "scull/Target/GPU/Target.h"
 
 using namespace mlir;
 using namespace mlir::scull;
 using simt::Api;
 
-static simt::Target getDevice(const TargetOptions &options) {
-  return llvm::cantFail(simt::Target::get(options.at(kArchOption)));
+static simt::Hardware getDevice(const TargetOptions &options) {
+  return llvm::cantFail(simt::Hardware::get(options.at(kArchOption)));
 }
 
 static void addScalarsStage(OpPassManager &passes,
@@ -78,7 +78,7 @@ struct GPUTarget : Target {
   GPUTarget(StringRef name, Api api) : Target(name) {
     family = "gpu";
     options = {{kArchOption, "The oldest device to run on",
-                simt::Target::getArchs(api)}};
+                simt::Hardware::getArchs(api)}};
     stages = {
         {"scalars", "arithmetic that the device has", addScalarsStage},
         {"threads", "launches, with the code of one thread", addThreadsStage},

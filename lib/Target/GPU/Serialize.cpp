@@ -10,7 +10,7 @@
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/ChildProcess.h"
 #include "scull/Support/Machine.h"
-#include "scull/Target/GPU/Target.h"
+#include "scull/Target/GPU/Hardware.h"
 #include "llvm/Support/TargetSelect.h"
 
 namespace mlir::scull {
@@ -107,7 +107,7 @@ struct SerializePass : scull::impl::ScullGPUSerializePassBase<SerializePass> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    FailureOr<Target> target = Target::get(arch, module.getLoc());
+    FailureOr<Hardware> target = Hardware::get(arch, module.getLoc());
     if (failed(target) || module
                               .walk([](gpu::LaunchFuncOp launch) {
                                 return WalkResult(toDispatch(launch));

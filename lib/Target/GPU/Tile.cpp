@@ -23,7 +23,7 @@ constexpr std::array<int64_t, 2> kCapacities = {256, 4096};
 /// Gives the condition under which none of them runs.
 static Value buildVersions(ImplicitLocOpBuilder &b, const SweepInfo &info,
                            SmallVector<Size> sizes, int64_t dim,
-                           const Target &target) {
+                           const Hardware &target) {
   SweepOp sweep = info.sweep;
   Value rest = sweep.getCondition();
   Size length = sizes[dim];
@@ -43,7 +43,7 @@ static Value buildVersions(ImplicitLocOpBuilder &b, const SweepInfo &info,
   return rest;
 }
 
-static LogicalResult tile(SweepOp sweep, const Target &target) {
+static LogicalResult tile(SweepOp sweep, const Hardware &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   if (failed(info))
     return failure();
@@ -70,7 +70,7 @@ struct TilePass : scull::impl::ScullGPUTilePassBase<TilePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = Target::get(arch, getOperation().getLoc());
+    FailureOr<Hardware> target = Hardware::get(arch, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
     for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>()))

@@ -238,7 +238,7 @@ std::optional<Tiling> Chooser::run() {
 
 std::optional<Tiling> Tiling::choose(const SweepInfo &info,
                                      ArrayRef<Size> sizes,
-                                     const Target &target) {
+                                     const Hardware &target) {
   if (llvm::any_of(info.wholeDims,
                    [&](int64_t dim) { return !sizes[dim].isStatic(); }))
     return std::nullopt;
@@ -318,7 +318,7 @@ Size Grid::countPartials(const TileBuffer &output) const {
 }
 
 std::optional<TilingSummary> simt::summarizeTiling(plan::SweepOp sweep,
-                                                   const Target &target) {
+                                                   const Hardware &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   auto sizes = llvm::to_vector_of<Size>(sweep.getStaticDomain());
   std::optional<Tiling> tiling =

@@ -11,7 +11,7 @@
 
 #include "scull/Target/Common/Splitting.h"
 #include "scull/Target/Common/View.h"
-#include "scull/Target/GPU/Target.h"
+#include "scull/Target/GPU/Hardware.h"
 
 namespace mlir::scull::simt {
 
@@ -27,7 +27,7 @@ struct Tiling {
   /// `sizes` are the sweep's, or bounds on its whole dimensions. Gives nothing
   /// if a slice does not fit in registers.
   static std::optional<Tiling>
-  choose(const SweepInfo &info, ArrayRef<Size> sizes, const Target &target);
+  choose(const SweepInfo &info, ArrayRef<Size> sizes, const Hardware &target);
 
   /// Reads `kTilingAttr`, or fails with a diagnostic.
   static FailureOr<Tiling> of(const SweepInfo &info);

@@ -19,7 +19,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "scull/Support/ToLLVM.h"
-#include "scull/Target/GPU/Target.h"
+#include "scull/Target/GPU/Hardware.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLGPUTOLLVMPASS
@@ -101,7 +101,7 @@ struct ToLLVMPass : scull::impl::ScullGPUToLLVMPassBase<ToLLVMPass> {
 
   void runOnOperation() override {
     gpu::GPUModuleOp module = getOperation();
-    FailureOr<Target> target = Target::get(arch, module.getLoc());
+    FailureOr<Hardware> target = Hardware::get(arch, module.getLoc());
     if (failed(target) || module.walk(refuseLibraryCalls).wasInterrupted())
       return signalPassFailure();
     if (target->warp == 1 && module.walk(refuseShuffle).wasInterrupted())

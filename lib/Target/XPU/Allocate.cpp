@@ -58,7 +58,7 @@ static SmallVector<ArrayOp> reuseArrays(KernelOp kernel) {
   return kept;
 }
 
-static LogicalResult allocate(KernelOp kernel, const Target &target) {
+static LogicalResult allocate(KernelOp kernel, const Hardware &target) {
   SmallVector<ArrayOp> arrays = reuseArrays(kernel);
   // The aligned ones come first, so that no padding lies between them.
   std::stable_partition(arrays.begin(), arrays.end(), [](ArrayOp array) {
@@ -91,7 +91,7 @@ struct AllocatePass : scull::impl::ScullXPUAllocatePassBase<AllocatePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = getTarget(arch, getOperation());
+    FailureOr<Hardware> target = getHardware(arch, getOperation());
     if (failed(target) || failed(allocate(getOperation(), *target)))
       signalPassFailure();
   }

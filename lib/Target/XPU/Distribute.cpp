@@ -23,8 +23,12 @@ constexpr int64_t kUpdatesPerCarry = 16;
 /// What the user would call the buffer of the host that `part` is in.
 static std::string getSourceName(Value part) {
   Value base = getBase(part);
-  if (auto argument = dyn_cast<BlockArgument>(base))
-    return "arg" + std::to_string(argument.getArgNumber());
+  if (auto argument = dyn_cast<BlockArgument>(base)) {
+    // A sweep that serves several places is given other buffers in each.
+    bool isShared = argument.getOwner()->getParentOp()->hasAttr(rt::kSweepAttr);
+    return (isShared ? "buffer" : "arg") +
+           std::to_string(argument.getArgNumber());
+  }
   if (auto result = base.getDefiningOp<rt::ResultOp>())
     return "result" + std::to_string(result.getIndex());
   return base.getDefiningOp<memref::GetGlobalOp>() ? "table" : "temp";
@@ -46,7 +50,8 @@ static SmallVector<Size> getDigits(Size number, ArrayRef<Size> counts) {
 namespace {
 class Distributor {
 public:
-  Distributor(const SweepInfo &info, const Tiling &tiling, const Target &target)
+  Distributor(const SweepInfo &info, const Tiling &tiling,
+              const Hardware &target)
       : info(info), sweep(info.sweep), b(sweep.getLoc(), sweep),
         partition(info, tiling, toSizes(b, sweep.getDomain()), target),
         positions(sweep.getRank()),
@@ -509,7 +514,7 @@ LogicalResult Distributor::run() {
   return success();
 }
 
-static LogicalResult distribute(plan::SweepOp sweep, const Target &target) {
+static LogicalResult distribute(plan::SweepOp sweep, const Hardware &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   if (failed(info) || failed(checkLimits(*info)))
     return failure();
@@ -533,7 +538,7 @@ struct DistributePass
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = getTarget(arch, getOperation());
+    FailureOr<Hardware> target = getHardware(arch, getOperation());
     if (failed(target))
       return signalPassFailure();
     for (auto sweep : llvm::to_vector(getOperation().getOps<plan::SweepOp>()))

@@ -51,7 +51,7 @@ static Size floorPowerOf2(Size count, int64_t limit) {
 }
 
 Partition::Partition(const SweepInfo &info, Tiling chosen, ArrayRef<Size> sizes,
-                     const Target &target)
+                     const Hardware &target)
     : info(info), tiling(std::move(chosen)), sizes(sizes) {
   for (int64_t dim : llvm::seq(std::ssize(sizes))) {
     // An empty dimension has one tile, so that a sum over it is still written.

@@ -12,7 +12,7 @@
 #define SCULL_LIB_TARGET_XPU_PARTITION_H
 
 #include "scull/Target/Common/Splitting.h"
-#include "scull/Target/XPU/Target.h"
+#include "scull/Target/XPU/Hardware.h"
 
 namespace mlir::scull::xpu {
 
@@ -64,7 +64,7 @@ enum class Role : uint8_t {
 class Partition {
 public:
   Partition(const SweepInfo &info, Tiling tiling, ArrayRef<Size> sizes,
-            const Target &target);
+            const Hardware &target);
 
   Level getLevel(const TileBuffer &buffer) const;
   /// Whether other tiles contribute to the same elements of an output.
@@ -115,7 +115,8 @@ private:
 };
 
 /// The cheapest tiling that fits, if any does.
-std::optional<Tiling> chooseTiling(const SweepInfo &info, const Target &target);
+std::optional<Tiling> chooseTiling(const SweepInfo &info,
+                                   const Hardware &target);
 
 } // namespace mlir::scull::xpu
 

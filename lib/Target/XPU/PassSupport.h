@@ -7,14 +7,14 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Target/XPU/Hardware.h"
 #include "scull/Target/XPU/Passes.h"
-#include "scull/Target/XPU/Target.h"
 
 namespace mlir::scull::xpu {
 
 /// Reports an unknown `arch` at `op`.
-inline FailureOr<Target> getTarget(StringRef arch, Operation *op) {
-  llvm::Expected<Target> target = Target::get(arch);
+inline FailureOr<Hardware> getHardware(StringRef arch, Operation *op) {
+  llvm::Expected<Hardware> target = Hardware::get(arch);
   if (!target)
     return emitError(op->getLoc(), llvm::toString(target.takeError()));
   return *target;

@@ -20,7 +20,7 @@ class Exchange {
 public:
   /// Exchanges with different `turn`s are led by different cores.
   Exchange(ImplicitLocOpBuilder &builder, Operation *op, int64_t turn,
-           const Target &target);
+           const Hardware &target);
 
   bool needsPeers() const { return !peers.is(1); }
   void buildWithoutPeers();
@@ -39,7 +39,7 @@ private:
 
   Operation *op;
   ImplicitLocOpBuilder &b;
-  const Target &target;
+  const Hardware &target;
   int64_t turn;
   Combiner combiner = Combiner::assign;
   View part, whole;
@@ -51,7 +51,7 @@ private:
 } // namespace
 
 Exchange::Exchange(ImplicitLocOpBuilder &builder, Operation *op, int64_t turn,
-                   const Target &target)
+                   const Hardware &target)
     : op(op), b(builder), target(target), turn(turn) {
   TypeSwitch<Operation *>(op).Case<AllReduceOp, BroadcastOp, ReduceOp>(
       [&](auto op) {
@@ -197,7 +197,8 @@ static SmallVector<SmallVector<Operation *>> findBatches(Block &block) {
   return batches;
 }
 
-static void lowerExchanges(Block &block, int64_t &turn, const Target &target) {
+static void lowerExchanges(Block &block, int64_t &turn,
+                           const Hardware &target) {
   int64_t batchesWithBarriers = 0;
   for (ArrayRef<Operation *> batch : findBatches(block)) {
     ImplicitLocOpBuilder b(batch.back()->getLoc(), batch.back());
@@ -231,7 +232,7 @@ static void lowerExchanges(Block &block, int64_t &turn, const Target &target) {
   }
 }
 
-static LogicalResult reduce(GridOp grid, const Target &target) {
+static LogicalResult reduce(GridOp grid, const Hardware &target) {
   SetVector<Block *> blocks;
   WalkResult walk = grid.walk([&](Operation *op) -> WalkResult {
     if (!isExchange(*op))
@@ -256,7 +257,7 @@ struct ReducePass : scull::impl::ScullXPUReducePassBase<ReducePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = getTarget(arch, getOperation());
+    FailureOr<Hardware> target = getHardware(arch, getOperation());
     if (failed(target))
       return signalPassFailure();
     for (GridOp grid : getOperation().getOps<GridOp>())

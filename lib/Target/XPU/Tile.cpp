@@ -13,7 +13,7 @@ using namespace mlir::scull;
 using namespace mlir::scull::plan;
 using namespace mlir::scull::xpu;
 
-static LogicalResult tile(SweepOp sweep, const Target &target) {
+static LogicalResult tile(SweepOp sweep, const Hardware &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   if (failed(info))
     return failure();
@@ -55,7 +55,7 @@ struct TilePass : scull::impl::ScullXPUTilePassBase<TilePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target = getTarget(arch, getOperation());
+    FailureOr<Hardware> target = getHardware(arch, getOperation());
     if (failed(target))
       return signalPassFailure();
     for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>()))

@@ -40,7 +40,7 @@ constexpr double kUnfit = INFINITY;
 namespace {
 class TileSearch {
 public:
-  TileSearch(const SweepInfo &info, const Target &target);
+  TileSearch(const SweepInfo &info, const Hardware &target);
   std::optional<Tiling> run();
 
 private:
@@ -67,7 +67,7 @@ private:
   Candidate refine(Candidate best) const;
 
   const SweepInfo &info;
-  const Target &target;
+  const Hardware &target;
   SmallVector<int64_t> sizes;
   bool isGuess = false;
   SmallVector<PhaseCost> phaseCosts;
@@ -75,7 +75,7 @@ private:
 };
 } // namespace
 
-TileSearch::TileSearch(const SweepInfo &info, const Target &target)
+TileSearch::TileSearch(const SweepInfo &info, const Hardware &target)
     : info(info), target(target),
       sizes(plan::SweepOp(info.sweep).getStaticDomain()),
       reads(Partition::countReads(info)) {
@@ -366,12 +366,12 @@ std::optional<Tiling> TileSearch::run() {
 }
 
 std::optional<Tiling> xpu::chooseTiling(const SweepInfo &info,
-                                        const Target &target) {
+                                        const Hardware &target) {
   return TileSearch(info, target).run();
 }
 
 std::optional<TilingSummary> xpu::summarizeTiling(plan::SweepOp sweep,
-                                                  const Target &target) {
+                                                  const Hardware &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   auto tiling = succeeded(info) ? chooseTiling(*info, target) : std::nullopt;
   if (!tiling)

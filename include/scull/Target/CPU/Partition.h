@@ -4,7 +4,7 @@
 #define SCULL_TARGET_CPU_PARTITION_H
 
 #include "scull/Dialect/Plan/IR/Plan.h"
-#include "scull/Target/CPU/Target.h"
+#include "scull/Target/CPU/Hardware.h"
 
 namespace mlir::scull::cpu {
 
@@ -13,12 +13,12 @@ namespace mlir::scull::cpu {
 struct Partition {
   /// Sizes that are not static are computed with `builder`.
   Partition(ImplicitLocOpBuilder &builder, plan::SweepOp sweep,
-            const Target &target);
+            const Hardware &target);
 
   /// How many tasks contribute to each element of `output`.
   Size countPartials(const plan::SweepOperand &output) const;
 
-  bool fitsCoreCache(const Target &target) const {
+  bool fitsCoreCache(const Hardware &target) const {
     return movedBytes.getStaticOr(INT64_MAX) <= target.coreCacheBytes;
   }
 

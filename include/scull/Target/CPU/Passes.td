@@ -18,7 +18,7 @@ class CPUPass<string name, string anchor = "::mlir::func::FuncOp">
 }
 
 def ScullCPUSplitPhasesPass
-    : Pass<"scull-cpu-split-phases", "::mlir::func::FuncOp"> {
+    : Pass<"scull-cpu-split-stages", "::mlir::func::FuncOp"> {
   let summary = "Compute math functions in phases of their own";
   let description = [{
     A function such as `tanh` is a long chain of dependent instructions with

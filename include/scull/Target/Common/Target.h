@@ -150,6 +150,9 @@ public:
   /// Where its tensors are, if the last stage gives LLVM IR that calls Scull's
   /// runtime. The compiler then runs it and makes libraries of it.
   std::optional<DLDeviceType> runtimeDevice;
+  /// Whether its kernels read each element before they write its place, so that
+  /// a result may overwrite a donated argument.
+  bool allowsDonation = false;
   bool hasF64 = true;
   /// Whether a stage forks, which a host's other libraries may not survive.
   bool forks = false;

@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "scull/Support/SourceFile.h"
-#include "scull/Target/XPU/Target.h"
+#include "scull/Target/XPU/Hardware.h"
 
 namespace mlir::scull::xpu {
 
@@ -15,7 +15,7 @@ std::string getSymbolPrefix(StringRef name);
 /// A file for each kernel that `entry` launches, a launcher with a C header,
 /// the headers that they include, and a Makefile.
 FailureOr<std::vector<SourceFile>>
-emitSources(func::FuncOp entry, StringRef name, const Target &target);
+emitSources(func::FuncOp entry, StringRef name, const Hardware &target);
 
 } // namespace mlir::scull::xpu
 

@@ -5,14 +5,14 @@
 
 #include "scull/Dialect/Plan/IR/Plan.h"
 #include "scull/Target/Common/TilingSummary.h"
-#include "scull/Target/XPU/Target.h"
+#include "scull/Target/XPU/Hardware.h"
 
 namespace mlir::scull::xpu {
 
 /// For a sweep on buffers with static sizes. Gives nothing if scull-xpu-tile
 /// would split it.
 std::optional<TilingSummary> summarizeTiling(plan::SweepOp sweep,
-                                             const Target &target);
+                                             const Hardware &target);
 
 } // namespace mlir::scull::xpu
 

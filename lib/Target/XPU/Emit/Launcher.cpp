@@ -108,7 +108,7 @@ lib{0}.a: {0}.o $(KERNELS:=.o)
 namespace {
 class LauncherPrinter : public Printer {
 public:
-  LauncherPrinter(func::FuncOp entry, StringRef prefix, const Target &target)
+  LauncherPrinter(func::FuncOp entry, StringRef prefix, const Hardware &target)
       : Printer(/*isHost=*/true), entry(entry), prefix(prefix), target(target),
         symbols(entry->getParentOp()) {}
 
@@ -127,7 +127,7 @@ private:
 
   func::FuncOp entry;
   std::string prefix;
-  const Target &target;
+  const Hardware &target;
   SymbolTable symbols;
   llvm::MapVector<Operation *, KernelSource> kernels;
   /// What comes before the body: the kernels and the constants.
@@ -325,7 +325,7 @@ std::string xpu::getSymbolPrefix(StringRef name) {
 }
 
 FailureOr<std::vector<SourceFile>>
-xpu::emitSources(func::FuncOp entry, StringRef name, const Target &target) {
+xpu::emitSources(func::FuncOp entry, StringRef name, const Hardware &target) {
   auto signature = entry->getAttrOfType<TypeAttr>(rt::kSignatureAttr);
   if (!signature || !entry.getBody().hasOneBlock())
     return entry.emitOpError("is not an entry function on buffers: run the "

@@ -9,4 +9,5 @@ scull_library(ScullXPURegistration
   ScullSimulator
   ScullSupport
   ScullTargetCommon
-  ScullXPU)
+  ScullXPU
+  ScullXPUEmit)

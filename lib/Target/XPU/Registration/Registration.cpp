@@ -17,8 +17,8 @@
 using namespace mlir;
 using namespace mlir::scull;
 
-static xpu::Target getDevice(const TargetOptions &options) {
-  return llvm::cantFail(xpu::Target::get(options.at(kArchOption)));
+static xpu::Hardware getDevice(const TargetOptions &options) {
+  return llvm::cantFail(xpu::Hardware::get(options.at(kArchOption)));
 }
 
 static void addScalarsStage(OpPassManager &passes, const TargetOptions &) {
@@ -133,7 +133,7 @@ struct XPUTarget : Target {
   /// arrays each and outputs need room too. The tile pass splits what is still
   /// too large.
   plan::Budget getBudget(const TargetOptions &chosen) const override {
-    xpu::Target device = getDevice(chosen);
+    xpu::Hardware device = getDevice(chosen);
     return {.sliceBytes = device.cores * device.localBudget / 2,
             .minSlices = device.clusters,
             .minRunBytes = 512,

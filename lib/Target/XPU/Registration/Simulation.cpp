@@ -82,7 +82,7 @@ llvm::Expected<std::vector<Tensor>> Simulation::run(ArrayRef<Tensor> inputs,
 
 llvm::Expected<std::unique_ptr<Executor>>
 xpu::simulate(ArrayRef<SourceFile> sources, StringRef name,
-              ArrayRef<TensorSpec> results, const Target &target) {
+              ArrayRef<TensorSpec> results, const Hardware &target) {
   auto simulation = std::make_unique<Simulation>();
   if (llvm::Error error =
           Simulator::build(sources, target).moveInto(simulation->simulator))

@@ -5,7 +5,7 @@
 
 #include "scull/Support/SourceFile.h"
 #include "scull/Target/Common/Target.h"
-#include "scull/Target/XPU/Target.h"
+#include "scull/Target/XPU/Hardware.h"
 
 namespace mlir::scull::xpu {
 
@@ -14,7 +14,7 @@ namespace mlir::scull::xpu {
 llvm::Expected<std::unique_ptr<Executor>> simulate(ArrayRef<SourceFile> sources,
                                                    StringRef name,
                                                    ArrayRef<TensorSpec> results,
-                                                   const Target &target);
+                                                   const Hardware &target);
 
 } // namespace mlir::scull::xpu
 

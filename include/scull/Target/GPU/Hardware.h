@@ -1,7 +1,7 @@
-//===- Target.h - What code generation knows of a GPU -----------*- C++ -*-===//
+//===- Hardware.h - What code generation knows of a GPU ---------*- C++ -*-===//
 
-#ifndef SCULL_TARGET_GPU_TARGET_H
-#define SCULL_TARGET_GPU_TARGET_H
+#ifndef SCULL_TARGET_GPU_HARDWARE_H
+#define SCULL_TARGET_GPU_HARDWARE_H
 
 #include "scull/Dialect/Plan/IR/Plan.h"
 #include "scull/Target/Common/TilingSummary.h"
@@ -16,11 +16,11 @@ enum class Api : uint8_t { CUDA, OpenCL };
 /// may hold.
 constexpr int64_t kMaxThreads = 512, kMostElements = 32;
 
-struct Target {
+struct Hardware {
   /// `arch` is sm_75 or later, opencl or opencl-warp32.
-  static llvm::Expected<Target> get(StringRef arch);
+  static llvm::Expected<Hardware> get(StringRef arch);
   /// The same, with an error at `loc`.
-  static FailureOr<Target> get(StringRef arch, Location loc);
+  static FailureOr<Hardware> get(StringRef arch, Location loc);
 
   /// The first is the default: the driver compiles the PTX of the oldest for
   /// any later GPU.
@@ -36,8 +36,8 @@ struct Target {
 /// For a sweep on buffers with static sizes. Gives nothing if scull-gpu-tile
 /// would split it.
 std::optional<TilingSummary> summarizeTiling(plan::SweepOp sweep,
-                                             const Target &target);
+                                             const Hardware &target);
 
 } // namespace mlir::scull::simt
 
-#endif // SCULL_TARGET_GPU_TARGET_H
+#endif // SCULL_TARGET_GPU_HARDWARE_H

@@ -1,6 +1,6 @@
-//===- Products.cpp - Run or write a program for any target ---------------===//
+//===- ForTarget.cpp - Run or write a program for any target --------------===//
 
-#include "scull/Compiler/Products.h"
+#include "scull/Compiler/Compile/ForTarget.h"
 
 #include "scull/Compiler/Cache.h"
 #include "scull/Compiler/StageRunner.h"

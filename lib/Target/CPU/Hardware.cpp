@@ -1,6 +1,6 @@
-//===- Target.cpp - What code generation knows of a CPU -------------------===//
+//===- Hardware.cpp - What code generation knows of a CPU -----------------===//
 
-#include "scull/Target/CPU/Target.h"
+#include "scull/Target/CPU/Hardware.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/TargetParser/Host.h"
@@ -20,30 +20,31 @@ static StringRef detectHostIsa() {
                                      : "sse";
 }
 
-static std::optional<Target> findTarget(StringRef isa) {
+static std::optional<Hardware> findTarget(StringRef isa) {
   if (isa == "sse")
-    return Target{.vectorBytes = 16, .vectorRegisters = 16};
+    return Hardware{.vectorBytes = 16, .vectorRegisters = 16};
   if (isa == "avx2")
-    return Target{.vectorBytes = 32, .vectorRegisters = 16};
+    return Hardware{.vectorBytes = 32, .vectorRegisters = 16};
   if (isa == "avx512")
-    return Target{
+    return Hardware{
         .vectorBytes = 64, .vectorRegisters = 32, .hasFastMaskedStores = true};
   if (isa == "neon")
-    return Target{.vectorBytes = 16, .vectorRegisters = 32, .hasMaximum = true};
+    return Hardware{
+        .vectorBytes = 16, .vectorRegisters = 32, .hasMaximum = true};
   return std::nullopt;
 }
 
-Target Target::getHost() {
+Hardware Hardware::getHost() {
   static const StringRef isa = detectHostIsa();
-  Target host = *findTarget(isa);
+  Hardware host = *findTarget(isa);
   // A server's cache is shared by many cores, so its size overstates ours.
   if (int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE); cache > 0)
     host.lastLevelCacheBytes = std::min(host.lastLevelCacheBytes, cache);
   return host;
 }
 
-FailureOr<Target> Target::get(StringRef isa, Location loc) {
-  if (std::optional<Target> target =
+FailureOr<Hardware> Hardware::get(StringRef isa, Location loc) {
+  if (std::optional<Hardware> target =
           isa == "host" ? getHost() : findTarget(isa))
     return *target;
   return emitError(loc, "unknown isa '")

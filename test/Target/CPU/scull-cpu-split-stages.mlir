@@ -1,4 +1,4 @@
-// RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=buffers" --scull-cpu-split-phases \
+// RUN: scull-opt %s --scull-cpu-pipeline="isa=avx2 compile-to=buffers" --scull-cpu-split-stages \
 // RUN:   | FileCheck %s --implicit-check-not=linalg.generic --implicit-check-not=memref.alloc
 
 !t = tensor<4096xf32>

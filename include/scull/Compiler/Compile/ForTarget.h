@@ -1,11 +1,11 @@
-//===- Products.h - Run or write a program for any target -------*- C++ -*-===//
+//===- ForTarget.h - Run or write a program for any target ------*- C++ -*-===//
 //
 // Each runs the stages that the program has left. Failures are diagnostics.
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SCULL_COMPILER_PRODUCTS_H
-#define SCULL_COMPILER_PRODUCTS_H
+#ifndef SCULL_COMPILER_COMPILE_FORTARGET_H
+#define SCULL_COMPILER_COMPILE_FORTARGET_H
 
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
@@ -23,4 +23,4 @@ LogicalResult compileToForm(const Program &program, const Pipeline &pipeline,
 
 } // namespace mlir::scull
 
-#endif // SCULL_COMPILER_PRODUCTS_H
+#endif // SCULL_COMPILER_COMPILE_FORTARGET_H

@@ -1,18 +1,18 @@
-//===- Target.h - What code generation knows of an XPU ----------*- C++ -*-===//
+//===- Hardware.h - What code generation knows of an XPU --------*- C++ -*-===//
 
-#ifndef SCULL_TARGET_XPU_TARGET_H
-#define SCULL_TARGET_XPU_TARGET_H
+#ifndef SCULL_TARGET_XPU_HARDWARE_H
+#define SCULL_TARGET_XPU_HARDWARE_H
 
 #include "scull/Support/Text.h"
 
 namespace mlir::scull::xpu {
 
-struct Target {
-  static llvm::Expected<Target> get(llvm::StringRef arch) {
+struct Hardware {
+  static llvm::Expected<Hardware> get(llvm::StringRef arch) {
     if (arch == "xpu2")
-      return Target{.arch = "xpu2", .clusters = 8};
+      return Hardware{.arch = "xpu2", .clusters = 8};
     if (arch == "xpu3")
-      return Target{.arch = "xpu3", .clusters = 12};
+      return Hardware{.arch = "xpu3", .clusters = 12};
     return makeError("unknown arch '{0}': expected xpu2 or xpu3", arch);
   }
 
@@ -29,4 +29,4 @@ struct Target {
 
 } // namespace mlir::scull::xpu
 
-#endif // SCULL_TARGET_XPU_TARGET_H
+#endif // SCULL_TARGET_XPU_HARDWARE_H

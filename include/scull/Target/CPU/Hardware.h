@@ -1,17 +1,17 @@
-//===- Target.h - What code generation knows of a CPU -----------*- C++ -*-===//
+//===- Hardware.h - What code generation knows of a CPU ---------*- C++ -*-===//
 
-#ifndef SCULL_TARGET_CPU_TARGET_H
-#define SCULL_TARGET_CPU_TARGET_H
+#ifndef SCULL_TARGET_CPU_HARDWARE_H
+#define SCULL_TARGET_CPU_HARDWARE_H
 
 #include "mlir/IR/Location.h"
 
 namespace mlir::scull::cpu {
 
-struct Target {
+struct Hardware {
   /// The target named "host", "sse", "avx2", "avx512" or "neon". Any other name
   /// is an error at `loc`.
-  static FailureOr<Target> get(StringRef isa, Location loc);
-  static Target getHost();
+  static FailureOr<Hardware> get(StringRef isa, Location loc);
+  static Hardware getHost();
 
   int64_t vectorBytes;
   int64_t vectorRegisters;
@@ -38,4 +38,4 @@ struct Target {
 
 } // namespace mlir::scull::cpu
 
-#endif // SCULL_TARGET_CPU_TARGET_H
+#endif // SCULL_TARGET_CPU_HARDWARE_H

@@ -1,7 +1,7 @@
 //===- LoadedLibrary.h - Call what scull-compile wrote ----------*- C++ -*-===//
 
-#ifndef SCULL_COMPILER_LOADEDLIBRARY_H
-#define SCULL_COMPILER_LOADEDLIBRARY_H
+#ifndef SCULL_COMPILER_AOT_LOADEDLIBRARY_H
+#define SCULL_COMPILER_AOT_LOADEDLIBRARY_H
 
 #include "scull/TensorIO/Tensor.h"
 #include "llvm/Support/MemoryBufferRef.h"
@@ -48,4 +48,4 @@ private:
 
 } // namespace mlir::scull
 
-#endif // SCULL_COMPILER_LOADEDLIBRARY_H
+#endif // SCULL_COMPILER_AOT_LOADEDLIBRARY_H

@@ -1,0 +1,9 @@
+scull_library(ScullEntryPoints
+  Compile.cpp
+  ForTarget.cpp
+
+  LINK_LIBS
+  ScullCache
+  ScullCompiler
+  ScullJIT
+  ScullSupport)
