@@ -25,9 +25,13 @@ INTRODUCTION = """\
 Each op of the `scull` dialect, with its names in [`scull.*`](python.md), in [PyTorch](pytorch.md)'s
 ATen and in [Paddle](paddle.md)'s PIR. [Ops](ops.md) says what they mean.
 
-The compiler lowers a *primitive* itself, and every other op *decomposes* into primitives. So each
-target runs every op, in the types that the target has. A derivative is the op's *own* rule, or
-that of its *decomposition*. An op with *none* gives masks, integers or constants."""
+The compiler lowers a *primitive* itself, and every other op *decomposes* into primitives. A target
+runs an op in the types that are listed, or has *refused* a primitive that the op needs, with an
+error at the op. A derivative is the op's *own* rule, or that of its *decomposition*. An op with
+*none* gives masks, integers or constants."""
+
+# The element types of a target that lacks the advanced ops.
+BASIC_TYPES = {"f16", "bf16", "f32", "f64", "i1", "i32", "i64"}
 
 # A front end's names for each op. Under None are those that stand for several ops, or for none.
 Names = dict[str | None, list[str]]
@@ -98,15 +102,18 @@ def describe_definition(op: Record) -> list[str]:
     return ["decomposes" if decomposes else "primitive", derivative]
 
 
-def describe_types(op: Record, has_f64: bool) -> str:
+def describe_types(op: Record, has_f64: bool, has_advanced_ops: bool) -> str:
     """The element types of the op's first tensor that is not just a mask."""
+    if op["isAdvanced"] and not has_advanced_ops:
+        return "refused"
     members = [member for _, member in op.members("arguments") + op.members("results")]
     members = [x.follow(x["baseType"]) if x["baseType"] else x for x in members]
     tensors = [x["summary"] for x in members if x.is_a("Scull_TensorOf")]
     allowed = [summary.removeprefix("ranked tensor of ") for summary in tensors]
     chosen = next((each for each in allowed if each != "i1"), "i1")
     floats = "f16 bf16 f32 f64" if has_f64 else "f16 bf16 f32"
-    return str(chosen.replace(",", "").replace(" or", "").replace("floats", floats))
+    names = chosen.replace(",", "").replace(" or", "").replace("floats", floats).split()
+    return " ".join(name for name in names if has_advanced_ops or name in BASIC_TYPES)
 
 
 def quote(names: Iterable[str]) -> str:
@@ -115,12 +122,12 @@ def quote(names: Iterable[str]) -> str:
 
 def write_coverage(ops: list[Record], groups: list[str], build: Path) -> Iterator[str]:
     front_ends = read_front_ends({op["opName"] for op in ops}, build)
-    targets: dict[bool, list[str]] = defaultdict(list)
+    targets: dict[tuple[bool, bool], list[str]] = defaultdict(list)
     for name, target in sorted(load("scull._native", build).targets.items()):
-        targets[target.has_f64].append(name)
+        targets[target.has_f64, target.has_advanced_ops].append(name)
 
     def describe(op: Record) -> list[str]:
-        allowed = [describe_types(op, has_f64) for has_f64 in targets]
+        allowed = [describe_types(op, *abilities) for abilities in targets]
         names = [quote(each[op["opName"]]) for each in front_ends.values()]
         return [f"`{op['opName']}`", *describe_definition(op), *allowed, *names]
 

@@ -228,6 +228,9 @@ def write_pass(record: Record, build: Path) -> Iterator[str]:
     yield record.description
     if options := [describe_option(record.follow(option)) for option in record["options"]]:
         yield table(["Option", "Default", "Meaning"], options)
+    if "FileCheck" not in test.read_text():
+        # The pass only reports errors.
+        return
     before, after = run_example(test, flag, build)
     if before == after:
         sys.exit(f"error: --{flag} does not change the example in {test}")

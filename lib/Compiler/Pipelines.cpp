@@ -47,8 +47,12 @@ static void addPrimitivesStage(OpPassManager &passes, const TargetOptions &) {
   functions.addPass(createScullSimplifyPass());
 }
 
-static void addLinalgStage(OpPassManager &passes, const TargetOptions &) {
-  passes.addNestedPass<func::FuncOp>(createScullToLinalgPass());
+static void addLinalgStage(const Target *target, OpPassManager &passes,
+                           const TargetOptions &) {
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  if (!target->hasAdvancedOps)
+    functions.addPass(createScullRefuseAdvancedOpsPass({target->name.str()}));
+  functions.addPass(createScullToLinalgPass());
 }
 
 static void addPlanStage(const Target *target, OpPassManager &passes,
@@ -72,14 +76,15 @@ static void addOwnStage(const Target *target, const Stage *stage,
 Pipeline::Pipeline(const Target &target) : target(&target) {
   for (const TargetOption &option : target.options)
     options[option.name] = option.choices.empty() ? "" : option.choices.front();
-  stages = {{"input", "derivatives expanded, calls inlined, shapes refined",
-             addInputStage},
-            {"primitives", "composite ops decomposed, and the graph simplified",
-             addPrimitivesStage},
-            {"linalg", "linalg on tensors", addLinalgStage},
-            {"plan", "sweeps and their phases",
-             std::bind_front(addPlanStage, &target)},
-            {"buffers", "sweeps on memrefs", addBuffersStage}};
+  stages = {
+      {"input", "derivatives expanded, calls inlined, shapes refined",
+       addInputStage},
+      {"primitives", "composite ops decomposed, and the graph simplified",
+       addPrimitivesStage},
+      {"linalg", "linalg on tensors", std::bind_front(addLinalgStage, &target)},
+      {"plan", "sweeps and their phases",
+       std::bind_front(addPlanStage, &target)},
+      {"buffers", "sweeps on memrefs", addBuffersStage}};
   for (const Stage &stage : target.stages)
     stages.push_back({stage.name, stage.description,
                       std::bind_front(addOwnStage, &target, &stage)});

@@ -142,7 +142,9 @@ static const Target &getTarget(const std::string &name) {
 }
 
 static void bindTargets(nb::module_ &module) {
-  nb::class_<Target>(module, "Target").def_ro("has_f64", &Target::hasF64);
+  nb::class_<Target>(module, "Target")
+      .def_ro("has_f64", &Target::hasF64)
+      .def_ro("has_advanced_ops", &Target::hasAdvancedOps);
   nb::dict targets;
   for (const Target *target : getTargets()) {
     std::string name = target->getRunName().str();

@@ -22,6 +22,7 @@ struct Recipe {
   Pipeline pipeline{getDefaultTarget()};
 
   bool hasF64() const { return pipeline.getTarget().hasF64; }
+  bool hasAdvancedOps() const { return pipeline.getTarget().hasAdvancedOps; }
 };
 
 struct Sample {

@@ -61,6 +61,7 @@ struct CPUTarget : Target {
     arenaStage = "kernels";
     runtimeDevice = kDLCPU;
     allowsDonation = true;
+    hasAdvancedOps = true;
   }
 
   /// A slice lives in the cache that a core has to itself. The numbers are the

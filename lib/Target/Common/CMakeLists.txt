@@ -1,12 +1,14 @@
 scull_library(ScullTargetCommon
   Outliner.cpp
   OutlineSweeps.cpp
+  RefuseAdvancedOps.cpp
   Splitting.cpp
   SweepInfo.cpp
   Target.cpp
 
   LINK_LIBS
   ScullConversion
+  ScullDialect
   ScullPlanDialect
   ScullPlanner
   ScullRTDialect

@@ -18,4 +18,19 @@ def ScullOutlineSweepsPass : Pass<"scull-outline-sweeps", "::mlir::ModuleOp"> {
     "::mlir::func::FuncDialect", "::mlir::memref::MemRefDialect"];
 }
 
+def ScullRefuseAdvancedOpsPass
+    : Pass<"scull-refuse-advanced-ops", "::mlir::func::FuncOp"> {
+  let summary = "Report the first primitive or element type that a target lacks";
+  let description = [{
+    This opens the `linalg` stage of a target that has only maps and reductions.
+    The error is at the op that the user wrote, and names the primitive that it
+    needs. An op whose results nothing uses is gone by then.
+    [Coverage](coverage.md) lists the ops that are refused.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", "",
+           "The name of the target, for the message">
+  ];
+}
+
 #endif // SCULL_TARGET_COMMON_PASSES_TD

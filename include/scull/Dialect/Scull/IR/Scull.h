@@ -58,6 +58,10 @@ struct CommonRules : OpTrait::TraitBase<Op, CommonRules> {
 template <typename Op>
 struct Pointwise : OpTrait::TraitBase<Op, Pointwise> {};
 
+/// An op that a target may lack, and then refuses.
+template <typename Op>
+struct Advanced : OpTrait::TraitBase<Op, Advanced> {};
+
 /// The last operands give the size of each `?` of the result.
 template <typename Op>
 struct Sized : OpTrait::TraitBase<Op, Sized> {

@@ -84,6 +84,9 @@ def Scull_Differentiable : DeclareOpInterfaceMethods<DifferentiableOpInterface>;
 def Scull_CommonRules : NativeOpTrait<"CommonRules"> {
   let cppNamespace = "::mlir::scull";
 }
+def Scull_Advanced : NativeOpTrait<"Advanced"> {
+  let cppNamespace = "::mlir::scull";
+}
 
 // The end of an assembly format: the types of the named operands and results.
 class Scull_Signature<list<string> operands, list<string> results = ["out"]> {
@@ -92,8 +95,12 @@ class Scull_Signature<list<string> operands, list<string> results = ["out"]> {
           !foreach(name, operands # results, "type($" # name # ")"), ", ") # ")";
 }
 
-class Scull_Op<string mnemonic, list<Trait> traits = []>
-    : Op<Scull_Dialect, mnemonic, traits # [Pure, Scull_CommonRules]> {
+class Scull_Op<string mnemonic, list<Trait> own = []>
+    : Op<Scull_Dialect, mnemonic> {
+  // Whether a target may lack the op, or a primitive that it decomposes into.
+  bit isAdvanced = 0;
+  let traits = own # [Pure, Scull_CommonRules] #
+      !if(isAdvanced, [Scull_Advanced], []<Trait>);
   let hasVerifier = 1;
   // The heading under which the reference lists the op.
   string group = ?;

@@ -1,0 +1,13 @@
+// RUN: scull-opt %s --scull-refuse-advanced-ops=target=tiny --split-input-file --verify-diagnostics
+
+func.func @basic(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = scull.exp %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+// expected-error @below {{'func.func' op needs the element type i8, which the target tiny does not have}}
+func.func @narrow(%x: tensor<4xi8>) -> tensor<4xi8> {
+  return %x : tensor<4xi8>
+}
