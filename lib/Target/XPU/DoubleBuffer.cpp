@@ -47,7 +47,7 @@ static void doubleBuffer(scf::ForOp loop) {
       llvm::filter_to_vector(loop.getOps<memref::CopyOp>(), [&](auto copy) {
         return getSpace(copy.getSource().getType()) == Space::Global &&
                llvm::is_contained(arrays,
-                                  getBase(copy.getHardware()).getDefiningOp());
+                                  getBase(copy.getTarget()).getDefiningOp());
       });
 
   ImplicitLocOpBuilder before(loop.getLoc(), loop);
