@@ -22,6 +22,7 @@ GROUP_ORDER = [
     "Norm layers",
     "Losses",
     "Reductions",
+    "Products",
     "Shapes",
     "Slicing and joining",
     "Derivatives",

@@ -6,6 +6,7 @@ scull_library(ScullInterpreter
   LossOps.cpp
   NormLayerOps.cpp
   NormOps.cpp
+  ProductOps.cpp
   Real.cpp
   ReductionOps.cpp
   RenormOps.cpp

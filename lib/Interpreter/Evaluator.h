@@ -93,6 +93,7 @@ Results evaluateElementwise(const Evaluator &e);
 Results evaluateLoss(const Evaluator &e);
 Results evaluateNorm(const Evaluator &e);
 Results evaluateNormLayer(const Evaluator &e);
+Results evaluateProduct(const Evaluator &e);
 Results evaluateReduction(const Evaluator &e);
 Results evaluateRenorm(const Evaluator &e);
 Results evaluateShape(const Evaluator &e);

@@ -107,7 +107,8 @@ LogicalResult Interpreter::evaluate(Operation *op) {
     for (auto family :
          {evaluateElementwise, evaluateShape, evaluateReduction, evaluateWindow,
           evaluateActivation, evaluateSoftmax, evaluateLoss, evaluateNorm,
-          evaluateRenorm, evaluateStandardize, evaluateNormLayer})
+          evaluateRenorm, evaluateStandardize, evaluateNormLayer,
+          evaluateProduct})
       if (results.empty())
         results = family(evaluator);
     if (auto composite = dyn_cast<DecomposableOpInterface>(op);

@@ -75,6 +75,7 @@ from scull._nn import (
     softmax,
 )
 from scull._norms import layer_norm, renorm, rms_norm, std, var, vector_norm
+from scull._products import dot, einsum, matmul, tensordot
 from scull._reductions import all, any, max, mean, min, sum
 from scull._runtime import get_num_threads, set_num_threads, trim_memory
 from scull._shapes import (
@@ -131,6 +132,8 @@ __all__ = [
     "cross_entropy",
     "custom_vjp",
     "divide",
+    "dot",
+    "einsum",
     "equal",
     "erf",
     "exp",
@@ -169,6 +172,7 @@ __all__ = [
     "logical_or",
     "logical_xor",
     "logsumexp",
+    "matmul",
     "max",
     "maximum",
     "mean",
@@ -201,6 +205,7 @@ __all__ = [
     "subtract",
     "sum",
     "tanh",
+    "tensordot",
     "transpose",
     "trim_memory",
     "value_and_grad",

@@ -40,11 +40,6 @@ _NO_VALUE = _refusal(
     "a traced value is not known until the function runs, so Python cannot branch on it or convert "
     "it: use scull.where, or name the argument that it comes from in static_argnums",
 )
-_NO_MATMUL = _refusal(
-    UnsupportedError,
-    "Scull has no matrix product. Leave it to a framework, with torch.compile(backend='scull') or "
-    "scull.paddle.compile; or for a small one write scull.sum(x * w, axis=-1)",
-)
 _NO_QUOTIENT = _refusal(
     UnsupportedError, "Scull has no // or %: use scull.floor(x / y), where its rounding will do"
 )
@@ -149,8 +144,8 @@ class Traced:
 
     def __array_ufunc__(self, ufunc: Any, how: str, *operands: Any, **keywords: Any) -> Traced:
         logic = {"bitwise_and": "__and__", "bitwise_or": "__or__", "bitwise_xor": "__xor__"}
-        if ufunc.__name__ == "matmul":
-            _NO_MATMUL()
+        if ufunc.__name__ == "matmul" and how == "__call__" and not keywords:
+            return _method("matmul")(*operands)
         if how != "__call__" or keywords or ufunc.__name__ not in (*_UFUNCS, *logic):
             _NO_NUMPY()
         name = logic[ufunc.__name__].strip("_") + "_masks" if ufunc.__name__ in logic else None
@@ -162,6 +157,7 @@ class Traced:
     __mul__, __rmul__ = _method("multiply"), _method("multiply", True)
     __truediv__, __rtruediv__ = _method("divide"), _method("divide", True)
     __pow__, __rpow__ = _method("power"), _method("power", True)
+    __matmul__, __rmatmul__, dot = _method("matmul"), _method("matmul", True), _method("dot")
     __neg__, __abs__ = _method("negative"), _method("abs")
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
@@ -176,7 +172,6 @@ class Traced:
     max, min, any, all = _method("max"), _method("min"), _method("any"), _method("all")
 
     __bool__ = __int__ = __float__ = __index__ = item = tolist = _NO_VALUE
-    __matmul__ = __rmatmul__ = dot = _NO_MATMUL
     __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _NO_QUOTIENT
     __array__ = __array_function__ = _NO_NUMPY
     __setitem__ = _refusal(

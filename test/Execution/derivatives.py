@@ -59,6 +59,11 @@ SMOOTH = [
     "scull.rowwise_sum %u : (!m) -> !c",
     "scull.rowwise_mean %u : (!m) -> !c",
     "scull.transpose %u perm = [1, 0] : (!m) -> !t",
+    "scull.contract %u, %x lhs_batch = [1], rhs_batch = [1], lhs_summed = [0], rhs_summed = [0]"
+    " : (!m, !m) -> !r",
+    "scull.matmul %u, %y transpose_y = true : (!m, !m) -> tensor<3x3xf64>",
+    "%dx, %dy = scull.matmul_grad %u, %row, %col : (!m, !r, !c) -> (!m, !r)\n"
+    "scull.mul %dx, %dy : (!m, !r) -> !m",
     "scull.reshape %u : !m to !t",
     "scull.expand_dims %col axes = [1] : (!c) -> !k",
     "scull.broadcast_to %col axis = 0 : !c to !m",

@@ -145,6 +145,40 @@ along_axis("flip", lambda x, axis: x.flip(axis))
 
 
 @case
+def matmul(d):
+    batches = [x.shape[:2] for x in d.broadcasting(2)]
+    rows, terms, columns = (d.pick(1, 3, 37) for _ in range(3))
+    x = d.tensor(d.pick((*batches[0], rows, terms), (terms,)))
+    y = d.tensor(d.pick((*batches[1], terms, columns), (terms,)))
+    return [x, y], scull.matmul, torch.matmul
+
+
+@case
+def dot(d):
+    return [d.tensor((3, 5)), d.tensor(d.pick((5,), (5, 37)))], scull.dot, torch.matmul
+
+
+@case
+def tensordot(d):
+    axes = d.pick(0, 1, ([1, 0], [0, 2]))
+    return (
+        [d.tensor((3, 5)), d.tensor((5, 2, 3))],
+        lambda x, y: scull.tensordot(x, y, axes),
+        lambda x, y: torch.tensordot(x, y, axes),
+    )
+
+
+@case
+def einsum(d):
+    subscripts = d.pick("bij,bjk,k->ib", "...ii,...ik,j", "bij,bik,k->")
+    return (
+        [d.tensor((2, 3, 3)), d.tensor((d.pick(1, 2), 3, 5)), d.tensor((5,))],
+        lambda *operands: scull.einsum(subscripts, *operands),
+        lambda *operands: torch.einsum(subscripts, *operands),
+    )
+
+
+@case
 def where(d):
     mask, x, y = d.broadcasting(3)
     return [mask > 0, x, y], scull.where, torch.where

@@ -179,7 +179,6 @@ def test_explain_names_the_line():
     ("f", "error", "advice"),
     [
         (lambda x: x if x[0] > 0 else -x, scull.TraceError, "use scull.where"),
-        (lambda x: x @ x, scull.UnsupportedError, "torch.compile"),
         (lambda x: x // 2, scull.UnsupportedError, "scull.floor"),
         (lambda x: np.exp(x), scull.TraceError, "function of that name in scull"),
         (lambda x: scull.sort(x), AttributeError, "Build it from the ops"),

@@ -3,6 +3,7 @@ scull_tool(scull-fuzz
   Generator.cpp
   LayerSteps.cpp
   PrimitiveSteps.cpp
+  ProductSteps.cpp
   scull-fuzz.cpp
   Trial.cpp
 

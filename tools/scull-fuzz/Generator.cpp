@@ -106,6 +106,8 @@ Node Generator::apply(ArrayRef<Node> operands,
 }
 
 Node Generator::step(Node x) {
+  if (!recipe.isLarge && recipe.hasAdvancedOps() && oneIn(14))
+    return oneIn(3) ? matmul(x) : contraction(x);
   int64_t kind = below(recipe.isLarge ? 13 : 30);
   return kind < 3              ? unary(x)
          : kind < 8            ? binary(x)

@@ -66,6 +66,10 @@ private:
   Node slice(Node x);
   Node cast(Node x);
 
+  int64_t chooseFreeSize(int64_t others);
+  Node contraction(Node x);
+  Node matmul(Node x);
+
   Node framework(Node x);
   Node norm(Node x);
   Node activation(Node x);

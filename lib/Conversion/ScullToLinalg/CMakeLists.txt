@@ -1,4 +1,5 @@
 scull_library(ScullToLinalg
+  Products.cpp
   Scalars.cpp
   ScullToLinalg.cpp
 

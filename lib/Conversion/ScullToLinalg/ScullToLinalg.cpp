@@ -2,6 +2,7 @@
 
 #include "scull/Conversion/Passes.h"
 
+#include "Products.h"
 #include "Scalars.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -348,6 +349,10 @@ Value Converter::convert(Operation *op) {
       .Case([&](IotaOp op) { return convertIota(op); })
       .Case([&](WindowOp op) { return convertWindow(op); })
       .Case([&](PlaceOp op) { return convertPlace(op); })
+      .Case([&](ContractOp op) {
+        Value lhs = get(op.getLhs());
+        return convertContract(b, op, lhs, get(op.getRhs()));
+      })
       .Case([&](ScalarOp op) {
         return buildSplat(b, {},
                           b.getFloatAttr(getResultElement(op), op.getValue()));

@@ -7,6 +7,7 @@ scull_library(ScullDialect
   Moments.cpp
   NormLayerOps.cpp
   NormOps.cpp
+  ProductOps.cpp
   ReductionOps.cpp
   RenormOps.cpp
   Rules.cpp

@@ -113,6 +113,11 @@ inline Expr sum(Expr x, ArrayRef<int64_t> axes, bool keepDims) {
 inline Expr mean(Expr x, ArrayRef<int64_t> axes, bool keepDims) {
   return x.apply<ReduceMeanOp>(axes, keepDims);
 }
+inline Expr contract(Expr lhs, Expr rhs, ArrayRef<int64_t> lhsBatch,
+                     ArrayRef<int64_t> rhsBatch, ArrayRef<int64_t> lhsSummed,
+                     ArrayRef<int64_t> rhsSummed) {
+  return lhs.apply<ContractOp>(rhs, lhsBatch, rhsBatch, lhsSummed, rhsSummed);
+}
 inline Expr stopGradient(Expr x) { return x.apply<StopGradientOp>(); }
 /// `x`, with the derivatives of `formula`.
 inline Expr straightThrough(Expr x, Expr formula) {
