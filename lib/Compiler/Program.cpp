@@ -99,6 +99,20 @@ static LogicalResult checkLoweredSignature(FunctionOpInterface entry) {
   return success();
 }
 
+/// A misspelt promise would otherwise go unnoticed.
+static LogicalResult checkArgumentAttributes(FunctionOpInterface entry) {
+  for (unsigned index : llvm::seq(entry.getNumArguments()))
+    for (NamedAttribute attribute : entry.getArgAttrs(index))
+      if (attribute.getName().strref().starts_with("scull.") &&
+          (attribute.getName() != rt::kFixedAttr ||
+           !isa<UnitAttr>(attribute.getValue())))
+        return emitError(entry.getLoc(), "argument ")
+               << index << " has the attribute " << attribute.getName()
+               << ", but Scull knows only " << rt::kFixedAttr
+               << ", with no value";
+  return success();
+}
+
 /// Makes a function of the same name that calls `function` and differentiates
 /// it.
 static LogicalResult appendGradients(FunctionOpInterface entry,
@@ -151,7 +165,7 @@ FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
                                    std::optional<StringRef> name,
                                    ArrayRef<int64_t> gradients) {
   FailureOr<FunctionOpInterface> entry = chooseEntry(*module, name);
-  if (failed(entry) ||
+  if (failed(entry) || failed(checkArgumentAttributes(*entry)) ||
       (rt::isLowered(*entry) && failed(checkLoweredSignature(*entry))))
     return failure();
   for (FunctionOpInterface function : getCandidates(*module)) {

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
@@ -38,6 +39,7 @@ static Explanation::Kernel describe(SweepOp sweep) {
   for (int64_t dim : llvm::seq(sweep.getRank()))
     if (sweep.isWhole(dim))
       kernel.wholeDims.push_back(dim);
+  kernel.runsOnce = runsOnce(sweep);
   kernel.phases = llvm::range_size(sweep.getOps<linalg::GenericOp>());
   for (auto [tensor, bytes] : getBytesRead(sweep))
     kernel.bytesRead += bytes;
@@ -79,12 +81,15 @@ static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
   kernel.bytesRead += summary->partialBytes;
 }
 
-/// The bytes of the arguments that are read, and of the results.
+/// The bytes of the arguments and prepared weights that a call reads, and of
+/// the results.
 static int64_t getMinimumBytes(func::FuncOp function) {
   DenseMap<Value, int64_t> read;
   for (auto sweep : function.getOps<SweepOp>())
     for (auto [tensor, bytes] : getBytesRead(sweep))
-      if (isa<BlockArgument>(tensor))
+      if (!runsOnce(sweep) &&
+          (isa<BlockArgument>(tensor) ||
+           (tensor.getDefiningOp<SweepOp>() && isFixed(tensor))))
         read[tensor] = std::min(read[tensor] + bytes, getBytes(tensor));
   int64_t bytes = llvm::sum_of(llvm::make_second_range(read), int64_t(0));
   for (Value result : function.front().getTerminator()->getOperands())
@@ -117,6 +122,20 @@ static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
   return {all.begin(), all.end()};
 }
 
+/// Leaves the sizes of a call that has nothing to prepare.
+static void assumePrepared(Block &entry) {
+  for (Operation &op : llvm::make_early_inc_range(entry)) {
+    ImplicitLocOpBuilder b(op.getLoc(), &op);
+    SmallVector<Value> folded;
+    if (isa<rt::FirstOp>(op))
+      folded.push_back(arith::ConstantIntOp::create(b, 0, 1));
+    else if (isa<arith::ArithDialect>(op.getDialect()))
+      (void)b.tryFold(&op, folded);
+    if (!folded.empty())
+      op.replaceAllUsesWith(folded);
+  }
+}
+
 FailureOr<Explanation> Explanation::create(Program program,
                                            const Pipeline &pipeline) {
   ModuleOp module = program.getModule();
@@ -147,11 +166,13 @@ FailureOr<Explanation> Explanation::create(Program program,
   for (auto [kernel, sweep] :
        llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
     addTasks(kernel, sweep, target.summarize(sweep, pipeline.getOptions()));
-    explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
+    if (!kernel.runsOnce)
+      explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
   }
   if (failed(stages.runUpTo(getLastStage(target))))
     return failure();
   module.walk([&](rt::ArenaOp arena) {
+    assumePrepared(*arena->getBlock());
     explanation.temporaryBytes =
         getConstantIntValue(arena.getBytes()).value_or(0);
   });
@@ -165,6 +186,8 @@ void Explanation::print(raw_ostream &out) const {
                          formatShape(kernel.domain));
     if (!kernel.wholeDims.empty())
       out << ", whole along " << formatShape(kernel.wholeDims);
+    if (kernel.runsOnce)
+      out << ", in the first call only";
     if (kernel.isUnfused)
       out << ", too large for the device: each phase is a sweep of its own\n";
     else
@@ -243,6 +266,7 @@ json::Value Explanation::toJSON() const {
                                 {"stages", kernel.phases},
                                 {"tasks", kernel.tasks},
                                 {"unfused", kernel.isUnfused},
+                                {"once", kernel.runsOnce},
                                 {"bytes_read", kernel.bytesRead},
                                 {"bytes_written", kernel.bytesWritten},
                                 {"splits", kernel.splits}});

@@ -7,6 +7,7 @@ scull_library(ScullPlanner
   Normalize.cpp
   NormalizeGeneric.cpp
   PlanKernels.cpp
+  Preparation.cpp
   SplitDims.cpp
   SweepBuilder.cpp
   Windows.cpp

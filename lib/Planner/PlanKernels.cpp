@@ -4,6 +4,7 @@
 
 #include "Grouping.h"
 #include "NormalForm.h"
+#include "Preparation.h"
 #include "SweepBuilder.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -163,8 +164,12 @@ struct PlanKernelsPass
       return;
     if (failed(checkNormalForm(function.front())))
       return signalPassFailure();
-    planKernels(function.front(), CostModel({sliceBudget, minSlices, minRun,
-                                             maxWhole, guardSizes}));
+    CostModel costs({sliceBudget, minSlices, minRun, maxWhole, guardSizes});
+    auto planBlock = [&](Block &body) { planKernels(body, costs); };
+    if (prepareWeights)
+      planWithPreparation(function, planBlock);
+    else
+      planBlock(function.front());
     function.setType(
         FunctionType::get(&getContext(), function.getArgumentTypes(),
                           function.front().getTerminator()->getOperandTypes()));
@@ -175,5 +180,5 @@ struct PlanKernelsPass
 std::unique_ptr<Pass> plan::createPlanKernelsPass(const Budget &budget) {
   return createScullPlanKernelsPass(
       {budget.sliceBytes, budget.minSlices, budget.minRunBytes,
-       budget.maxWholeElements, budget.guardsSizes});
+       budget.maxWholeElements, budget.guardsSizes, budget.preparesWeights});
 }

@@ -9,10 +9,12 @@
 #include "Threads.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 
 using namespace scull::runtime;
@@ -45,6 +47,9 @@ struct ScullFrame {
   int32_t numResultsSet = 0;
   Neighbours neighbours;
   Buffer arena;
+  /// What an earlier call has prepared, or else what this one does.
+  DLManagedTensor *kept = nullptr;
+  OwnedTensor prepared;
   /// Only in a real call on a GPU.
   DeviceCall *device = nullptr;
 };
@@ -162,6 +167,29 @@ void *scullRtArena(ScullFrame *frame, int64_t bytes) {
   return frame->device ? data : frame->arena.data();
 }
 
+void *scullRtKeep(ScullFrame *frame, int64_t bytes) {
+  if (frame->kept)
+    return frame->kept->dl_tensor.data;
+  if (frame->isReal)
+    frame->attempt([&] {
+      return allocateTensor({{kDLInt, 8, 1}, 1, &bytes}, frame->neighbours,
+                            frame->prepared);
+    });
+  return frame->prepared ? frame->prepared->dl_tensor.data : nullptr;
+}
+
+int64_t scullRtIsFirst(ScullFrame *frame) { return !frame->kept; }
+
+/// Of several first calls at once, the first to end wins. None holds a lock,
+/// which a `fork` could leave locked.
+static void publishPrepared(ScullFrame &frame) {
+  DLManagedTensor *none = nullptr;
+  if (frame.prepared && frame.function.kept &&
+      std::atomic_ref(*frame.function.kept)
+          .compare_exchange_strong(none, frame.prepared.get()))
+    std::ignore = frame.prepared.release();
+}
+
 void *scullRtUpload(ScullFrame *frame, const void *const *source,
                     int64_t bytes) {
   void *data = nullptr;
@@ -273,9 +301,13 @@ static ScullStatus enter(ScullFrame &frame, const DLTensor *arguments) {
     if (ScullStatus status = passArgument(frame, index, &arguments[index],
                                           copies.data()[index], next))
       return status;
+  if (function.kept)
+    frame.kept = std::atomic_ref(*function.kept).load();
   function.code(&frame, words.data());
   if (!frame.status && frame.numResultsSet != function.numResults)
     return fail(SCULL_INVALID_ARGUMENT, "the function leaves a result unset");
+  if (!frame.status)
+    publishPrepared(frame);
   return frame.status || !device ? frame.status : device->end();
 }
 

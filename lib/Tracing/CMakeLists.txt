@@ -6,6 +6,7 @@ scull_library(ScullTracing
   ScullCompiler
   ScullDialect
   ScullPlanDialect
+  ScullRTDialect
   ScullRuntime
   ScullSupport
   ScullTensorIO

@@ -7,6 +7,7 @@
 #include "mlir/Parser/Parser.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/DeadOps.h"
 #include "scull/Support/Headroom.h"
@@ -323,6 +324,14 @@ SmallVector<size_t> Trace::dropUnusedArguments() {
   body.eraseArguments(std::mem_fn(&BlockArgument::use_empty));
   updateFunctionType();
   return kept;
+}
+
+void Trace::fixArguments(ArrayRef<size_t> positions) {
+  SmallVector<DictionaryAttr> all(function.getNumArguments());
+  for (size_t position : positions)
+    all[position] =
+        b.getDictionaryAttr(b.getNamedAttr(rt::kFixedAttr, b.getUnitAttr()));
+  function.setAllArgAttrs(all);
 }
 
 void Trace::narrowArguments(ArrayRef<size_t> positions) {

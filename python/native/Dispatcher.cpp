@@ -416,7 +416,13 @@ int Dispatcher::traverse(visitproc visit, void *arg) const {
 }
 
 void python::bindDispatcher(nb::module_ &module) {
-  nb::class_<Executable>(module, "Executable")
+  nb::class_<Executable>(module, "Executable", nb::is_weak_referenceable())
+      .def("renew",
+           [](const Executable &self) {
+             Executable renewed = self.renew ? self.renew() : self;
+             renewed.results = self.results;
+             return renewed;
+           })
       .def("match_donations",
            [](const Executable &self, const std::vector<size_t> &arguments,
               const std::vector<size_t> &results) {

@@ -21,6 +21,8 @@ struct Executable {
   std::function<llvm::Error(llvm::ArrayRef<DLTensor> arguments,
                             DLTensor *results)>
       describe;
+  /// As `CompiledFunction::renew`. Null if the code keeps nothing.
+  std::function<Executable()> renew;
   std::vector<ElementType> results;
   Donations donations;
 };

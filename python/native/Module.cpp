@@ -106,6 +106,7 @@ static Executable makeExecutable(const CompiledFunction &function) {
                                         std::ssize(arguments), results,
                                         code.numResults));
   };
+  executable.renew = [function] { return makeExecutable(function.renew()); };
   return executable;
 }
 
@@ -297,6 +298,10 @@ static void bindBuilding(nb::class_<Tracer> &tracer) {
            [](Tracer &self) {
              SmallVector<size_t> kept = self.trace.dropUnusedArguments();
              return Numbers(kept.begin(), kept.end());
+           })
+      .def("fix_arguments",
+           [](Tracer &self, const Numbers &positions) {
+             self.trace.fixArguments(positions);
            })
       .def("narrow_arguments", [](Tracer &self, const Numbers &positions) {
         self.trace.narrowArguments(positions);

@@ -38,13 +38,14 @@ class Closure(Survey):
         return id(array) in self._arrays or bool(self._find_bases(array))
 
     def finish(
-        self, lifted: list[tuple[Any, set[Site | None]]], made: set[Site | None]
+        self, lifted: list[tuple[Any, set[Site | None]]], made: set[Site | None], is_frozen: bool
     ) -> tuple[State, bool]:
         """After the trace, its state, and whether the function has left that as it found it.
 
         Args:
             lifted: The arrays that the program reads on each call, and where ops took each.
             made: Where ops took elements that it holds. None is a place that is not known.
+            is_frozen: Whether the arrays are promised to keep their elements.
         """
         if changed := self._find_changed():
             self._analyse()
@@ -56,11 +57,11 @@ class Closure(Survey):
         guards = [guard for key, (guard, _) in self._guards.items() if key not in ignored]
         arrays = tuple(array for array, _ in lifted)
         if self._arrays:
-            guards += self._guard_arrays(lifted, made.copy())
+            guards += self._guard_arrays(lifted, made.copy(), is_frozen)
         return State(tuple(guards), arrays), len(ignored) == len(changed)
 
     def _guard_arrays(
-        self, lifted: list[tuple[Any, set[Site | None]]], made: set[Site | None]
+        self, lifted: list[tuple[Any, set[Site | None]]], made: set[Site | None], is_frozen: bool
     ) -> list[Guard]:
         """Python itself may have computed with an array, and then its elements must stay."""
         viewed: set[int] = set()
@@ -89,7 +90,8 @@ class Closure(Survey):
             if (is_exposed and (is_made_anywhere or is_inspected)) or (
                 is_used and not names & read_names
             ):
-                guards.append(Guard.take(Kind.SUMMARY, array, fingerprint))
+                summary = _get_metadata if is_frozen else fingerprint
+                guards.append(Guard.take(Kind.SUMMARY, array, summary))
             elif key not in read and not is_exposed and names & named:
                 guards.append(Guard.take(Kind.SUMMARY, array, _get_metadata))
             if key in viewed:

@@ -6,8 +6,9 @@ import inspect
 import itertools
 import sys
 import types
+import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -15,7 +16,7 @@ from scull import _native
 from scull._cache import get_executable
 from scull._closure import Closure, State
 from scull._errors import TraceError, refuse_argument
-from scull._libraries import Description
+from scull._libraries import Description, locate
 from scull._state.flow import Site
 from scull._traced import Shape, Traced
 from scull._tracing import Capture, Spec, Trace, current, emit, lift, tracing
@@ -58,6 +59,8 @@ class _Recording:
     closure: Closure | None
     # Also those that no result needs.
     captures: list[Capture]
+    # The arrays among the sources that are promised not to change.
+    fixed: list[Any]
 
 
 def _choose_orders(results: list[Traced], descriptions: list[Description | None]) -> list[Shape]:
@@ -85,7 +88,7 @@ def _choose_target(recording: _Recording) -> str:
     return _native.device_target if recording.is_on_gpu else target
 
 
-def _bind_captures(recording: _Recording, is_kept: bool) -> tuple[list[Any], State, bool]:
+def _bind_captures(recording: _Recording, is_kept: bool, is_frozen: bool) -> tuple[list[Any], State, bool]:
     """The sources with a leaf for each array from outside, and whether the trace will stand."""
     assert recording.closure
     leaves: dict[Capture, Any] = {}
@@ -107,7 +110,7 @@ def _bind_captures(recording: _Recording, is_kept: bool) -> tuple[list[Any], Sta
     sources = [leaves[each] if isinstance(each, Capture) else each for each in recording.sources]
     if not is_kept:
         return sources, State((), tuple(array for array, _ in arrays)), False
-    state, is_unchanged = recording.closure.finish(arrays, recording.trace.made)
+    state, is_unchanged = recording.closure.finish(arrays, recording.trace.made, is_frozen)
     return sources, state, is_reusable and is_unchanged
 
 
@@ -150,6 +153,7 @@ class Jitted(_native.Dispatcher):
         target: str | None = None,
         static: Iterable[int | str] = (),
         donated: Iterable[int | str] = (),
+        is_frozen: bool = False,
         fixes_numbers: bool = False,
         history: _native.SizeHistory | None = None,
         is_kept: bool = True,
@@ -165,6 +169,9 @@ class Jitted(_native.Dispatcher):
         self.__wrapped__ = function
         self._target, self._fixes_numbers, self._is_kept = target, fixes_numbers, is_kept
         self._history = history or _native.SizeHistory()
+        self._is_frozen = is_frozen
+        self._prepared: weakref.WeakValueDictionary[Hashable, _native.Executable]
+        self._prepared = weakref.WeakValueDictionary()
 
     def __get__(self, instance: object, _: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -174,7 +181,7 @@ class Jitted(_native.Dispatcher):
         name = getattr(self, "__qualname__", "")
         if getattr(sys.modules.get(self.__module__), name, None) is self:
             return name
-        return Jitted, (self.__wrapped__, self._target, self._static, self._donated)
+        return Jitted, (self.__wrapped__, self._target, self._static, self._donated, self._is_frozen)
 
     def __repr__(self) -> str:
         return f"scull.jit({self.__wrapped__!r})"
@@ -199,8 +206,32 @@ class Jitted(_native.Dispatcher):
 
     def _inline(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """A call while another function is traced."""
-        current().request_target(self._target)
-        return self.__wrapped__(*arguments, **keywords)
+        trace = current()
+        trace.request_target(self._target)
+        if not self._is_frozen:
+            return self.__wrapped__(*arguments, **keywords)
+        trace.frozen.append(Closure(self.__wrapped__))
+        try:
+            return self.__wrapped__(*arguments, **keywords)
+        finally:
+            trace.frozen.pop()
+
+    def _is_fixed(self, source: object) -> bool:
+        """Not an array that the function has changed: the program gets a copy of that."""
+        return (
+            isinstance(source, Capture)
+            and self._is_kept
+            and (self._is_frozen or source.is_frozen)
+            and (source.copy is None or not source.has_changed())
+        )
+
+    def _bind_weights(self, code: _native.Executable, arrays: list[Any]) -> _native.Executable:
+        """Functions share code, but only the same code and arrays share what is prepared.
+
+        A plan holds its arrays, so their addresses stay theirs while this entry lasts.
+        """
+        key = code, *(locate(array) or id(array) for array in arrays)
+        return self._prepared.setdefault(key, code.renew()) if arrays else code
 
     def _record(
         self, arguments: tuple[Any, ...], keywords: dict[str, Any], is_export: bool = False
@@ -255,9 +286,13 @@ class Jitted(_native.Dispatcher):
                 trace.native.narrow_arguments(weak_numbers)
             kept = [] if is_export else trace.native.drop_unused_arguments()
             captures = [each for each in trace.sources if isinstance(each, Capture)]
+            sources = [trace.sources[position] for position in kept]
+            fixed = [position for position, each in enumerate(sources) if self._is_fixed(each)]
+            if fixed:
+                trace.native.fix_arguments(fixed)
             return _Recording(
                 trace,
-                [trace.sources[position] for position in kept],
+                sources,
                 descriptions,
                 donated,
                 [(result.dtype.value, result.shape) for result in results],
@@ -266,18 +301,19 @@ class Jitted(_native.Dispatcher):
                 any(on_gpu) or any(_native.is_on_gpu(each.array) for each in captures),
                 closure,
                 captures,
+                [sources[position].array for position in fixed],
             )
 
     def _plan(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Plan:
         recording = self._record(arguments, keywords)
         tracer = recording.trace.native
-        sources, state, is_reusable = _bind_captures(recording, self._is_kept)
+        sources, state, is_reusable = _bind_captures(recording, self._is_kept, self._is_frozen)
         sources += tracer.generalize(self._history)
         if recording.is_on_gpu:
             tracer.add_device_marker()
         executable = get_executable(tracer, _choose_target(recording))
         return Plan(
-            executable,
+            self._bind_weights(executable, recording.fixed),
             sources,
             recording.orders,
             _match_donations(recording, executable),
@@ -331,6 +367,7 @@ def jit(
     static_argnames: str | Iterable[str] = (),
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
+    freeze: bool = False,
 ) -> Jitted: ...
 @overload
 def jit(
@@ -342,6 +379,7 @@ def jit(
     static_argnames: str | Iterable[str] = (),
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
+    freeze: bool = False,
 ) -> Callable[[Callable[..., Any]], Jitted]: ...
 def jit(
     function: Callable[..., Any] | None = None,
@@ -352,6 +390,7 @@ def jit(
     static_argnames: str | Iterable[str] = (),
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
+    freeze: bool = False,
 ) -> Any:
     """Compiles a function of Scull's ops into as few sweeps over memory as it can.
 
@@ -370,6 +409,8 @@ def jit(
             value costs a trace.
         donate_argnums, donate_argnames: Arguments that results may overwrite. Do not use them
             after the call.
+        freeze: Promises that the elements of the arrays which the function closes over will not
+            change. Work on those alone, such as packing weights, is then done once, on the CPU.
     """
     if target is not None and target not in _native.targets:
         raise ValueError(f"unknown target {target!r}: the targets are {', '.join(_native.targets)}")
@@ -382,6 +423,6 @@ def jit(
         positions, names = _name_both_ways(function, donate_argnums, donate_argnames)
         if static & {*positions, *names}:
             raise ValueError("an argument cannot be both static and donated")
-        return Jitted(function, target, static, {*positions, *names})
+        return Jitted(function, target, static, {*positions, *names}, bool(freeze))
 
     return decorate if function is None else decorate(function)

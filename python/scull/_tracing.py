@@ -44,6 +44,8 @@ class Capture:
     copy: _native.Constant | None = None
     digest: int | None = None
     sites: set[Site | None] = field(default_factory=set)
+    # Whether a frozen function that was called in the trace closes over it.
+    is_frozen: bool = False
 
     def has_changed(self) -> bool:
         if self.copy is not None:
@@ -83,6 +85,8 @@ class Trace:
         self.made: set[Site | None] = set()
         # The leaves that are numbers and have been exponents.
         self.exponents: set[int] = set()
+        # What the frozen functions close over that are being called in the trace.
+        self.frozen: list[Closure] = []
 
     @property
     def has_f64(self) -> bool:
@@ -158,13 +162,15 @@ class Trace:
     def capture(self, array: Any, description: Description) -> Traced:
         """An array from outside. The function may change it between two of its ops."""
         key = id(array), description
+        is_frozen = any(closure.holds(array) for closure in self.frozen)
         if key in self.captured:
             capture, value = self.captured[key]
             capture.sites.add(_find_site())
+            capture.is_frozen |= is_frozen
             # One that has no copy is checked once, at the end.
             if capture.copy is None or not capture.has_changed():
                 return value
-        capture = Capture(array, description, sites={_find_site()})
+        capture = Capture(array, description, sites={_find_site()}, is_frozen=is_frozen)
         is_large = math.prod(description[2]) > _MAX_COPIED_ELEMENTS
         if _native.is_on_gpu(array):
             if self.closure is None:

@@ -196,3 +196,51 @@ TEST_F(Call, ACopyIsDenseAndOutlivesItsSource) {
   EXPECT_EQ(getValues(), (Values{0, 2, 4, 1, 3, 5}));
   EXPECT_EQ(lastArgument, argument.data);
 }
+
+namespace {
+/// Keeps its argument's first element from the first call, and fails if that is
+/// negative.
+struct Keeping : testing::Test {
+  ~Keeping() override { Owned owner(kept); }
+
+  static void code(ScullFrame *frame, const int64_t *words) {
+    int32_t given = *toPointer<int32_t>(words[0]);
+    auto *buffer = static_cast<int32_t *>(scullRtKeep(frame, sizeof(given)));
+    launch(frame, scullRtIsFirst(frame),
+           [&](int64_t, void *) { *buffer = given; });
+    if (auto during = std::exchange(meanwhile, nullptr))
+      during();
+    launch(frame, 1, [&](int64_t, void *) { seen = *buffer; });
+    scullRtRequire(frame, given >= 0, "negative", nullptr);
+  }
+  int32_t call(int32_t given) {
+    DLTensor argument = {.data = &given, .device = {kDLCPU, 0}, .dtype = kI32};
+    return scullCall(&function, &argument, 1, nullptr, 0) ? -1 : seen;
+  }
+
+  static inline int32_t seen = 0;
+  static inline std::function<void()> meanwhile;
+  DLManagedTensor *kept = nullptr;
+  ScullTensorType type = {kI32};
+  ScullFunction function = {code, 1, 0, &type, nullptr, nullptr, &kept};
+};
+} // namespace
+
+TEST_F(Keeping, WhatTheFirstCallToSucceedPreparesStays) {
+  EXPECT_EQ(call(-5), -1);
+  EXPECT_EQ(kept, nullptr);
+  EXPECT_EQ(call(2), 2);
+  EXPECT_EQ(call(3), 2);
+}
+
+TEST_F(Keeping, FirstCallsThatOverlapHaveBuffersOfTheirOwn) {
+  meanwhile = [&] { EXPECT_EQ(call(7), 7); };
+  EXPECT_EQ(call(2), 2);
+  EXPECT_EQ(call(3), 7);
+}
+
+TEST_F(Keeping, WithNoPlaceToKeepThemEachCallIsTheFirst) {
+  function.kept = nullptr;
+  EXPECT_EQ(call(2), 2);
+  EXPECT_EQ(call(3), 3);
+}

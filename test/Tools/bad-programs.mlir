@@ -6,6 +6,7 @@
 // RUN:   scull-run sizes.mlir --random
 // RUN: %fails "argument 0 of @main must be a ranked tensor" scull-run scalar.mlir --random
 // RUN: %fails "argument 0 of @main has element type 'i8'" scull-run bytes.mlir --random
+// RUN: %fails "but Scull knows only scull.fixed" scull-run misspelt.mlir --random
 // RUN: %fails "recursion is not supported: @main" scull-run recursive.mlir
 // RUN: %fails "Scull cannot compile 'tensor.insert'" scull-run insert.mlir --random
 // RUN: %fails "the reference interpreter cannot run" scull-run insert.mlir --random --target=reference
@@ -19,6 +20,8 @@ func.func @main(%x: tensor<2x3xf32>, %y: tensor<4xf32>) -> tensor<2x3xf32> {
 func.func @main(%x: f32) { return }
 //--- bytes.mlir
 func.func @main(%x: tensor<2xi8>) { return }
+//--- misspelt.mlir
+func.func @main(%x: tensor<2xf32> {scull.frozen}) { return }
 //--- recursive.mlir
 func.func @main() {
   call @main() : () -> ()

@@ -12,5 +12,6 @@ scull_tool(scull-fuzz
   ScullDialect
   ScullEntryPoints
   ScullInterpreter
+  ScullRTDialect
   ScullSupport
   ScullTensorIO)

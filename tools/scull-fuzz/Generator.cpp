@@ -3,6 +3,7 @@
 #include "Steps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/TensorIO/Types.h"
 
 namespace mlir::scull::fuzz {
@@ -186,6 +187,10 @@ Sample Generator::run() {
               .getResults();
         });
   }
+  if (recipe.hasAdvancedOps() && !recipe.isLarge && recipe.seed % 5 == 4)
+    for (unsigned index : llvm::seq(last.getNumArguments()))
+      if ((recipe.seed / 5 + index) % 3 != 0)
+        last.setArgAttr(index, rt::kFixedAttr, stated.getUnitAttr());
   last.setName("main");
   last.setPublic();
   return std::move(sample);

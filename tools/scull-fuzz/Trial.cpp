@@ -4,6 +4,7 @@
 
 #include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Compiler/StageRunner.h"
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Specs.h"
@@ -134,6 +135,15 @@ llvm::Error runTrial(const Sample &sample, const Recipe &recipe,
   if (failed(executor))
     return fail("compilation");
   llvm::Expected<Tensors> results = (*executor)->run(inputs, {recipe.seed});
+  // The second call has other values, but for what the first has prepared.
+  if (func::FuncOp main = program->getTensorFunction();
+      results && main.getArgAttrsAttr()) {
+    Tensors others = makeInputs(sample.arguments, recipe.seed + 1);
+    for (auto [index, input] : llvm::enumerate(inputs))
+      if (!main.getArgAttr(index, rt::kFixedAttr))
+        input = others[index];
+    results = (*executor)->run(inputs, {recipe.seed});
+  }
   if (!results)
     return results.takeError();
   auto expected = reference::interpret(program->getTensorFunction(), inputs);

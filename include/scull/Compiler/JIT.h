@@ -29,15 +29,20 @@ public:
   const ScullFunction &getRuntimeFunction() const;
   const Donations &getDonations() const;
 
+  /// The same code, for other fixed arguments. A plain copy shares what the
+  /// first call has prepared from them.
+  CompiledFunction renew() const { return CompiledFunction(state); }
+
   /// May be called from many threads at once.
   llvm::Expected<std::vector<Tensor>> operator()(ArrayRef<Tensor> inputs) const;
 
 private:
   struct State;
-  explicit CompiledFunction(std::shared_ptr<const State> state)
-      : state(std::move(state)) {}
+  struct Instance;
+  explicit CompiledFunction(std::shared_ptr<const State> state);
 
   std::shared_ptr<const State> state;
+  std::shared_ptr<Instance> instance;
 };
 
 /// Prints the machine code that `CompiledFunction::compile` would run.

@@ -33,6 +33,8 @@ struct Explanation {
     /// Whether the target cannot hold a slice, and so runs each phase as a
     /// sweep of its own. The bytes leave out what that adds.
     bool isUnfused = false;
+    /// Whether it prepares weights, and so is left out of the totals.
+    bool runsOnce = false;
   };
   /// A tensor in memory, and the kernels that touch it.
   struct Storage {

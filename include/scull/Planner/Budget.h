@@ -23,6 +23,8 @@ struct Budget {
   /// Whether a slice of unknown size gets a test and a second plan. If not, the
   /// target must run slices of any size.
   bool guardsSizes = true;
+  /// Whether the target can keep what the first call computes from weights.
+  bool preparesWeights = false;
 };
 
 } // namespace mlir::scull::plan

@@ -54,7 +54,9 @@ def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
     Option<"maxWhole", "max-whole", "int64_t", "0",
            "Elements that a sweep may keep whole, or 0 for any number">,
     Option<"guardSizes", "guard-sizes", "bool", "true",
-           "Add a second plan for when a slice of unknown size does not fit">
+           "Add a second plan for when a slice of unknown size does not fit">,
+    Option<"prepareWeights", "prepare-weights", "bool", "false",
+           "Give work on fixed values alone sweeps of its own, which run once">
   ];
   let dependentDialects = LinalgDialects;
 }

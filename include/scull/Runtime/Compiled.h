@@ -33,6 +33,9 @@ using ScullKernel = void (*)(const int64_t *words, int64_t task, void *scratch);
 
 void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape);
 void *scullRtArena(ScullFrame *frame, int64_t bytes);
+/// Gives the memory of all kept buffers, whose size is the same in each call.
+void *scullRtKeep(ScullFrame *frame, int64_t bytes);
+int64_t scullRtIsFirst(ScullFrame *frame);
 void scullRtLaunch(ScullFrame *frame, ScullKernel kernel, const int64_t *words,
                    int64_t tasks, int64_t cycles, int64_t scratchBytes);
 /// `kinds` has a p for each word that is an address, and an i for each other.

@@ -29,6 +29,10 @@ typedef struct ScullFunction {
   const ScullTensorType *arguments, *results;
   /// Null for the CPU.
   ScullDeviceCode *device;
+  /// Points to null, until a call succeeds and leaves there what it has
+  /// computed from the fixed arguments. The owner frees that with its deleter.
+  /// If this is null itself, each call computes it again.
+  DLManagedTensor **kept;
 } ScullFunction;
 
 /// Gives `bytes` on a CUDA GPU, aligned to 16, or null. The host frees them

@@ -49,6 +49,8 @@ public:
   void finish(ValueRange results);
   /// After that, gives the positions of the arguments that are left.
   SmallVector<size_t> dropUnusedArguments();
+  /// Then promises that these arguments are the same on every call.
+  void fixArguments(ArrayRef<size_t> positions);
   /// Or gives each of these arguments the type f32 or i32, if it is only ever
   /// cast to that.
   void narrowArguments(ArrayRef<size_t> positions);

@@ -2,6 +2,7 @@
 
 #include "Parts.h"
 
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Runtime/Standalone.h"
 #include "scull/Support/SourceFile.h"
 #include "scull/Support/Text.h"
@@ -78,6 +79,13 @@ static void printDonations(raw_ostream &out, const Donations &donations,
   }
 }
 
+static ArrayRef<int64_t> getFixedArguments(const Program &program) {
+  for (Operation &op : program.getModule().getOps())
+    if (auto fixed = op.getAttrOfType<DenseI64ArrayAttr>(rt::kFixedAttr))
+      return fixed;
+  return {};
+}
+
 std::string aot::writeHeader(const Program &program, const Donations &donations,
                              const Machine &machine, StringRef arch,
                              StringRef prefix) {
@@ -94,8 +102,13 @@ std::string aot::writeHeader(const Program &program, const Donations &donations,
     if (machine.extensions >> index & 1)
       out << separator << extension.name;
   out << (machine.extensions ? "\n\n" : "\n");
-  for (auto [index, spec] : llvm::enumerate(program.getArguments()))
-    out << "   argument " << index << ": " << spec.str() << '\n';
+  ArrayRef<int64_t> fixed = getFixedArguments(program);
+  for (auto [index, spec] : llvm::enumerate(program.getArguments())) {
+    out << "   argument " << index << ": " << spec.str();
+    if (llvm::is_contained(fixed, static_cast<int64_t>(index)))
+      out << "; must have the same elements in every call";
+    out << '\n';
+  }
   for (auto [index, spec] : llvm::enumerate(program.getResults())) {
     out << "   result " << index << ": " << spec.str();
     printDonations(out, donations, index);

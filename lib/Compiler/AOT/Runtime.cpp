@@ -36,9 +36,8 @@ public:
                   Constant *entry, int64_t extensions);
 
 private:
-  Constant *store(Constant *value) {
-    return new llvm::GlobalVariable(module, value->getType(),
-                                    /*isConstant=*/true,
+  Constant *store(Constant *value, bool isConstant = true) {
+    return new llvm::GlobalVariable(module, value->getType(), isConstant,
                                     llvm::GlobalValue::PrivateLinkage, value);
   }
   Constant *storeWords(ArrayRef<int64_t> words) {
@@ -74,14 +73,16 @@ Constant *Description::build(const Program &program, const Donations &donations,
   SmallVector<int64_t> lifetimes;
   for (auto [type, time, start, order] : donations.lifetimes)
     lifetimes.append({type, time, start, order});
-  return group({entry, b.getInt32(arguments.size()), b.getInt32(results.size()),
-                storeTypes(arguments), storeTypes(results),
-                device ? device : Constant::getNullValue(b.getPtrTy()),
-                store(llvm::ConstantDataArray::getString(b.getContext(),
-                                                         program.getName())),
-                b.getInt64(extensions),
-                lifetimes.empty() ? Constant::getNullValue(b.getPtrTy())
-                                  : storeWords(lifetimes)});
+  return group(
+      {entry, b.getInt32(arguments.size()), b.getInt32(results.size()),
+       storeTypes(arguments), storeTypes(results),
+       device ? device : Constant::getNullValue(b.getPtrTy()),
+       store(Constant::getNullValue(b.getPtrTy()), /*isConstant=*/false),
+       store(llvm::ConstantDataArray::getString(b.getContext(),
+                                                program.getName())),
+       b.getInt64(extensions),
+       lifetimes.empty() ? Constant::getNullValue(b.getPtrTy())
+                         : storeWords(lifetimes)});
 }
 
 llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,

@@ -30,6 +30,22 @@ struct CompiledFunction::State {
   Donations donations;
 };
 
+struct CompiledFunction::Instance {
+  ~Instance() {
+    if (kept)
+      kept->deleter(kept);
+  }
+
+  ScullFunction function = {};
+  DLManagedTensor *kept = nullptr;
+};
+
+CompiledFunction::CompiledFunction(std::shared_ptr<const State> state)
+    : state(std::move(state)), instance(std::make_shared<Instance>()) {
+  instance->function = this->state->function;
+  instance->function.kept = &instance->kept;
+}
+
 static std::string getHostFeatures() {
   std::vector<std::string> features;
   for (const auto &feature : llvm::sys::getHostCPUFeatures())
@@ -78,6 +94,8 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
   };
   define("scullRtResult", scullRtResult);
   define("scullRtArena", scullRtArena);
+  define("scullRtKeep", scullRtKeep);
+  define("scullRtIsFirst", scullRtIsFirst);
   define("scullRtLaunch", scullRtLaunch);
   define("scullRtDispatch", scullRtDispatch);
   define("scullRtUpload", scullRtUpload);
@@ -126,7 +144,7 @@ std::string CompiledFunction::describeHost() {
 }
 
 const ScullFunction &CompiledFunction::getRuntimeFunction() const {
-  return state->function;
+  return instance->function;
 }
 
 const Donations &CompiledFunction::getDonations() const {
@@ -172,7 +190,7 @@ CompiledFunction::operator()(ArrayRef<Tensor> inputs) const {
   return callWithTensors(
       inputs, state->results,
       [&](ArrayRef<DLTensor> arguments, DLManagedTensor **results) {
-        return toError(scullCall(&state->function, arguments.data(),
+        return toError(scullCall(&instance->function, arguments.data(),
                                  std::ssize(arguments), results,
                                  state->function.numResults));
       });

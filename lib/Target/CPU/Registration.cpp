@@ -71,7 +71,8 @@ struct CPUTarget : Target {
             // Enough to even out the work of a few threads.
             .minSlices = 8,
             // The prefetcher needs half a page to get going.
-            .minRunBytes = 2048};
+            .minRunBytes = 2048,
+            .preparesWeights = true};
   }
 
   std::optional<TilingSummary>

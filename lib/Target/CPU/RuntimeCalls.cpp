@@ -31,6 +31,12 @@ static SmallVector<std::pair<int64_t, bool>> getFields(MemRefType type) {
   return fields;
 }
 
+static int64_t getKeptBytes(rt::KeepOp op) {
+  auto type = cast<MemRefType>(op.getType());
+  return roundUp(type.getNumElements() * getElementBytes(type), rt::kAlignment)
+      .getStatic();
+}
+
 namespace {
 class CallLowering {
 public:
@@ -69,6 +75,9 @@ private:
   Type pointer;
   Value frame, outgoing;
   size_t outgoingWords = 0;
+  /// The memory of all kept buffers, and how much of it has been handed out.
+  Value kept;
+  int64_t keptBytes = 0;
   int64_t dispatches = 0;
 };
 } // namespace
@@ -194,6 +203,16 @@ void CallLowering::lower(Operation *op) {
     Size bytes(b, arena.getBytes());
     result = makeBuffer(arena.getType(),
                         call("Arena", {frame, word(bytes)}, pointer), 0, bytes);
+  } else if (auto keep = dyn_cast<rt::KeepOp>(op)) {
+    auto type = cast<MemRefType>(keep.getType());
+    Value address =
+        LLVM::GEPOp::create(b, pointer, b.getI8Type(), kept, word(keptBytes));
+    keptBytes += getKeptBytes(keep);
+    result =
+        makeBuffer(type, address, 0, llvm::to_vector_of<Size>(type.getShape()));
+  } else if (isa<rt::FirstOp>(op)) {
+    result = arith::TruncIOp::create(b, b.getI1Type(),
+                                     call("IsFirst", frame, b.getI64Type()));
   } else if (auto launch = dyn_cast<rt::LaunchOp>(op)) {
     Value kernel = LLVM::AddressOfOp::create(b, pointer, launch.getKernel());
     Value cycles =
@@ -251,11 +270,24 @@ void CallLowering::lowerEntry(func::FuncOp entry) {
   SmallVector<Value> old(body.getArguments());
   b.setLoc(entry.getLoc());
   b.setInsertionPointToStart(&body);
+  SmallVector<int64_t> fixed;
+  for (unsigned index : llvm::seq(entry.getNumArguments()))
+    if (entry.removeArgAttr(index, rt::kFixedAttr))
+      fixed.push_back(index);
+  if (!fixed.empty())
+    entry->setAttr(rt::kFixedAttr, b.getDenseI64ArrayAttr(fixed));
   frame = body.addArgument(pointer, b.getLoc());
   unpackArguments(entry, old, body.addArgument(pointer, b.getLoc()));
   auto capacity = LLVM::ConstantOp::create(b, b.getI64IntegerAttr(0));
   outgoing = LLVM::AllocaOp::create(b, pointer, b.getI64Type(), capacity);
   outgoingWords = 1;
+  std::optional<int64_t> allKept;
+  entry.walk([&](rt::KeepOp keep) {
+    allKept = allKept.value_or(0) + getKeptBytes(keep);
+  });
+  if (allKept)
+    kept = call("Keep", {frame, toWord(Size(*allKept).toValue(b))}, pointer);
+  keptBytes = 0;
   entry.walk([&](Operation *op) {
     if (isa<rt::RTDialect>(op->getDialect()))
       lower(op);
@@ -291,9 +323,11 @@ void CallLowering::lowerDeviceCode(rt::DeviceCodeOp op) {
 
 LogicalResult cpu::lowerRuntimeCalls(ModuleOp module,
                                      const LLVMTypeConverter &converter) {
+  bool hasDevice = !module.getOps<rt::DeviceCodeOp>().empty();
   WalkResult walk = module.walk([&](Operation *op) -> WalkResult {
-    if (!isa<rt::DispatchOp, rt::UploadOp>(op) ||
-        !module.getOps<rt::DeviceCodeOp>().empty())
+    if (isa<rt::KeepOp>(op) && hasDevice)
+      return op->emitOpError("is only for a CPU");
+    if (!isa<rt::DispatchOp, rt::UploadOp>(op) || hasDevice)
       return success();
     return op->emitOpError("needs an rt.device_code in its module");
   });

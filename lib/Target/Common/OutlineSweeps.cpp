@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Target/Common/Outliner.h"
 
@@ -83,6 +83,10 @@ SweepFunction::SweepFunction(SweepOp sweep)
   cast<SweepOp>(b.clone(*sweep, values)).removeSplitsAttr();
   func::ReturnOp::create(b);
   function->setType(b.getFunctionType(body->getArgumentTypes(), {}));
+  for (auto [index, passed] :
+       llvm::enumerate(llvm::make_first_range(arguments)))
+    if (plan::isFixed(passed.first))
+      function->setArgAttr(index, rt::kFixedAttr, b.getUnitAttr());
 }
 
 Value SweepFunction::getArgument(Value value, Type type) {

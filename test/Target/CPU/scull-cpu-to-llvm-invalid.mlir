@@ -1,6 +1,15 @@
-// RUN: scull-opt %s --scull-cpu-to-llvm --verify-diagnostics
+// RUN: scull-opt %s --scull-cpu-to-llvm --split-input-file --verify-diagnostics
 
 // expected-error @below {{is neither an entry function on buffers nor a kernel: run the earlier stages first}}
 func.func @on_tensors(%x: tensor<4xf32>) {
+  return
+}
+
+// -----
+
+rt.device_code "cuda", ""
+func.func @keeps_on_a_gpu() attributes {rt.signature = () -> ()} {
+  // expected-error @below {{is only for a CPU}}
+  %0 = rt.keep : memref<4xf32>
   return
 }

@@ -40,3 +40,16 @@ func.func @any_size(%x: tensor<?xf32>, %y: tensor<?xf32>) -> (tensor<?xf32>, ten
   %1 = scull.exp %y : tensor<?xf32>
   return %0, %1 : tensor<?xf32>, tensor<?xf32>
 }
+
+// -----
+
+// The function knows which of its arguments are fixed.
+// CHECK-LABEL: func.func @weights(
+// CHECK-COUNT-2: call @sweep_0
+// CHECK: func.func private @sweep_0(%{{.+}}: memref<64xf32> {scull.fixed}, %{{.+}}: memref<64xf32>)
+func.func @weights(%x: tensor<64xf32> {scull.fixed}, %y: tensor<64xf32> {scull.fixed})
+    -> (tensor<64xf32>, tensor<64xf32>) {
+  %0 = scull.exp %x : tensor<64xf32>
+  %1 = scull.exp %y : tensor<64xf32>
+  return %0, %1 : tensor<64xf32>, tensor<64xf32>
+}

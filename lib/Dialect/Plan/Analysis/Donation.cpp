@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "scull/Dialect/Plan/IR/Plan.h"
+#include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 
 #include <map>
@@ -105,8 +105,12 @@ Donations Donations::find(func::FuncOp function) {
     lifetime.type = types.try_emplace(type, types.size()).first->second;
     donations.lifetimes.push_back(lifetime);
   };
-  for (Value argument : function.getArguments())
-    add(timeline.lifetimes.lookup(argument), argument.getType());
+  for (Value argument : function.getArguments()) {
+    if (isFixed(argument))
+      donations.lifetimes.emplace_back();
+    else
+      add(timeline.lifetimes.lookup(argument), argument.getType());
+  }
   for (Value returned : function.front().getTerminator()->getOperands()) {
     Value base = getViewBase(returned);
     Lifetime written = timeline.lifetimes.lookup(base);

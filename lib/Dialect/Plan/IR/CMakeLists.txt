@@ -6,6 +6,7 @@ scull_library(ScullPlanDialect
   Requirements.cpp
   Sweep.cpp
   View.cpp
+  Weights.cpp
 
   LINK_LIBS
   ScullRTDialect

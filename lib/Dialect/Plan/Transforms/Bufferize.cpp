@@ -11,6 +11,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/Transforms/Prologue.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -175,6 +176,14 @@ LogicalResult Bufferizer::bufferizePhase(linalg::GenericOp op) {
 LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
   SmallVector<SweepOperand> operands = op.getSweepOperands();
   size_t numInputs = op.getInputs().size();
+  bool isOnce = op->hasAttr(kOnceAttr);
+  if (isOnce && (op.getCondition() || !op.getDynamicDomain().empty() ||
+                 !llvm::all_of(op.getInputs(), isFixed) ||
+                 llvm::any_of(op.getResults(), [&](Value result) {
+                   return returned.contains(result);
+                 })))
+    return op.emitOpError("cannot run once: it needs fixed inputs, static "
+                          "sizes, no condition and no result that is returned");
   for (auto [index, operand] : llvm::enumerate(operands)) {
     Value result =
         index < numInputs ? Value() : op.getResult(index - numInputs);
@@ -184,15 +193,20 @@ LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
     if (Value buffer = result ? returned.lookupOrNull(result) : Value())
       operand.value = reinterpret(
           buffer, Layout::reshaped(buffer, getSizes(b, operand.value)));
+    else if (result && isOnce)
+      operand.value = rt::KeepOp::create(b, getBufferType(result.getType()));
     else
       operand.value = getBuffer(operand.value);
     if (result)
       values.map(result, operand.value);
   }
-  auto sweep = SweepOp::create(b, op.getDomain(), op.getSlice(),
-                               ArrayRef(operands).take_front(numInputs),
-                               ArrayRef(operands).drop_front(numInputs),
-                               op.getCondition());
+  Value condition = op.getCondition();
+  if (isOnce)
+    condition = rt::FirstOp::create(b);
+  auto sweep =
+      SweepOp::create(b, op.getDomain(), op.getSlice(),
+                      ArrayRef(operands).take_front(numInputs),
+                      ArrayRef(operands).drop_front(numInputs), condition);
   sweep.setSplitsAttr(op.getSplitsAttr());
   values.map(op.getBody()->getArguments(), sweep.getBody()->getArguments());
 
@@ -316,9 +330,14 @@ LogicalResult Bufferizer::run() {
     if (touchesTensors(op))
       op->erase();
   body.eraseArguments(0, signature.getNumInputs());
+  releaseUnneededKept(body);
+  auto fixed = llvm::filter_to_vector(body.getArguments(), isFixed);
   function.setType(b.getFunctionType(body.getArgumentTypes(), {}));
   function.removeArgAttrsAttr();
   function.removeResAttrsAttr();
+  for (BlockArgument argument : fixed)
+    function.setArgAttr(argument.getArgNumber(), rt::kFixedAttr,
+                        b.getUnitAttr());
   function->setAttr(rt::kSignatureAttr, TypeAttr::get(signature));
   return success();
 }

@@ -34,6 +34,12 @@ LogicalResult ResultOp::verify() {
   return emitOpError("must give a dense buffer, with one size for each ?");
 }
 
+LogicalResult KeepOp::verify() {
+  if (cast<MemRefType>(getType()).getLayout().isIdentity())
+    return success();
+  return emitOpError("must give a dense buffer");
+}
+
 LogicalResult TasksOp::verify() {
   if (getBody()->getNumArguments() == 1 &&
       getBody()->getArgument(0).getType().isIndex())

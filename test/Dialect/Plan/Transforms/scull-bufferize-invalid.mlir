@@ -37,3 +37,13 @@ func.func @overwrites_a_live_slice(%x: tensor<f32>) {
   }
   return
 }
+
+// -----
+
+func.func @once_of_a_changing_argument(%x: tensor<4xf32>) {
+  // expected-error @below {{cannot run once: it needs fixed inputs}}
+  plan.sweep [4] slice [1] ins(%part = %x[0] : tensor<4xf32>) outs() attributes {plan.once} {
+    plan.yield
+  }
+  return
+}

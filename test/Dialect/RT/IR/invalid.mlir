@@ -94,3 +94,11 @@ rt.device_code "abacus", ""
 // expected-error @+1 {{must be the only one of its module}}
 rt.device_code "cuda", ""
 rt.device_code "cuda", ""
+
+// -----
+
+func.func @strided_keep() {
+  // expected-error @below {{must give a dense buffer}}
+  %0 = rt.keep : memref<4xf32, strided<[2]>>
+  return
+}

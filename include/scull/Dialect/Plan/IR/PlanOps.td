@@ -48,6 +48,8 @@ def Plan_SweepOp : Plan_Op<"sweep", [
 
     A sweep with `when %condition` leaves its outputs as they are unless that
     holds. Size-generic code has two plans for the same results, and chooses so.
+    One that has the attribute `plan.once` computes from
+    [fixed values](products.md#weights) alone, and only the first call runs it.
 
     `splits` says why the sweep was not merged with earlier ones. After
     bufferisation the operands are memrefs and there are no results.

@@ -21,6 +21,9 @@ constexpr StringLiteral kEntryNameAttr = "rt.name";
 constexpr StringLiteral kKernelAttr = "rt.kernel";
 /// Marks a function that stands for equal sweeps, until it is inlined again.
 constexpr StringLiteral kSweepAttr = "rt.sweep";
+/// Marks an argument that has the same elements on every call. An entry
+/// function in the LLVM dialect has it itself, with a list of such arguments.
+constexpr StringLiteral kFixedAttr = "scull.fixed";
 /// The symbol of the `ScullDeviceCode` of a program that runs on a GPU.
 constexpr StringLiteral kDeviceCodeSymbol = "scull_device_code";
 /// How results, temporaries and scratch memory are aligned, in bytes.

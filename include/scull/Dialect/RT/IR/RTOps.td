@@ -44,6 +44,35 @@ def RT_ArenaOp : RT_Op<"arena"> {
   let assemblyFormat = "$bytes attr-dict `:` type($buffer)";
 }
 
+def RT_KeepOp : RT_Op<"keep"> {
+  let summary = "A buffer that keeps its elements from call to call";
+  let description = [{
+    The buffer is aligned to 64 bytes. Kernels write to it only where
+    `rt.first` holds, and it lasts as long as the loaded program.
+
+    ```mlir
+    %folded = rt.keep : memref<64x576xf32>
+    ```
+  }];
+  let results = (outs AnyStaticShapeMemRef:$buffer);
+  let assemblyFormat = "attr-dict `:` type($buffer)";
+  let hasVerifier = 1;
+}
+
+def RT_FirstOp : RT_Op<"first", [Pure]> {
+  let summary = "Whether this call has to fill the kept buffers";
+  let description = [{
+    It holds in every call that starts before one has succeeded. Each such call
+    has buffers of its own, and those of the first to succeed are kept. So no
+    call waits for another, or sees buffers that are half filled.
+  }];
+  let results = (outs I1:$isFirst);
+  let builders = [OpBuilder<(ins), [{
+    $_state.addTypes($_builder.getI1Type());
+  }]>];
+  let assemblyFormat = "attr-dict";
+}
+
 def RT_TasksOp : RT_Op<"tasks", [NoTerminator, SingleBlock]> {
   let summary = "A kernel and its launch, before the two are separated";
   let description = [{
