@@ -88,7 +88,9 @@ def _choose_target(recording: _Recording) -> str:
     return _native.device_target if recording.is_on_gpu else target
 
 
-def _bind_captures(recording: _Recording, is_kept: bool, is_frozen: bool) -> tuple[list[Any], State, bool]:
+def _bind_captures(
+    recording: _Recording, is_kept: bool, is_frozen: bool
+) -> tuple[list[Any], State, bool]:
     """The sources with a leaf for each array from outside, and whether the trace will stand."""
     assert recording.closure
     leaves: dict[Capture, Any] = {}
@@ -181,7 +183,13 @@ class Jitted(_native.Dispatcher):
         name = getattr(self, "__qualname__", "")
         if getattr(sys.modules.get(self.__module__), name, None) is self:
             return name
-        return Jitted, (self.__wrapped__, self._target, self._static, self._donated, self._is_frozen)
+        return Jitted, (
+            self.__wrapped__,
+            self._target,
+            self._static,
+            self._donated,
+            self._is_frozen,
+        )
 
     def __repr__(self) -> str:
         return f"scull.jit({self.__wrapped__!r})"

@@ -118,7 +118,9 @@ def _take_diagonals(factor: _Factor) -> _Factor:
             continue
         size, other = value.shape[first], value.shape[second]
         if size != other:
-            raise ShapeError(f"einsum: {labels[first]!r} has sizes {size} and {other} in an operand")
+            raise ShapeError(
+                f"einsum: {labels[first]!r} has sizes {size} and {other} in an operand"
+            )
         rest = [dim for dim in range(len(labels)) if dim not in (first, second)]
         joined = value.transpose([*rest, first, second])
         diagonal = joined.reshape([*joined.shape[:-2], size * size])[..., :: size + 1]

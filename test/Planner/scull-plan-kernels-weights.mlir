@@ -13,18 +13,18 @@
 !matrix = tensor<512x512xf32>
 
 // CHECK-LABEL: @scaled(
-// CHECK: %[[KEPT:.+]] = plan.sweep
 // CHECK: plan.once
 // CHECK: math.exp
+// CHECK: plan.once
+// CHECK: arith.divf
 // CHECK: plan.sweep
-// CHECK-NOT: plan.once
-// CHECK-NOT: math.exp
+// CHECK-NOT: {{plan.once|math.exp|arith.divf}}
 // CHECK: return
 // The sums of the columns are needed by the first call alone.
 // BUFFERS-LABEL: @scaled(
 // BUFFERS-SAME: {scull.fixed}
-// BUFFERS: %[[FIRST:.+]] = rt.first
 // BUFFERS: memref.alloc() : memref<512xf32>
+// BUFFERS: %[[FIRST:.+]] = rt.first
 // BUFFERS: when %[[FIRST]]
 // BUFFERS: rt.keep : memref<512x512xf32>
 // BUFFERS-NOT: rt.keep

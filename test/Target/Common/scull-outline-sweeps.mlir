@@ -47,6 +47,7 @@ func.func @any_size(%x: tensor<?xf32>, %y: tensor<?xf32>) -> (tensor<?xf32>, ten
 // CHECK-LABEL: func.func @weights(
 // CHECK-COUNT-2: call @sweep_0
 // CHECK: func.func private @sweep_0(%{{.+}}: memref<64xf32> {scull.fixed}, %{{.+}}: memref<64xf32>)
+// CHECK: plan.sweep
 func.func @weights(%x: tensor<64xf32> {scull.fixed}, %y: tensor<64xf32> {scull.fixed})
     -> (tensor<64xf32>, tensor<64xf32>) {
   %0 = scull.exp %x : tensor<64xf32>
