@@ -8,6 +8,8 @@ scull_library(ScullPlanner
   NormalizeGeneric.cpp
   PlanKernels.cpp
   Preparation.cpp
+  ProductSlices.cpp
+  Recompute.cpp
   SplitDims.cpp
   SweepBuilder.cpp
   Windows.cpp

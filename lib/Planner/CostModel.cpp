@@ -37,6 +37,25 @@ constexpr int64_t kSerialShare = 8;
 /// The least that memory delivers at once.
 constexpr int64_t kCacheLineBytes = 64;
 
+/// A multiply-add is one instruction, and its loads hide behind it.
+constexpr double kFlopsPerInstruction = 2;
+/// The elements of a map, and the terms of a contraction, that take about as
+/// long as handing a task to another core.
+constexpr int64_t kTaskElements = 1 << 15;
+constexpr int64_t kTaskTerms = 1 << 18;
+/// A slice with contractions may take this many budgets. It has few of its
+/// buffers in use at once, and arithmetic hides what misses the cache.
+constexpr int64_t kProductBudgets = 2;
+/// It may take more, up to this share of the tensor that it keeps from being
+/// stored, since that would leave the cache as well.
+constexpr int64_t kStoredShare = 4;
+/// The scores of attention are at least so many times its queries, from the
+/// length at which they outgrow a cache.
+constexpr int64_t kWideRatio = 4;
+/// Summing so many products takes a few times as long as storing and loading
+/// the result, which is a fair price for memory that grows only linearly.
+constexpr int64_t kShortSumTerms = 256;
+
 int plan::estimateInstructions(Operation &op) {
   if (isa<arith::ConstantOp, arith::BitcastOp, linalg::YieldOp>(op))
     return 0;
@@ -94,9 +113,24 @@ bool CostModel::isCostlyToStore(Value tensor) const {
   return estimateBytes(tensor) > budget.sliceBytes;
 }
 
+bool CostModel::isFarLarger(int64_t resultElements, int64_t operandElements) {
+  return resultElements / kWideRatio >= operandElements;
+}
+
+bool CostModel::isShortSum(int64_t terms) { return terms <= kShortSumTerms; }
+
+int64_t CostModel::countWorthwhileTasks(int64_t steps, bool isProduct) {
+  return steps / (isProduct ? kTaskTerms : kTaskElements);
+}
+
+int64_t CostModel::getLeastSlices(int64_t apart) const {
+  return std::min(apart, budget.minSlices);
+}
+
 /// Arithmetic and memory overlap, so the slower of the two decides.
 double CostModel::estimateTime(const Cost &cost) {
-  return std::max(cost.bytes, cost.instructions / kInstructionsPerByte);
+  double instructions = cost.instructions + cost.flops / kFlopsPerInstruction;
+  return std::max(cost.bytes, instructions / kInstructionsPerByte);
 }
 
 /// Short pieces waste cache lines and defeat the prefetcher. A tensor that is
@@ -109,9 +143,37 @@ int64_t CostModel::getSerialBytes() const {
   return budget.sliceBytes / kSerialShare;
 }
 
+Size CostModel::getProductSliceBytes(Size count, Size largestBytes) const {
+  return max(largestBytes * count / kStoredShare,
+             kProductBudgets * budget.sliceBytes);
+}
+
+static llvm::Error refuseBytes(int64_t needed, int64_t allowed) {
+  return makeError("a slice would need {0}, which is over the budget of {1}",
+                   formatBytes(needed), formatBytes(allowed));
+}
+
+static llvm::Error refuseCount(int64_t count, int64_t needed) {
+  return makeError("the sweep would have only {0}, and needs {1} to run in "
+                   "parallel",
+                   countOf(count, "slice"), needed);
+}
+
+llvm::Error CostModel::checkProductSlices(const Slices &slices) const {
+  if (slices.count < getLeastSlices(slices.apart))
+    return refuseCount(slices.count, getLeastSlices(slices.apart));
+  int64_t allowed = getProductSliceBytes(
+                        1, multiplySizes(slices.largestBytes, slices.count))
+                        .getStatic();
+  return slices.heldBytes > allowed ? refuseBytes(slices.heldBytes, allowed)
+                                    : llvm::Error::success();
+}
+
 llvm::Error CostModel::checkSlices(const Slices &slices) const {
   if (slices.isGuessed && !acceptsGuesses)
     return makeError("the slices are too long or too few at these sizes");
+  if (slices.hasProducts)
+    return checkProductSlices(slices);
   if (budget.maxWholeElements && slices.wholeElements > budget.maxWholeElements)
     return makeError("a slice would be {0} elements long, and the limit is {1}",
                      slices.wholeElements, budget.maxWholeElements);
@@ -121,27 +183,33 @@ llvm::Error CostModel::checkSlices(const Slices &slices) const {
     return makeError("the sweep would have only {0} of unknown size",
                      countOf(slices.count, "slice"));
   if (slices.heldBytes > budget.sliceBytes)
-    return makeError("a slice would need {0}, which is over the budget of {1}",
-                     formatBytes(slices.heldBytes),
-                     formatBytes(budget.sliceBytes));
+    return refuseBytes(slices.heldBytes, budget.sliceBytes);
   if (!isParallel &&
       multiplySizes(slices.largestBytes, slices.count) > getSerialBytes())
-    return makeError("the sweep would have only {0}, and needs {1} to run in "
-                     "parallel",
-                     countOf(slices.count, "slice"), budget.minSlices);
+    return refuseCount(slices.count, budget.minSlices);
   return llvm::Error::success();
+}
+
+static Value isAtMost(ImplicitLocOpBuilder &b, Size x, Size y) {
+  Value left = x.toValue(b);
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::sle, left,
+                               y.toValue(b));
 }
 
 Value CostModel::buildSliceTest(ImplicitLocOpBuilder &b, Size count,
                                 Size heldBytes, Size largestBytes) const {
-  auto isAtMost = [&](Size x, Size y) -> Value {
-    Value left = x.toValue(b);
-    return arith::CmpIOp::create(b, arith::CmpIPredicate::sle, left,
-                                 y.toValue(b));
-  };
-  Value isParallel = isAtMost(budget.minSlices, count);
+  Value isParallel = isAtMost(b, budget.minSlices, count);
   Value isWorthwhile = arith::OrIOp::create(
-      b, isParallel, isAtMost(largestBytes * count, getSerialBytes()));
+      b, isParallel, isAtMost(b, largestBytes * count, getSerialBytes()));
   return arith::AndIOp::create(b, isWorthwhile,
-                               isAtMost(heldBytes, budget.sliceBytes));
+                               isAtMost(b, heldBytes, budget.sliceBytes));
+}
+
+Value CostModel::buildProductSliceTest(ImplicitLocOpBuilder &b, Size count,
+                                       Size heldBytes, Size largestBytes,
+                                       int64_t apart) const {
+  Value isParallel = isAtMost(b, getLeastSlices(apart), count);
+  return arith::AndIOp::create(
+      b, isParallel,
+      isAtMost(b, heldBytes, getProductSliceBytes(count, largestBytes)));
 }

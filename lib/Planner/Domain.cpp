@@ -2,6 +2,7 @@
 
 #include "Domain.h"
 
+#include "ProductSlices.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/IntEqClasses.h"
 
@@ -75,7 +76,10 @@ private:
   const Domain::Member *findProducer(const Access &read) const {
     return domain.findMember(graph.findAnchor(getViewBase(read.tensor)));
   }
-  bool isWhole(int dim) const { return domain.slice[dim] == SweepOp::kWhole; }
+  bool isWhole(int dim) const { return domain.isWhole(dim); }
+  bool isUnknownAndWhole(int dim) const {
+    return dim != kNoLoop && isWhole(dim) && !domain.sizes[dim].isStatic();
+  }
   int64_t getSliceBytes(const Access &access) const;
 
   const Graph &graph;
@@ -199,14 +203,17 @@ void DomainBuilder::assignLevels() {
         extent = SweepOp::kWhole;
   };
   for (Domain::Member &member : domain.members) {
-    keepWhatIsMissingFrom(member.dims);
+    bool isProduct = graph[member.anchor].isProduct;
+    keepWhatIsMissingFrom(
+        isProduct ? graph[member.anchor].write.renamed(member.dims).loops
+                  : member.dims);
     for (const Access &read : graph[member.anchor].reads) {
       const Domain::Member *producer = findProducer(read);
       if (!producer)
         continue;
       const Anchor &anchor = graph[producer->anchor];
       keepWhatIsMissingFrom(anchor.write.renamed(producer->dims).loops);
-      bool samePhase = anchor.combiner == Combiner::assign &&
+      bool samePhase = !isProduct && anchor.combiner == Combiner::assign &&
                        haveSameDims(*producer, member);
       member.level = std::max(member.level, producer->level + !samePhase);
     }
@@ -245,6 +252,8 @@ void DomainBuilder::moveWholeDimsInward() {
 /// A slice that is whole outside a cut dimension lies in memory in pieces,
 /// which must not be short.
 void DomainBuilder::chooseSliceExtents() {
+  if (domain.hasProducts)
+    return widenForProducts(graph, domain, costs);
   for (const Access &access : getAccesses()) {
     int64_t run = getElementBytes(access.tensor.getType());
     auto dims = llvm::filter_to_vector(access.loops,
@@ -269,7 +278,7 @@ int64_t DomainBuilder::getSliceBytes(const Access &access) const {
   for (int dim : access.loops) {
     if (dim == kNoLoop)
       continue;
-    guessed |= isWhole(dim) && !domain.sizes[dim].isStatic();
+    guessed |= isUnknownAndWhole(dim);
     bytes = multiplySizes(bytes, isWhole(dim) ? domain.sizes[dim].getStaticOr(1)
                                               : domain.slice[dim]);
   }
@@ -277,16 +286,20 @@ int64_t DomainBuilder::getSliceBytes(const Access &access) const {
 }
 
 llvm::Error DomainBuilder::checkCodeSize() const {
-  int ops = 0;
+  int ops = 0, products = 0;
   SmallPtrSet<Value, 16> inputs;
   for (const Domain::Member &member : domain.members) {
     ops += graph[member.anchor].opCount;
+    products += graph[member.anchor].isProduct;
     for (const Access &read : graph[member.anchor].reads)
       if (!findProducer(read))
         inputs.insert(read.tensor);
   }
   if (ops > kMaxKernelOps)
     return makeError("the kernel would have more than {0} ops", kMaxKernelOps);
+  if (products > kMaxKernelProducts)
+    return makeError("the kernel would have more than {0} contractions",
+                     kMaxKernelProducts);
   if (inputs.size() > kMaxKernelInputs)
     return makeError("the kernel would read more than {0} tensors",
                      kMaxKernelInputs);
@@ -296,24 +309,40 @@ llvm::Error DomainBuilder::checkCodeSize() const {
 llvm::Error DomainBuilder::checkSlices() {
   if (!llvm::is_contained(domain.slice, SweepOp::kWhole))
     return llvm::Error::success();
-  Slices slices = {.isGuessed = domain.hasUnknownSlice()};
+  Slices slices = {.hasProducts = domain.hasProducts};
+  // How many there are however small each `?` is.
+  int64_t certain = 1;
   for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice)) {
-    if (extent == SweepOp::kWhole)
+    if (extent == SweepOp::kWhole) {
       slices.wholeElements =
           multiplySizes(slices.wholeElements, size.getStaticOr(1));
-    else
-      slices.count = multiplySizes(
-          slices.count, size.isStatic() ? size.getStatic() / extent
-                                        : costs.getBudget().minSlices);
+      domain.isGuessed |= !size.isStatic() && !domain.hasProducts;
+    } else if (size.isStatic()) {
+      certain = multiplySizes(certain, size.getStatic() / extent);
+    } else {
+      slices.count = multiplySizes(slices.count, costs.getBudget().minSlices);
+    }
   }
+  slices.count = multiplySizes(slices.count, certain);
   for (const Access &access : getAccesses()) {
     int64_t bytes = getSliceBytes(access);
-    if (!findProducer(access) || handedOn.contains(access.tensor)) {
+    if (findProducer(access) ? handedOn.contains(access.tensor)
+                             : !isStreamed(graph, domain, access.tensor)) {
       slices.heldBytes += bytes;
       domain.held.push_back(access);
+      domain.isGuessed |= llvm::any_of(
+          access.loops, [&](int dim) { return isUnknownAndWhole(dim); });
+    } else if (domain.hasProducts) {
+      continue;
     }
     slices.largestBytes = std::max(slices.largestBytes, bytes);
   }
+  if (domain.hasProducts) {
+    slices.apart = domain.slicesApart = countSlicesApart(graph, domain, costs);
+    domain.isGuessed |=
+        certain < slices.count && certain < costs.getLeastSlices(slices.apart);
+  }
+  slices.isGuessed = domain.isGuessed;
   return costs.checkSlices(slices);
 }
 
@@ -323,18 +352,12 @@ bool Domain::exports(const Anchor &anchor) const {
                       [&](int user) { return !findMember(user); });
 }
 
-bool Domain::hasUnknownSlice() const {
-  return llvm::any_of(llvm::seq(sizes.size()), [&](size_t dim) {
-    return slice[dim] == SweepOp::kWhole && !sizes[dim].isStatic();
-  });
-}
-
 Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
                          const CostModel &costs) {
   Size slices = 1, held = 0, largest = 0;
   for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice))
     if (extent != SweepOp::kWhole)
-      slices = slices * (size / extent);
+      slices = slices * max(size / extent, domain.hasProducts ? 1 : 0);
   for (const Access &access : domain.held) {
     Size bytes = getElementBytes(access.tensor.getType());
     for (int dim : access.loops)
@@ -345,7 +368,10 @@ Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
     held = held + bytes;
     largest = max(largest, bytes);
   }
-  return costs.buildSliceTest(b, slices, held, largest);
+  return domain.hasProducts
+             ? costs.buildProductSliceTest(b, slices, held, largest,
+                                           domain.slicesApart)
+             : costs.buildSliceTest(b, slices, held, largest);
 }
 
 llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
@@ -358,6 +384,7 @@ llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
   for (auto [position, anchor] : llvm::enumerate(anchors)) {
     Domain::Member &member = domain.members.emplace_back();
     member.anchor = anchor;
+    domain.hasProducts |= graph[anchor].isProduct;
     for (int loop : graph[anchor].loops)
       member.dims.push_back(loop == kNoLoop ? kNoLoop : sets.add(position));
   }

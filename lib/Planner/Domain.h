@@ -28,7 +28,13 @@ struct Domain {
   /// What a slice keeps in fast memory, if it has a whole dimension.
   SmallVector<Access, 0> held;
 
-  bool hasUnknownSlice() const;
+  bool hasProducts = false;
+  /// With products: the slices that the members would have apart.
+  int64_t slicesApart = 1;
+  /// Whether the slices were judged by a guess for some `?`.
+  bool isGuessed = false;
+
+  bool isWhole(int dim) const { return slice[dim] == SweepOp::kWhole; }
   /// Whether `anchor`, which is a member, is needed outside the sweep.
   bool exports(const Anchor &anchor) const;
   const Member *findMember(std::optional<int> anchor) const;

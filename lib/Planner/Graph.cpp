@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Planner/CostModel.h"
@@ -100,9 +101,21 @@ static Need getNeedForAnchor(linalg::GenericOp op, Expense expense) {
              : Need::None;
 }
 
+/// The values that contractions read, behind any conversions.
+static DenseSet<Value> findFactors(Block &body) {
+  DenseSet<Value> factors;
+  for (auto op : llvm::reverse(body.getOps<linalg::GenericOp>()))
+    if (isContraction(op) ||
+        (isConversion(op) && factors.erase(op.getResult(0))))
+      factors.insert_range(op.getInputs());
+  return factors;
+}
+
 Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
-             const DenseSet<Value> &recomputed) {
+             const DenseSet<Value> &recomputed, bool keepsProducts) {
   DenseMap<Value, Expense> inlined;
+  DenseSet<Value> factors =
+      keepsProducts ? findFactors(body) : DenseSet<Value>();
   for (auto op : body.getOps<linalg::GenericOp>()) {
     Expense expense = {estimateArithmetic(op)};
     expense.isUniform = !op.hasIndexSemantics() && op.getOps<ReadOp>().empty();
@@ -115,7 +128,9 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
       expense.ops += input.ops;
       expense.isUniform &= input.isUniform;
     }
-    Need need = getNeedForAnchor(op, expense);
+    Need need = factors.contains(op.getResult(0))
+                    ? Need::Required
+                    : getNeedForAnchor(op, expense);
     if (need == Need::None ||
         (need == Need::SavesWork && recomputed.contains(op.getResult(0)))) {
       inlined[op.getResult(0)] = expense;
@@ -123,6 +138,7 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
     }
     addAnchor(builder, op);
     anchors.back().isOptional = need == Need::SavesWork;
+    anchors.back().isProduct = keepsProducts && isContraction(op);
   }
   for (Value result : body.getTerminator()->getOperands())
     anchors[anchorOf.at(getViewBase(result))].isReturned = true;

@@ -62,6 +62,9 @@ struct Anchor {
   /// Its own op, and those that are inlined into it.
   SmallVector<linalg::GenericOp> computed;
   int opCount = 0;
+  /// Whether it is a contraction. That reads two tensors as they are stored,
+  /// keeps its summed loops whole, and is a phase of its own.
+  bool isProduct = false;
   bool isReturned = false;
   /// Whether an `rt.check` reads it.
   bool isChecked = false;
@@ -77,9 +80,10 @@ struct Anchor {
 class Graph {
 public:
   /// `builder` receives any ops that are needed to name sizes. The values in
-  /// `recomputed` are inlined however expensive they are.
+  /// `recomputed` are inlined however expensive they are. Without
+  /// `keepsProducts`, a contraction is an ordinary sum.
   Graph(ImplicitLocOpBuilder &builder, Block &body,
-        const DenseSet<Value> &recomputed);
+        const DenseSet<Value> &recomputed, bool keepsProducts);
 
   /// In the order of the program.
   ArrayRef<Anchor> getAnchors() const { return anchors; }

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
@@ -236,7 +237,10 @@ LogicalResult Normalizer::run() {
     if (!named || isa<linalg::GenericOp, linalg::FillOp>(op))
       continue;
     op.setLoc(getNamedLocation(&op));
-    (void)linalg::generalizeNamedOp(rewriter, named);
+    bool isProduct = isa<linalg::ContractionOpInterface>(op);
+    if (auto generic = linalg::generalizeNamedOp(rewriter, named);
+        isProduct && succeeded(generic))
+      markContraction(*generic);
   }
   for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
     b.setInsertionPoint(&op);

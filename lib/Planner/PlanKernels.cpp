@@ -5,6 +5,7 @@
 #include "Grouping.h"
 #include "NormalForm.h"
 #include "Preparation.h"
+#include "Recompute.h"
 #include "SweepBuilder.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -29,7 +30,7 @@ static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
                         IRMapping &results) {
   const Domain &domain = kernel.domain;
   b.setLoc(graph[domain.members.back().anchor].write.tensor.getLoc());
-  Value fits = costs.getBudget().guardsSizes && domain.hasUnknownSlice()
+  Value fits = costs.getBudget().guardsSizes && domain.isGuessed
                    ? buildFitTest(b, domain, costs)
                    : Value();
   SweepOp sweep = buildSweep(b, graph, domain, results, fits);
@@ -66,6 +67,10 @@ static Cost estimateCost(const Graph &graph, const Domain &domain) {
     double elements = 1;
     for (Size size : anchor.sizes)
       elements *= static_cast<double>(size.getStaticOr(kGuessedSize));
+    if (anchor.isProduct) {
+      cost.flops += 2 * elements;
+      continue;
+    }
     for (linalg::GenericOp op : anchor.computed)
       if (computed.insert({op.getOperation(), member.level}).second)
         cost.instructions +=
@@ -82,7 +87,7 @@ struct Candidate {
 
   Graph graph;
   std::vector<Kernel> kernels;
-  double time = 0;
+  double time = 0, bytes = 0;
   /// The values that go through memory only to save arithmetic.
   DenseSet<Value> spilled;
 };
@@ -90,7 +95,7 @@ struct Candidate {
 
 Candidate::Candidate(ImplicitLocOpBuilder &b, Block &body,
                      const CostModel &costs, const DenseSet<Value> &recomputed)
-    : graph(b, body, recomputed) {
+    : graph(b, body, recomputed, costs.getBudget().productRows > 0) {
   // No result can overwrite an argument until the last check has passed.
   auto order = llvm::to_vector(llvm::seq<int>(graph.getAnchors().size()));
   std::stable_partition(order.begin(), order.end(), [&](int anchor) {
@@ -98,7 +103,9 @@ Candidate::Candidate(ImplicitLocOpBuilder &b, Block &body,
   });
   kernels = groupAnchors(graph, order, costs);
   for (const Kernel &kernel : kernels) {
-    time += CostModel::estimateTime(estimateCost(graph, kernel.domain));
+    Cost cost = estimateCost(graph, kernel.domain);
+    time += CostModel::estimateTime(cost);
+    bytes += cost.bytes;
     for (const Domain::Member &member : kernel.domain.members)
       if (const Anchor &anchor = graph[member.anchor];
           anchor.isOptional && kernel.domain.exports(anchor))
@@ -125,6 +132,31 @@ static Candidate choosePlan(ImplicitLocOpBuilder &b, Block &body,
   return best;
 }
 
+/// Changes `body` so that wide values are computed again where they are read,
+/// as far as that moves fewer bytes.
+static Candidate planWithoutWideValues(ImplicitLocOpBuilder &b, Block &body,
+                                       const CostModel &costs) {
+  Candidate best = choosePlan(b, body, costs);
+  // A round that gains nothing may still prepare for the next.
+  std::optional<Candidate> trial;
+  SmallVector<Replaced> sinceBest;
+  for (int round = 0; round < kMaxReplans; ++round) {
+    const Candidate &last = trial ? *trial : best;
+    auto replaced = recomputeWideValues(last.graph, last.kernels, costs);
+    if (replaced.empty())
+      break;
+    llvm::append_range(sinceBest, replaced);
+    trial = choosePlan(b, body, costs);
+    if (trial->bytes < best.bytes) {
+      best = *std::exchange(trial, std::nullopt);
+      sinceBest.clear();
+    }
+  }
+  for (auto [operand, value] : llvm::reverse(sinceBest))
+    operand->set(value);
+  return best;
+}
+
 /// Moves each check to just after the sweeps that compute what it reads.
 static void placeChecks(Block &body, const IRMapping &results) {
   auto checks = llvm::to_vector(body.getOps<rt::CheckOp>());
@@ -141,7 +173,7 @@ static void planKernels(Block &body, const CostModel &costs) {
   eraseDeadOps(body);
   Operation *terminator = body.getTerminator();
   ImplicitLocOpBuilder b(terminator->getLoc(), terminator);
-  Candidate plan = choosePlan(b, body, costs);
+  Candidate plan = planWithoutWideValues(b, body, costs);
   IRMapping results;
   for (const Kernel &kernel : plan.kernels)
     buildKernel(b, plan.graph, kernel, costs, results);
@@ -164,7 +196,7 @@ struct PlanKernelsPass
       return;
     if (failed(checkNormalForm(function.front())))
       return signalPassFailure();
-    CostModel costs({sliceBudget, minSlices, minRun, maxWhole, guardSizes});
+    CostModel costs({sliceBudget, minSlices, minRun, maxWhole, guardSizes, prepareWeights, productRows});
     auto planBlock = [&](Block &body) { planKernels(body, costs); };
     if (prepareWeights)
       planWithPreparation(function, planBlock);
@@ -180,5 +212,5 @@ struct PlanKernelsPass
 std::unique_ptr<Pass> plan::createPlanKernelsPass(const Budget &budget) {
   return createScullPlanKernelsPass(
       {budget.sliceBytes, budget.minSlices, budget.minRunBytes,
-       budget.maxWholeElements, budget.guardsSizes, budget.preparesWeights});
+       budget.maxWholeElements, budget.guardsSizes, budget.preparesWeights, budget.productRows});
 }

@@ -51,6 +51,17 @@ static bool walksAsOne(ImplicitLocOpBuilder &b, const Access &access,
       layout.strides[dimOf(outer + 1)] * layout.sizes[dimOf(outer + 1)]);
 }
 
+/// A contraction sums in the order of its loops, whichever sweep it is in.
+static bool keepsOrderOfSum(const Anchor &anchor, const Member &member,
+                            int outer) {
+  Loops kept = anchor.write.renamed(member.dims).loops;
+  Loops summed = withoutNoLoop(member.dims);
+  llvm::erase_if(summed, [&](int dim) { return llvm::is_contained(kept, dim); });
+  const int *found = llvm::find(summed, outer);
+  return !anchor.isProduct || found == summed.end() ||
+         (found + 1 != summed.end() && found[1] == outer + 1);
+}
+
 static bool canMerge(ImplicitLocOpBuilder &b, const Graph &graph,
                      const Domain &domain, int outer) {
   if ((domain.slice[outer] == SweepOp::kWhole) !=
@@ -66,7 +77,8 @@ static bool canMerge(ImplicitLocOpBuilder &b, const Graph &graph,
                llvm::is_contained(member.dims, outer + 1) &&
            !llvm::is_contained(indexed, outer) &&
            !llvm::is_contained(indexed, outer + 1) && isFine(anchor.write) &&
-           llvm::all_of(anchor.reads, isFine);
+           llvm::all_of(anchor.reads, isFine) &&
+           keepsOrderOfSum(anchor, member, outer);
   });
 }
 
@@ -99,10 +111,13 @@ static void mergeDims(ImplicitLocOpBuilder &b, const Graph &graph,
 // Choosing phases
 //===----------------------------------------------------------------------===//
 
-/// The anchor of the mask, if `member` is a rare sum that can stand alone.
-static std::optional<int> findRareMask(const Graph &graph, const Domain &domain,
-                                       const Member &member) {
+/// Names the phase of a member that does not share the ordinary one. For a
+/// contraction that is its own anchor, and for a rare sum that of its mask.
+static std::optional<int>
+findOwnPhase(const Graph &graph, const Domain &domain, const Member &member) {
   const Anchor &anchor = graph[member.anchor];
+  if (anchor.isProduct)
+    return member.anchor;
   linalg::GenericOp sum = anchor.op;
   bool needsOwnLevel = llvm::any_of(anchor.reads, [&](const Access &read) {
     const Member *producer = domain.findMember(graph.findAnchor(read.tensor));
@@ -117,13 +132,13 @@ static std::optional<int> findRareMask(const Graph &graph, const Domain &domain,
 }
 
 /// A phase that no other one waits for joins the last of its dimensions, which
-/// saves a pass over the slice. Rare sums stay where they are.
+/// saves a pass over the slice. Members with phases of their own stay.
 static void delayIdlePhases(const Graph &graph, Domain &domain,
-                            ArrayRef<std::optional<int>> rareMasks) {
+                            ArrayRef<std::optional<int>> ownPhases) {
   std::map<Loops, int> lastLevels;
   std::set<std::pair<Loops, int>> awaited;
-  for (auto [member, rareMask] : llvm::zip_equal(domain.members, rareMasks)) {
-    if (rareMask)
+  for (auto [member, ownPhase] : llvm::zip_equal(domain.members, ownPhases)) {
+    if (ownPhase)
       continue;
     int &last = lastLevels[sorted(member.dims)];
     last = std::max(last, member.level);
@@ -131,9 +146,9 @@ static void delayIdlePhases(const Graph &graph, Domain &domain,
                      [&](int user) { return domain.findMember(user); }))
       awaited.insert({sorted(member.dims), member.level});
   }
-  for (auto [member, rareMask] : llvm::zip_equal(domain.members, rareMasks))
+  for (auto [member, ownPhase] : llvm::zip_equal(domain.members, ownPhases))
     if (Loops dims = sorted(member.dims);
-        !rareMask && !awaited.contains({dims, member.level}))
+        !ownPhase && !awaited.contains({dims, member.level}))
       member.level = lastLevels[dims];
 }
 
@@ -354,7 +369,9 @@ void SweepBuilder::addOutput(const Member &member) {
                .materialize(b);
   else
     init = createEmpty(dims, domain.sizes, anchor.write.tensor.getType());
-  outputs.push_back({init, llvm::to_vector_of<int64_t>(dims), anchor.combiner});
+  // A slice has all terms of a contraction, so nothing is left to combine.
+  outputs.push_back({init, llvm::to_vector_of<int64_t>(dims),
+                     anchor.isProduct ? Combiner::assign : anchor.combiner});
 }
 
 Slice SweepBuilder::getSlice(const Access &access) const {
@@ -374,7 +391,11 @@ bool SweepBuilder::isReadByLaterPhase(const Member &member) const {
 
 void SweepBuilder::buildPhase(ArrayRef<const Member *> members) {
   auto lookUp = [&](const Access &access) { return getSlice(access); };
-  PhaseBuilder phase(b, graph, sorted(members.front()->dims), lookUp);
+  const Member &first = *members.front();
+  PhaseBuilder phase(b, graph,
+                     graph[first.anchor].isProduct ? withoutNoLoop(first.dims)
+                                                   : sorted(first.dims),
+                     lookUp);
   // Where each of the phase's results goes.
   SmallVector<std::pair<Value *, Value>> destinations;
   for (const Member *member : members) {
@@ -384,12 +405,16 @@ void SweepBuilder::buildPhase(ArrayRef<const Member *> members) {
     SmallVector<Slice, 2> targets;
     if (auto output = outputOf.find(member->anchor); output != outputOf.end()) {
       Value &slot = yielded[output->second];
+      if (anchor.isProduct)
+        slot = fillWithIdentity(b, slot, anchor.combiner);
       targets.push_back({slot, withoutNoLoop(write.loops)});
       destinations.emplace_back(&slot, Value());
     }
     // A map's result has scratch of its own, so that it can bypass the cache.
     if (isKept && (targets.empty() || anchor.combiner == Combiner::assign)) {
-      Loops dims = sorted(write.loops);
+      // Among contractions, no one order of the dimensions suits all values.
+      Loops dims =
+          domain.hasProducts ? withoutNoLoop(write.loops) : sorted(write.loops);
       Value scratch = createEmpty(dims, sliceSizes, write.tensor.getType());
       if (anchor.combiner != Combiner::assign)
         scratch = fillWithIdentity(b, scratch, anchor.combiner);
@@ -414,18 +439,18 @@ void SweepBuilder::buildPhase(ArrayRef<const Member *> members) {
 
 SweepOp SweepBuilder::build(Value condition) {
   mergeDims(b, graph, domain);
-  auto rareMasks =
+  auto ownPhases =
       llvm::map_to_vector(domain.members, [&](const Member &member) {
-        return findRareMask(graph, domain, member);
+        return findOwnPhase(graph, domain, member);
       });
-  delayIdlePhases(graph, domain, rareMasks);
+  delayIdlePhases(graph, domain, ownPhases);
   std::map<std::tuple<int, Loops, std::optional<int>>,
            SmallVector<const Member *>>
       phases;
-  for (auto [member, rareMask] : llvm::zip_equal(domain.members, rareMasks)) {
+  for (auto [member, ownPhase] : llvm::zip_equal(domain.members, ownPhases)) {
     addInputs(member);
     addOutput(member);
-    phases[{member.level, sorted(member.dims), rareMask}].push_back(&member);
+    phases[{member.level, sorted(member.dims), ownPhase}].push_back(&member);
   }
   sweep = SweepOp::create(b, toFoldResults(b, domain.sizes), domain.slice,
                           inputs, outputs, condition);

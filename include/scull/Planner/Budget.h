@@ -25,6 +25,9 @@ struct Budget {
   bool guardsSizes = true;
   /// Whether the target can keep what the first call computes from weights.
   bool preparesWeights = false;
+  /// How many rows of a contraction must share each element of the other
+  /// operand to repay fetching it. With 0, a contraction is an ordinary sum.
+  int64_t productRows = 0;
 };
 
 } // namespace mlir::scull::plan

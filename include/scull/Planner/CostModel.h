@@ -55,6 +55,9 @@ constexpr size_t kMaxMembers = 128;
 /// length of a loop.
 constexpr int kMaxKernelOps = 768;
 constexpr size_t kMaxKernelInputs = 64;
+/// The contractions of one sweep. Each is several loop nests, and the shorter a
+/// sweep is, the likelier a model's next layer has an equal one.
+constexpr int kMaxKernelProducts = 8;
 /// The groups that are searched for a path between two that might merge.
 constexpr size_t kMaxSearch = 512;
 /// The earlier readers of a tensor that each reader is tried with, so that a
@@ -74,6 +77,8 @@ struct Cost {
   double bytes = 0;
   /// Those for one element, times the elements.
   double instructions = 0;
+  /// Of contractions: a multiplication and an addition for each term.
+  double flops = 0;
 };
 
 /// The slices of a sweep that has a whole dimension.
@@ -86,8 +91,12 @@ struct Slices {
   int64_t heldBytes = 0;
   /// Its part of the largest tensor, which stands for its work.
   int64_t largestBytes = 0;
-  /// Whether a whole dimension is a `?`.
+  /// Whether the verdict depends on a `?`.
   bool isGuessed = false;
+  /// Whether the sweep has contractions, and if so, how many slices its members
+  /// would have apart.
+  bool hasProducts = false;
+  int64_t apart = 1;
 };
 
 class CostModel {
@@ -106,6 +115,14 @@ public:
   static bool isCheap(int64_t instructions);
   /// Whether storing `tensor` could cost more than recomputing it.
   bool isCostlyToStore(Value tensor) const;
+  /// Whether a contraction's result so far exceeds an operand, and whether its
+  /// sum is so short, that it is computed again instead of stored.
+  static bool isFarLarger(int64_t resultElements, int64_t operandElements);
+  static bool isShortSum(int64_t terms);
+  /// Into how many tasks a loop nest of so many steps is worth cutting.
+  static int64_t countWorthwhileTasks(int64_t steps, bool isProduct);
+  /// The slices that merged products must keep, of those they have `apart`.
+  int64_t getLeastSlices(int64_t apart) const;
   /// The time of a sweep, in that of moving one byte.
   static double estimateTime(const Cost &cost);
 
@@ -118,9 +135,14 @@ public:
   /// Builds the same test of sizes that are known only at run time.
   Value buildSliceTest(ImplicitLocOpBuilder &builder, Size count,
                        Size heldBytes, Size largestBytes) const;
+  Value buildProductSliceTest(ImplicitLocOpBuilder &builder, Size count,
+                              Size heldBytes, Size largestBytes,
+                              int64_t apart) const;
 
 private:
   int64_t getSerialBytes() const;
+  Size getProductSliceBytes(Size count, Size largestBytes) const;
+  llvm::Error checkProductSlices(const Slices &slices) const;
 
   Budget budget;
   bool acceptsGuesses = true;

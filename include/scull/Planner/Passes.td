@@ -56,7 +56,10 @@ def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
     Option<"guardSizes", "guard-sizes", "bool", "true",
            "Add a second plan for when a slice of unknown size does not fit">,
     Option<"prepareWeights", "prepare-weights", "bool", "false",
-           "Give work on fixed values alone sweeps of its own, which run once">
+           "Give work on fixed values alone sweeps of its own, which run once">,
+    Option<"productRows", "product-rows", "int64_t", "64",
+           "Rows that a slice of a contraction must have, or 0 to plan it as "
+           "an ordinary sum">
   ];
   let dependentDialects = LinalgDialects;
 }

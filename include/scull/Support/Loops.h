@@ -41,6 +41,15 @@ inline void buildLoop(ImplicitLocOpBuilder &b, Size begin, Size end, Size step,
   });
 }
 
+/// How much of `size` is a multiple of `step`.
+inline Size roundDown(ImplicitLocOpBuilder &b, Size size, int64_t step) {
+  if (getKnownDivisor(size.toFoldResult(b)) % step == 0)
+    return size;
+  if (getKnownBound(size.toFoldResult(b)).value_or(step) < step)
+    return 0;
+  return size / step * step;
+}
+
 /// The extent of the tile of `step` that starts at `offset` of `size`.
 inline Size getTileExtent(ImplicitLocOpBuilder &b, Size size, Size offset,
                           Size step) {

@@ -1,9 +1,14 @@
 scull_library(ScullCPU
   BlockSums.cpp
   CacheHints.cpp
+  Hardware.cpp
+  LowerProducts.cpp
   Outline.cpp
   Partition.cpp
   Pieces.cpp
+  ProductPartition.cpp
+  ProductSchedule.cpp
+  ProductTile.cpp
   RegisterTile.cpp
   Registration.cpp
   RuntimeCalls.cpp
@@ -11,7 +16,7 @@ scull_library(ScullCPU
   Shuffles.cpp
   SplitMasks.cpp
   SplitPhases.cpp
-  Hardware.cpp
+  Strided.cpp
   Tile.cpp
   ToLLVM.cpp
   Vectorize.cpp

@@ -16,13 +16,13 @@ static StringRef detectHostIsa() {
     return "neon";
   llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
   return features.lookup("avx512bw") ? "avx512"
-         : features.lookup("avx2")   ? "avx2"
+         : features.lookup("avx2") && features.lookup("fma") ? "avx2"
                                      : "sse";
 }
 
 static std::optional<Hardware> findTarget(StringRef isa) {
   if (isa == "sse")
-    return Hardware{.vectorBytes = 16, .vectorRegisters = 16};
+    return Hardware{.vectorBytes = 16, .vectorRegisters = 16, .hasFusedMultiplyAdd = false};
   if (isa == "avx2")
     return Hardware{.vectorBytes = 32, .vectorRegisters = 16};
   if (isa == "avx512")

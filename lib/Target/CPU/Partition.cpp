@@ -9,6 +9,7 @@
 #include "scull/Target/CPU/Partition.h"
 
 #include "Schedule.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Planner/CostModel.h"
 
@@ -26,16 +27,12 @@ constexpr int64_t kJammedRows = 4;
 constexpr int64_t kRowsPerPartial = 64;
 /// Runs that are long enough for the prefetcher, when many rows are taken.
 constexpr int64_t kColumnsPerPartial = 4096;
-/// Enough for a few cores to balance their shares, even of a small sweep.
-constexpr int64_t kMinTasks = 8;
 /// A transposed operand is read in long runs of enough rows to fill cache lines
 /// of the others.
 constexpr int64_t kTransposedRun = 1024;
 constexpr int64_t kTransposedRows = 32;
 /// What does not fit in a core's own cache reaches it at about this rate.
 constexpr int64_t kBytesPerCycle = 16;
-/// A core has two vector units for most instructions.
-constexpr int64_t kInstructionsPerCycle = 2;
 
 namespace {
 /// The least extent of a tile along one dimension, and what it is a multiple
@@ -106,7 +103,7 @@ static int64_t estimateCycles(SweepOp sweep, const Hardware &target) {
     if (phase.getNumLoops() == sweep.getRank() && !getRareMask(phase))
       instructions += estimateWork(phase) * kContiguousStep *
                       getLaneBytes(phase) / target.vectorBytes;
-  return llvm::divideCeilSigned(instructions, kInstructionsPerCycle);
+  return llvm::divideCeilSigned(instructions, target.vectorUnits);
 }
 
 /// Around a rare sum lies a long chain of dependent instructions for each row.
@@ -121,20 +118,14 @@ static int64_t chooseSliceElements(SweepOp sweep, const Hardware &target,
              : target.sliceElements;
 }
 
-Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
-                     const Hardware &target)
-    : sizes(toSizes(builder, sweep.getDomain())) {
+void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> extents,
+                             const Hardware &target) {
   int64_t rank = sweep.getRank();
-  // An empty dimension is cut like one of size 1, so that nothing divides by 0.
-  auto extents =
-      llvm::map_to_vector(sizes, [](Size size) { return max(size, 1); });
   SmallVector<Grain> grains(rank);
   for (auto [grain, least] : llvm::zip_equal(grains, sweep.getSlice()))
     grain.least = least;
   bool hasPhases = !llvm::hasSingleElement(sweep.getOps<linalg::GenericOp>());
   for (const SweepOperand &operand : sweep.getSweepOperands()) {
-    movedBytes = movedBytes + product(getSizes(builder, operand.value)) *
-                                  getElementBytes(operand.value.getType());
     if (operand.dims.empty())
       continue;
     int64_t contiguous = operand.dims.back();
@@ -161,7 +152,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
   // It is static, so that a dimension which a task always spans is known to be.
   int64_t taskElements =
       std::min(target.taskElements,
-               std::max(product(extents).getStaticOr(INT64_MAX) / kMinTasks,
+               std::max(product(extents).getStaticOr(INT64_MAX) / target.leastTasks,
                         target.leastTaskCycles * kContiguousStep / stepCycles));
   if (hasPhases) {
     slice = growTile(extents, grains,
@@ -177,7 +168,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
     Size rows = kRowsPerPartial;
     Size columnTasks = max(extents.back() / columns.least, 1);
     for (int64_t dim : llvm::reverse(reduced)) {
-      Size affordable = max(extents[dim] * columnTasks / kMinTasks, 1);
+      Size affordable = max(extents[dim] * columnTasks / target.leastTasks, 1);
       grains[dim].least = max(grains[dim].least, min(rows, affordable));
       rows = ceilDiv(rows, extents[dim]);
     }
@@ -185,7 +176,22 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
   task = growTile(extents, grains, taskElements);
   if (!hasPhases)
     slice = task;
-  for (int64_t dim : llvm::seq(rank))
+}
+
+Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
+                     const Hardware &target)
+    : sizes(toSizes(builder, sweep.getDomain())) {
+  // An empty dimension is cut like one of size 1, so that nothing divides by 0.
+  auto extents =
+      llvm::map_to_vector(sizes, [](Size size) { return max(size, 1); });
+  for (const SweepOperand &operand : sweep.getSweepOperands())
+    movedBytes = movedBytes + product(getSizes(builder, operand.value)) *
+                                  getElementBytes(operand.value.getType());
+  if (llvm::any_of(sweep.getOps<linalg::GenericOp>(), isContraction))
+    cutForProducts(sweep, extents, target);
+  else
+    cutForMemory(sweep, extents, target);
+  for (int64_t dim : llvm::seq(sweep.getRank()))
     counts.push_back(task[dim].isSameAs(extents[dim])
                          ? 1
                          : ceilDiv(extents[dim], task[dim]));

@@ -24,8 +24,9 @@ static void addTilesStage(OpPassManager &passes, const TargetOptions &options) {
 
 static void addKernelsStage(OpPassManager &passes,
                             const TargetOptions &options) {
-  passes.addNestedPass<func::FuncOp>(
-      createScullCPUBlockSumsPass({options.at(kIsaOption)}));
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createScullCPULowerProductsPass({options.at(kIsaOption)}));
+  functions.addPass(createScullCPUBlockSumsPass({options.at(kIsaOption)}));
   passes.addPass(createScullOutlineKernelsPass());
   passes.addNestedPass<func::FuncOp>(createScullPlanMemoryPass());
 }
@@ -72,7 +73,9 @@ struct CPUTarget : Target {
             .minSlices = 8,
             // The prefetcher needs half a page to get going.
             .minRunBytes = 2048,
-            .preparesWeights = true};
+            .preparesWeights = true,
+            // Packing an element then takes a tenth of the time that uses it.
+            .productRows = 64};
   }
 
   std::optional<TilingSummary>

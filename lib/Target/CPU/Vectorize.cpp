@@ -78,8 +78,6 @@ private:
   /// As `combine`, for a `sum` whose lanes all end in one total.
   Value accumulate(Combiner combiner, Value sum, Value y);
   Value combinePairwise(Combiner combiner, ArrayRef<Value> values);
-  /// How much of `size` is a multiple of `step`.
-  Size roundDown(Size size, int64_t step);
 
   linalg::GenericOp phase;
   const Hardware &target;
@@ -175,14 +173,6 @@ Value Vectorizer::combinePairwise(Combiner combiner, ArrayRef<Value> values) {
   Value first = combinePairwise(combiner, values.take_front(half));
   return combine(combiner, first,
                  combinePairwise(combiner, values.drop_front(half)));
-}
-
-Size Vectorizer::roundDown(Size size, int64_t step) {
-  if (getKnownDivisor(size.toFoldResult(b)) % step == 0)
-    return size;
-  if (getKnownBound(size.toFoldResult(b)).value_or(step) < step)
-    return 0;
-  return size / step * step;
 }
 
 //===----------------------------------------------------------------------===//
@@ -372,14 +362,14 @@ Carried Vectorizer::buildRow(int64_t copies, Size begin, Size count) {
     });
     done = end;
   };
-  if (Size end = roundDown(count, wide); wide > lanes && !end.is(0)) {
+  if (Size end = roundDown(b, count, wide); wide > lanes && !end.is(0)) {
     sums = startSums(getTile(copies, wide));
     advanceTo(end, wide, /*isTail=*/false);
     sums = narrowSums(row, std::move(sums));
   } else {
     sums = startSums(row);
   }
-  advanceTo(roundDown(count, lanes), lanes, /*isTail=*/false);
+  advanceTo(roundDown(b, count, lanes), lanes, /*isTail=*/false);
   advanceTo(count, lanes, /*isTail=*/true);
   return sums;
 }
@@ -421,7 +411,7 @@ void Vectorizer::buildCopyLoop(function_ref<void(int64_t)> body) {
   steps.erase(llvm::unique(steps), steps.end());
   Size done = 0;
   for (int64_t copies : steps) {
-    Size end = roundDown(loops[loop], copies);
+    Size end = roundDown(b, loops[loop], copies);
     buildLoop(b, done, end, copies, [&](Size index) {
       origin[loop] = index;
       body(copies);

@@ -15,10 +15,13 @@ struct Hardware {
 
   int64_t vectorBytes;
   int64_t vectorRegisters;
+  bool hasFusedMultiplyAdd = true;
   /// Whether one instruction takes a maximum and keeps a NaN.
   bool hasMaximum = false;
   /// Those of AVX2 take tens of cycles on some CPUs, and others have none.
   bool hasFastMaskedStores = false;
+  /// How many vector instructions of most kinds a core starts in a cycle.
+  int64_t vectorUnits = 2;
   /// Shuffles are fast within groups of this many bytes, and slow across.
   int64_t shuffleBytes = 16;
   int64_t lineBytes = 64;
@@ -32,6 +35,8 @@ struct Hardware {
   /// just hides the cost of handing one to another core.
   int64_t taskElements = 32768;
   int64_t leastTaskCycles = 6000;
+  /// Enough for a few cores to balance their shares, even of a small sweep.
+  int64_t leastTasks = 8;
   /// What a few tensors can each have in the first-level cache.
   int64_t sliceElements = 1024;
 };

@@ -33,6 +33,12 @@ struct Partition {
   Size movedBytes = 0;
   /// Roughly how long the sweep takes on one core.
   Size cycles;
+
+private:
+  void cutForMemory(plan::SweepOp sweep, ArrayRef<Size> extents,
+                    const Hardware &target);
+  void cutForProducts(plan::SweepOp sweep, ArrayRef<Size> extents,
+                      const Hardware &target);
 };
 
 } // namespace mlir::scull::cpu

@@ -5,16 +5,18 @@
 
 include "mlir/Pass/PassBase.td"
 
+defvar CPUDialects = [
+  "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+  "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+  "::mlir::vector::VectorDialect", "::mlir::scull::rt::RTDialect"];
+
 class CPUPass<string name, string anchor = "::mlir::func::FuncOp">
     : Pass<name, anchor> {
   let options = [
     Option<"isaName", "isa", "std::string", "\"host\"",
            "The vector unit: host, sse, avx2, avx512 or neon">
   ];
-  let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
-    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
-    "::mlir::vector::VectorDialect", "::mlir::scull::rt::RTDialect"];
+  let dependentDialects = CPUDialects;
 }
 
 def ScullCPUSplitPhasesPass
@@ -40,6 +42,18 @@ def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {
     shared cache too, results are marked to be written around it. A phase that
     pads or concatenates is cut into pieces that need no masks.
   }];
+}
+
+def ScullCPULowerProductsPass : CPUPass<"scull-cpu-lower-products"> {
+  let summary = "Write each contraction as loops of register tiles";
+  let description = [{
+    A tile is a few rows of the result, each a few vectors long, and is summed
+    with fused multiply-adds. The operand that is loaded as vectors is copied a
+    panel at a time into scratch memory, which also transposes and widens it.
+    The other is read in place. The terms are summed in order, in blocks of 64,
+    groups of 512 and sections of 32768, whatever the other sizes are.
+  }];
+  let dependentDialects = !listconcat(CPUDialects, ["::mlir::math::MathDialect"]);
 }
 
 def ScullCPUBlockSumsPass : CPUPass<"scull-cpu-block-sums"> {

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/RT/IR/RT.h"
 
 #include <map>
@@ -92,7 +93,9 @@ void Timeline::visit(SweepOp sweep) {
     Operation *writer =
         body.back().getOperand(index - numInputs).getDefiningOp();
     use.time = std::max(start, times.lookup(writer));
-    use.order = writer && !operand.isReduction() ? use.order : Lifetime::kNone;
+    if (auto phase = dyn_cast_if_present<linalg::GenericOp>(writer);
+        !writer || operand.isReduction() || (phase && isContraction(phase)))
+      use.order = Lifetime::kNone;
     lifetimes[sweep->getResult(index - numInputs)] = use;
   }
 }

@@ -1,5 +1,6 @@
 scull_library(ScullPlanDialect
   Builders.cpp
+  Contraction.cpp
   Phase.cpp
   PlanDialect.cpp
   RareSums.cpp

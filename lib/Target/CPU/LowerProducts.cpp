@@ -1,0 +1,450 @@
+//===- LowerProducts.cpp - Write each contraction as loops of tiles -------===//
+//
+// From the outside in: a group of terms, a panel, and a tile of rows. So a
+// panel is packed once and stays in the core's cache while the rows pass it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "scull/Target/CPU/Passes.h"
+
+#include "ProductSchedule.h"
+#include "ProductTile.h"
+#include "Schedule.h"
+#include "Strided.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/Loops.h"
+
+namespace mlir::scull {
+#define GEN_PASS_DEF_SCULLCPULOWERPRODUCTSPASS
+#include "scull/Target/CPU/Passes.h.inc"
+} // namespace mlir::scull
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+using Source = ProductSchedule::Source;
+
+/// The contractions of one task run in turn, so they share their buffers.
+using SharedBuffers = DenseMap<std::pair<Type, int>, Value>;
+
+/// Runs `body` with the start of each tile of `size`, its static extent, and
+/// how much of that is active if not all may be. Extents are multiples of
+/// `unit`.
+static void
+forEachTile(ImplicitLocOpBuilder &b, Size size, int64_t step, int64_t unit,
+            function_ref<void(Size, int64_t, std::optional<Size>)> body) {
+  Size whole = roundDown(b, size, step);
+  buildLoop(b, 0, whole, step,
+            [&](Size first) { body(first, step, std::nullopt); });
+  if (whole.isSameAs(size))
+    return;
+  if (size.isStatic()) {
+    Size rest = size - whole;
+    return body(whole, roundUp(rest, unit).getStatic(),
+                (rest % unit).is(0) ? std::nullopt : std::optional(rest));
+  }
+  int64_t half = step % (2 * unit) == 0 ? step / 2 : step;
+  buildLoop(b, whole, size, half,
+            [&](Size first) { body(first, half, min(size - first, half)); });
+}
+
+static bool isScratch(Value buffer) {
+  return buffer.getDefiningOp<memref::AllocOp>() &&
+         buffer.getDefiningOp()->getParentOfType<rt::TasksOp>();
+}
+
+/// The op that has set the output of `phase` to zero, if nothing came between.
+static linalg::FillOp findZeroing(linalg::GenericOp phase) {
+  Operation *last = phase->getPrevNode();
+  while (last && !isa<linalg::LinalgOp>(last) && !last->getNumRegions())
+    last = last->getPrevNode();
+  auto fill = dyn_cast_if_present<linalg::FillOp>(last);
+  return fill && fill.output() == phase.getOutputs().front() &&
+                 (matchPattern(fill.value(), m_PosZeroFloat()) ||
+                  matchPattern(fill.value(), m_Zero()))
+             ? fill
+             : nullptr;
+}
+
+namespace {
+/// One of a contraction's three buffers.
+struct Operand {
+  Strided memory;
+  Path outer, rows, terms;
+  Size columnStride = 0;
+  ArrayRef<Operation *> casts;
+};
+
+/// A group of terms, for one index of the outer loops.
+struct Group {
+  Size outer, first, count;
+  Value accumulates;
+};
+
+class ProductLowering {
+public:
+  ProductLowering(linalg::GenericOp phase, const Factors &factors,
+                  const Hardware &target, SharedBuffers &shared);
+  void run();
+
+private:
+  Operand describe(Indexed buffer, ArrayRef<Operation *> casts = {});
+  Size count(ArrayRef<unsigned> loops) const;
+  Strided getScratch(ArrayRef<Size> sizes, Type type, int purpose);
+
+  void buildSection(Size first, Size count, bool accumulates);
+  void buildGroup(const Group &group);
+  /// Gives the tile its panel, of which `active` columns from `column` exist.
+  void providePanel(const Group &group, Size column, Size active,
+                    ProductTile &tile);
+  /// Copies a group of the other factor to scratch, with its terms contiguous.
+  Operand copyOther(const Group &group);
+  /// Copies `terms` of a group, converted, for each index of a box of further
+  /// dimensions. `into` has the strides of those, and then that of the terms.
+  void copyTerms(const Operand &from, Size start, const Group &group,
+                 ArrayRef<Size> sizes, ArrayRef<Size> strides,
+                 const Strided &to, ArrayRef<Size> into);
+  /// Maps a term of the group to its offset, by a table where that is uneven.
+  std::function<Size(Size)> locateTerms(const Path &terms, const Group &group,
+                                        int purpose);
+  void prefetchNextPanel(const Group &group, Size column, Size firstRow,
+                         ProductTile &tile);
+
+  linalg::GenericOp phase;
+  linalg::FillOp zeroing;
+  const Hardware &target;
+  SharedBuffers &shared;
+  ImplicitLocOpBuilder b;
+  ProductSchedule schedule;
+  Type element;
+  SmallVector<Size> loops;
+  Size numRows, numColumns, numTerms;
+  Operand panel, other, result;
+};
+
+enum Purpose : uint8_t { Panel, OtherFactor, PanelTable, OtherTable };
+} // namespace
+
+ProductLowering::ProductLowering(linalg::GenericOp phase,
+                                 const Factors &factors, const Hardware &target,
+                                 SharedBuffers &shared)
+    : phase(phase), zeroing(findZeroing(phase)), target(target), shared(shared), b(phase.getLoc(), phase),
+      schedule(phase, factors, target),
+      element(getElementTypeOrSelf(phase.getOutputs().front())),
+      loops(getLoopSizes(b, phase)), numRows(count(schedule.rowLoops)),
+      numColumns(count(schedule.columnLoops)),
+      numTerms(count(schedule.summedLoops)),
+      panel(describe(schedule.panel.getIndexed(), schedule.panel.casts)),
+      other(describe(schedule.other.getIndexed(), schedule.other.casts)),
+      result(describe(getUsedOperands(phase).back())) {
+  // With one column, no lane but the first is touched.
+  if (schedule.columnLoops.empty())
+    panel.columnStride = result.columnStride = 1;
+}
+
+Size ProductLowering::count(ArrayRef<unsigned> some) const {
+  return product(
+      llvm::map_to_vector(some, [&](unsigned loop) { return loops[loop]; }));
+}
+
+Operand ProductLowering::describe(Indexed buffer, ArrayRef<Operation *> casts) {
+  Strided memory = Strided::of(b, buffer);
+  return {memory,
+          memory.getPath(schedule.outerLoops, loops),
+          memory.getPath(schedule.rowLoops, loops),
+          memory.getPath(schedule.summedLoops, loops),
+          schedule.columnLoops.empty()
+              ? 0
+              : memory.strides[schedule.columnLoops.back()],
+          casts};
+}
+
+Strided ProductLowering::getScratch(ArrayRef<Size> sizes, Type type,
+                                    int purpose) {
+  auto [known, unknown] = decomposeMixedValues(toFoldResults(b, sizes));
+  auto buffer = MemRefType::get(known, type);
+  if (!unknown.empty())
+    return {memref::AllocOp::create(b, buffer, unknown)};
+  Value &common = shared[{buffer, purpose}];
+  if (!common) {
+    auto start = OpBuilder::atBlockBegin(
+        phase->getParentOfType<rt::TasksOp>().getBody());
+    common = memref::AllocOp::create(start, b.getLoc(), buffer);
+  }
+  return {common};
+}
+
+void ProductLowering::copyTerms(const Operand &from, Size start,
+                                const Group &group, ArrayRef<Size> sizes,
+                                ArrayRef<Size> strides, const Strided &to,
+                                ArrayRef<Size> into) {
+  auto copyRun = [&](Size first, Size count) {
+    SmallVector<Size> extents(sizes), steps(strides);
+    extents.push_back(count);
+    steps.push_back(from.terms.strides.back());
+    // The vectoriser follows the order of the output, so that goes by stride.
+    auto order = llvm::to_vector(llvm::seq(extents.size()));
+    if (!into.back().is(1))
+      std::rotate(order.begin(), order.end() - 1, order.end());
+    auto reorder = [&](ArrayRef<Size> list) {
+      return llvm::map_to_vector(order, [&](size_t dim) { return list[dim]; });
+    };
+    AffineMap map = b.getMultiDimIdentityMap(order.size());
+    Value source = from.memory.view(b, start + from.terms.getOffset(first),
+                                    reorder(extents), reorder(steps));
+    Value copy = to.view(b, (first - group.first) * into.back(),
+                         reorder(extents), reorder(into));
+    buildPhase(b, {{source, map}}, {copy, map}, Combiner::assign,
+               [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+                 Value value = elements.front();
+                 for (Operation *cast : from.casts) {
+                   Operation *clone = body.clone(*cast);
+                   clone->setOperand(0, value);
+                   value = clone->getResult(0);
+                 }
+                 return value;
+               });
+  };
+  if (from.terms.isLinear())
+    return copyRun(group.first, group.count);
+  Size run = from.terms.sizes.back(), end = group.first + group.count;
+  if (run.isStatic() && kGroupTerms % run.getStatic() == 0)
+    return buildLoop(b, group.first, end, run,
+                     [&](Size first) { copyRun(first, run); });
+  buildLoop(b, group.first / run * run, end, run, [&](Size begin) {
+    Size first = max(begin, group.first);
+    copyRun(first, min(min(begin + run, end) - first, run));
+  });
+}
+
+std::function<Size(Size)>
+ProductLowering::locateTerms(const Path &terms, const Group &group,
+                             int purpose) {
+  if (terms.isLinear())
+    return [&terms, first = group.first](Size term) {
+      return terms.getOffset(first + term);
+    };
+  Value table = getScratch({kGroupTerms}, b.getIndexType(), purpose).base;
+  buildLoop(b, 0, group.count, 1, [&](Size term) {
+    Value offset = terms.getOffset(group.first + term).toValue(b);
+    memref::StoreOp::create(b, offset, table, term.toValue(b));
+  });
+  return [this, table](Size term) {
+    return Size(b,
+                memref::LoadOp::create(b, table, term.toValue(b)).getResult());
+  };
+}
+
+Operand ProductLowering::copyOther(const Group &group) {
+  // The extra line keeps the rows of a tile out of each other's cache sets.
+  int64_t line = target.lineBytes / getElementBytes(element);
+  int64_t length = std::min(numTerms.getStaticOr(kGroupTerms), kGroupTerms);
+  length = roundUp(length, line).getStatic() | line;
+  SmallVector<Size> sizes = llvm::map_to_vector(
+      schedule.rowLoops, [&](unsigned loop) { return loops[loop]; });
+  sizes.push_back(length);
+  Strided copy = getScratch(sizes, element, OtherFactor);
+  SmallVector<Size> into = getDenseStrides(other.rows.sizes);
+  for (Size &stride : into)
+    stride = stride * length;
+  into.push_back(1);
+  buildIf(b, compare(b, arith::CmpIPredicate::sgt, numRows, 0), [&] {
+    copyTerms(other, other.outer.getOffset(group.outer), group,
+              other.rows.sizes, other.rows.strides, copy, into);
+  });
+  copy.offset = 0 - group.first;
+  return {copy, {}, {{numRows}, {length}}, {{numTerms}, {1}}};
+}
+
+void ProductLowering::providePanel(const Group &group, Size column, Size active,
+                                   ProductTile &tile) {
+  Size start = panel.outer.getOffset(group.outer);
+  if (schedule.source == Source::Packed) {
+    Size within = column % schedule.getWidth();
+    start = start + (column - within) * panel.columnStride + within;
+  } else {
+    start = start + column * panel.columnStride;
+  }
+  if (schedule.source != Source::Copied) {
+    tile.panel.buffers = {panel.memory.viewFlat(b, start)};
+    return;
+  }
+  int64_t width = tile.vectors * tile.lanes;
+  Strided copy = getScratch({kGroupTerms * schedule.getWidth()}, element, Panel);
+  // Whatever the unused lanes held might be slow to multiply.
+  if (tile.activeColumns) {
+    Size first = active.getStaticOr(0) / tile.lanes * tile.lanes;
+    fillWithIdentity(
+        b, copy.view(b, first, {group.count, width - first}, {width, 1}),
+        element.isInteger() ? Combiner::addi : Combiner::addf);
+  }
+  copyTerms(panel, start, group, {active}, {panel.columnStride}, copy,
+            {1, width});
+  tile.panel.buffers = {copy.viewFlat(b)};
+  tile.panel.findTerm = [width](Size term) { return term * width; };
+}
+
+/// The tiles that pass a panel fetch the next one, a line for each term. It is
+/// in the core's cache by the time that it is wanted.
+void ProductLowering::prefetchNextPanel(const Group &group, Size column,
+                                        Size firstRow, ProductTile &tile) {
+  Value stored = schedule.panel.input->get();
+  Size termStride = panel.terms.strides.back();
+  if (isScratch(stored) || schedule.isDepthwise || !panel.terms.isLinear() ||
+      (schedule.isTransposed && !termStride.is(1)))
+    return;
+  int64_t width = schedule.getWidth();
+  int64_t line = target.lineBytes / getElementBytes(stored.getType());
+  // After the last panel comes the next group's first, or the next task's.
+  Size next = column / width * width + width, term = group.first + kGroupTerms;
+  Value wraps =
+      conjoin(b, compare(b, arith::CmpIPredicate::sge, next, numColumns),
+              compare(b, arith::CmpIPredicate::slt, term, numTerms));
+  Value wrapped = (term * termStride).toValue(b);
+  Size start(b, b.createOrFold<arith::SelectOp>(
+                    wraps, wrapped,
+                    (next * panel.columnStride + group.first * termStride)
+                        .toValue(b)));
+  Value buffer =
+      panel.memory.viewFlat(b, start + panel.outer.getOffset(group.outer));
+
+  int64_t lines = llvm::divideCeilSigned(width, line);
+  int64_t tiles = llvm::divideCeilSigned(
+      numRows.getStaticOr(lines * schedule.rows), schedule.rows);
+  int64_t perTerm = llvm::divideCeilSigned(lines, std::max<int64_t>(tiles, 1));
+  // Later tiles repeat the last lines, which costs less than a test.
+  Size firstLine = min(firstRow / schedule.rows * perTerm, lines - perTerm);
+  tile.prefetch = [=, this](Size block, Size step) {
+    for (int64_t each : llvm::seq(perTerm)) {
+      Size offset = (block + step) * termStride + (firstLine + each) * line;
+      if (schedule.isTransposed) {
+        Size index = (firstLine + each) * kBlockTerms + step;
+        offset =
+            index % width * panel.columnStride + index / width * line + block;
+      }
+      memref::PrefetchOp::create(b, buffer, offset.toValue(b),
+                                 /*isWrite=*/false, /*localityHint=*/2,
+                                 /*isDataCache=*/true);
+    }
+  };
+}
+
+void ProductLowering::buildGroup(const Group &group) {
+  Operand elements = schedule.copiesOther ? copyOther(group) : other;
+  ProductTile tile = {.lanes = schedule.lanes,
+                      .terms = group.count,
+                      .accumulates = group.accumulates,
+                      .isResultDistant = !isScratch(phase.getOutputs()[0])};
+  tile.other = {{},
+                locateTerms(elements.terms, group, OtherTable),
+                elements.columnStride,
+                elements.casts};
+  tile.result.columnStride = result.columnStride;
+  tile.panel.isPadded = schedule.source != Source::InPlace;
+  if (schedule.source != Source::Copied) {
+    tile.panel.findTerm = locateTerms(panel.terms, group, PanelTable);
+    tile.panel.casts = panel.casts;
+  }
+
+  auto buildPanel = [&](Size column, int64_t width, std::optional<Size> part) {
+    tile.vectors = width / tile.lanes;
+    tile.activeColumns = part;
+    providePanel(group, column, part.value_or(width), tile);
+    auto buildTile = [&](Size first, int64_t rows, std::optional<Size> active) {
+      for (auto [operand, into] : {std::pair(&elements, &tile.other),
+                                   std::pair(&result, &tile.result)}) {
+        Size start = operand->outer.getOffset(group.outer) +
+                     column * operand->columnStride;
+        into->buffers.clear();
+        // A tile that has too many rows repeats the last.
+        for (int64_t row : llvm::seq(rows))
+          into->buffers.push_back(operand->memory.viewFlat(
+              b, start + operand->rows.getOffset(
+                             first + (active ? min(row, *active - 1) : row))));
+      }
+      tile.prefetch = nullptr;
+      prefetchNextPanel(group, column, first, tile);
+      tile.build(b, target);
+    };
+    forEachTile(b, numRows, schedule.rows, 1, buildTile);
+  };
+  forEachTile(b, numColumns, schedule.getWidth(), schedule.lanes, buildPanel);
+}
+
+void ProductLowering::buildSection(Size first, Size terms, bool accumulates) {
+  buildLoop(b, 0, count(schedule.outerLoops), 1, [&](Size outer) {
+    buildTileLoop(b, terms, kGroupTerms, [&](Size offset, Size extent) {
+      Value isLater = compare(b, arith::CmpIPredicate::sgt,
+                              offset + (accumulates ? 1 : 0), 0);
+      buildGroup({outer, first + offset, extent, isLater});
+    });
+  });
+}
+
+void ProductLowering::run() {
+  using enum arith::CmpIPredicate;
+  AffineMap map = b.getMultiDimIdentityMap(
+      phase.getRank(phase.getDpsInitOperand(0)));
+  Indexed output = {phase.getOutputs().front(), map};
+  Combiner sum = element.isInteger() ? Combiner::addi : Combiner::addf;
+  // The first terms replace the zeros, so those are written only for no terms.
+  bool accumulates = !zeroing;
+  if (zeroing)
+    zeroing.erase();
+  buildIf(b, compare(b, sle, numTerms + (accumulates ? 1 : 0), 0),
+          [&] { fillWithIdentity(b, output.value, sum); });
+  if (accumulates || element.isInteger() ||
+      numTerms.getStaticOr(INT64_MAX) <= kSectionTerms)
+    return buildIf(b, compare(b, sgt, numTerms, 0),
+                   [&] { buildSection(0, numTerms, accumulates); });
+
+  Indexed total = {
+      memref::AllocOp::create(b, toFoldResults(b, getSizes(b, output.value)),
+                              element),
+      map};
+  Value isLong = compare(b, sgt, numTerms, kSectionTerms);
+  buildIf(b, isLong, [&] { fillWithIdentity(b, total.value, sum); });
+  buildTileLoop(b, numTerms, kSectionTerms, [&](Size first, Size terms) {
+    buildSection(first, terms, /*accumulates=*/false);
+    buildIf(b, isLong,
+            [&] { buildPhase(b, output, total, sum, firstElement); });
+  });
+  buildIf(b, isLong, [&] {
+    buildPhase(b, total, output, Combiner::assign, firstElement);
+  });
+}
+
+namespace {
+struct LowerProductsPass
+    : scull::impl::ScullCPULowerProductsPassBase<LowerProductsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Hardware> target =
+        Hardware::get(isaName, getOperation().getLoc());
+    if (failed(target))
+      return signalPassFailure();
+    for (auto tasks : getOperation().getOps<rt::TasksOp>()) {
+      SmallVector<linalg::GenericOp> phases;
+      tasks.walk([&](linalg::GenericOp phase) { phases.push_back(phase); });
+      SharedBuffers shared;
+      for (linalg::GenericOp phase : phases) {
+        std::optional<Factors> factors = matchContraction(phase);
+        if (!factors)
+          continue;
+        if (failed(matchPhase(phase)))
+          return signalPassFailure();
+        ProductLowering(phase, *factors, *target, shared).run();
+        phase.erase();
+      }
+    }
+  }
+};
+} // namespace

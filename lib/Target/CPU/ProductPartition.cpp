@@ -1,0 +1,279 @@
+//===- ProductPartition.cpp - How a sweep with contractions is cut --------===//
+//
+// Each cut across a contraction makes more tasks fetch the same part of an
+// operand. So the sweep starts as one task, and is halved along the dimension
+// where that costs least, until the tasks are many and fit the cache.
+//
+//===----------------------------------------------------------------------===//
+
+#include "scull/Target/CPU/Partition.h"
+
+#include "ProductSchedule.h"
+#include "Schedule.h"
+#include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Planner/CostModel.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+// The cycles that a task takes to fetch one vector of an operand.
+/// From the shared cache, mostly behind the arithmetic.
+constexpr double kStreamCycles = 0.5;
+constexpr double kCopyCycles = 2;
+constexpr double kTransposeCycles = 4;
+/// To start on a piece of a row of the result.
+constexpr double kRowCycles = 4;
+
+/// What further tasks may cost, as a share of the work. The first few are worth
+/// any price, and those up to `leastTasks` a higher one.
+constexpr int64_t kFewTasks = 4;
+constexpr double kPriceOfEnough = 0.08;
+constexpr double kPriceOfMany = 0.01;
+/// A `?` is cut as if it were only this long, so that the static dimensions
+/// give tasks when it turns out short.
+constexpr int64_t kAssumedSize = 256;
+
+namespace {
+/// A tensor that a phase touches.
+struct Traffic {
+  /// Of the sweep: those of the tensor, and the others of the phase.
+  SmallVector<int64_t> own, shared;
+  double cyclesPerElement;
+};
+
+/// A buffer that a task keeps in the cache.
+struct Resident {
+  SmallVector<int64_t> dims;
+  int64_t bytes;
+};
+
+class ProductCutter {
+public:
+  ProductCutter(SweepOp sweep, const Hardware &target);
+  /// Gives the extents of a task.
+  SmallVector<int64_t> run() const;
+
+  /// The dimensions of each phase, and its cycles for each element of them.
+  SmallVector<std::pair<ArrayRef<int64_t>, double>> work;
+
+private:
+  using Extents = SmallVector<int64_t>;
+
+  void addProduct(linalg::GenericOp phase, const ProductSchedule &schedule);
+  std::optional<int64_t> halve(int64_t dim, int64_t extent) const;
+  double countTasks(const Extents &task, ArrayRef<int64_t> dims) const;
+  double estimateOverhead(const Extents &task) const;
+  double estimateFootprint(const Extents &task) const;
+
+  ArrayRef<int64_t> slice;
+  const Hardware &target;
+  /// What a task's extent must be a multiple of, and be at least.
+  Extents sizes, steps, least;
+  SmallVector<Traffic> traffic;
+  SmallVector<Resident> residents;
+};
+} // namespace
+
+static double multiply(ArrayRef<int64_t> extents, ArrayRef<int64_t> dims) {
+  double count = 1;
+  for (int64_t dim : dims)
+    count *= static_cast<double>(extents[dim]);
+  return count;
+}
+
+/// The dimensions of the sweep for those loops of `phase` that are `wanted`.
+static SmallVector<int64_t> getDims(linalg::GenericOp phase,
+                                    function_ref<bool(unsigned)> wanted) {
+  SmallVector<int64_t> dims;
+  for (auto [loop, dim] : llvm::enumerate(getPhaseDims(phase)))
+    if (wanted(loop))
+      dims.push_back(dim);
+  return dims;
+}
+
+void ProductCutter::addProduct(linalg::GenericOp phase,
+                               const ProductSchedule &schedule) {
+  using Source = ProductSchedule::Source;
+  ArrayRef<int64_t> dims = getPhaseDims(phase);
+  auto lanes = static_cast<double>(schedule.lanes);
+  auto addTraffic = [&](function_ref<bool(unsigned)> isOwn, double cycles) {
+    traffic.push_back({getDims(phase, isOwn),
+                       getDims(phase, std::not_fn(isOwn)), cycles});
+  };
+  auto addFactor = [&](const Factor &factor, double cycles) {
+    AffineMap map = factor.getIndexed().map;
+    addTraffic([&](unsigned loop) { return map.isFunctionOfDim(loop); },
+               cycles / lanes);
+  };
+  auto isAmong = [](ArrayRef<unsigned> loops) {
+    return [=](unsigned loop) { return llvm::is_contained(loops, loop); };
+  };
+  addFactor(schedule.panel, schedule.isTransposed ? kTransposeCycles
+                            : schedule.source == Source::Packed ? kStreamCycles
+                                                                : kCopyCycles);
+  addFactor(schedule.other,
+            schedule.copiesOther ? kTransposeCycles : kStreamCycles);
+  addTraffic(
+      [&](unsigned loop) {
+        return !isAmong(schedule.columnLoops)(loop) &&
+               !isAmong(schedule.summedLoops)(loop);
+      },
+      kRowCycles);
+  work.emplace_back(dims, (schedule.isDepthwise ? 2 : 1) / lanes /
+                              static_cast<double>(target.vectorUnits));
+
+  // Each panel passes a group of the other factor, and each group the result.
+  int64_t bytes = getElementBytes(phase.getOutputs().front().getType());
+  auto terms = static_cast<int64_t>(
+      std::min(multiply(sizes, getDims(phase, isAmong(schedule.summedLoops))),
+               static_cast<double>(kSectionTerms)));
+  SmallVector<int64_t> rows = getDims(phase, isAmong(schedule.rowLoops));
+  residents.push_back({rows, std::min(terms, kGroupTerms) * bytes});
+  if (terms > kGroupTerms && isa<BlockArgument>(phase.getOutputs().front())) {
+    llvm::append_range(rows, getDims(phase, isAmong(schedule.columnLoops)));
+    residents.push_back({rows, bytes});
+  }
+
+  int64_t step = schedule.getWidth();
+  for (unsigned loop : llvm::reverse(schedule.columnLoops)) {
+    steps[dims[loop]] = std::lcm(steps[dims[loop]], step);
+    step /= std::gcd(step, sizes[dims[loop]]);
+  }
+}
+
+ProductCutter::ProductCutter(SweepOp sweep, const Hardware &target)
+    : slice(sweep.getSlice()), target(target), steps(sweep.getRank(), 1),
+      least(sweep.getRank(), 1) {
+  for (auto [size, extent, floor] :
+       llvm::zip_equal(sweep.getStaticDomain(), sweep.getSlice(), least)) {
+    bool isKnown = ShapedType::isStatic(size);
+    sizes.push_back(isKnown ? std::max<int64_t>(size, 1)
+                            : std::max(kAssumedSize, extent));
+    floor = isKnown ? 1 : extent;
+  }
+  for (auto phase : sweep.getOps<linalg::GenericOp>()) {
+    if (getPhaseDims(phase).size() != phase.getNumLoops())
+      continue;
+    if (std::optional<Factors> factors = matchContraction(phase))
+      addProduct(phase, ProductSchedule(phase, *factors, target));
+    else if (!getRareMask(phase))
+      work.emplace_back(
+          getPhaseDims(phase),
+          static_cast<double>(estimateWork(phase) * getLaneBytes(phase)) /
+              static_cast<double>(target.vectorBytes * target.vectorUnits));
+    for (OpOperand &output : phase.getDpsInitsMutable()) {
+      AffineMap map = phase.getMatchingIndexingMap(&output);
+      if (!isa<BlockArgument>(output.get()))
+        residents.push_back(
+            {getDims(phase,
+                     [&](unsigned loop) { return map.isFunctionOfDim(loop); }),
+             getElementBytes(output.get().getType())});
+    }
+  }
+}
+
+/// Prefers equal tasks, whose loops have static bounds, and an even number.
+std::optional<int64_t> ProductCutter::halve(int64_t dim, int64_t extent) const {
+  int64_t units = llvm::divideCeilSigned(sizes[dim], steps[dim]);
+  int64_t count = llvm::divideCeilSigned(sizes[dim], extent);
+  int64_t next = std::min(2 * count, units);
+  for (int64_t each = next; each <= 3 * count && count > 1; each += 2)
+    if (units % each == 0) {
+      next = each;
+      break;
+    }
+  int64_t halved = llvm::divideCeilSigned(units, next) * steps[dim];
+  if (slice[dim] == SweepOp::kWhole || halved >= extent ||
+      halved < least[dim])
+    return std::nullopt;
+  return halved;
+}
+
+double ProductCutter::countTasks(const Extents &task,
+                                 ArrayRef<int64_t> dims) const {
+  double count = 1;
+  for (int64_t dim : dims)
+    count *= static_cast<double>(llvm::divideCeilSigned(sizes[dim], task[dim]));
+  return count;
+}
+
+double ProductCutter::estimateOverhead(const Extents &task) const {
+  double cycles = 0;
+  for (const auto &[own, shared, cyclesPerElement] : traffic)
+    cycles +=
+        multiply(sizes, own) * cyclesPerElement * (countTasks(task, shared) - 1);
+  return cycles;
+}
+
+double ProductCutter::estimateFootprint(const Extents &task) const {
+  double total = 0;
+  for (const auto &[dims, bytes] : residents)
+    total += multiply(task, dims) * static_cast<double>(bytes);
+  return total;
+}
+
+SmallVector<int64_t> ProductCutter::run() const {
+  auto all = llvm::to_vector(llvm::seq(std::ssize(sizes)));
+  double cycles = 0;
+  for (auto [dims, cyclesPerElement] : work)
+    cycles += multiply(sizes, dims) * cyclesPerElement;
+  Extents task = llvm::map_to_vector(all, [&](int64_t dim) {
+    return roundUp(sizes[dim], steps[dim]).getStatic();
+  });
+  while (true) {
+    std::optional<Extents> best;
+    for (int64_t dim : all) {
+      std::optional<int64_t> extent = halve(dim, task[dim]);
+      if (!extent)
+        continue;
+      Extents halved = task;
+      halved[dim] = *extent;
+      if (!best || estimateOverhead(halved) < estimateOverhead(*best))
+        best = halved;
+    }
+    if (!best)
+      return task;
+    double tasks = countTasks(task, all);
+    double price = estimateOverhead(*best) / cycles;
+    bool isWanted =
+        cycles / tasks >= static_cast<double>(2 * target.leastTaskCycles) &&
+        (tasks < kFewTasks ||
+         price <= (tasks < static_cast<double>(target.leastTasks)
+                       ? kPriceOfEnough
+                       : kPriceOfMany));
+    bool isTooLarge =
+        estimateFootprint(task) > static_cast<double>(target.coreCacheBytes) / 2;
+    // Past the planner's least slice, fetching again costs more than missing.
+    if (!isWanted &&
+        !(isTooLarge && llvm::all_of(all, [&](int64_t dim) {
+            return (*best)[dim] == task[dim] ||
+                   4 * (*best)[dim] >= 3 * slice[dim];
+          })))
+      return task;
+    task = *best;
+  }
+}
+
+void Partition::cutForProducts(SweepOp sweep, ArrayRef<Size> extents,
+                               const Hardware &target) {
+  ProductCutter cutter(sweep, target);
+  for (auto [dim, extent] : llvm::enumerate(cutter.run()))
+    task.push_back(sweep.isWhole(dim) ||
+                           extent >= extents[dim].getStaticOr(INT64_MAX)
+                       ? extents[dim]
+                       : extent);
+  slice = task;
+  // In 1024ths, since most phases take far less than a cycle for an element.
+  cycles = movedBytes / target.lineBytes;
+  for (auto [dims, cyclesPerElement] : cutter.work) {
+    Size elements = 1;
+    for (int64_t dim : dims)
+      elements = elements * extents[dim];
+    cycles =
+        cycles + elements / 1024 * static_cast<int64_t>(cyclesPerElement * 1024);
+  }
+}

@@ -1,0 +1,146 @@
+//===- ProductSchedule.cpp - How a contraction meets registers ------------===//
+
+#include "ProductSchedule.h"
+
+#include "Schedule.h"
+#include "scull/Planner/CostModel.h"
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+using namespace mlir::scull::plan;
+
+/// Each row whose address is no constant away from the first takes a general
+/// register, of which x86 has 15.
+constexpr int64_t kMaxRows = 12;
+constexpr int64_t kMaxScatteredRows = 8;
+/// So many sums hide the latency of two multiply-add units.
+constexpr int64_t kMaxVectors = 8;
+
+namespace {
+/// What the types of a contraction's operands say of its loops.
+class LoopFacts {
+public:
+  explicit LoopFacts(linalg::GenericOp phase)
+      : sizes(phase.getNumLoops(), ShapedType::kDynamic),
+        operands(getUsedOperands(phase)) {
+    for (OpOperand &operand : phase->getOpOperands())
+      for (auto [size, index] :
+           llvm::zip_equal(phase.getShape(&operand),
+                           phase.getMatchingIndexingMap(&operand).getResults()))
+        if (auto loop = dyn_cast<AffineDimExpr>(index);
+            loop && ShapedType::isStatic(size))
+          sizes[loop.getPosition()] = size;
+  }
+
+  /// The product of the extents, which is huge if one is not known.
+  int64_t count(ArrayRef<unsigned> loops) const {
+    int64_t count = 1;
+    for (unsigned loop : loops)
+      count = multiplySizes(count, isStatic(loop) ? sizes[loop] : INT64_MAX);
+    return count;
+  }
+  bool isStatic(unsigned loop) const {
+    return ShapedType::isStatic(sizes[loop]);
+  }
+  bool walksAsOne(Indexed operand, unsigned outer, unsigned inner) const {
+    std::optional<int64_t> stride = getStride(operand, inner);
+    return stride && isStatic(inner) &&
+           getStride(operand, outer) == *stride * sizes[inner];
+  }
+  bool allWalkAsOne(unsigned outer, unsigned inner) const {
+    return llvm::all_of(operands, [&](Indexed operand) {
+      return walksAsOne(operand, outer, inner);
+    });
+  }
+  /// The loops of the result that are longer than 1, in its order.
+  SmallVector<unsigned> getResultLoops() const {
+    SmallVector<unsigned> loops;
+    for (AffineExpr index : operands.back().map.getResults())
+      if (auto loop = dyn_cast<AffineDimExpr>(index);
+          loop && sizes[loop.getPosition()] != 1)
+        loops.push_back(loop.getPosition());
+    return loops;
+  }
+
+private:
+  SmallVector<int64_t> sizes;
+  SmallVector<Indexed> operands;
+};
+} // namespace
+
+static bool has(const Factor &factor, unsigned loop) {
+  return factor.getIndexed().map.isFunctionOfDim(loop);
+}
+
+/// Whether a tile finds all its rows at constant distances.
+static bool areEvenlySpaced(const LoopFacts &facts, Indexed operand,
+                            ArrayRef<unsigned> rows) {
+  for (auto [outer, inner] : llvm::zip(rows, rows.drop_front(!rows.empty())))
+    if (!facts.walksAsOne(operand, outer, inner))
+      return false;
+  return rows.empty() || getStride(operand, rows.back());
+}
+
+ProductSchedule::ProductSchedule(linalg::GenericOp phase,
+                                 const Factors &factors, const Hardware &target)
+    : panel(factors[1]), other(factors[0]) {
+  LoopFacts facts(phase);
+  auto packed = phase->getAttrOfType<DenseI64ArrayAttr>(kPanelsAttr);
+  SmallVector<unsigned> kept = facts.getResultLoops();
+  if (packed)
+    llvm::erase(kept, packed[0]);
+  if (packed || !kept.empty())
+    columnLoops = {packed ? static_cast<unsigned>(packed[0])
+                          : kept.pop_back_val()};
+  while (!kept.empty() && facts.allWalkAsOne(kept.back(), columnLoops.front()))
+    columnLoops.insert(columnLoops.begin(), kept.pop_back_val());
+
+  auto getRank = [&](const Factor &factor) {
+    auto isOwn = [&](unsigned loop) { return has(factor, loop); };
+    return std::pair(llvm::none_of(columnLoops, isOwn),
+                     llvm::count_if(kept, isOwn));
+  };
+  if (packed ? other.input->getOperandNumber() == packed[1]
+             : getRank(other) < getRank(panel))
+    std::swap(panel, other);
+  isDepthwise = !getRank(other).first;
+  for (unsigned loop : kept)
+    (has(panel, loop) ? outerLoops : rowLoops).push_back(loop);
+  for (unsigned loop : llvm::seq(phase.getNumLoops()))
+    if (!phase.getIndexingMapsArray().back().isFunctionOfDim(loop))
+      summedLoops.push_back(loop);
+
+  // Three quarters of the registers hold sums, and the rest the factors.
+  int64_t sums = target.vectorRegisters * 3 / 4;
+  lanes = target.vectorBytes / getElementBytes(phase.getOutputs()[0].getType());
+  int64_t allVectors = llvm::divideCeilSigned(facts.count(columnLoops), lanes);
+  int64_t allRows = std::max<int64_t>(facts.count(rowLoops), 1);
+  int64_t widest = std::clamp(sums / allRows, target.vectorRegisters / 8,
+                              kMaxVectors);
+  // Panels of about one width, so that the last is not much narrower.
+  int64_t panels = std::max<int64_t>(
+      llvm::divideCeilSigned(allVectors, widest), 1);
+  vectors = packed ? packed[2] / lanes
+                   : std::max<int64_t>(
+                         llvm::divideCeilSigned(allVectors, panels), 1);
+
+  Indexed elements = other.getIndexed();
+  bool isAcrossTerms = llvm::none_of(summedLoops, [&](unsigned loop) {
+    return getStride(elements, loop) == 1;
+  });
+  copiesOther = !isDepthwise && allVectors > vectors &&
+                (!other.casts.empty() || isAcrossTerms);
+  bool isEven = areEvenlySpaced(facts, elements, rowLoops) &&
+                llvm::all_of(rowLoops, [&](unsigned loop) {
+                  return facts.isStatic(loop);
+                });
+  rows = std::min({sums / vectors, isEven ? kMaxRows : kMaxScatteredRows});
+  isTransposed = !packed && !columnLoops.empty() &&
+                 getStride(panel.getIndexed(), columnLoops.back()) != 1;
+  if (packed)
+    source = Source::Packed;
+  else if (!isTransposed && allRows <= rows)
+    source = Source::InPlace;
+  rows = std::min(rows, allRows);
+}

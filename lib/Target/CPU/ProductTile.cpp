@@ -1,0 +1,228 @@
+//===- ProductTile.cpp - The innermost loops of a contraction -------------===//
+
+#include "ProductTile.h"
+
+#include "ProductSchedule.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Support/Loops.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::scull;
+using namespace mlir::scull::cpu;
+
+/// The multiply-adds of one trip, beside which its counting is not felt.
+constexpr int64_t kUnrolledSums = 24;
+
+namespace {
+class TileBuilder {
+public:
+  TileBuilder(ImplicitLocOpBuilder &builder, const ProductTile &tile,
+              const Hardware &target);
+  void run();
+
+private:
+  using Rows = ProductTile::Rows;
+
+  Carried sumBlock(Size first, Size count);
+  /// `sums` has the vectors of the first row, then of the second, and so on.
+  void addTerm(Size term, Carried &sums);
+  void finish(const Carried &sums, bool accumulates);
+
+  Value load(const Rows &rows, size_t row, Size start, int64_t vector);
+  Value getLaneOffsets(Size stride);
+  Value getMask(int64_t vector) {
+    return masks[vector] ? masks[vector] : splat(b.getBoolAttr(true));
+  }
+  Value splat(TypedAttr element) {
+    return arith::ConstantOp::create(
+        b, DenseElementsAttr::get(getVectorType(element.getType()), element));
+  }
+  VectorType getVectorType(Type element) const {
+    return VectorType::get({tile.lanes}, element);
+  }
+  Value add(Value x, Value y) {
+    return isFloat ? arith::AddFOp::create(b, x, y).getResult()
+                   : arith::AddIOp::create(b, x, y);
+  }
+  Value multiplyAdd(Value x, Value y, Value sum);
+
+  ImplicitLocOpBuilder &b;
+  const ProductTile &tile;
+  const Hardware &target;
+  Type element;
+  bool isFloat;
+  size_t numRows;
+  /// Null for a vector that is full.
+  SmallVector<Value> masks;
+};
+} // namespace
+
+TileBuilder::TileBuilder(ImplicitLocOpBuilder &builder, const ProductTile &tile,
+                         const Hardware &target)
+    : b(builder), tile(tile), target(target),
+      element(getElementTypeOrSelf(tile.result.buffers.front())),
+      isFloat(isa<FloatType>(element)), numRows(tile.result.buffers.size()),
+      masks(tile.vectors) {
+  if (!tile.activeColumns)
+    return;
+  for (auto [vector, mask] : llvm::enumerate(masks))
+    if (Size left =
+            *tile.activeColumns - static_cast<int64_t>(vector) * tile.lanes;
+        left.getStaticOr(0) < tile.lanes)
+      mask = vector::CreateMaskOp::create(b, getVectorType(b.getI1Type()),
+                                          left.toValue(b));
+}
+
+Value TileBuilder::getLaneOffsets(Size stride) {
+  VectorType type = getVectorType(b.getIndexType());
+  Value lanes = vector::StepOp::create(b, type);
+  return arith::MulIOp::create(
+      b, lanes, vector::BroadcastOp::create(b, type, stride.toValue(b)));
+}
+
+Value TileBuilder::load(const Rows &rows, size_t row, Size start,
+                        int64_t vector) {
+  Value buffer = rows.buffers[row], value;
+  Type stored = getElementTypeOrSelf(buffer);
+  VectorType type = getVectorType(stored);
+  if (rows.columnStride.is(0)) {
+    value = vector::BroadcastOp::create(
+        b, type, memref::LoadOp::create(b, buffer, start.toValue(b)));
+  } else {
+    Value index = (start + rows.columnStride * (vector * tile.lanes)).toValue(b);
+    if (!rows.columnStride.is(1)) {
+      Value offsets = getLaneOffsets(rows.columnStride), mask = getMask(vector);
+      value = vector::GatherOp::create(b, type, buffer, index, offsets, mask,
+                                       splat(b.getZeroAttr(stored)));
+    } else if (masks[vector] && !rows.isPadded) {
+      value = vector::MaskedLoadOp::create(
+          b, type, buffer, index, masks[vector], splat(b.getZeroAttr(stored)));
+    } else {
+      value = vector::LoadOp::create(b, type, buffer, index);
+    }
+  }
+  for (Operation *cast : rows.casts)
+    value = b.create(b.getLoc(), cast->getName().getIdentifier(), value,
+                     getVectorType(cast->getResult(0).getType()))
+                ->getResult(0);
+  return value;
+}
+
+Value TileBuilder::multiplyAdd(Value x, Value y, Value sum) {
+  if (!isFloat)
+    return add(sum, arith::MulIOp::create(b, x, y));
+  // Not vector.fma, which LLVM is free to take apart.
+  if (target.hasFusedMultiplyAdd)
+    return math::FmaOp::create(b, x, y, sum);
+  return add(sum, arith::MulFOp::create(b, x, y));
+}
+
+void TileBuilder::addTerm(Size term, Carried &sums) {
+  Size inPanel = tile.panel.findTerm(term), inRow = tile.other.findTerm(term);
+  bool isBroadcast = tile.other.columnStride.is(0);
+  SmallVector<Value> columns(tile.vectors), elements(numRows);
+  // Each factor is loaded just before its first use, and the shorter side stays
+  // in registers.
+  auto update = [&](size_t row, int64_t vector) {
+    if (!columns[vector])
+      columns[vector] = load(tile.panel, 0, inPanel, vector);
+    if (!elements[row] || !isBroadcast)
+      elements[row] = load(tile.other, row, inRow, vector);
+    Value &sum = sums[row * tile.vectors + vector];
+    sum = multiplyAdd(elements[row], columns[vector], sum);
+  };
+  size_t vectors = tile.vectors;
+  for (size_t index : llvm::seq(sums.size())) {
+    if (vectors <= numRows)
+      update(index / vectors, static_cast<int64_t>(index % vectors));
+    else
+      update(index % numRows, static_cast<int64_t>(index / numRows));
+  }
+}
+
+Carried TileBuilder::sumBlock(Size first, Size count) {
+  Carried sums(numRows * tile.vectors, splat(b.getZeroAttr(element)));
+  int64_t unroll = std::gcd(
+      getKnownDivisor(count.toFoldResult(b)),
+      llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
+          kUnrolledSums / std::ssize(sums), 1, /*hi=*/2)));
+  return buildLoop(b, 0, count, unroll, sums, [&](Size step, Carried current) {
+    for (int64_t copy : llvm::seq(unroll)) {
+      if (tile.prefetch)
+        tile.prefetch(first, step + copy);
+      addTerm(first + step + copy, current);
+    }
+    return current;
+  });
+}
+
+void TileBuilder::finish(const Carried &sums, bool accumulates) {
+  const Rows &result = tile.result;
+  Carried totals = sums;
+  // All loads come first, since a row may be repeated.
+  if (accumulates)
+    for (auto [index, total] : llvm::enumerate(totals))
+      total = add(load(result, index / tile.vectors, 0,
+                       static_cast<int64_t>(index % tile.vectors)),
+                  total);
+  for (auto [index, total] : llvm::enumerate(totals)) {
+    Value buffer = result.buffers[index / tile.vectors];
+    auto vector = static_cast<int64_t>(index % tile.vectors);
+    Value at = (result.columnStride * (vector * tile.lanes)).toValue(b);
+    if (!result.columnStride.is(1)) {
+      Value offsets = getLaneOffsets(result.columnStride);
+      vector::ScatterOp::create(b, Type(), buffer, at, offsets, getMask(vector),
+                                total);
+    } else if (masks[vector]) {
+      vector::MaskedStoreOp::create(b, buffer, at, masks[vector], total);
+    } else {
+      vector::StoreOp::create(b, total, buffer, at);
+    }
+  }
+}
+
+void TileBuilder::run() {
+  if (tile.isResultDistant && tile.result.columnStride.is(1))
+    for (Value row : tile.result.buffers)
+      for (int64_t column = 0; column < tile.vectors * tile.lanes;
+           column += target.lineBytes / getElementBytes(element))
+        memref::PrefetchOp::create(b, row, Size(column).toValue(b),
+                                   /*isWrite=*/false, /*localityHint=*/2,
+                                   /*isDataCache=*/true);
+  Carried totals;
+  if (getKnownBound(tile.terms.toFoldResult(b)).value_or(INT64_MAX) <=
+      kBlockTerms) {
+    totals = sumBlock(0, tile.terms);
+  } else {
+    // Adding to -0 changes nothing, so both branches give the same bits. These
+    // totals do not fit the registers, and live on the stack.
+    totals.assign(numRows * tile.vectors,
+                  splat(isFloat ? b.getFloatAttr(element, -0.0)
+                                : b.getZeroAttr(element)));
+    totals = buildTileLoop(b, tile.terms, kBlockTerms, totals,
+                           [&](Size first, Size count, Carried current) {
+                             Carried sums = sumBlock(first, count);
+                             for (auto [total, sum] : llvm::zip(current, sums))
+                               total = add(total, sum);
+                             return current;
+                           });
+  }
+  if (std::optional<int64_t> known = getConstantIntValue(tile.accumulates))
+    return finish(totals, *known != 0);
+  auto branch = scf::IfOp::create(b, tile.accumulates, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  for (bool accumulates : {true, false}) {
+    b.setInsertionPointToStart(accumulates ? branch.thenBlock()
+                                           : branch.elseBlock());
+    finish(totals, accumulates);
+  }
+}
+
+void ProductTile::build(ImplicitLocOpBuilder &builder,
+                        const Hardware &target) const {
+  TileBuilder(builder, *this, target).run();
+}
