@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "scull/Compiler/StageRunner.h"
-#include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Location.h"
@@ -41,6 +41,12 @@ static Explanation::Kernel describe(SweepOp sweep) {
       kernel.wholeDims.push_back(dim);
   kernel.runsOnce = runsOnce(sweep);
   kernel.phases = llvm::range_size(sweep.getOps<linalg::GenericOp>());
+  for (auto phase : sweep.getOps<linalg::GenericOp>()) {
+    double flops = isContraction(phase) ? 2 : 0;
+    for (int64_t dim : getPhaseDims(phase))
+      flops *= static_cast<double>(kernel.domain[dim]);
+    kernel.flops += flops;
+  }
   for (auto [tensor, bytes] : getBytesRead(sweep))
     kernel.bytesRead += bytes;
   for (Value output : sweep.getOutputs())
@@ -166,8 +172,10 @@ FailureOr<Explanation> Explanation::create(Program program,
   for (auto [kernel, sweep] :
        llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
     addTasks(kernel, sweep, target.summarize(sweep, pipeline.getOptions()));
-    if (!kernel.runsOnce)
-      explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
+    if (kernel.runsOnce)
+      continue;
+    explanation.flops += kernel.flops;
+    explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
   }
   if (failed(stages.runUpTo(getLastStage(target))))
     return failure();
@@ -177,6 +185,21 @@ FailureOr<Explanation> Explanation::create(Program program,
         getConstantIntValue(arena.getBytes()).value_or(0);
   });
   return explanation;
+}
+
+static std::string formatFlops(double flops) {
+  const char *prefix = "kMGT";
+  for (flops /= 1000; flops >= 1000 && prefix[1]; flops /= 1000)
+    ++prefix;
+  return llvm::formatv("{0:F1} {1}FLOP", flops, *prefix);
+}
+
+static std::string describeWork(const Explanation::Kernel &kernel) {
+  std::string text =
+      llvm::formatv("reads {0}, writes {1}", formatBytes(kernel.bytesRead),
+                    formatBytes(kernel.bytesWritten));
+  return kernel.flops > 0 ? text + ", computes " + formatFlops(kernel.flops)
+                          : text;
 }
 
 void Explanation::print(raw_ostream &out) const {
@@ -194,9 +217,7 @@ void Explanation::print(raw_ostream &out) const {
       out << ", in " << countOf(kernel.tasks, "task") << '\n';
     for (const std::string &source : kernel.sources)
       out << "  " << source << '\n';
-    out << llvm::formatv("  reads {0}, writes {1}\n",
-                         formatBytes(kernel.bytesRead),
-                         formatBytes(kernel.bytesWritten));
+    out << "  " << describeWork(kernel) << '\n';
     for (const std::string &split : kernel.splits)
       out << "  not merged with " << split << '\n';
   }
@@ -205,6 +226,8 @@ void Explanation::print(raw_ostream &out) const {
   if (bytesMinimum > 0)
     out << llvm::formatv(" ({0:F2}x)", static_cast<double>(bytesMoved) /
                                            static_cast<double>(bytesMinimum));
+  if (flops > 0)
+    out << "\ncontractions take " << formatFlops(flops);
   out << "\ntemporaries take " << formatBytes(temporaryBytes) << '\n';
 }
 
@@ -229,8 +252,7 @@ void Explanation::printGraph(raw_ostream &out) const {
         llvm::formatv("kernel {0}: {1} over {2}", index,
                       countOf(kernel.phases, "phase"),
                       formatShape(kernel.domain)),
-        llvm::formatv("reads {0}, writes {1}", formatBytes(kernel.bytesRead),
-                      formatBytes(kernel.bytesWritten))};
+        describeWork(kernel)};
     llvm::append_range(lines, ArrayRef(kernel.sources).take_front(kMaxSources));
     if (kernel.sources.size() > kMaxSources)
       lines.push_back(
@@ -269,9 +291,11 @@ json::Value Explanation::toJSON() const {
                                 {"once", kernel.runsOnce},
                                 {"bytes_read", kernel.bytesRead},
                                 {"bytes_written", kernel.bytesWritten},
+                                {"flops", kernel.flops},
                                 {"splits", kernel.splits}});
   return json::Object{{"kernels", std::move(list)},
                       {"bytes_moved", bytesMoved},
                       {"bytes_minimum", bytesMinimum},
+                      {"flops", flops},
                       {"temporary_bytes", temporaryBytes}};
 }

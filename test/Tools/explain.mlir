@@ -21,6 +21,7 @@ func.func @main(%x: !t, %unused: !t) -> !t {
 
 // JSON:         "bytes_minimum": 8388608,
 // JSON-NEXT:    "bytes_moved": 1258{{[0-9][0-9][0-9][0-9]}},
+// JSON-NEXT:    "flops": 0,
 // JSON-NEXT:    "kernels": [
 // JSON-COUNT-2: "bytes_read"
 // JSON:         "temporary_bytes": {{[1-9]}}

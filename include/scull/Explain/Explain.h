@@ -28,6 +28,8 @@ struct Explanation {
     std::vector<std::string> sources;
     std::vector<int64_t> domain, wholeDims;
     int64_t phases = 0, tasks = 0, bytesRead = 0, bytesWritten = 0;
+    /// Of its contractions, with those that it computes again.
+    double flops = 0;
     /// Why it was not merged with earlier kernels.
     std::vector<std::string> splits;
     /// Whether the target cannot hold a slice, and so runs each phase as a
@@ -47,6 +49,7 @@ struct Explanation {
   std::vector<Kernel> kernels;
   std::vector<Storage> tensors;
   int64_t bytesMoved = 0, bytesMinimum = 0, temporaryBytes = 0;
+  double flops = 0;
 };
 
 } // namespace mlir::scull

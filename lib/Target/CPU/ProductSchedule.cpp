@@ -14,8 +14,8 @@ using namespace mlir::scull::plan;
 /// register, of which x86 has 15.
 constexpr int64_t kMaxRows = 12;
 constexpr int64_t kMaxScatteredRows = 8;
-/// So many sums hide the latency of two multiply-add units.
-constexpr int64_t kMaxVectors = 8;
+/// With one row, so many sums keep up with a core's cache.
+constexpr int64_t kMaxVectors = 4;
 
 namespace {
 /// What the types of a contraction's operands say of its loops.
@@ -31,13 +31,18 @@ public:
         if (auto loop = dyn_cast<AffineDimExpr>(index);
             loop && ShapedType::isStatic(size))
           sizes[loop.getPosition()] = size;
+    bounds = sizes;
+    if (auto sweep = dyn_cast<SweepOp>(phase->getParentOp()))
+      for (auto [bound, dim] : llvm::zip(bounds, getPhaseDims(phase)))
+        bound = sweep.getStaticDomain()[dim];
   }
 
-  /// The product of the extents, which is huge if one is not known.
+  /// The most steps that `loops` take, which is huge if that is not known.
   int64_t count(ArrayRef<unsigned> loops) const {
     int64_t count = 1;
     for (unsigned loop : loops)
-      count = multiplySizes(count, isStatic(loop) ? sizes[loop] : INT64_MAX);
+      count = multiplySizes(
+ count, ShapedType::isStatic(bounds[loop]) ? bounds[loop] : INT64_MAX);
     return count;
   }
   bool isStatic(unsigned loop) const {
@@ -64,7 +69,7 @@ public:
   }
 
 private:
-  SmallVector<int64_t> sizes;
+  SmallVector<int64_t> sizes, bounds;
   SmallVector<Indexed> operands;
 };
 } // namespace
