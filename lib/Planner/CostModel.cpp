@@ -162,9 +162,9 @@ static llvm::Error refuseCount(int64_t count, int64_t needed) {
 llvm::Error CostModel::checkProductSlices(const Slices &slices) const {
   if (slices.count < getLeastSlices(slices.apart))
     return refuseCount(slices.count, getLeastSlices(slices.apart));
-  int64_t allowed = getProductSliceBytes(
-                        1, multiplySizes(slices.largestBytes, slices.count))
-                        .getStatic();
+  int64_t allowed =
+      getProductSliceBytes(1, multiplySizes(slices.largestBytes, slices.count))
+          .getStatic();
   return slices.heldBytes > allowed ? refuseBytes(slices.heldBytes, allowed)
                                     : llvm::Error::success();
 }

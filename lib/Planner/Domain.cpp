@@ -368,10 +368,9 @@ Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
     held = held + bytes;
     largest = max(largest, bytes);
   }
-  return domain.hasProducts
-             ? costs.buildProductSliceTest(b, slices, held, largest,
-                                           domain.slicesApart)
-             : costs.buildSliceTest(b, slices, held, largest);
+  return domain.hasProducts ? costs.buildProductSliceTest(
+                                  b, slices, held, largest, domain.slicesApart)
+                            : costs.buildSliceTest(b, slices, held, largest);
 }
 
 llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {

@@ -196,7 +196,8 @@ struct PlanKernelsPass
       return;
     if (failed(checkNormalForm(function.front())))
       return signalPassFailure();
-    CostModel costs({sliceBudget, minSlices, minRun, maxWhole, guardSizes, prepareWeights, productRows});
+    CostModel costs({sliceBudget, minSlices, minRun, maxWhole, guardSizes,
+                     prepareWeights, productRows});
     auto planBlock = [&](Block &body) { planKernels(body, costs); };
     if (prepareWeights)
       planWithPreparation(function, planBlock);
@@ -212,5 +213,6 @@ struct PlanKernelsPass
 std::unique_ptr<Pass> plan::createPlanKernelsPass(const Budget &budget) {
   return createScullPlanKernelsPass(
       {budget.sliceBytes, budget.minSlices, budget.minRunBytes,
-       budget.maxWholeElements, budget.guardsSizes, budget.preparesWeights, budget.productRows});
+       budget.maxWholeElements, budget.guardsSizes, budget.preparesWeights,
+       budget.productRows});
 }

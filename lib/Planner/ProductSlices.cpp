@@ -16,9 +16,9 @@ static Loops getResultDims(const Anchor &anchor, const Domain::Member &member) {
 static Loops getReusingDims(const Anchor &anchor, const Domain::Member &member,
                             const Access &read) {
   Loops own = read.renamed(member.dims).loops;
-  return llvm::filter_to_vector<4>(
-      getResultDims(anchor, member),
-      [&](int dim) { return !llvm::is_contained(own, dim); });
+  return llvm::filter_to_vector<4>(getResultDims(anchor, member), [&](int dim) {
+    return !llvm::is_contained(own, dim);
+  });
 }
 
 static int64_t countElements(const Domain &domain, ArrayRef<int> dims) {

@@ -56,7 +56,8 @@ static bool keepsOrderOfSum(const Anchor &anchor, const Member &member,
                             int outer) {
   Loops kept = anchor.write.renamed(member.dims).loops;
   Loops summed = withoutNoLoop(member.dims);
-  llvm::erase_if(summed, [&](int dim) { return llvm::is_contained(kept, dim); });
+  llvm::erase_if(summed,
+                 [&](int dim) { return llvm::is_contained(kept, dim); });
   const int *found = llvm::find(summed, outer);
   return !anchor.isProduct || found == summed.end() ||
          (found + 1 != summed.end() && found[1] == outer + 1);
@@ -113,8 +114,8 @@ static void mergeDims(ImplicitLocOpBuilder &b, const Graph &graph,
 
 /// Names the phase of a member that does not share the ordinary one. For a
 /// contraction that is its own anchor, and for a rare sum that of its mask.
-static std::optional<int>
-findOwnPhase(const Graph &graph, const Domain &domain, const Member &member) {
+static std::optional<int> findOwnPhase(const Graph &graph, const Domain &domain,
+                                       const Member &member) {
   const Anchor &anchor = graph[member.anchor];
   if (anchor.isProduct)
     return member.anchor;

@@ -4,6 +4,7 @@ scull_library(ScullCPU
   Hardware.cpp
   LowerProducts.cpp
   Outline.cpp
+  PackWeights.cpp
   Partition.cpp
   Pieces.cpp
   ProductPartition.cpp

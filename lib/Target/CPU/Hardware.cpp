@@ -15,14 +15,15 @@ static StringRef detectHostIsa() {
   if (!llvm::Triple(llvm::sys::getProcessTriple()).isX86())
     return "neon";
   llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  return features.lookup("avx512bw") ? "avx512"
+  return features.lookup("avx512bw")                         ? "avx512"
          : features.lookup("avx2") && features.lookup("fma") ? "avx2"
-                                     : "sse";
+                                                             : "sse";
 }
 
 static std::optional<Hardware> findTarget(StringRef isa) {
   if (isa == "sse")
-    return Hardware{.vectorBytes = 16, .vectorRegisters = 16, .hasFusedMultiplyAdd = false};
+    return Hardware{
+        .vectorBytes = 16, .vectorRegisters = 16, .hasFusedMultiplyAdd = false};
   if (isa == "avx2")
     return Hardware{.vectorBytes = 32, .vectorRegisters = 16};
   if (isa == "avx512")

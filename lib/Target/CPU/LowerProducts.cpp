@@ -135,8 +135,8 @@ enum Purpose : uint8_t { Panel, OtherFactor, PanelTable, OtherTable };
 ProductLowering::ProductLowering(linalg::GenericOp phase,
                                  const Factors &factors, const Hardware &target,
                                  SharedBuffers &shared)
-    : phase(phase), zeroing(findZeroing(phase)), target(target), shared(shared), b(phase.getLoc(), phase),
-      schedule(phase, factors, target),
+    : phase(phase), zeroing(findZeroing(phase)), target(target), shared(shared),
+      b(phase.getLoc(), phase), schedule(phase, factors, target),
       element(getElementTypeOrSelf(phase.getOutputs().front())),
       loops(getLoopSizes(b, phase)), numRows(count(schedule.rowLoops)),
       numColumns(count(schedule.columnLoops)),
@@ -224,9 +224,9 @@ void ProductLowering::copyTerms(const Operand &from, Size start,
   });
 }
 
-std::function<Size(Size)>
-ProductLowering::locateTerms(const Path &terms, const Group &group,
-                             int purpose) {
+std::function<Size(Size)> ProductLowering::locateTerms(const Path &terms,
+                                                       const Group &group,
+                                                       int purpose) {
   if (terms.isLinear())
     return [&terms, first = group.first](Size term) {
       return terms.getOffset(first + term);
@@ -277,7 +277,8 @@ void ProductLowering::providePanel(const Group &group, Size column, Size active,
     return;
   }
   int64_t width = tile.vectors * tile.lanes;
-  Strided copy = getScratch({kGroupTerms * schedule.getWidth()}, element, Panel);
+  Strided copy =
+      getScratch({kGroupTerms * schedule.getWidth()}, element, Panel);
   // Whatever the unused lanes held might be slow to multiply.
   if (tile.activeColumns) {
     Size first = active.getStaticOr(0) / tile.lanes * tile.lanes;
@@ -308,10 +309,11 @@ void ProductLowering::prefetchNextPanel(const Group &group, Size column,
       conjoin(b, compare(b, arith::CmpIPredicate::sge, next, numColumns),
               compare(b, arith::CmpIPredicate::slt, term, numTerms));
   Value wrapped = (term * termStride).toValue(b);
-  Size start(b, b.createOrFold<arith::SelectOp>(
-                    wraps, wrapped,
-                    (next * panel.columnStride + group.first * termStride)
-                        .toValue(b)));
+  Size start(
+      b,
+      b.createOrFold<arith::SelectOp>(
+          wraps, wrapped,
+          (next * panel.columnStride + group.first * termStride).toValue(b)));
   Value buffer =
       panel.memory.viewFlat(b, start + panel.outer.getOffset(group.outer));
 
@@ -390,8 +392,8 @@ void ProductLowering::buildSection(Size first, Size terms, bool accumulates) {
 
 void ProductLowering::run() {
   using enum arith::CmpIPredicate;
-  AffineMap map = b.getMultiDimIdentityMap(
-      phase.getRank(phase.getDpsInitOperand(0)));
+  AffineMap map =
+      b.getMultiDimIdentityMap(phase.getRank(phase.getDpsInitOperand(0)));
   Indexed output = {phase.getOutputs().front(), map};
   Combiner sum = element.isInteger() ? Combiner::addi : Combiner::addf;
   // The first terms replace the zeros, so those are written only for no terms.
@@ -405,10 +407,9 @@ void ProductLowering::run() {
     return buildIf(b, compare(b, sgt, numTerms, 0),
                    [&] { buildSection(0, numTerms, accumulates); });
 
-  Indexed total = {
-      memref::AllocOp::create(b, toFoldResults(b, getSizes(b, output.value)),
-                              element),
-      map};
+  Indexed total = {memref::AllocOp::create(
+                       b, toFoldResults(b, getSizes(b, output.value)), element),
+                   map};
   Value isLong = compare(b, sgt, numTerms, kSectionTerms);
   buildIf(b, isLong, [&] { fillWithIdentity(b, total.value, sum); });
   buildTileLoop(b, numTerms, kSectionTerms, [&](Size first, Size terms) {

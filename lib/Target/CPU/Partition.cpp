@@ -150,10 +150,10 @@ void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> extents,
   cycles = product(extents) / kContiguousStep * stepCycles +
            max(movedBytes - target.coreCacheBytes, 0) / kBytesPerCycle;
   // It is static, so that a dimension which a task always spans is known to be.
-  int64_t taskElements =
-      std::min(target.taskElements,
-               std::max(product(extents).getStaticOr(INT64_MAX) / target.leastTasks,
-                        target.leastTaskCycles * kContiguousStep / stepCycles));
+  int64_t taskElements = std::min(
+      target.taskElements,
+      std::max(product(extents).getStaticOr(INT64_MAX) / target.leastTasks,
+               target.leastTaskCycles * kContiguousStep / stepCycles));
   if (hasPhases) {
     slice = growTile(extents, grains,
                      chooseSliceElements(sweep, target, fitsCoreCache(target)));

@@ -101,8 +101,8 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
   ArrayRef<int64_t> dims = getPhaseDims(phase);
   auto lanes = static_cast<double>(schedule.lanes);
   auto addTraffic = [&](function_ref<bool(unsigned)> isOwn, double cycles) {
-    traffic.push_back({getDims(phase, isOwn),
-                       getDims(phase, std::not_fn(isOwn)), cycles});
+    traffic.push_back(
+        {getDims(phase, isOwn), getDims(phase, std::not_fn(isOwn)), cycles});
   };
   auto addFactor = [&](const Factor &factor, double cycles) {
     AffineMap map = factor.getIndexed().map;
@@ -187,8 +187,7 @@ std::optional<int64_t> ProductCutter::halve(int64_t dim, int64_t extent) const {
       break;
     }
   int64_t halved = llvm::divideCeilSigned(units, next) * steps[dim];
-  if (slice[dim] == SweepOp::kWhole || halved >= extent ||
-      halved < least[dim])
+  if (slice[dim] == SweepOp::kWhole || halved >= extent || halved < least[dim])
     return std::nullopt;
   return halved;
 }
@@ -204,8 +203,8 @@ double ProductCutter::countTasks(const Extents &task,
 double ProductCutter::estimateOverhead(const Extents &task) const {
   double cycles = 0;
   for (const auto &[own, shared, cyclesPerElement] : traffic)
-    cycles +=
-        multiply(sizes, own) * cyclesPerElement * (countTasks(task, shared) - 1);
+    cycles += multiply(sizes, own) * cyclesPerElement *
+              (countTasks(task, shared) - 1);
   return cycles;
 }
 
@@ -245,14 +244,13 @@ SmallVector<int64_t> ProductCutter::run() const {
          price <= (tasks < static_cast<double>(target.leastTasks)
                        ? kPriceOfEnough
                        : kPriceOfMany));
-    bool isTooLarge =
-        estimateFootprint(task) > static_cast<double>(target.coreCacheBytes) / 2;
+    bool isTooLarge = estimateFootprint(task) >
+                      static_cast<double>(target.coreCacheBytes) / 2;
     // Past the planner's least slice, fetching again costs more than missing.
-    if (!isWanted &&
-        !(isTooLarge && llvm::all_of(all, [&](int64_t dim) {
-            return (*best)[dim] == task[dim] ||
-                   4 * (*best)[dim] >= 3 * slice[dim];
-          })))
+    if (!isWanted && !(isTooLarge && llvm::all_of(all, [&](int64_t dim) {
+                         return (*best)[dim] == task[dim] ||
+                                4 * (*best)[dim] >= 3 * slice[dim];
+                       })))
       return task;
     task = *best;
   }
@@ -273,7 +271,7 @@ void Partition::cutForProducts(SweepOp sweep, ArrayRef<Size> extents,
     Size elements = 1;
     for (int64_t dim : dims)
       elements = elements * extents[dim];
-    cycles =
-        cycles + elements / 1024 * static_cast<int64_t>(cyclesPerElement * 1024);
+    cycles = cycles +
+             elements / 1024 * static_cast<int64_t>(cyclesPerElement * 1024);
   }
 }

@@ -3,6 +3,7 @@
 #include "ProductSchedule.h"
 
 #include "Schedule.h"
+#include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Planner/CostModel.h"
 
 using namespace mlir;
@@ -42,7 +43,7 @@ public:
     int64_t count = 1;
     for (unsigned loop : loops)
       count = multiplySizes(
- count, ShapedType::isStatic(bounds[loop]) ? bounds[loop] : INT64_MAX);
+          count, ShapedType::isStatic(bounds[loop]) ? bounds[loop] : INT64_MAX);
     return count;
   }
   bool isStatic(unsigned loop) const {
@@ -87,6 +88,18 @@ static bool areEvenlySpaced(const LoopFacts &facts, Indexed operand,
   return rows.empty() || getStride(operand, rows.back());
 }
 
+/// Whether the panel is a weight of a sweep that could be packed once.
+static bool isPackable(const ProductSchedule &schedule) {
+  auto slice = dyn_cast<BlockArgument>(schedule.panel.input->get());
+  auto sweep =
+      slice ? dyn_cast<SweepOp>(slice.getOwner()->getParentOp()) : nullptr;
+  auto isOwn = [&](unsigned loop) { return has(schedule.panel, loop); };
+  return sweep && !runsOnce(sweep) && !schedule.columnLoops.empty() &&
+         isFixed(sweep.getSweepOperands()[slice.getArgNumber()].value) &&
+         llvm::all_of(schedule.columnLoops, isOwn) &&
+         llvm::all_of(schedule.summedLoops, isOwn);
+}
+
 ProductSchedule::ProductSchedule(linalg::GenericOp phase,
                                  const Factors &factors, const Hardware &target)
     : panel(factors[1]), other(factors[0]) {
@@ -121,14 +134,14 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
   lanes = target.vectorBytes / getElementBytes(phase.getOutputs()[0].getType());
   int64_t allVectors = llvm::divideCeilSigned(facts.count(columnLoops), lanes);
   int64_t allRows = std::max<int64_t>(facts.count(rowLoops), 1);
-  int64_t widest = std::clamp(sums / allRows, target.vectorRegisters / 8,
-                              kMaxVectors);
+  int64_t widest =
+      std::clamp(sums / allRows, target.vectorRegisters / 8, kMaxVectors);
   // Panels of about one width, so that the last is not much narrower.
-  int64_t panels = std::max<int64_t>(
-      llvm::divideCeilSigned(allVectors, widest), 1);
-  vectors = packed ? packed[2] / lanes
-                   : std::max<int64_t>(
-                         llvm::divideCeilSigned(allVectors, panels), 1);
+  int64_t panels =
+      std::max<int64_t>(llvm::divideCeilSigned(allVectors, widest), 1);
+  vectors =
+      packed ? packed[2] / lanes
+             : std::max<int64_t>(llvm::divideCeilSigned(allVectors, panels), 1);
 
   Indexed elements = other.getIndexed();
   bool isAcrossTerms = llvm::none_of(summedLoops, [&](unsigned loop) {
@@ -140,12 +153,13 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
                 llvm::all_of(rowLoops, [&](unsigned loop) {
                   return facts.isStatic(loop);
                 });
-  rows = std::min({sums / vectors, isEven ? kMaxRows : kMaxScatteredRows});
-  isTransposed = !packed && !columnLoops.empty() &&
-                 getStride(panel.getIndexed(), columnLoops.back()) != 1;
-  if (packed)
+  rows = std::min(sums / vectors, isEven ? kMaxRows : kMaxScatteredRows);
+  if (packed || isPackable(*this))
     source = Source::Packed;
-  else if (!isTransposed && allRows <= rows)
+  else if (!columnLoops.empty() &&
+           getStride(panel.getIndexed(), columnLoops.back()) != 1)
+    isTransposed = true;
+  else if (allRows <= rows)
     source = Source::InPlace;
   rows = std::min(rows, allRows);
 }

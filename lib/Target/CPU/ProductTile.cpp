@@ -93,7 +93,8 @@ Value TileBuilder::load(const Rows &rows, size_t row, Size start,
     value = vector::BroadcastOp::create(
         b, type, memref::LoadOp::create(b, buffer, start.toValue(b)));
   } else {
-    Value index = (start + rows.columnStride * (vector * tile.lanes)).toValue(b);
+    Value index =
+        (start + rows.columnStride * (vector * tile.lanes)).toValue(b);
     if (!rows.columnStride.is(1)) {
       Value offsets = getLaneOffsets(rows.columnStride), mask = getMask(vector);
       value = vector::GatherOp::create(b, type, buffer, index, offsets, mask,
@@ -146,10 +147,10 @@ void TileBuilder::addTerm(Size term, Carried &sums) {
 
 Carried TileBuilder::sumBlock(Size first, Size count) {
   Carried sums(numRows * tile.vectors, splat(b.getZeroAttr(element)));
-  int64_t unroll = std::gcd(
-      getKnownDivisor(count.toFoldResult(b)),
-      llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
-          kUnrolledSums / std::ssize(sums), 1, /*hi=*/2)));
+  int64_t unroll =
+      std::gcd(getKnownDivisor(count.toFoldResult(b)),
+               llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
+                   kUnrolledSums / std::ssize(sums), 1, /*hi=*/2)));
   return buildLoop(b, 0, count, unroll, sums, [&](Size step, Carried current) {
     for (int64_t copy : llvm::seq(unroll)) {
       if (tile.prefetch)

@@ -3,8 +3,8 @@
 #ifndef SCULL_LIB_TARGET_CPU_PRODUCTTILE_H
 #define SCULL_LIB_TARGET_CPU_PRODUCTTILE_H
 
-#include "scull/Target/CPU/Hardware.h"
 #include "scull/Support/Size.h"
+#include "scull/Target/CPU/Hardware.h"
 
 namespace mlir::scull::cpu {
 

@@ -14,6 +14,8 @@ using namespace mlir;
 using namespace mlir::scull;
 
 static void addTilesStage(OpPassManager &passes, const TargetOptions &options) {
+  passes.addNestedPass<func::FuncOp>(
+      createScullCPUPackWeightsPass({options.at(kIsaOption)}));
   passes.addPass(createScullOutlineSweepsPass());
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createScullCPUSplitPhasesPass());
@@ -58,7 +60,8 @@ struct CPUTarget : Target {
               {"kernels", "kernels, launches and the arena", addKernelsStage},
               {"vectors", "loops over vectors", addVectorsStage},
               {"llvm", "the LLVM dialect", addLLVMStage}};
-    optionalPasses = {"scull-cpu-split-stages", "scull-cpu-split-masks"};
+    optionalPasses = {"scull-cpu-pack-weights", "scull-cpu-split-stages",
+                      "scull-cpu-split-masks"};
     arenaStage = "kernels";
     runtimeDevice = kDLCPU;
     allowsDonation = true;

@@ -14,8 +14,7 @@ using namespace mlir::scull::xpu;
 
 static LogicalResult lower(memref::CopyOp copy) {
   ImplicitLocOpBuilder b(copy.getLoc(), copy);
-  View from = View::of(b, copy.getSource()),
-       to = View::of(b, copy.getTarget());
+  View from = View::of(b, copy.getSource()), to = View::of(b, copy.getTarget());
   std::optional<Space> source = getSpace(from.getBaseType()),
                        target = getSpace(to.getBaseType());
   if (!isFlat(from.getBaseType()) || !isFlat(to.getBaseType()) || !source ||

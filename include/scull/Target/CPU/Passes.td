@@ -32,6 +32,15 @@ def ScullCPUSplitPhasesPass
     "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect"];
 }
 
+def ScullCPUPackWeightsPass : CPUPass<"scull-cpu-pack-weights"> {
+  let summary = "Lay out the fixed operands of contractions once";
+  let description = [{
+    An operand that is the same on every call is copied into panels by the first
+    call, and kept. Each panel is then one contiguous stream. 16-bit and 8-bit
+    weights keep their type.
+  }];
+}
+
 def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {
   let summary = "Cut each sweep into tasks, and each task into slices";
   let description = [{

@@ -4,8 +4,8 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
+#include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 
 #include <map>
