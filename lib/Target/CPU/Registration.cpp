@@ -62,6 +62,7 @@ struct CPUTarget : Target {
               {"llvm", "the LLVM dialect", addLLVMStage}};
     optionalPasses = {"scull-cpu-pack-weights", "scull-cpu-split-stages",
                       "scull-cpu-split-masks"};
+    summaryStage = "buffers";
     arenaStage = "kernels";
     runtimeDevice = kDLCPU;
     allowsDonation = true;
