@@ -189,19 +189,11 @@ void ProductLowering::copyTerms(const Operand &from, Size start,
     SmallVector<Size> extents(sizes), steps(strides);
     extents.push_back(count);
     steps.push_back(from.terms.strides.back());
-    // The vectoriser follows the order of the output, so that goes by stride.
-    auto order = llvm::to_vector(llvm::seq(extents.size()));
-    if (!into.back().is(1))
-      std::rotate(order.begin(), order.end() - 1, order.end());
-    auto reorder = [&](ArrayRef<Size> list) {
-      return llvm::map_to_vector(order, [&](size_t dim) { return list[dim]; });
-    };
-    AffineMap map = b.getMultiDimIdentityMap(order.size());
-    Value source = from.memory.view(b, start + from.terms.getOffset(first),
-                                    reorder(extents), reorder(steps));
-    Value copy = to.view(b, (first - group.first) * into.back(),
-                         reorder(extents), reorder(into));
-    buildPhase(b, {{source, map}}, {copy, map}, Combiner::assign,
+    Indexed source = from.memory.index(b, start + from.terms.getOffset(first),
+                                       extents, steps);
+    Indexed copy =
+        to.index(b, (first - group.first) * into.back(), extents, into);
+    buildPhase(b, source, copy, Combiner::assign,
                [&](ImplicitLocOpBuilder &body, ValueRange elements) {
                  Value value = elements.front();
                  for (Operation *cast : from.casts) {

@@ -3,6 +3,7 @@
 #include "Strided.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -57,6 +58,21 @@ Value Strided::view(ImplicitLocOpBuilder &b, Size start, ArrayRef<Size> sizes,
   return memref::ReinterpretCastOp::create(
       b, base, (offset + start).toFoldResult(b), toFoldResults(b, sizes),
       toFoldResults(b, steps));
+}
+
+plan::Indexed Strided::index(ImplicitLocOpBuilder &b, Size start,
+                             ArrayRef<Size> sizes, ArrayRef<Size> steps) const {
+  auto order = llvm::to_vector(llvm::seq(std::ssize(sizes)));
+  auto getDistance = [&](int64_t loop) {
+    return steps[loop].is(0) ? kEndless
+                             : std::abs(steps[loop].getStaticOr(kEndless));
+  };
+  llvm::stable_sort(order, [&](int64_t x, int64_t y) {
+    return getDistance(x) > getDistance(y);
+  });
+  return {view(b, start, applyPermutation(sizes, order),
+               applyPermutation(steps, order)),
+          AffineMap::getPermutationMap(order, b.getContext())};
 }
 
 Value Strided::viewFlat(ImplicitLocOpBuilder &b, Size start) const {

@@ -27,7 +27,11 @@ struct Strided {
   /// A memref that starts `start` elements into the operand.
   Value view(ImplicitLocOpBuilder &builder, Size start, ArrayRef<Size> sizes,
              ArrayRef<Size> steps) const;
-  /// The same as one row. Its length only bounds it, and means nothing.
+  /// The same for a phase with those loops. The vectoriser wants the dimensions
+  /// in the order of memory.
+  plan::Indexed index(ImplicitLocOpBuilder &builder, Size start,
+                      ArrayRef<Size> sizes, ArrayRef<Size> steps) const;
+  /// A view of one row. Its length only bounds it, and means nothing.
   Value viewFlat(ImplicitLocOpBuilder &builder, Size start = 0) const;
 
   Value base;
