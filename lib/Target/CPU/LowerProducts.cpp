@@ -31,6 +31,9 @@ using namespace mlir::scull::plan;
 
 using Source = ProductSchedule::Source;
 
+/// How many tiles are taken to pass a panel where the rows are a `?`.
+constexpr int64_t kAssumedTiles = 8;
+
 /// The contractions of one task run in turn, so they share their buffers.
 using SharedBuffers = DenseMap<std::pair<Type, int>, Value>;
 
@@ -309,24 +312,28 @@ void ProductLowering::prefetchNextPanel(const Group &group, Size column,
   Value buffer =
       panel.memory.viewFlat(b, start + panel.outer.getOffset(group.outer));
 
-  int64_t lines = llvm::divideCeilSigned(width, line);
-  int64_t tiles = llvm::divideCeilSigned(
-      numRows.getStaticOr(lines * schedule.rows), schedule.rows);
-  int64_t perTerm = llvm::divideCeilSigned(lines, std::max<int64_t>(tiles, 1));
-  // Later tiles repeat the last lines, which costs less than a test.
-  Size firstLine = min(firstRow / schedule.rows * perTerm, lines - perTerm);
-  tile.prefetch = [=, this](Size block, Size step) {
-    for (int64_t each : llvm::seq(perTerm)) {
-      Size offset = (block + step) * termStride + (firstLine + each) * line;
-      if (schedule.isTransposed) {
-        Size index = (firstLine + each) * kBlockTerms + step;
-        offset =
-            index % width * panel.columnStride + index / width * line + block;
-      }
-      memref::PrefetchOp::create(b, buffer, offset.toValue(b),
-                                 /*isWrite=*/false, /*localityHint=*/2,
-                                 /*isDataCache=*/true);
-    }
+  // The panel lies in runs, and each run gets the same number of terms. Those
+  // of few tiles do not reach all runs.
+  int64_t terms = std::min(numTerms.getStaticOr(kGroupTerms), kGroupTerms);
+  int64_t runs = terms, length = width;
+  Size stride = termStride;
+  if (schedule.isTransposed) {
+    std::swap(runs, length);
+    stride = panel.columnStride;
+  }
+  int64_t tiles = ceilDiv(numRows, schedule.rows).getStaticOr(kAssumedTiles);
+  auto perRun = static_cast<int64_t>(llvm::bit_floor<uint64_t>(
+      std::max(tiles * terms / runs, llvm::divideCeilSigned(length, line))));
+  // A run that is not aligned reaches into one more line.
+  int64_t step = std::min(line, llvm::divideCeilSigned(length + line, perRun));
+  // Later tiles repeat the last one's lines, which costs less than a test.
+  Size first = min(firstRow / schedule.rows, (runs * perRun - 1) / terms) * terms;
+  tile.prefetch = [=, this](Size term) {
+    Size index = first + term;
+    Size offset = stride.is(length) ? index * step
+                      : index / perRun * stride + index % perRun * step;
+    memref::PrefetchOp::create(b, buffer, offset.toValue(b), /*isWrite=*/false,
+                               /*localityHint=*/2, /*isDataCache=*/true);
   };
 }
 

@@ -154,7 +154,7 @@ Carried TileBuilder::sumBlock(Size first, Size count) {
   return buildLoop(b, 0, count, unroll, sums, [&](Size step, Carried current) {
     for (int64_t copy : llvm::seq(unroll)) {
       if (tile.prefetch)
-        tile.prefetch(first, step + copy);
+        tile.prefetch(first + step + copy);
       addTerm(first + step + copy, current);
     }
     return current;
@@ -192,7 +192,7 @@ void TileBuilder::run() {
       for (int64_t column = 0; column < tile.vectors * tile.lanes;
            column += target.lineBytes / getElementBytes(element))
         memref::PrefetchOp::create(b, row, Size(column).toValue(b),
-                                   /*isWrite=*/false, /*localityHint=*/2,
+                                   /*isWrite=*/true, /*localityHint=*/3,
                                    /*isDataCache=*/true);
   Carried totals;
   if (getKnownBound(tile.terms.toFoldResult(b)).value_or(INT64_MAX) <=

@@ -36,8 +36,8 @@ struct ProductTile {
   Value accumulates;
   /// Whether the result is likely to be outside the core's cache.
   bool isResultDistant = false;
-  /// Runs with each term of the group, as a block's start and a step in it.
-  std::function<void(Size, Size)> prefetch;
+  /// Runs with each term of the group, if it is set.
+  std::function<void(Size)> prefetch;
 };
 
 } // namespace mlir::scull::cpu
