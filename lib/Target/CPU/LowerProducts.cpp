@@ -309,8 +309,8 @@ void ProductLowering::prefetchNextPanel(const Group &group, Size column,
       b.createOrFold<arith::SelectOp>(
           wraps, wrapped,
           (next * panel.columnStride + group.first * termStride).toValue(b)));
-  Value buffer =
-      panel.memory.viewFlat(b, start + panel.outer.getOffset(group.outer));
+  // That may lie before the buffer, where no view can start.
+  Value buffer = panel.memory.viewFlat(b, panel.outer.getOffset(group.outer));
 
   // The panel lies in runs, and each run gets the same number of terms. Those
   // of few tiles do not reach all runs.
@@ -327,12 +327,15 @@ void ProductLowering::prefetchNextPanel(const Group &group, Size column,
   // A run that is not aligned reaches into one more line.
   int64_t step = std::min(line, llvm::divideCeilSigned(length + line, perRun));
   // Later tiles repeat the last one's lines, which costs less than a test.
-  Size first = min(firstRow / schedule.rows, (runs * perRun - 1) / terms) * terms;
+  Size first =
+      min(firstRow / schedule.rows, (runs * perRun - 1) / terms) * terms;
   tile.prefetch = [=, this](Size term) {
     Size index = first + term;
-    Size offset = stride.is(length) ? index * step
+    Size offset = stride.is(length)
+                      ? index * step
                       : index / perRun * stride + index % perRun * step;
-    memref::PrefetchOp::create(b, buffer, offset.toValue(b), /*isWrite=*/false,
+    memref::PrefetchOp::create(b, buffer, (start + offset).toValue(b),
+                               /*isWrite=*/false,
                                /*localityHint=*/2, /*isDataCache=*/true);
   };
 }
@@ -341,6 +344,8 @@ void ProductLowering::buildGroup(const Group &group) {
   Operand elements = schedule.copiesOther ? copyOther(group) : other;
   ProductTile tile = {.lanes = schedule.lanes,
                       .terms = group.count,
+                      .blockTerms = (min(numTerms / (kFewTerms + 1), 1) + 1) *
+                                    (kBlockTerms / 2),
                       .accumulates = group.accumulates,
                       .isResultDistant = !isScratch(phase.getOutputs()[0])};
   tile.other = {{},

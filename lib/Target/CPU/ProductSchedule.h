@@ -19,6 +19,9 @@ namespace mlir::scull::cpu {
 /// else decides the order, so nothing else changes a bit of a result. A group
 /// of one panel is also what is packed at a time.
 constexpr int64_t kBlockTerms = 64;
+/// A sum of so few terms has blocks of half the length, or its error would be
+/// over twice that of a library that keeps a sum in each lane.
+constexpr int64_t kFewTerms = 2 * kBlockTerms - 1;
 constexpr int64_t kGroupTerms = 8 * kBlockTerms;
 constexpr int64_t kSectionTerms = 64 * kGroupTerms;
 

@@ -2,7 +2,6 @@
 
 #include "ProductTile.h"
 
-#include "ProductSchedule.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -196,7 +195,7 @@ void TileBuilder::run() {
                                    /*isDataCache=*/true);
   Carried totals;
   if (getKnownBound(tile.terms.toFoldResult(b)).value_or(INT64_MAX) <=
-      kBlockTerms) {
+      tile.blockTerms.getStaticOr(0)) {
     totals = sumBlock(0, tile.terms);
   } else {
     // Adding to -0 changes nothing, so both branches give the same bits. These
@@ -204,7 +203,7 @@ void TileBuilder::run() {
     totals.assign(numRows * tile.vectors,
                   splat(isFloat ? b.getFloatAttr(element, -0.0)
                                 : b.getZeroAttr(element)));
-    totals = buildTileLoop(b, tile.terms, kBlockTerms, totals,
+    totals = buildTileLoop(b, tile.terms, tile.blockTerms, totals,
                            [&](Size first, Size count, Carried current) {
                              Carried sums = sumBlock(first, count);
                              for (auto [total, sum] : llvm::zip(current, sums))

@@ -32,6 +32,7 @@ struct ProductTile {
   std::optional<Size> activeColumns;
   /// At least 1, and at most a group.
   Size terms;
+  Size blockTerms;
   /// Whether the sums are added to the result, instead of replacing it.
   Value accumulates;
   /// Whether the result is likely to be outside the core's cache.

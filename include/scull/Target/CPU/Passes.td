@@ -60,7 +60,8 @@ def ScullCPULowerProductsPass : CPUPass<"scull-cpu-lower-products"> {
     with fused multiply-adds. The operand that is loaded as vectors is copied a
     panel at a time into scratch memory, which also transposes and widens it.
     The other is read in place. The terms are summed in order, in blocks of 64,
-    groups of 512 and sections of 32768, whatever the other sizes are.
+    groups of 512 and sections of 32768, whatever the other sizes are. A sum of
+    fewer than 128 terms has blocks of 32.
   }];
   let dependentDialects = !listconcat(CPUDialects, ["::mlir::math::MathDialect"]);
 }
