@@ -4,6 +4,7 @@
   sweep     the search for cliffs, among odd shapes and types
   scaling   two threads against one, and ten times the elements
   models    training steps through torch.compile
+  products  matrix products and convolutions, against ONNX Runtime, PyTorch and the peak
 
 With all peers a race takes a quarter of an hour. A row's lead is its best peer's time over Scull's.
 """
@@ -24,6 +25,8 @@ from typing import Any
 import chart
 import cliffs
 import models
+import product_shapes
+import products
 import report
 import scaling
 import workloads
@@ -133,8 +136,34 @@ class Run:
         )
         yield report.format_verdicts(verdict for t in trainings for verdict in models.judge(t))
 
+    def products(self) -> Iterator[str]:
+        rounds, has_peers = self.options.rounds, bool(self.options.peers)
+        peak, rows = products.measure_peak(self.folder), []
+        with contextlib.ExitStack() as stack:
+            workers = {
+                name: stack.enter_context(
+                    self._start(functools.partial(products.ProductRunner, name))
+                )
+                for name in products.SYSTEMS
+            }
+            for case in self._select(product_shapes.list_cases()):
+                rows.append(products.measure(case, workers, rounds, has_peers))
+                self.data.setdefault("rows", []).append(dataclasses.asdict(rows[-1]))
+            names = report.list_systems(rows)
+            self.data["versions"] = {name: workers[name].ask("get_version") for name in names}
+        # A shared machine may have been busy the first time.
+        self.data["peak"] = peak = max(peak, products.measure_peak(self.folder))
+        yield from products.format_rates(rows, peak)
+        yield report.format_verdicts(products.judge(rows, peak))
 
-SUITES = {"race": Run.race, "sweep": Run.cliffs, "scaling": Run.scaling, "models": Run.models}
+
+SUITES = {
+    "race": Run.race,
+    "sweep": Run.cliffs,
+    "scaling": Run.scaling,
+    "models": Run.models,
+    "products": Run.products,
+}
 
 
 def parse_pattern(text: str) -> re.Pattern[str]:
@@ -148,7 +177,8 @@ def list_names(suite: str) -> list[str]:
     """What --only chooses from."""
     if suite == "models":
         return list(models.MODELS)
-    cases = list(cliffs.list_cases() if suite == "sweep" else list_workloads())
+    lists = {"sweep": cliffs.list_cases, "products": product_shapes.list_cases}
+    cases = list(lists.get(suite, list_workloads)())
     if suite == "scaling":
         cases += [grown for _, grown in scaling.list_grown_cases()]
     return [f"{case.group} {case.name}" for case in cases]
@@ -169,7 +199,13 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
         metavar="REGEX",
         help="the rows to run, as in 'large.*norm'",
     )
-    parser.add_argument("--peers", nargs="*", choices=peers, default=peers, help="by default all")
+    parser.add_argument(
+        "--peers",
+        nargs="*",
+        choices=peers,
+        default=peers,
+        help="by default all; each row of products has its own, unless this lists none",
+    )
     parser.add_argument("--rounds", type=int, default=5, help="how often each is timed in turn")
     parser.add_argument("--default-allocator", action="store_true", help="leave malloc as it is")
     parser.add_argument(

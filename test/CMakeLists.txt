@@ -22,6 +22,7 @@ add_library(ScullLinted OBJECT EXCLUDE_FROM_ALL
   ${examples}/op/Softplus.cpp
   ${examples}/pass/LowerSigmoid.cpp
   ${PROJECT_SOURCE_DIR}/benchmarks/floor.c
+  ${PROJECT_SOURCE_DIR}/benchmarks/peak.c
   AOT/Inputs/driver.c)
 target_include_directories(ScullLinted SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set(LLVM_TARGET_DEFINITIONS ${examples}/op/Softplus.td)

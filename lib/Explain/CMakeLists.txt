@@ -1,9 +1,12 @@
 scull_library(ScullExplain
   Explain.cpp
+  Flops.cpp
 
   LINK_LIBS
   ScullCompiler
+  ScullDialect
   ScullPlanDialect
   ScullRTDialect
   ScullSupport
-  ScullTensorIO)
+  ScullTensorIO
+  ScullTransforms)

@@ -222,8 +222,28 @@ static double getErrorRatio(const Tensor &actual, Element expected,
   return std::isnan(ratio) ? INFINITY : ratio;
 }
 
+static std::optional<double> findUnboundedError(const Tensor &actual,
+                                                const Array &expected) {
+  constexpr double kWidestUsefulBound = 0.1;
+  int64_t count = expected.spec.getNumElements(), vague = 0;
+  long double squares = 0, errors = 0;
+  for (int64_t index : llvm::seq(isFloat(expected.spec.element) ? count : 0)) {
+    Element wanted = expected[index];
+    if (!std::isfinite(wanted.real))
+      continue;
+    long double value = wanted.real, error = actual.getReal(index) - value;
+    squares += value * value;
+    errors += error * error;
+    vague += wanted.bound > kWidestUsefulBound * std::abs(wanted.real);
+  }
+  if (2 * vague <= count || squares == 0)
+    return std::nullopt;
+  return static_cast<double>(std::sqrt(errors / squares));
+}
+
 Comparison compare(const Tensor &actual, const Array &expected) {
   Comparison comparison;
+  comparison.unboundedError = findUnboundedError(actual, expected);
   for (int64_t index : llvm::seq(expected.spec.getNumElements())) {
     if (expected[index].isUndecided()) {
       ++comparison.undecided;

@@ -8,6 +8,7 @@
 #include "scull/Compiler/JIT.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Explain/Explain.h"
+#include "scull/Explain/Flops.h"
 #include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
@@ -254,7 +255,8 @@ LogicalResult Runner::check(ArrayRef<Tensor> results, raw_ostream &out) {
   auto expected = interpret();
   if (failed(expected))
     return failure();
-  int64_t total = 0, undecided = 0;
+  int64_t total = 0, undecided = 0, unbounded = 0;
+  double largestError = 0;
   for (auto [index, result, wanted] : llvm::enumerate(results, *expected)) {
     reference::Comparison comparison = reference::compare(result, wanted);
     if (comparison.wrong)
@@ -266,12 +268,21 @@ LogicalResult Runner::check(ArrayRef<Tensor> results, raw_ostream &out) {
           reference::describeElement(result, wanted, comparison.worst));
     total += wanted.spec.getNumElements();
     undecided += comparison.undecided;
+    if (std::optional<double> error = comparison.unboundedError) {
+      ++unbounded;
+      largestError = llvm::maximum(APFloat(largestError), APFloat(*error))
+                         .convertToDouble();
+    }
   }
   out << llvm::formatv("check: passed, {0} compared with the reference",
                        countOf(total - undecided, "element"));
   if (undecided)
     out << " and " << undecided << " undecided";
   out << '\n';
+  if (unbounded)
+    out << llvm::formatv("check: the bounds say little of {0}, whose relative "
+                         "RMS error is at most {1:e1}\n",
+                         countOf(unbounded, "result"), largestError);
   return success();
 }
 
@@ -327,18 +338,25 @@ LogicalResult Runner::bench(raw_ostream &out) {
   double median = times[times.size() / 2];
 
   double rate = static_cast<double>(getMinimumBytes()) / median / 1e9;
-  if (options.bench == Report::JSON)
-    out << llvm::json::Object{{"compile_seconds", compileSeconds},
+  double gigaflops = program ? countFlops(*program) / median / 1e9 : 0;
+  if (options.bench == Report::JSON) {
+    llvm::json::Object report{{"compile_seconds", compileSeconds},
                               {"median_seconds", median},
                               {"runs", times.size()},
                               {"threads", threads},
-                              {"gigabytes_per_second", rate}}
-        << '\n';
-  else
-    out << llvm::formatv("compile: {0}\nrun: {1}, the median of {2} on {3}; "
-                         "{4:F1} GB/s\n",
-                         formatSeconds(compileSeconds), formatSeconds(median),
-                         times.size(), countOf(threads, "thread"), rate);
+                              {"gigabytes_per_second", rate}};
+    if (gigaflops > 0)
+      report["gigaflops_per_second"] = gigaflops;
+    out << std::move(report) << '\n';
+    return success();
+  }
+  out << llvm::formatv("compile: {0}\nrun: {1}, the median of {2} on {3}; "
+                       "{4:F1} GB/s",
+                       formatSeconds(compileSeconds), formatSeconds(median),
+                       times.size(), countOf(threads, "thread"), rate);
+  if (gigaflops > 0)
+    out << llvm::formatv(", {0:F1} GFLOP/s", gigaflops);
+  out << '\n';
   return success();
 }
 

@@ -58,6 +58,9 @@ struct Comparison {
   /// The element that is furthest off, in units of its bound.
   int64_t worst = 0;
   double worstRatio = 0;
+  /// The RMS of the errors over that of the elements, where most bounds are too
+  /// wide to show a fault, as they are after a chain of products.
+  std::optional<double> unboundedError;
 };
 
 /// `actual` has the type of `expected`.

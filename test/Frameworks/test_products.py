@@ -1,0 +1,32 @@
+"""Products against the frameworks: Paddle's own ops, and a real model."""
+
+import itertools
+
+import numpy as np
+import paddle
+import pytest
+from numpy.testing import assert_array_equal
+
+import scull
+
+
+def write_type(array):
+    return f"tensor<{'x'.join([*map(str, array.shape), 'f32'])}>"
+
+
+@pytest.mark.parametrize(
+    "shapes", [((3,), (3,)), ((3,), (2, 3, 3)), ((2, 3, 3), (3,)), ((2, 1, 3, 3), (4, 3, 3))]
+)
+def test_matmul_is_paddles(shapes, tmp_path):
+    random = np.random.default_rng(0)
+    x, y = (random.integers(-4, 5, shape).astype(np.float32) for shape in shapes)
+    for flags in itertools.product((False, True), repeat=2):
+        expected = paddle.matmul(paddle.to_tensor(x), paddle.to_tensor(y), *flags).numpy()
+        left, right, product = map(write_type, (x, y, expected))
+        settings = "transpose_x = {}, transpose_y = {}".format(*flags).lower()
+        (path := tmp_path / "matmul.mlir").write_text(f"""
+            func.func @main(%x: {left}, %y: {right}) -> {product} {{
+              %out = scull.matmul %x, %y {settings} : ({left}, {right}) -> {product}
+              return %out : {product}
+            }}""")
+        assert_array_equal(scull.load(path)(x, y), expected, strict=True)
