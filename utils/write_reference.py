@@ -25,6 +25,8 @@ GROUP_ORDER = [
     "Products",
     "Shapes",
     "Slicing and joining",
+    "Indexing",
+    "Sorting and running sums",
     "Derivatives",
 ]
 FOLDER_ORDER = [

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
+#include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Location.h"
@@ -21,16 +22,69 @@ static int64_t getBytes(Value tensor) {
   return type.getNumElements() * getElementBytes(type);
 }
 
-/// How much `sweep` reads of each tensor, which counts once at most.
-static llvm::MapVector<Value, int64_t> getBytesRead(SweepOp sweep) {
+/// The sweeps and the line ops, in order.
+static SmallVector<Operation *> getKernels(func::FuncOp function) {
+  return llvm::filter_to_vector(
+      llvm::make_pointer_range(function.front()),
+      [](Operation *op) { return isa<SweepOp>(op) || isLineOp(op); });
+}
+
+/// How much `kernel` reads of each tensor, which counts once at most.
+static llvm::MapVector<Value, int64_t> getBytesRead(Operation *kernel) {
   llvm::MapVector<Value, int64_t> read;
-  auto add = [&](Value part) {
+  auto add = [&](Value part, int64_t more) {
     int64_t &bytes = read[getViewBase(part)];
-    bytes = std::min(bytes + getBytes(part), getBytes(getViewBase(part)));
+    bytes = std::min(bytes + more, getBytes(getViewBase(part)));
   };
-  llvm::for_each(sweep.getInputs(), add);
-  sweep.walk([&](ReadOp op) { add(op.getSource()); });
+  auto sweep = dyn_cast<SweepOp>(kernel);
+  if (!sweep) {
+    Value updated = getUpdatedInPlace(kernel->getResult(0));
+    for (OpOperand &input : getLineInputs(kernel))
+      add(input.get(), getBytes(input.get() == updated
+                                    ? cast<plan::ScatterOp>(kernel).getUpdates()
+                                    : input.get()));
+    return read;
+  }
+  for (Value input : sweep.getInputs())
+    add(input, getBytes(input));
+  // A gather takes no more elements than the sweep has.
+  int64_t elements = llvm::product_of(sweep.getStaticDomain());
+  sweep.walk([&](ReadOp op) {
+    add(op.getSource(), elements * getElementBytes(op.getType()));
+  });
   return read;
+}
+
+static Explanation::Kernel describeLineOp(Operation *op) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  auto [outer, length, inner] = Lines::of(b, op);
+  Explanation::Kernel kernel = {
+      listSources(op->getLoc()),
+      {outer.getStatic(), length.getStatic(), inner.getStatic()},
+      {1}};
+  kernel.kind = ("a " + op->getName().stripDialect()).str();
+  for (auto [tensor, bytes] : getBytesRead(op))
+    kernel.bytesRead += bytes;
+  kernel.bytesWritten = getBytes(op->getResult(0));
+  auto scatter = dyn_cast<plan::ScatterOp>(op);
+  if (scatter && getUpdatedInPlace(op->getResult(0))) {
+    kernel.kind += " in place";
+    kernel.bytesWritten = getBytes(scatter.getUpdates());
+  } else if (scatter) {
+    kernel.kind += isa<BlockArgument>(scatter.getX())
+                       ? " into a copy, or into a donated argument,"
+                       : " into a copy";
+  }
+  return kernel;
+}
+
+/// The planner names earlier kernels by their numbers among the sweeps.
+static void renumber(std::string &split, ArrayRef<size_t> numberOfSweep) {
+  StringRef rest = split;
+  if (size_t sweep = 0; rest.consume_front("kernel ") &&
+                        !rest.consumeInteger(10, sweep) &&
+                        sweep < numberOfSweep.size())
+    split = llvm::formatv("kernel {0}{1}", numberOfSweep[sweep], rest).str();
 }
 
 static Explanation::Kernel describe(SweepOp sweep) {
@@ -91,9 +145,9 @@ static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
 /// the results.
 static int64_t getMinimumBytes(func::FuncOp function) {
   DenseMap<Value, int64_t> read;
-  for (auto sweep : function.getOps<SweepOp>())
-    for (auto [tensor, bytes] : getBytesRead(sweep))
-      if (!runsOnce(sweep) &&
+  for (Operation *kernel : getKernels(function))
+    for (auto [tensor, bytes] : getBytesRead(kernel))
+      if (!kernel->hasAttr(kOnceAttr) &&
           (isa<BlockArgument>(tensor) ||
            (tensor.getDefiningOp<SweepOp>() && isFixed(tensor))))
         read[tensor] = std::min(read[tensor] + bytes, getBytes(tensor));
@@ -114,10 +168,10 @@ static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
   };
   for (BlockArgument argument : function.getArguments())
     name(argument, "argument", argument.getArgNumber());
-  for (auto [number, sweep] : llvm::enumerate(function.getOps<SweepOp>())) {
-    for (auto [tensor, bytes] : getBytesRead(sweep))
+  for (auto [number, kernel] : llvm::enumerate(getKernels(function))) {
+    for (auto [tensor, bytes] : getBytesRead(kernel))
       get(tensor).readers.push_back(number);
-    for (Value result : sweep.getResults())
+    for (Value result : kernel->getResults())
       get(result).writer = number;
   }
   for (auto &[value, tensor] : tensors)
@@ -153,25 +207,36 @@ FailureOr<Explanation> Explanation::create(Program program,
   Location nowhere = UnknownLoc::get(module.getContext());
   if (!function)
     return emitError(nowhere, "only IR up to the plan stage can be explained");
-  for (auto sweep : function.getOps<SweepOp>())
-    if (!sweep.getDynamicDomain().empty() || sweep.getCondition() ||
-        llvm::any_of(sweep.getOperandTypes(), [](Type type) {
-          return !cast<ShapedType>(type).hasStaticShape();
+  for (Operation *kernel : getKernels(function))
+    if (llvm::any_of(kernel->getOperands(), [&](Value operand) {
+          auto type = dyn_cast<ShapedType>(operand.getType());
+          return type ? !type.hasStaticShape()
+                      : !isLineOp(kernel) || !getConstantIntValue(operand);
         }))
       return emitError(nowhere, "explaining needs static shapes, so give an "
                                 "input for each argument that has a ?");
 
   Explanation explanation;
-  for (auto sweep : function.getOps<SweepOp>())
-    explanation.kernels.push_back(describe(sweep));
+  SmallVector<size_t> numberOfSweep;
+  for (Operation *kernel : getKernels(function)) {
+    auto sweep = dyn_cast<SweepOp>(kernel);
+    if (sweep)
+      numberOfSweep.push_back(explanation.kernels.size());
+    explanation.kernels.push_back(sweep ? describe(sweep)
+                                        : describeLineOp(kernel));
+    for (std::string &split : explanation.kernels.back().splits)
+      renumber(split, numberOfSweep);
+  }
   explanation.tensors = listTensors(function);
   explanation.bytesMinimum = getMinimumBytes(function);
 
   if (failed(stages.runUpTo(target.summaryStage)))
     return failure();
-  for (auto [kernel, sweep] :
-       llvm::zip_equal(explanation.kernels, function.getOps<SweepOp>())) {
-    addTasks(kernel, sweep, target.summarize(sweep, pipeline.getOptions()));
+  for (auto [number, sweep] :
+       llvm::zip_equal(numberOfSweep, function.getOps<SweepOp>()))
+    addTasks(explanation.kernels[number], sweep,
+             target.summarize(sweep, pipeline.getOptions()));
+  for (const Kernel &kernel : explanation.kernels) {
     if (kernel.runsOnce)
       continue;
     explanation.flops += kernel.flops;
@@ -202,17 +267,24 @@ static std::string describeWork(const Explanation::Kernel &kernel) {
                           : text;
 }
 
+static std::string getHeading(size_t index, const Explanation::Kernel &kernel) {
+  return llvm::formatv("kernel {0}: {1} over {2}", index,
+                       kernel.kind.empty() ? countOf(kernel.phases, "phase")
+                                           : kernel.kind,
+                       formatShape(kernel.domain));
+}
+
 void Explanation::print(raw_ostream &out) const {
   for (auto [index, kernel] : llvm::enumerate(kernels)) {
-    out << llvm::formatv("kernel {0}: {1} over {2}", index,
-                         countOf(kernel.phases, "phase"),
-                         formatShape(kernel.domain));
+    out << getHeading(index, kernel);
     if (!kernel.wholeDims.empty())
       out << ", whole along " << formatShape(kernel.wholeDims);
     if (kernel.runsOnce)
       out << ", in the first call only";
     if (kernel.isUnfused)
       out << ", too large for the device: each phase is a sweep of its own\n";
+    else if (!kernel.kind.empty())
+      out << '\n';
     else
       out << ", in " << countOf(kernel.tasks, "task") << '\n';
     for (const std::string &source : kernel.sources)
@@ -248,11 +320,8 @@ void Explanation::printGraph(raw_ostream &out) const {
   constexpr size_t kMaxSources = 12;
   out << "digraph kernels {\n  node [fontname=Helvetica, fontsize=10];\n";
   for (auto [index, kernel] : llvm::enumerate(kernels)) {
-    std::vector<std::string> lines = {
-        llvm::formatv("kernel {0}: {1} over {2}", index,
-                      countOf(kernel.phases, "phase"),
-                      formatShape(kernel.domain)),
-        describeWork(kernel)};
+    std::vector<std::string> lines = {getHeading(index, kernel),
+                                      describeWork(kernel)};
     llvm::append_range(lines, ArrayRef(kernel.sources).take_front(kMaxSources));
     if (kernel.sources.size() > kMaxSources)
       lines.push_back(
@@ -282,17 +351,19 @@ void Explanation::printGraph(raw_ostream &out) const {
 json::Value Explanation::toJSON() const {
   json::Array list;
   for (const Kernel &kernel : kernels)
-    list.push_back(json::Object{{"sources", kernel.sources},
-                                {"domain", kernel.domain},
-                                {"whole_dims", kernel.wholeDims},
-                                {"stages", kernel.phases},
-                                {"tasks", kernel.tasks},
-                                {"unfused", kernel.isUnfused},
-                                {"once", kernel.runsOnce},
-                                {"bytes_read", kernel.bytesRead},
-                                {"bytes_written", kernel.bytesWritten},
-                                {"flops", kernel.flops},
-                                {"splits", kernel.splits}});
+    list.push_back(
+        json::Object{{"sources", kernel.sources},
+                     {"kind", kernel.kind.empty() ? "a sweep" : kernel.kind},
+                     {"domain", kernel.domain},
+                     {"whole_dims", kernel.wholeDims},
+                     {"stages", kernel.phases},
+                     {"tasks", kernel.tasks},
+                     {"unfused", kernel.isUnfused},
+                     {"once", kernel.runsOnce},
+                     {"bytes_read", kernel.bytesRead},
+                     {"bytes_written", kernel.bytesWritten},
+                     {"flops", kernel.flops},
+                     {"splits", kernel.splits}});
   return json::Object{{"kernels", std::move(list)},
                       {"bytes_moved", bytesMoved},
                       {"bytes_minimum", bytesMinimum},

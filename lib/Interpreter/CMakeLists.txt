@@ -2,10 +2,12 @@ scull_library(ScullInterpreter
   ActivationOps.cpp
   ElementwiseOps.cpp
   Evaluator.cpp
+  IndexingOps.cpp
   Interpreter.cpp
   LossOps.cpp
   NormLayerOps.cpp
   NormOps.cpp
+  OrderOps.cpp
   ProductOps.cpp
   Real.cpp
   ReductionOps.cpp

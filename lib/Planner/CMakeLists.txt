@@ -3,6 +3,7 @@ scull_library(ScullPlanner
   Domain.cpp
   Graph.cpp
   Grouping.cpp
+  LineOps.cpp
   NormalForm.cpp
   Normalize.cpp
   NormalizeGeneric.cpp

@@ -118,7 +118,10 @@ llvm::Error DomainBuilder::joinLoops() {
   for (const Domain::Member &member : domain.members) {
     for (Value source : graph[member.anchor].gathers)
       if (domain.findMember(graph.findAnchor(source)))
-        return makeError("a result is padded or concatenated");
+        return makeError("a result is padded, concatenated or gathered from");
+    for (Value source : graph[member.anchor].awaited)
+      if (domain.findMember(graph.findAnchor(source)))
+        return makeError("a scatter, scan or sort lies between them");
     for (const Access &read : graph[member.anchor].reads) {
       const Domain::Member *producer = findProducer(read);
       if (!producer)

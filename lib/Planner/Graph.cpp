@@ -2,6 +2,7 @@
 
 #include "Graph.h"
 
+#include "LineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
@@ -140,8 +141,11 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
     anchors.back().isOptional = need == Need::SavesWork;
     anchors.back().isProduct = keepsProducts && isContraction(op);
   }
-  for (Value result : body.getTerminator()->getOperands())
-    anchors[anchorOf.at(getViewBase(result))].isReturned = true;
+  for (Operation &op : body)
+    if (isa<func::ReturnOp>(op) || isLineOp(&op))
+      for (Value operand : op.getOperands())
+        if (std::optional<int> anchor = findAnchor(getViewBase(operand)))
+          anchors[*anchor].isReturned = true;
   for (auto check : body.getOps<rt::CheckOp>())
     for (Value word : {check.getCount(), check.getValue()})
       anchors[anchorOf.at(word)].isChecked = true;
@@ -207,7 +211,8 @@ void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
     addWalks(anchor, read);
 
   int index = static_cast<int>(anchors.size());
-  for (Value source : anchor.getSources())
+  anchor.awaited = findInputsOfLineOps(anchor.getSources());
+  for (Value source : llvm::concat<Value>(anchor.getSources(), anchor.awaited))
     if (std::optional<int> producer = findAnchor(source))
       anchors[*producer].users.push_back(index);
   anchorOf[op.getResult(0)] = index;

@@ -53,6 +53,8 @@ struct Anchor {
   SmallVector<Access> reads;
   /// What it reads at indices that it computes.
   SmallVector<Value, 0> gathers;
+  /// What must be finished first, because it reads what line ops make of it.
+  SmallVector<Value, 0> awaited;
   /// Those of its reads and gathers whose strides are known.
   SmallVector<Walk, 0> walks;
   /// The loops whose index is used as a value.
@@ -65,6 +67,7 @@ struct Anchor {
   /// Whether it is a contraction. That reads two tensors as they are stored,
   /// keeps its summed loops whole, and is a phase of its own.
   bool isProduct = false;
+  /// Whether the function returns it, or a line op reads it.
   bool isReturned = false;
   /// Whether an `rt.check` reads it.
   bool isChecked = false;

@@ -82,6 +82,16 @@ Grouper::Grouper(const Graph &graph, ArrayRef<int> anchors,
         links.push_back({sibling, index, bytes});
       readers.push_back(index);
     }
+    for (Value source : anchor.awaited) {
+      auto producer = producerOf.find(source);
+      if (producer == producerOf.end())
+        continue;
+      // One link is enough to say why they stay apart.
+      if (links.empty() || links.back().second != index || links.back().bytes)
+        links.push_back({producer->second, index, 0});
+      groups[index].producers.push_back(producer->second);
+      groups[producer->second].users.push_back(index);
+    }
     producerOf[anchor.write.tensor] = index;
   }
   llvm::stable_sort(

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Phase.h"
 #include "scull/Dialect/RT/IR/RT.h"
 
@@ -23,7 +24,8 @@ static bool isNormal(linalg::GenericOp op) {
 
 LogicalResult plan::checkNormalForm(Block &body) {
   auto isComputed = [](Value tensor) {
-    return getViewBase(tensor).getDefiningOp<linalg::GenericOp>() != nullptr;
+    Operation *op = getViewBase(tensor).getDefiningOp();
+    return isa_and_nonnull<linalg::GenericOp>(op) || isLineOp(op);
   };
   for (Operation &op : body) {
     bool normal =
@@ -31,6 +33,11 @@ LogicalResult plan::checkNormalForm(Block &body) {
         isa<ViewOp, linalg::FillOp, tensor::DimOp>(op);
     if (auto generic = dyn_cast<linalg::GenericOp>(op))
       normal = isNormal(generic);
+    if (isLineOp(&op))
+      normal = llvm::none_of(getLineInputs(&op), [](OpOperand &input) {
+        return isa_and_nonnull<ViewOp, tensor::EmptyOp, linalg::FillOp>(
+            input.get().getDefiningOp());
+      });
     if (isa<func::ReturnOp>(op))
       normal = llvm::all_of(op.getOperands(), isComputed);
     if (auto check = dyn_cast<rt::CheckOp>(op))

@@ -2,6 +2,7 @@
 
 #include "scull/Planner/Passes.h"
 
+#include "LineOps.h"
 #include "NormalizeGeneric.h"
 #include "Windows.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -49,6 +50,7 @@ private:
 
   func::FuncOp function;
   ImplicitLocOpBuilder b;
+  NarrowScatters scatters;
 };
 } // namespace
 
@@ -126,9 +128,13 @@ void Normalizer::normalizeReturn(func::ReturnOp op) {
   DenseSet<Value> taken;
   for (OpOperand &operand : op->getOpOperands()) {
     Value value = makeReadable(b, operand.get());
+    Value source = scatters.skipRounding(skipReshapes(value));
+    bool isOfLineOp = isLineOp(source.getDefiningOp());
+    if (isOfLineOp)
+      value = Layout::reshaped(source, getSizes(b, value)).materialize(b);
     auto view = value.getDefiningOp<ViewOp>();
     Value base = getViewBase(value);
-    if (!base.getDefiningOp<linalg::GenericOp>() ||
+    if (!(isOfLineOp || base.getDefiningOp<linalg::GenericOp>()) ||
         (view && !view.getReshape()) || !taken.insert(base).second)
       value = buildMap(b, value, getElementTypeOrSelf(value), firstElement);
     operand.set(value);
@@ -162,6 +168,20 @@ FailureOr<SmallVector<Value>> Normalizer::normalize(Operation *op) {
       .Case([&](rt::CheckOp op) {
         normalizeCheck(op);
         return keep(op);
+      })
+      .Case([&](plan::ScatterOp op) {
+        normalizeLineOp(b, op);
+        Value narrowed = scatters.visit(b, op);
+        return narrowed ? with(narrowed) : keep(op);
+      })
+      .Case<ScanOp, SortOp>([&](Operation *op) {
+        normalizeLineOp(b, op);
+        return keep(op);
+      })
+      .Case([&](plan::GatherOp op) {
+        Value x = makeReadable(b, op.getX());
+        Value index = makeReadable(b, op.getIndex());
+        return with(buildGather(b, x, index, op.getAxis(), getSizes(b, op)));
       })
       .Case([&](linalg::GenericOp op) { return normalizeGeneric(b, op); })
       .Case([&](tensor::CastOp op) { return with(normalizeCast(op)); })

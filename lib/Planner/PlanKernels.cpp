@@ -3,6 +3,7 @@
 #include "scull/Planner/Passes.h"
 
 #include "Grouping.h"
+#include "LineOps.h"
 #include "NormalForm.h"
 #include "Preparation.h"
 #include "Recompute.h"
@@ -179,10 +180,11 @@ static void planKernels(Block &body, const CostModel &costs) {
     buildKernel(b, plan.graph, kernel, costs, results);
   placeChecks(body, results);
   for (OpOperand &result : terminator->getOpOperands())
-    result.set(Layout::reshaped(results.lookup(getViewBase(result.get())),
-                                getSizes(b, result.get()))
-                   .materialize(b));
-  eraseDeadOps(body);
+    result.set(
+        Layout::reshaped(results.lookupOrDefault(getViewBase(result.get())),
+                         getSizes(b, result.get()))
+            .materialize(b));
+  placeLineOps(body, results);
 }
 
 namespace {

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/DeadOps.h"
@@ -141,7 +142,7 @@ static OwningOpRef<func::FuncOp> extract(func::FuncOp function,
 /// A view of a reshape is the same view of its source.
 static void replaceTensor(Value old, Value value) {
   old.replaceUsesWithIf(getViewBase(value), [](OpOperand &use) {
-    return isa<ViewOp, ReadOp>(use.getOwner());
+    return isa<ViewOp, ReadOp>(use.getOwner()) || isLineOp(use.getOwner());
   });
   old.replaceAllUsesWith(value);
 }

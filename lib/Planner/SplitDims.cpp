@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Planner/CostModel.h"
 #include "scull/Support/DeadOps.h"
@@ -87,6 +88,12 @@ private:
   }
   Value splitView(ViewOp view);
   Value splitGeneric(linalg::GenericOp op);
+  /// Such an op takes inputs of any shape.
+  void moveLineOp(Operation *op) {
+    op->moveBefore(body.getTerminator());
+    for (OpOperand &input : getLineInputs(op))
+      input.set(getBase(input.get()));
+  }
 
   Block &body;
   Cutter cutter;
@@ -280,6 +287,8 @@ void Splitter::run() {
       values.map(generic.getResult(0), splitGeneric(generic));
     else if (isa<rt::CheckOp>(op))
       IRRewriter(b).replaceOp(op, b.clone(*op, values));
+    else if (isLineOp(op))
+      moveLineOp(op);
   }
   for (OpOperand &result : body.getTerminator()->getOpOperands())
     result.set(Layout::reshaped(getBase(getViewBase(result.get())),

@@ -1,9 +1,10 @@
-//===- Windows.cpp - Slices and insertions as indexing --------------------===//
+//===- Windows.cpp - Slices, insertions and gathers as indexing -----------===//
 
 #include "Windows.h"
 
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Planner/CostModel.h"
+#include "scull/Support/DeadOps.h"
 
 namespace mlir::scull::plan {
 
@@ -137,9 +138,13 @@ namespace {
 class Placement {
 public:
   Placement(ImplicitLocOpBuilder &builder, const Window &window, bool recompute)
-      : outer(builder), window(window), recompute(recompute) {}
+      : outer(builder), window(window), numLoops(window.size()),
+        recompute(recompute) {}
 
   Value build(Value part, Value base);
+  /// Here the window has a whole range for each of `sizes`, and then a cut one
+  /// for the axis, whose position comes from `index`.
+  Value gather(Value x, Value index, size_t axis, ArrayRef<Size> sizes);
 
 private:
   /// The loop of each dimension, or null for one of size 1.
@@ -156,6 +161,7 @@ private:
 
   ImplicitLocOpBuilder &outer;
   const Window &window;
+  size_t numLoops;
   bool recompute;
   SmallVector<Indexed> inputs;
   /// Of the tensors that are read under the mask.
@@ -175,8 +181,8 @@ void Placement::findInputs(Value tensor, const Loops &loops) {
           return loop ? outer.getAffineDimExpr(*loop)
                       : outer.getAffineConstantExpr(0);
         });
-    inputs.push_back({tensor, AffineMap::get(window.size(), 0, indices,
-                                             outer.getContext())});
+    inputs.push_back(
+        {tensor, AffineMap::get(numLoops, 0, indices, outer.getContext())});
   } else if (linalg::GenericOp op = getMap(tensor); op && recompute) {
     for (OpOperand *input : op.getDpsInputOperands())
       findInputs(input->get(), project(*input, loops, {}));
@@ -253,6 +259,80 @@ Value buildPlacement(ImplicitLocOpBuilder &b, Value part, Value base,
   if (isWhole(window))
     return part;
   return Placement(b, window, shouldRecompute(part, window)).build(part, base);
+}
+
+//===----------------------------------------------------------------------===//
+// Gathering
+//===----------------------------------------------------------------------===//
+
+Value Placement::gather(Value x, Value index, size_t axis,
+                        ArrayRef<Size> sizes) {
+  numLoops = sizes.size();
+  Loops loops;
+  for (auto [dim, size] : llvm::enumerate(getSizes(outer, index)))
+    loops.push_back(size.is(1) ? std::nullopt : std::optional<unsigned>(dim));
+  findInputs(index, loops);
+  SmallVector<Size> own = getSizes(outer, x);
+  loops.clear();
+  for (size_t dim : llvm::seq(own.size()))
+    loops.push_back(dim < axis    ? dim
+                    : dim == axis ? numLoops
+                                  : dim + numLoops - own.size());
+  findInputs(x, loops);
+  Type type = getElementTypeOrSelf(x);
+  Value result = buildTensor(
+      outer, inputs, outer.getMultiDimIdentityMap(numLoops), sizes, type,
+      Combiner::assign,
+      [&](ImplicitLocOpBuilder &body, ValueRange arguments) -> Value {
+        for (size_t loop : llvm::seq(numLoops))
+          position.emplace_back(
+              body, linalg::IndexOp::create(body, loop).getResult());
+        Value at = arith::IndexCastOp::create(body, body.getIndexType(),
+                                              arguments.front());
+        position.emplace_back(body, at);
+        // As an unsigned number, a negative index is too large.
+        inside = arith::CmpIOp::create(body, arith::CmpIPredicate::ult, at,
+                                       own[axis].toValue(body));
+        elements = arguments.drop_front();
+        Value element = getElement(body, x, loops);
+        if (element.getDefiningOp<ReadOp>())
+          return element;
+        return arith::SelectOp::create(
+            body, inside, element,
+            arith::ConstantOp::create(body, body.getZeroAttr(type)));
+      });
+  // Loops whose indices are not used can be merged.
+  eraseDeadOps(*result.getDefiningOp<linalg::GenericOp>().getBody());
+  return result;
+}
+
+/// Whether the maps that make `tensor` do no more than move and convert the
+/// elements of one other.
+static bool isOnlyMoved(Value tensor) {
+  linalg::GenericOp op = getMap(tensor);
+  return !op || (op.getNumDpsInputs() <= 1 &&
+                 CostModel::isTrivial(estimateArithmetic(op)) &&
+                 llvm::all_of(op.getInputs(), isOnlyMoved));
+}
+
+Value buildGather(ImplicitLocOpBuilder &b, Value x, Value index, size_t axis,
+                  ArrayRef<Size> sizes) {
+  Window source, window;
+  int64_t available = 1, taken = 1;
+  for (auto [dim, size] : llvm::enumerate(getSizes(b, x))) {
+    source.push_back({0, size, 1, dim != axis});
+    available = multiplySizes(available, size.getStaticOr(kGuessedSize));
+  }
+  for (Size size : sizes) {
+    window.push_back({0, size, 1, true});
+    taken = multiplySizes(taken, size.getStaticOr(kGuessedSize));
+  }
+  if (available == 0 || taken == 0)
+    return buildSplat(b, sizes, b.getZeroAttr(getElementTypeOrSelf(x)));
+  window.push_back(source[axis]);
+  bool recompute =
+      shouldRecompute(x, source) && (taken < available || isOnlyMoved(x));
+  return Placement(b, window, recompute).gather(x, index, axis, sizes);
 }
 
 } // namespace mlir::scull::plan

@@ -1,4 +1,4 @@
-//===- Windows.h - Slices and insertions as indexing ------------*- C++ -*-===//
+//===- Windows.h - Slices, insertions and gathers as indexing ---*- C++ -*-===//
 
 #ifndef SCULL_LIB_PLANNER_WINDOWS_H
 #define SCULL_LIB_PLANNER_WINDOWS_H
@@ -22,6 +22,11 @@ Value buildWindow(ImplicitLocOpBuilder &builder, Value tensor,
 /// A map that gives `part` inside `window`, and `base` elsewhere.
 Value buildPlacement(ImplicitLocOpBuilder &builder, Value part, Value base,
                      const Window &window);
+
+/// A map of `sizes` that does what `plan.gather` does. Like a window, it may
+/// redo a short chain of maps for the elements that it takes.
+Value buildGather(ImplicitLocOpBuilder &builder, Value x, Value index,
+                  size_t axis, ArrayRef<Size> sizes);
 
 } // namespace mlir::scull::plan
 

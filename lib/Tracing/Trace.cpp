@@ -292,7 +292,7 @@ static bool mayCheckValues(Operation *op) {
       return isWanted(getElementTypeOrSelf(type));
     });
   };
-  return isa<CheckOp>(op) ||
+  return isa<CheckOp, CheckIndexOp, TakeAlongAxisOp>(op) ||
          (isa<DecomposableOpInterface>(op) && has(llvm::IsaPred<FloatType>) &&
           has(llvm::IsaPred<IntegerType>));
 }

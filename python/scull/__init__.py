@@ -60,6 +60,7 @@ from scull._errors import (
     TraceError,
     UnsupportedError,
 )
+from scull._indexing import embedding, take, take_along_axis
 from scull._jit import Jitted, jit
 from scull._load import load
 from scull._nn import (
@@ -75,6 +76,7 @@ from scull._nn import (
     softmax,
 )
 from scull._norms import layer_norm, renorm, rms_norm, std, var, vector_norm
+from scull._order import argmax, argmin, argsort, cumsum, sort, top_k
 from scull._products import dot, einsum, matmul, tensordot
 from scull._reductions import all, any, max, mean, min, sum
 from scull._runtime import get_num_threads, set_num_threads, trim_memory
@@ -119,6 +121,9 @@ __all__ = [
     "all",
     "any",
     "arange",
+    "argmax",
+    "argmin",
+    "argsort",
     "as_dtype",
     "asarray",
     "astype",
@@ -130,10 +135,12 @@ __all__ = [
     "concatenate",
     "cos",
     "cross_entropy",
+    "cumsum",
     "custom_vjp",
     "divide",
     "dot",
     "einsum",
+    "embedding",
     "equal",
     "erf",
     "exp",
@@ -196,6 +203,7 @@ __all__ = [
     "sign",
     "sin",
     "softmax",
+    "sort",
     "sqrt",
     "square",
     "squeeze",
@@ -204,8 +212,11 @@ __all__ = [
     "stop_gradient",
     "subtract",
     "sum",
+    "take",
+    "take_along_axis",
     "tanh",
     "tensordot",
+    "top_k",
     "transpose",
     "trim_memory",
     "value_and_grad",

@@ -34,6 +34,12 @@ def wrap_axes(axes: Axes, rank: int) -> Shape:
     return wrapped
 
 
+def lift_along(x: Array, axis: int | None) -> Traced:
+    """For an op along one axis, where None stands for all elements in one row."""
+    value = lift(x)
+    return value.reshape(value.size) if axis is None else value
+
+
 def _resize(name: str, x: Traced, shape: Shape, *indices: int, **attributes: Any) -> Traced:
     result = emit(name, [x, *indices], (x.dtype, shape), **attributes)[0]
     result._weak = x._weak
@@ -109,7 +115,7 @@ def stack(arrays: Iterable[Array], axis: int = 0) -> Any:
     return _join(list(arrays), operator.index(axis), True)
 
 
-def _take(x: Traced, ranges: Sequence[range]) -> Traced:
+def take_window(x: Traced, ranges: Sequence[range]) -> Traced:
     if all(part == range(size) for part, size in zip(ranges, x.shape, strict=True)):
         return x
     return _resize(
@@ -122,46 +128,14 @@ def _take(x: Traced, ranges: Sequence[range]) -> Traced:
     )
 
 
-def index(x: Traced, key: Any) -> Traced:
-    """NumPy's basic indexing: ints, slices, None and `...`."""
-    items = list(key) if isinstance(key, tuple) else [key]
-    x._trace.note_static(items)
-    for item in items:
-        is_int = isinstance(item, int | np.integer) and not isinstance(item, bool)
-        if not (is_int or item is None or item is ... or isinstance(item, slice)):
-            raise UnsupportedError(
-                "Scull indexes only by static ints and slices: for a mask use scull.where, and "
-                "for labels scull.one_hot or scull.cross_entropy"
-            )
-    rest = x.ndim - sum(item is not None and item is not ... for item in items)
-    if rest < 0 or items.count(...) > 1:
-        raise IndexError(f"too many indices for the shape {x.shape}")
-    at = items.index(...) if ... in items else len(items)
-    items[at : at + 1] = [slice(None)] * rest
-
-    ranges: list[range] = []
-    shape: list[int] = []
-    for item in items:
-        if item is None:
-            shape.append(1)
-            continue
-        size = x.shape[len(ranges)]
-        if isinstance(item, slice):
-            ranges.append(range(size)[item])
-            shape.append(len(ranges[-1]))
-        elif -size <= item < size:
-            ranges.append(range(item % size, item % size + 1))
-        else:
-            raise IndexError(f"index {item} is out of range for axis {len(ranges)} of {x.shape}")
-    return _take(x, ranges).reshape(shape)
-
-
 @operation
 def flip(x: Array, axis: Axes = None) -> Traced:
     """x, reversed along these axes."""
     x = lift(x)
     axes = wrap_axes(axis, x.ndim)
-    return _take(x, [range(size)[:: -1 if dim in axes else 1] for dim, size in enumerate(x.shape)])
+    return take_window(
+        x, [range(size)[:: -1 if dim in axes else 1] for dim, size in enumerate(x.shape)]
+    )
 
 
 @operation

@@ -13,6 +13,7 @@ from scull._dtypes import FLOATS, DType
 from scull._errors import LEAKED, TraceError, UnsupportedError
 
 if TYPE_CHECKING:
+    from scull._indexing import At
     from scull._tracing import Trace
 
 Shape = tuple[int, ...]
@@ -38,13 +39,16 @@ def _refusal(error: type[Exception], message: str) -> Callable[..., NoReturn]:
 _NO_VALUE = _refusal(
     TraceError,
     "a traced value is not known until the function runs, so Python cannot branch on it or convert "
-    "it: use scull.where, or name the argument that it comes from in static_argnums",
+    "it: use scull.where, or name the argument that it comes from in static_argnums. To index an "
+    "array from outside by it, use scull.take",
 )
 _NO_QUOTIENT = _refusal(
     UnsupportedError, "Scull has no // or %: use scull.floor(x / y), where its rounding will do"
 )
 _NO_NUMPY = _refusal(
-    TraceError, "NumPy cannot compute with a traced value: use the function of that name in scull"
+    TraceError,
+    "NumPy cannot compute with a traced value: use the function of that name in scull, "
+    "or scull.take to index an array by it",
 )
 # These are what `array * traced` and the like call.
 _UFUNCS = {
@@ -114,6 +118,12 @@ class Traced:
     def T(self) -> Traced:
         return self.transpose()
 
+    @property
+    def at(self) -> At:
+        """`x.at[key].set(values)`, `.add`, `.max` and `.min` give a changed copy."""
+        at: At = importlib.import_module("scull._indexing").At(self)
+        return at
+
     def __repr__(self) -> str:
         return f"Traced({self.dtype}{list(self.shape)})"
 
@@ -151,7 +161,7 @@ class Traced:
         name = logic[ufunc.__name__].strip("_") + "_masks" if ufunc.__name__ in logic else None
         return _method(name or ufunc.__name__, module="scull._elementwise")(*operands)
 
-    __getitem__ = _method("index", module="scull._shapes")
+    __getitem__ = _method("index", module="scull._indexing")
     __add__, __radd__ = _method("add"), _method("add", True)
     __sub__, __rsub__ = _method("subtract"), _method("subtract", True)
     __mul__, __rmul__ = _method("multiply"), _method("multiply", True)
@@ -170,12 +180,15 @@ class Traced:
     astype, squeeze, clip = _method("astype"), _method("squeeze"), _method("clip")
     sum, mean, var, std = _method("sum"), _method("mean"), _method("var"), _method("std")
     max, min, any, all = _method("max"), _method("min"), _method("any"), _method("all")
+    argmax, argmin, argsort = _method("argmax"), _method("argmin"), _method("argsort")
+    cumsum, take = _method("cumsum"), _method("take")
 
     __bool__ = __int__ = __float__ = __index__ = item = tolist = _NO_VALUE
     __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _NO_QUOTIENT
     __array__ = __array_function__ = _NO_NUMPY
     __setitem__ = _refusal(
-        TraceError, "a traced value cannot be changed: make a new one with scull.where"
+        TraceError,
+        "a traced value cannot be changed: make a new one with x.at[i].set(values) or scull.where",
     )
 
 

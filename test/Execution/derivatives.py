@@ -26,6 +26,7 @@ PRELUDE = """
 !s = tensor<f64>
 !b = tensor<3x4xi1>
 !labels = tensor<3xi64>
+!twice = tensor<1x4xi64>
 """
 # Operands for the cases. %p and %q are positive, %u is x * y, %row and %col are parts of y.
 OPERANDS = """
@@ -36,6 +37,8 @@ OPERANDS = """
 %col = scull.rowwise_sum %y : (!m) -> !c
 %positive = scull.exp %row : !r
 %labels = scull.constant dense<[3, 0, 1]> : !labels
+%twice = scull.constant dense<[[3, 1, -1, 0]]> : !twice
+%rows = scull.reshape %u : !m to !t
 %total = scull.reduce_sum %y axes = [0, 1] : (!m) -> !s
 %two = scull.scalar 2 : !s
 %one = arith.constant 1 : index
@@ -64,6 +67,14 @@ SMOOTH = [
     "scull.matmul %u, %y transpose_y = true : (!m, !m) -> tensor<3x3xf64>",
     "%dx, %dy = scull.matmul_grad %u, %row, %col : (!m, !r, !c) -> (!m, !r)\n"
     "scull.mul %dx, %dy : (!m, !r) -> !m",
+    "scull.embedding %labels, %rows padding_idx = 1 : (!labels, !t) -> tensor<3x3xf64>",
+    "scull.take_along_axis %u, %twice axis = 1 : (!m, !twice) -> !m",
+    *(
+        f'scull.put_along_axis %u, %twice, %p axis = 1, reduce = "{reduce}"'
+        " : (!m, !twice, !m) -> !m"
+        for reduce in ("assign", "add")
+    ),
+    "scull.cumsum %u exclusive = true : !m",
     "scull.reshape %u : !m to !t",
     "scull.expand_dims %col axes = [1] : (!c) -> !k",
     "scull.broadcast_to %col axis = 0 : !c to !m",
@@ -147,6 +158,8 @@ SMOOTH_AT_ZERO_SLICES = [
     for p in (0.5, 1, 1.5, 3, "inf")
 ]
 KINKED = [
+    'scull.put_along_axis %u, %twice, %y axis = 1, reduce = "amax" : (!m, !twice, !m) -> !m',
+    "%top:2 = scull.topk %u k = 1 : (!m) -> (!k, tensor<3x1xi64>)\nscull.neg %top#0 : !k",
     *(f"scull.{op} %u : !m" for op in ("abs", "sign", "floor", "binade")),
     *(f"scull.{op} %x, %row : (!m, !r) -> !m" for op in ("maximum", "minimum")),
     *(f"scull.reduce_{op} %u axes = [1] : (!m) -> !c" for op in ("max", "min")),

@@ -278,6 +278,73 @@ def indexing(d):
     return [x], lambda x: x[index], lambda x: x.flatten()[chosen]
 
 
+def draw_indices(d, size, shape=None):
+    shape = d.any(shapes()) if shape is None else shape
+    return torch.randint(size, shape, generator=d.generator)
+
+
+@case
+def take(d):
+    x = d.tensor(min_rank=1)
+    axis = d.axis(x) % x.ndim
+    indices = draw_indices(d, x.shape[axis], d.pick((), (5,), (2, 3)))
+    before = (slice(None),) * axis
+    return [x, indices], lambda x, i: scull.take(x, i, axis), lambda x, i: x[*before, i]
+
+
+@case
+def take_along_axis(d):
+    x = d.tensor(min_rank=1)
+    axis, shape = d.axis(x), [d.pick(size, 1) for size in x.shape]
+    shape[axis] = d.pick(4, 1)
+    return (
+        [x, draw_indices(d, x.shape[axis], shape)],
+        lambda x, i: scull.take_along_axis(x, i, axis),
+        lambda x, i: torch.take_along_dim(x, i, axis),
+    )
+
+
+@case
+def embedding(d):
+    weight, padding = d.tensor((5, d.pick(37, 3))), d.pick(None, 2)
+    return (
+        [draw_indices(d, 5, d.pick((), (7,), (2, 3))), weight],
+        lambda ids, w: scull.embedding(ids, w, padding),
+        lambda ids, w: F.embedding(ids, w, padding) * (ids != (padding or -1))[..., None],
+    )
+
+
+@case
+def updates(d):
+    x, how = d.tensor((5, d.pick(37, 2))), d.pick("add", "max", "min")
+    reduce = {"add": "sum", "max": "amax", "min": "amin"}[how]
+    return (
+        [x, draw_indices(d, 5, (7,)), d.tensor((7, x.shape[1]))],
+        lambda x, i, v: getattr(x.at[i], how)(v),
+        lambda x, i, v: x.scatter_reduce(0, i[:, None].expand(v.shape), v, reduce),
+    )
+
+
+along_axis("argmax", torch.argmax)
+along_axis("argmin", torch.argmin)
+along_axis("cumsum", torch.cumsum)
+along_axis("sort", lambda x, axis: x.sort(dim=axis, stable=True).values)
+along_axis("argsort", lambda x, axis: x.argsort(dim=axis, stable=True))
+
+
+@case
+def top_k(d):
+    x = d.tensor(min_rank=1)
+    axis, largest = d.axis(x), d.pick(True, False)
+    k = d.any(st.integers(1, x.shape[axis]))
+    # torch.topk leaves open which of equal elements it takes.
+    return (
+        [x],
+        lambda x: scull.top_k(x, k, axis, largest=largest)[0],
+        lambda x: x.sort(dim=axis, descending=largest, stable=True).values.narrow(axis, 0, k),
+    )
+
+
 @case
 def astype(d):
     to = d.pick(torch.float16, torch.bfloat16, torch.float32, torch.int32, torch.int64, torch.bool)

@@ -110,7 +110,7 @@ class Program:
         """Adds an op, and returns its results, which should hold `expected`.
 
         An optional operand that is absent is None. An op that has several of those takes all its
-        optional operands as one list.
+        optional operands as one list. `element` may be a list, with a type for each result.
         """
         present = flatten(operands)
         tensors = [operand for operand in present if isinstance(operand, Value)]
@@ -119,8 +119,10 @@ class Program:
             counts = [1] * (len(operands) - 1) + [int(v is not None) for v in operands[-1]]
             attributes["operandSegmentSizes"] = f"array<i32: {', '.join(map(str, counts))}>"
         base = f"%{len(self.lines)}"
+        element = element or (floats or tensors)[-1].element
+        elements = element if isinstance(element, list) else [element] * len(expected)
         results = [
-            Value(f"{base}#{index}", element or (floats or tensors)[-1].element, np.asarray(data))
+            Value(f"{base}#{index}", elements[index], np.asarray(data))
             for index, data in enumerate(expected)
         ]
         listed = ", ".join(f"{key} = {format_attribute(v)}" for key, v in attributes.items())

@@ -48,7 +48,7 @@ func.func @two_orders(%x: tensor<1024x1024x8xf32>) -> !square {
 
 // CHECK-LABEL: @padded_result(
 // CHECK-COUNT-2: plan.sweep
-// CHECK: splits = ["kernel 0: a result is padded or concatenated"]
+// CHECK: splits = ["kernel 0: a result is padded, concatenated or gathered from"]
 func.func @padded_result(%x: !square) -> tensor<1026xf32> {
   %sums = scull.rowwise_sum %x : (!square) -> !row
   %0 = scull.pad %sums low = [1], high = [1] : (!row) -> tensor<1026xf32>

@@ -1,6 +1,7 @@
 scull_tool(scull-fuzz
   Faults.cpp
   Generator.cpp
+  IndexingSteps.cpp
   LayerSteps.cpp
   PrimitiveSteps.cpp
   ProductSteps.cpp

@@ -109,6 +109,8 @@ Node Generator::apply(ArrayRef<Node> operands,
 Node Generator::step(Node x) {
   if (!recipe.isLarge && recipe.hasAdvancedOps() && oneIn(14))
     return oneIn(3) ? matmul(x) : contraction(x);
+  if (!recipe.isLarge && recipe.hasAdvancedOps() && x.getRank() > 0 && oneIn(9))
+    return oneIn(3) ? order(x) : oneIn(2) ? lookUp(x) : gatherOrScatter(x);
   int64_t kind = below(recipe.isLarge ? 13 : 30);
   return kind < 3              ? unary(x)
          : kind < 8            ? binary(x)

@@ -70,6 +70,13 @@ private:
   Node contraction(Node x);
   Node matmul(Node x);
 
+  /// A constant whose elements are from `low` to below `end`.
+  Node addIndices(ArrayRef<int64_t> shape, int64_t low, int64_t end);
+  int64_t chooseCount(Node x, int64_t dim);
+  Node gatherOrScatter(Node x);
+  Node lookUp(Node x);
+  Node order(Node x);
+
   Node framework(Node x);
   Node norm(Node x);
   Node activation(Node x);

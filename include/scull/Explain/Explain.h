@@ -37,6 +37,9 @@ struct Explanation {
     bool isUnfused = false;
     /// Whether it prepares weights, and so is left out of the totals.
     bool runsOnce = false;
+    /// For a kernel that is no sweep, such as "a scan". It has no phases, and
+    /// its tasks are not counted.
+    std::string kind;
   };
   /// A tensor in memory, and the kernels that touch it.
   struct Storage {

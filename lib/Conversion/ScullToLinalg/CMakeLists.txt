@@ -1,4 +1,5 @@
 scull_library(ScullToLinalg
+  Indexing.cpp
   Products.cpp
   Scalars.cpp
   ScullToLinalg.cpp
@@ -7,4 +8,5 @@ scull_library(ScullToLinalg
   ScullConversion
   ScullDialect
   ScullPlanDialect
-  ScullRTDialect)
+  ScullRTDialect
+  ScullSupport)

@@ -2,6 +2,7 @@
 
 #include "scull/Conversion/Passes.h"
 
+#include "Indexing.h"
 #include "Products.h"
 #include "Scalars.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -352,6 +353,13 @@ Value Converter::convert(Operation *op) {
       .Case([&](ContractOp op) {
         Value lhs = get(op.getLhs());
         return convertContract(b, op, lhs, get(op.getRhs()));
+      })
+      .Case<AfterChecksOp, GatherOrZeroOp, ScatterOrDropOp, PrefixSumOp,
+            SortIndicesOp>([&](Operation *op) {
+        return convertIndexing(
+            b, op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+              return get(operand);
+            }));
       })
       .Case([&](ScalarOp op) {
         return buildSplat(b, {},

@@ -2,6 +2,7 @@ scull_library(ScullCPU
   BlockSums.cpp
   CacheHints.cpp
   Hardware.cpp
+  LineKernels.cpp
   LowerProducts.cpp
   Outline.cpp
   PackWeights.cpp
@@ -13,8 +14,11 @@ scull_library(ScullCPU
   RegisterTile.cpp
   Registration.cpp
   RuntimeCalls.cpp
+  Scan.cpp
+  Scatter.cpp
   Schedule.cpp
   Shuffles.cpp
+  Sort.cpp
   SplitMasks.cpp
   SplitPhases.cpp
   Strided.cpp

@@ -125,6 +125,28 @@ Value RegisterTile::read(Value buffer, Value indices, Value wanted,
   return branch.getResult(0);
 }
 
+Value RegisterTile::readRun(Value buffer, Value first, Value isWanted,
+                            bool hasLanes) const {
+  Type element = getElementTypeOrSelf(buffer);
+  Type type = hasLanes ? getVectorType(element) : element;
+  Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(type));
+  auto branch = scf::IfOp::create(b, type, isWanted, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, zeros);
+  b.setInsertionPointToStart(branch.thenBlock());
+  Value elements;
+  if (!hasLanes)
+    elements = memref::LoadOp::create(b, buffer, first);
+  else if (mask)
+    elements = vector::MaskedLoadOp::create(b, cast<VectorType>(type), buffer,
+                                            first, mask, zeros);
+  else
+    elements = vector::LoadOp::create(b, cast<VectorType>(type), buffer, first);
+  scf::YieldOp::create(b, elements);
+  return branch.getResult(0);
+}
+
 /// Crossing shuffle groups is left to the loads, which do it for nothing.
 SmallVector<Value> RegisterTile::loadTransposed(Indexed operand) const {
   int64_t side = getShuffleGroup(operand);

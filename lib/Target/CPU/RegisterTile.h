@@ -38,6 +38,9 @@ public:
   /// Reads a flat buffer at a vector of `indices`, in the `wanted` lanes only.
   Value read(Value buffer, Value indices, Value wanted,
              bool areConsecutive) const;
+  /// Reads a flat buffer from `first` on, if the scalar `isWanted` is set: a
+  /// vector with `hasLanes`, and otherwise the one element.
+  Value readRun(Value buffer, Value first, Value isWanted, bool hasLanes) const;
   /// The value of `linalg.index loop`.
   Value getIndex(unsigned loop, int64_t copy) const;
 

@@ -18,6 +18,7 @@ static void addTilesStage(OpPassManager &passes, const TargetOptions &options) {
       createScullCPUPackWeightsPass({options.at(kIsaOption)}));
   passes.addPass(createScullOutlineSweepsPass());
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createScullCPULineKernelsPass({options.at(kIsaOption)}));
   functions.addPass(createScullCPUSplitPhasesPass());
   functions.addPass(createScullCPUTilePass({options.at(kIsaOption)}));
   // Not the canonicaliser, which may rewrite an accumulation past recognition.

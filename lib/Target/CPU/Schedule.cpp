@@ -61,10 +61,37 @@ FailureOr<SmallVector<Update>> cpu::matchPhase(linalg::GenericOp phase) {
   return updates;
 }
 
+/// The loop that `index` of `phase` has as a term, and so steps by 1 along.
+static std::optional<unsigned> findUnitLoop(linalg::GenericOp phase,
+                                            Value index) {
+  Operation *op = index.getDefiningOp();
+  if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op))
+    return loop.getDim();
+  if (isa_and_nonnull<arith::AddIOp>(op) && op->getParentOp() == phase)
+    for (Value term : op->getOperands())
+      if (std::optional<unsigned> loop = findUnitLoop(phase, term))
+        return loop;
+  return std::nullopt;
+}
+
+/// A loop along which `phase` reads neighbouring elements at computed indices.
+static std::optional<unsigned> findRowOfReads(linalg::GenericOp phase) {
+  for (ReadOp read : phase.getOps<ReadOp>())
+    if (std::optional<unsigned> loop = findUnitLoop(phase, read.getIndex()))
+      return loop;
+  return std::nullopt;
+}
+
 int64_t cpu::getLaneBytes(linalg::GenericOp phase) {
   int64_t bytes = sizeof(float);
-  for (Type type : phase->getOperandTypes())
-    bytes = std::max(bytes, getElementBytes(type));
+  std::optional<unsigned> row = findRowOfReads(phase);
+  for (OpOperand &operand : phase->getOpOperands()) {
+    // The index of a whole row stays a scalar.
+    Type type = getElementTypeOrSelf(operand.get());
+    if (!row || !type.isInteger() || phase.isDpsInit(&operand) ||
+        phase.getMatchingIndexingMap(&operand).isFunctionOfDim(*row))
+      bytes = std::max(bytes, getElementBytes(type));
+  }
   for (Operation &op : *phase.getBody())
     for (Type type : op.getResultTypes())
       if (isa<FloatType>(type) || isa<ReadOp>(op))
@@ -200,6 +227,10 @@ Schedule Scheduler::run() {
   for (const Indexed &operand : operands)
     if (auto own = getLoopsOf(operand); own.size() >= leading.size())
       leading = std::move(own);
+  // No operand need show the rows that are gathered.
+  if (std::optional<unsigned> row = findRowOfReads(phase);
+      row && getBound(*row) > 1 && !llvm::is_contained(leading, *row))
+    leading.insert(leading.begin(), *row);
   laneLoop = leading.empty() ? loops.size() - 1 : leading.front();
   schedule.lanes = target.vectorBytes / getLaneBytes(phase);
   for (OpOperand &output : phase.getDpsInitsMutable())

@@ -53,7 +53,11 @@ private:
   /// Computes one tile. `sums` are the accumulators that are in registers.
   Carried buildStep(const RegisterTile &tile, Carried sums);
   /// How much `index` grows from one lane to the next, if that is known.
-  std::optional<int64_t> getLaneStride(Value index);
+  std::optional<int64_t> getLaneStride(Value index, const IRMapping &values);
+  /// The first lane of such an index, as a scalar.
+  Value getFirstLane(Value index, const IRMapping &values);
+  Value buildRead(const RegisterTile &tile, ReadOp read,
+                  const IRMapping &values);
   void cloneBody(const RegisterTile &tile, int64_t copy, IRMapping &values);
 
   /// Calls `visit` for each accumulator in a register, with its output and
@@ -232,22 +236,45 @@ void Vectorizer::finishSums(const RegisterTile &tile, ArrayRef<Value> sums) {
 // One step
 //===----------------------------------------------------------------------===//
 
-std::optional<int64_t> Vectorizer::getLaneStride(Value index) {
+std::optional<int64_t> Vectorizer::getLaneStride(Value index,
+                                                 const IRMapping &values) {
+  if (!isa<VectorType>(values.lookupOrDefault(index).getType()))
+    return 0;
   Operation *op = index.getDefiningOp();
-  if (index.getParentBlock() != phase.getBody() ||
-      isa_and_nonnull<arith::ConstantOp>(op))
-    return 0;
-  if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op))
-    return loop.getDim() == schedule.laneLoop;
-  if (!op || op->getNumOperands() != 2)
+  if (isa_and_nonnull<linalg::IndexOp>(op))
+    return 1;
+  if (!isa_and_nonnull<arith::AddIOp, arith::SubIOp>(op))
     return std::nullopt;
-  std::optional<int64_t> x = getLaneStride(op->getOperand(0)),
-                         y = getLaneStride(op->getOperand(1));
-  if (x == 0 && y == 0)
-    return 0;
-  if (!x || !y || !isa<arith::AddIOp, arith::SubIOp>(op))
+  std::optional<int64_t> x = getLaneStride(op->getOperand(0), values),
+                         y = getLaneStride(op->getOperand(1), values);
+  if (!x || !y)
     return std::nullopt;
   return isa<arith::AddIOp>(op) ? *x + *y : *x - *y;
+}
+
+Value Vectorizer::getFirstLane(Value index, const IRMapping &values) {
+  if (Value own = values.lookupOrDefault(index);
+      !isa<VectorType>(own.getType()))
+    return own;
+  Operation *op = index.getDefiningOp();
+  if (isa<linalg::IndexOp>(op))
+    return origin[*schedule.laneLoop].toValue(b);
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return getFirstLane(operand, values);
+  });
+  return mlir::clone(b, op, op->getResultTypes(), operands)->getResult(0);
+}
+
+Value Vectorizer::buildRead(const RegisterTile &tile, ReadOp read,
+                            const IRMapping &values) {
+  Value mask = values.lookupOrDefault(read.getMask());
+  int64_t stride = getLaneStride(read.getIndex(), values).value_or(-1);
+  if (!isa<VectorType>(mask.getType()) && (stride == 0 || stride == 1))
+    return tile.readRun(read.getSource(), getFirstLane(read.getIndex(), values),
+                        mask, stride == 1);
+  Value indices = broadcast(tile, values.lookupOrDefault(read.getIndex()));
+  return tile.read(read.getSource(), indices, broadcast(tile, mask),
+                   stride == 1);
 }
 
 /// Values that are the same in all lanes stay scalars.
@@ -259,12 +286,7 @@ void Vectorizer::cloneBody(const RegisterTile &tile, int64_t copy,
       continue;
     }
     if (auto read = dyn_cast<ReadOp>(op)) {
-      values.map(
-          read.getResult(),
-          tile.read(read.getSource(),
-                    broadcast(tile, values.lookupOrDefault(read.getIndex())),
-                    broadcast(tile, values.lookupOrDefault(read.getMask())),
-                    getLaneStride(read.getIndex()) == 1));
+      values.map(read.getResult(), buildRead(tile, read, values));
       continue;
     }
     if (llvm::any_of(phase.getRegionOutputArgs(), [&](Value old) {

@@ -350,7 +350,7 @@ class _Reader:
             self.flow([key], INSPECTED)
         elif _is_subscript(step) or op == "BINARY_SLICE":
             container, *keys = self.pop(1 - effect)
-            # No op of Scull's indexes by an array.
+            # The container may be NumPy's or Python's, which looks at the keys.
             self.flow(keys, INSPECTED)
             picked = [key if key.head == _LITERAL else Value(key.names) for key in keys]
             item = _merge([container, *picked], keeps_literals=True)

@@ -1,4 +1,5 @@
-// RUN: scull-opt %s --scull-refuse-advanced-ops=target=tiny --split-input-file --verify-diagnostics
+// RUN: scull-opt %s --scull-decompose --scull-refuse-advanced-ops=target=tiny \
+// RUN:   --split-input-file --verify-diagnostics
 
 func.func @basic(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = scull.exp %x : tensor<4xf32>
@@ -10,4 +11,12 @@ func.func @basic(%x: tensor<4xf32>) -> tensor<4xf32> {
 // expected-error @below {{'func.func' op needs the element type i8, which the target tiny does not have}}
 func.func @narrow(%x: tensor<4xi8>) -> tensor<4xi8> {
   return %x : tensor<4xi8>
+}
+
+// -----
+
+func.func @sums(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @below {{'scull.cumsum' op needs the primitive 'scull.prefix_sum', which the target tiny does not have}}
+  %y = scull.cumsum %x : tensor<4xf32>
+  return %y : tensor<4xf32>
 }

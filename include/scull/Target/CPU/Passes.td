@@ -19,6 +19,16 @@ class CPUPass<string name, string anchor = "::mlir::func::FuncOp">
   let dependentDialects = CPUDialects;
 }
 
+def ScullCPULineKernelsPass : CPUPass<"scull-cpu-line-kernels"> {
+  let summary = "Write scatters, scans and sorts as tasks";
+  let description = [{
+    Each task takes whole lines, and goes through them in order, so there are no
+    atomics and no bit depends on the threads. A scatter of long rows may also be
+    shared out by the index of the row that is written. Before it comes a sweep
+    that copies its operand, unless the output is the same memory.
+  }];
+}
+
 def ScullCPUSplitPhasesPass
     : Pass<"scull-cpu-split-stages", "::mlir::func::FuncOp"> {
   let summary = "Compute math functions in phases of their own";

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
+#include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 
@@ -26,6 +27,7 @@ public:
 private:
   void read(Value tensor, Lifetime use);
   void visit(SweepOp sweep);
+  void visitLineOp(Operation *op);
 
   int64_t now = 0, numOrders = 0;
 };
@@ -36,6 +38,10 @@ Timeline::Timeline(Block &body) {
     // With a condition, another sweep may be the one that writes a result.
     if (auto sweep = dyn_cast<SweepOp>(op); sweep && !sweep.getCondition()) {
       visit(sweep);
+      continue;
+    }
+    if (isLineOp(&op)) {
+      visitLineOp(&op);
       continue;
     }
     ++now;
@@ -100,6 +106,19 @@ void Timeline::visit(SweepOp sweep) {
   }
 }
 
+/// A scatter starts from a copy of its first input, which may be that input.
+void Timeline::visitLineOp(Operation *op) {
+  ++now;
+  Lifetime use = {.time = now, .start = now};
+  if (isa<ScatterOp>(op))
+    use.order = numOrders++;
+  lifetimes[op->getResult(0)] = use;
+  for (OpOperand &input : getLineInputs(op)) {
+    read(input.get(), use);
+    use.order = Lifetime::kNone;
+  }
+}
+
 Donations Donations::find(func::FuncOp function) {
   Timeline timeline(function.front());
   Donations donations = {function.getNumArguments()};
@@ -116,6 +135,9 @@ Donations Donations::find(func::FuncOp function) {
   }
   for (Value returned : function.front().getTerminator()->getOperands()) {
     Value base = getViewBase(returned);
+    // Its memory is first written by the kernel whose result it updates.
+    while (Value earlier = getUpdatedInPlace(base))
+      base = earlier;
     Lifetime written = timeline.lifetimes.lookup(base);
     // A call that fails leaves its arguments as they were.
     if (isa<OpResult>(base) && written.start > timeline.lastCheck)

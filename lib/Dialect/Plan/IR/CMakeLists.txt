@@ -1,6 +1,7 @@
 scull_library(ScullPlanDialect
   Builders.cpp
   Contraction.cpp
+  Lines.cpp
   Phase.cpp
   PlanDialect.cpp
   RareSums.cpp

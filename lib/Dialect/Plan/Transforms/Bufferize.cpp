@@ -1,7 +1,8 @@
 //===- Bufferize.cpp - Give each tensor of a plan a buffer ----------------===//
 //
 // This comes before tiling. Each phase writes a tensor of its own, so it needs
-// no analysis and can never add a copy.
+// no analysis and can never add a copy. Only a scatter takes over the buffer of
+// its operand, if nothing needs that later.
 //
 //===----------------------------------------------------------------------===//
 
@@ -11,6 +12,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/Transforms/Prologue.h"
@@ -70,9 +72,11 @@ static void convertStorage(linalg::GenericOp op) {
   }
 }
 
-/// The result of an earlier sweep whose place `result` takes, if there is one.
+/// The result of an earlier kernel whose place `result` takes, if there is one.
 static Value getOverwritten(Value result) {
   auto sweep = result.getDefiningOp<SweepOp>();
+  if (!sweep)
+    return getUpdatedInPlace(result);
   Value init = sweep.getTiedOpOperand(cast<OpResult>(result))->get();
   Value base = getViewBase(init);
   bool isAlternative = sweep.getCondition() && base.getDefiningOp<SweepOp>() &&
@@ -93,6 +97,7 @@ private:
   LogicalResult bufferize(Operation *op);
   LogicalResult bufferizeSweep(SweepOp op);
   LogicalResult bufferizePhase(linalg::GenericOp op);
+  LogicalResult bufferizeLineOp(Operation *op);
   Value bufferizeConstant(DenseElementsAttr elements);
   Value reinterpret(Value buffer, const Layout &layout);
   LogicalResult allocateResults();
@@ -232,6 +237,29 @@ LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
   return success();
 }
 
+LogicalResult Bufferizer::bufferizeLineOp(Operation *op) {
+  SmallVector<Value> operands(op->getOperands());
+  for (OpOperand &input : getLineInputs(op)) {
+    if (input.get().getDefiningOp<ViewOp>())
+      return op->emitOpError("must not read a view");
+    operands[input.getOperandNumber()] = getBuffer(input.get());
+  }
+  if (op->getNumResults() != 1 ||
+      !operands.back().getDefiningOp<tensor::EmptyOp>())
+    return op->emitOpError("must write its result to a tensor.empty");
+  Value result = op->getResult(0), updated = getUpdatedInPlace(result);
+  Value buffer = updated ? getBuffer(updated) : returned.lookupOrNull(result);
+  operands.back() =
+      buffer
+          ? reinterpret(buffer, Layout::reshaped(buffer, getSizes(b, result)))
+          : getBuffer(operands.back());
+  if (updated)
+    operands[getLineInputs(op).front().getOperandNumber()] = operands.back();
+  mlir::clone(b, op, TypeRange(), operands);
+  values.map(result, operands.back());
+  return success();
+}
+
 static bool touchesTensors(Operation *op) {
   return llvm::any_of(
       llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),
@@ -257,6 +285,9 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<tensor::EmptyOp, linalg::FillOp>([](auto) { return success(); })
       .Case([&](SweepOp op) { return bufferizeSweep(op); })
+      .Case<ScatterOp, ScanOp, SortOp>([&](Operation *op) {
+        return inSweep ? refuse(op) : bufferizeLineOp(op);
+      })
       .Case([&](linalg::GenericOp op) {
         return inSweep ? bufferizePhase(op) : refuse(op);
       })
@@ -287,10 +318,10 @@ LogicalResult Bufferizer::allocateResults() {
   for (auto [index, result] : llvm::enumerate(terminator->getOperands())) {
     Value base = getViewBase(result);
     auto view = result.getDefiningOp<ViewOp>();
-    while (base.getDefiningOp<SweepOp>() && getOverwritten(base))
-      base = getOverwritten(base);
-    if (!base.getDefiningOp<SweepOp>() || returned.contains(base) ||
-        (view && !view.getReshape()))
+    while (Value earlier = getOverwritten(base))
+      base = earlier;
+    if (!(base.getDefiningOp<SweepOp>() || isLineOp(base.getDefiningOp())) ||
+        returned.contains(base) || (view && !view.getReshape()))
       return terminator->emitOpError("operand ")
              << index << " must be a sweep's result that is returned once: "
              << "run scull-plan-kernels first";

@@ -3,10 +3,12 @@ scull_library(ScullDialect
   DerivativeOps.cpp
   ElementwiseOps.cpp
   Expr.cpp
+  IndexingOps.cpp
   LossOps.cpp
   Moments.cpp
   NormLayerOps.cpp
   NormOps.cpp
+  OrderOps.cpp
   ProductOps.cpp
   ReductionOps.cpp
   RenormOps.cpp

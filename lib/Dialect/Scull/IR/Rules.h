@@ -31,6 +31,13 @@ inline RankedTensorType dropDimension(RankedTensorType type, int64_t axis) {
       wrapAxis(axis, type.getRank()));
 }
 
+inline RankedTensorType withSize(RankedTensorType type, int64_t axis,
+                                 int64_t size) {
+  SmallVector<int64_t> shape(type.getShape());
+  shape[wrapAxis(axis, type.getRank())] = size;
+  return type.clone(shape);
+}
+
 /// Checks that `operand`, unless it is null, broadcasts to `whole`.
 inline LogicalResult checkOptional(ShapeRule &rule, StringRef name,
                                    Value operand, ShapeRule::Named whole) {
@@ -67,6 +74,19 @@ inline Expr scaleBy(Expr x, Expr factor) {
   return factor.isNull() ? x : x * factor;
 }
 inline Expr shiftBy(Expr x, Expr term) { return term.isNull() ? x : x + term; }
+
+/// `index`, checked in the name of `op` to lie within `axis` of `x`, and
+/// counted from the front.
+inline Expr checkIndex(Operation *op, Expr index, Expr x, int64_t axis,
+                       bool fromEnd = true) {
+  return index.apply<CheckIndexOp>(x, axis, fromEnd,
+                                   op->getName().stripDialect());
+}
+
+/// The cotangent of `x`, where `d` is that of its elements at `index`.
+inline Expr sumAt(Expr x, Expr index, Expr d, int64_t axis) {
+  return zerosLike(x).apply<ScatterOrDropOp>(index, d, axis, StringRef("add"));
+}
 
 /// What to subtract from `x` so that no exponential overflows. It keeps the
 /// rank of `x`, and has no derivative, since it cancels.

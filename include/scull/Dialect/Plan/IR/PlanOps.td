@@ -3,6 +3,7 @@
 #ifndef SCULL_PLAN_OPS_TD
 #define SCULL_PLAN_OPS_TD
 
+include "mlir/Dialect/Arith/IR/ArithBase.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/DestinationStyleOpInterface.td"
@@ -174,6 +175,92 @@ def Plan_ViewOp : Plan_Op<"view", [Pure, AttrSizedOperandSegments,
     attr-dict `:` type($source) `to` type($result)
   }];
   let hasVerifier = 1;
+}
+
+def Plan_GatherOp : Plan_Op<"gather", [Pure, DestinationStyleOpInterface,
+    AllTypesMatch<["output", "result"]>]> {
+  let summary = "A gather, until it becomes a map with a plan.read";
+  let description = [{
+    It means what `scull.gather_or_zero` does. `output` gives only the shape.
+
+    ```mlir
+    %rows = plan.gather %table[%ids] axis 0 outs(%empty)
+        : tensor<100x64xf32>, tensor<8x1xi64> -> tensor<8x64xf32>
+    ```
+  }];
+  let arguments = (ins AnyRankedTensor:$x, AnyRankedTensor:$index,
+                       AnyRankedTensor:$output, I64Attr:$axis);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $x `[` $index `]` `axis` $axis `outs` `(` $output `)` attr-dict
+    `:` type($x) `,` type($index) `->` type($result)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::MutableOperandRange getDpsInitsMutable() {
+      return getOutputMutable();
+    }
+  }];
+}
+
+// A kernel of its own. Its operands are sizes, then inputs, then the output.
+class Plan_LineOp<string mnemonic, dag operands, dag settings, string format>
+    : Plan_Op<mnemonic, [DestinationStyleOpInterface,
+                         DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let arguments = !con((ins Index:$outer, Index:$length, Index:$inner),
+                       operands, (ins Plan_Shaped:$output), settings);
+  let results = (outs Optional<AnyRankedTensor>:$result);
+  let assemblyFormat = "`[` $outer `,` $length `,` $inner `]` " # format #
+      " `outs` `(` $output `:` type($output) `)` attr-dict" #
+      " (`->` type($result)^)?";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::MutableOperandRange getDpsInitsMutable() {
+      return getOutputMutable();
+    }
+  }];
+}
+
+def Plan_ScanOp : Plan_LineOp<"scan", (ins Plan_Shaped:$x),
+    (ins UnitAttr:$exclusive, UnitAttr:$reverse),
+    "`ins` `(` $x `:` type($x) `)`"> {
+  let summary = "Running sums along lines";
+  let description = [{
+    This op, `plan.scatter` and `plan.sort` are the *line ops*: kernels of their
+    own, which stand between the sweeps. Each takes its operands for dense
+    arrays of `[outer, length, inner]`, whatever their shapes are, and works along
+    the middle dimension. After bufferisation the operands are memrefs and there
+    is no result.
+
+    ```mlir
+    %sums = plan.scan[%c4, %c8, %c1] ins(%x : tensor<4x8xf32>)
+        outs(%empty : tensor<4x8xf32>) {reverse} -> tensor<4x8xf32>
+    ```
+  }];
+}
+
+def Plan_ScatterOp : Plan_LineOp<"scatter",
+    (ins Index:$count, Plan_Shaped:$x, Plan_Shaped:$index, Plan_Shaped:$updates),
+    (ins AtomicRMWKindAttr:$combiner, UnitAttr:$shared_outer,
+         UnitAttr:$shared_inner),
+    "$combiner `count` $count `ins` `(` $x `,` $index `,` $updates `:` " #
+    "type($x) `,` type($index) `,` type($updates) `)`"> {
+  let summary = "x, with updates combined into its lines";
+  let description = [{
+    index and updates are arrays of `[outer, count, inner]`, except that index
+    lacks a dimension that is `shared`. An update whose index is outside the line
+    is dropped. On buffers, x is copied unless it is the output.
+  }];
+}
+
+def Plan_SortOp : Plan_LineOp<"sort", (ins Index:$count, Plan_Shaped:$x),
+    (ins UnitAttr:$descending, UnitAttr:$is_unsigned),
+    "`count` $count `ins` `(` $x `:` type($x) `)`"> {
+  let summary = "The indices of the first elements of each line, in order";
+  let description = [{
+    The order is that of `scull.sort_indices`. The output is an array of
+    `[outer, count, inner]`, and `count` is at most `length`.
+  }];
 }
 
 #endif // SCULL_PLAN_OPS_TD
