@@ -50,6 +50,8 @@ FITS = [
         lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda _: 1, 0, (1, 1), (7, 13)),
     Fit("LargeErf", "erf(1 + t) = 1 - exp(P(t))", lambda t: mp.log(mp.erfc(1 + t)),
         lambda t: mp.erfc(1 + t), 0, (3, 5), (7, 17)),
+    Fit("Atan", "atan(t) = t + t^3 P(t^2), for |t| <= 1",
+        lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z, 0, (1, 1), (9, 20)),
 ]  # fmt: skip
 
 

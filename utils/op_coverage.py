@@ -30,9 +30,6 @@ runs an op in the types that are listed, or has *refused* a primitive that the o
 error at the op. A derivative is the op's *own* rule, or that of its *decomposition*. An op with
 *none* gives masks, integers or constants."""
 
-# The element types of a target that lacks the advanced ops.
-BASIC_TYPES = {"f16", "bf16", "f32", "f64", "i1", "i32", "i64"}
-
 # A front end's names for each op. Under None are those that stand for several ops, or for none.
 Names = dict[str | None, list[str]]
 
@@ -112,8 +109,7 @@ def describe_types(op: Record, has_f64: bool, has_advanced_ops: bool) -> str:
     allowed = [summary.removeprefix("ranked tensor of ") for summary in tensors]
     chosen = next((each for each in allowed if each != "i1"), "i1")
     floats = "f16 bf16 f32 f64" if has_f64 else "f16 bf16 f32"
-    names = chosen.replace(",", "").replace(" or", "").replace("floats", floats).split()
-    return " ".join(name for name in names if has_advanced_ops or name in BASIC_TYPES)
+    return str(chosen.replace(",", "").replace(" or", "").replace("floats", floats))
 
 
 def quote(names: Iterable[str]) -> str:

@@ -16,6 +16,8 @@ NOTICE = "<!-- Written by utils/write_reference.py from the .td files. Edit thos
 DIALECT_ORDER = ["scull", "plan", "rt", "xpu"]
 GROUP_ORDER = [
     "Element-wise ops",
+    "Division",
+    "Math functions",
     "Activations",
     "Softmax",
     "Norms",
@@ -27,6 +29,7 @@ GROUP_ORDER = [
     "Slicing and joining",
     "Indexing",
     "Sorting and running sums",
+    "Random numbers",
     "Derivatives",
 ]
 FOLDER_ORDER = [
@@ -45,8 +48,10 @@ FOLDER_ORDER = [
 ABBREVIATIONS = [
     (r"(\d+)-bit float", r"f\1"),
     (r"(\d+)-bit (signless )?integer", r"i\1"),
-    (r"ranked tensor of floats, i1, i32 or i64", "any tensor"),
-    (r"ranked tensor of floats, i32 or i64", "number tensor"),
+    (r"ranked tensor of floats, integers or i1", "any tensor"),
+    (r"ranked tensor of floats or integers", "number tensor"),
+    (r"ranked tensor of integers or i1", "integer or i1 tensor"),
+    (r"ranked tensor of integers", "integer tensor"),
     (r"ranked tensor of floats", "float tensor"),
     (r"ranked tensor of i1", "i1 tensor"),
     (r" of any type values| values| attribute", ""),
@@ -68,9 +73,10 @@ DIRECTIVES = [
 ]
 
 OPS_INTRODUCTION = """\
-A *float* tensor holds f16, bf16, f32 or f64. A *number* tensor may also hold i32 or i64, and *any*
-tensor also i1. All are ranked. In the syntax, `{ }` marks what may be left out, and `<types>` is
-the op's one type or its function type.
+A *float* tensor holds f16, bf16, f32 or f64. An *integer* tensor holds i8, i16, i32, i64, ui8,
+ui16, ui32 or ui64. A *number* tensor is either, and *any* tensor may also hold i1. All are ranked.
+In the syntax, `{ }` marks what may be left out, and `<types>` is the op's one type or its
+function type.
 `<attributes>` is `name = value, ...` in any order, for the attributes that the op lists."""
 
 PASSES_INTRODUCTION = """\

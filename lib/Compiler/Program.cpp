@@ -7,6 +7,7 @@
 #include "scull/Dialect/Plan/IR/Plan.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/RT/IR/Signature.h"
 #include "scull/Dialect/Scull/IR/Expr.h"
 #include "scull/Dialect/Scull/Transforms/RefineShapes.h"
 #include "scull/Support/Diagnostics.h"
@@ -155,7 +156,6 @@ static LogicalResult appendGradients(FunctionOpInterface entry,
   grad.setCallee(forward.getName());
   llvm::append_range(results, grad.getResults());
   func::ReturnOp::create(b, results);
-  function.removeResAttrsAttr();
   function.setType(b.getFunctionType(function.getArgumentTypes(),
                                      ValueRange(results).getTypes()));
   return success();
@@ -202,8 +202,8 @@ func::FuncOp Program::getTensorFunction() const {
 FunctionType Program::getSignature() const {
   FunctionOpInterface entry = findFunction(*module, name);
   auto lowered = entry->getAttrOfType<TypeAttr>(rt::kSignatureAttr);
-  return cast<FunctionType>(lowered ? lowered.getValue()
-                                    : entry.getFunctionType());
+  return lowered ? cast<FunctionType>(lowered.getValue())
+                 : rt::getSignature(entry);
 }
 
 SmallVector<TensorSpec> Program::getArguments() const {

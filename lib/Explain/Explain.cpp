@@ -8,6 +8,7 @@
 #include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/RT/IR/Signature.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"
@@ -164,7 +165,6 @@ static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
   };
   auto name = [&](Value value, StringRef role, size_t number) {
     get(value).roles.push_back(llvm::formatv("{0} {1}", role, number));
-    get(value).spec = toSpec(value.getType());
   };
   for (BlockArgument argument : function.getArguments())
     name(argument, "argument", argument.getArgNumber());
@@ -178,6 +178,14 @@ static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
     tensor.spec = toSpec(value.getType());
   for (OpOperand &result : function.front().getTerminator()->getOpOperands())
     name(result.get(), "result", result.getOperandNumber());
+  FunctionType signature = rt::getSignature(function);
+  for (auto [argument, type] :
+       llvm::zip_equal(function.getArguments(), signature.getInputs()))
+    get(argument).spec = toSpec(type);
+  for (auto [result, type] :
+       llvm::zip_equal(function.front().getTerminator()->getOperands(),
+                       signature.getResults()))
+    get(result).spec = toSpec(type);
   auto all = llvm::make_second_range(tensors);
   return {all.begin(), all.end()};
 }

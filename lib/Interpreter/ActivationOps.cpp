@@ -68,9 +68,9 @@ Results evaluateActivation(const Evaluator &e) {
   if (auto relu = dyn_cast<ReluOp>(e.op);
       relu && !isFloat(e.getResultSpec().element))
     return {e.generate([&](Index at) {
-      Element x = e.get(relu.getX(), at);
-      x.integer = std::max<int64_t>(x.integer, 0);
-      return x;
+      const Array &x = e[relu.getX()];
+      return pickInteger(/*larger=*/true, e.get(relu.getX(), at),
+                         makeInteger(0, x.spec.element), x.spec.element);
     })};
   // Any number tells whether the op has a case, also if it has no elements.
   Real any = Real::stated(0, Precision::of(ElementType::F32));

@@ -5,10 +5,12 @@ scull_library(ScullInterpreter
   IndexingOps.cpp
   Interpreter.cpp
   LossOps.cpp
+  MathOps.cpp
   NormLayerOps.cpp
   NormOps.cpp
   OrderOps.cpp
   ProductOps.cpp
+  RandomOps.cpp
   Real.cpp
   ReductionOps.cpp
   RenormOps.cpp

@@ -16,6 +16,21 @@ static double binade(double x) {
   return std::isfinite(x) ? std::exp2(std::logb(x)) : INFINITY;
 }
 
+static Real residue(Real x, Real y) {
+  auto whole = [](double a, double b) { return std::trunc(a / b); };
+  Real rest =
+      apply([](double a, double b) { return std::fmod(a, b); }, x, y, 0);
+  // Between two multiples of y it passes through every value.
+  if (apply(whole, x, y, 0).bound > 0 && x.bound + y.bound > 0)
+    rest.bound = INFINITY;
+  return rest;
+}
+
+static Real atan2(Real x, Real y) {
+  return apply([](double a, double b) { return std::atan2(a, b); }, x, y,
+               kFunctionRoundings);
+}
+
 static Formula getRealFormula(Operation *op, ElementType type) {
   auto unary = [&](Real (*function)(Real)) -> Formula {
     return [=](ArrayRef<Element> x) {
@@ -46,6 +61,8 @@ static Formula getRealFormula(Operation *op, ElementType type) {
       .Case([&](PowOp) { return binary(pow); })
       .Case([&](MaximumOp) { return binary(maximum); })
       .Case([&](MinimumOp) { return binary(minimum); })
+      .Case([&](ResidueOp) { return binary(residue); })
+      .Case([&](Atan2Op) { return binary(atan2); })
       .Case([&](NegOp) { return unary(operator-); })
       .Case([&](AbsOp) { return unary(abs); })
       .Case([&](SignOp) { return unary(sign); })
@@ -70,8 +87,25 @@ static Formula getRealFormula(Operation *op, ElementType type) {
       .Default(Formula());
 }
 
+static uint64_t divide(int64_t x, int64_t y, ElementType type) {
+  if (y == 0)
+    return x;
+  if (isUnsigned(type))
+    return static_cast<uint64_t>(x) / static_cast<uint64_t>(y);
+  return y == -1 ? -static_cast<uint64_t>(x) : x / y;
+}
+
+static uint64_t shift(bool toLeft, int64_t x, uint64_t count,
+                      ElementType type) {
+  bool fillsWithOnes = !toLeft && isLess(x, 0, type);
+  if (count >= getInfo(type).dlpack.bits)
+    return fillsWithOnes ? UINT64_MAX : 0;
+  auto bits = static_cast<uint64_t>(x);
+  return toLeft ? bits << count : fillsWithOnes ? x >> count : bits >> count;
+}
+
 static Formula getIntegerFormula(Operation *op, ElementType type) {
-  auto formula = [&](uint64_t (*function)(int64_t, int64_t)) -> Formula {
+  auto formula = [&](auto function) -> Formula {
     return [=](ArrayRef<Element> x) {
       return makeInteger(function(x.front().integer, x.back().integer), type,
                          x.front().bound + x.back().bound);
@@ -87,6 +121,7 @@ static Formula getIntegerFormula(Operation *op, ElementType type) {
                      x[0].bound + x[1].bound};
     };
   };
+  bool isMask = type == ElementType::I1;
   using I = int64_t;
   using U = uint64_t;
   return TypeSwitch<Operation *, Formula>(op)
@@ -94,20 +129,33 @@ static Formula getIntegerFormula(Operation *op, ElementType type) {
       .Case([&](SubOp) { return formula([](I x, I y) { return U(x) - y; }); })
       .Case([&](MulOp) { return formula([](I x, I y) { return U(x) * y; }); })
       .Case([&](NegOp) { return formula([](I x, I) { return -U(x); }); })
-      .Case([&](NotOp) { return formula([](I x, I) { return U(!x); }); })
-      .Case([&](AndOp) { return logical(0); })
-      .Case([&](OrOp) { return logical(1); })
-      .Case([&](MaximumOp) {
-        return formula([](I x, I y) { return U(std::max(x, y)); });
+      .Case([&](NotOp) { return formula([](I x, I) { return ~U(x); }); })
+      .Case([&](XorOp) { return formula(std::bit_xor<U>()); })
+      .Case([&](AndOp) {
+        return isMask ? logical(0) : formula(std::bit_and<U>());
       })
-      .Case([&](MinimumOp) {
-        return formula([](I x, I y) { return U(std::min(x, y)); });
+      .Case(
+          [&](OrOp) { return isMask ? logical(1) : formula(std::bit_or<U>()); })
+      .Case([&](QuotientOp) {
+        return formula([=](I x, I y) { return divide(x, y, type); });
+      })
+      .Case<ShiftLeftOp, ShiftRightOp>([&](Operation *op) {
+        return formula([=, toLeft = isa<ShiftLeftOp>(op)](I x, I y) {
+          return shift(toLeft, x, y, type);
+        });
+      })
+      .Case<MaximumOp, MinimumOp>([&](Operation *op) {
+        return [=, larger = isa<MaximumOp>(op)](ArrayRef<Element> x) {
+          return pickInteger(larger, x[0], x[1], type);
+        };
       })
       .Case([&](AbsOp) {
-        return formula([](I x, I) { return x < 0 ? -U(x) : U(x); });
+        return formula(
+            [=](I x, I) { return isLess(x, 0, type) ? -U(x) : U(x); });
       })
       .Case([&](SignOp) {
-        return formula([](I x, I) { return U((x > 0) - (x < 0)); });
+        return formula(
+            [=](I x, I) { return isLess(x, 0, type) ? -U(1) : U(x != 0); });
       })
       .Default(Formula());
 }
@@ -117,7 +165,7 @@ static Element compareElements(Predicate predicate, Element x, Element y,
   if (predicate == Predicate::gt || predicate == Predicate::ge)
     std::swap(x, y);
   bool isDecided = x.bound + y.bound == 0;
-  Truth less = {x.integer < y.integer, isDecided};
+  Truth less = {isLess(x.integer, y.integer, type), isDecided};
   Truth same = {x.integer == y.integer, isDecided};
   if (isFloat(type)) {
     less = toReal(x, type) < toReal(y, type);
@@ -142,11 +190,15 @@ static Element selectElement(ArrayRef<Element> x, ElementType type) {
   return taken;
 }
 
-static int64_t saturate(long double value, ElementType type) {
-  long double limit = type == ElementType::I32 ? 0x1p31L : 0x1p63L;
-  return std::isnan(value)
-             ? 0
-             : static_cast<int64_t>(std::clamp(value, -limit, limit - 1));
+static int64_t saturate(double value, ElementType type) {
+  if (std::isnan(value))
+    return 0;
+  if (value <= toDouble(getLowest(type), type))
+    return getLowest(type);
+  if (value >= toDouble(getHighest(type), type))
+    return getHighest(type);
+  return value < 0 ? static_cast<int64_t>(value)
+                   : static_cast<int64_t>(static_cast<uint64_t>(value));
 }
 
 static Element castElement(Element x, ElementType from, ElementType to) {
@@ -163,7 +215,7 @@ static Element castElement(Element x, ElementType from, ElementType to) {
   }
   Real real = toReal(x, from);
   if (!isFloat(from)) {
-    real.value = static_cast<double>(x.integer);
+    real.value = toDouble(x.integer, from);
     if (from == ElementType::I1 && x.isUndecided())
       real.bound = 1;
     else if (std::abs(real.value) > 0x1p53)
@@ -234,9 +286,7 @@ static Array clip(const Evaluator &e, ClipOp op) {
         x = (isLower ? maximum : minimum)(toReal(x, type), toReal(y, type))
                 .toElement();
       else
-        x = makeInteger(isLower ? std::max(x.integer, y.integer)
-                                : std::min(x.integer, y.integer),
-                        type, x.bound + y.bound);
+        x = pickInteger(/*larger=*/isLower, x, y, type);
     };
     limit(op.getMin(), /*isLower=*/true);
     limit(op.getMax(), /*isLower=*/false);

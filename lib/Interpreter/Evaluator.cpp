@@ -37,10 +37,7 @@ int64_t findReduced(ArrayRef<int64_t> shape, ArrayRef<int64_t> axes,
 }
 
 Element makeInteger(uint64_t value, ElementType type, double bound) {
-  int64_t wrapped = type == ElementType::I1    ? static_cast<int64_t>(value & 1)
-                    : type == ElementType::I32 ? static_cast<int32_t>(value)
-                                               : static_cast<int64_t>(value);
-  return {{.integer = wrapped}, bound};
+  return {{.integer = wrapTo(type, value)}, bound};
 }
 
 Element fromAttribute(Attribute number, ElementType type) {

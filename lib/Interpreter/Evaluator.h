@@ -25,6 +25,12 @@ inline Real toReal(Element element, ElementType type) {
 
 /// `value`, wrapped to the width of `type`.
 Element makeInteger(uint64_t value, ElementType type, double bound = 0);
+/// The larger or the smaller of two integers.
+inline Element pickInteger(bool larger, Element x, Element y,
+                           ElementType type) {
+  bool takesY = isLess(x.integer, y.integer, type) == larger;
+  return makeInteger(takesY ? y.integer : x.integer, type, x.bound + y.bound);
+}
 
 /// The operands of one op, and ways to make its results.
 class Evaluator {
@@ -92,10 +98,12 @@ Results evaluateActivation(const Evaluator &e);
 Results evaluateElementwise(const Evaluator &e);
 Results evaluateIndexing(const Evaluator &e);
 Results evaluateLoss(const Evaluator &e);
+Results evaluateMath(const Evaluator &e);
 Results evaluateNorm(const Evaluator &e);
 Results evaluateNormLayer(const Evaluator &e);
 Results evaluateOrder(const Evaluator &e);
 Results evaluateProduct(const Evaluator &e);
+Results evaluateRandom(const Evaluator &e);
 Results evaluateReduction(const Evaluator &e);
 Results evaluateRenorm(const Evaluator &e);
 Results evaluateShape(const Evaluator &e);

@@ -108,7 +108,7 @@ LogicalResult Interpreter::evaluate(Operation *op) {
          {evaluateElementwise, evaluateShape, evaluateReduction, evaluateWindow,
           evaluateActivation, evaluateSoftmax, evaluateLoss, evaluateNorm,
           evaluateRenorm, evaluateStandardize, evaluateNormLayer,
-          evaluateProduct, evaluateIndexing, evaluateOrder})
+          evaluateProduct, evaluateIndexing, evaluateOrder, evaluateMath, evaluateRandom})
       if (results.empty())
         results = family(evaluator);
     if (auto composite = dyn_cast<DecomposableOpInterface>(op);
@@ -266,7 +266,7 @@ std::string describeElement(const Tensor &actual, const Array &expected,
   for (int64_t &size : llvm::reverse(position))
     size = std::exchange(rest, rest / size) % size;
   Element element = expected[index];
-  std::string wanted = std::to_string(element.integer);
+  std::string wanted = formatInteger(element.integer, expected.spec.element);
   if (isFloat(expected.spec.element))
     wanted = llvm::formatv("{0} +- {1:e1}", formatNumber(element.real),
                            element.bound);

@@ -20,8 +20,6 @@ static Element fromInteger(int64_t integer, ElementType type) {
   if (isFloat(type))
     return Real::stated(static_cast<double>(integer), Precision::of(type))
         .toElement();
-  if (type == ElementType::I32)
-    integer = std::clamp<int64_t>(integer, INT32_MIN, INT32_MAX);
   return makeInteger(integer, type);
 }
 

@@ -61,6 +61,10 @@ int plan::estimateInstructions(Operation &op) {
     return 0;
   if (isa<arith::DivFOp, math::SqrtOp, ReadOp>(op))
     return kSlowOpCost;
+  // No vector unit divides integers.
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemFOp>(op) &&
+      !op.getResult(0).getType().isIndex())
+    return kMathFunctionCost;
   return isMathFunction(op) ? kMathFunctionCost : 1;
 }
 

@@ -256,6 +256,17 @@ FailureOr<Value> GenericNormalizer::buildResult(unsigned output) {
             body, cloneComputation(body, update.element, op.getBody(), values),
             type);
       });
+  // A wider type's extreme, which no elements leave in place, would wrap.
+  if (type != resultType &&
+      (update.combiner == Combiner::maxs || update.combiner == Combiner::mins))
+    result = buildMap(
+        b, result, type, [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+          Value extreme = arith::ConstantOp::create(
+              body, getIdentity(update.combiner, resultType));
+          return arith::getReductionOp(update.combiner, body, body.getLoc(),
+                                       elements.front(),
+                                       convertScalar(body, extreme, type));
+        });
   result = convertElements(result, resultType);
 
   auto fill = init->get().getDefiningOp<linalg::FillOp>();

@@ -73,7 +73,7 @@ Error HeaderParser::parseElementType() {
     std::string escaped;
     raw_string_ostream(escaped).write_escaped(description->take_front(32));
     return makeError("it holds NumPy type '{0}', and Scull reads float16, "
-                     "float32, float64, int32, int64 and bool",
+                     "float32, float64, integers and bool",
                      escaped);
   }
   tensor.spec.element = *element;
@@ -140,7 +140,7 @@ std::string scull::getNpyHeader(const TensorSpec &spec) {
     shape += std::to_string(size) + ", ";
   std::string text =
       formatv("{{'descr': '{0}{1}', 'fortran_order': False, 'shape': ({2}), }",
-              spec.element == ElementType::I1 ? '|' : '<',
+              getInfo(spec.element).getBytes() == 1 ? '|' : '<',
               getInfo(spec.element).npyName, StringRef(shape).rtrim());
   std::string start = kNpyMagic.str() + std::string{1, 0, 0, 0};
   text.resize(alignTo(start.size() + text.size() + 1, 64) - start.size(), ' ');

@@ -18,7 +18,7 @@ std::string scull::formatElement(const Tensor &tensor, int64_t index) {
   if (type == ElementType::I1)
     return tensor.getInteger(index) ? "true" : "false";
   if (!isFloat(type))
-    return std::to_string(tensor.getInteger(index));
+    return formatInteger(tensor.getInteger(index), type);
   double value = tensor.getReal(index);
   if (type == ElementType::F64)
     return formatNumber(value);

@@ -47,7 +47,7 @@ parseEntry(StringRef name, const json::Value &entry, StringRef data) {
   auto element = findElementType(&ElementInfo::safetensorsName, type);
   if (!element)
     return makeError("'{0}' has type {1}, and Scull reads F16, BF16, F32, F64, "
-                     "I32, I64 and BOOL",
+                     "I8 to I64, U8 to U64 and BOOL",
                      name, type);
   TensorSpec spec = {*element, to_vector(shape)};
   if (Error error = spec.verify())

@@ -52,7 +52,8 @@ Expected<Tensor> scull::makeRandomTensor(const TensorSpec &spec,
   double radius = 0, angle = 0;
   for (int64_t index : seq(spec.getNumElements())) {
     if (!isFloat(spec.element)) {
-      auto value = static_cast<int64_t>(engine() % 200) - 100;
+      auto value = static_cast<int64_t>(engine() % 200) -
+                   (isUnsigned(spec.element) ? 0 : 100);
       tensor->setInteger(index,
                          spec.element == ElementType::I1 ? value & 1 : value);
     } else if (index % 2 == 0) {
@@ -88,8 +89,12 @@ static bool setElement(Tensor &tensor, int64_t index, StringRef text) {
     return std::isfinite(tensor.getReal(index)) || !isDigit(text.back());
   }
   int64_t integer = text == "true";
-  if (text != "true" && text != "false" && text.getAsInteger(10, integer))
-    return false;
+  if (uint64_t natural = 0; text != "true" && text != "false") {
+    if (isUnsigned(tensor.getElementType()) ? text.getAsInteger(10, natural)
+                                            : text.getAsInteger(10, integer))
+      return false;
+    integer |= static_cast<int64_t>(natural);
+  }
   tensor.setInteger(index, integer);
   return tensor.getInteger(index) == integer;
 }

@@ -15,7 +15,7 @@ using namespace mlir;
 using namespace mlir::scull;
 
 ArrayRef<ElementInfo> scull::getElementInfos() {
-  static constexpr std::array<ElementInfo, 7> infos = {{
+  static constexpr std::array<ElementInfo, 13> infos = {{
       {ElementType::F16, "f16", "f2", "F16", {kDLFloat, 16, 1}},
       {ElementType::BF16, "bf16", "", "BF16", {kDLBfloat, 16, 1}},
       {ElementType::F32, "f32", "f4", "F32", {kDLFloat, 32, 1}},
@@ -23,6 +23,12 @@ ArrayRef<ElementInfo> scull::getElementInfos() {
       {ElementType::I1, "i1", "b1", "BOOL", {SCULL_DL_BOOL, 8, 1}},
       {ElementType::I32, "i32", "i4", "I32", {kDLInt, 32, 1}},
       {ElementType::I64, "i64", "i8", "I64", {kDLInt, 64, 1}},
+      {ElementType::I8, "i8", "i1", "I8", {kDLInt, 8, 1}},
+      {ElementType::I16, "i16", "i2", "I16", {kDLInt, 16, 1}},
+      {ElementType::UI8, "ui8", "u1", "U8", {kDLUInt, 8, 1}},
+      {ElementType::UI16, "ui16", "u2", "U16", {kDLUInt, 16, 1}},
+      {ElementType::UI32, "ui32", "u4", "U32", {kDLUInt, 32, 1}},
+      {ElementType::UI64, "ui64", "u8", "U64", {kDLUInt, 64, 1}},
   }};
   return infos;
 }
@@ -45,6 +51,23 @@ double scull::roundTo(ElementType type, double value) {
   int last = std::max(std::ilogb(value), 1 - maxExponent) - fractionBits;
   double rounded = std::ldexp(std::nearbyint(std::ldexp(value, -last)), last);
   return std::ilogb(rounded) > maxExponent ? value * INFINITY : rounded;
+}
+
+int64_t scull::wrapTo(ElementType type, uint64_t bits) {
+  unsigned width = type == ElementType::I1 ? 1 : getInfo(type).dlpack.bits;
+  if (type == ElementType::I1 || isUnsigned(type))
+    return static_cast<int64_t>(bits & maxUIntN(width));
+  return SignExtend64(bits, width);
+}
+
+int64_t scull::getLowest(ElementType type) {
+  return wrapTo(type, static_cast<uint64_t>(getHighest(type)) + 1);
+}
+
+int64_t scull::getHighest(ElementType type) {
+  return type == ElementType::I1 || isUnsigned(type)
+             ? wrapTo(type, UINT64_MAX)
+             : maxIntN(getInfo(type).dlpack.bits);
 }
 
 char OutOfMemory::ID = 0;
@@ -132,15 +155,23 @@ double Tensor::getReal(int64_t index) const {
   case ElementType::F64:
     return at<double>(index);
   default:
-    return static_cast<double>(getInteger(index));
+    return toDouble(getInteger(index), spec.element);
   }
 }
 
 int64_t Tensor::getInteger(int64_t index) const {
   if (spec.element == ElementType::I1)
     return at<uint8_t>(index) != 0;
-  return spec.element == ElementType::I32 ? at<int32_t>(index)
-                                          : at<int64_t>(index);
+  switch (getInfo(spec.element).getBytes()) {
+  case 1:
+    return wrapTo(spec.element, at<uint8_t>(index));
+  case 2:
+    return wrapTo(spec.element, at<uint16_t>(index));
+  case 4:
+    return wrapTo(spec.element, at<uint32_t>(index));
+  default:
+    return at<int64_t>(index);
+  }
 }
 
 void Tensor::setReal(int64_t index, double value) {
@@ -156,10 +187,15 @@ void Tensor::setReal(int64_t index, double value) {
 }
 
 void Tensor::setInteger(int64_t index, int64_t value) {
+  int64_t bytes = getInfo(spec.element).getBytes();
   if (spec.element == ElementType::I1)
     at<uint8_t>(index) = value != 0;
-  else if (spec.element == ElementType::I32)
-    at<int32_t>(index) = static_cast<int32_t>(value);
+  else if (bytes == 1)
+    at<uint8_t>(index) = static_cast<uint8_t>(value);
+  else if (bytes == 2)
+    at<uint16_t>(index) = static_cast<uint16_t>(value);
+  else if (bytes == 4)
+    at<uint32_t>(index) = static_cast<uint32_t>(value);
   else
     at<int64_t>(index) = value;
 }

@@ -293,6 +293,8 @@ static bool mayCheckValues(Operation *op) {
     });
   };
   return isa<CheckOp, CheckIndexOp, TakeAlongAxisOp>(op) ||
+         (isa<FloorDivideOp, TruncDivideOp, RemainderOp, FmodOp>(op) &&
+          has(llvm::IsaPred<IntegerType>)) ||
          (isa<DecomposableOpInterface>(op) && has(llvm::IsaPred<FloatType>) &&
           has(llvm::IsaPred<IntegerType>));
 }

@@ -163,6 +163,19 @@ static std::optional<ElementType> getElementType(PyArrayObject *array) {
   case NPY_LONG:
   case NPY_LONGLONG:
     return ElementType::I64;
+  case NPY_BYTE:
+    return ElementType::I8;
+  case NPY_SHORT:
+    return ElementType::I16;
+  case NPY_UBYTE:
+    return ElementType::UI8;
+  case NPY_USHORT:
+    return ElementType::UI16;
+  case NPY_UINT:
+    return ElementType::UI32;
+  case NPY_ULONG:
+  case NPY_ULONGLONG:
+    return ElementType::UI64;
   default:
     if (llvm::StringRef(PyArray_DESCR(array)->typeobj->tp_name)
             .ends_with("bfloat16"))
@@ -386,8 +399,10 @@ static nb::object makeCapsule(std::unique_ptr<Result> result) {
 static nb::object makeNumPy(std::unique_ptr<Result> result,
                             ElementType element) {
   // In the order of `ElementType`.
-  constexpr std::array kTypes = {NPY_HALF, NPY_NOTYPE, NPY_FLOAT, NPY_DOUBLE,
-                                 NPY_BOOL, NPY_INT32,  NPY_INT64};
+  constexpr std::array kTypes = {NPY_HALF,  NPY_NOTYPE, NPY_FLOAT,  NPY_DOUBLE,
+                                 NPY_BOOL,  NPY_INT32,  NPY_INT64,  NPY_INT8,
+                                 NPY_INT16, NPY_UINT8,  NPY_UINT16, NPY_UINT32,
+                                 NPY_UINT64};
   auto *type =
       element == ElementType::BF16
           ? reinterpret_cast<PyArray_Descr *>(

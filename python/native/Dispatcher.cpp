@@ -172,12 +172,17 @@ DLTensor python::storeNumber(nb::handle number, ElementType element,
   if (isFloat(element)) {
     tensor.setReal(0, PyFloat_AsDouble(number.ptr()));
   } else {
-    int64_t value = PyLong_AsLongLong(number.ptr());
+    int64_t value =
+        isUnsigned(element)
+            ? static_cast<int64_t>(PyLong_AsUnsignedLongLong(number.ptr()))
+            : PyLong_AsLongLong(number.ptr());
     tensor.setInteger(0, value);
-    if (!PyErr_Occurred() && tensor.getInteger(0) != value)
+    if (PyErr_Occurred() ? PyErr_ExceptionMatches(PyExc_OverflowError)
+                         : tensor.getInteger(0) != value)
       PyErr_Format(PyExc_OverflowError,
-                   "%R does not fit the int32 array that it meets",
-                   number.ptr());
+                   "%R does not fit the %sint%d array that it meets",
+                   number.ptr(), isUnsigned(element) ? "u" : "",
+                   getInfo(element).dlpack.bits);
   }
   if (PyErr_Occurred())
     throw nb::python_error();

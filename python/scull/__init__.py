@@ -12,11 +12,19 @@ from scull._autodiff import custom_vjp, grad, jvp, stop_gradient, value_and_grad
 from scull._dtypes import DType, as_dtype
 from scull._elementwise import (
     abs,
+    acos,
+    acosh,
     add,
     asarray,
+    asin,
+    asinh,
     astype,
+    atan,
+    atan2,
+    atanh,
     ceil,
     cos,
+    cosh,
     divide,
     equal,
     erf,
@@ -42,14 +50,18 @@ from scull._elementwise import (
     negative,
     not_equal,
     power,
+    round,
     rsqrt,
     sigmoid,
     sign,
     sin,
+    sinh,
     sqrt,
     square,
     subtract,
+    tan,
     tanh,
+    trunc,
     where,
 )
 from scull._errors import (
@@ -61,6 +73,19 @@ from scull._errors import (
     UnsupportedError,
 )
 from scull._indexing import embedding, take, take_along_axis
+from scull._integers import (
+    bitwise_and,
+    bitwise_or,
+    bitwise_xor,
+    divmod,
+    floor_divide,
+    fmod,
+    invert,
+    left_shift,
+    remainder,
+    right_shift,
+    trunc_divide,
+)
 from scull._jit import Jitted, jit
 from scull._load import load
 from scull._nn import (
@@ -78,7 +103,8 @@ from scull._nn import (
 from scull._norms import layer_norm, renorm, rms_norm, std, var, vector_norm
 from scull._order import argmax, argmin, argsort, cumsum, sort, top_k
 from scull._products import dot, einsum, matmul, tensordot
-from scull._reductions import all, any, max, mean, min, sum
+from scull._random import dropout, random_bits
+from scull._reductions import all, any, max, mean, min, prod, sum
 from scull._runtime import get_num_threads, set_num_threads, trim_memory
 from scull._shapes import (
     arange,
@@ -105,6 +131,13 @@ __version__ = _native.version
 
 bool_, int32, int64 = DType.bool, DType.int32, DType.int64
 float16, bfloat16, float32, float64 = DType.float16, DType.bfloat16, DType.float32, DType.float64
+int8, int16 = DType.int8, DType.int16
+uint8, uint16, uint32, uint64 = DType.uint8, DType.uint16, DType.uint32, DType.uint64
+
+# Where NumPy and the Array API have two names for one function.
+arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
+arcsinh, arccosh, arctanh, rint, mod = asinh, acosh, atanh, round, remainder
+bitwise_invert, bitwise_left_shift, bitwise_right_shift = invert, left_shift, right_shift
 
 __all__ = [
     "DType",
@@ -117,6 +150,8 @@ __all__ = [
     "Traced",
     "UnsupportedError",
     "abs",
+    "acos",
+    "acosh",
     "add",
     "all",
     "any",
@@ -124,21 +159,42 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
     "as_dtype",
     "asarray",
+    "asin",
+    "asinh",
     "astype",
+    "atan",
+    "atan2",
+    "atanh",
     "bfloat16",
+    "bitwise_and",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
     "bool_",
     "broadcast_to",
     "ceil",
     "clip",
     "concatenate",
     "cos",
+    "cosh",
     "cross_entropy",
     "cumsum",
     "custom_vjp",
     "divide",
+    "divmod",
     "dot",
+    "dropout",
     "einsum",
     "embedding",
     "equal",
@@ -151,6 +207,8 @@ __all__ = [
     "float32",
     "float64",
     "floor",
+    "floor_divide",
+    "fmod",
     "full",
     "full_like",
     "gelu",
@@ -159,8 +217,11 @@ __all__ = [
     "greater",
     "greater_equal",
     "huber_loss",
+    "int8",
+    "int16",
     "int32",
     "int64",
+    "invert",
     "isfinite",
     "isinf",
     "isnan",
@@ -168,6 +229,7 @@ __all__ = [
     "jvp",
     "l1_norm",
     "layer_norm",
+    "left_shift",
     "less",
     "less_equal",
     "load",
@@ -185,6 +247,7 @@ __all__ = [
     "mean",
     "min",
     "minimum",
+    "mod",
     "multiply",
     "negative",
     "not_equal",
@@ -193,15 +256,22 @@ __all__ = [
     "ones_like",
     "pad",
     "power",
+    "prod",
+    "random_bits",
     "relu",
+    "remainder",
     "renorm",
     "reshape",
+    "right_shift",
+    "rint",
     "rms_norm",
+    "round",
     "rsqrt",
     "set_num_threads",
     "sigmoid",
     "sign",
     "sin",
+    "sinh",
     "softmax",
     "sort",
     "sqrt",
@@ -214,11 +284,18 @@ __all__ = [
     "sum",
     "take",
     "take_along_axis",
+    "tan",
     "tanh",
     "tensordot",
     "top_k",
     "transpose",
     "trim_memory",
+    "trunc",
+    "trunc_divide",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
     "value_and_grad",
     "var",
     "vector_norm",

@@ -13,8 +13,14 @@ class DType(enum.Enum):
     """An element type. It compares equal to the same type of any library."""
 
     bool = "i1"
+    int8 = "i8"
+    int16 = "i16"
     int32 = "i32"
     int64 = "i64"
+    uint8 = "ui8"
+    uint16 = "ui16"
+    uint32 = "ui32"
+    uint64 = "ui64"
     float16 = "f16"
     bfloat16 = "bf16"
     float32 = "f32"
@@ -40,6 +46,13 @@ class DType(enum.Enum):
 
 FLOATS = frozenset({DType.float16, DType.bfloat16, DType.float32, DType.float64})
 HALVES = frozenset({DType.float16, DType.bfloat16})
+# The values of each integer type. Each comes before those that hold more.
+INTEGERS = {
+    DType(f"{sign}i{bits}"): range(1 << bits) if sign else range(-1 << bits - 1, 1 << bits - 1)
+    for bits in (8, 16, 32, 64)
+    for sign in ("", "u")
+}
+UNSIGNED = frozenset(dtype for dtype, values in INTEGERS.items() if values.start == 0)
 NUMBER_TYPES = {bool: DType.bool, int: DType.int64, float: DType.float64}
 
 
@@ -69,6 +82,11 @@ def promote(operands: Iterable[tuple[DType, bool]]) -> tuple[DType, bool]:
     strong = {dtype for dtype, weak, kind in kinds if kind == highest and not weak}
     if not strong:
         return (DType.bool, DType.int64, DType.float64)[highest], highest > 0
+    if highest == 1:
+        low = min(INTEGERS[dtype].start for dtype in strong)
+        high = max(INTEGERS[dtype].stop for dtype in strong) - 1
+        wide = (dtype for dtype, values in INTEGERS.items() if low in values and high in values)
+        return next(wide, DType.float64), False
     if strong >= HALVES:
         strong.add(DType.float32)
     return max(strong, key=list(DType).index), False
@@ -78,4 +96,4 @@ def to_float(dtype: DType) -> DType:
     """The type in which a function such as exp takes `dtype`."""
     if dtype in FLOATS:
         return dtype
-    return DType.float64 if dtype is DType.int64 else DType.float32
+    return DType.float64 if dtype in (DType.int64, DType.uint64) else DType.float32

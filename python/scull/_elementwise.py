@@ -1,13 +1,12 @@
 """Ops on each element. They broadcast as in NumPy and promote as in JAX."""
 
-import builtins
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from scull import _native
-from scull._dtypes import FLOATS, DType, as_dtype, promote, to_float
+from scull._dtypes import FLOATS, INTEGERS, UNSIGNED, DType, as_dtype, promote, to_float
 from scull._eager import operation
 from scull._errors import ShapeError, UnsupportedError
 from scull._traced import Traced
@@ -42,9 +41,10 @@ def _find_common_type(values: list[Traced], floats: bool = False) -> tuple[DType
 def _promote(value: Traced, dtype: DType, weak: bool) -> Traced:
     """A number must fit the array that it meets. Only the kernel knows one that it computes."""
     is_computed = value._weak and not (value.shape or value._is_lazy or value._given)
-    if is_computed and value.dtype is DType.int64 and dtype is DType.int32:
-        fits = (value >= -(1 << 31)) & (value < 1 << 31)
-        message = "{} does not fit the int32 array that it meets"
+    if is_computed and value.dtype is DType.int64 and dtype in INTEGERS.keys() - {DType.int64}:
+        values = INTEGERS[dtype]
+        fits = (value >= values.start) & (value <= min(values.stop, 1 << 63) - 1)
+        message = f"{{}} does not fit the {dtype} array that it meets"
         (value,) = emit("check", [value, fits], message=message)
     return value._convert(dtype, weak)
 
@@ -92,6 +92,17 @@ def as_float(x: Array) -> Traced:
 
 def as_mask(x: Array) -> Traced:
     return lift(x)._convert(DType.bool)
+
+
+def as_indices(x: Array) -> Traced:
+    """Integers as int32 or int64, which ops take. What neither holds stays out of any range."""
+    value = lift(x)
+    if value.dtype is DType.uint64:
+        value = minimum(value, (1 << 63) - 1)
+    if value.dtype not in INTEGERS or value.dtype is DType.int64:
+        return value
+    is_wide = value.dtype in (DType.uint32, DType.uint64)
+    return value._convert(DType.int64 if is_wide else DType.int32)
 
 
 def _arithmetic(name: str, on_masks: str | None, x: Array, y: Array, **attributes: Any) -> Traced:
@@ -218,6 +229,24 @@ sigmoid = _unary("sigmoid", "1 / (1 + exp(-x)).")
 erf = _unary("erf", "The error function.")
 sin = _unary("sin", "The sine.")
 cos = _unary("cos", "The cosine.")
+tan = _unary("tan", "The tangent.")
+asin = _unary("asin", "The inverse sine.")
+acos = _unary("acos", "The inverse cosine.")
+atan = _unary("atan", "The inverse tangent.")
+sinh = _unary("sinh", "The hyperbolic sine.")
+cosh = _unary("cosh", "The hyperbolic cosine.")
+asinh = _unary("asinh", "The inverse hyperbolic sine.")
+acosh = _unary("acosh", "The inverse hyperbolic cosine.")
+atanh = _unary("atanh", "The inverse hyperbolic tangent.")
+isnan = _unary("isnan", "The mask of the NaNs.")
+isinf = _unary("isinf", "The mask of the infinities.")
+isfinite = _unary("isfinite", "The mask of what is neither infinite nor NaN.")
+
+
+@operation
+def atan2(y: Array, x: Array) -> Traced:
+    """The angle of the point (x, y), from -pi to pi."""
+    return _combine(lambda y, x: apply("atan2", y, x), (y, x), floats=True)
 
 
 @operation
@@ -238,7 +267,21 @@ def floor(x: Array) -> Traced:
 def ceil(x: Array) -> Traced:
     """The smallest integer that is not below x."""
     x = lift(x)
-    return -apply("floor", -x) if x.dtype in FLOATS else x
+    return apply("ceil", x) if x.dtype in FLOATS else x
+
+
+@operation
+def trunc(x: Array) -> Traced:
+    """x without its fraction."""
+    x = lift(x)
+    return apply("trunc", x) if x.dtype in FLOATS else x
+
+
+@operation
+def round(x: Array) -> Traced:
+    """The nearest integer, or the even one of two."""
+    x = lift(x)
+    return apply("round", x) if x.dtype in FLOATS else x
 
 
 @operation
@@ -248,7 +291,14 @@ def square(x: Array) -> Traced:
 
 
 def _comparison(public: str, symbol: str) -> Callable[[Array, Array], Any]:
-    def function(x: Array, y: Array) -> Traced:
+    def function(x: Array, y: Array) -> Any:
+        x, y = lift(x), lift(y)
+        types = {value.dtype for value in (x, y) if not value._weak}
+        if DType.uint64 in types and types & INTEGERS.keys() - UNSIGNED:
+            # They promote to float64, which would round. A negative one is less than any other.
+            signs = function(*(where(value < 0, -1, 0) for value in (x, y)))
+            bits = function(x._convert(DType.uint64), y._convert(DType.uint64))
+            return where((x < 0) | (y < 0), signs, bits)
         numbers = lift(x)._weak, lift(y)._weak
         x, y = unify(x, y)
         if x.dtype in (DType.float16, DType.bfloat16):
@@ -266,24 +316,6 @@ def _comparison(public: str, symbol: str) -> Callable[[Array, Array], Any]:
 equal, not_equal = _comparison("equal", "=="), _comparison("not_equal", "!=")
 less, less_equal = _comparison("less", "<"), _comparison("less_equal", "<=")
 greater, greater_equal = _comparison("greater", ">"), _comparison("greater_equal", ">=")
-
-
-@operation
-def isnan(x: Array) -> Any:
-    """The mask of the NaNs."""
-    return lift(x) != x
-
-
-@operation
-def isinf(x: Array) -> Traced:
-    """The mask of the infinities."""
-    return builtins.abs(as_float(x)) == np.inf
-
-
-@operation
-def isfinite(x: Array) -> Traced:
-    """The mask of what is neither infinite nor NaN."""
-    return builtins.abs(as_float(x)) < np.inf
 
 
 @operation
@@ -308,18 +340,3 @@ def logical_xor(x: Array, y: Array) -> Traced:
 def logical_not(x: Array) -> Traced:
     """The mask of where x is 0."""
     return apply("not", as_mask(x))
-
-
-def _on_masks(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For &, |, ^ and ~, which would act on the bits of an integer."""
-
-    def checked(*operands: Array) -> Any:
-        if any(lift(operand).dtype is not DType.bool for operand in operands):
-            raise UnsupportedError("&, |, ^ and ~ are only for masks: compare with 0 first")
-        return function(*operands)
-
-    return checked
-
-
-and_masks, or_masks = _on_masks(logical_and), _on_masks(logical_or)
-xor_masks, invert_mask = _on_masks(logical_xor), _on_masks(logical_not)

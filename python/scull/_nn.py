@@ -4,7 +4,7 @@ from typing import Any
 
 from scull._dtypes import FLOATS, DType, as_dtype
 from scull._eager import operation
-from scull._elementwise import Array, apply, as_float, unify, unify_given, where
+from scull._elementwise import Array, apply, as_float, as_indices, unify, unify_given, where
 from scull._errors import ShapeError
 from scull._shapes import Axes, arange, expand_dims, wrap_axes
 from scull._traced import Traced
@@ -76,7 +76,7 @@ def _as_labels(given: Array) -> Traced:
     labels = lift(given)
     if labels.dtype in FLOATS:
         raise ShapeError(f"labels must be integers, but are {labels.dtype}")
-    return labels._convert(DType.int32) if labels.dtype is DType.bool else labels
+    return labels._convert(DType.int32) if labels.dtype is DType.bool else as_indices(labels)
 
 
 @operation

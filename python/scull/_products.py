@@ -153,7 +153,10 @@ def _sum_unneeded(factor: _Factor, needed: set[Label]) -> _Factor:
     if not axes:
         return factor
     kept = [label for label in factor.labels if label in needed]
-    return _Factor(apply("reduce_sum", factor.value, axes=axes), kept)
+    value = factor.value
+    if value.dtype in (DType.int8, DType.uint8):
+        value = value._convert(DType.int32)
+    return _Factor(apply("reduce_sum", value, axes=axes), kept)
 
 
 def _contract(left: _Factor, right: _Factor, needed: set[Label]) -> _Factor:

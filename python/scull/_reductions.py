@@ -1,6 +1,6 @@
 """Reductions, with NumPy's `axis` and `keepdims`."""
 
-from scull._dtypes import FLOATS, DType, as_dtype
+from scull._dtypes import FLOATS, UNSIGNED, DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import Array, apply, as_float, as_mask
 from scull._errors import ShapeError
@@ -16,13 +16,25 @@ def _reduce(name: str, x: Traced, axis: Axes, keepdims: bool) -> Traced:
     return apply(name, x, axes=axes, keepdims=bool(keepdims)) if axes else x
 
 
+def _widen(x: Traced, dtype: object) -> Traced:
+    """x in the type that its sum or its product has."""
+    if dtype is not None:
+        return x._convert(as_dtype(dtype))
+    if x.dtype in FLOATS:
+        return x
+    return x._convert(DType.uint64 if x.dtype in UNSIGNED else DType.int64)
+
+
 @operation
 def sum(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Traced:
-    """The sum. That of integers or masks is int64, unless `dtype` says otherwise."""
-    x = lift(x)
-    if dtype is not None or x.dtype not in FLOATS:
-        x = x._convert(DType.int64 if dtype is None else as_dtype(dtype))
-    return _reduce("reduce_sum", x, axis, keepdims)
+    """The sum. That of integers or masks is int64 or uint64, unless `dtype` says otherwise."""
+    return _reduce("reduce_sum", _widen(lift(x), dtype), axis, keepdims)
+
+
+@operation
+def prod(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Traced:
+    """The product, in the type of `sum`."""
+    return _reduce("reduce_prod", _widen(lift(x), dtype), axis, keepdims)
 
 
 @operation

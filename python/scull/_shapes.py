@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scull._dtypes import DType, as_dtype
+from scull._dtypes import INTEGERS, DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import Array, apply, unify
 from scull._errors import ShapeError, UnsupportedError
@@ -225,8 +225,8 @@ def arange(
         count = check_int64(max(-((start - stop) // step), 0))
         ends = (start, start + (count - 1) * step) if count else (0,)
         is_wide = not all(-(1 << 31) <= end < 1 << 31 for end in ends)
-        if is_wide and wanted is DType.int32:
-            raise OverflowError(f"arange from {ends[0]} to {ends[-1]} does not fit int32")
+        if wanted in INTEGERS and not all(end in INTEGERS[wanted] for end in ends):
+            raise OverflowError(f"arange from {ends[0]} to {ends[-1]} does not fit {wanted}")
         # The last product may wrap, and the sum then wraps back.
         start, step = ends[0], step if count > 1 else 1
         is_wide |= max(count, abs(step)) >= 1 << 31

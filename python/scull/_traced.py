@@ -42,9 +42,6 @@ _NO_VALUE = _refusal(
     "it: use scull.where, or name the argument that it comes from in static_argnums. To index an "
     "array from outside by it, use scull.take",
 )
-_NO_QUOTIENT = _refusal(
-    UnsupportedError, "Scull has no // or %: use scull.floor(x / y), where its rounding will do"
-)
 _NO_NUMPY = _refusal(
     TraceError,
     "NumPy cannot compute with a traced value: use the function of that name in scull, "
@@ -53,7 +50,8 @@ _NO_NUMPY = _refusal(
 # These are what `array * traced` and the like call.
 _UFUNCS = {
     "add", "subtract", "multiply", "divide", "power", "equal", "not_equal", "less", "less_equal",
-    "greater", "greater_equal",
+    "greater", "greater_equal", "floor_divide", "remainder", "divmod", "bitwise_and", "bitwise_or",
+    "bitwise_xor", "left_shift", "right_shift", "matmul",
 }  # fmt: skip
 
 
@@ -153,13 +151,9 @@ class Traced:
         return self
 
     def __array_ufunc__(self, ufunc: Any, how: str, *operands: Any, **keywords: Any) -> Traced:
-        logic = {"bitwise_and": "__and__", "bitwise_or": "__or__", "bitwise_xor": "__xor__"}
-        if ufunc.__name__ == "matmul" and how == "__call__" and not keywords:
-            return _method("matmul")(*operands)
-        if how != "__call__" or keywords or ufunc.__name__ not in (*_UFUNCS, *logic):
+        if how != "__call__" or keywords or ufunc.__name__ not in _UFUNCS:
             _NO_NUMPY()
-        name = logic[ufunc.__name__].strip("_") + "_masks" if ufunc.__name__ in logic else None
-        return _method(name or ufunc.__name__, module="scull._elementwise")(*operands)
+        return _method(ufunc.__name__)(*operands)
 
     __getitem__ = _method("index", module="scull._indexing")
     __add__, __radd__ = _method("add"), _method("add", True)
@@ -173,10 +167,15 @@ class Traced:
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     __eq__ = _method("equal")  # type: ignore[assignment]
     __ne__ = _method("not_equal")  # type: ignore[assignment]
-    __and__ = __rand__ = _method("and_masks", module="scull._elementwise")
-    __or__ = __ror__ = _method("or_masks", module="scull._elementwise")
-    __xor__ = __rxor__ = _method("xor_masks", module="scull._elementwise")
-    __invert__ = _method("invert_mask", module="scull._elementwise")
+    __floordiv__, __rfloordiv__ = _method("floor_divide"), _method("floor_divide", True)
+    __mod__, __rmod__ = _method("remainder"), _method("remainder", True)
+    __divmod__, __rdivmod__ = _method("divmod"), _method("divmod", True)
+    __lshift__, __rlshift__ = _method("left_shift"), _method("left_shift", True)
+    __rshift__, __rrshift__ = _method("right_shift"), _method("right_shift", True)
+    __and__ = __rand__ = _method("bitwise_and")
+    __or__ = __ror__ = _method("bitwise_or")
+    __xor__ = __rxor__ = _method("bitwise_xor")
+    __invert__, round, prod = _method("invert"), _method("round"), _method("prod")
     astype, squeeze, clip = _method("astype"), _method("squeeze"), _method("clip")
     sum, mean, var, std = _method("sum"), _method("mean"), _method("var"), _method("std")
     max, min, any, all = _method("max"), _method("min"), _method("any"), _method("all")
@@ -184,7 +183,6 @@ class Traced:
     cumsum, take = _method("cumsum"), _method("take")
 
     __bool__ = __int__ = __float__ = __index__ = item = tolist = _NO_VALUE
-    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _NO_QUOTIENT
     __array__ = __array_function__ = _NO_NUMPY
     __setitem__ = _refusal(
         TraceError,

@@ -16,7 +16,7 @@ import numpy as np
 
 from scull import _native
 from scull._closure import Closure
-from scull._dtypes import FLOATS, HALVES, NUMBER_TYPES, DType
+from scull._dtypes import FLOATS, HALVES, INTEGERS, NUMBER_TYPES, DType
 from scull._errors import LEAKED, ShapeError, TraceError
 from scull._libraries import Description, is_array
 from scull._state.flow import Site
@@ -301,8 +301,7 @@ def constant(number: Any, dtype: DType) -> Traced:
     if dtype is DType.bool:
         text = _format(bool(number))
     else:
-        limit = 1 << (31 if dtype is DType.int32 else 63)
-        if not -limit <= number < limit:
+        if not INTEGERS[dtype].start <= number < INTEGERS[dtype].stop:
             raise OverflowError(f"{number} does not fit the {dtype} array that it meets")
         text = str(int(number))
     return emit("constant", [], value=Literal(f"dense<{text}> : tensor<{dtype.value}>"))[0]

@@ -49,6 +49,19 @@ RENORM = "p = {}, axis = {}, max_norm = 0.7 : !m"
 SMOOTH = [
     *(f"scull.{op} %u : !m" for op in ("neg", "exp", "expm1", "tanh")),
     *(f"scull.{op} %u : !m" for op in ("sigmoid", "erf", "sin", "cos")),
+    *(f"scull.{op} %u : !m" for op in ("atan", "sinh", "cosh", "asinh")),
+    *(
+        f"%part = scull.sigmoid %u : !m\nscull.{op} %part : !m"
+        for op in ("tan", "asin", "acos", "atanh")
+    ),
+    "%above = scull.add %p, %two : (!m, !s) -> !m\nscull.acosh %above : !m",
+    "scull.atan2 %u, %positive : (!m, !r) -> !m",
+    "scull.reduce_prod %x axes = [1] : (!m) -> !c",
+    "scull.reduce_prod %y axes = [0], keepdims = true : (!m) -> tensor<1x4xf64>",
+    "%part = scull.slice %x[:2, :2] : (!m) -> tensor<2x2xf64>\n"
+    "scull.reduce_prod %part axes = [1, 0] : (tensor<2x2xf64>) -> !s",
+    "%seed = scull.constant dense<7> : tensor<i32>\n"
+    "scull.dropout %u, %seed p = 0.3 : (!m, tensor<i32>) -> !m",
     *(f"scull.{op} %p : !m" for op in ("sqrt", "rsqrt", "log", "log1p")),
     *(f"scull.{op} %x, %row : (!m, !r) -> !m" for op in ("add", "sub", "mul")),
     *(f"scull.{op} %col, %p axis = 0 : (!c, !m) -> !m" for op in ("add", "sub", "mul", "div")),
@@ -161,6 +174,11 @@ KINKED = [
     'scull.put_along_axis %u, %twice, %y axis = 1, reduce = "amax" : (!m, !twice, !m) -> !m',
     "%top:2 = scull.topk %u k = 1 : (!m) -> (!k, tensor<3x1xi64>)\nscull.neg %top#0 : !k",
     *(f"scull.{op} %u : !m" for op in ("abs", "sign", "floor", "binade")),
+    *(f"scull.{op} %u : !m" for op in ("ceil", "trunc", "round")),
+    *(
+        f"scull.{op} %u, %row : (!m, !r) -> !m"
+        for op in ("atan2", "floor_divide", "trunc_divide", "remainder", "fmod")
+    ),
     *(f"scull.{op} %x, %row : (!m, !r) -> !m" for op in ("maximum", "minimum")),
     *(f"scull.reduce_{op} %u axes = [1] : (!m) -> !c" for op in ("max", "min")),
     "%m = scull.compare lt %x, %y : (!m, !m) -> !b\nscull.select %m, %u, %row : (!b, !m, !r) -> !m",

@@ -9,7 +9,7 @@ import ctypes
 import sys
 
 import numpy as np
-from math_functions import FUNCTIONS, run_functions
+from math_functions import BINARY, FUNCTIONS, run_functions
 
 SAMPLES = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
 random = np.random.default_rng(0)
@@ -63,7 +63,7 @@ with np.errstate(all="ignore"):
         x, y = make_operands(dtype)
         for name, actual in run_functions(element, x, y).items():
             function, limit = EXACT[name]
-            operands = (x, y) if name == "pow" else (x,)
+            operands = (x, y) if name in BINARY else (x,)
             ulps = count_ulps(actual, function(*(operand.astype("g") for operand in operands)))
             rms = np.sqrt(np.mean(ulps**2))
             rows[name] += f" {float(ulps.max()):.2f} | {float(rms):.2f} |"

@@ -100,6 +100,30 @@ simple(
 )
 simple("divide", lambda d: d.broadcasting(2, positive=True), power=torch.pow)
 simple("logical_and logical_or logical_xor", lambda d: [x > 0 for x in d.broadcasting(2)])
+simple("trunc round atan sinh cosh asinh arctan arcsinh", lambda d: [d.tensor()], rint=torch.round)
+simple("tan asin acos atanh arcsin arccos arctanh", lambda d: [d.tensor().tanh() * 0.9])
+simple("acosh arccosh", lambda d: [d.tensor(positive=True) + 1])
+simple(
+    "atan2 arctan2 floor_divide remainder fmod",
+    lambda d: [x.detach() * d.pick(1, -1) for x in d.broadcasting(2, positive=True)],
+    mod=torch.remainder,
+    floor_divide=lambda x, y: torch.floor_divide(x.detach(), y.detach()),
+)
+
+
+def integers(d):
+    dtype = d.pick(torch.uint8, torch.int8, torch.int16, torch.int64)
+    return [(x * 4).to(dtype) for x in d.broadcasting(2, positive=True)]
+
+
+simple(
+    "bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift",
+    integers,
+    left_shift=torch.bitwise_left_shift,
+    right_shift=torch.bitwise_right_shift,
+    trunc_divide=lambda x, y: torch.div(x, y, rounding_mode="trunc"),
+)
+simple("", lambda d: integers(d)[:1], invert=torch.bitwise_not, bitwise_invert=torch.bitwise_not)
 simple("logical_not", lambda d: [d.tensor() > 0])
 
 
@@ -420,6 +444,29 @@ def rms_norm(d):
 
 
 @case
+def prod(d):
+    x = d.tensor(min_rank=1)
+    axis = d.axis(x)
+    return [x], lambda x: scull.prod(x, axis), lambda x: x.prod(axis)
+
+
+@case
+def divmod_(d):
+    return (
+        integers(d),
+        lambda x, y: scull.stack(scull.divmod(x, y)),
+        lambda x, y: torch.stack([x // y, x % y]),
+    )
+
+
+@case
+def dropout(d):
+    x, p = d.tensor(), d.pick(0.0, 0.25, 0.5)
+    kept = torch.tensor(scull.random_bits(3, x.shape) >= p * 2**32)
+    return [x], lambda x: scull.dropout(x, p, key=3), lambda x: x * kept / (1 - p)
+
+
+@case
 def one_hot(d):
     labels = torch.randint(7, d.any(shapes()), generator=d.generator)
     return [labels], lambda y: scull.one_hot(y, 7), lambda y: F.one_hot(y, 7).float()
@@ -466,6 +513,8 @@ def test_op_and_gradient(name, data):
 
 NOT_OPS = {"jit", "grad", "value_and_grad", "vjp", "jvp", "custom_vjp", "load", "as_dtype"}
 NOT_OPS |= {"get_num_threads", "set_num_threads", "trim_memory"}
+# PyTorch has no such function, so test_jax_random.py compares it with JAX's.
+NOT_OPS |= {"random_bits"}
 
 
 def test_every_op_has_a_case():

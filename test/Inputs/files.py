@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from harness import STORAGE, expect_failure, scull_run
 
-DTYPES = ["f2", "f4", "f8", "i4", "i8", "?"]
+DTYPES = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"]
 
 
 def make_array(shape, dtype):

@@ -16,9 +16,13 @@ import numpy as np
 
 FLOATS = ["f16", "bf16", "f32", "f64"]
 NUMBERS = [*FLOATS, "i32", "i64"]
+INTEGERS = {
+    f"{sign}i{8 * size}": f"{sign or 'i'}{size}" for sign in ("", "u") for size in (1, 2, 4, 8)
+}
+KEYWORDS = ("true", "false", "unit")
 DEVICES = ["xpu-sim", *(["opencl"] if "HAS_OPENCL" in os.environ else [])]
 # A bf16 is held as its bits, since NumPy has no such type.
-STORAGE = {"f16": "f2", "bf16": "u2", "f32": "f4", "f64": "f8", "i32": "i4", "i64": "i8", "i1": "?"}
+STORAGE = INTEGERS | {"f16": "f2", "bf16": "u2", "f32": "f4", "f64": "f8", "i1": "?"}
 
 
 def encode(values, element):
@@ -57,7 +61,7 @@ def format_attribute(value):
         return f"{np.float64(value).view('u8'):#018x} : f64"
     if isinstance(value, list | tuple):
         return f"array<i64: {', '.join(map(str, value))}>" if value else "array<i64>"
-    is_word = isinstance(value, str) and value.isidentifier() and value not in ("true", "false")
+    is_word = isinstance(value, str) and value.isidentifier() and value not in KEYWORDS
     return f'"{value}"' if is_word else str(value)
 
 
@@ -178,7 +182,7 @@ class Program:
         arguments[0].write_text(text)
         for index, value in enumerate(self.arguments):
             data = encode(value.data, value.element).tobytes()
-            dtype = "BOOL" if value.element == "i1" else value.element.upper()
+            dtype = "BOOL" if value.element == "i1" else value.element.upper().replace("UI", "U")
             entry = {"dtype": dtype, "shape": value.data.shape, "data_offsets": [0, len(data)]}
             write_safetensors(folder / f"in{index}.safetensors", {"x": entry}, data)
             arguments.append(f"--input={folder}/in{index}.safetensors")

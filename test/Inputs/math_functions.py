@@ -20,14 +20,30 @@ FUNCTIONS = {
     "sin": (np.sin, 2),
     "cos": (np.cos, 2),
     "pow": (np.power, 2.5),
+    "tan": (np.tan, 4),
+    "asin": (np.arcsin, 3.5),
+    "acos": (np.arccos, 3),
+    "atan": (np.arctan, 2),
+    "atan2": (np.arctan2, 2.5),
+    "sinh": (np.sinh, 3.5),
+    "cosh": (np.cosh, 3),
+    "asinh": (np.arcsinh, 2.5),
+    "acosh": (np.arccosh, 3),
+    "atanh": (np.arctanh, 2.5),
+    # These are exact.
+    "ceil": (np.ceil, 0),
+    "trunc": (np.trunc, 0),
+    "round": (np.rint, 0),
+    "fmod": (np.fmod, 0),
 }
+BINARY = {"pow", "atan2", "fmod"}
 
 
 def run_functions(element, x, y, *flags):
     tensor = f"tensor<{x.size}x{element}>"
     types = ", ".join([tensor] * len(FUNCTIONS))
     lines = [f"func.func @main(%x: {tensor}, %y: {tensor}) -> ({types}) {{"]
-    lines += [f"%{f} = scull.{f} %x{', %y' * (f == 'pow')} : {tensor}" for f in FUNCTIONS]
+    lines += [f"%{f} = scull.{f} %x{', %y' * (f in BINARY)} : {tensor}" for f in FUNCTIONS]
     lines += [f"return {', '.join('%' + name for name in FUNCTIONS)} : {types}", "}"]
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/x.npy", x)

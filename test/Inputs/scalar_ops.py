@@ -19,7 +19,7 @@ TYPES = [each for each in FLOATS if each != "f64" or TARGET != "xpu-sim"]
 FORMATS = {"f16": (11, -14), "bf16": (8, -126), "f32": (24, -126), "f64": (53, -1022)}
 
 NOWHERE = "acosh asinh atanh cbrt erfc ipowi clampf scaling_extf scaling_truncf"
-CPU_ONLY = "acos asin atan atan2 cosh sinh tan exp2 log2 log10 round roundeven remf ctlz cttz ctpop"
+CPU_ONLY = "acos asin atan cosh sinh tan exp2 log2 log10 round roundeven ctlz cttz ctpop"
 NOT_ON_XPU = "ceil trunc rsqrt"
 REFUSED = {
     "cpu": NOWHERE,
@@ -61,8 +61,6 @@ def check_refusals():
         "clampf": "math.clampf %x to [%x, %x] : f32",
         "scaling_extf": "arith.scaling_extf %h, %x : f16, f32 to f32",
         "scaling_truncf": "arith.scaling_truncf %x, %x : f32, f32 to f16",
-        "atan2": "math.atan2 %x, %x : f32",
-        "remf": "arith.remf %x, %x : f32",
         **{name: f"math.{name} %i : i32" for name in ("ctlz", "cttz", "ctpop")},
     }
     for name in REFUSED:

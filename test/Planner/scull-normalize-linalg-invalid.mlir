@@ -9,8 +9,8 @@ func.func @unknown_op(%x: tensor<f32>) {
 // -----
 
 func.func @element_type() {
-  // expected-error @below {{Scull cannot compile 'tensor.empty': its result has element type 'i8'}}
-  %0 = tensor.empty() : tensor<4xi8>
+  // expected-error @below {{Scull cannot compile 'tensor.empty': its result has element type 'i4'}}
+  %0 = tensor.empty() : tensor<4xi4>
   return
 }
 

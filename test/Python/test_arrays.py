@@ -52,7 +52,7 @@ def test_a_dense_array_in_any_order_is_not_copied(order):
     assert_array_equal(x, before + 1)
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i4", "i8", "?"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u8", "?"])
 def test_types_are_kept(dtype):
     x = numbers(21, dtype=dtype)
     result = scull.jit(lambda x: x * x)(x)

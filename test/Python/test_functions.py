@@ -179,7 +179,7 @@ def test_explain_names_the_line():
     ("f", "error", "advice"),
     [
         (lambda x: x if x[0] > 0 else -x, scull.TraceError, "use scull.where"),
-        (lambda x: x // 2, scull.UnsupportedError, "scull.floor"),
+        (lambda x: x << 2, scull.ShapeError, "left_shift needs integers"),
         (lambda x: np.exp(x), scull.TraceError, "function of that name in scull"),
         (lambda x: scull.sort(x), AttributeError, "Build it from the ops"),
         (lambda x: x.cumsum(), AttributeError, "no 'cumsum': use or build it"),

@@ -32,7 +32,7 @@ refuse_header("rank 33 is above the limit of 32", f"{START}, 'shape': {(1,) * 33
 refuse_header(f"the size of a {2**62}x4xf32 tensor overflows", f"{START}, 'shape': ({2**62}, 4)}}")
 
 for dtype, message in [
-    ("u1", "it holds NumPy type '|u1', and Scull reads float16"),
+    ("S1", "it holds NumPy type '|S1', and Scull reads float16"),
     ("c8", "it holds NumPy type '<c8'"),
     ("O", "it holds NumPy type '|O'"),
     ([("a", "f4")], "it holds records"),

@@ -26,7 +26,7 @@ for header, message in [
     ({"x": 1}, "its entry for 'x' is malformed"),
     ({"x": GOOD | {"shape": [-2]}}, "its entry for 'x' is malformed"),
     ({"x": GOOD | {"data_offsets": [0]}}, "its entry for 'x' is malformed"),
-    ({"x": GOOD | {"dtype": "U8"}}, "'x' has type U8, and Scull reads F16"),
+    ({"x": GOOD | {"dtype": "F8_E5M2"}}, "'x' has type F8_E5M2, and Scull reads F16"),
     ({"x": GOOD | {"shape": [2**62, 4]}}, f"the size of a {2**62}x4xf32 tensor overflows"),
     ({"x": GOOD | {"shape": [3]}}, "'x' is 3xf32, which needs 12 bytes, but its offsets span 8"),
     ({"x": GOOD | {"data_offsets": [4, 12]}}, "it is truncated: 'x' ends at byte 12 of 8"),

@@ -5,7 +5,7 @@
 // RUN: %fails "sizes.mlir:2:8: error: 'scull.add' op dimension 1 of x (3) and dimension 0 of y (4)" \
 // RUN:   scull-run sizes.mlir --random
 // RUN: %fails "argument 0 of @main must be a ranked tensor" scull-run scalar.mlir --random
-// RUN: %fails "argument 0 of @main has element type 'i8'" scull-run bytes.mlir --random
+// RUN: %fails "argument 0 of @main has element type 'i4'" scull-run bytes.mlir --random
 // RUN: %fails "but Scull knows only scull.fixed" scull-run misspelt.mlir --random
 // RUN: %fails "recursion is not supported: @main" scull-run recursive.mlir
 // RUN: %fails "Scull cannot compile 'tensor.insert'" scull-run insert.mlir --random
@@ -19,7 +19,7 @@ func.func @main(%x: tensor<2x3xf32>, %y: tensor<4xf32>) -> tensor<2x3xf32> {
 //--- scalar.mlir
 func.func @main(%x: f32) { return }
 //--- bytes.mlir
-func.func @main(%x: tensor<2xi8>) { return }
+func.func @main(%x: tensor<2xi4>) { return }
 //--- misspelt.mlir
 func.func @main(%x: tensor<2xf32> {scull.frozen}) { return }
 //--- recursive.mlir

@@ -1,4 +1,5 @@
 scull_tool(scull-fuzz
+  ArithmeticSteps.cpp
   Faults.cpp
   Generator.cpp
   IndexingSteps.cpp

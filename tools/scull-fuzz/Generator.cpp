@@ -16,10 +16,18 @@ Generator::Generator(MLIRContext &context, const Recipe &recipe)
                     known.getF64Type(), known.getF64Type(), known.getF64Type(),
                     known.getF16Type(), known.getBF16Type(), known.getI32Type(),
                     known.getI64Type()});
+  if (element.isInteger() && oneIn(2))
+    element = chooseInteger();
   if (recipe.isLarge || (!recipe.hasF64() && element.isF64()))
     element = known.getF32Type();
   sample.module = ModuleOp::create(known.getLoc());
   sample.hasExactDerivatives = element.isF64();
+}
+
+Type Generator::chooseInteger() {
+  unsigned width = choose({8U, 16U, 32U, 64U});
+  return oneIn(2) ? known.getIntegerType(width)
+                  : known.getIntegerType(width, /*isSigned=*/false);
 }
 
 Shape Generator::shuffled(Shape list) {
@@ -111,6 +119,8 @@ Node Generator::step(Node x) {
     return oneIn(3) ? matmul(x) : contraction(x);
   if (!recipe.isLarge && recipe.hasAdvancedOps() && x.getRank() > 0 && oneIn(9))
     return oneIn(3) ? order(x) : oneIn(2) ? lookUp(x) : gatherOrScatter(x);
+  if (!recipe.isLarge && oneIn(8))
+    return arithmetic(x);
   int64_t kind = below(recipe.isLarge ? 13 : 30);
   return kind < 3              ? unary(x)
          : kind < 8            ? binary(x)

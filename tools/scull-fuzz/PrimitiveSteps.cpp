@@ -206,9 +206,9 @@ Node Generator::slice(Node x) {
 }
 
 Node Generator::cast(Node x) {
-  Type via = choose<Type>({known.getF16Type(), known.getBF16Type(),
-                           known.getF32Type(), known.getF64Type(),
-                           known.getI32Type(), known.getI64Type()});
+  Type via =
+      choose<Type>({known.getF16Type(), known.getBF16Type(), known.getF32Type(),
+                    known.getF64Type(), chooseInteger(), chooseInteger()});
   if (!recipe.hasF64() && via.isF64())
     via = known.getF32Type();
   sample.hasExactDerivatives = false;

@@ -48,6 +48,7 @@ private:
   Shape chooseAxes(int64_t rank);
   Shape shuffled(Shape list);
   Shape chooseShape();
+  Type chooseInteger();
 
   Node addArgument(ArrayRef<int64_t> shape);
   /// A recent value.
@@ -76,6 +77,12 @@ private:
   Node gatherOrScatter(Node x);
   Node lookUp(Node x);
   Node order(Node x);
+  Node arithmetic(Node x);
+  Node division(Node x);
+  Node bits(Node x);
+  Node mathFunction(Node x);
+  Node multiplyAlong(Node x);
+  Node random(Node x);
 
   Node framework(Node x);
   Node norm(Node x);

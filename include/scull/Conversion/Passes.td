@@ -10,7 +10,9 @@ def ScullToLinalgPass : Pass<"scull-to-linalg", "::mlir::func::FuncOp"> {
   let description = [{
     Each primitive becomes one `linalg.generic`, with broadcasts and transposes
     as indexing maps. Tensors of f16 and bf16 become f32: arguments are widened,
-    and values are rounded only when they are returned or cast.
+    and values are rounded only when they are returned or cast. Unsigned types
+    become signless, and `rt.unsigned` marks the arguments and results that had
+    one.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",

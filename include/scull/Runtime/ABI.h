@@ -29,7 +29,7 @@ typedef enum {
   kDLCUDAHost = 3,
   kDLOpenCL = 4
 } DLDeviceType;
-enum { kDLInt = 0, kDLFloat = 2, kDLBfloat = 4 };
+enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBfloat = 4 };
 typedef struct {
   DLDeviceType device_type;
   int32_t device_id;

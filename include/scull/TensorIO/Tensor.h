@@ -12,7 +12,21 @@
 
 namespace mlir::scull {
 
-enum class ElementType : uint8_t { F16, BF16, F32, F64, I1, I32, I64 };
+enum class ElementType : uint8_t {
+  F16,
+  BF16,
+  F32,
+  F64,
+  I1,
+  I32,
+  I64,
+  I8,
+  I16,
+  UI8,
+  UI16,
+  UI32,
+  UI64
+};
 
 /// An element type's names in each of the formats that Scull speaks.
 struct ElementInfo {
@@ -30,6 +44,27 @@ inline const ElementInfo &getInfo(ElementType type) {
 std::optional<ElementType>
 findElementType(llvm::StringLiteral ElementInfo::*field, llvm::StringRef name);
 inline bool isFloat(ElementType type) { return type <= ElementType::F64; }
+inline bool isUnsigned(ElementType type) { return type >= ElementType::UI8; }
+
+// An integer of any type is held in an int64_t: a ui64 as its bits, and every
+// other as its value.
+
+/// The integer of `type` that has the low bits of `bits`.
+int64_t wrapTo(ElementType type, uint64_t bits);
+int64_t getLowest(ElementType type);
+int64_t getHighest(ElementType type);
+inline bool isLess(int64_t x, int64_t y, ElementType type) {
+  return isUnsigned(type) ? static_cast<uint64_t>(x) < static_cast<uint64_t>(y)
+                          : x < y;
+}
+inline double toDouble(int64_t x, ElementType type) {
+  return isUnsigned(type) ? static_cast<double>(static_cast<uint64_t>(x))
+                          : static_cast<double>(x);
+}
+inline std::string formatInteger(int64_t x, ElementType type) {
+  return isUnsigned(type) ? std::to_string(static_cast<uint64_t>(x))
+                          : std::to_string(x);
+}
 
 /// The nearest number of a float type, with ties to even.
 double roundTo(ElementType type, double value);

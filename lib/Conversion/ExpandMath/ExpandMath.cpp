@@ -149,6 +149,8 @@ static std::optional<Lanes> buildExpansion(ImplicitLocOpBuilder &b,
       .Case([&](math::SinOp) { return sin(x); })
       .Case([&](math::CosOp) { return cos(x); })
       .Case([&](math::PowFOp op) { return pow(x, {&b, op.getRhs()}); })
+      .Case([&](math::Atan2Op op) { return atan2(x, {&b, op.getRhs()}); })
+      .Case([&](arith::RemFOp op) { return fmod(x, {&b, op.getRhs()}); })
       .Default(std::nullopt);
 }
 

@@ -244,7 +244,7 @@ Lanes pow(Lanes x, Lanes y) {
 }
 
 //===----------------------------------------------------------------------===//
-// Sine and cosine
+// Angles
 //===----------------------------------------------------------------------===//
 
 /// `usual`, but what `build` gives in the lanes that are `rare`. It runs only
@@ -301,6 +301,72 @@ Lanes sin(Lanes x) {
 
 Lanes cos(Lanes x) {
   return shiftedSine(x, reduceAngle(x, reduceHugeAngle), 1);
+}
+
+Lanes atan2(Lanes y, Lanes x) {
+  Lanes isSteep = abs(y) > abs(x), isLeft = copySign(x.like(1), x) < 0;
+  Lanes less = select(isSteep, abs(x), abs(y)),
+        more = select(isSteep, abs(y), abs(x));
+  // Two zeros, or two infinities, have no quotient.
+  Lanes t =
+      select(less.equals(more), select(less.equals(0), less, 1), less / more);
+  Lanes z = t * t, angle = fma(t * z, evaluate(z, kAtan32, kAtan64), t);
+  angle = select(isSteep ^ isLeft, -angle, angle);
+  Lanes quarters = select(isSteep, x.like(1), select(isLeft, x.like(2), 0));
+  Pair quarter = makePair(x, std::numbers::pi / 2, 6.123233995736766e-17);
+  return copySign(
+      fma(quarters, quarter.high, fma(quarters, quarter.low, angle)), y);
+}
+
+//===----------------------------------------------------------------------===//
+// Remainders
+//===----------------------------------------------------------------------===//
+
+/// What is left of `x` after a whole number of `y`. Neither is negative, and it
+/// is exact if a float holds that number.
+static Lanes takeMultiples(Lanes x, Lanes y) {
+  Lanes rest = fma(-x.build<math::FloorOp>((x / y).value), y, x);
+  return select(x < y, x, select(rest < 0, rest + y, rest));
+}
+
+/// Long division, whose digits have `3 * bits` bits. It leaves the last one.
+static Lanes takeHighDigits(Lanes x, Lanes y, int bits) {
+  ImplicitLocOpBuilder &b = *x.builder;
+  int digits = (2 * getBias(x) + getFractionBits(x)) / (3 * bits);
+  // No float holds the value of the highest digit, but one holds its cube root.
+  auto take = [&](Lanes rest, Lanes root) {
+    return takeMultiples(rest, y * root * root * root);
+  };
+  // The XPU has no loop within an element, and no f64.
+  if (x.getWidth() == 32) {
+    for (int digit = digits; digit > 0; --digit)
+      x = take(x, x.like(std::ldexp(1.0, digit * bits)));
+    return x;
+  }
+  auto count = [&](int number) -> Value {
+    return arith::ConstantIntOp::create(b, b.getI32Type(), number);
+  };
+  Value first = count(0), end = count(digits), step = count(1);
+  auto loop = scf::ForOp::create(
+      b, first, end, step,
+      ValueRange{x.value, x.like(std::ldexp(1.0, digits * bits)).value});
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  Lanes rest = {&b, loop.getRegionIterArg(0)},
+        root = {&b, loop.getRegionIterArg(1)};
+  scf::YieldOp::create(b, ValueRange{take(rest, root).value,
+                                     (root * std::ldexp(1.0, -bits)).value});
+  return {&b, loop.getResult(0)};
+}
+
+Lanes fmod(Lanes x, Lanes y) {
+  int bits = getFractionBits(x) / 3;
+  Lanes size = abs(x), divisor = abs(y);
+  Lanes isHuge = size > divisor * std::ldexp(1.0, 3 * bits);
+  size = replaceRare(isHuge, size, [&] {
+           return SmallVector<Lanes, 2>{takeHighDigits(size, divisor, bits)};
+         }).front();
+  return copySign(takeMultiples(size, divisor), x);
 }
 
 } // namespace mlir::scull::lanes

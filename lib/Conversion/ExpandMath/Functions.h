@@ -21,6 +21,8 @@ Lanes log1p(Lanes x);
 Lanes pow(Lanes x, Lanes y);
 Lanes sin(Lanes x);
 Lanes cos(Lanes x);
+Lanes atan2(Lanes y, Lanes x);
+Lanes fmod(Lanes x, Lanes y);
 
 /// The value of `y`, if it is a constant for which `pow` takes only a few ops.
 std::optional<double> getSimpleExponent(Value y);

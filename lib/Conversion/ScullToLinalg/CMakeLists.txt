@@ -3,6 +3,8 @@ scull_library(ScullToLinalg
   Products.cpp
   Scalars.cpp
   ScullToLinalg.cpp
+  Signs.cpp
+  Threefry.cpp
 
   LINK_LIBS
   ScullConversion

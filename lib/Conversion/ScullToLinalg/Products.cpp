@@ -2,6 +2,7 @@
 
 #include "Products.h"
 
+#include "Signs.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
@@ -35,7 +36,7 @@ Value scull::convertContract(ImplicitLocOpBuilder &b, ContractOp op, Value lhs,
   SmallVector<Size> all = getCheckedLoopSizes(b, loops, lhs, rhs);
   ArrayRef<Size> sizes = ArrayRef(all).take_front(loops.numKept);
   requireShape(b, sizes);
-  Type type = getComputeType(op.getType().getElementType());
+  Type type = getSignless(getComputeType(op.getType().getElementType()));
   if (llvm::any_of(all, [](Size size) { return size.is(0); }))
     return buildSplat(b, sizes, b.getZeroAttr(type));
 

@@ -2,6 +2,8 @@
 
 #include "Scalars.h"
 
+#include "Signs.h"
+#include "Threefry.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
@@ -17,16 +19,19 @@ static Value constant(ImplicitLocOpBuilder &b, Type type, double value) {
 }
 
 static Value compare(ImplicitLocOpBuilder &b, Predicate predicate, Value x,
-                     Value y) {
+                     Value y, bool isUnsigned = false) {
   using F = arith::CmpFPredicate;
   using I = arith::CmpIPredicate;
   constexpr std::array floats = {F::OEQ, F::UNE, F::OLT,
                                  F::OLE, F::OGT, F::OGE};
   constexpr std::array integers = {I::eq,  I::ne,  I::slt,
                                    I::sle, I::sgt, I::sge};
+  constexpr std::array naturals = {I::eq,  I::ne,  I::ult,
+                                   I::ule, I::ugt, I::uge};
   auto index = static_cast<size_t>(predicate);
   if (x.getType().isInteger())
-    return arith::CmpIOp::create(b, integers[index], x, y);
+    return arith::CmpIOp::create(b, (isUnsigned ? naturals : integers)[index],
+                                 x, y);
   return arith::CmpFOp::create(b, floats[index], x, y);
 }
 
@@ -60,16 +65,31 @@ static Value saturate(ImplicitLocOpBuilder &b, Value x, IntegerType type) {
   return select(b, above, highest, select(b, below, lowest, truncated));
 }
 
+static Value saturateUnsigned(ImplicitLocOpBuilder &b, Value x, Type type) {
+  Value zero = constant(b, x.getType(), 0);
+  Value limit =
+      constant(b, x.getType(),
+               std::ldexp(1.0, static_cast<int>(type.getIntOrFloatBitWidth())));
+  Value safe = select(b, compare(b, Predicate::gt, x, zero), x, zero);
+  Value above = compare(b, Predicate::ge, safe, limit);
+  Value truncated =
+      arith::FPToUIOp::create(b, type, select(b, above, zero, safe));
+  return select(b, above, constant(b, type, -1), truncated);
+}
+
 /// Folds the low bits of a large integer into one. What is left is exact in
 /// f32, and rounds from there to 16 bits as `x` itself would.
-static Value roundToOdd(ImplicitLocOpBuilder &b, Value x) {
+static Value roundToOdd(ImplicitLocOpBuilder &b, Value x, bool isUnsigned) {
   constexpr unsigned kExactBits = 24, kDroppedBits = 13;
+  unsigned digits = x.getType().getIntOrFloatBitWidth() - (isUnsigned ? 0 : 1);
+  if (digits <= kExactBits)
+    return x;
   auto integer = [&](int64_t value) -> Value {
     return arith::ConstantIntOp::create(b, x.getType(), value);
   };
-  Value low = integer(0), magnitude = math::AbsIOp::create(b, x);
-  for (unsigned bits = kExactBits, dropped = kDroppedBits;
-       bits + 1 < x.getType().getIntOrFloatBitWidth();
+  Value low = integer(0),
+        magnitude = isUnsigned ? x : math::AbsIOp::create(b, x);
+  for (unsigned bits = kExactBits, dropped = kDroppedBits; bits < digits;
        bits += kDroppedBits, dropped += kDroppedBits) {
     Value isLarge = arith::CmpIOp::create(
         b, arith::CmpIPredicate::uge, magnitude, integer(int64_t(1) << bits));
@@ -81,7 +101,10 @@ static Value roundToOdd(ImplicitLocOpBuilder &b, Value x) {
   return arith::AndIOp::create(b, arith::OrIOp::create(b, x, sticky), kept);
 }
 
-Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type) {
+Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type,
+                             bool isValueUnsigned) {
+  bool toUnsigned = isUnsigned(type);
+  type = getSignless(type);
   Type from = value.getType();
   if (from == type)
     return value;
@@ -92,7 +115,10 @@ Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type) {
   bool widens = from.getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth();
   if (auto integer = dyn_cast<IntegerType>(type)) {
     if (!from.isInteger())
-      return saturate(b, value, integer);
+      return toUnsigned ? saturateUnsigned(b, value, integer)
+                        : saturate(b, value, integer);
+    if (widens && isValueUnsigned)
+      return arith::ExtUIOp::create(b, type, value);
     if (widens)
       return arith::ExtSIOp::create(b, type, value);
     return arith::TruncIOp::create(b, type, value);
@@ -100,7 +126,9 @@ Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type) {
   if (from.isInteger()) {
     Type wide = getComputeType(type);
     if (wide != type)
-      value = roundToOdd(b, value);
+      value = roundToOdd(b, value, isValueUnsigned);
+    if (isValueUnsigned)
+      return buildScalarCast(b, arith::UIToFPOp::create(b, wide, value), type);
     return buildScalarCast(b, arith::SIToFPOp::create(b, wide, value), type);
   }
   if (widens)
@@ -127,7 +155,7 @@ static Value convert(ImplicitLocOpBuilder &b, CastOp op, Value x) {
        to = op.getType().getElementType();
   auto roundTo = [&](Type type) {
     if (!isRounded(op.getX(), type))
-      x = buildScalarCast(b, x, type);
+      x = buildScalarCast(b, x, type, isUnsigned(from));
     x = buildScalarCast(b, x, getComputeType(type));
   };
   if (from != to)
@@ -146,6 +174,18 @@ static Value keepExponent(ImplicitLocOpBuilder &b, Value x) {
       arith::AndIOp::create(b, arith::BitcastOp::create(b, bits, x), exponent));
 }
 
+/// A count that is too large for arith, or negative, shifts every bit out.
+template <typename Op>
+static Value shift(ImplicitLocOpBuilder &b, Value x, Value count) {
+  Type type = x.getType();
+  Value most = constant(b, type, type.getIntOrFloatBitWidth() - 1);
+  Value shifted = Op::create(b, x, arith::MinUIOp::create(b, count, most));
+  if constexpr (std::is_same_v<Op, arith::ShRSIOp>)
+    return shifted;
+  Value fits = compare(b, Predicate::le, count, most, /*isUnsigned=*/true);
+  return select(b, fits, shifted, constant(b, type, 0));
+}
+
 template <typename FloatOp, typename IntegerOp = FloatOp>
 static auto lowerTo(ImplicitLocOpBuilder &b, ValueRange operands) {
   return [&b, operands](Operation *) -> Value {
@@ -156,10 +196,34 @@ static auto lowerTo(ImplicitLocOpBuilder &b, ValueRange operands) {
   };
 }
 
+/// Gives null for an op that is the same as for signed integers.
+static Value buildUnsignedOp(ImplicitLocOpBuilder &b, Operation *op,
+                             ValueRange args) {
+  Value x = args.front();
+  return TypeSwitch<Operation *, Value>(op)
+      .Case<MaximumOp>(lowerTo<arith::MaxUIOp>(b, args))
+      .Case<MinimumOp>(lowerTo<arith::MinUIOp>(b, args))
+      .Case<QuotientOp>(lowerTo<arith::DivUIOp>(b, args))
+      .Case([&](ShiftRightOp) { return shift<arith::ShRUIOp>(b, x, args[1]); })
+      .Case([&](ThreefryOp) { return buildThreefry(b, x, args[1]); })
+      .Case([&](AbsOp) { return x; })
+      .Case([&](SignOp) {
+        return arith::MinUIOp::create(b, x, constant(b, x.getType(), 1));
+      })
+      .Case([&](CompareOp comparison) {
+        return compare(b, comparison.getPredicate(), x, args[1],
+                       /*isUnsigned=*/true);
+      })
+      .Default(Value());
+}
+
 Value scull::buildScalarOp(ImplicitLocOpBuilder &b, Operation *op,
                            ValueRange args) {
   Value x = args.front();
   Type type = x.getType();
+  if (isUnsigned(op->getOperand(0).getType()))
+    if (Value result = buildUnsignedOp(b, op, args))
+      return result;
   auto divideOneBy = [&](Value divisor) -> Value {
     return arith::DivFOp::create(b, constant(b, type, 1), divisor);
   };
@@ -173,6 +237,13 @@ Value scull::buildScalarOp(ImplicitLocOpBuilder &b, Operation *op,
       .Case<MinimumOp>(lowerTo<arith::MinimumFOp, arith::MinSIOp>(b, args))
       .Case<AndOp>(lowerTo<arith::AndIOp>(b, args))
       .Case<OrOp>(lowerTo<arith::OrIOp>(b, args))
+      .Case<XorOp>(lowerTo<arith::XOrIOp>(b, args))
+      // scull-expand-math guards a quotient, as the op's meaning has it.
+      .Case<QuotientOp>(lowerTo<arith::DivSIOp>(b, args))
+      .Case<ResidueOp>(lowerTo<arith::RemFOp>(b, args))
+      .Case<Atan2Op>(lowerTo<math::Atan2Op>(b, args))
+      .Case([&](ShiftLeftOp) { return shift<arith::ShLIOp>(b, x, args[1]); })
+      .Case([&](ShiftRightOp) { return shift<arith::ShRSIOp>(b, x, args[1]); })
       .Case<AbsOp>(lowerTo<math::AbsFOp, math::AbsIOp>(b, args))
       .Case<FloorOp>(lowerTo<math::FloorOp>(b, args))
       .Case<SqrtOp>(lowerTo<math::SqrtOp>(b, args))

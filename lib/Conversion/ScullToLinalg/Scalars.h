@@ -12,8 +12,10 @@ namespace mlir::scull {
 Value buildScalarOp(ImplicitLocOpBuilder &builder, Operation *op,
                     ValueRange operands);
 
-/// Converts `value` to `type` as `scull.cast` does.
-Value buildScalarCast(ImplicitLocOpBuilder &builder, Value value, Type type);
+/// Converts `value` to `type` as `scull.cast` does. The value and the result
+/// are signless, but `type` may be unsigned.
+Value buildScalarCast(ImplicitLocOpBuilder &builder, Value value, Type type,
+                      bool isValueUnsigned = false);
 
 } // namespace mlir::scull
 

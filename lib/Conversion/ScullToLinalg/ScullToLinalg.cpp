@@ -5,6 +5,7 @@
 #include "Indexing.h"
 #include "Products.h"
 #include "Scalars.h"
+#include "Signs.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -25,7 +26,7 @@ using namespace mlir::scull::plan;
 
 namespace {
 /// Converts the ops of one function in order. Every converted tensor has its
-/// compute type.
+/// compute type, without a sign.
 class Converter {
 public:
   explicit Converter(func::FuncOp function)
@@ -80,12 +81,16 @@ private:
 } // namespace
 
 static Type getResultElement(Operation *op) {
-  return getComputeType(getElementTypeOrSelf(op->getResult(0)));
+  return getSignless(getComputeType(getElementTypeOrSelf(op->getResult(0))));
 }
 
 Value Converter::castElements(Value tensor, Type elementType) {
   if (getElementTypeOrSelf(tensor) == elementType)
     return tensor;
+  // It lasts only until the signs are dropped.
+  if (getSignless(getElementTypeOrSelf(tensor)) == getSignless(elementType))
+    return tensor::BitcastOp::create(
+        b, getTensorType(tensor).clone(elementType), tensor);
   return buildMap(b, tensor, elementType,
                   [&](ImplicitLocOpBuilder &body, ValueRange elements) {
                     return buildScalarCast(body, elements[0], elementType);
@@ -94,8 +99,9 @@ Value Converter::castElements(Value tensor, Type elementType) {
 
 Value Converter::get(Value value) {
   if (!converted.contains(value))
-    converted.map(value, castElements(value, getComputeType(
-                                                 getElementTypeOrSelf(value))));
+    converted.map(value,
+                  castElements(value, getSignless(getComputeType(
+                                          getElementTypeOrSelf(value)))));
   return converted.lookup(value);
 }
 
@@ -159,10 +165,12 @@ Value Converter::convertPointwise(Operation *op) {
 }
 
 Value Converter::convertConstant(ConstantOp op) {
-  auto splat = dyn_cast<SplatElementsAttr>(op.getValue());
+  auto elements = cast<DenseElementsAttr>(op.getValue());
+  elements = elements.bitcast(getSignless(elements.getElementType()));
+  auto splat = dyn_cast<SplatElementsAttr>(elements);
   Value tensor =
       splat ? buildSplat(b, getSizes(b, op), splat.getSplatValue<TypedAttr>())
-            : arith::ConstantOp::create(b, op.getValue());
+            : arith::ConstantOp::create(b, elements);
   return castElements(tensor, getResultElement(op));
 }
 
@@ -319,7 +327,7 @@ Value Converter::convertReduction(Op op, Combiner floats, Combiner integers) {
   SmallVector<AffineExpr> indices;
   for (int64_t dim : llvm::seq(rank)) {
     bool reduced = llvm::is_contained(axes, dim);
-    if constexpr (!std::is_same_v<Op, ReduceSumOp>)
+    if constexpr (llvm::is_one_of<Op, ReduceMaxOp, ReduceMinOp>::value)
       if (reduced && !op.getAllowEmpty())
         requireAtMost(b, 1, own[dim], "needs {} element, but an axis has {}");
     if (reduced && !op.getKeepdims())
@@ -372,11 +380,18 @@ Value Converter::convert(Operation *op) {
       .Case([&](ReduceSumOp op) {
         return convertReduction(op, Combiner::addf, Combiner::addi);
       })
+      .Case([&](ReduceProdOp op) {
+        return convertReduction(op, Combiner::mulf, Combiner::muli);
+      })
       .Case([&](ReduceMaxOp op) {
-        return convertReduction(op, Combiner::maximumf, Combiner::maxs);
+        return convertReduction(op, Combiner::maximumf,
+                                isUnsigned(op.getType()) ? Combiner::maxu
+                                                         : Combiner::maxs);
       })
       .Case([&](ReduceMinOp op) {
-        return convertReduction(op, Combiner::minimumf, Combiner::mins);
+        return convertReduction(op, Combiner::minimumf,
+                                isUnsigned(op.getType()) ? Combiner::minu
+                                                         : Combiner::mins);
       })
       .Default(Value());
 }
@@ -404,6 +419,7 @@ LogicalResult Converter::run() {
   }
   for (Operation *op : llvm::reverse(replaced))
     op->erase();
+  dropSigns(function);
   return success();
 }
 

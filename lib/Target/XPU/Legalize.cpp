@@ -18,9 +18,8 @@ using namespace mlir::scull::xpu;
 static LogicalResult checkType(Type type, Location loc) {
   type = getElementTypeOrSelf(type);
   if (type.isIndex() || type.isF32() || type.isF16() || type.isBF16() ||
-      (type.isSignlessInteger() &&
-       llvm::is_contained({1U, 8U, 16U, 32U, 64U},
-                          type.getIntOrFloatBitWidth())))
+      (type.isInteger() && llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                                              type.getIntOrFloatBitWidth())))
     return success();
   return emitError(loc, "the XPU does not support ")
          << type << (type.isF64() ? ": use f32, or the cpu target" : "");

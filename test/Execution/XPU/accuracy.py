@@ -2,7 +2,7 @@
 """The math functions over every exponent and at their corners, within the CPU's bounds."""
 
 import numpy as np
-from math_functions import FUNCTIONS, run_functions
+from math_functions import BINARY, FUNCTIONS, run_functions
 
 SAMPLES = 5000
 
@@ -20,7 +20,7 @@ x = np.append(x, corners.repeat(corners.size)).astype("f4")
 results = run_functions("f32", x, y, "--target=xpu-sim")
 
 for name, (function, limit) in FUNCTIONS.items():
-    operands = (x, y) if name == "pow" else (x,)
+    operands = (x, y) if name in BINARY else (x,)
     actual, exact = (
         results[name].astype("f8"),
         function(*(operand.astype("f8") for operand in operands)),

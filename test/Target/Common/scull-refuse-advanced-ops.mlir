@@ -8,13 +8,6 @@ func.func @basic(%x: tensor<4xf32>) -> tensor<4xf32> {
 
 // -----
 
-// expected-error @below {{'func.func' op needs the element type i8, which the target tiny does not have}}
-func.func @narrow(%x: tensor<4xi8>) -> tensor<4xi8> {
-  return %x : tensor<4xi8>
-}
-
-// -----
-
 func.func @sums(%x: tensor<4xf32>) -> tensor<4xf32> {
   // expected-error @below {{'scull.cumsum' op needs the primitive 'scull.prefix_sum', which the target tiny does not have}}
   %y = scull.cumsum %x : tensor<4xf32>

@@ -20,7 +20,7 @@ def ScullOutlineSweepsPass : Pass<"scull-outline-sweeps", "::mlir::ModuleOp"> {
 
 def ScullRefuseAdvancedOpsPass
     : Pass<"scull-refuse-advanced-ops", "::mlir::func::FuncOp"> {
-  let summary = "Report the first primitive or element type that a target lacks";
+  let summary = "Report the first primitive that a target lacks";
   let description = [{
     This opens the `linalg` stage of a target that has only maps and reductions.
     The error is at the op that the user wrote, and names the primitive that it

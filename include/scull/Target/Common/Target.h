@@ -154,7 +154,7 @@ public:
   /// a result may overwrite a donated argument.
   bool allowsDonation = false;
   bool hasF64 = true;
-  /// Whether it has more than maps and reductions of floats, i1, i32 and i64.
+  /// Whether it has more than maps and reductions.
   bool hasAdvancedOps = false;
   /// Whether a stage forks, which a host's other libraries may not survive.
   bool forks = false;

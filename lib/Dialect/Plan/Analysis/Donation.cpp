@@ -8,6 +8,7 @@
 #include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/RT/IR/Signature.h"
 
 #include <map>
 
@@ -127,13 +128,17 @@ Donations Donations::find(func::FuncOp function) {
     lifetime.type = types.try_emplace(type, types.size()).first->second;
     donations.lifetimes.push_back(lifetime);
   };
-  for (Value argument : function.getArguments()) {
+  FunctionType signature = rt::getSignature(function);
+  for (auto [argument, type] :
+       llvm::zip_equal(function.getArguments(), signature.getInputs())) {
     if (isFixed(argument))
       donations.lifetimes.emplace_back();
     else
-      add(timeline.lifetimes.lookup(argument), argument.getType());
+      add(timeline.lifetimes.lookup(argument), type);
   }
-  for (Value returned : function.front().getTerminator()->getOperands()) {
+  for (auto [returned, type] :
+       llvm::zip_equal(function.front().getTerminator()->getOperands(),
+                       signature.getResults())) {
     Value base = getViewBase(returned);
     // Its memory is first written by the kernel whose result it updates.
     while (Value earlier = getUpdatedInPlace(base))
@@ -141,7 +146,7 @@ Donations Donations::find(func::FuncOp function) {
     Lifetime written = timeline.lifetimes.lookup(base);
     // A call that fails leaves its arguments as they were.
     if (isa<OpResult>(base) && written.start > timeline.lastCheck)
-      add(written, returned.getType());
+      add(written, type);
     else
       donations.lifetimes.emplace_back();
   }

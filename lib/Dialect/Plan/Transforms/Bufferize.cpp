@@ -15,6 +15,7 @@
 #include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/RT/IR/Signature.h"
 #include "scull/Dialect/RT/Transforms/Prologue.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -339,8 +340,8 @@ LogicalResult Bufferizer::allocateResults() {
 
 LogicalResult Bufferizer::run() {
   Block &body = function.front();
-  FunctionType signature = function.getFunctionType();
-  for (auto [index, type] : llvm::enumerate(signature.getInputs()))
+  FunctionType signature = rt::getSignature(function);
+  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
     values.map(body.getArgument(index),
                body.addArgument(getBufferType(type), function.getLoc()));
 

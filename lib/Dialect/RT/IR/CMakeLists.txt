@@ -1,2 +1,3 @@
 scull_library(ScullRTDialect
-  RTDialect.cpp)
+  RTDialect.cpp
+  Signature.cpp)

@@ -1,15 +1,18 @@
 scull_library(ScullDialect
   ActivationOps.cpp
   DerivativeOps.cpp
+  DivisionOps.cpp
   ElementwiseOps.cpp
   Expr.cpp
   IndexingOps.cpp
   LossOps.cpp
+  MathOps.cpp
   Moments.cpp
   NormLayerOps.cpp
   NormOps.cpp
   OrderOps.cpp
   ProductOps.cpp
+  RandomOps.cpp
   ReductionOps.cpp
   RenormOps.cpp
   Rules.cpp

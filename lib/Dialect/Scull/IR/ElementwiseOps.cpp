@@ -46,7 +46,9 @@ OpFoldResult SubOp::fold(FoldAdaptor) { return foldRightIdentity(*this, 0); }
 OpFoldResult MulOp::fold(FoldAdaptor) { return foldIdentity(*this, 1); }
 OpFoldResult DivOp::fold(FoldAdaptor) { return foldRightIdentity(*this, 1); }
 OpFoldResult PowOp::fold(FoldAdaptor) { return foldRightIdentity(*this, 1); }
-OpFoldResult AndOp::fold(FoldAdaptor) { return foldIdentity(*this, 1); }
+OpFoldResult AndOp::fold(FoldAdaptor) {
+  return foldIdentity(*this, getType().getElementType().isInteger(1) ? 1 : -1);
+}
 OpFoldResult OrOp::fold(FoldAdaptor) { return foldIdentity(*this, 0); }
 OpFoldResult MaximumOp::fold(FoldAdaptor) { return foldEqualOperands(*this); }
 OpFoldResult MinimumOp::fold(FoldAdaptor) { return foldEqualOperands(*this); }
@@ -110,6 +112,23 @@ void PowOp::pullBack(Pullback &p) {
     Expr base = select(equal(b.x, 0.0) & (b.y >= 0.0), 1.0, b.x);
     return b.d * (b.out * log(base));
   });
+}
+
+void ResidueOp::pullBack(Pullback &p) {
+  Binary b(*this, p);
+  b.add(0, [&] { return b.d; });
+  b.add(1, [&] { return b.d * ((b.out - b.x) / b.y).apply<RoundOp>(); });
+}
+
+void Atan2Op::pullBack(Pullback &p) {
+  Binary b(*this, p);
+  // Scaled, so that the squares neither overflow nor underflow.
+  Expr size = stopGradient(abs(b.x).apply<MaximumOp>(abs(b.y)));
+  Expr isOrigin = equal(size, 0.0), scale = select(isOrigin, 1.0, size);
+  Expr x = b.x / scale, y = b.y / scale;
+  Expr factor = b.d / select(isOrigin, 1.0, x * x + y * y);
+  b.add(0, [&] { return select(isOrigin, 0.0, factor * y / scale); });
+  b.add(1, [&] { return select(isOrigin, 0.0, -factor * x / scale); });
 }
 
 static void pullBackExtremum(const Binary &b, bool isMaximum) {

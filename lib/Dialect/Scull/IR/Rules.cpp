@@ -19,10 +19,10 @@ std::optional<double> scull::matchUniformNumber(Value tensor) {
   if (auto real = dyn_cast<FloatAttr>(splat.getSplatValue<Attribute>()))
     return real.getValueAsDouble();
   APInt integer = splat.getSplatValue<APInt>();
-  if (integer.getBitWidth() == 1)
-    return integer.getBoolValue();
+  if (integer.getBitWidth() == 1 || splat.getElementType().isUnsignedInteger())
+    integer = integer.zext(integer.getBitWidth() + 1);
   if (integer.isSignedIntN(std::numeric_limits<double>::digits))
-    return integer.signedRoundToDouble();
+    return static_cast<double>(integer.getSExtValue());
   return std::nullopt;
 }
 

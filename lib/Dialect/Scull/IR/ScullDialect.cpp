@@ -68,11 +68,14 @@ scull::verifyTensorType(Type type,
     return emitError() << "must be a ranked tensor with no encoding, but is "
                        << type;
   Type element = tensor.getElementType();
+  auto integer = dyn_cast<IntegerType>(element);
+  bool isInteger = integer && !integer.isSigned() &&
+                   llvm::is_contained({8U, 16U, 32U, 64U}, integer.getWidth());
   if (!isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element) &&
-      !element.isSignlessInteger(1) && !element.isSignlessInteger(32) &&
-      !element.isSignlessInteger(64))
+      !element.isSignlessInteger(1) && !isInteger)
     return emitError() << "has element type " << element
-                       << ", not f16, bf16, f32, f64, i1, i32 or i64";
+                       << ", not f16, bf16, f32, f64, i1, i8, i16, i32, i64, "
+                          "ui8, ui16, ui32 or ui64";
   if (tensor.getRank() > kMaxRank)
     return emitError() << "has rank " << tensor.getRank()
                        << ", above the limit of " << kMaxRank;

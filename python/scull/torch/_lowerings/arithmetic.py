@@ -31,7 +31,7 @@ lowers("prims::fma")(lambda a, b, c: a * b + c)
 # These jump, so that one rounding of a 16-bit operand may change them by 1.
 maps("floor", "floor", rounds=True)
 lowers("ceil", rounds=True)(scull.ceil)
-lowers("trunc", rounds=True)(lambda x: scull.where(x < 0, scull.ceil(x), scull.floor(x)))
+lowers("trunc", rounds=True)(scull.trunc)
 
 
 @lowers("sign sgn", types=Types.NUMBER, rounds=True)

@@ -7,10 +7,10 @@ func.func @scalar(%x: tensor<f32>, %y: f32) {
 
 // -----
 
-// expected-error @below {{result 0 of @bytes has element type 'i8', not f16, bf16, f32, f64, i1, i32 or i64}}
-func.func @bytes() -> tensor<4xi8> {
-  %0 = tensor.empty() : tensor<4xi8>
-  return %0 : tensor<4xi8>
+// expected-error @below {{result 0 of @bytes has element type 'si8', not f16, bf16, f32, f64, i1, i8, i16, i32, i64, ui8, ui16, ui32 or ui64}}
+func.func @bytes() -> tensor<4xsi8> {
+  %0 = tensor.empty() : tensor<4xsi8>
+  return %0 : tensor<4xsi8>
 }
 
 // -----

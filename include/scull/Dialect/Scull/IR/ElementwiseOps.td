@@ -10,8 +10,10 @@ def Scull_Pointwise : NativeOpTrait<"Pointwise"> {
 }
 
 class Scull_PointwiseTraits<Type type> {
-  list<Trait> traits = !if(!eq(type, Scull_MaskTensor), [Scull_Pointwise],
-                           [Scull_Pointwise, Scull_Differentiable]);
+  defvar hasFloats = !or(!eq(type, Scull_FloatTensor),
+                         !eq(type, Scull_NumberTensor), !eq(type, Scull_Tensor));
+  list<Trait> traits = !if(hasFloats, [Scull_Pointwise, Scull_Differentiable],
+                           [Scull_Pointwise]);
 }
 
 class Scull_UnaryOp<string mnemonic, Type type, string meaning>
@@ -56,10 +58,10 @@ def Scull_MaximumOp : Scull_BinaryOp<"maximum", Scull_NumberTensor,
     "The larger of x and y, or NaN if either is">;
 def Scull_MinimumOp : Scull_BinaryOp<"minimum", Scull_NumberTensor,
     "The smaller of x and y, or NaN if either is">;
-def Scull_AndOp : Scull_BinaryOp<"and", Scull_MaskTensor, "x and y">;
-def Scull_OrOp : Scull_BinaryOp<"or", Scull_MaskTensor, "x or y">;
+def Scull_AndOp : Scull_BinaryOp<"and", Scull_BitsTensor, "x and y, bit by bit">;
+def Scull_OrOp : Scull_BinaryOp<"or", Scull_BitsTensor, "x or y, bit by bit">;
 
-def Scull_NotOp : Scull_UnaryOp<"not", Scull_MaskTensor, "not x">;
+def Scull_NotOp : Scull_UnaryOp<"not", Scull_BitsTensor, "not x, bit by bit">;
 def Scull_NegOp : Scull_UnaryOp<"neg", Scull_NumberTensor, "-x">;
 def Scull_AbsOp : Scull_UnaryOp<"abs", Scull_NumberTensor, "|x|">;
 def Scull_SignOp : Scull_UnaryOp<"sign", Scull_NumberTensor,
@@ -67,6 +69,38 @@ def Scull_SignOp : Scull_UnaryOp<"sign", Scull_NumberTensor,
 def Scull_FloorOp : Scull_UnaryOp<"floor", Scull_FloatTensor,
     "The largest integer that is not above x">;
 } // hasFolder
+
+def Scull_XorOp : Scull_BinaryOp<"xor", Scull_BitsTensor,
+    "x or y but not both, bit by bit">;
+def Scull_ShiftLeftOp : Scull_BinaryOp<"shift_left", Scull_AnyIntegerTensor,
+    "x times 2 to the power y, wrapped"> {
+  let description = "A y that is negative, or the width or more, gives 0.";
+}
+def Scull_ShiftRightOp : Scull_BinaryOp<"shift_right", Scull_AnyIntegerTensor,
+    "x over 2 to the power y, rounded down"> {
+  let description = [{
+    A y that is negative, or the width or more, gives -1 for a negative x and 0
+    for any other.
+  }];
+}
+def Scull_QuotientOp : Scull_BinaryOp<"quotient", Scull_AnyIntegerTensor,
+    "x / y, rounded toward 0, with no check"> {
+  let description = [{
+    It is x where y is 0, and the least integer over -1 wraps to itself.
+    [`trunc_divide`](#sculltrunc_divide) refuses a y of 0.
+  }];
+}
+def Scull_ResidueOp : Scull_BinaryOp<"residue", Scull_FloatTensor,
+    "What is left of x after a whole number of y, exactly"> {
+  let description = "It is C's `fmod`, and has the sign of x.";
+}
+def Scull_Atan2Op : Scull_BinaryOp<"atan2", Scull_FloatTensor,
+    "The angle from -pi to pi whose sine and cosine are as x is to y"> {
+  let description = [{
+    It has the special cases of C's `atan2(x, y)`. Where both are 0 its slopes
+    are 0.
+  }];
+}
 
 def Scull_BinadeOp : Scull_UnaryOp<"binade", Scull_FloatTensor,
     "The largest power of two that is not above |x|"> {
@@ -95,7 +129,7 @@ def Scull_CompareOp : Scull_InferredOp<"compare", [Scull_Pointwise]> {
   let summary = "Compares x with y";
   let description = [{
     The predicate is `eq`, `ne`, `lt`, `le`, `gt` or `ge`. Of these only `ne`
-    holds for a NaN. Integers are signed.
+    holds for a NaN.
 
     ```mlir
     %mask = scull.compare gt %x, %y

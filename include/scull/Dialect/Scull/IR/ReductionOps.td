@@ -35,6 +35,27 @@ def Scull_ReduceSumOp : Scull_ReduceOp<"reduce_sum", Scull_NumberTensor,
   }];
 }
 
+def Scull_ReduceProdOp : Scull_ReduceOp<"reduce_prod", Scull_NumberTensor,
+                                        [Scull_Differentiable]> {
+  let summary = "Product along axes";
+  let description = "As `reduce_sum`. An empty product is 1.";
+}
+
+def Scull_ProdOfOthersOp : Scull_FormulaOp<"prod_of_others",
+    (ins Scull_FloatTensor:$x), (ins DenseI64ArrayAttr:$axes),
+    (outs Scull_FloatTensor:$out), [Scull_Differentiable]> {
+  let group = "Reductions";
+  let summary = "For each element, the product of all others along axes";
+  let description = [{
+    It is the slope of `reduce_prod`, also where elements are 0. Its own
+    derivative takes a step for each pair of elements along the axes.
+
+    ```mlir
+    %slopes = scull.prod_of_others %x axes = [1] : tensor<4x8xf32>
+    ```
+  }];
+}
+
 def Scull_ReduceMeanOp : Scull_ReduceOp<"reduce_mean", Scull_FloatTensor,
                                         [Scull_Decomposable]> {
   let summary = "Mean along axes";

@@ -35,14 +35,19 @@ class Scull_TensorOf<list<Type> elements, string names>
 }
 
 defvar Scull_Floats = [F16, BF16, F32, F64];
-defvar Scull_Numbers = !listconcat(Scull_Floats, [I32, I64]);
+defvar Scull_Integers = [I8, I16, I32, I64, UI8, UI16, UI32, UI64];
+defvar Scull_Numbers = !listconcat(Scull_Floats, Scull_Integers);
 
 def Scull_FloatTensor : Scull_TensorOf<Scull_Floats, "floats">;
-def Scull_NumberTensor : Scull_TensorOf<Scull_Numbers, "floats, i32 or i64">;
+def Scull_NumberTensor : Scull_TensorOf<Scull_Numbers, "floats or integers">;
+def Scull_AnyIntegerTensor : Scull_TensorOf<Scull_Integers, "integers">;
+def Scull_BitsTensor
+    : Scull_TensorOf<!listconcat(Scull_Integers, [I1]), "integers or i1">;
+// For labels and indices.
 def Scull_IntegerTensor : Scull_TensorOf<[I32, I64], "i32 or i64">;
 def Scull_MaskTensor : Scull_TensorOf<[I1], "i1">;
 def Scull_Tensor
-    : Scull_TensorOf<!listconcat(Scull_Numbers, [I1]), "floats, i1, i32 or i64">;
+    : Scull_TensorOf<!listconcat(Scull_Numbers, [I1]), "floats, integers or i1">;
 
 // Unlike I64Attr, this reads back as a signed number.
 def Scull_AxisAttr
