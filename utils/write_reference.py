@@ -18,6 +18,8 @@ GROUP_ORDER = [
     "Element-wise ops",
     "Division",
     "Math functions",
+    "Convolutions",
+    "Pools",
     "Activations",
     "Softmax",
     "Norms",

@@ -58,6 +58,7 @@ static void addLinalgStage(const Target *target, OpPassManager &passes,
 static void addPlanStage(const Target *target, OpPassManager &passes,
                          const TargetOptions &options) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createScullChooseLayoutsPass());
   functions.addPass(createScullNormalizeLinalgPass());
   functions.addPass(createScullSplitDimsPass());
   functions.addPass(plan::createPlanKernelsPass(target->getBudget(options)));

@@ -1,5 +1,6 @@
 scull_library(ScullInterpreter
   ActivationOps.cpp
+  ConvolutionOps.cpp
   ElementwiseOps.cpp
   Evaluator.cpp
   IndexingOps.cpp
@@ -9,6 +10,7 @@ scull_library(ScullInterpreter
   NormLayerOps.cpp
   NormOps.cpp
   OrderOps.cpp
+  PoolOps.cpp
   ProductOps.cpp
   RandomOps.cpp
   Real.cpp

@@ -95,6 +95,7 @@ Element fromAttribute(Attribute number, ElementType type);
 /// case for, which is then run through its decomposition.
 using Results = SmallVector<Array, 2>;
 Results evaluateActivation(const Evaluator &e);
+Results evaluateConvolution(const Evaluator &e);
 Results evaluateElementwise(const Evaluator &e);
 Results evaluateIndexing(const Evaluator &e);
 Results evaluateLoss(const Evaluator &e);
@@ -102,6 +103,7 @@ Results evaluateMath(const Evaluator &e);
 Results evaluateNorm(const Evaluator &e);
 Results evaluateNormLayer(const Evaluator &e);
 Results evaluateOrder(const Evaluator &e);
+Results evaluatePool(const Evaluator &e);
 Results evaluateProduct(const Evaluator &e);
 Results evaluateRandom(const Evaluator &e);
 Results evaluateReduction(const Evaluator &e);

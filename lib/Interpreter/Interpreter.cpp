@@ -108,7 +108,7 @@ LogicalResult Interpreter::evaluate(Operation *op) {
          {evaluateElementwise, evaluateShape, evaluateReduction, evaluateWindow,
           evaluateActivation, evaluateSoftmax, evaluateLoss, evaluateNorm,
           evaluateRenorm, evaluateStandardize, evaluateNormLayer,
-          evaluateProduct, evaluateIndexing, evaluateOrder, evaluateMath, evaluateRandom})
+          evaluateProduct, evaluateIndexing, evaluateOrder, evaluateMath, evaluateRandom, evaluateConvolution, evaluatePool})
       if (results.empty())
         results = family(evaluator);
     if (auto composite = dyn_cast<DecomposableOpInterface>(op);

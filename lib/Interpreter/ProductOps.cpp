@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Evaluator.h"
+#include "Products.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -19,20 +19,6 @@ constexpr int64_t kBlockLength = 64;
 constexpr int64_t kPanelWidth = 16;
 
 namespace {
-/// An operand as a batch of matrices, whose columns are summed.
-struct Matrices {
-  Matrices(const Array &array, ArrayRef<int64_t> batchAxes,
-           ArrayRef<int64_t> summedAxes);
-
-  Element get(int64_t matrix, int64_t line, int64_t term) const {
-    return array[batch[matrix] + lines[line] + terms[term]];
-  }
-
-  const Array &array;
-  /// Where each starts in the array.
-  std::vector<int64_t> batch, lines, terms;
-};
-
 /// What the bound of a sum of products needs of some lines of a matrix. The
 /// lines are interleaved.
 struct Panel {
@@ -46,9 +32,8 @@ struct Panel {
 };
 } // namespace
 
-Matrices::Matrices(const Array &array, ArrayRef<int64_t> batchAxes,
-                   ArrayRef<int64_t> summedAxes)
-    : array(array) {
+static Matrices toMatrices(const Array &array, ArrayRef<int64_t> batchAxes,
+                           ArrayRef<int64_t> summedAxes) {
   ArrayRef<int64_t> shape = array.spec.shape;
   SmallVector<int64_t> strides = computeSuffixProduct(shape),
                        free = llvm::to_vector(llvm::seq(std::ssize(shape)));
@@ -66,18 +51,21 @@ Matrices::Matrices(const Array &array, ArrayRef<int64_t> batchAxes,
         free, [&](int64_t axis) { return llvm::is_contained(axes, axis); });
     return offsets;
   };
-  batch = locate(wrapAxes(batchAxes, std::ssize(shape)));
-  terms = locate(wrapAxes(summedAxes, std::ssize(shape)));
-  lines = locate(SmallVector<int64_t>(free));
+  auto batch = locate(wrapAxes(batchAxes, std::ssize(shape)));
+  auto terms = locate(wrapAxes(summedAxes, std::ssize(shape)));
+  auto lines = locate(SmallVector<int64_t>(free));
+  return {std::ssize(batch), std::ssize(lines), std::ssize(terms),
+          [=](int64_t matrix, int64_t line, int64_t term) {
+            return array[batch[matrix] + lines[line] + terms[term]];
+          }};
 }
 
 Panel::Panel(const Matrices &source, int64_t matrix, int64_t first,
              int64_t width)
-    : values(source.terms.size() * width), magnitudes(values), bounds(values),
+    : values(source.terms * width), magnitudes(values), bounds(values),
       isIntegral(width, true), mayChangeSign(width, false) {
-  for (int64_t line :
-       llvm::seq(std::min(width, std::ssize(source.lines) - first)))
-    for (int64_t term : llvm::seq(std::ssize(source.terms))) {
+  for (int64_t line : llvm::seq(std::min(width, source.lines - first)))
+    for (int64_t term : llvm::seq(source.terms)) {
       Element x = source.get(matrix, first + line, term);
       int64_t at = term * width + line;
       values[at] = x.real;
@@ -137,31 +125,27 @@ multiplyReals(const Panel &row, const Panel &columns,
   return results;
 }
 
-static Array contract(const Evaluator &e, ContractOp op) {
-  TensorSpec spec = e.getResultSpec();
-  if (spec.getNumElements() == 0)
-    return {spec, {}};
-  Matrices lhs(e[op.getLhs()], op.getLhsBatch(), op.getLhsSummed()),
-      rhs(e[op.getRhs()], op.getRhsBatch(), op.getRhsSummed());
-  int64_t height = std::ssize(lhs.lines), width = std::ssize(rhs.lines);
-  std::vector<Element> out(spec.getNumElements());
-  if (!isFloat(spec.element)) {
+std::vector<Element> multiply(const Matrices &lhs, const Matrices &rhs,
+                              ElementType type) {
+  int64_t height = lhs.lines, width = rhs.lines;
+  std::vector<Element> out(lhs.count * height * width);
+  if (!isFloat(type)) {
     for (auto [at, element] : llvm::enumerate(out)) {
       auto position = static_cast<int64_t>(at);
       int64_t matrix = position / width / height;
       uint64_t total = 0;
       double bound = 0;
-      for (int64_t term : llvm::seq(std::ssize(lhs.terms))) {
+      for (int64_t term : llvm::seq(lhs.terms)) {
         Element x = lhs.get(matrix, position / width % height, term),
                 y = rhs.get(matrix, position % width, term);
         total += uint64_t(x.integer) * uint64_t(y.integer);
         bound += x.bound + y.bound;
       }
-      element = makeInteger(total, spec.element, bound);
+      element = makeInteger(total, type, bound);
     }
-    return {spec, std::move(out)};
+    return out;
   }
-  for (int64_t matrix : llvm::seq(std::ssize(lhs.batch))) {
+  for (int64_t matrix : llvm::seq(lhs.count)) {
     std::vector<Panel> rows;
     for (int64_t row : llvm::seq(height))
       rows.emplace_back(lhs, matrix, row, 1);
@@ -169,18 +153,26 @@ static Array contract(const Evaluator &e, ContractOp op) {
       Panel columns(rhs, matrix, first, kPanelWidth);
       for (int64_t row : llvm::seq(height))
         std::copy_n(
-            multiplyReals(rows[row], columns, Precision::of(spec.element))
-                .begin(),
+            multiplyReals(rows[row], columns, Precision::of(type)).begin(),
             std::min(kPanelWidth, width - first),
             &out[(matrix * height + row) * width + first]);
     }
   }
-  return {spec, std::move(out)};
+  return out;
 }
 
 Results evaluateProduct(const Evaluator &e) {
   auto op = dyn_cast<ContractOp>(e.op);
-  return op ? Results{contract(e, op)} : Results();
+  if (!op)
+    return {};
+  TensorSpec spec = e.getResultSpec();
+  if (spec.getNumElements() == 0)
+    return {Array(spec, {})};
+  return {Array(
+      spec,
+      multiply(toMatrices(e[op.getLhs()], op.getLhsBatch(), op.getLhsSummed()),
+               toMatrices(e[op.getRhs()], op.getRhsBatch(), op.getRhsSummed()),
+               spec.element))};
 }
 
 } // namespace mlir::scull::reference

@@ -1,4 +1,5 @@
 scull_library(ScullPlanner
+  ChooseLayouts.cpp
   CostModel.cpp
   Domain.cpp
   Graph.cpp

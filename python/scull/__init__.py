@@ -9,6 +9,14 @@ import types as _types
 
 from scull import _native
 from scull._autodiff import custom_vjp, grad, jvp, stop_gradient, value_and_grad, vjp
+from scull._convolutions import (
+    adaptive_avg_pool,
+    adaptive_max_pool,
+    avg_pool,
+    conv,
+    conv_transpose,
+    max_pool,
+)
 from scull._dtypes import DType, as_dtype
 from scull._elementwise import (
     abs,
@@ -152,6 +160,8 @@ __all__ = [
     "abs",
     "acos",
     "acosh",
+    "adaptive_avg_pool",
+    "adaptive_max_pool",
     "add",
     "all",
     "any",
@@ -174,6 +184,7 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "avg_pool",
     "bfloat16",
     "bitwise_and",
     "bitwise_invert",
@@ -186,6 +197,8 @@ __all__ = [
     "ceil",
     "clip",
     "concatenate",
+    "conv",
+    "conv_transpose",
     "cos",
     "cosh",
     "cross_entropy",
@@ -243,6 +256,7 @@ __all__ = [
     "logsumexp",
     "matmul",
     "max",
+    "max_pool",
     "maximum",
     "mean",
     "min",

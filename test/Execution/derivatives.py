@@ -27,6 +27,8 @@ PRELUDE = """
 !b = tensor<3x4xi1>
 !labels = tensor<3xi64>
 !twice = tensor<1x4xi64>
+!image = tensor<1x3x4xf64>
+!filter = tensor<3x1x4xf64>
 """
 # Operands for the cases. %p and %q are positive, %u is x * y, %row and %col are parts of y.
 OPERANDS = """
@@ -44,6 +46,17 @@ OPERANDS = """
 %one = arith.constant 1 : index
 """
 RENORM = "p = {}, axis = {}, max_norm = 0.7 : !m"
+
+
+def on_image(op, operands="%image"):
+    """An op that keeps the shape, on %u as an image and %y as a filter."""
+    types = operands.replace("%", "!")
+    return (
+        "%image = scull.reshape %u : !m to !image\n%filter = scull.reshape %y : !m to !filter\n"
+        f"%result = scull.{op.format(operands)} : ({types}) -> !image\n"
+        "scull.reshape %result : !image to !m"
+    )
+
 
 # Smooth everywhere, or at least around zeros. Each case ends by defining %out.
 SMOOTH = [
@@ -161,6 +174,8 @@ SMOOTH = [
         "%both = scull.mul %normal#3, %normal#4 : !r\nscull.add %normal#0, %both : (!m, !r) -> !m"
         for is_test in ("true", "false")
     ),
+    on_image("conv {} strides = [2], paddings = [4, 2], groups = 3", operands="%image, %filter"),
+    on_image("pool {} kernel_size = [3], strides = [1], paddings = [1], pooling_type = \"avg\""),
     "scull.normalize %x epsilon = 0.1 : !m",
     "scull.cosine_similarity %x, %q eps = 0.1 : (!m, !m) -> !c",
 ]
@@ -196,6 +211,7 @@ KINKED = [
         f"scull.{op} alpha = 2, scale = 1.5, input_scale = 0.5 : !m"
         for op in ("elu %u", "elu_grad %x, %y")
     ),
+    on_image("pool {} kernel_size = [3], strides = [1], paddings = [1]"),
     "scull.clip %u min(%row : !r) max(%p : !m) : !m",
     *(f"scull.normalize %u p = {p} : !m" for p in (1, 3, "inf")),
     "scull.cosine_similarity %x, %y eps = 3 : (!m, !m) -> !c",

@@ -400,6 +400,60 @@ def full_like(d):
     return [d.tensor()], lambda x: scull.full_like(x, 2.5), lambda x: torch.full_like(x, 2.5)
 
 
+def draw_image(d, channels):
+    rank = d.pick(2, 1, 3)
+    sizes = [d.pick(7, 5, 10) for _ in range(rank)]
+    return rank, d.tensor((*d.pick((2,), (), (1,)), channels, *sizes))
+
+
+def convolution(name):
+    def draw_case(d):
+        groups, inputs, outputs = d.pick((1, 3, 17), (1, 8, 2), (2, 2, 3), (9, 1, 1))
+        rank, x = draw_image(d, groups * inputs)
+        is_plain = name == "conv"
+        channels = (groups * outputs, inputs) if is_plain else (groups * inputs, outputs)
+        w = d.tensor((*channels, *(d.pick(3, 1, 2) for _ in range(rank)))) / 4
+        options = {
+            key: [d.pick(*choices) for _ in range(rank)]
+            for key, choices in (("stride", (1, 2, 3)), ("padding", (1, 0)), ("dilation", (1, 2)))
+        }
+        if not is_plain:
+            options["output_padding"] = [d.pick(0, step - 1) for step in options["stride"]]
+        return (
+            [x, w],
+            lambda x, w: getattr(scull, name)(x, w, groups=groups, **options),
+            lambda x, w: getattr(F, f"{name}{rank}d")(x, w, groups=groups, **options),
+        )
+
+    CASES[name] = draw_case
+
+
+def pooling(name):
+    def draw_case(d):
+        rank, x = draw_image(d, d.pick(9, 2))
+        sizes, options = tuple(d.pick(3, 2, 5) for _ in range(rank)), {}
+        if not name.startswith("adaptive"):
+            options = {"stride": d.pick(None, 1, 2), "padding": d.pick(1, 0)}
+            options["ceil_mode"] = d.pick(True, False)
+        if name == "avg_pool":
+            options["count_include_pad"] = d.pick(True, False)
+        return (
+            [x],
+            lambda x: getattr(scull, name)(x, sizes, **options),
+            lambda x: getattr(F, f"{name}{rank}d")(x, sizes, **options),
+        )
+
+    CASES[name] = draw_case
+
+
+convolution("conv")
+convolution("conv_transpose")
+pooling("max_pool")
+pooling("avg_pool")
+pooling("adaptive_max_pool")
+pooling("adaptive_avg_pool")
+
+
 @case
 def huber_loss(d):
     x, delta = d.tensor(), d.pick(1.0, 0.5, 3.0)

@@ -1,5 +1,6 @@
 scull_tool(scull-fuzz
   ArithmeticSteps.cpp
+  ConvolutionSteps.cpp
   Faults.cpp
   Generator.cpp
   IndexingSteps.cpp

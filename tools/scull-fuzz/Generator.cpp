@@ -121,6 +121,8 @@ Node Generator::step(Node x) {
     return oneIn(3) ? order(x) : oneIn(2) ? lookUp(x) : gatherOrScatter(x);
   if (!recipe.isLarge && oneIn(8))
     return arithmetic(x);
+  if (recipe.hasAdvancedOps() && !recipe.isLarge && oneIn(12))
+    return slide(x);
   int64_t kind = below(recipe.isLarge ? 13 : 30);
   return kind < 3              ? unary(x)
          : kind < 8            ? binary(x)

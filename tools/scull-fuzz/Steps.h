@@ -11,7 +11,7 @@
 #include "Generator.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "scull/Dialect/Scull/IR/Expr.h"
+#include "scull/Dialect/Scull/IR/Sliding.h"
 
 #include <random>
 
@@ -90,6 +90,10 @@ private:
   Node softmax(Node x);
   Node loss(Node x);
   Node normLayer(Node x);
+
+  Node slide(Node x);
+  Node convolve(Node x, Sliding sliding, const Shape &taps);
+  Node pool(Node x, const Sliding &sliding, const Shape &taps);
 
   /// Every function after the first takes the arguments that the first made.
   func::FuncOp addFunction(StringRef name,

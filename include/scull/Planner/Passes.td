@@ -10,6 +10,21 @@ defvar LinalgDialects = [
   "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect",
   "::mlir::scull::plan::PlanDialect", "::mlir::scull::rt::RTDialect"];
 
+def ScullChooseLayoutsPass
+    : Pass<"scull-choose-layouts", "::mlir::func::FuncOp"> {
+  let summary = "Store images in the order that convolutions compute them in";
+  let description = [{
+    A convolution or a pool works on channels that lie together, and ends with a
+    transpose to the program's order that is marked `plan.stays`. This pass
+    moves each such transpose down through maps, reductions, slices, insertions
+    and reshapes, until it cancels that of the next convolution or reaches a
+    result. So a network in NCHW pays for a transpose at each end, and none
+    between. What the pass makes dead is left for `scull-normalize-linalg`,
+    which first checks its sizes.
+  }];
+  let dependentDialects = LinalgDialects;
+}
+
 def ScullNormalizeLinalgPass
     : Pass<"scull-normalize-linalg", "::mlir::func::FuncOp"> {
   let summary = "Bring linalg on tensors into the form that the planner reads";

@@ -1,5 +1,8 @@
 scull_library(ScullToLinalg
   Indexing.cpp
+  Convolutions.cpp
+  Images.cpp
+  Pools.cpp
   Products.cpp
   Scalars.cpp
   ScullToLinalg.cpp

@@ -3,6 +3,7 @@
 #include "scull/Conversion/Passes.h"
 
 #include "Indexing.h"
+#include "Images.h"
 #include "Products.h"
 #include "Scalars.h"
 #include "Signs.h"
@@ -77,6 +78,7 @@ private:
   func::FuncOp function;
   ImplicitLocOpBuilder b;
   IRMapping converted;
+  Images images{b, [this](Value value) { return get(value); }};
 };
 } // namespace
 
@@ -369,6 +371,9 @@ Value Converter::convert(Operation *op) {
               return get(operand);
             }));
       })
+      .Case<ConvOp, ConvInputGradOp, ConvFilterGradOp, ReduceWindowSumOp,
+            ReduceWindowMaxOp, FindInWindowOp, SpreadWindowOp>(
+          [&](auto op) { return convertSliding(images, op); })
       .Case([&](ScalarOp op) {
         return buildSplat(b, {},
                           b.getFloatAttr(getResultElement(op), op.getValue()));

@@ -1,5 +1,6 @@
 scull_library(ScullDialect
   ActivationOps.cpp
+  ConvolutionOps.cpp
   DerivativeOps.cpp
   DivisionOps.cpp
   ElementwiseOps.cpp
@@ -11,6 +12,7 @@ scull_library(ScullDialect
   NormLayerOps.cpp
   NormOps.cpp
   OrderOps.cpp
+  PoolOps.cpp
   ProductOps.cpp
   RandomOps.cpp
   ReductionOps.cpp
@@ -19,6 +21,7 @@ scull_library(ScullDialect
   ScullDialect.cpp
   ShapeOps.cpp
   ShapeRule.cpp
+  Sliding.cpp
   SoftmaxOps.cpp
   StandardizeOps.cpp
   Syntax.cpp

@@ -170,17 +170,12 @@ class Scull_Names<dag items> {
                        CPred<"getODSOperands(" # i # ").size() == 1">)>>]);
 }
 
-// A composite op whose syntax follows from its operands and attributes:
+// The syntax that follows from an op's operands and attributes:
 //   %x, %y optional(%z : type) attribute = 1, other = 2 : types
-class Scull_FormulaOp<string mnemonic, dag tensors, dag settings = (ins),
-                      dag outputs = (outs Scull_FloatTensor:$out),
-                      list<Trait> traits = []>
-    : Scull_CompositeOp<mnemonic, traits # Scull_Names<tensors>.hasRequired> {
+class Scull_Syntax<dag tensors, dag settings, dag outputs> {
   defvar operands = Scull_Names<tensors>;
   defvar attributes = Scull_Names<settings>.all;
-  let arguments = !con(tensors, settings);
-  let results = outputs;
-  let assemblyFormat =
+  string format =
       !interleave(!foreach(name, operands.required, "$" # name), " `,` ") #
       !interleave(!foreach(name, operands.optional,
           " (`" # name # "` `(` $" # name # "^ `:` type($" # name # ") `)`)?"),
@@ -189,6 +184,16 @@ class Scull_FormulaOp<string mnemonic, dag tensors, dag settings = (ins),
           " `` custom<Settings>(\"\\\"" # !interleave(attributes, " ") #
           "\\\"\", $" # !interleave(attributes, ", $") # ")") #
       Scull_Signature<operands.required, Scull_Names<outputs>.all>.format;
+}
+
+// A composite op with that syntax.
+class Scull_FormulaOp<string mnemonic, dag tensors, dag settings = (ins),
+                      dag outputs = (outs Scull_FloatTensor:$out),
+                      list<Trait> traits = []>
+    : Scull_CompositeOp<mnemonic, traits # Scull_Names<tensors>.hasRequired> {
+  let arguments = !con(tensors, settings);
+  let results = outputs;
+  let assemblyFormat = Scull_Syntax<tensors, settings, outputs>.format;
 }
 
 #endif // SCULL_BASE_TD

@@ -5,6 +5,7 @@
 #define SCULL_OPS_TD
 
 include "scull/Dialect/Scull/IR/ActivationOps.td"
+include "scull/Dialect/Scull/IR/ConvolutionOps.td"
 include "scull/Dialect/Scull/IR/DerivativeOps.td"
 include "scull/Dialect/Scull/IR/DivisionOps.td"
 include "scull/Dialect/Scull/IR/ElementwiseOps.td"
@@ -14,6 +15,7 @@ include "scull/Dialect/Scull/IR/MathOps.td"
 include "scull/Dialect/Scull/IR/NormLayerOps.td"
 include "scull/Dialect/Scull/IR/NormOps.td"
 include "scull/Dialect/Scull/IR/OrderOps.td"
+include "scull/Dialect/Scull/IR/PoolOps.td"
 include "scull/Dialect/Scull/IR/ProductOps.td"
 include "scull/Dialect/Scull/IR/RandomOps.td"
 include "scull/Dialect/Scull/IR/ReductionOps.td"
