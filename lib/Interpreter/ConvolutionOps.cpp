@@ -68,6 +68,7 @@ private:
   SmallVector<SlidingAxis, 3> axes;
   int64_t batch, groups, inputs, outputs;
   Places windows, taps;
+  bool allowsWinograd;
 };
 } // namespace
 
@@ -92,12 +93,44 @@ Convolution::Convolution(const Evaluator &e, const Sliding &sliding,
       batch(getTensorType(image).getDimSize(0)), groups(sliding.groups),
       inputs(getTensorType(weights).getDimSize(1)),
       outputs(getTensorType(weights).getDimSize(0) / groups),
-      windows(y.getPlaces()), taps(filter.getPlaces()) {}
+      windows(y.getPlaces()), taps(filter.getPlaces()),
+      allowsWinograd(sliding.allowsWinograd(getTensorType(weights)) &&
+                     !isa<ConvFilterGradOp>(e.op)) {}
+
+/// Winograd's form multiplies each element of a window by all nine taps, in
+/// terms that cancel. It may also turn an infinity into a NaN.
+static void allowForWinograd(MutableArrayRef<Element> products,
+                             const Matrices &lhs, const Matrices &rhs,
+                             ElementType type) {
+  constexpr int64_t kTaps = 9;
+  constexpr double kRoundings = 8;
+  const Precision &precision = Precision::of(type);
+  auto sumTaps = [&](const Matrices &factor) -> Matrices {
+    return {1, factor.lines, factor.terms / kTaps,
+            [&](int64_t, int64_t line, int64_t channel) {
+              double size = 0;
+              for (int64_t tap : llvm::seq(kTaps)) {
+                Element x = factor.get(0, line, channel * kTaps + tap);
+                size += std::abs(x.real) + x.bound;
+              }
+              return Element{{.real = size > precision.largest ? NAN : size},
+                             0};
+            }};
+  };
+  for (auto [product, size] : llvm::zip_equal(
+           products, multiply(sumTaps(lhs), sumTaps(rhs), ElementType::F64)))
+    product.bound =
+        size.real * kRoundings <= precision.largest
+            ? product.bound + size.real * kRoundings * precision.unit
+            : INFINITY;
+}
 
 void Convolution::multiplyInto(
     std::vector<Element> &result, const Matrices &lhs, const Matrices &rhs,
     function_ref<int64_t(int64_t, int64_t, int64_t)> locate) const {
   std::vector<Element> products = multiply(lhs, rhs, spec.element);
+  if (allowsWinograd)
+    allowForWinograd(products, lhs, rhs, spec.element);
   const Element *next = products.data();
   forEachIndex({groups, lhs.lines, rhs.lines}, [&](Index at) {
     result[locate(at[0], at[1], at[2])] = *next++;

@@ -8,6 +8,7 @@ scull_library(ScullToLinalg
   ScullToLinalg.cpp
   Signs.cpp
   Threefry.cpp
+  Winograd.cpp
 
   LINK_LIBS
   ScullConversion

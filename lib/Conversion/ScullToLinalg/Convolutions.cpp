@@ -8,7 +8,8 @@
 
 #include "Images.h"
 
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "Products.h"
+#include "Winograd.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/Plan/IR/Storage.h"
 
@@ -112,6 +113,8 @@ private:
   Factor slide(const Factor &windows, const Factor &weights, Label kept);
   /// The image that `result` is, in the op's own order.
   Value finish(const Factor &result, Label channel);
+  /// Gives null where the direct form is better.
+  Value tryWinograd(Value image, bool isTransposed);
 
   SmallVector<Phases, 2> findPhases(const SlidingAxis &axis) const;
   Factor computePhases(const Image &dout, ArrayRef<Size> origin,
@@ -286,20 +289,10 @@ Factor Convolution::contract(const Factor &lhs, const Factor &rhs,
     });
     return b.getMultiDimIdentityMap(loops.size()).getSubMap(positions);
   };
-  Value zeros = fillWithIdentity(
-      b, tensor::EmptyOp::create(b, toFoldResults(b, sizes), type),
-      type.isInteger() ? Combiner::addi : Combiner::addf);
-  SmallVector<NamedAttribute, 1> attributes;
-  if (isUnsigned)
-    attributes.emplace_back(
-        "cast", b.getAttr<linalg::TypeFnAttr>(linalg::TypeFn::cast_unsigned));
-  auto op = linalg::ContractOp::create(
-      b, TypeRange(zeros.getType()), ValueRange{lhs.tensor, rhs.tensor},
-      ValueRange(zeros),
-      b.getAffineMapArrayAttr(
-          {getMap(lhs.labels), getMap(rhs.labels), getMap(result)}),
-      attributes);
-  return {op.getResult(0), result};
+  return {buildContraction(b, {lhs.tensor, getMap(lhs.labels)},
+                           {rhs.tensor, getMap(rhs.labels)}, sizes, type,
+                           isUnsigned),
+          result};
 }
 
 Factor Convolution::slide(const Factor &windows, const Factor &weights,
@@ -329,7 +322,29 @@ Value Convolution::finish(const Factor &result, Label channel) {
   return images.restore(sliding, image, isLast(channel));
 }
 
+Value Convolution::tryWinograd(Value image, bool isTransposed) {
+  if (!sliding.allowsWinograd(getTensorType(filter)) ||
+      product(getSizes(b, image)).is(0))
+    return {};
+  SmallVector<Size> lows, sizes;
+  for (const SlidingAxis &axis : axes) {
+    // With more padding than this, the transpose would have to crop.
+    if (max(axis.low, axis.high).getStatic() > 2)
+      return {};
+    lows.push_back(isTransposed ? 2 - axis.low : axis.low);
+    sizes.push_back(isTransposed ? axis.size : axis.count);
+  }
+  if (!favoursWinograd(sizes))
+    return {};
+  return images.restore(
+      sliding,
+      buildWinograd(images, sliding, image, filter, lows, sizes, isTransposed),
+      /*channelsLast=*/true);
+}
+
 Value Convolution::buildResult() {
+  if (Value result = tryWinograd(x, /*isTransposed=*/false))
+    return result;
   Factor windows = takeWindowsOfX(isLast(Output), /*isSummed=*/true);
   return finish(slide(windows, takeFilter(Output), Output), Output);
 }
@@ -470,6 +485,8 @@ Value Convolution::interleave(ArrayRef<SmallVector<Phases>> phases,
 
 Value Convolution::buildInputGradient(Value dout) {
   images.checkWindows(sliding, dout, x, outputs * sliding.groups, axes);
+  if (Value result = tryWinograd(dout, /*isTransposed=*/true))
+    return result;
   if (isPointwise()) {
     Factor weights = takeFilter(Input);
     return finish(slide(takeWhole(dout, Output), weights, Input), Input);

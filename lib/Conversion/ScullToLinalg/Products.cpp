@@ -30,6 +30,25 @@ static SmallVector<Size> getCheckedLoopSizes(ImplicitLocOpBuilder &b,
   return sizes;
 }
 
+Value scull::buildContraction(ImplicitLocOpBuilder &b, Indexed lhs, Indexed rhs,
+                              ArrayRef<Size> sizes, Type type,
+                              bool isUnsigned) {
+  AffineMap outMap = b.getMultiDimIdentityMap(lhs.map.getNumDims())
+                         .getSliceMap(0, sizes.size());
+  Value zeros = fillWithIdentity(
+      b, tensor::EmptyOp::create(b, toFoldResults(b, sizes), type),
+      type.isInteger() ? Combiner::addi : Combiner::addf);
+  SmallVector<NamedAttribute, 1> attributes;
+  if (isUnsigned)
+    attributes.emplace_back(
+        "cast", b.getAttr<linalg::TypeFnAttr>(linalg::TypeFn::cast_unsigned));
+  return linalg::ContractOp::create(
+             b, TypeRange(zeros.getType()), ValueRange{lhs.value, rhs.value},
+             ValueRange(zeros),
+             b.getAffineMapArrayAttr({lhs.map, rhs.map, outMap}), attributes)
+      .getResult(0);
+}
+
 Value scull::convertContract(ImplicitLocOpBuilder &b, ContractOp op, Value lhs,
                              Value rhs) {
   ContractionLoops loops = getContractionLoops(op);
@@ -59,17 +78,6 @@ Value scull::convertContract(ImplicitLocOpBuilder &b, ContractOp op, Value lhs,
                          return ArithBuilder(body, body.getLoc())
                              .mul(left, widen(elements[1]));
                        });
-
-  Value zeros = fillWithIdentity(
-      b, tensor::EmptyOp::create(b, toFoldResults(b, sizes), type),
-      type.isInteger() ? Combiner::addi : Combiner::addf);
-  SmallVector<NamedAttribute, 1> attributes;
-  if (isUnsigned)
-    attributes.emplace_back(
-        "cast", b.getAttr<linalg::TypeFnAttr>(linalg::TypeFn::cast_unsigned));
-  return linalg::ContractOp::create(
-             b, TypeRange(zeros.getType()), ValueRange{lhs, rhs},
-             ValueRange(zeros),
-             b.getAffineMapArrayAttr({lhsMap, rhsMap, outMap}), attributes)
-      .getResult(0);
+  return buildContraction(b, {lhs, lhsMap}, {rhs, rhsMap}, sizes, type,
+                          isUnsigned);
 }

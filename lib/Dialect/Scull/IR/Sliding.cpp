@@ -57,6 +57,17 @@ bool Sliding::isPadded() const {
   return algorithm == "SAME" || llvm::any_of(paddings, std::identity());
 }
 
+bool Sliding::allowsWinograd(RankedTensorType filter) const {
+  // With fewer, the transforms cost more than they save.
+  constexpr int64_t kLeastChannels = 32;
+  auto isOne = [](int64_t number) { return number == 1; };
+  ArrayRef<int64_t> shape = filter.getShape();
+  return isa<FloatType>(filter.getElementType()) && groups == 1 &&
+         shape.drop_front(2) == ArrayRef<int64_t>{3, 3} &&
+         std::min(shape[0], shape[1]) >= kLeastChannels &&
+         llvm::all_of(strides, isOne) && llvm::all_of(dilations, isOne);
+}
+
 SmallVector<SlidingAxis, 3> Sliding::getAxes(ArrayRef<Size> sizes,
                                              ArrayRef<Size> taps) const {
   SmallVector<SlidingAxis, 3> axes;

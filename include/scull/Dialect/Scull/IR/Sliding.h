@@ -82,6 +82,9 @@ struct Sliding {
     return dilations.empty() ? 1 : dilations[axis];
   }
   bool isPadded() const;
+  /// Whether a convolution with `filter`, or its transpose, may be computed in
+  /// Winograd's form, which rounds in another way.
+  bool allowsWinograd(RankedTensorType filter) const;
   /// An axis for each entry of `taps`, of an image that has `sizes`.
   SmallVector<SlidingAxis, 3> getAxes(ArrayRef<Size> sizes,
                                       ArrayRef<Size> taps) const;
