@@ -108,7 +108,8 @@ LogicalResult Interpreter::evaluate(Operation *op) {
          {evaluateElementwise, evaluateShape, evaluateReduction, evaluateWindow,
           evaluateActivation, evaluateSoftmax, evaluateLoss, evaluateNorm,
           evaluateRenorm, evaluateStandardize, evaluateNormLayer,
-          evaluateProduct, evaluateIndexing, evaluateOrder, evaluateMath, evaluateRandom, evaluateConvolution, evaluatePool})
+          evaluateProduct, evaluateIndexing, evaluateOrder, evaluateMath,
+          evaluateRandom, evaluateConvolution, evaluatePool})
       if (results.empty())
         results = family(evaluator);
     if (auto composite = dyn_cast<DecomposableOpInterface>(op);

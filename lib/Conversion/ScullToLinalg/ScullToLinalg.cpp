@@ -2,8 +2,8 @@
 
 #include "scull/Conversion/Passes.h"
 
-#include "Indexing.h"
 #include "Images.h"
+#include "Indexing.h"
 #include "Products.h"
 #include "Scalars.h"
 #include "Signs.h"
