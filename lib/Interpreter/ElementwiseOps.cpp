@@ -201,6 +201,14 @@ static int64_t saturate(double value, ElementType type) {
                    : static_cast<int64_t>(static_cast<uint64_t>(value));
 }
 
+/// A large integer as a double that rounds to a narrower float as it would.
+static double roundToOdd(int64_t x, ElementType type) {
+  constexpr uint64_t kLost = 0x7ff;
+  auto bits = static_cast<uint64_t>(x);
+  return toDouble(
+      static_cast<int64_t>((bits | ((bits & kLost) + kLost)) & ~kLost), type);
+}
+
 static Element castElement(Element x, ElementType from, ElementType to) {
   if (from == ElementType::F16 || from == ElementType::BF16)
     x = roundToStorage(toReal(x, from), from).toElement();
@@ -218,6 +226,8 @@ static Element castElement(Element x, ElementType from, ElementType to) {
     real.value = toDouble(x.integer, from);
     if (from == ElementType::I1 && x.isUndecided())
       real.bound = 1;
+    else if (std::abs(real.value) >= 0x1p53 && to != ElementType::F64)
+      real.value = roundToOdd(x.integer, from);
     else if (std::abs(real.value) > 0x1p53)
       real.bound += std::abs(real.value) * 0x1p-52;
   }

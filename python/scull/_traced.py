@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from scull._dtypes import FLOATS, DType
-from scull._errors import LEAKED, TraceError, UnsupportedError
+from scull._errors import LEAKED, TraceError
 
 if TYPE_CHECKING:
     from scull._indexing import At

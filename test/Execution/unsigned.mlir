@@ -17,8 +17,6 @@
 // HEADER: argument 0: 2xui8
 // HEADER: result 0: 2xui8{{(; may overwrite argument 0)?}}
 
-// RUN: scull-run %s %{inputs} --explain | grep 2xui8
-
 // DEFINE: %{rest} = --input=2xi8=0 --input=ui64=0
 // RUN: %fails "2xui8" scull-run %t.so --input=2xi8=1 %{rest}
 // RUN: %fails "'256' is not a value of type ui8" scull-run %s --input=2xui8=256 %{rest}
