@@ -61,8 +61,7 @@ static Element combine(StringRef reduce, Element old, Element update,
   double bound = old.bound + update.bound;
   if (reduce == "add")
     return makeInteger(uint64_t(old.integer) + update.integer, type, bound);
-  bool takesUpdate = (old.integer < update.integer) == (reduce == "amax");
-  return makeInteger((takesUpdate ? update : old).integer, type, bound);
+  return pickInteger(/*larger=*/reduce == "amax", old, update, type);
 }
 
 static Array scatter(const Evaluator &e, ScatterOrDropOp op) {

@@ -77,7 +77,7 @@ static void markNearTies(Line &order, const Line &line, double direction) {
 static Line findOrder(const Line &line, ElementType type, bool descending) {
   auto isBefore = [&](Element a, Element b) {
     if (!isFloat(type))
-      return a.integer < b.integer;
+      return isLess(a.integer, b.integer, type);
     return !std::isnan(a.real) && (std::isnan(b.real) || a.real < b.real);
   };
   bool isUndecided = llvm::any_of(line, [&](Element each) {

@@ -8,7 +8,7 @@ import numpy as np
 
 from scull._dtypes import FLOATS, DType
 from scull._eager import operation
-from scull._elementwise import Array, add, as_float, maximum, minimum, unify
+from scull._elementwise import Array, add, as_float, as_indices, maximum, minimum, unify
 from scull._errors import ShapeError, UnsupportedError
 from scull._shapes import arange, broadcast_to, lift_along, take_window, wrap_axes
 from scull._traced import Shape, Traced
@@ -26,7 +26,7 @@ def _as_index(indices: Array) -> Traced:
         )
     if value.dtype in FLOATS:
         raise ShapeError(f"indices must be integers, but are {value.dtype}")
-    return value
+    return as_indices(value)
 
 
 def _like(x: Traced, name: str, *operands: Traced | int, **attributes: Any) -> Traced:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from scull._dtypes import FLOATS, DType, as_dtype
+from scull._dtypes import DType
 from scull._eager import operation
 from scull._elementwise import Array, apply
+from scull._reductions import widen
 from scull._shapes import lift_along, wrap_axes
 from scull._traced import Traced
 from scull._tracing import emit, lift
@@ -39,12 +40,10 @@ def argmin(x: Array, axis: int | None = None, *, keepdims: bool = False) -> Trac
 def cumsum(x: Array, axis: int | None = None, dtype: object = None) -> Traced:
     """The sum of each element and those before it. None takes x as one row.
 
-    That of integers or masks is int64, unless `dtype` says otherwise.
+    That of integers or masks is int64 or uint64, unless `dtype` says otherwise.
     """
     x = lift_along(x, axis)
-    if dtype is not None or x.dtype not in FLOATS:
-        x = x._convert(DType.int64 if dtype is None else as_dtype(dtype))
-    return apply("cumsum", x, axis=wrap_axes(axis or 0, x.ndim)[0])
+    return apply("cumsum", widen(x, dtype), axis=wrap_axes(axis or 0, x.ndim)[0])
 
 
 @operation

@@ -16,7 +16,7 @@ def _reduce(name: str, x: Traced, axis: Axes, keepdims: bool) -> Traced:
     return apply(name, x, axes=axes, keepdims=bool(keepdims)) if axes else x
 
 
-def _widen(x: Traced, dtype: object) -> Traced:
+def widen(x: Traced, dtype: object) -> Traced:
     """x in the type that its sum or its product has."""
     if dtype is not None:
         return x._convert(as_dtype(dtype))
@@ -28,13 +28,13 @@ def _widen(x: Traced, dtype: object) -> Traced:
 @operation
 def sum(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Traced:
     """The sum. That of integers or masks is int64 or uint64, unless `dtype` says otherwise."""
-    return _reduce("reduce_sum", _widen(lift(x), dtype), axis, keepdims)
+    return _reduce("reduce_sum", widen(lift(x), dtype), axis, keepdims)
 
 
 @operation
 def prod(x: Array, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Traced:
     """The product, in the type of `sum`."""
-    return _reduce("reduce_prod", _widen(lift(x), dtype), axis, keepdims)
+    return _reduce("reduce_prod", widen(lift(x), dtype), axis, keepdims)
 
 
 @operation

@@ -175,7 +175,7 @@ SMOOTH = [
         for is_test in ("true", "false")
     ),
     on_image("conv {} strides = [2], paddings = [4, 2], groups = 3", operands="%image, %filter"),
-    on_image("pool {} kernel_size = [3], strides = [1], paddings = [1], pooling_type = \"avg\""),
+    on_image('pool {} kernel_size = [3], strides = [1], paddings = [1], pooling_type = "avg"'),
     "scull.normalize %x epsilon = 0.1 : !m",
     "scull.cosine_similarity %x, %q eps = 0.1 : (!m, !m) -> !c",
 ]

@@ -63,6 +63,18 @@ def test_products_of_8_bits_are_int32_and_others_wrap(dtype):
     assert_same(scull.jit(lambda x: multiply(scull, x))(x), multiply(np, wide))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "u4", "u8"])
+def test_indexing_and_order(dtype):
+    def apply_all(xp, x, at):
+        return [x[at], xp.take(x, at), xp.sort(x), xp.argmax(x), xp.argmin(x), xp.cumsum(x)]
+
+    x, at = make_ends(dtype), np.array([3, 0, 0, 2], dtype)
+    assert_same(scull.jit(lambda *given: apply_all(scull, *given))(x, at), apply_all(np, x, at))
+    expected = x.copy()
+    np.maximum.at(expected, at, x)
+    assert_same([scull.jit(lambda x, at: x.at[at].max(x))(x, at)], [expected])
+
+
 def test_masks_and_floats_divide_too():
     x, y = np.array([1, -7.5, 0, 6, np.inf], "f4"), np.array([0.1, 2, -3, -3, 1], "f4")
     with np.errstate(invalid="ignore"):

@@ -9,6 +9,7 @@
 #include "Images.h"
 
 #include "Products.h"
+#include "Signs.h"
 #include "Winograd.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/Plan/IR/Storage.h"
@@ -67,7 +68,7 @@ public:
   Convolution(Images &images, Op op)
       : images(images), b(images.b), sliding(Sliding::of(op)),
         x(images.get(op.getX())), filter(images.get(op.getFilter())),
-        type(getComputeType(op.getType().getElementType())),
+        type(getSignless(getComputeType(op.getType().getElementType()))),
         isUnsigned(getElementTypeOrSelf(op.getX()).isUnsignedInteger()) {
     findSizes();
   }
