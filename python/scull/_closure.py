@@ -95,7 +95,9 @@ class Closure(Survey):
             elif key not in read and not is_exposed and names & named:
                 guards.append(Guard.take(Kind.SUMMARY, array, _get_metadata))
             if key in viewed:
-                guards.append(Guard.take(Kind.SUMMARY, array, locate))
+                guards.append(
+                    Guard.take(Kind.SUMMARY, array, _get_metadata if is_frozen else locate)
+                )
         return guards
 
     def _sort_extents(self) -> tuple[list[tuple[int, int, int]], list[int]]:

@@ -35,7 +35,9 @@ def test_a_bad_choice_of_rows_writes_nothing(only, message, tmp_path):
 @pytest.mark.slow
 def test_a_product_is_checked_and_timed(tmp_path):
     flags = ["products", "--only=changing.*MLP dw", "--rounds=1", f"--output={tmp_path}"]
-    assert "reach 85% of the peak" in subprocess.check_output([sys.executable, RUN, *flags], text=True)
+    assert "reach 85% of the peak" in subprocess.check_output(
+        [sys.executable, RUN, *flags], text=True
+    )
     data = json.loads((tmp_path / "products.json").read_text())
     (row,) = data["rows"]
     assert set(row["rounds"]) == {"Scull", "eager"} and row["flops"] == 2 * 128 * 256 * 128

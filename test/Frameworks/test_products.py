@@ -1,6 +1,9 @@
 """Products against the frameworks: Paddle's own ops, and a real model."""
 
 import itertools
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import paddle
@@ -30,3 +33,12 @@ def test_matmul_is_paddles(shapes, tmp_path):
               return %out : {product}
             }}""")
         assert_array_equal(scull.load(path)(x, y), expected, strict=True)
+
+
+@pytest.mark.slow
+def test_minilm_in_scull_matches_transformers():
+    example = Path(__file__).parents[2] / "examples/minilm.py"
+    lines = subprocess.check_output([sys.executable, example, "--compare"], text=True).splitlines()
+    _, kitten, rates = map(float, lines[2].split()[:3])
+    assert kitten > 0.5 > 0.2 > rates
+    assert float(lines[-1].removeprefix("largest difference from transformers:")) < 2e-6

@@ -88,6 +88,35 @@ def test_an_inner_function_freezes_only_what_it_closes_over():
     assert_array_equal(whole(1.0), np.full((3, 2), 17))
 
 
+def test_a_scatter_leaves_what_is_kept_alone():
+    w = np.arange(8, dtype=np.float32)
+    bump = scull.jit(lambda at: scull.square(w).at[at].add(1.0), freeze=True)
+    for index in 2, 5, 2:
+        assert_array_equal(bump(np.array([index])), w * w + (w == index))
+
+
+def test_a_norm_is_folded_into_a_filter_once():
+    random = np.random.default_rng(0)
+    x, w = (random.standard_normal(shape, np.float32) for shape in ((1, 32, 8, 8), (32, 32, 3, 3)))
+    variance = random.uniform(1, 2, (32, 1, 1, 1)).astype(np.float32)
+
+    def block(x):
+        return scull.conv(x, scull.multiply(w, scull.rsqrt(variance)), padding=1)
+
+    frozen, expected = scull.jit(block, freeze=True), scull.jit(block)(x)
+    assert_array_equal(frozen(x), expected)
+    w[:] = variance[:] = np.nan
+    assert_array_equal(frozen(x), expected)
+
+
+def test_a_frozen_array_is_not_hashed():
+    w = np.ones(4, np.float32)
+    scale = scull.jit(lambda x: x * np.exp2(w), freeze=True)
+    assert_array_equal(scale(X), 2 * X)
+    w[:] = 2
+    assert_array_equal(scale(X), 2 * X)
+
+
 def test_gradients_and_targets_that_keep_nothing():
     w = np.array([1, 2, 3, 4], np.float32)
     for target in "cpu", "xpu-sim":

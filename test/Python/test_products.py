@@ -31,6 +31,27 @@ def test_types_promote_and_masks_stay_masks():
     check(scull.matmul(x > 2, y > 0), (x > 2) @ (y > 0))
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint32])
+def test_bytes_give_int32_and_other_integers_wrap(dtype):
+    limits = np.iinfo(dtype)
+    x = np.random.default_rng(0).integers(limits.min, limits.max, (7, 19), dtype, endpoint=True)
+    wide = x.astype(np.int32 if x.itemsize == 1 else dtype)
+
+    def run(einsum, x):
+        forms = (
+            ("ik,jk->ij", x, x),
+            ("i,j", x[0], x[1]),
+            ("ik,jl->ij", x, x),
+            ("ik,jk,j", x, x, x[:, 0]),
+        )
+        return x @ x.T, *(einsum(*form) for form in forms)
+
+    for got, expected in zip(
+        scull.jit(lambda x: run(scull.einsum, x))(x), run(np.einsum, wide), strict=True
+    ):
+        check(got, expected)
+
+
 def test_dot_and_tensordot():
     x, y, z = make((2, 3, 4), (3, 4, 5), ())
     check(scull.dot(x, y), np.dot(x, y))
