@@ -118,11 +118,15 @@ Carried ScanBuilder::advance(Carried state, Value term) {
 }
 
 Value ScanBuilder::shift(Value lanes, int64_t distance) {
-  return shuffle(b, lanes, getZero(b, lanes.getType()), kLanes,
-                 [&](int64_t lane) {
-                   lane += op.getReverse() ? distance : -distance;
-                   return lane >= 0 && lane < kLanes ? lane : kLanes;
-                 });
+  // With +0 LLVM picks an instruction that on AMD's cores waits for the last
+  // value of its destination.
+  Value zeros = getZero(b, lanes.getType());
+  if (!element.isInteger())
+    zeros = arith::NegFOp::create(b, zeros);
+  return shuffle(b, lanes, zeros, kLanes, [&](int64_t lane) {
+    lane += op.getReverse() ? distance : -distance;
+    return lane >= 0 && lane < kLanes ? lane : kLanes;
+  });
 }
 
 /// Only one addition for each vector waits for the vector before it.
