@@ -22,6 +22,13 @@ static double countProducts(ContractOp op) {
   return count;
 }
 
+/// Each element of the convolution's `result` meets one row of the filter.
+static double countProducts(Value result, Value filter) {
+  int64_t rows = getTensorType(filter).getDimSize(0);
+  return countElements(result) * countElements(filter) /
+         static_cast<double>(std::max<int64_t>(rows, 1));
+}
+
 double scull::countFlops(const Program &program) {
   Program copy = program.clone();
   func::FuncOp function = copy.getTensorFunction();
@@ -35,5 +42,11 @@ double scull::countFlops(const Program &program) {
   double products = 0;
   for (auto op : function.getOps<ContractOp>())
     products += countProducts(op);
+  for (auto op : function.getOps<ConvOp>())
+    products += countProducts(op, op.getFilter());
+  for (auto op : function.getOps<ConvInputGradOp>())
+    products += countProducts(op.getDout(), op.getFilter());
+  for (auto op : function.getOps<ConvFilterGradOp>())
+    products += countProducts(op.getDout(), op.getFilter());
   return 2 * products;
 }

@@ -49,6 +49,14 @@ private:
   void reorder(Value value, ArrayRef<int64_t> order,
                function_ref<Value()> build);
 
+  /// Whether `op`, whose `result` is transposed from `order`, had better
+  /// compute it in the program's order.
+  bool isAlone(linalg::ContractOp op, Value result,
+               ArrayRef<int64_t> order) const;
+  /// Changes the order of the result of `op`, which starts from nothing or from
+  /// a number.
+  void permuteResult(linalg::LinalgOp op, ArrayRef<int64_t> order);
+
   void visitTranspose(linalg::GenericOp op);
   /// Gives the loops of the largest kept input, in the order that it has them.
   SmallVector<AffineExpr> readKept(linalg::LinalgOp op);
@@ -63,6 +71,8 @@ private:
   DenseMap<Value, Stored> transposed;
   /// The tensors whose order goes back to a convolution.
   DenseSet<Value> kept;
+  /// The tensors from which a contraction or a transpose is computed.
+  DenseSet<Value> awaited;
 };
 } // namespace
 
@@ -128,8 +138,40 @@ void Chooser::reorder(Value value, ArrayRef<int64_t> order,
     use->set(restored);
 }
 
+void Chooser::permuteResult(linalg::LinalgOp op, ArrayRef<int64_t> order) {
+  OpOperand &init = *op.getDpsInitOperand(0);
+  Value result = op->getResult(0);
+  b.setInsertionPoint(op);
+  Value target = tensor::EmptyOp::create(
+      b, toFoldResults(b, applyPermutation(getSizes(b, result), order)),
+      getElementTypeOrSelf(result));
+  if (auto fill = init.get().getDefiningOp<linalg::FillOp>())
+    target = linalg::FillOp::create(b, fill.value(), target).getResult(0);
+  init.set(target);
+  result.setType(target.getType());
+  setMap(op, init, permuteResults(op.getMatchingIndexingMap(&init), order));
+}
+
+/// A 1 x 1 convolution runs along the places as well as along the channels, and
+/// sums in the same order. So with no neighbour to suit, it needs no transpose.
+bool Chooser::isAlone(linalg::ContractOp op, Value result,
+                      ArrayRef<int64_t> order) const {
+  // So many leave few lanes of the last vectors idle.
+  constexpr int64_t kLeastPlaces = 128;
+  int64_t places = 1;
+  for (int64_t size : getShape(result).drop_front(order.back() + 1))
+    places *= ShapedType::isStatic(size) ? size : 0;
+  auto fill = op.getOutputs().front().getDefiningOp<linalg::FillOp>();
+  return places >= kLeastPlaces && op->hasOneUse() && fill &&
+         !awaited.contains(result) &&
+         llvm::none_of(op.getInputs(), [&](Value input) {
+           return input.getDefiningOp<ViewOp>() || kept.contains(input) ||
+                  transposed.contains(input);
+         });
+}
+
 static bool isTranspose(linalg::GenericOp op) {
-  return op.getNumDpsInputs() == 1 &&
+  return op.getNumDpsInputs() == 1 && op.getNumResults() == 1 &&
          isa<RankedTensorType>(op.getInputs().front().getType()) &&
          op.getBody()->getTerminator()->getOperand(0) ==
              op.getBody()->getArgument(0) &&
@@ -150,8 +192,18 @@ void Chooser::visitTranspose(linalg::GenericOp op) {
   for (AffineExpr loop : op.getMatchingIndexingMap(&input).getResults())
     stored.order.push_back(
         *op.getIndexingMapsArray().back().getResultPosition(loop));
-  if (op->removeAttr(kStaysAttr))
+  if (op->removeAttr(kStaysAttr)) {
+    auto product = stored.tensor.getDefiningOp<linalg::ContractOp>();
+    if (product && !stored.order.empty() &&
+        isAlone(product, result, stored.order)) {
+      permuteResult(product, invertPermutationVector(stored.order));
+      setMap(op, input, op.getIndexingMapsArray().back());
+      if (stored.tensor.getType() == result.getType())
+        result.replaceAllUsesWith(stored.tensor);
+      return;
+    }
     kept.insert(stored.tensor);
+  }
   transposed[result] = stored;
 
   // A view or a read counts elements in row-major order, so it needs no copy
@@ -218,14 +270,7 @@ void Chooser::visitGeneric(linalg::GenericOp op) {
   for (auto [place, dim] : llvm::zip_equal(places, shared))
     order[place] = dim;
   reorder(result, order, [&] {
-    Value target = tensor::EmptyOp::create(
-        b, toFoldResults(b, applyPermutation(getSizes(b, result), order)),
-        getElementTypeOrSelf(result));
-    if (fill)
-      target = linalg::FillOp::create(b, fill.value(), target).getResult(0);
-    init.set(target);
-    result.setType(target.getType());
-    setMap(op, init, permuteResults(map, order));
+    permuteResult(op, order);
     // A window moves up only through maps whose loops are their dimensions.
     if (IRRewriter rewriter(op); map.isIdentity())
       (void)linalg::interchangeGenericOp(rewriter, op,
@@ -324,6 +369,15 @@ void Chooser::visitReshape(ViewOp op) {
 }
 
 void Chooser::run() {
+  for (Operation &op : llvm::reverse(body)) {
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    if (isa<linalg::ContractOp>(op) ||
+        (generic && isTranspose(generic) &&
+         !llvm::all_equal(generic.getIndexingMapsArray())) ||
+        llvm::any_of(op.getResults(),
+                     [&](Value result) { return awaited.contains(result); }))
+      awaited.insert_range(op.getOperands());
+  }
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(body))) {
     b.setInsertionPoint(op);
     b.setLoc(op->getLoc());

@@ -8,7 +8,7 @@ from sliding import convolve, to_format
 # The shapes of x and the filter, and the attributes.
 CASES = [
     ((2, 3, 7, 9), (17, 3, 3, 2), {"strides": [2, 1], "paddings": [1, 2, 0, 1]}),
-    ((2, 9, 4, 5), (10, 9, 1, 1), {}),
+    ((2, 9, 10, 13), (10, 9, 1, 1), {}),
     ((1, 8, 7, 6), (9, 8, 1, 1), {"strides": [2, 2], "data_format": "NHWC"}),
     ((2, 18, 6, 7), (18, 1, 3, 3), {"strides": [2, 2], "paddings": [1, 1], "groups": 18}),
     ((2, 16, 9), (18, 8, 4), {"dilations": [2], "padding_algorithm": "SAME", "groups": 2}),
@@ -79,7 +79,9 @@ def add_cases(program, element):
 run_everywhere(add_cases, ["f32", "f16", "f64"], advanced=True)
 
 integers = Program()
-x, w = integers.input((2, 3, 6), "i32"), integers.input((9, 3, 2), "i32")
-out = convolve(x.data, w.data, lambda shape: np.zeros(shape, int), paddings=[1])[0]
-integers.check("conv", [x, w], out, paddings=[1])
+for element in "i32", "i8", "ui8":
+    x, w = integers.input((2, 3, 6), element), integers.input((9, 3, 2), element)
+    wide = x.data.astype(int), w.data.astype(int)
+    out = convolve(*wide, lambda shape: np.zeros(shape, int), paddings=[1])[0]
+    integers.check("conv", [x, w], out, element="i32", paddings=[1])
 integers.run()

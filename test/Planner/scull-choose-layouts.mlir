@@ -74,3 +74,12 @@ func.func @other_transposes(%x: !image, %w: !mixer) -> (tensor<2x5x6x16xf32>, !i
   %2 = scull.conv %x, %w : (!image, !mixer) -> !image
   return %1, %2 : tensor<2x5x6x16xf32>, !image
 }
+
+// With no other convolution to suit, a 1 x 1 one runs along the places.
+// CHECK-LABEL: @alone(
+// CHECK: %[[OUT:.+]] = linalg.contract {{.*}} -> tensor<2x16x200xf32>
+// CHECK-NEXT: return %[[OUT]]
+func.func @alone(%x: tensor<2x16x200xf32>, %w: tensor<16x16x1xf32>) -> tensor<2x16x200xf32> {
+  %0 = scull.conv %x, %w : (tensor<2x16x200xf32>, tensor<16x16x1xf32>) -> tensor<2x16x200xf32>
+  return %0 : tensor<2x16x200xf32>
+}

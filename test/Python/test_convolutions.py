@@ -30,7 +30,7 @@ def same(x, w, **options):
 # In Winograd's form, in the direct one, with the channels first, and depthwise.
 @pytest.mark.parametrize(
     ("filter_shape", "groups"),
-    [((32, 40, 3, 3), 1), ((24, 40, 3, 3), 1), ((3, 40, 3, 3), 1), ((40, 1, 3, 3), 40)],
+    [((64, 40, 3, 3), 1), ((24, 40, 3, 3), 1), ((3, 40, 3, 3), 1), ((40, 1, 3, 3), 40)],
 )
 def test_bits_do_not_depend_on_the_batch(filter_shape, groups):
     x, w = normal(19, 40, 10, 9), normal(*filter_shape)

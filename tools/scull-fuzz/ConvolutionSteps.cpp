@@ -13,8 +13,8 @@ Node Generator::slide(Node x) {
   // Winograd's form needs more channels than the others are given.
   if (oneIn(16)) {
     Shape paddings = {below(3), below(3), below(3), below(3)};
-    x = addArgument({1 + below(2), 32 + below(3), 8 + below(4), 9 + below(4)});
-    return apply({x, addArgument({32 + below(3), x.getShape()[1], 3, 3})},
+    x = addArgument({1 + below(2), 48 + below(3), 8 + below(4), 9 + below(4)});
+    return apply({x, addArgument({48 + below(3), x.getShape()[1], 3, 3})},
                  [&](Operands v) {
                    return castTo(v[0].apply<ConvOp>(v[1], Shape(), paddings),
                                  element);

@@ -60,6 +60,8 @@ struct Phases {
   Size first, count, taps;
   /// The last windows that hold their elements.
   Size firstWindow, windows;
+  /// Of a single phase: where its first element is.
+  int64_t start = 0;
 };
 
 class Convolution {
@@ -117,9 +119,13 @@ private:
   /// Gives null where the direct form is better.
   Value tryWinograd(Value image, bool isTransposed);
 
+  /// Whether the phases are so few that each can be a contraction of its own.
+  bool hasFewPhases() const;
   SmallVector<Phases, 2> findPhases(const SlidingAxis &axis) const;
   Factor computePhases(const Image &dout, ArrayRef<Size> origin,
                        ArrayRef<Phases> phases);
+  Value interleaveFew(ArrayRef<SmallVector<Phases>> phases,
+                      ArrayRef<Factor> parts);
   Value interleave(ArrayRef<SmallVector<Phases>> phases,
                    ArrayRef<Factor> parts);
 
@@ -147,7 +153,9 @@ void Convolution::findSizes() {
   Size channels = getSizes(b, x)[sliding.getChannelDim(std::ssize(sizes))];
   requireEqual(b, sizes[1] * sliding.groups, channels,
                "the filter is for {} channels, but the image has {}");
-  inputs = channels.isStatic() ? channels / sliding.groups : sizes[1];
+  inputs = channels.isStatic() && !sizes[1].isStatic()
+               ? channels / sliding.groups
+               : sizes[1];
   outputs = sizes[0] / sliding.groups;
   requireEqual(b, sizes[0], outputs * sliding.groups,
                "the filter has {} rows, of which the groups share only {}");
@@ -335,7 +343,7 @@ Value Convolution::tryWinograd(Value image, bool isTransposed) {
     lows.push_back(isTransposed ? 2 - axis.low : axis.low);
     sizes.push_back(isTransposed ? axis.size : axis.count);
   }
-  if (!favoursWinograd(sizes))
+  if (!favoursWinograd(inputs.getStatic(), outputs.getStatic(), sizes))
     return {};
   return images.restore(
       sliding,
@@ -383,10 +391,28 @@ Value Convolution::buildFilterGradient(Value dout) {
 // The transposed convolution
 //===----------------------------------------------------------------------===//
 
+bool Convolution::hasFewPhases() const {
+  return axes.size() <= 3 && llvm::all_of(axes, [](const SlidingAxis &axis) {
+           return axis.stride <= 2 && axis.taps.isStatic() &&
+                  axis.low.isStatic();
+         });
+}
+
 SmallVector<Phases, 2> Convolution::findPhases(const SlidingAxis &axis) const {
   if (axis.stride == 1)
     return {{0, 1, axis.taps, axis.low, axis.size}};
   int64_t step = Overlap(axis).tapStep;
+  if (hasFewPhases()) {
+    SmallVector<Phases, 2> single;
+    for (int64_t start : llvm::seq(axis.stride))
+      for (int64_t tap : llvm::seq(std::min(step, axis.taps.getStatic())))
+        if (int64_t place = start + axis.low.getStatic() - tap * axis.dilation;
+            place % axis.stride == 0)
+          single.push_back({tap, 1, ceilDiv(axis.taps - tap, step),
+                            place / axis.stride,
+                            ceilDiv(axis.size, axis.stride), start});
+    return single;
+  }
   Size longer = axis.taps % step, taps = axis.taps / step;
   SmallVector<Phases, 2> all = {{0, longer, taps + 1},
                                 {longer, step - longer, taps}};
@@ -431,6 +457,48 @@ Factor Convolution::computePhases(const Image &dout, ArrayRef<Size> origin,
   }
   Factor image = takeWindows(dout, Output, windows, taps, firstWindow);
   return slide(image, takeFilter(Input, weights, firstTap), Input);
+}
+
+/// The parts line up, so this is a map that can share their sweep.
+Value Convolution::interleaveFew(ArrayRef<SmallVector<Phases>> phases,
+                                 ArrayRef<Factor> parts) {
+  SmallVector<Size> sizes, covered, places;
+  SmallVector<unsigned> ofParts, ofPhases;
+  for (auto [label, size] : llvm::zip_equal(
+           parts.front().labels, getSizes(b, parts.front().tensor))) {
+    ofParts.push_back(sizes.size());
+    sizes.push_back(size);
+    if (label < Place)
+      continue;
+    const SlidingAxis &axis = axes[label - Place];
+    ofPhases.push_back(sizes.size());
+    sizes.push_back(axis.stride);
+    covered.push_back(size * axis.stride);
+    places.push_back(axis.size);
+  }
+  AffineMap identity = b.getMultiDimIdentityMap(sizes.size());
+  auto factors = llvm::map_to_vector(parts, [&](const Factor &part) {
+    return Indexed{part.tensor, identity.getSubMap(ofParts)};
+  });
+  Value tiled = buildTensor(
+      b, factors, identity, sizes, type, Combiner::assign,
+      [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+        Value result = arith::ConstantOp::create(body, b.getZeroAttr(type));
+        for (auto [element, own] : llvm::zip_equal(elements, phases)) {
+          Value holds = arith::ConstantIntOp::create(body, 1, 1);
+          for (auto [loop, along] : llvm::zip_equal(ofPhases, own))
+            holds = andBelow(body, holds,
+                             getLoopIndex(body, loop) - along.start, 1);
+          result = arith::SelectOp::create(body, holds, element, result);
+        }
+        return result;
+      });
+  SmallVector<Size> whole = inImageOrder<Size>(
+      sizes.front(), inputs * sliding.groups, covered, isLast(Input));
+  SmallVector<Size> wanted = whole;
+  llvm::copy(places, wanted.begin() + (isLast(Input) ? 1 : 2));
+  return images.restore(sliding, joinTiles(b, tiled, whole, wanted),
+                        isLast(Input));
 }
 
 /// An element that no window holds is 0.
@@ -517,7 +585,8 @@ Value Convolution::buildInputGradient(Value dout) {
   });
   if (llvm::all_of(sliding.strides, [](int64_t step) { return step == 1; }))
     return finish(parts.front(), Input);
-  return interleave(choices, parts);
+  return hasFewPhases() ? interleaveFew(choices, parts)
+                        : interleave(choices, parts);
 }
 
 Value scull::convertSliding(Images &images, ConvOp op) {

@@ -19,6 +19,14 @@ bool scull::prefersChannels(Size channels, Size width) {
          std::min(width.getStaticOr(kEnough), kEnough);
 }
 
+Value scull::joinTiles(ImplicitLocOpBuilder &builder, Value tiled,
+                       ArrayRef<Size> whole, ArrayRef<Size> sizes) {
+  if (llvm::equal(whole, sizes, std::mem_fn(&Size::isSameAs)))
+    return buildReshape(builder, tiled, sizes);
+  return Layout{tiled, 0, llvm::to_vector(sizes), getDenseStrides(whole)}
+      .materialize(builder);
+}
+
 Value scull::andBelow(ImplicitLocOpBuilder &body, Value mask, Size index,
                       Size end) {
   return body.createOrFold<arith::AndIOp>(

@@ -93,6 +93,10 @@ private:
 /// `width` places. It must not depend on the batch, since it orders sums.
 bool prefersChannels(Size channels, Size width);
 
+/// `tiled` in the shape `whole`, cut down to `sizes`.
+Value joinTiles(ImplicitLocOpBuilder &builder, Value tiled,
+                ArrayRef<Size> whole, ArrayRef<Size> sizes);
+
 /// `places`, after `batch` and with `channels` last or first.
 template <typename T>
 SmallVector<T> inImageOrder(T batch, ArrayRef<T> channels, ArrayRef<T> places,

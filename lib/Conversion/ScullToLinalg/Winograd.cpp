@@ -25,6 +25,10 @@ using namespace mlir::scull::plan;
 /// With fewer, transforming and fetching the filter takes as long as is saved.
 constexpr int64_t kLeastTiles = 16;
 
+/// The products that it takes to repay transforming one element, on the way in
+/// or out. 48 channels to 48 have so many.
+constexpr double kLeastProducts = 24;
+
 /// The sign of the second element in each product's first factor.
 constexpr std::array<double, 4> kImageSigns = {-1, 1, -1, -1};
 /// Each product's share of each tap, and each result's of each product.
@@ -32,8 +36,10 @@ constexpr std::array<std::array<double, 3>, 4> kTapShares = {
     {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};
 constexpr std::array<int, 8> kProductShares = {1, 1, 1, 0, 0, 1, -1, 1};
 
-bool scull::favoursWinograd(ArrayRef<Size> sizes) {
-  if (getenv("NOWINO"))
+bool scull::favoursWinograd(int64_t inputs, int64_t outputs,
+                            ArrayRef<Size> sizes) {
+  if (static_cast<double>(inputs) * static_cast<double>(outputs) <
+      kLeastProducts * static_cast<double>(inputs + outputs))
     return false;
   // A `?` is taken to be long, and so is any more than this.
   constexpr int64_t kLong = 64;
@@ -198,14 +204,7 @@ Value scull::buildWinograd(Images &images, const Sliding &sliding, Value image,
        winograd.along(9, {3, 4, 5, 6, 8, 7})},
       {own[0], tiles[0], tiles[1], 2, 2, 2, 2, channels}, type);
   Value rows = winograd.transformBack(products, /*dim=*/3, /*tiles=*/1);
-  Value result =
-      buildReshape(b, winograd.transformBack(rows, /*dim=*/4, /*tiles=*/3),
-                   {own[0], tiles[0] * 2, tiles[1] * 2, channels});
-  if (llvm::all_of(sizes,
-                   [](Size size) { return size.getStaticOr(1) % 2 == 0; }))
-    return result;
-  Layout cropped = Layout::of(b, result);
-  llvm::copy(sizes, cropped.sizes.begin() + 1);
-  cropped.isReshape = false;
-  return cropped.materialize(b);
+  return joinTiles(b, winograd.transformBack(rows, /*dim=*/4, /*tiles=*/3),
+                   {own[0], tiles[0] * 2, tiles[1] * 2, channels},
+                   {own[0], sizes[0], sizes[1], channels});
 }

@@ -7,8 +7,9 @@
 
 namespace mlir::scull {
 
-/// Whether Winograd's form is faster for a result that has these two sizes.
-bool favoursWinograd(ArrayRef<Size> sizes);
+/// Whether Winograd's form is faster for so many channels, and a result that
+/// has these two sizes.
+bool favoursWinograd(int64_t inputs, int64_t outputs, ArrayRef<Size> sizes);
 
 /// Builds a convolution that `Sliding::allowsWinograd`, or its transpose. The
 /// result has `sizes`, and its channels last. Its first window starts `lows`

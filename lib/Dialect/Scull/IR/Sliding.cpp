@@ -58,7 +58,7 @@ bool Sliding::isPadded() const {
 }
 
 bool Sliding::allowsWinograd(RankedTensorType filter) const {
-  // With fewer, the transforms cost more than they save.
+  // With fewer, its transforms never pay.
   constexpr int64_t kLeastChannels = 32;
   auto isOne = [](int64_t number) { return number == 1; };
   ArrayRef<int64_t> shape = filter.getShape();
