@@ -109,7 +109,9 @@ def conv_transpose(
 
 
 def _find_rank(x: Traced, sizes: Any) -> int:
-    return x.ndim - 2 if isinstance(sizes, numbers.Number) or len(sizes) == 1 else len(sizes)
+    if isinstance(sizes, numbers.Number):
+        return x.ndim - 2
+    return max(x.ndim - 2, 1) if len(sizes) == 1 else len(sizes)
 
 
 def _pool(

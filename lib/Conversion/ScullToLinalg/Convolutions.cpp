@@ -14,6 +14,8 @@
 #include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/Plan/IR/Storage.h"
 
+#include <map>
+
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;

@@ -128,29 +128,37 @@ Image Images::arrange(const Sliding &sliding, Value x, bool channelsLast,
                       TypedAttr filler) {
   SmallVector<int64_t> order =
       getOrder(x, sliding.isChannelsLast(), channelsLast);
-  SmallVector<int64_t> key = order;
-  bool isPadded = false;
-  for (auto [low, high] : padding) {
-    key.append({low.getStaticOr(-1), high.getStaticOr(-1)});
-    isPadded |= !low.is(0) || !high.is(0);
-  }
-  if (!isPadded) {
-    key = order;
-    filler = {};
-  }
-  Value &copy =
-      copies[{x.getAsOpaquePointer(), filler.getAsOpaquePointer(), key}];
-  if (!copy || llvm::is_contained(key, -1)) {
+  SmallVector<std::pair<Size, Size>> ends(padding);
+  ends.resize(order.size() - 2);
+  auto isNone = [](std::pair<Size, Size> both) {
+    return both.first.is(0) && both.second.is(0);
+  };
+  bool isPadded = !llvm::all_of(ends, isNone);
+  auto serves = [&](const Copy &copy) {
+    auto covers = [](Size has, Size needs) {
+      return has.getStaticOr(0) >= needs.getStaticOr(INT64_MAX);
+    };
+    return copy.order == order && (!isPadded || copy.filler == filler) &&
+           llvm::equal(copy.padding, ends, [&](auto has, auto needs) {
+             return filler ? covers(has.first, needs.first) &&
+                                 covers(has.second, needs.second)
+                           : isNone(has);
+           });
+  };
+  SmallVector<Copy, 1> &known = copies[x];
+  const Copy *copy = llvm::find_if(known, serves);
+  if (copy == known.end()) {
     // Even in the same order, since only a whole tensor can be read by index.
-    copy = buildTranspose(b, x, order);
+    Value tensor = buildTranspose(b, x, order);
     std::pair<Size, Size> none;
     if (isPadded)
-      copy = pad(b, copy, getSizes(b, copy),
-                 inImageOrder(none, ArrayRef(none), padding, channelsLast),
-                 filler);
+      tensor = pad(b, tensor, getSizes(b, tensor),
+                   inImageOrder(none, ArrayRef(none), padding, channelsLast),
+                   filler);
+    copy = &known.emplace_back(Copy{order, ends, filler, tensor});
   }
-  SmallVector<Size> sizes = getSizes(b, copy);
-  Image image = {copy};
+  SmallVector<Size> sizes = getSizes(b, copy->tensor);
+  Image image = {copy->tensor};
   for (auto [dim, size, stride] :
        llvm::enumerate(sizes, getDenseStrides(sizes))) {
     if (dim == 0)
@@ -160,6 +168,10 @@ Image Images::arrange(const Sliding &sliding, Value x, bool channelsLast,
     else
       image.places.push_back({size, stride});
   }
+  for (auto [has, needs, place] :
+       llvm::zip_equal(copy->padding, ends, image.places))
+    if (!has.first.isSameAs(needs.first))
+      image.offset = image.offset + (has.first - needs.first) * place.stride;
   return image;
 }
 

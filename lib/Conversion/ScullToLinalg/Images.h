@@ -13,8 +13,6 @@
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Scull/IR/Sliding.h"
 
-#include <map>
-
 namespace mlir::scull {
 
 using SlidingAxes = SmallVector<SlidingAxis, 3>;
@@ -70,7 +68,7 @@ public:
                     const SlidingAxes &axes);
 
   /// `x` with its channels last or first, and with `filler` before and after
-  /// each spatial dimension.
+  /// each spatial dimension. Given no `filler`, its base is no larger than it.
   Image arrange(const Sliding &sliding, Value x, bool channelsLast,
                 ArrayRef<std::pair<Size, Size>> padding = {},
                 TypedAttr filler = {});
@@ -85,8 +83,13 @@ public:
   std::function<Value(Value)> get;
 
 private:
-  std::map<std::tuple<const void *, const void *, SmallVector<int64_t>>, Value>
-      copies;
+  struct Copy {
+    SmallVector<int64_t> order;
+    SmallVector<std::pair<Size, Size>> padding;
+    TypedAttr filler;
+    Value tensor;
+  };
+  DenseMap<Value, SmallVector<Copy, 1>> copies;
 };
 
 /// Whether vectors are better filled along `channels` than along a row of

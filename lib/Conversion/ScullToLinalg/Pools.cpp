@@ -9,8 +9,8 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-/// So few terms are written out in a map. That stores each element once, and
-/// fuses with what follows.
+/// So few windows that hold an element are written out in a map, which fuses
+/// with what follows.
 constexpr int64_t kMaxUnrolledTerms = 9;
 
 namespace {
@@ -54,7 +54,7 @@ private:
   using IndexedFn = function_ref<Value(ImplicitLocOpBuilder &, ArrayRef<Size>,
                                        ArrayRef<Size>, ValueRange)>;
   /// Builds an image that has `places`, from `counts` terms for each element.
-  /// Unless they are unrolled, their loops come before the last of the image.
+  /// Their loops, if there are any, come before the last of the image.
   Value combine(ArrayRef<Size> places, ArrayRef<int64_t> counts,
                 SmallVector<Indexed> inputs, Combiner combiner, Type type,
                 IndexedFn term);
@@ -62,9 +62,6 @@ private:
   static SmallVector<T> withTerms(SmallVector<T> image, ArrayRef<T> terms) {
     image.insert(image.end() - 1, terms.begin(), terms.end());
     return image;
-  }
-  static bool isUnrolled(ArrayRef<int64_t> counts) {
-    return llvm::product_of(counts) <= kMaxUnrolledTerms;
   }
   /// From the loops of `combine` to the dimensions of its result.
   AffineMap getResultMap(ArrayRef<int64_t> counts) const;
@@ -81,7 +78,7 @@ private:
 
 AffineMap Windows::getResultMap(ArrayRef<int64_t> counts) const {
   auto rank = static_cast<int64_t>(axes.size()) + 2;
-  int64_t loops = isUnrolled(counts) ? rank : 2 * rank - 2;
+  int64_t loops = rank + std::ssize(counts);
   return b.getMultiDimIdentityMap(loops).dropResults(
       llvm::to_vector(llvm::seq(rank - 1, loops - 1)));
 }
@@ -93,10 +90,8 @@ Value Windows::combine(ArrayRef<Size> places, ArrayRef<int64_t> counts,
       inImageOrder<Size>(getSizes(b, x).front(), channels, places, isLast);
   requireShape(b, sizes);
   AffineMap map = getResultMap(counts);
-  bool unrolls = isUnrolled(counts);
-  if (!unrolls)
-    coverLoops(b, inputs, map,
-               withTerms<Size>(sizes, llvm::to_vector_of<Size>(counts)));
+  coverLoops(b, inputs, map,
+             withTerms<Size>(sizes, llvm::to_vector_of<Size>(counts)));
   auto element = [&](ImplicitLocOpBuilder &body, ValueRange elements) {
     SmallVector<Size> at, which;
     for (unsigned loop : llvm::seq(map.getNumDims()))
@@ -104,29 +99,15 @@ Value Windows::combine(ArrayRef<Size> places, ArrayRef<int64_t> counts,
           .push_back(getLoopIndex(body, loop));
     if (isLast)
       std::rotate(at.begin() + 1, at.end() - 1, at.end());
-    if (!unrolls)
-      return term(body, at, which, elements);
-    Value total;
-    for (int64_t index : llvm::seq(llvm::product_of(counts))) {
-      which = llvm::to_vector_of<Size>(
-          delinearize(index, computeSuffixProduct(counts)));
-      Value next = term(body, at, which, elements);
-      total = total ? arith::getReductionOp(combiner, body, body.getLoc(),
-                                            total, next)
-                    : next;
-    }
-    return total;
+    return term(body, at, which, elements);
   };
-  return images.restore(sliding,
-                        buildTensor(b, inputs, map, sizes, type,
-                                    unrolls ? Combiner::assign : combiner,
-                                    element),
-                        isLast);
+  return images.restore(
+      sliding, buildTensor(b, inputs, map, sizes, type, combiner, element),
+      isLast);
 }
 
 Value Windows::reduce(Combiner combiner, Type type, TypedAttr filler,
                       Value perWindow, TermFn term) {
-  ArrayRef<int64_t> kernel = sliding.kernel;
   Image image = images.arrangeFor(sliding, x, isLast, axes, filler);
   SmallVector<Run> windows, taps;
   for (auto [axis, place] : llvm::zip_equal(axes, image.places)) {
@@ -134,35 +115,21 @@ Value Windows::reduce(Combiner combiner, Type type, TypedAttr filler,
     taps.push_back({axis.taps, place.stride * axis.dilation});
   }
   windows = inImageOrder<Run>(image.batch, image.channels, windows, isLast);
-  AffineMap map = getResultMap(kernel);
-  SmallVector<int64_t> strides = computeSuffixProduct(kernel);
-  SmallVector<Indexed> inputs;
-  if (!isUnrolled(kernel))
-    inputs.push_back({image.view(b, withTerms<Run>(windows, taps)),
-                      b.getMultiDimIdentityMap(map.getNumDims())});
-  for (int64_t tap :
-       llvm::seq(isUnrolled(kernel) ? llvm::product_of(kernel) : 0)) {
-    SmallVector<Size> position;
-    for (auto [index, axis] : llvm::zip_equal(delinearize(tap, strides), axes))
-      position.push_back(index * axis.dilation);
-    inputs.push_back({image.view(b, windows, position), map});
-  }
-  size_t own = inputs.size();
+  AffineMap map = getResultMap(sliding.kernel);
+  SmallVector<Indexed> inputs = {{image.view(b, withTerms<Run>(windows, taps)),
+                                  b.getMultiDimIdentityMap(map.getNumDims())}};
   if (perWindow) {
     images.checkWindows(sliding, perWindow, x, channels, axes);
     inputs.push_back({images.arrange(sliding, perWindow, isLast).base, map});
   }
   return combine(llvm::map_to_vector(axes, std::mem_fn(&SlidingAxis::count)),
-                 kernel, inputs, combiner, type,
+                 sliding.kernel, inputs, combiner, type,
                  [&](ImplicitLocOpBuilder &body, ArrayRef<Size> at,
                      ArrayRef<Size> tap, ValueRange elements) {
-                   int64_t view = 0;
-                   for (auto [index, stride] : llvm::zip_equal(tap, strides))
-                     view += index.getStaticOr(0) * stride;
-                   return term(body, {elements[view],
-                                      perWindow ? elements[own] : Value(),
-                                      llvm::to_vector(at.drop_front(2)),
-                                      llvm::to_vector(tap)});
+                   return term(body,
+                               {elements[0], perWindow ? elements[1] : Value(),
+                                llvm::to_vector(at.drop_front(2)),
+                                llvm::to_vector(tap)});
                  });
 }
 
@@ -226,8 +193,23 @@ Value Windows::spread(Value dout, Value taps) {
         body, isChosen, element,
         arith::ConstantOp::create(body, getIdentityOfX(Combiner::addf)));
   };
-  return combine(llvm::map_to_vector(axes, std::mem_fn(&SlidingAxis::size)),
-                 counts, {}, Combiner::addf, getElementTypeOrSelf(x), term);
+  auto places = llvm::map_to_vector(axes, std::mem_fn(&SlidingAxis::size));
+  Type type = getElementTypeOrSelf(x);
+  if (llvm::product_of(counts) > kMaxUnrolledTerms)
+    return combine(places, counts, {}, Combiner::addf, type, term);
+  auto addAll = [&](ImplicitLocOpBuilder &body, ArrayRef<Size> at,
+                    ArrayRef<Size>, ValueRange) {
+    Value total;
+    for (int64_t index : llvm::seq(llvm::product_of(counts))) {
+      Value next = term(body, at,
+                        llvm::to_vector_of<Size>(
+                            delinearize(index, computeSuffixProduct(counts))),
+                        {});
+      total = total ? arith::AddFOp::create(body, total, next) : next;
+    }
+    return total;
+  };
+  return combine(places, {}, {}, Combiner::assign, type, addAll);
 }
 
 Value scull::convertSliding(Images &images, ReduceWindowSumOp op) {
