@@ -170,6 +170,13 @@ def test_what_is_still_needed_is_not_overwritten():
         assert_array_equal(actual, wanted)
 
 
+def test_a_prepared_weight_is_not_overwritten():
+    table = np.ones((64, 32), "f4")
+    function = scull.jit(lambda i: scull.multiply(table, 2).at[i].add(1).sum(), freeze=True)
+    assert "in the first call only" in function.explain(I)
+    assert function(I) == function(I) == 2 * 64 * 32 + 3 * 32
+
+
 def test_no_bit_depends_on_the_threads():
     rows, ids = random.standard_normal((600, 200), "f4"), random.integers(0, 50, 600)
 

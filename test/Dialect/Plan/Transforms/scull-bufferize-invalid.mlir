@@ -47,3 +47,25 @@ func.func @once_of_a_changing_argument(%x: tensor<4xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @scan_of_a_view(%x: tensor<8xf32>) -> tensor<4xf32> {
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %empty = tensor.empty() : tensor<4xf32>
+  %even = plan.view %x offset [0] sizes [4] strides [2] : tensor<8xf32> to tensor<4xf32>
+  // expected-error @below {{must not read a view}}
+  %sums = plan.scan[%c1, %c4, %c1] ins(%even : tensor<4xf32>) outs(%empty : tensor<4xf32>) -> tensor<4xf32>
+  return %sums : tensor<4xf32>
+}
+
+// -----
+
+func.func @scan_onto_an_argument(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  // expected-error @below {{must write its result to a tensor.empty}}
+  %sums = plan.scan[%c1, %c4, %c1] ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
+  return %sums : tensor<4xf32>
+}
