@@ -1,9 +1,9 @@
 //===- CacheHints.cpp - What to prefetch, and what to stream --------------===//
 //
-// In a sweep that exceeds a core's own cache, each phase prefetches a share of
-// the next slice, and the lines of a result are prefetched ahead of their
-// stores. In one that exceeds the shared cache too, results are stored around
-// the cache.
+// In a sweep that exceeds a core's own cache, the lines of a result are
+// prefetched ahead of their stores. Where the core needs that help, each phase
+// also prefetches a share of the next slice. In a sweep that exceeds the shared
+// cache too, results are stored around the cache.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,7 +31,7 @@ CacheHints::CacheHints(ImplicitLocOpBuilder &builder, SweepOp sweep,
                        const Partition &partition, const Hardware &target)
     : b(builder), sweep(sweep), partition(partition), target(target),
       operands(sweep.getSweepOperands()) {
-  if (!partition.fitsCoreCache(target))
+  if (partition.wantsPrefetches(target) || readsFromMemory())
     assignPrefetches();
 }
 

@@ -27,8 +27,10 @@ static std::optional<Hardware> findTarget(StringRef isa) {
   if (isa == "avx2")
     return Hardware{.vectorBytes = 32, .vectorRegisters = 16};
   if (isa == "avx512")
-    return Hardware{
-        .vectorBytes = 64, .vectorRegisters = 32, .hasFastMaskedStores = true};
+    return Hardware{.vectorBytes = 64,
+                    .vectorRegisters = 32,
+                    .hasFastMaskedStores = true,
+                    .unaidedBytes = int64_t(16) << 20};
   if (isa == "neon")
     return Hardware{
         .vectorBytes = 16, .vectorRegisters = 32, .hasMaximum = true};

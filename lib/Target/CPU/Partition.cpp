@@ -110,9 +110,9 @@ static int64_t estimateCycles(SweepOp sweep, const Hardware &target) {
 /// Several rows at once share it, but overflow the first-level cache, which
 /// costs more in a sweep that prefetches.
 static int64_t chooseSliceElements(SweepOp sweep, const Hardware &target,
-                                   bool fitsCoreCache) {
+                                   bool prefetches) {
   constexpr int64_t kGrowth = 4;
-  return fitsCoreCache &&
+  return !prefetches &&
                  llvm::any_of(sweep.getOps<linalg::GenericOp>(), getRareMask)
              ? kGrowth * target.sliceElements
              : target.sliceElements;
@@ -155,8 +155,9 @@ void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> extents,
       std::max(product(extents).getStaticOr(INT64_MAX) / target.leastTasks,
                target.leastTaskCycles * kContiguousStep / stepCycles));
   if (hasPhases) {
-    slice = growTile(extents, grains,
-                     chooseSliceElements(sweep, target, fitsCoreCache(target)));
+    slice =
+        growTile(extents, grains,
+                 chooseSliceElements(sweep, target, wantsPrefetches(target)));
     for (auto [grain, extent] : llvm::zip_equal(grains, slice))
       grain = {extent, extent.getStaticOr(grain.step)};
   }

@@ -27,6 +27,9 @@ struct Hardware {
   int64_t lineBytes = 64;
   /// The largest cache that a core has to itself.
   int64_t coreCacheBytes = int64_t(1) << 20;
+  /// A sweep that moves no more than this gains nothing by prefetching its next
+  /// slice. Wide cores fetch from the shared cache fast enough by themselves.
+  int64_t unaidedBytes = coreCacheBytes;
   /// A sweep that moves more than this finds nothing in the cache next time.
   /// It decides only how results are stored, never what they are.
   int64_t lastLevelCacheBytes = int64_t(32) << 20;

@@ -21,6 +21,9 @@ struct Partition {
   bool fitsCoreCache(const Hardware &target) const {
     return movedBytes.getStaticOr(INT64_MAX) <= target.coreCacheBytes;
   }
+  bool wantsPrefetches(const Hardware &target) const {
+    return movedBytes.getStaticOr(INT64_MAX) > target.unaidedBytes;
+  }
 
   SmallVector<Size> sizes;
   /// The extents of the work that one thread takes at a time.
