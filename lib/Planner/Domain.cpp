@@ -40,11 +40,13 @@ public:
     for (auto [x, y] : llvm::zip_equal(a.loops, b.loops)) {
       if (x == kNoLoop || y == kNoLoop || find(x) == find(y))
         continue;
-      auto first = owners[find(x)], second = owners[find(y)];
+      // Only for two leaders does `IntEqClasses::join` give the new leader.
+      int left = find(x), right = find(y);
+      auto first = owners[left], second = owners[right];
       if ((first & second).any())
         complete = false;
       else
-        owners[classes.join(x, y)] = first | second;
+        owners[classes.join(left, right)] = first | second;
     }
     return complete;
   }
