@@ -3,13 +3,15 @@
 // F(2,3) gets two results from four elements d and three taps g, with four
 // products where the direct form has six:
 //
-//   m0 = (d0 - d2) g0                   m2 = (d2 - d1) (g0 - g1 + g2) / 2
-//   m1 = (d1 + d2) (g0 + g1 + g2) / 2   m3 = (d3 - d1) g2
-//   y0 = m0 + m1 + m2                   y1 = m1 - m2 + m3
+//   e0 = (d0 - d2) g0     m0 = (d2 + d1) (g0 + g1 + g2) / 2
+//   e1 = (d1 - d3) (-g2)  m1 = (d2 - d1) (g0 - g1 + g2) / 2
+//   y0 = e0 + (m0 + m1)   y1 = e1 + (m0 - m1)
 //
-// Along both axes, a tile of 2 x 2 results takes 16 products and not 36. Each
-// is a contraction over the channels. No result is touched by an element that
-// its window lacks, so infinities and NaNs spread as in the direct form.
+// Along both axes, a tile of 2 x 2 results takes 16 products and not 36. They
+// are four contractions over the channels: of the edge or the middle products
+// along each axis. So every other sum has two terms, and no plan can change its
+// bits. No result meets an element that its window lacks, so infinities and
+// NaNs spread as in the direct form.
 //
 //===----------------------------------------------------------------------===//
 
@@ -29,13 +31,6 @@ constexpr int64_t kLeastTiles = 16;
 /// or out. 48 channels to 48 have so many.
 constexpr double kLeastProducts = 24;
 
-/// The sign of the second element in each product's first factor.
-constexpr std::array<double, 4> kImageSigns = {-1, 1, -1, -1};
-/// Each product's share of each tap, and each result's of each product.
-constexpr std::array<std::array<double, 3>, 4> kTapShares = {
-    {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};
-constexpr std::array<int, 8> kProductShares = {1, 1, 1, 0, 0, 1, -1, 1};
-
 bool scull::favoursWinograd(int64_t inputs, int64_t outputs,
                             ArrayRef<Size> sizes) {
   if (static_cast<double>(inputs) * static_cast<double>(outputs) <
@@ -54,28 +49,43 @@ bool scull::favoursWinograd(int64_t inputs, int64_t outputs,
 }
 
 namespace {
-/// The products along an axis are numbered by two loops of 2. Product a then
-/// reads elements a and 2 - a / 2, and each of those is a view.
+enum Pair : uint8_t { Edge, Middle };
+/// Which two products are meant, along each axis.
+using Pairs = std::array<Pair, 2>;
+
+/// Its tensors are [batch, tiles, tiles, 2, 2, channels].
 class Winograd {
 public:
-  Winograd(ImplicitLocOpBuilder &builder, Type type) : b(builder), type(type) {}
+  Winograd(ImplicitLocOpBuilder &builder, Image image, ArrayRef<Size> tiles,
+           Value filter, bool isTransposed)
+      : b(builder), image(std::move(image)), tiles(tiles), filter(filter),
+        isTransposed(isTransposed), type(getElementTypeOrSelf(filter)) {}
 
-  /// [batch, tiles, tiles, 2, 2, 2, 2, channels].
-  Value transformImage(const Image &image, ArrayRef<Size> tiles);
-  /// [2, 2, 2, 2, summed channels, kept channels].
-  Value transformFilter(Value filter, bool isTransposed);
-  /// Turns the two loops of products from `dim` on into one of results, which
-  /// goes after dimension `tiles`.
-  Value transformBack(Value products, unsigned dim, unsigned tiles);
+  /// Gives [batch, tiles, 2, tiles, 2, channels].
+  Value build();
 
+private:
+  Value transformImage(Pairs pairs);
+  /// Gives [2, 2, summed channels, kept channels].
+  Value transformFilter(Pairs pairs);
+  Value multiply(Pairs pairs);
+  /// The two results along `axis`, with their dimensions in `order`.
+  Value transformBack(Value edge, Value middle, unsigned axis,
+                      ArrayRef<unsigned> order);
+
+  Value getTable(ArrayRef<int64_t> shape, ArrayRef<double> numbers);
+  SmallVector<Size> getSizesWith(Size channels) const {
+    return {image.batch.size, tiles[0], tiles[1], 2, 2, channels};
+  }
   AffineMap along(unsigned count, ArrayRef<unsigned> loops) const {
     return b.getMultiDimIdentityMap(count).getSubMap(loops);
   }
 
-private:
-  Value getTable(ArrayRef<int64_t> shape, ArrayRef<double> numbers);
-
   ImplicitLocOpBuilder &b;
+  Image image;
+  ArrayRef<Size> tiles;
+  Value filter;
+  bool isTransposed;
   Type type;
 };
 } // namespace
@@ -88,96 +98,105 @@ Value Winograd::getTable(ArrayRef<int64_t> shape, ArrayRef<double> numbers) {
       b, DenseElementsAttr::get(RankedTensorType::get(shape, type), elements));
 }
 
-Value Winograd::transformImage(const Image &image, ArrayRef<Size> tiles) {
-  SmallVector<Indexed> inputs;
-  SmallVector<Size> sizes;
-  for (int choice : llvm::seq(4)) {
-    SmallVector<Run> runs = {image.batch};
-    SmallVector<unsigned> loops = {0, 1, 2};
-    SmallVector<Size> start;
-    for (auto [count, place] : llvm::zip_equal(tiles, image.places))
-      runs.push_back({count, place.stride * 2});
-    for (unsigned axis : {0, 1}) {
-      bool isSecond = choice >> axis & 1;
-      Size stride = image.places[axis].stride;
-      start.push_back(isSecond ? 2 : 0);
-      runs.push_back({2, stride * (isSecond ? -1 : 2)});
-      loops.push_back(3 + 2 * axis);
-      if (isSecond)
-        continue;
-      runs.push_back({2, stride});
-      loops.push_back(4 + 2 * axis);
-    }
-    runs.push_back(image.channels);
-    loops.push_back(7);
-    inputs.push_back({image.view(b, runs, start), along(8, loops)});
-    if (choice == 0)
-      sizes = llvm::map_to_vector(runs, std::mem_fn(&Run::size));
+Value Winograd::transformImage(Pairs pairs) {
+  SmallVector<Run> runs = {image.batch};
+  SmallVector<unsigned> loops = {0, 1, 2};
+  for (auto [count, place] : llvm::zip_equal(tiles, image.places))
+    runs.push_back({count, place.stride * 2});
+  for (unsigned axis : {0, 1}) {
+    if (pairs[axis] == Middle)
+      continue;
+    runs.push_back({2, image.places[axis].stride});
+    loops.push_back(3 + axis);
   }
+  runs.push_back(image.channels);
+  loops.push_back(5);
+  // Where the first and the second element of a pair's factors start.
+  constexpr std::array<std::array<int64_t, 2>, 2> kStarts = {{{0, 2}, {2, 1}}};
+  SmallVector<Indexed> inputs;
+  for (int64_t column : kStarts[pairs[1]])
+    for (int64_t row : kStarts[pairs[0]])
+      inputs.push_back({image.view(b, runs, {row, column}), along(6, loops)});
+  Value signs = getTable({2}, {1, -1});
+  inputs.append({{signs, along(6, {3})}, {signs, along(6, {4})}});
+  SmallVector<Size> sizes = getSizesWith(image.channels.size);
   requireShape(b, sizes);
-  Value signs = getTable({2, 2}, kImageSigns);
-  inputs.append({{signs, along(8, {3, 4})}, {signs, along(8, {5, 6})}});
   return buildTensor(
-      b, inputs, b.getMultiDimIdentityMap(8), sizes, type, Combiner::assign,
-      [](ImplicitLocOpBuilder &body, ValueRange d) {
-        auto join = [&](Value first, Value second, Value sign) -> Value {
+      b, inputs, b.getMultiDimIdentityMap(6), sizes, type, Combiner::assign,
+      [&](ImplicitLocOpBuilder &body, ValueRange d) {
+        auto join = [&](Value first, Value second, unsigned axis) -> Value {
+          if (pairs[axis] == Edge)
+            return arith::SubFOp::create(body, first, second);
           return arith::AddFOp::create(
-              body, first, arith::MulFOp::create(body, second, sign));
+              body, first, arith::MulFOp::create(body, second, d[4 + axis]));
         };
-        Value first = join(d[0], d[1], d[4]);
-        return join(first, join(d[2], d[3], d[4]), d[5]);
+        Value first = join(d[0], d[1], 0);
+        return join(first, join(d[2], d[3], 0), 1);
       });
 }
 
 // A tap that is not finite spoils every result, so here it may meet a 0.
-Value Winograd::transformFilter(Value filter, bool isTransposed) {
+Value Winograd::transformFilter(Pairs pairs) {
+  // The share of each tap in each product of each pair.
+  using Shares = std::array<std::array<double, 3>, 2>;
+  constexpr std::array<Shares, 2> kShares = {
+      Shares{{{1, 0, 0}, {0, 0, -1}}},
+      Shares{{{0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}}}};
   SmallVector<double> shares;
-  for (const auto &row : kTapShares)
-    for (const auto &column : kTapShares)
+  for (const auto &row : kShares[pairs[0]])
+    for (const auto &column : kShares[pairs[1]])
       for (int tap : llvm::seq(9)) {
         int own = isTransposed ? 8 - tap : tap;
         shares.push_back(row[own / 3] * column[own % 3]);
       }
   SmallVector<Size> sizes = getSizes(b, filter);
-  unsigned summed = 4, kept = 5;
+  unsigned summed = 2, kept = 3;
   if (isTransposed)
     std::swap(summed, kept);
   return buildContraction(
-      b, {getTable({2, 2, 2, 2, 3, 3}, shares), along(8, {0, 1, 2, 3, 6, 7})},
-      {filter, along(8, {kept, summed, 6, 7})},
-      {2, 2, 2, 2, sizes[!isTransposed], sizes[isTransposed]}, type);
+      b, {getTable({2, 2, 3, 3}, shares), along(6, {0, 1, 4, 5})},
+      {filter, along(6, {kept, summed, 4, 5})},
+      {2, 2, sizes[!isTransposed], sizes[isTransposed]}, type);
 }
 
-// Bits are cleared and flipped, since a product with 0 would spread a NaN.
-Value Winograd::transformBack(Value products, unsigned dim, unsigned tiles) {
-  unsigned width = type.getIntOrFloatBitWidth();
-  auto table = RankedTensorType::get({2, 2, 2}, b.getIntegerType(width));
-  SmallVector<APInt> kept, flipped;
-  for (int share : kProductShares) {
-    kept.push_back(share ? APInt::getAllOnes(width) : APInt::getZero(width));
-    flipped.push_back(share < 0 ? APInt::getSignMask(width)
-                                : APInt::getZero(width));
-  }
-  SmallVector<Size> sizes = getSizes(b, products);
-  unsigned count = sizes.size() + 1, result = tiles + 1;
-  AffineMap all = b.getMultiDimIdentityMap(count);
-  SmallVector<Indexed> inputs = {{products, all.dropResult(result)}};
-  for (ArrayRef<APInt> bits : {kept, flipped})
-    inputs.push_back(
-        {arith::ConstantOp::create(b, DenseElementsAttr::get(table, bits)),
-         along(count, {result, dim + 1, dim + 2})});
-  sizes.erase(sizes.begin() + dim, sizes.begin() + dim + 2);
-  sizes.insert(sizes.begin() + result, 2);
-  return buildTensor(
-      b, inputs, all.dropResults({dim + 1, dim + 2}), sizes, type,
-      Combiner::addf,
-      [&](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
-        Value bits =
-            arith::BitcastOp::create(body, table.getElementType(), elements[0]);
-        bits = arith::AndIOp::create(body, bits, elements[1]);
-        bits = arith::XOrIOp::create(body, bits, elements[2]);
-        return arith::BitcastOp::create(body, type, bits);
+Value Winograd::multiply(Pairs pairs) {
+  Value elements = transformImage(pairs), taps = transformFilter(pairs);
+  return buildContraction(b, {elements, along(7, {0, 1, 2, 3, 4, 6})},
+                          {taps, along(7, {3, 4, 6, 5})},
+                          getSizesWith(getSizes(b, taps).back()), type);
+}
+
+Value Winograd::transformBack(Value edge, Value middle, unsigned axis,
+                              ArrayRef<unsigned> order) {
+  SmallVector<Size> sizes = getSizes(b, edge);
+  unsigned result = 3 + axis, product = result + 1;
+  AffineMap all = b.getMultiDimIdentityMap(7);
+  Value mixed = buildTensor(
+      b,
+      {{middle, all.dropResult(result)},
+       {getTable({2, 2}, {1, 1, 1, -1}), along(7, {result, product})}},
+      all.dropResult(product), sizes, type, Combiner::addf,
+      [](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
+        return arith::MulFOp::create(body, elements[0], elements[1]);
       });
+  AffineMap map = inversePermutation(along(6, order));
+  return buildTensor(
+      b, {{edge, map}, {mixed, map}}, b.getMultiDimIdentityMap(6),
+      llvm::map_to_vector(order, [&](unsigned dim) { return sizes[dim]; }),
+      type, Combiner::assign,
+      [](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
+        return arith::AddFOp::create(body, elements[0], elements[1]);
+      });
+}
+
+Value Winograd::build() {
+  std::array<Value, 2> rows;
+  for (Pair pair : {Edge, Middle}) {
+    Value edge = multiply({pair, Edge});
+    rows[pair] =
+        transformBack(edge, multiply({pair, Middle}), 1, {0, 1, 2, 3, 4, 5});
+  }
+  return transformBack(rows[Edge], rows[Middle], 0, {0, 1, 3, 2, 4, 5});
 }
 
 Value scull::buildWinograd(Images &images, const Sliding &sliding, Value image,
@@ -192,19 +211,12 @@ Value scull::buildWinograd(Images &images, const Sliding &sliding, Value image,
     padding.emplace_back(lows[axis], tiles[axis] * 2 + (2 - lows[axis]) -
                                          own[sliding.getDim(axis)]);
   }
-  Winograd winograd(b, type);
-  Value elements = winograd.transformImage(
-      images.arrange(sliding, image, /*channelsLast=*/true, padding,
-                     b.getZeroAttr(type)),
-      tiles);
+  Winograd winograd(b,
+                    images.arrange(sliding, image, /*channelsLast=*/true,
+                                   padding, b.getZeroAttr(type)),
+                    tiles, filter, isTransposed);
   Size channels = getSizes(b, filter)[isTransposed];
-  Value products = buildContraction(
-      b, {elements, winograd.along(9, {0, 1, 2, 3, 4, 5, 6, 8})},
-      {winograd.transformFilter(filter, isTransposed),
-       winograd.along(9, {3, 4, 5, 6, 8, 7})},
-      {own[0], tiles[0], tiles[1], 2, 2, 2, 2, channels}, type);
-  Value rows = winograd.transformBack(products, /*dim=*/3, /*tiles=*/1);
-  return joinTiles(b, winograd.transformBack(rows, /*dim=*/4, /*tiles=*/3),
+  return joinTiles(b, winograd.build(),
                    {own[0], tiles[0] * 2, tiles[1] * 2, channels},
                    {own[0], sizes[0], sizes[1], channels});
 }
