@@ -547,11 +547,9 @@ Value Convolution::interleave(ArrayRef<SmallVector<Phases>> phases,
     return result ? result
                   : arith::ConstantOp::create(body, b.getZeroAttr(type));
   };
-  return images.restore(sliding,
-                        buildTensor(b, {},
-                                    b.getMultiDimIdentityMap(sizes.size()),
-                                    sizes, type, Combiner::assign, element),
-                        channelsLast);
+  Value whole = buildTensor(b, {}, b.getMultiDimIdentityMap(sizes.size()),
+                            sizes, type, Combiner::assign, element);
+  return images.restore(sliding, keepApart(b, whole), channelsLast);
 }
 
 Value Convolution::buildInputGradient(Value dout) {

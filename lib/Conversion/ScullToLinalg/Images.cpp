@@ -19,6 +19,12 @@ bool scull::prefersChannels(Size channels, Size width) {
          std::min(width.getStaticOr(kEnough), kEnough);
 }
 
+Value scull::keepApart(ImplicitLocOpBuilder &builder, Value tensor) {
+  Layout layout = Layout::of(builder, tensor);
+  layout.isReshape = false;
+  return layout.materialize(builder);
+}
+
 Value scull::joinTiles(ImplicitLocOpBuilder &builder, Value tiled,
                        ArrayRef<Size> whole, ArrayRef<Size> sizes) {
   if (llvm::equal(whole, sizes, std::mem_fn(&Size::isSameAs)))

@@ -96,6 +96,11 @@ private:
 /// `width` places. It must not depend on the batch, since it orders sums.
 bool prefersChannels(Size channels, Size width);
 
+/// A view of `tensor`, which keeps it from being computed inside its users. One
+/// that runs across its channels would have to gather all that it reads by
+/// index.
+Value keepApart(ImplicitLocOpBuilder &builder, Value tensor);
+
 /// `tiled` in the shape `whole`, cut down to `sizes`.
 Value joinTiles(ImplicitLocOpBuilder &builder, Value tiled,
                 ArrayRef<Size> whole, ArrayRef<Size> sizes);

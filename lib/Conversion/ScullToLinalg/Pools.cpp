@@ -9,8 +9,8 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-/// So few windows that hold an element are written out in a map, which fuses
-/// with what follows.
+/// So few windows that hold an element are written out in a map, which stores
+/// each element once.
 constexpr int64_t kMaxUnrolledTerms = 9;
 
 namespace {
@@ -101,9 +101,9 @@ Value Windows::combine(ArrayRef<Size> places, ArrayRef<int64_t> counts,
       std::rotate(at.begin() + 1, at.end() - 1, at.end());
     return term(body, at, which, elements);
   };
-  return images.restore(
-      sliding, buildTensor(b, inputs, map, sizes, type, combiner, element),
-      isLast);
+  Value result = buildTensor(b, inputs, map, sizes, type, combiner, element);
+  return images.restore(sliding, counts.empty() ? keepApart(b, result) : result,
+                        isLast);
 }
 
 Value Windows::reduce(Combiner combiner, Type type, TypedAttr filler,
