@@ -140,14 +140,17 @@ Value Splitter::readPlainly(ReadOp read) {
                                     : std::nullopt;
   if (!index)
     return {};
-  SmallVector<unsigned> used;
+  auto used = llvm::filter_to_vector(
+      llvm::seq<unsigned>(loops.size()),
+      [&](unsigned loop) { return !index->strides[loop].is(0); });
+  // A transposed read is known by its contiguous dimension, which comes last.
+  std::stable_partition(used.begin(), used.end(), [&](unsigned loop) {
+    return !index->strides[loop].is(1);
+  });
   SmallVector<Size> sizes, strides;
-  for (auto [loop, stride] : llvm::enumerate(index->strides)) {
-    if (stride.is(0))
-      continue;
-    used.push_back(loop);
+  for (unsigned loop : used) {
     sizes.push_back(loops[loop]);
-    strides.push_back(stride);
+    strides.push_back(index->strides[loop]);
   }
   Value view = memref::ReinterpretCastOp::create(
       b, read.getSource(), (index->base + index->constant).toFoldResult(b),
