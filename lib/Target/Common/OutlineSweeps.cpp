@@ -144,6 +144,18 @@ void SweepFunction::replaceSweepByCall(func::FuncOp callee) {
   sweep.erase();
 }
 
+/// No subview can be taken of a buffer that has a dimension of size 0.
+static bool usesEmptyBuffer(SweepOp sweep) {
+  SetVector<Value> used(llvm::from_range, sweep->getOperands());
+  getUsedValuesDefinedAbove(sweep.getRegion(), used);
+  return llvm::any_of(used, [](Value value) {
+    while (auto view = value.getDefiningOp<memref::ReinterpretCastOp>())
+      value = view.getSource();
+    auto type = dyn_cast<MemRefType>(value.getType());
+    return type && llvm::is_contained(type.getShape(), 0);
+  });
+}
+
 /// Equal sweeps have equal hashes, and few others do.
 static llvm::hash_code hashRoughly(SweepOp sweep) {
   llvm::hash_code hash = hash_value(sweep.getStaticDomainAttr());
@@ -182,7 +194,7 @@ struct OutlineSweepsPass
     for (auto function : getOperation().getOps<func::FuncOp>())
       if (function->hasAttr(rt::kSignatureAttr))
         for (auto sweep : function.getOps<SweepOp>())
-          if (sweep.hasPureBufferSemantics())
+          if (sweep.hasPureBufferSemantics() && !usesEmptyBuffer(sweep))
             similar[hashRoughly(sweep)].push_back(sweep);
     SymbolTable symbols(getOperation());
     int64_t count = 0;
