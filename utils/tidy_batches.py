@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # A program has one main, and misc-unused-using-decls sees only the file that it is given.
-STANDS_ALONE = re.compile(r"^int main\(|^ *using (?!(\w+)::\1;)[\w:]+;", re.MULTILINE)
+# Linalg's transforms declare an mlir::Loops, which makes the planner's ambiguous.
+STANDS_ALONE = re.compile(
+    r"^int main\(|^ *using (?!(\w+)::\1;)[\w:]+;|Linalg/Transforms/Transforms\.h", re.MULTILINE
+)
 
 
 @dataclass

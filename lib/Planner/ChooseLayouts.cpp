@@ -338,7 +338,8 @@ static std::optional<Order> reshapeOrder(ArrayRef<int64_t> from,
         return std::nullopt;
       int64_t dim = (grows ? source : target).consume_front();
       int64_t size = (grows ? from : to)[dim];
-      if (size <= 0 || (grows && (++place == stored.end() || *place != dim)))
+      place += grows;
+      if (size <= 0 || (grows && (place == stored.end() || *place != dim)))
         return std::nullopt;
       (grows ? have : need) *= size;
       if (!grows)

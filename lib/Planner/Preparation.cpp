@@ -8,17 +8,12 @@
 #include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Planner/CostModel.h"
 #include "scull/Support/DeadOps.h"
 
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
-
-/// A smaller constant is a coefficient, which is no reason to keep anything.
-constexpr int64_t kLeastWeightElements = 1024;
-/// A map that gives more than so many times the elements that it depends on is
-/// faster to compute again than to read.
-constexpr int64_t kMostGrowth = 2;
 
 namespace {
 /// What is known of a value that is the same on every call.

@@ -71,6 +71,12 @@ constexpr int kMaxReplans = 3;
 // Decisions
 //===----------------------------------------------------------------------===//
 
+/// A smaller constant is a coefficient, which is no reason to prepare it.
+constexpr int64_t kLeastWeightElements = 1024;
+/// A map of weights that gives more than so many times the elements that it
+/// depends on is faster to compute again than to read.
+constexpr int64_t kMostGrowth = 2;
+
 /// What running one sweep takes.
 struct Cost {
   /// Read from memory or written to it.

@@ -25,7 +25,7 @@ constexpr int64_t kLanes = 8;
 /// A task takes this many columns, whose sums stay in the first-level cache.
 constexpr int64_t kColumnGrain = 256;
 /// What an element costs, beside one of a simple map.
-constexpr int64_t kElementWork = 2;
+constexpr int64_t kScanWork = 2;
 
 /// `type`, which may be a vector, with other elements.
 static Type withElements(Type type, Type element) {
@@ -202,7 +202,7 @@ void cpu::buildScan(ImplicitLocOpBuilder &b, ScanOp op,
                     const Hardware &target) {
   Lines lines = Lines::of(b, op);
   ScanBuilder scan(b, op);
-  buildLineTasks(b, lines, {lines.length * kElementWork, kColumnGrain}, target,
+  buildLineTasks(b, lines, {lines.length * kScanWork, kColumnGrain}, target,
                  [&](const LineGroup &group) {
                    if (lines.inner.is(1))
                      scan.buildRow(group);

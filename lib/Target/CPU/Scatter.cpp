@@ -16,7 +16,7 @@ constexpr int64_t kRowGrain = 1024;
 /// Where each element has an index of its own, whole cache lines will do.
 constexpr int64_t kElementGrain = 64;
 /// What such an element costs, beside one of a row.
-constexpr int64_t kElementWork = 8;
+constexpr int64_t kUpdateWork = 8;
 /// Where few tasks would have many rows each, so many share the rows out by
 /// their indices. Each reads all indices, which rows must be long enough to
 /// repay.
@@ -133,7 +133,7 @@ void ScatterBuilder::buildElements(const Hardware &target) {
           memref::LoadOp::create(b, output, to.toValue(b)), element);
     memref::StoreOp::create(b, element, output, to.toValue(b));
   };
-  buildLineTasks(b, lines, {count * kElementWork, kElementGrain}, target,
+  buildLineTasks(b, lines, {count * kUpdateWork, kElementGrain}, target,
                  [&](const LineGroup &group) {
                    buildLoop(b, 0, count, 1, [&](Size update) {
                      buildLoop(b, 0, group.width, 1, [&](Size column) {

@@ -23,7 +23,7 @@ static int64_t getRowAxis(Op op) {
 }
 
 template <typename Op>
-static Expr getRows(ExprBuilder &b, Op op) {
+static Expr getLines(ExprBuilder &b, Op op) {
   Expr x = b(op.getX());
   return op.getFlatten() ? reshape(x, product(b.getSizes(x))) : x;
 }
@@ -57,7 +57,7 @@ static LogicalResult applySearchRule(ShapeRule &rule, Adaptor op) {
 /// An extremum, and then the least index at which it is.
 template <typename ReduceOp, typename Op>
 static Expr search(ExprBuilder &b, Op op) {
-  Expr x = getRows(b, op);
+  Expr x = getLines(b, op);
   int64_t axis = wrapAxis(getRowAxis(op), x.getRank());
   Expr isBest = equal(x, x.template apply<ReduceOp>(ArrayRef(axis), true));
   if (!x.getType().getElementType().isInteger())
@@ -119,8 +119,8 @@ LogicalResult CumsumOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
 }
 
 SmallVector<Value> CumsumOp::decompose(ExprBuilder &b) {
-  return {getRows(b, *this).apply<PrefixSumOp>(getRowAxis(*this),
-                                               getExclusive(), getReverse())};
+  return {getLines(b, *this).apply<PrefixSumOp>(getRowAxis(*this),
+                                                getExclusive(), getReverse())};
 }
 
 LogicalResult CumsumGradOp::applyShapeRule(ShapeRule &rule, Adaptor op) {

@@ -17,7 +17,7 @@ static LogicalResult checkKernel(ShapeRule &rule, const Sliding &sliding) {
   // A tap's number is an i32.
   int64_t taps = 1;
   for (int64_t length : sliding.kernel)
-    if ((taps *= length) > INT32_MAX)
+    if (llvm::MulOverflow(taps, length, taps) || taps > INT32_MAX)
       return rule.fail("kernel_size must have fewer than 2^31 elements");
   return success();
 }
