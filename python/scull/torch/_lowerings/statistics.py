@@ -43,6 +43,8 @@ def _normalize(x: Traced, dims: Dims, p: float, eps: float) -> Traced:
 
 
 def _cosine_similarity(x: Traced, y: Traced, dims: Dims, eps: float) -> Array:
+    if x.ndim == 0:
+        x, y = x.reshape(1), y.reshape(1)
     (axis,) = axes(x, dims)
     return emit("cosine_similarity", [x, y], axis=axis, eps=float(eps), eps_for_each=True)[0]
 
