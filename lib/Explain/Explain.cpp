@@ -262,8 +262,9 @@ FailureOr<Explanation> Explanation::create(Program program,
 
 static std::string formatFlops(double flops) {
   const char *prefix = "kMGT";
-  for (flops /= 1000; flops >= 1000 && prefix[1]; flops /= 1000)
-    ++prefix;
+  flops /= 1000;
+  for (; flops >= 1000 && prefix[1]; ++prefix)
+    flops /= 1000;
   return llvm::formatv("{0:F1} {1}FLOP", flops, *prefix);
 }
 
