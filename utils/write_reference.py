@@ -20,6 +20,7 @@ GROUP_ORDER = [
     "Math functions",
     "Convolutions",
     "Pools",
+    "Resizing",
     "Activations",
     "Softmax",
     "Norms",

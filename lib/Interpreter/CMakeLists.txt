@@ -16,6 +16,7 @@ scull_library(ScullInterpreter
   Real.cpp
   ReductionOps.cpp
   RenormOps.cpp
+  ResizeOps.cpp
   ShapeOps.cpp
   Slices.cpp
   SoftmaxOps.cpp

@@ -108,6 +108,7 @@ Results evaluateProduct(const Evaluator &e);
 Results evaluateRandom(const Evaluator &e);
 Results evaluateReduction(const Evaluator &e);
 Results evaluateRenorm(const Evaluator &e);
+Results evaluateResize(const Evaluator &e);
 Results evaluateShape(const Evaluator &e);
 Results evaluateSoftmax(const Evaluator &e);
 Results evaluateStandardize(const Evaluator &e);

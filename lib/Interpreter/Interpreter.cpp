@@ -109,7 +109,7 @@ LogicalResult Interpreter::evaluate(Operation *op) {
           evaluateActivation, evaluateSoftmax, evaluateLoss, evaluateNorm,
           evaluateRenorm, evaluateStandardize, evaluateNormLayer,
           evaluateProduct, evaluateIndexing, evaluateOrder, evaluateMath,
-          evaluateRandom, evaluateConvolution, evaluatePool})
+          evaluateRandom, evaluateConvolution, evaluatePool, evaluateResize})
       if (results.empty())
         results = family(evaluator);
     if (auto composite = dyn_cast<DecomposableOpInterface>(op);

@@ -15,6 +15,7 @@ from scull._convolutions import (
     avg_pool,
     conv,
     conv_transpose,
+    interpolate,
     max_pool,
 )
 from scull._dtypes import DType, as_dtype
@@ -234,6 +235,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "interpolate",
     "invert",
     "isfinite",
     "isinf",

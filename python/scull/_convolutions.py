@@ -1,5 +1,6 @@
-"""Convolutions and pools, with PyTorch's layouts."""
+"""Convolutions, pools and resizing, with PyTorch's layouts."""
 
+import math
 import numbers
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from scull._eager import operation
 from scull._elementwise import Array, apply, as_float, unify
 from scull._errors import ShapeError
 from scull._traced import Traced
+from scull._tracing import lift
 
 # One number for all spatial dimensions, or one for each.
 Extents = int | Sequence[int]
@@ -191,3 +193,26 @@ def adaptive_max_pool(x: Array, output_size: int | Sequence[int | None]) -> Any:
 def adaptive_avg_pool(x: Array, output_size: int | Sequence[int | None]) -> Any:
     """`avg_pool`, with windows that give `output_size`. None keeps a size."""
     return _adapt("avg", as_float(x), output_size)
+
+
+@operation
+def interpolate(
+    x: Array,
+    size: Extents | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool = False,
+) -> Any:
+    """x, [batch, channels, ...], at a `size` or a `scale_factor`. `mode` is nearest or linear."""
+    if (size is None) == (scale_factor is None):
+        raise ValueError("interpolate needs either a size or a scale_factor")
+    method = "linear" if mode in ("bilinear", "trilinear") else mode
+    x = as_float(x) if method == "linear" else lift(x)
+    rank = max(x.ndim - 2, 1)
+    sizes = None if size is None else _to_integers("size", size, rank)
+    scale = None if size is not None else [*map(float, _expand("scale_factor", scale_factor, rank))]
+    # PyTorch rounds the product of floats down, where the op takes 0.7 for 7/10.
+    if scale and x.ndim > 2 and all(map(math.isfinite, scale)) and any(s % 1 for s in scale):
+        sizes = [math.floor(n * s) for n, s in zip(x.shape[2:], scale, strict=True)]
+    settings = {"interp_method": method, "align_corners": bool(align_corners)}
+    return apply("interpolate", x, size=sizes, scale=scale, **settings)

@@ -252,6 +252,8 @@ def _format(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, float):
         return f"0x{struct.pack('>d', value).hex()} : f64"
+    if isinstance(value, Sequence) and value and isinstance(value[0], float):
+        return f"array<f64: {', '.join('0x' + struct.pack('>d', x).hex() for x in value)}>"
     if isinstance(value, Sequence):
         items = ", ".join(str(check_int64(item)) for item in value)
         return f"array<i64: {items}>" if value else "array<i64>"

@@ -176,6 +176,11 @@ SMOOTH = [
     ),
     on_image("conv {} strides = [2], paddings = [4, 2], groups = 3", operands="%image, %filter"),
     on_image('pool {} kernel_size = [3], strides = [1], paddings = [1], pooling_type = "avg"'),
+    "%image = scull.reshape %u : !m to !image\n"
+    '%long = scull.interpolate %image size = [7], interp_method = "linear"'
+    " : (!image) -> tensor<1x3x7xf64>\n"
+    "%short = scull.interpolate %long size = [4] : (tensor<1x3x7xf64>) -> !image\n"
+    "scull.reshape %short : !image to !m",
     "scull.normalize %x epsilon = 0.1 : !m",
     "scull.cosine_similarity %x, %q eps = 0.1 : (!m, !m) -> !c",
 ]

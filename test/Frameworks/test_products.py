@@ -1,4 +1,4 @@
-"""Products against the frameworks: Paddle's own ops, and a real model."""
+"""Products and resizing against the frameworks: Paddle's own ops, and a real model."""
 
 import itertools
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import paddle
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import scull
 
@@ -33,6 +33,31 @@ def test_matmul_is_paddles(shapes, tmp_path):
               return %out : {product}
             }}""")
         assert_array_equal(scull.load(path)(x, y), expected, strict=True)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "bilinear"])
+@pytest.mark.parametrize("extents", [{"size": [82, 5]}, {"scale": [1.5, 2.0]}])
+def test_interpolate_is_paddles(mode, extents, tmp_path):
+    x = np.random.default_rng(0).standard_normal((1, 2, 2, 7), np.float32)
+    ((name, entries),) = extents.items()
+    for corners, align_mode in [(False, 0), *[(False, 1), (True, 0)] * (mode != "nearest")]:
+        expected = paddle.nn.functional.interpolate(
+            paddle.to_tensor(x),
+            extents.get("size"),
+            extents.get("scale"),
+            mode,
+            corners,
+            align_mode,
+        ).numpy()
+        image, resized = map(write_type, (x, expected))
+        (path := tmp_path / "interpolate.mlir").write_text(f"""
+            func.func @main(%x: {image}) -> {resized} {{
+              %out = scull.interpolate %x {name} = {entries}, align_mode = {align_mode},
+                  interp_method = "{mode.removeprefix("bi")}",
+                  align_corners = {str(corners).lower()} : ({image}) -> {resized}
+              return %out : {resized}
+            }}""")
+        assert_allclose(scull.load(path)(x), expected, atol=2e-6)
 
 
 @pytest.mark.slow

@@ -455,6 +455,18 @@ pooling("adaptive_avg_pool")
 
 
 @case
+def interpolate(d):
+    rank, x = draw_image(d, d.pick(9, 2))
+    x = x if x.ndim == rank + 2 else x[None]
+    options = d.pick({"size": tuple(d.pick(3, 1, 14) for _ in range(rank))}, None)
+    options = options or {"scale_factor": d.pick(2, 3, 1.7, 0.5)}
+    if d.pick(True, False):
+        options["mode"] = ("linear", "bilinear", "trilinear")[rank - 1]
+        options["align_corners"] = d.pick(False, True)
+    return [x], lambda x: scull.interpolate(x, **options), lambda x: F.interpolate(x, **options)
+
+
+@case
 def huber_loss(d):
     x, delta = d.tensor(), d.pick(1.0, 0.5, 3.0)
     return (

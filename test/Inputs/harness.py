@@ -59,6 +59,8 @@ def format_attribute(value):
         return str(value).lower()
     if isinstance(value, float):
         return f"{np.float64(value).view('u8'):#018x} : f64"
+    if isinstance(value, list | tuple) and value and isinstance(value[0], float):
+        return f"array<f64: {', '.join(map(str, value))}>"
     if isinstance(value, list | tuple):
         return f"array<i64: {', '.join(map(str, value))}>" if value else "array<i64>"
     is_word = isinstance(value, str) and value.isidentifier() and value not in KEYWORDS

@@ -2,6 +2,8 @@
 
 #include "Steps.h"
 
+#include "scull/Dialect/Scull/IR/Resizing.h"
+
 #include <numeric>
 
 namespace mlir::scull::fuzz {
@@ -34,6 +36,8 @@ Node Generator::slide(Node x) {
   Shape strides, paddings, dilations, taps;
   Sliding sliding = {.algorithm = oneIn(6) ? "SAME" : "EXPLICIT",
                      .format = oneIn(4) ? "NHWC" : "NCHW"};
+  if (oneIn(8))
+    return resize(x, sliding.format);
   int64_t kind = below(4);
   for (int64_t axis : llvm::seq(x.getRank() - 2)) {
     // The commonest filters have ways of their own.
@@ -80,6 +84,26 @@ Node Generator::convolve(Node x, Sliding sliding, const Shape &taps) {
           sliding.dilations, sliding.format, sliding.groups, extra, Shape());
     return castTo(sliding.apply<ConvOp>(v[0], v[1]), element);
   });
+}
+
+Node Generator::resize(Node x, StringRef format) {
+  Shape size;
+  SmallVector<double> scale;
+  bool hasScale = oneIn(2);
+  for (int64_t left = x.getRank() - 2; left > 0; --left) {
+    if (hasScale)
+      scale.push_back(choose({1.0, 2.0, 2.0, 1.5, 1.3, 3.0}));
+    else
+      size.push_back(1 + below(12));
+  }
+  Resizing resizing = {size,
+                       scale,
+                       !element.isInteger() && oneIn(2) ? "linear" : "nearest",
+                       oneIn(3),
+                       below(2),
+                       format};
+  return apply({x},
+               [&](Operands v) { return resizing.apply<InterpolateOp>(v[0]); });
 }
 
 Node Generator::pool(Node x, const Sliding &sliding, const Shape &taps) {

@@ -93,6 +93,7 @@ private:
 
   Node slide(Node x);
   Node convolve(Node x, Sliding sliding, const Shape &taps);
+  Node resize(Node x, StringRef format);
   Node pool(Node x, const Sliding &sliding, const Shape &taps);
 
   /// Every function after the first takes the arguments that the first made.

@@ -17,6 +17,7 @@ scull_library(ScullDialect
   RandomOps.cpp
   ReductionOps.cpp
   RenormOps.cpp
+  ResizeOps.cpp
   Rules.cpp
   ScullDialect.cpp
   ShapeOps.cpp

@@ -171,6 +171,23 @@ ParseResult scull::parseSetting(OpAsmParser &parser,
   return success(setting != nullptr);
 }
 
+ParseResult scull::parseSetting(OpAsmParser &parser,
+                                DenseF64ArrayAttr &setting) {
+  SmallVector<double> numbers;
+  auto parseNumber = [&] {
+    FloatAttr real;
+    ParseResult result = parseReal(parser, real);
+    if (succeeded(result))
+      numbers.push_back(real.getValueAsDouble());
+    return result;
+  };
+  if (parser.parseCommaSeparatedList(OpAsmParser::Delimiter::Square,
+                                     parseNumber))
+    return failure();
+  setting = parser.getBuilder().getDenseF64ArrayAttr(numbers);
+  return success();
+}
+
 ParseResult scull::parseSetting(OpAsmParser &parser, Attribute &axes) {
   auto parse = [&](auto setting) {
     ParseResult result = parseSetting(parser, setting);
@@ -219,6 +236,14 @@ void scull::printSettingList(OpAsmPrinter &printer, StringRef names,
     TypeSwitch<Attribute>(setting)
         .Case([&](FloatAttr real) { printReal(printer, nullptr, real); })
         .Case([&](DenseI64ArrayAttr list) { list.print(printer); })
+        .Case([&](DenseF64ArrayAttr list) {
+          printer << '[';
+          llvm::interleaveComma(list.asArrayRef(), printer, [&](double real) {
+            printReal(printer, nullptr,
+                      Builder(list.getContext()).getF64FloatAttr(real));
+          });
+          printer << ']';
+        })
         .Default(
             [&](Attribute) { printer.printAttributeWithoutType(setting); });
   }

@@ -44,6 +44,7 @@ ParseResult parseSetting(OpAsmParser &parser, IntegerAttr &setting);
 ParseResult parseSetting(OpAsmParser &parser, BoolAttr &setting);
 ParseResult parseSetting(OpAsmParser &parser, StringAttr &setting);
 ParseResult parseSetting(OpAsmParser &parser, DenseI64ArrayAttr &setting);
+ParseResult parseSetting(OpAsmParser &parser, DenseF64ArrayAttr &setting);
 /// Parses `1` or `[1, 2]`.
 ParseResult parseSetting(OpAsmParser &parser, Attribute &axes);
 
