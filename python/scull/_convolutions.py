@@ -2,12 +2,14 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from scull._dtypes import FLOATS, DType
 from scull._eager import operation
 from scull._elementwise import Array, apply, as_float, unify
-from scull._errors import ShapeError
+from scull._errors import ShapeError, UnsupportedError
+from scull._products import unify_factors
 from scull._traced import Traced
 from scull._tracing import lift
 
@@ -15,6 +17,8 @@ from scull._tracing import lift
 Extents = int | Sequence[int]
 # An entry may also be the padding before and after.
 Padding = int | str | Sequence[int | Sequence[int]]
+
+_LINEAR_RANKS = {"bilinear": 2, "trilinear": 3}
 
 
 def _expand(name: str, given: Any, rank: int) -> list[Any]:
@@ -82,7 +86,7 @@ def conv(
     An entry of `padding` may be a pair, for before and after. "same" pads so that each size of
     the result is that of x over the stride, rounded up.
     """
-    x, w = unify(x, w)
+    x, w = unify_factors(x, w)
     sliding = _describe(_count_spatial(w), stride, padding, dilation)
     return _convolve("conv", x, w, groups=groups, **sliding)
 
@@ -103,7 +107,9 @@ def conv_transpose(
     """
     if isinstance(padding, str):
         raise ValueError(f"the padding of conv_transpose must be numbers, not {padding!r}")
-    x, w = map(as_float, unify(x, w))
+    x, w = unify(x, w)
+    if x.dtype not in FLOATS:
+        raise UnsupportedError(f"conv_transpose takes floats, not {x.dtype}: use astype")
     rank = _count_spatial(w)
     sliding = _describe(rank, stride, padding, dilation)
     extra = _to_integers("output_padding", output_padding, rank)
@@ -114,6 +120,17 @@ def _find_rank(x: Traced, sizes: Any) -> int:
     if isinstance(sizes, numbers.Number):
         return x.ndim - 2
     return max(x.ndim - 2, 1) if len(sizes) == 1 else len(sizes)
+
+
+def _as_exact_floats(pick: Callable[[Traced], Any], x: Array) -> Any:
+    """Runs a pool that only picks elements, and so keeps the type, though the op takes floats."""
+    x = lift(x)
+    if x.dtype in FLOATS:
+        return pick(x)
+    if x.dtype in (DType.int64, DType.uint64):
+        raise UnsupportedError(f"there is no pool of {x.dtype}: use astype")
+    is_wide = x.dtype in (DType.int32, DType.uint32)
+    return pick(x._convert(DType.float64 if is_wide else DType.float32))._convert(x.dtype)
 
 
 def _pool(
@@ -156,7 +173,9 @@ def max_pool(
     The gradient goes to the first element that has the maximum.
     """
     flags = {"ceil_mode": bool(ceil_mode)}
-    return _pool("max", as_float(x), kernel_size, stride, padding, dilation, **flags)
+    return _as_exact_floats(
+        lambda x: _pool("max", x, kernel_size, stride, padding, dilation, **flags), x
+    )
 
 
 @operation
@@ -179,6 +198,8 @@ def _adapt(kind: str, x: Traced, output_size: Any) -> Any:
     image = _with_batch(x, rank)
     given = zip(_expand("output_size", output_size, rank), image.shape[2:], strict=True)
     sizes = _to_integers("output_size", [own if n is None else n for n, own in given], rank)
+    if min(sizes) < 1:
+        raise ShapeError(f"output_size must be at least 1, but is {output_size}")
     out: Any = apply("pool", image, kernel_size=sizes, pooling_type=kind, adaptive=True)
     return out if image is x else out[0]
 
@@ -186,7 +207,7 @@ def _adapt(kind: str, x: Traced, output_size: Any) -> Any:
 @operation
 def adaptive_max_pool(x: Array, output_size: int | Sequence[int | None]) -> Any:
     """`max_pool`, with windows that give `output_size`. None keeps a size."""
-    return _adapt("max", as_float(x), output_size)
+    return _as_exact_floats(lambda x: _adapt("max", x, output_size), x)
 
 
 @operation
@@ -206,13 +227,17 @@ def interpolate(
     """x, [batch, channels, ...], at a `size` or a `scale_factor`. `mode` is nearest or linear."""
     if (size is None) == (scale_factor is None):
         raise ValueError("interpolate needs either a size or a scale_factor")
-    method = "linear" if mode in ("bilinear", "trilinear") else mode
+    method = "linear" if mode in _LINEAR_RANKS else mode
     x = as_float(x) if method == "linear" else lift(x)
-    rank = max(x.ndim - 2, 1)
+    rank = _LINEAR_RANKS.get(mode, max(x.ndim - 2, 1))
+    if x.ndim != rank + 2:
+        raise ShapeError(f"x must have rank {rank + 2} for {mode} resizing, but has {x.shape}")
     sizes = None if size is None else _to_integers("size", size, rank)
     scale = None if size is not None else [*map(float, _expand("scale_factor", scale_factor, rank))]
     # PyTorch rounds the product of floats down, where the op takes 0.7 for 7/10.
-    if scale and x.ndim > 2 and all(map(math.isfinite, scale)) and any(s % 1 for s in scale):
+    if scale and all(map(math.isfinite, scale)) and any(s % 1 for s in scale):
         sizes = [math.floor(n * s) for n, s in zip(x.shape[2:], scale, strict=True)]
+        if min(sizes) < 1:
+            raise ShapeError(f"a scale_factor of {scale_factor} leaves nothing of {x.shape}")
     settings = {"interp_method": method, "align_corners": bool(align_corners)}
     return apply("interpolate", x, size=sizes, scale=scale, **settings)

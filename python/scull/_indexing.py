@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from scull._dtypes import FLOATS, DType
+from scull._dtypes import FLOATS, INTEGERS, DType
 from scull._eager import operation
-from scull._elementwise import Array, add, as_float, as_indices, maximum, minimum, unify
-from scull._errors import ShapeError, UnsupportedError
+from scull._elementwise import Array, add, as_indices, maximum, minimum, unify
+from scull._errors import OutOfRangeError, ShapeError, UnsupportedError
 from scull._shapes import arange, broadcast_to, lift_along, take_window, wrap_axes
 from scull._traced import Shape, Traced
 from scull._tracing import emit, lift
@@ -83,7 +83,7 @@ class _Key:
             elif -size <= item < size:
                 entries.append(range(item % size, item % size + 1))
             else:
-                raise IndexError(
+                raise OutOfRangeError(
                     f"index {item} is out of range for axis {len(entries)} of {x.shape}"
                 )
         place, at = first or (0, 0)
@@ -164,7 +164,7 @@ def index(x: Traced, key: Any) -> Traced:
     return x.reshape(parsed.shape)
 
 
-def _fit(x: Traced, values: Array) -> list[Traced]:
+def _fit(x: Traced, values: Array, reduce: str) -> list[Traced]:
     """Both in one type, which is that of x unless x takes the type that it meets."""
     given = lift(values)
     both = unify(x, given)
@@ -172,18 +172,26 @@ def _fit(x: Traced, values: Array) -> list[Traced]:
         return both
     if x.dtype is DType.bool or (x.dtype not in FLOATS and given.dtype in FLOATS):
         raise ShapeError(f"values of {given.dtype} do not fit an array of {x.dtype}: use astype")
+    if reduce in ("amax", "amin") and x.dtype in INTEGERS:
+        # Wrapping would change which is the larger.
+        room, own = INTEGERS[x.dtype], INTEGERS[given.dtype]
+        given = maximum(given, max(room.start, own.start))
+        given = minimum(given, min(room.stop, own.stop, 1 << 63) - 1)
     return [x, given._convert(x.dtype)]
 
 
 def update(x: Traced, key: Any, values: Array, reduce: str, user: str) -> Traced:
     """x, with `values` combined into `x[key]`."""
-    x, given = _fit(x, values)
+    x, given = _fit(x, values, reduce)
     if x.dtype is DType.bool and reduce != "assign":
         counts = update(x.astype(DType.int32), key, given, reduce, user)
         return counts != 0
     parsed = _Key.parse(x, key)
     while given.ndim > len(parsed.shape) and given.shape[0] == 1:
         given = given.reshape(given.shape[1:])
+    pairs = zip(reversed(given.shape), reversed(parsed.shape), strict=False)
+    if given.ndim > len(parsed.shape) or any(own not in (1, size) for own, size in pairs):
+        raise ShapeError(f"{user}: values of shape {given.shape} do not fit {parsed.shape}")
     given = broadcast_to(given, parsed.shape)
     if not parsed.has_arrays:
         ranges = parsed.ranges
@@ -261,7 +269,9 @@ def embedding(ids: Array, weight: Array, padding_idx: int | None = None) -> Trac
 
     As in Paddle, the id `padding_idx` gives zeros, whatever its row holds, and no gradient.
     """
-    weight = as_float(weight)
+    weight = lift(weight)
+    if weight.dtype not in FLOATS:
+        raise UnsupportedError(f"embedding takes a weight of floats, not {weight.dtype}: use take")
     if padding_idx is not None and weight.ndim == 2:
         if not -len(weight) <= padding_idx < len(weight):
             raise ShapeError(f"padding_idx {padding_idx} is out of range for {len(weight)} rows")

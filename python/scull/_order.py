@@ -1,5 +1,6 @@
 """Sorting, searching and running sums. NaN is the largest, and equal elements keep their order."""
 
+import operator
 from typing import Any
 
 from scull._dtypes import DType
@@ -65,4 +66,4 @@ def argsort(
 @operation
 def top_k(x: Array, k: int, axis: int = -1, *, largest: bool = True) -> Any:
     """The k largest elements, from the largest down, and their indices. Or the k smallest."""
-    return tuple(_order("topk", lift(x), axis, k=k, largest=bool(largest)))
+    return tuple(_order("topk", lift(x), axis, k=operator.index(k), largest=bool(largest)))

@@ -21,9 +21,17 @@ from scull._tracing import lift
 Label = str | int
 
 
+def unify_factors(*operands: Array) -> list[Traced]:
+    """As `unify`. Signed bytes with unsigned ones are summed in int32, as each kind is alone."""
+    values = [lift(operand) for operand in operands]
+    if {value.dtype for value in values} - {DType.bool} == {DType.int8, DType.uint8}:
+        return [value._convert(DType.int32) for value in values]
+    return unify(*values)
+
+
 def _multiply(build: Callable[..., Traced], *operands: Array) -> Traced:
     """A product of masks says whether any of its terms is set."""
-    values = unify(*operands)
+    values = unify_factors(*operands)
     if values[0].dtype is not DType.bool:
         return build(*values)
     return build(*(value._convert(DType.int64) for value in values)) != 0

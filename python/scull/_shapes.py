@@ -36,6 +36,8 @@ def wrap_axes(axes: Axes, rank: int) -> Shape:
 
 def lift_along(x: Array, axis: int | None) -> Traced:
     """For an op along one axis, where None stands for all elements in one row."""
+    if axis is not None and len(to_ints(axis)) != 1:
+        raise ShapeError(f"axis must be one number or None, but is {axis}")
     value = lift(x)
     return value.reshape(value.size) if axis is None else value
 

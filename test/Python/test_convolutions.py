@@ -113,3 +113,33 @@ IMAGE, FILTER = np.ones((1, 4, 5, 5)), np.ones((2, 4, 3, 3))
 def test_errors(error, message, call):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_signed_and_unsigned_bytes_are_summed_in_int32():
+    x, w = np.full((1, 1, 4, 4), 200, np.uint8), np.full((1, 1, 4, 4), -100, np.int8)
+    assert_array_equal(scull.conv(x, w), np.int32([[[[-320_000]]]]), strict=True)
+    assert_array_equal(scull.matmul(x, w), np.full(x.shape, -80_000, np.int32), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32, np.uint32])
+def test_a_maximum_pool_keeps_integers(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    x = np.array([[[low, low + 1, high - 1, high - 2]]], dtype)
+    assert_array_equal(scull.max_pool(x, 2), x[..., 1:3], strict=True)
+    assert_array_equal(scull.adaptive_max_pool(x, 2), x[..., 1:3], strict=True)
+
+
+@pytest.mark.parametrize(
+    ("message", "call"),
+    [
+        ("no pool of int64", lambda x: scull.max_pool(x, 2)),
+        ("takes floats, not int64", lambda x: scull.conv_transpose(x, x)),
+        ("output_size must be at least 1", lambda x: scull.adaptive_avg_pool(x, 0)),
+        ("either a size or a scale_factor", scull.interpolate),
+        ("leaves nothing", lambda x: scull.interpolate(x, scale_factor=0.1)),
+        ("rank 4 for bilinear", lambda x: scull.interpolate(x, 2, mode="bilinear")),
+    ],
+)
+def test_what_is_refused_is_named(message, call):
+    with pytest.raises((ValueError, scull.UnsupportedError), match=message):
+        call(np.ones((1, 1, 4), np.int64))

@@ -68,10 +68,12 @@ def test_types_of_updates():
         (lambda x, i: X[i], scull.TraceError, "scull.take"),
         (lambda x, i: X[i[0]], scull.TraceError, "scull.take"),
         (lambda x, i: i.at[i].add(0.5), scull.ShapeError, "do not fit an array of int64"),
-        (lambda x, i: x.at[i].set(i), scull.ShapeError, "must be 1 or equal"),
+        (lambda x, i: x.at[i].set(i), scull.ShapeError, "at.set: values of shape"),
+        (lambda x, i: x.argmax((0, 1)), scull.ShapeError, "axis must be one number"),
         (lambda x, i: x.at[i][0].set(1), IndexError, "one pair of brackets"),
         (lambda x, i: x.at.set(1), IndexError, "needs an index"),
         (lambda x, i: scull.embedding(i, x[0, 0], 3), scull.ShapeError, "padding_idx 3"),
+        (lambda x, i: scull.embedding(i, i[None]), scull.UnsupportedError, "weight of floats"),
         (lambda x, i: scull.top_k(x, 10), scull.ShapeError, "k must be from 0 to 9"),
         (lambda x, i: x[:0].argmax(), scull.ShapeError, "no element to choose"),
     ],
@@ -240,3 +242,10 @@ def test_other_targets_refuse_by_name():
         scull.jit(scull.cumsum, target="xpu-sim")(X)
     search = scull.jit(lambda x: x.at[0].set(1).argmax(1), target="xpu-sim")
     assert search(np.array([[0, 2], [3, 4]], "f4")).tolist() == [0, 1]
+
+
+def test_wider_integers_are_compared_before_they_are_narrowed():
+    x, at, values = np.uint8([3, 3, 3]), np.arange(3), np.array([-1, 256, 7])
+    larger, smaller = scull.jit(lambda x, v: (x.at[at].max(v), x.at[at].min(v)))(x, values)
+    assert_array_equal(larger, np.uint8([3, 255, 7]), strict=True)
+    assert_array_equal(smaller, np.uint8([0, 3, 3]), strict=True)
