@@ -2,7 +2,7 @@
 
 #include "scull/Tracing/SizeHistory.h"
 
-#include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Dialect/Scull/IR/Expr.h"
 #include "scull/Support/Exponents.h"
 #include "scull/TensorIO/Types.h"
 
@@ -151,6 +151,22 @@ Value Generalizer::getSize(size_t slot) {
   return size;
 }
 
+/// A `?` does not broadcast. So where an op such as a pool makes a 1 of one,
+/// its users still see the 1, and other sizes give other code.
+static void retypeKeepingOnes(OpResult result, RankedTensorType type) {
+  SmallVector<int64_t> shape(type.getShape());
+  for (auto [size, real] : llvm::zip(shape, getTensorType(result).getShape()))
+    size = real == 1 ? 1 : size;
+  result.setType(type);
+  if (type.getShape() == ArrayRef(shape))
+    return;
+  auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
+  ExprBuilder b(result.getLoc(), result.getOwner()->getNextNode());
+  Value narrowed = withType(b(result), type.clone(shape));
+  for (OpOperand *use : uses)
+    use->set(narrowed);
+}
+
 void Generalizer::visit(Operation *op) {
   b.setInsertionPoint(op);
   b.setLoc(op->getLoc());
@@ -189,7 +205,7 @@ void Generalizer::visit(Operation *op) {
         op->getContext(), op->getLoc(), op->getOperands(),
         op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {}, types);
     for (auto [result, type] : llvm::zip(op->getResults(), types))
-      result.setType(type);
+      retypeKeepingOnes(result, cast<RankedTensorType>(type));
   }
 }
 

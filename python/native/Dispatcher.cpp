@@ -387,7 +387,8 @@ nb::object Dispatcher::call(nb::handle self, const nb::args &arguments,
 
   std::shared_ptr<Entry> entry = find(signature);
   if (!entry || !entry->capture(signature)) {
-    if (entry)
+    // It goes first, or the new plan could take over its prepared weights.
+    if (std::exchange(entry, nullptr))
       dropStaleEntries();
     nb::object plan = callPython(self.attr("_plan"), arguments, keywords);
     if (auto used = nb::cast<std::vector<size_t>>(plan.attr("exponents"));
@@ -420,6 +421,27 @@ int Dispatcher::traverse(visitproc visit, void *arg) const {
   return 0;
 }
 
+/// A `__call__` method would copy the arguments twice, which is a tenth of a
+/// small call.
+static PyObject *callDispatcher(PyObject *self, PyObject *arguments,
+                                PyObject *keywords) {
+  std::exception_ptr thrown;
+  try {
+    if (!nb::inst_ready(self))
+      throw nb::type_error("the function has not been initialised");
+    return nb::inst_ptr<Dispatcher>(self)
+        ->call(self, nb::borrow<nb::args>(arguments),
+               keywords ? nb::borrow<nb::kwargs>(keywords) : nb::kwargs())
+        .release()
+        .ptr();
+  } catch (const std::exception &) {
+    thrown = std::current_exception();
+  }
+  // Only a bound function turns an exception into Python's.
+  return PyObject_CallNoArgs(
+      nb::cpp_function([&] { std::rethrow_exception(thrown); }).ptr());
+}
+
 void python::bindDispatcher(nb::module_ &module) {
   nb::class_<Executable>(module, "Executable", nb::is_weak_referenceable())
       .def("renew",
@@ -445,17 +467,13 @@ void python::bindDispatcher(nb::module_ &module) {
       nb::inst_ptr<Dispatcher>(self)->clear();
     return 0;
   };
-  std::array<PyType_Slot, 3> slots = {
-      {{Py_tp_traverse, reinterpret_cast<void *>(traverse)},
+  std::array<PyType_Slot, 4> slots = {
+      {{Py_tp_call, reinterpret_cast<void *>(callDispatcher)},
+       {Py_tp_traverse, reinterpret_cast<void *>(traverse)},
        {Py_tp_clear, reinterpret_cast<void *>(clear)},
        {}}};
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots.data()))
       .def(nb::init<std::vector<size_t>, nb::handle, bool>())
-      .def("__call__",
-           [](nb::pointer_and_handle<Dispatcher> self,
-              const nb::args &arguments, const nb::kwargs &keywords) {
-             return self.p->call(self.h, arguments, keywords);
-           })
       .def("_call_for_state", [](nb::pointer_and_handle<Dispatcher> self,
                                  const nb::args &arguments) {
         nb::object state = nb::none();

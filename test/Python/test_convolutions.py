@@ -143,3 +143,10 @@ def test_a_maximum_pool_keeps_integers(dtype):
 def test_what_is_refused_is_named(message, call):
     with pytest.raises((ValueError, scull.UnsupportedError), match=message):
         call(np.ones((1, 1, 4), np.int64))
+
+
+def test_a_pool_to_one_element_broadcasts_in_size_generic_code():
+    gate = scull.jit(lambda x: x * scull.avg_pool(x, 7))
+    for size in range(7, 13):
+        x = normal(2, 3, size, size)
+        assert_allclose(gate(x), x * x[..., :7, :7].mean((2, 3), keepdims=True), atol=1e-6)

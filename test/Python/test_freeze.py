@@ -127,3 +127,12 @@ def test_gradients_and_targets_that_keep_nothing():
 
 def test_a_pickle_keeps_the_promise():
     assert pickle.loads(pickle.dumps(scull.jit(abs, freeze=True)))._is_frozen
+
+
+def test_rebinding_to_the_same_memory_prepares_again():
+    w = np.ones((4, 64), np.float32)
+    layer = scull.jit(lambda x: x @ w, freeze=True)
+    layer(X)
+    w[:] = 3
+    w = w.view()
+    assert_array_equal(layer(X), X @ w)

@@ -88,14 +88,27 @@ static bool areEvenlySpaced(const LoopFacts &facts, Indexed operand,
   return rows.empty() || getStride(operand, rows.back());
 }
 
+/// Whether `view` has far more elements than the memory that it spans, as the
+/// windows of an image have.
+static bool isUnfolded(Value view) {
+  auto type = cast<MemRefType>(view.getType());
+  int64_t span = 1;
+  for (auto [size, stride] :
+       llvm::zip_equal(type.getShape(), type.getStridesAndOffset().first))
+    span += (size - 1) * std::abs(stride);
+  return type.getNumElements() > kMostGrowth * span;
+}
+
 /// Whether the panel is a weight of a sweep that could be packed once.
 static bool isPackable(const ProductSchedule &schedule) {
   auto slice = dyn_cast<BlockArgument>(schedule.panel.input->get());
   auto sweep =
       slice ? dyn_cast<SweepOp>(slice.getOwner()->getParentOp()) : nullptr;
   auto isOwn = [&](unsigned loop) { return has(schedule.panel, loop); };
-  return sweep && !runsOnce(sweep) && !schedule.columnLoops.empty() &&
-         isFixed(sweep.getSweepOperands()[slice.getArgNumber()].value) &&
+  if (!sweep || runsOnce(sweep) || schedule.columnLoops.empty())
+    return false;
+  Value weight = sweep.getSweepOperands()[slice.getArgNumber()].value;
+  return isFixed(weight) && !isUnfolded(weight) &&
          llvm::all_of(schedule.columnLoops, isOwn) &&
          llvm::all_of(schedule.summedLoops, isOwn);
 }

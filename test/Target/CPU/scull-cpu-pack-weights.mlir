@@ -33,3 +33,11 @@ func.func @changing(%x: tensor<8x20xf32>, %w: tensor<20x32xf32>) -> tensor<8x32x
   %y = scull.matmul %x, %w : (tensor<8x20xf32>, tensor<20x32xf32>) -> tensor<8x32xf32>
   return %y : tensor<8x32xf32>
 }
+
+// The windows of an image overlap, so their panels would be far larger than it.
+// CHECK-LABEL: @windows(
+// CHECK-NOT: cpu.panels
+func.func @windows(%x: tensor<1x3x64x64xf32> {scull.fixed}, %w: tensor<4x3x7x7xf32>) -> tensor<1x4x58x58xf32> {
+  %y = scull.conv %x, %w : (tensor<1x3x64x64xf32>, tensor<4x3x7x7xf32>) -> tensor<1x4x58x58xf32>
+  return %y : tensor<1x4x58x58xf32>
+}
