@@ -1,8 +1,8 @@
 // The peak: how many f32 operations all cores do in a second, when they do
 // nothing but multiply and add in registers.
 //
-// Compile it with -march=native -ffp-contract=fast. It prints the best of
-// several runs.
+// Compile it with -march=native -ffp-contract=fast. It prints the rate of each
+// of several runs.
 
 #define _GNU_SOURCE // NOLINT(*-reserved-identifier): glibc reads it.
 #include <pthread.h>
@@ -20,7 +20,7 @@ enum { Lanes = 4, Chains = 24 };
 #else
 enum { Lanes = 4, Chains = 12 };
 #endif
-enum { MaxThreads = 256, Runs = 9, Steps = 1 << 24 };
+enum { MaxThreads = 256, Runs = 9, Steps = 1 << 21 };
 typedef float Vector __attribute__((vector_size(Lanes * sizeof(float))));
 
 // Volatile, so that the compiler can neither fold nor merge the chains.
@@ -55,7 +55,6 @@ int main(void) {
   cpu_set_t cpus;
   sched_getaffinity(0, sizeof(cpus), &cpus);
   int threads = CPU_COUNT(&cpus) < MaxThreads ? CPU_COUNT(&cpus) : MaxThreads;
-  double best = 1e9;
   for (int run = 0; run < Runs; ++run) {
     pthread_t workers[MaxThreads];
     double start = now();
@@ -65,9 +64,7 @@ int main(void) {
     work(NULL);
     for (int thread = 1; thread < threads; ++thread)
       pthread_join(workers[thread], NULL);
-    double time = now() - start;
-    best = time < best ? time : best;
+    printf("%.0f\n", 2.0 * Lanes * Chains * Steps * threads / (now() - start));
   }
-  printf("%.0f\n", 2.0 * Lanes * Chains * Steps * threads / best);
   return 0;
 }

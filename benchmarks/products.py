@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import math
 import os
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -153,18 +154,24 @@ class ProductRunner:
         return seconds
 
 
-def measure_peak(folder: Path) -> float:
-    """In operations a second."""
+def build_peak(folder: Path) -> Path:
     flags = ["-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
     source = Path(__file__).with_name("peak.c")
     subprocess.run(["clang-22", *flags, source, "-o", folder / "peak"], check=True)
-    return float(subprocess.check_output([folder / "peak"]))
+    return folder / "peak"
+
+
+def measure_peaks(program: Path) -> list[float]:
+    """In operations a second."""
+    return [float(word) for word in subprocess.check_output([program]).split()]
 
 
 @dataclasses.dataclass
 class ProductRow(Row):
     flops: int = 0
     has_many_rows: bool = False
+    # Measured in the row's own rounds, since a shared machine's is not always there.
+    peaks: list[float] = dataclasses.field(default_factory=list)
 
     def get_rate(self, system: str) -> float:
         return self.flops / self.get_seconds(system)
@@ -176,7 +183,9 @@ def _find_error(sample: Any, exact: Any) -> float:
     return float(np.linalg.norm(sample - exact) / np.linalg.norm(exact))
 
 
-def measure(case: Case, workers: dict[str, Worker], rounds: int, has_peer: bool) -> ProductRow:
+def measure(
+    case: Case, workers: dict[str, Worker], rounds: int, has_peer: bool, peak: Path
+) -> ProductRow:
     form = get_form(case)
     row = ProductRow(case.group, case.name, flops=form.count_flops(case.shapes))
     row.has_many_rows = isinstance(form, Product) and form.count_rows(case.shapes) >= MANY_ROWS
@@ -190,11 +199,13 @@ def measure(case: Case, workers: dict[str, Worker], rounds: int, has_peer: bool)
     for _ in range(rounds):
         for system in systems:
             row.rounds.setdefault(system, []).append(workers[system].ask("time"))
+        row.peaks += measure_peaks(peak)
     return row
 
 
 def format_rates(rows: Sequence[ProductRow], peak: float) -> Iterator[str]:
-    yield f"The multiply-add peak is {peak / 1e9:.0f} GFLOP/s.\n"
+    usual = statistics.median(each for row in rows for each in row.peaks)
+    yield f"The multiply-add peak is {peak / 1e9:.0f} GFLOP/s, and its median {usual / 1e9:.0f}.\n"
     for group in group_rows(rows):
         members = [row for row in rows if row.group == group]
         peer = members[0].best_peer
@@ -215,9 +226,11 @@ def format_rates(rows: Sequence[ProductRow], peak: float) -> Iterator[str]:
 
 
 def judge(rows: Sequence[ProductRow], peak: float) -> Iterator[Verdict]:
-    if shares := [row.get_rate("Scull") / peak for row in rows if row.has_many_rows]:
+    if large := [row for row in rows if row.has_many_rows]:
         target = f"products of {MANY_ROWS} rows or more reach {SHARE_OF_PEAK:.0%} of the peak"
-        yield target, f"{find_mean(shares):.0%}", find_mean(shares) >= SHARE_OF_PEAK
+        share = find_mean(row.get_rate("Scull") / peak for row in large)
+        own = find_mean(row.get_rate("Scull") / statistics.median(row.peaks) for row in large)
+        yield target, f"{share:.0%}, or {own:.0%} of its median beside each", share >= SHARE_OF_PEAK
     for kind, least in LEADS.items():
         if not math.isnan(lead := find_mean(row.lead for row in rows if kind in row.group)):
             yield f"a lead of {least}x on {kind}", f"{lead:.2f}x", lead >= least

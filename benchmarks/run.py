@@ -138,7 +138,7 @@ class Run:
 
     def products(self) -> Iterator[str]:
         rounds, has_peers = self.options.rounds, bool(self.options.peers)
-        peak, rows = products.measure_peak(self.folder), []
+        program, rows = products.build_peak(self.folder), []
         with contextlib.ExitStack() as stack:
             workers = {
                 name: stack.enter_context(
@@ -147,12 +147,11 @@ class Run:
                 for name in products.SYSTEMS
             }
             for case in self._select(product_shapes.list_cases()):
-                rows.append(products.measure(case, workers, rounds, has_peers))
+                rows.append(products.measure(case, workers, rounds, has_peers, program))
                 self.data.setdefault("rows", []).append(dataclasses.asdict(rows[-1]))
             names = report.list_systems(rows)
             self.data["versions"] = {name: workers[name].ask("get_version") for name in names}
-        # A shared machine may have been busy the first time.
-        self.data["peak"] = peak = max(peak, products.measure_peak(self.folder))
+        self.data["peak"] = peak = max(max(row.peaks) for row in rows)
         yield from products.format_rates(rows, peak)
         yield report.format_verdicts(products.judge(rows, peak))
 

@@ -11,6 +11,8 @@ CASES = [
     ((2, 9, 10, 13), (10, 9, 1, 1), {}),
     ((1, 8, 7, 6), (9, 8, 1, 1), {"strides": [2, 2], "data_format": "NHWC"}),
     ((2, 18, 6, 7), (18, 1, 3, 3), {"strides": [2, 2], "paddings": [1, 1], "groups": 18}),
+    # Neighbours share their loads, over several tiles of a row.
+    ((1, 35, 3, 23), (35, 1, 2, 5), {"dilations": [1, 2], "paddings": [1, 4], "groups": 35}),
     ((2, 16, 9), (18, 8, 4), {"dilations": [2], "padding_algorithm": "SAME", "groups": 2}),
     # Few channels, which stay first.
     ((2, 4, 23), (6, 2, 4), {"strides": [3], "dilations": [2], "paddings": [5], "groups": 2}),

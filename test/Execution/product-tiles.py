@@ -18,6 +18,8 @@ CASES = [
     ("km,nk->mn", {"m": 50, "k": 530, "n": 150}),
     # So few rows that the other operand is read in place.
     ("mk,kn->mn", {"m": 2, "k": 130, "n": 70}),
+    # The same, transposed in registers, with terms and columns left over.
+    ("mk,nk->mn", {"m": 3, "k": 550, "n": 37}),
     # Terms that lie in runs, in both operands, across a group's end.
     ("jmk,jnk->mn", {"j": 25, "m": 7, "k": 21, "n": 19}),
     # Rows that are not evenly spaced, within a batch.

@@ -33,6 +33,9 @@ using Source = ProductSchedule::Source;
 
 /// How many tiles are taken to pass a panel where the rows are a `?`.
 constexpr int64_t kAssumedTiles = 8;
+/// So many prefetches can go before a block at once, which keeps them and their
+/// addresses out of its loop.
+constexpr int64_t kMostLinesOfBlock = 32;
 
 /// The contractions of one task run in turn, so they share their buffers.
 using SharedBuffers = DenseMap<std::pair<Type, int>, Value>;
@@ -135,11 +138,22 @@ private:
 enum Purpose : uint8_t { Panel, OtherFactor, PanelTable, OtherTable };
 } // namespace
 
+/// A tile shares loads only among neighbours in one row of an image.
+static ProductSchedule keepTilesInOneRow(ProductSchedule schedule) {
+  if (schedule.window) {
+    llvm::append_range(schedule.outerLoops,
+                       ArrayRef(schedule.rowLoops).drop_back());
+    schedule.rowLoops = {schedule.rowLoops.back()};
+  }
+  return schedule;
+}
+
 ProductLowering::ProductLowering(linalg::GenericOp phase,
                                  const Factors &factors, const Hardware &target,
                                  SharedBuffers &shared)
     : phase(phase), zeroing(findZeroing(phase)), target(target), shared(shared),
-      b(phase.getLoc(), phase), schedule(phase, factors, target),
+      b(phase.getLoc(), phase),
+      schedule(keepTilesInOneRow({phase, factors, target})),
       element(getElementTypeOrSelf(phase.getOutputs().front())),
       loops(getLoopSizes(b, phase)), numRows(count(schedule.rowLoops)),
       numColumns(count(schedule.columnLoops)),
@@ -287,14 +301,14 @@ void ProductLowering::providePanel(const Group &group, Size column, Size active,
   tile.panel.findTerm = [width](Size term) { return term * width; };
 }
 
-/// The tiles that pass a panel fetch the next one, a line for each term. It is
-/// in the core's cache by the time that it is wanted.
+/// The tiles that pass a panel fetch the next one, which is in the core's cache
+/// by the time that it is wanted.
 void ProductLowering::prefetchNextPanel(const Group &group, Size column,
                                         Size firstRow, ProductTile &tile) {
   Value stored = schedule.panel.input->get();
   Size termStride = panel.terms.strides.back();
   if (isScratch(stored) || schedule.isDepthwise || !panel.terms.isLinear() ||
-      (schedule.isTransposed && !termStride.is(1)))
+      tile.transposesPanel || (schedule.isTransposed && !termStride.is(1)))
     return;
   int64_t width = schedule.getWidth();
   int64_t line = target.lineBytes / getElementBytes(stored.getType());
@@ -322,21 +336,37 @@ void ProductLowering::prefetchNextPanel(const Group &group, Size column,
     stride = panel.columnStride;
   }
   int64_t tiles = ceilDiv(numRows, schedule.rows).getStaticOr(kAssumedTiles);
+  auto prefetch = [=, this](Size offset) {
+    memref::PrefetchOp::create(b, buffer, (start + offset).toValue(b),
+                               /*isWrite=*/false,
+                               /*localityHint=*/2, /*isDataCache=*/true);
+  };
+  // A run that is not aligned reaches into one more line.
+  int64_t runLines = llvm::divideCeilSigned(length, line) + !stride.is(length);
+  int64_t lines = runs * runLines, steps = tiles * terms;
+  if (numRows.isStatic() && lines * kBlockTerms <= kMostLinesOfBlock * steps) {
+    Size done = firstRow / schedule.rows * terms;
+    tile.beforeBlock = [=, this](Size first, Size count) {
+      auto getDue = [&](Size term) { return (done + term) * lines / steps; };
+      buildLoop(b, getDue(first), getDue(first + count), 1, [&](Size index) {
+        prefetch(stride.is(length)
+                     ? index * line
+                     : index / runLines * stride + index % runLines * line);
+      });
+    };
+    return;
+  }
   auto perRun = static_cast<int64_t>(llvm::bit_floor<uint64_t>(
       std::max(tiles * terms / runs, llvm::divideCeilSigned(length, line))));
-  // A run that is not aligned reaches into one more line.
   int64_t step = std::min(line, llvm::divideCeilSigned(length + line, perRun));
   // Later tiles repeat the last one's lines, which costs less than a test.
   Size first =
       min(firstRow / schedule.rows, (runs * perRun - 1) / terms) * terms;
-  tile.prefetch = [=, this](Size term) {
+  tile.beforeTerm = [=](Size term) {
     Size index = first + term;
-    Size offset = stride.is(length)
-                      ? index * step
-                      : index / perRun * stride + index % perRun * step;
-    memref::PrefetchOp::create(b, buffer, (start + offset).toValue(b),
-                               /*isWrite=*/false,
-                               /*localityHint=*/2, /*isDataCache=*/true);
+    prefetch(stride.is(length)
+                 ? index * step
+                 : index / perRun * stride + index % perRun * step);
   };
 }
 
@@ -358,6 +388,11 @@ void ProductLowering::buildGroup(const Group &group) {
     tile.panel.findTerm = locateTerms(panel.terms, group, PanelTable);
     tile.panel.casts = panel.casts;
   }
+  if (schedule.source == Source::InPlace && schedule.isTransposed) {
+    tile.panel.columnStride = panel.columnStride;
+    tile.transposesPanel =
+        panel.terms.isLinear() && panel.terms.strides.back().is(1);
+  }
 
   auto buildPanel = [&](Size column, int64_t width, std::optional<Size> part) {
     tile.vectors = width / tile.lanes;
@@ -375,7 +410,7 @@ void ProductLowering::buildGroup(const Group &group) {
               b, start + operand->rows.getOffset(
                              first + (active ? min(row, *active - 1) : row))));
       }
-      tile.prefetch = nullptr;
+      tile.window = active ? std::nullopt : schedule.window;
       prefetchNextPanel(group, column, first, tile);
       tile.build(b, target);
     };

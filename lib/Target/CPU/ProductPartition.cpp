@@ -23,6 +23,8 @@ using namespace mlir::scull::plan;
 // The cycles that a task takes to fetch one vector of an operand.
 /// From the shared cache, mostly behind the arithmetic.
 constexpr double kStreamCycles = 0.5;
+/// The same with no prefetch, as for the factor whose elements are broadcast.
+constexpr double kFetchCycles = 2;
 constexpr double kCopyCycles = 2;
 constexpr double kTransposeCycles = 4;
 /// To start on a piece of a row of the result.
@@ -33,6 +35,9 @@ constexpr double kRowCycles = 4;
 constexpr int64_t kFewTasks = 4;
 constexpr double kPriceOfEnough = 0.08;
 constexpr double kPriceOfMany = 0.01;
+/// What stays in the cache may fill so much of it. Panels pass through the
+/// rest.
+constexpr double kShareOfCache = 0.75;
 /// A `?` is cut as if it were only this long, so that the static dimensions
 /// give tasks when it turns out short.
 constexpr int64_t kAssumedSize = 256;
@@ -68,6 +73,13 @@ private:
   double countTasks(const Extents &task, ArrayRef<int64_t> dims) const;
   double estimateOverhead(const Extents &task) const;
   double estimateFootprint(const Extents &task) const;
+  /// Each chooses among the `cuts` of `task`, if one is wanted: the cheapest,
+  /// or the one that frees the cache at the least price.
+  std::optional<Extents> cutForThreads(const Extents &task,
+                                       ArrayRef<Extents> cuts,
+                                       double cycles) const;
+  std::optional<Extents> cutForCache(const Extents &task,
+                                     ArrayRef<Extents> cuts) const;
 
   ArrayRef<int64_t> slice;
   const Hardware &target;
@@ -116,7 +128,7 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
                             : schedule.source == Source::Packed ? kStreamCycles
                                                                 : kCopyCycles);
   addFactor(schedule.other,
-            schedule.copiesOther ? kTransposeCycles : kStreamCycles);
+            schedule.copiesOther ? kTransposeCycles : kFetchCycles);
   addTraffic(
       [&](unsigned loop) {
         return !isAmong(schedule.columnLoops)(loop) &&
@@ -215,6 +227,47 @@ double ProductCutter::estimateFootprint(const Extents &task) const {
   return total;
 }
 
+std::optional<ProductCutter::Extents>
+ProductCutter::cutForThreads(const Extents &task, ArrayRef<Extents> cuts,
+                             double cycles) const {
+  double tasks =
+      countTasks(task, llvm::to_vector(llvm::seq(std::ssize(sizes))));
+  if (cuts.empty() ||
+      cycles / tasks < static_cast<double>(2 * target.leastTaskCycles))
+    return std::nullopt;
+  const Extents &best = *std::ranges::min_element(
+      cuts, {}, [&](const Extents &cut) { return estimateOverhead(cut); });
+  double price = tasks < static_cast<double>(target.leastTasks) ? kPriceOfEnough
+                                                                : kPriceOfMany;
+  if (tasks >= kFewTasks && estimateOverhead(best) > price * cycles)
+    return std::nullopt;
+  return best;
+}
+
+std::optional<ProductCutter::Extents>
+ProductCutter::cutForCache(const Extents &task, ArrayRef<Extents> cuts) const {
+  double footprint = estimateFootprint(task), overhead = estimateOverhead(task);
+  if (footprint <= static_cast<double>(target.coreCacheBytes) * kShareOfCache)
+    return std::nullopt;
+  std::optional<Extents> best;
+  double leastPrice = INFINITY;
+  for (const Extents &cut : cuts) {
+    // Past the planner's least slice, fetching again costs more than missing.
+    bool isTooFine = llvm::any_of(llvm::seq(cut.size()), [&](size_t dim) {
+      return cut[dim] != task[dim] && 4 * cut[dim] < 3 * slice[dim];
+    });
+    double saved = footprint - estimateFootprint(cut);
+    if (isTooFine || saved <= 0)
+      continue;
+    if (double price = (estimateOverhead(cut) - overhead) / saved;
+        price < leastPrice) {
+      leastPrice = price;
+      best = cut;
+    }
+  }
+  return best;
+}
+
 SmallVector<int64_t> ProductCutter::run() const {
   auto all = llvm::to_vector(llvm::seq(std::ssize(sizes)));
   double cycles = 0;
@@ -224,35 +277,16 @@ SmallVector<int64_t> ProductCutter::run() const {
     return roundUp(sizes[dim], steps[dim]).getStatic();
   });
   while (true) {
-    std::optional<Extents> best;
-    for (int64_t dim : all) {
-      std::optional<int64_t> extent = halve(dim, task[dim]);
-      if (!extent)
-        continue;
-      Extents halved = task;
-      halved[dim] = *extent;
-      if (!best || estimateOverhead(halved) < estimateOverhead(*best))
-        best = halved;
-    }
-    if (!best)
+    SmallVector<Extents> cuts;
+    for (int64_t dim : all)
+      if (std::optional<int64_t> extent = halve(dim, task[dim]))
+        cuts.emplace_back(task)[dim] = *extent;
+    std::optional<Extents> next = cutForThreads(task, cuts, cycles);
+    if (!next)
+      next = cutForCache(task, cuts);
+    if (!next)
       return task;
-    double tasks = countTasks(task, all);
-    double price = estimateOverhead(*best) / cycles;
-    bool isWanted =
-        cycles / tasks >= static_cast<double>(2 * target.leastTaskCycles) &&
-        (tasks < kFewTasks ||
-         price <= (tasks < static_cast<double>(target.leastTasks)
-                       ? kPriceOfEnough
-                       : kPriceOfMany));
-    bool isTooLarge = estimateFootprint(task) >
-                      static_cast<double>(target.coreCacheBytes) / 2;
-    // Past the planner's least slice, fetching again costs more than missing.
-    if (!isWanted && !(isTooLarge && llvm::all_of(all, [&](int64_t dim) {
-                         return (*best)[dim] == task[dim] ||
-                                4 * (*best)[dim] >= 3 * slice[dim];
-                       })))
-      return task;
-    task = *best;
+    task = *next;
   }
 }
 

@@ -17,6 +17,10 @@ constexpr int64_t kMaxRows = 12;
 constexpr int64_t kMaxScatteredRows = 8;
 /// With one row, so many sums keep up with a core's cache.
 constexpr int64_t kMaxVectors = 4;
+/// So many taps leave as many of 16 registers for sums.
+constexpr int64_t kMaxSharedTaps = 7;
+/// Longer tiles save few more loads.
+constexpr int64_t kMaxWindowRows = 14;
 
 namespace {
 /// What the types of a contraction's operands say of its loops.
@@ -88,6 +92,24 @@ static bool areEvenlySpaced(const LoopFacts &facts, Indexed operand,
   return rows.empty() || getStride(operand, rows.back());
 }
 
+static std::optional<SharedWindow> findWindow(const LoopFacts &facts,
+                                              const ProductSchedule &schedule) {
+  ArrayRef<unsigned> summed = schedule.summedLoops;
+  if (!schedule.isDepthwise || summed.empty() || schedule.rowLoops.empty() ||
+      facts.count(summed) > kBlockTerms / 2 ||
+      !llvm::all_of(summed,
+                    [&](unsigned loop) { return facts.isStatic(loop); }))
+    return std::nullopt;
+  Indexed image = schedule.other.getIndexed();
+  SharedWindow window = {
+      facts.count(summed.back()), getStride(image, summed.back()).value_or(0),
+      getStride(image, schedule.rowLoops.back()).value_or(0)};
+  bool overlaps = window.tapStride > 0 && window.rowStride > 0 &&
+                  window.rowStride < window.taps * window.tapStride;
+  return overlaps && window.taps <= kMaxSharedTaps ? std::optional(window)
+                                                   : std::nullopt;
+}
+
 /// Whether `view` has far more elements than the memory that it spans, as the
 /// windows of an image have.
 static bool isUnfolded(Value view) {
@@ -149,6 +171,9 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
   int64_t allRows = std::max<int64_t>(facts.count(rowLoops), 1);
   int64_t widest =
       std::clamp(sums / allRows, target.vectorRegisters / 8, kMaxVectors);
+  window = findWindow(facts, *this);
+  if (window)
+    widest = target.vectorRegisters / 16;
   // Panels of about one width, so that the last is not much narrower.
   int64_t panels =
       std::max<int64_t>(llvm::divideCeilSigned(allVectors, widest), 1);
@@ -167,12 +192,29 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
                   return facts.isStatic(loop);
                 });
   rows = std::min(sums / vectors, isEven ? kMaxRows : kMaxScatteredRows);
+  if (window) {
+    int64_t length = std::max<int64_t>(facts.count(rowLoops.back()), 1);
+    int64_t most = (target.vectorRegisters - 2) / vectors - window->taps;
+    rows = llvm::divideCeilSigned(
+        length, llvm::divideCeilSigned(
+                    length, std::clamp<int64_t>(most, 1, kMaxWindowRows)));
+  }
   if (packed || isPackable(*this))
     source = Source::Packed;
   else if (!columnLoops.empty() &&
            getStride(panel.getIndexed(), columnLoops.back()) != 1)
     isTransposed = true;
-  else if (allRows <= rows)
+  else if (allRows <= rows || window)
     source = Source::InPlace;
+  // With so few rows a copy would take longer than the arithmetic, and the
+  // registers have room for a square beside the sums.
+  if (isTransposed && !isDepthwise && allRows <= target.vectorRegisters / 4 &&
+      !summedLoops.empty() &&
+      areEvenlySpaced(facts, panel.getIndexed(), summedLoops) &&
+      getStride(panel.getIndexed(), summedLoops.back()) == 1) {
+    source = Source::InPlace;
+    vectors = 1;
+    rows = allRows;
+  }
   rows = std::min(rows, allRows);
 }

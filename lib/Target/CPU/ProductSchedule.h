@@ -10,6 +10,7 @@
 #ifndef SCULL_LIB_TARGET_CPU_PRODUCTSCHEDULE_H
 #define SCULL_LIB_TARGET_CPU_PRODUCTSCHEDULE_H
 
+#include "ProductTile.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Target/CPU/Hardware.h"
 
@@ -36,6 +37,7 @@ struct ProductSchedule {
 
   /// How the panels reach the registers.
   enum class Source : uint8_t {
+    /// Loaded from where they are, and transposed in registers if need be.
     InPlace,
     /// Copied by each task into scratch memory, which may transpose them.
     Copied,
@@ -53,6 +55,7 @@ struct ProductSchedule {
   /// Whether the other factor has the columns too, as in a depthwise
   /// convolution. It is then loaded as vectors as well.
   bool isDepthwise = false;
+  std::optional<SharedWindow> window;
   Source source = Source::Copied;
   /// Whether the panel's columns are not contiguous where it is stored.
   bool isTransposed = false;

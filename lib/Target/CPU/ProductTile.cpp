@@ -2,11 +2,13 @@
 
 #include "ProductTile.h"
 
+#include "Shuffles.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Support/Loops.h"
 
+#include <map>
 #include <numeric>
 
 using namespace mlir;
@@ -28,7 +30,12 @@ private:
 
   Carried sumBlock(Size first, Size count);
   /// `sums` has the vectors of the first row, then of the second, and so on.
-  void addTerm(Size term, Carried &sums);
+  /// `loaded` is the panel's only vector, or null.
+  void addTerm(Size term, Carried &sums, Value loaded = {});
+  void addWindow(Size first, Carried &sums);
+  /// The panel's vectors for as many terms as there are lanes.
+  SmallVector<Value> loadSquare(Size first);
+  Value toFactor(const Rows &rows, Value elements);
   void finish(const Carried &sums, bool accumulates);
 
   Value load(const Rows &rows, size_t row, Size start, int64_t vector);
@@ -105,11 +112,31 @@ Value TileBuilder::load(const Rows &rows, size_t row, Size start,
       value = vector::LoadOp::create(b, type, buffer, index);
     }
   }
+  return toFactor(rows, value);
+}
+
+Value TileBuilder::toFactor(const Rows &rows, Value elements) {
   for (Operation *cast : rows.casts)
-    value = b.create(b.getLoc(), cast->getName().getIdentifier(), value,
-                     getVectorType(cast->getResult(0).getType()))
-                ->getResult(0);
-  return value;
+    elements = b.create(b.getLoc(), cast->getName().getIdentifier(), elements,
+                        getVectorType(cast->getResult(0).getType()))
+                   ->getResult(0);
+  return elements;
+}
+
+SmallVector<Value> TileBuilder::loadSquare(Size first) {
+  Value buffer = tile.panel.buffers.front();
+  Type stored = getElementTypeOrSelf(buffer);
+  int64_t side =
+      std::gcd(target.shuffleBytes / getElementBytes(stored), tile.lanes);
+  Size start = tile.panel.findTerm(first);
+  auto loadPiece = [&](int64_t lane, int64_t offset) -> Value {
+    // Idle lanes repeat the last column.
+    Size column = min(lane, tile.activeColumns.value_or(tile.lanes) - 1);
+    return vector::LoadOp::create(
+        b, VectorType::get({side}, stored), buffer,
+        (start + (column * tile.panel.columnStride + offset)).toValue(b));
+  };
+  return loadAcrossRows(b, tile.lanes, tile.lanes, side, loadPiece);
 }
 
 Value TileBuilder::multiplyAdd(Value x, Value y, Value sum) {
@@ -121,10 +148,14 @@ Value TileBuilder::multiplyAdd(Value x, Value y, Value sum) {
   return add(sum, arith::MulFOp::create(b, x, y));
 }
 
-void TileBuilder::addTerm(Size term, Carried &sums) {
+void TileBuilder::addTerm(Size term, Carried &sums, Value loaded) {
+  if (tile.beforeTerm)
+    tile.beforeTerm(term);
   Size inPanel = tile.panel.findTerm(term), inRow = tile.other.findTerm(term);
   bool isBroadcast = tile.other.columnStride.is(0);
   SmallVector<Value> columns(tile.vectors), elements(numRows);
+  if (loaded)
+    columns.front() = toFactor(tile.panel, loaded);
   // Each factor is loaded just before its first use, and the shorter side stays
   // in registers.
   auto update = [&](size_t row, int64_t vector) {
@@ -144,20 +175,60 @@ void TileBuilder::addTerm(Size term, Carried &sums) {
   }
 }
 
+/// Each element is loaded once. Each sum still takes its taps in their order.
+void TileBuilder::addWindow(Size first, Carried &sums) {
+  auto [taps, tapStride, rowStride] = *tile.window;
+  std::map<int64_t, SmallVector<std::pair<size_t, int64_t>>> users;
+  SmallVector<Value> weights;
+  for (int64_t tap : llvm::seq(taps)) {
+    for (size_t row : llvm::seq(numRows))
+      users[tap * tapStride + static_cast<int64_t>(row) * rowStride]
+          .emplace_back(row, tap);
+    Size inPanel = tile.panel.findTerm(first + tap);
+    for (int64_t vector : llvm::seq(tile.vectors))
+      weights.push_back(load(tile.panel, 0, inPanel, vector));
+  }
+  Size start = tile.other.findTerm(first);
+  for (const auto &[offset, pairs] : users)
+    for (int64_t vector : llvm::seq(tile.vectors)) {
+      Value elements = load(tile.other, 0, start + offset, vector);
+      for (auto [row, tap] : pairs) {
+        Value &sum = sums[row * tile.vectors + vector];
+        sum = multiplyAdd(elements, weights[tap * tile.vectors + vector], sum);
+      }
+    }
+}
+
 Carried TileBuilder::sumBlock(Size first, Size count) {
+  if (tile.beforeBlock)
+    tile.beforeBlock(first, count);
   Carried sums(numRows * tile.vectors, splat(b.getZeroAttr(element)));
+  if (tile.window)
+    return buildLoop(b, 0, count, tile.window->taps, sums,
+                     [&](Size step, Carried current) {
+                       addWindow(first + step, current);
+                       return current;
+                     });
+  Size squares = tile.transposesPanel ? roundDown(b, count, tile.lanes) : 0;
+  if (tile.transposesPanel)
+    sums = buildLoop(
+        b, 0, squares, tile.lanes, sums, [&](Size step, Carried current) {
+          for (auto [term, vector] : llvm::enumerate(loadSquare(first + step)))
+            addTerm(first + step + static_cast<int64_t>(term), current, vector);
+          return current;
+        });
+  if (squares.isSameAs(count))
+    return sums;
   int64_t unroll =
       std::gcd(getKnownDivisor(count.toFoldResult(b)),
                llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
                    kUnrolledSums / std::ssize(sums), 1, /*hi=*/2)));
-  return buildLoop(b, 0, count, unroll, sums, [&](Size step, Carried current) {
-    for (int64_t copy : llvm::seq(unroll)) {
-      if (tile.prefetch)
-        tile.prefetch(first + step + copy);
-      addTerm(first + step + copy, current);
-    }
-    return current;
-  });
+  return buildLoop(b, squares, count, unroll, sums,
+                   [&](Size step, Carried current) {
+                     for (int64_t copy : llvm::seq(unroll))
+                       addTerm(first + step + copy, current);
+                     return current;
+                   });
 }
 
 void TileBuilder::finish(const Carried &sums, bool accumulates) {

@@ -8,6 +8,12 @@
 
 namespace mlir::scull::cpu {
 
+/// The innermost terms of a depthwise convolution, whose elements neighbouring
+/// rows of a tile have in common. The strides are those of the image.
+struct SharedWindow {
+  int64_t taps, tapStride, rowStride;
+};
+
 /// Sums one group of terms for a tile of the result, in registers.
 struct ProductTile {
   /// Rows of an operand, each a flat buffer.
@@ -27,6 +33,11 @@ struct ProductTile {
   /// The panel is one row. The other factor has one for each of the result's,
   /// and a column stride of 0 unless it is loaded as vectors. Rows may repeat.
   Rows panel, other, result;
+  /// Whether the panel's terms are contiguous, so that it is loaded in squares.
+  /// It is then one vector wide.
+  bool transposesPanel = false;
+  /// If it is set, no row repeats, and the terms are one block.
+  std::optional<SharedWindow> window;
   int64_t lanes = 1, vectors = 1;
   /// Set if there may be fewer columns than the vectors hold.
   std::optional<Size> activeColumns;
@@ -37,8 +48,10 @@ struct ProductTile {
   Value accumulates;
   /// Whether the result is likely to be outside the core's cache.
   bool isResultDistant = false;
-  /// Runs with each term of the group, if it is set.
-  std::function<void(Size)> prefetch;
+  /// Each runs if it is set: with each term of the group, and with the first
+  /// term and the length of each block.
+  std::function<void(Size)> beforeTerm;
+  std::function<void(Size, Size)> beforeBlock;
 };
 
 } // namespace mlir::scull::cpu

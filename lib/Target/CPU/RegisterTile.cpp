@@ -147,23 +147,14 @@ Value RegisterTile::readRun(Value buffer, Value first, Value isWanted,
   return branch.getResult(0);
 }
 
-/// Crossing shuffle groups is left to the loads, which do it for nothing.
 SmallVector<Value> RegisterTile::loadTransposed(Indexed operand) const {
   int64_t side = getShuffleGroup(operand);
   auto type = VectorType::get({side}, getElementTypeOrSelf(operand.value));
-  SmallVector<Value> result;
-  for (int64_t copy = 0; copy < copies; copy += side) {
-    SmallVector<Value> squares;
-    for (int64_t row : llvm::seq(side)) {
-      SmallVector<Value> pieces;
-      for (int64_t lane = row; lane < lanes; lane += side)
-        pieces.push_back(vector::LoadOp::create(
-            b, type, operand.value, getIndices(operand, copy, lane)));
-      squares.push_back(concatenate(b, pieces));
-    }
-    llvm::append_range(result, transposeSquares(b, squares));
-  }
-  return result;
+  return loadAcrossRows(
+      b, copies, lanes, side, [&](int64_t lane, int64_t copy) -> Value {
+        return vector::LoadOp::create(b, type, operand.value,
+                                      getIndices(operand, copy, lane));
+      });
 }
 
 void RegisterTile::storeTransposed(Indexed operand,

@@ -47,3 +47,23 @@ SmallVector<Value> cpu::transposeSquares(ImplicitLocOpBuilder &b,
   }
   return current;
 }
+
+SmallVector<Value>
+cpu::loadAcrossRows(ImplicitLocOpBuilder &b, int64_t count, int64_t lanes,
+                    int64_t side,
+                    function_ref<Value(int64_t, int64_t)> loadPiece) {
+  SmallVector<SmallVector<Value>> squares(count / side);
+  // Each line is finished before many others are begun, since rows that are a
+  // power of 2 apart would evict each other.
+  for (int64_t row : llvm::seq(side))
+    for (int64_t index : llvm::seq(count / side)) {
+      SmallVector<Value> pieces;
+      for (int64_t lane = row; lane < lanes; lane += side)
+        pieces.push_back(loadPiece(lane, index * side));
+      squares[index].push_back(concatenate(b, pieces));
+    }
+  SmallVector<Value> result;
+  for (ArrayRef<Value> square : squares)
+    llvm::append_range(result, transposeSquares(b, square));
+  return result;
+}

@@ -20,6 +20,14 @@ Value concatenate(ImplicitLocOpBuilder &b, ArrayRef<Value> vectors);
 SmallVector<Value> transposeSquares(ImplicitLocOpBuilder &b,
                                     ArrayRef<Value> vectors);
 
+/// Gives `count` vectors of `lanes` elements, which lie across the rows of some
+/// memory. `loadPiece` gives `side` elements of a lane's row, from an offset.
+/// So crossing shuffle groups is left to the loads, which do it for nothing.
+SmallVector<Value>
+loadAcrossRows(ImplicitLocOpBuilder &b, int64_t count, int64_t lanes,
+               int64_t side,
+               function_ref<Value(int64_t lane, int64_t offset)> loadPiece);
+
 } // namespace mlir::scull::cpu
 
 #endif // SCULL_LIB_TARGET_CPU_SHUFFLES_H
