@@ -352,7 +352,7 @@ llvm::Error DomainBuilder::checkSlices() {
 }
 
 bool Domain::exports(const Anchor &anchor) const {
-  return anchor.isReturned || anchor.isChecked ||
+  return anchor.isExported || anchor.isChecked ||
          llvm::any_of(anchor.users,
                       [&](int user) { return !findMember(user); });
 }

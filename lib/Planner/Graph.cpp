@@ -145,7 +145,7 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
     if (isa<func::ReturnOp>(op) || isLineOp(&op))
       for (Value operand : op.getOperands())
         if (std::optional<int> anchor = findAnchor(getViewBase(operand)))
-          anchors[*anchor].isReturned = true;
+          anchors[*anchor].isExported = true;
   for (auto check : body.getOps<rt::CheckOp>())
     for (Value word : {check.getCount(), check.getValue()})
       anchors[anchorOf.at(word)].isChecked = true;
@@ -155,7 +155,7 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
 void Graph::findPreliminaries() {
   auto isPreliminary = [&](int index) { return anchors[index].isPreliminary; };
   for (Anchor &anchor : llvm::reverse(anchors))
-    anchor.isPreliminary = !anchor.isReturned &&
+    anchor.isPreliminary = !anchor.isExported &&
                            (anchor.isChecked || !anchor.users.empty()) &&
                            llvm::all_of(anchor.users, isPreliminary);
   for (const Anchor &anchor : anchors)

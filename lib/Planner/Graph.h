@@ -68,7 +68,7 @@ struct Anchor {
   /// keeps its summed loops whole, and is a phase of its own.
   bool isProduct = false;
   /// Whether the function returns it, or a line op reads it.
-  bool isReturned = false;
+  bool isExported = false;
   /// Whether an `rt.check` reads it.
   bool isChecked = false;
   /// Whether only checks need it, and it needs nothing of the other work.

@@ -31,7 +31,7 @@ struct PoolProperties {
 };
 
 /// Every handle and every address is a word, and passes as a pointer does.
-struct Api {
+struct CudaApi {
   int (*init)(unsigned);
   int (*getErrorName)(int, const char **);
   int (*getErrorString)(int, const char **);
@@ -161,7 +161,7 @@ private:
 
   Mutex mutex;
   bool isOpen = false;
-  Api api = {};
+  CudaApi api = {};
   std::array<Device, kMaxDevices> devices = {};
 };
 } // namespace

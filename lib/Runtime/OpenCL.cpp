@@ -23,7 +23,7 @@
 using namespace scull::runtime;
 
 namespace {
-struct Api {
+struct OpenCLApi {
   int (*getPlatforms)(unsigned, void **, unsigned *);
   int (*getDevices)(void *, uint64_t, unsigned, void **, unsigned *);
   int (*getDeviceInfo)(void *, unsigned, size_t, void *, size_t *);
@@ -109,7 +109,7 @@ private:
 
   /// Guards opening, the pool, and the arguments of all kernels.
   Mutex mutex;
-  Api api = {};
+  OpenCLApi api = {};
   void *device = nullptr, *context = nullptr, *commands = nullptr;
   std::array<Block, 64> pool = {};
   size_t pooled = 0;

@@ -1,6 +1,6 @@
 scull_library(ScullToLinalg
   Indexing.cpp
-  Convolutions.cpp
+  Convolution.cpp
   Images.cpp
   Pools.cpp
   Products.cpp
@@ -8,6 +8,7 @@ scull_library(ScullToLinalg
   ScullToLinalg.cpp
   Signs.cpp
   Threefry.cpp
+  TransposedConvolution.cpp
   Winograd.cpp
 
   LINK_LIBS

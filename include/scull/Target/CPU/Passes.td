@@ -69,9 +69,10 @@ def ScullCPULowerProductsPass : CPUPass<"scull-cpu-lower-products"> {
     A tile is a few rows of the result, each a few vectors long, and is summed
     with fused multiply-adds. The operand that is loaded as vectors is copied a
     panel at a time into scratch memory, which also transposes and widens it.
-    The other is read in place. The terms are summed in order, in blocks of 64,
-    groups of 512 and sections of 32768, whatever the other sizes are. A sum of
-    fewer than 128 terms has blocks of 32.
+    With few rows it is read in place, as the other usually is. The terms are
+    summed in order, in blocks of 64, groups of 512 and sections of 32768,
+    whatever the other sizes are. A sum of fewer than 128 terms has blocks
+    of 32.
   }];
   let dependentDialects = !listconcat(CPUDialects, ["::mlir::math::MathDialect"]);
 }
