@@ -112,12 +112,29 @@ static DenseSet<Value> findFactors(Block &body) {
   return factors;
 }
 
+/// A trial with recomputed values leaves the ops that they replace, in case it
+/// is undone.
+static DenseSet<Operation *> findDeadOps(Block &body) {
+  DenseSet<Operation *> dead;
+  for (Operation &op : llvm::reverse(body))
+    if (llvm::all_of(op.getUsers(),
+                     [&](Operation *user) {
+                       return dead.contains(body.findAncestorOpInBlock(*user));
+                     }) &&
+        wouldOpBeTriviallyDead(&op))
+      dead.insert(&op);
+  return dead;
+}
+
 Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
              const DenseSet<Value> &recomputed, bool keepsProducts) {
   DenseMap<Value, Expense> inlined;
   DenseSet<Value> factors =
       keepsProducts ? findFactors(body) : DenseSet<Value>();
+  DenseSet<Operation *> dead = findDeadOps(body);
   for (auto op : body.getOps<linalg::GenericOp>()) {
+    if (dead.contains(op))
+      continue;
     Expense expense = {estimateArithmetic(op)};
     expense.isUniform = !op.hasIndexSemantics() && op.getOps<ReadOp>().empty();
     SmallPtrSet<Value, 4> seen;
