@@ -164,15 +164,9 @@ Expr Scatter::findLast() const {
   ExprBuilder &b = x.getBuilder();
   int64_t dim = wrapAxis(axis, x.getRank());
   SmallVector<Size> own = b.getSizes(index), sizes(own);
-  Size count = product(own);
-  Expr numbers =
-      reshape(b.make<IotaOp>(
-                  RankedTensorType::get(count.getStaticOr(ShapedType::kDynamic),
-                                        b.getI64Type()),
-                  count.isStatic() ? SmallVector<Value>()
-                                   : SmallVector<Value>{count.toValue(b)},
-                  int64_t(0)),
-              own);
+  Expr numbers = reshape(
+      indicesAlong(b, product(own), /*axis=*/0, /*rank=*/1, b.getI64Type()),
+      own);
   sizes.erase(sizes.begin() + dim, sizes.end() - (x.getRank() - dim - 1));
   sizes.insert(sizes.begin() + dim, b.getSizes(x)[dim]);
   Expr last = write(stretch(numbers.number(0), sizes), numbers, "assign");

@@ -136,7 +136,6 @@ public:
   Expr spread(Expr d, bool isMax) const;
 
 private:
-  Expr getIndices(Size size, int64_t along) const;
   Expr getLengths() const;
 
   int64_t dim;
@@ -171,22 +170,13 @@ UnevenWindows::UnevenWindows(Expr image, int64_t dim, int64_t count)
     : dim(dim), x(image.apply<ExpandDimsOp>(ArrayRef(dim))) {
   ExprBuilder &b = x.getBuilder();
   Size size = b.getSizes(image)[dim];
-  Expr windows = getIndices(count, dim);
-  places = getIndices(size, dim + 1);
+  Expr windows = indicesAlong(b, count, dim, x.getRank(), b.getI64Type());
+  places = indicesAlong(b, size, dim + 1, x.getRank(), b.getI64Type());
   Expr length = b.make<FromIndexOp>(RankedTensorType::get({}, b.getI64Type()),
                                     size.toValue(b));
   auto scale = static_cast<double>(count);
   inside = ((places + 1.0) * scale > windows * length) &
            (places * scale < (windows + 1.0) * length);
-}
-
-Expr UnevenWindows::getIndices(Size size, int64_t along) const {
-  ExprBuilder &b = x.getBuilder();
-  SmallVector<Size> sizes(x.getRank(), 1);
-  sizes[along] = size;
-  auto [shape, dynamic] = decomposeMixedValues(toFoldResults(b, sizes));
-  return b.make<IotaOp>(RankedTensorType::get(shape, b.getI64Type()), dynamic,
-                        along);
 }
 
 Expr UnevenWindows::getLengths() const {

@@ -167,11 +167,8 @@ Step::Step(Operation *op, const Resizing &resizing, Expr x,
     : b(x.getBuilder()), x(x), axis(axis), copies(countCopies(resizing, axis)) {
   if (copies)
     return;
-  SmallVector<Size> sizes(x.getRank(), 1);
-  sizes[axis.dim] = axis.to;
-  auto [shape, dynamic] = decomposeMixedValues(toFoldResults(b, sizes));
-  Expr counter = b.make<IotaOp>(RankedTensorType::get(shape, b.getF64Type()),
-                                dynamic, axis.dim);
+  Expr counter =
+      indicesAlong(b, axis.to, axis.dim, x.getRank(), b.getF64Type());
   Expr keepsSize = equal(toReal(axis.from), toReal(axis.to));
   Expr top = select(keepsSize, 1.0, toReal(axis.numerator));
   Expr bottom = select(keepsSize, 1.0, toReal(axis.denominator));

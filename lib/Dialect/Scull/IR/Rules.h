@@ -69,6 +69,17 @@ Expr withKeptDims(Op op, Expr reduced) {
 /// that. It is null if `vector` is.
 Expr alongAxis(Expr vector, Expr x, int64_t axis);
 
+/// The numbers below `size`, along `axis` of a tensor of `rank` whose other
+/// sizes are 1.
+inline Expr indicesAlong(ExprBuilder &b, Size size, int64_t axis, int64_t rank,
+                         Type elementType) {
+  SmallVector<Size> sizes(rank, 1);
+  sizes[axis] = size;
+  auto [shape, dynamic] = decomposeMixedValues(toFoldResults(b, sizes));
+  return b.make<IotaOp>(RankedTensorType::get(shape, elementType), dynamic,
+                        axis);
+}
+
 /// These take a null `factor` or `term` for none.
 inline Expr scaleBy(Expr x, Expr factor) {
   return factor.isNull() ? x : x * factor;
