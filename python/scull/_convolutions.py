@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from scull._dtypes import FLOATS, DType
@@ -122,15 +122,13 @@ def _find_rank(x: Traced, sizes: Any) -> int:
     return max(x.ndim - 2, 1) if len(sizes) == 1 else len(sizes)
 
 
-def _as_exact_floats(pick: Callable[[Traced], Any], x: Array) -> Any:
-    """Runs a pool that only picks elements, and so keeps the type, though the op takes floats."""
-    x = lift(x)
+def _as_exact_floats(x: Traced) -> Traced:
+    """For a pool that only picks elements, and so keeps their type, though the op takes floats."""
     if x.dtype in FLOATS:
-        return pick(x)
+        return x
     if x.dtype in (DType.int64, DType.uint64):
         raise UnsupportedError(f"there is no pool of {x.dtype}: use astype")
-    is_wide = x.dtype in (DType.int32, DType.uint32)
-    return pick(x._convert(DType.float64 if is_wide else DType.float32))._convert(x.dtype)
+    return x._convert(DType.float64 if x.dtype in (DType.int32, DType.uint32) else DType.float32)
 
 
 def _pool(
@@ -173,9 +171,9 @@ def max_pool(
     The gradient goes to the first element that has the maximum.
     """
     flags = {"ceil_mode": bool(ceil_mode)}
-    return _as_exact_floats(
-        lambda x: _pool("max", x, kernel_size, stride, padding, dilation, **flags), x
-    )
+    x = lift(x)
+    out = _pool("max", _as_exact_floats(x), kernel_size, stride, padding, dilation, **flags)
+    return out._convert(x.dtype, x._weak)
 
 
 @operation
@@ -207,7 +205,8 @@ def _adapt(kind: str, x: Traced, output_size: Any) -> Any:
 @operation
 def adaptive_max_pool(x: Array, output_size: int | Sequence[int | None]) -> Any:
     """`max_pool`, with windows that give `output_size`. None keeps a size."""
-    return _as_exact_floats(lambda x: _adapt("max", x, output_size), x)
+    x = lift(x)
+    return _adapt("max", _as_exact_floats(x), output_size)._convert(x.dtype, x._weak)
 
 
 @operation

@@ -176,7 +176,7 @@ def _fit(x: Traced, values: Array, reduce: str) -> list[Traced]:
         # Wrapping would change which is the larger.
         room, own = INTEGERS[x.dtype], INTEGERS[given.dtype]
         given = maximum(given, max(room.start, own.start))
-        given = minimum(given, min(room.stop, own.stop, 1 << 63) - 1)
+        given = minimum(given, min(room.stop, own.stop) - 1)
     return [x, given._convert(x.dtype)]
 
 
