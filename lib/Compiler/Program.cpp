@@ -105,12 +105,14 @@ static LogicalResult checkArgumentAttributes(FunctionOpInterface entry) {
   for (unsigned index : llvm::seq(entry.getNumArguments()))
     for (NamedAttribute attribute : entry.getArgAttrs(index))
       if (attribute.getName().strref().starts_with("scull.") &&
-          (attribute.getName() != rt::kFixedAttr ||
-           !isa<UnitAttr>(attribute.getValue())))
+          !(attribute.getName() == rt::kFixedAttr &&
+            isa<UnitAttr>(attribute.getValue())) &&
+          !(attribute.getName() == rt::kNameAttr &&
+            isa<StringAttr>(attribute.getValue())))
         return emitError(entry.getLoc(), "argument ")
                << index << " has the attribute " << attribute.getName()
                << ", but Scull knows only " << rt::kFixedAttr
-               << ", with no value";
+               << ", with no value, and " << rt::kNameAttr << ", with a string";
   return success();
 }
 
@@ -156,9 +158,21 @@ static LogicalResult appendGradients(FunctionOpInterface entry,
   grad.setCallee(forward.getName());
   llvm::append_range(results, grad.getResults());
   func::ReturnOp::create(b, results);
-  function.setType(b.getFunctionType(function.getArgumentTypes(),
-                                     ValueRange(results).getTypes()));
+  function_interface_impl::setFunctionType(
+      function, b.getFunctionType(function.getArgumentTypes(),
+                                  ValueRange(results).getTypes()));
   return success();
+}
+
+/// `attributes` has a dictionary for each of `count` values, or is null.
+static std::vector<std::string> getNames(ArrayAttr attributes, size_t count) {
+  std::vector<std::string> names(count);
+  if (attributes)
+    for (auto [name, own] :
+         llvm::zip(names, attributes.getAsRange<DictionaryAttr>()))
+      if (auto text = own.getAs<StringAttr>(rt::kNameAttr))
+        name = text.str();
+  return names;
 }
 
 FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
@@ -179,12 +193,25 @@ FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
   if (!gradients.empty() && failed(appendGradients(*entry, gradients)))
     return failure();
   Program program(std::move(module), getSourceName(*entry).str());
+  FunctionType signature = program.getSignature();
+  program.argumentNames =
+      getNames(entry->getAllArgAttrs(), signature.getNumInputs());
+  program.resultNames =
+      getNames(entry->getAllResultAttrs(), signature.getNumResults());
   // What is added to the stage runs later, so that the reference can check it.
   Pipeline plain;
   plain.isExtended = false;
   if (failed(StageRunner(program.getModule(), plain).runUpTo("input")))
     return failure();
   return program;
+}
+
+Program Program::clone() const {
+  Program copy(getModule().clone(), name);
+  copy.argumentNames = argumentNames;
+  copy.resultNames = resultNames;
+  copy.weights = weights;
+  return copy;
 }
 
 LogicalResult Program::report(llvm::Error error) const {
@@ -208,6 +235,12 @@ FunctionType Program::getSignature() const {
 
 SmallVector<TensorSpec> Program::getArguments() const {
   return llvm::map_to_vector(getSignature().getInputs(), toSpec);
+}
+
+SmallVector<TensorSpec> Program::getInputs() const {
+  SmallVector<TensorSpec> inputs = getArguments();
+  inputs.pop_back_n(weights.size());
+  return inputs;
 }
 
 SmallVector<TensorSpec> Program::getResults() const {

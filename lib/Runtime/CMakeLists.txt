@@ -33,7 +33,7 @@ foreach(arch x86_64 aarch64)
     continue()
   endif()
   set(parts "")
-  foreach(source IN LISTS sources ITEMS Standalone.cpp)
+  foreach(source IN LISTS sources ITEMS Standalone.cpp WeightsFile.cpp)
     add_custom_command(OUTPUT ${arch}-${source}.bc
       COMMAND ${compile} -c -emit-llvm ${CMAKE_CURRENT_SOURCE_DIR}/${source}
               -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -o ${arch}-${source}.bc

@@ -46,7 +46,9 @@ struct ScullFrame {
   ScullStatus status = SCULL_OK;
   int32_t numResultsSet = 0;
   Neighbours neighbours;
+  /// The second is for a function that owns its arena.
   Buffer arena;
+  OwnedTensor ownArena;
   /// What an earlier call has prepared, or else what this one does.
   DLManagedTensor *kept = nullptr;
   OwnedTensor prepared;
@@ -157,14 +159,38 @@ void *scullRtResult(ScullFrame *frame, int64_t index, const int64_t *shape) {
   return data;
 }
 
+OwnedTensor scull::runtime::takeArena(const ScullFunction &function) {
+  return OwnedTensor(function.arena
+                         ? std::atomic_ref(*function.arena).exchange(nullptr)
+                         : nullptr);
+}
+
+/// Calls that run at once find it taken, and allocate from the pool.
+static ScullStatus reuseArena(ScullFrame &frame, int64_t bytes, void *&data) {
+  frame.ownArena = takeArena(frame.function);
+  if (!frame.ownArena || *frame.ownArena->dl_tensor.shape < bytes) {
+    frame.ownArena.reset();
+    if (ScullStatus status = allocateTensor({{kDLInt, 8, 1}, 1, &bytes},
+                                            frame.neighbours, frame.ownArena))
+      return status;
+  }
+  data = frame.ownArena->dl_tensor.data;
+  return SCULL_OK;
+}
+
 void *scullRtArena(ScullFrame *frame, int64_t bytes) {
   void *data = nullptr;
-  if (frame->device)
-    frame->attempt([&] { return frame->device->allocate(bytes, &data); });
-  else if (frame->isReal)
-    frame->attempt(
-        [&] { return frame->arena.allocate(bytes, frame->neighbours); });
-  return frame->device ? data : frame->arena.data();
+  if (frame->isReal)
+    frame->attempt([&] {
+      if (frame->device)
+        return frame->device->allocate(bytes, &data);
+      if (frame->function.arena)
+        return reuseArena(*frame, bytes, data);
+      ScullStatus status = frame->arena.allocate(bytes, frame->neighbours);
+      data = frame->arena.data();
+      return status;
+    });
+  return data;
 }
 
 void *scullRtKeep(ScullFrame *frame, int64_t bytes) {
@@ -281,12 +307,29 @@ static ScullStatus passArgument(ScullFrame &frame, int index,
   return SCULL_OK;
 }
 
+/// The CPUs that Scull compiles for read a weight at any address.
+static ScullStatus passWeights(ScullFrame &frame, int64_t *words) {
+  const ScullFunction &function = frame.function;
+  for (const DLTensor &weight :
+       std::span(function.weights, function.numWeights)) {
+    void *data = frame.isReal ? const_cast<char *>(getData(weight)) : nullptr;
+    if (frame.device)
+      if (ScullStatus status =
+              frame.device->upload(data, countBytes(getType(weight)), &data))
+        return status;
+    *words++ = reinterpret_cast<intptr_t>(data);
+  }
+  return SCULL_OK;
+}
+
 static ScullStatus enter(ScullFrame &frame, const DLTensor *arguments) {
   const ScullFunction &function = frame.function;
-  size_t numWords = 0;
+  size_t numWords = function.numWeights;
   for (const auto &type : std::span(function.arguments, function.numArguments))
     numWords += 1 + type.rank;
-  Array<int64_t> words(numWords);
+  // So that a model's call allocates nothing.
+  constexpr size_t kWordsOnStack = 1024;
+  Array<int64_t, kWordsOnStack> words(numWords);
   Array<OwnedTensor> copies(function.numArguments);
   if (!words.data() || !copies.data())
     return fail(SCULL_OUT_OF_MEMORY, "out of memory");
@@ -301,9 +344,15 @@ static ScullStatus enter(ScullFrame &frame, const DLTensor *arguments) {
     if (ScullStatus status = passArgument(frame, index, &arguments[index],
                                           copies.data()[index], next))
       return status;
+  if (ScullStatus status = passWeights(frame, next))
+    return status;
   if (function.kept)
     frame.kept = std::atomic_ref(*function.kept).load();
   function.code(&frame, words.data());
+  // That of a call which prepares the weights is larger than the others need.
+  if (frame.ownArena && !frame.prepared)
+    frame.ownArena.reset(
+        std::atomic_ref(*function.arena).exchange(frame.ownArena.release()));
   if (!frame.status && frame.numResultsSet != function.numResults)
     return fail(SCULL_INVALID_ARGUMENT, "the function leaves a result unset");
   if (!frame.status)

@@ -3,7 +3,7 @@
 #ifndef SCULL_LIB_RUNTIME_CALL_H
 #define SCULL_LIB_RUNTIME_CALL_H
 
-#include "scull/Runtime/Runtime.h"
+#include "Tensor.h"
 
 namespace scull::runtime {
 
@@ -19,6 +19,9 @@ ScullStatus checkResults(const ScullFunction &function,
 
 ScullStatus callInto(const ScullFunction &function, const DLTensor *arguments,
                      const DLTensor *results);
+
+/// The temporaries that a call has left to `function`, if any are idle.
+OwnedTensor takeArena(const ScullFunction &function);
 
 } // namespace scull::runtime
 

@@ -55,7 +55,7 @@ private:
 void trimHost();
 
 /// For bookkeeping, in place of a vector. `data` is null if memory has run out.
-template <typename T>
+template <typename T, size_t kInline = 16>
 class Array {
 public:
   explicit Array(size_t count)
@@ -78,8 +78,6 @@ public:
   T *data() const { return items; }
 
 private:
-  static constexpr size_t kInline = 16;
-
   std::array<T, kInline> own;
   size_t count;
   T *items;

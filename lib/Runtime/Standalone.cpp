@@ -10,6 +10,7 @@
 #include "Device.h"
 #include "Status.h"
 #include "Tensor.h"
+#include "WeightsFile.h"
 #include "scull/Runtime/Interrupts.h"
 
 #include <algorithm>
@@ -58,10 +59,11 @@ static ScullStatus checkCpu() {
 
 static bool mayOverwrite(int argument, int result) {
   const ScullLifetime *lifetimes = scullProgram.lifetimes;
+  const ScullFunction &function = scullProgram.function;
   return lifetimes &&
          scullMayOverwrite(
              lifetimes[argument],
-             lifetimes[scullProgram.function.numArguments + result]);
+             lifetimes[function.numArguments + function.numWeights + result]);
 }
 
 /// The tensors' types have been checked.
@@ -100,6 +102,11 @@ static ScullStatus checkOverlaps(const DLTensor *arguments,
   return SCULL_OK;
 }
 
+static void trimMemory() {
+  takeArena(scullProgram.function).reset();
+  trimOwnPools();
+}
+
 // NOLINTBEGIN(readability-identifier-naming, *-reserved-identifier)
 extern "C" {
 
@@ -121,23 +128,32 @@ ScullStatus scullExport_shapes(const DLTensor *arguments, int32_t numArguments,
 
 ScullStatus scullExport_run(const DLTensor *arguments, int32_t numArguments,
                             const DLTensor *results, int32_t numResults) {
-  const ScullFunction &function = scullProgram.function;
+  const ScullFunction *function = nullptr;
   ScullStatus status = checkCpu();
   if (!status)
-    status = checkCall(function, arguments, numArguments, results, numResults);
+    status = getBoundFunction(function);
   if (!status)
-    status = checkResults(function, arguments, results);
+    status = checkCall(*function, arguments, numArguments, results, numResults);
+  if (!status)
+    status = checkResults(*function, arguments, results);
   if (!status)
     status = checkOverlaps(arguments, results);
-  return status ? status : callInto(function, arguments, results);
+  return status ? status : callInto(*function, arguments, results);
 }
 
 ScullStatus scullExport_call(const DLTensor *arguments, int32_t numArguments,
                              DLManagedTensor **results, int32_t numResults) {
-  if (ScullStatus status = checkCpu())
-    return status;
-  return scullCall(&scullProgram.function, arguments, numArguments, results,
-                   numResults);
+  const ScullFunction *function = nullptr;
+  ScullStatus status = checkCpu();
+  if (!status)
+    status = getBoundFunction(function);
+  return status
+             ? status
+             : scullCall(function, arguments, numArguments, results, numResults);
+}
+
+ScullStatus scullExport_open_weights(const char *path) {
+  return openWeights(path);
 }
 
 const char *scullExport_error() { return scullGetErrorMessage(); }
@@ -178,7 +194,11 @@ const ScullLibrary *scullExport_library() {
                .setThreads = scullSetNumThreads,
                .setStream = scullSetStream,
                .lendThreads = scullLendThreads,
-               .trimMemory = trimOwnPools};
+               .trimMemory = trimMemory,
+               .argumentNames = scullProgram.names,
+               .resultNames = scullProgram.names + function.numArguments,
+               .weightsFile = scullProgram.weightsFile,
+               .openWeights = openWeights};
   });
   return &library;
 }

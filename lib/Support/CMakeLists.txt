@@ -4,6 +4,7 @@ scull_library(ScullSupport
   Diagnostics.cpp
   FileKind.cpp
   Headroom.cpp
+  Location.cpp
   Machine.cpp
   OutputFile.cpp
   Size.cpp

@@ -3,6 +3,7 @@
 #include "scull/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
 
 #include <array>
 #include <charconv>
@@ -58,4 +59,15 @@ std::string scull::toIdentifier(llvm::StringRef text) {
     name += llvm::isAlnum(c) || c == '_' ? std::string(1, c)
                                          : "_" + llvm::toHex({&c, 1});
   return name;
+}
+
+std::string scull::toPrintable(llvm::StringRef text) {
+  constexpr size_t kLongest = 256;
+  std::string line;
+  for (char c : text.take_front(kLongest))
+    line += llvm::isASCII(c) && !llvm::isPrint(c) ? "\\x" + llvm::toHex({&c, 1})
+                                                  : std::string(1, c);
+  if (text.size() > kLongest)
+    line += "...";
+  return llvm::json::isUTF8(line) ? line : llvm::json::fixUTF8(line);
 }

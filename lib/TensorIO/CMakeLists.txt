@@ -4,6 +4,7 @@ scull_library(ScullTensorIO
   Safetensors.cpp
   Specs.cpp
   Tensor.cpp
+  Types.cpp
 
   LINK_LIBS
   ScullRuntime

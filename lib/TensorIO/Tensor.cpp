@@ -147,13 +147,13 @@ DLTensor Tensor::getDLTensor() const {
 double Tensor::getReal(int64_t index) const {
   switch (spec.element) {
   case ElementType::F16:
-    return at<_Float16>(index);
+    return at<_Float16>(index).value;
   case ElementType::BF16:
-    return std::bit_cast<float>(uint32_t(at<uint16_t>(index)) << 16);
+    return std::bit_cast<float>(uint32_t(at<uint16_t>(index).value) << 16);
   case ElementType::F32:
-    return at<float>(index);
+    return at<float>(index).value;
   case ElementType::F64:
-    return at<double>(index);
+    return at<double>(index).value;
   default:
     return toDouble(getInteger(index), spec.element);
   }
@@ -161,43 +161,43 @@ double Tensor::getReal(int64_t index) const {
 
 int64_t Tensor::getInteger(int64_t index) const {
   if (spec.element == ElementType::I1)
-    return at<uint8_t>(index) != 0;
+    return at<uint8_t>(index).value != 0;
   switch (getInfo(spec.element).getBytes()) {
   case 1:
-    return wrapTo(spec.element, at<uint8_t>(index));
+    return wrapTo(spec.element, at<uint8_t>(index).value);
   case 2:
-    return wrapTo(spec.element, at<uint16_t>(index));
+    return wrapTo(spec.element, at<uint16_t>(index).value);
   case 4:
-    return wrapTo(spec.element, at<uint32_t>(index));
+    return wrapTo(spec.element, at<uint32_t>(index).value);
   default:
-    return at<int64_t>(index);
+    return at<int64_t>(index).value;
   }
 }
 
 void Tensor::setReal(int64_t index, double value) {
   auto single = static_cast<float>(roundTo(spec.element, value));
   if (spec.element == ElementType::F16)
-    at<_Float16>(index) = static_cast<_Float16>(single);
+    at<_Float16>(index).value = static_cast<_Float16>(single);
   else if (spec.element == ElementType::BF16)
-    at<uint16_t>(index) = std::bit_cast<uint32_t>(single) >> 16;
+    at<uint16_t>(index).value = std::bit_cast<uint32_t>(single) >> 16;
   else if (spec.element == ElementType::F32)
-    at<float>(index) = single;
+    at<float>(index).value = single;
   else
-    at<double>(index) = value;
+    at<double>(index).value = value;
 }
 
 void Tensor::setInteger(int64_t index, int64_t value) {
   int64_t bytes = getInfo(spec.element).getBytes();
   if (spec.element == ElementType::I1)
-    at<uint8_t>(index) = value != 0;
+    at<uint8_t>(index).value = value != 0;
   else if (bytes == 1)
-    at<uint8_t>(index) = static_cast<uint8_t>(value);
+    at<uint8_t>(index).value = static_cast<uint8_t>(value);
   else if (bytes == 2)
-    at<uint16_t>(index) = static_cast<uint16_t>(value);
+    at<uint16_t>(index).value = static_cast<uint16_t>(value);
   else if (bytes == 4)
-    at<uint32_t>(index) = static_cast<uint32_t>(value);
+    at<uint32_t>(index).value = static_cast<uint32_t>(value);
   else
-    at<int64_t>(index) = value;
+    at<int64_t>(index).value = value;
 }
 
 Expected<Tensor> StoredTensor::load(std::shared_ptr<void> owner) const {

@@ -8,6 +8,7 @@
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Dialect/Plan/IR/Plan.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/Scull/IR/Checked.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/DeadOps.h"
 #include "scull/Support/Headroom.h"
@@ -78,15 +79,10 @@ void Trace::setLocation(StringRef file, unsigned line) {
   b.setLoc(FileLineColLoc::get(&context, file, line, 1));
 }
 
-Type Trace::getType(const TensorSpec &spec) {
-  return RankedTensorType::get(spec.shape,
-                               parseType(getInfo(spec.element).name, &context));
-}
-
 llvm::Expected<Value> Trace::addArgument(const TensorSpec &spec) {
   if (llvm::Error error = spec.verify())
     return error;
-  return function.front().addArgument(getType(spec), b.getLoc());
+  return function.front().addArgument(toType(spec, &context), b.getLoc());
 }
 
 Value Trace::addIndex(int64_t value) {
@@ -94,67 +90,25 @@ Value Trace::addIndex(int64_t value) {
 }
 
 Value Trace::addConstant(const Tensor &tensor) {
-  auto type = cast<ShapedType>(getType(tensor.getSpec()));
-  StringRef bytes = tensor.getBytes();
-  if (tensor.getElementType() != ElementType::I1)
-    return ConstantOp::create(b, DenseElementsAttr::getFromRawBuffer(
-                                     type, {bytes.data(), bytes.size()}));
-  auto bits = llvm::map_to_vector(bytes, [](char byte) { return byte != 0; });
-  return ConstantOp::create(b, DenseElementsAttr::get(type, ArrayRef(bits)));
-}
-
-/// For an op with several optional operands, says which of them it has.
-static void addSegmentSizes(OperationState &state, ValueRange operands) {
-  if (!state.name.hasTrait<OpTrait::AttrSizedOperandSegments>())
-    return;
-  StringRef name =
-      OpTrait::AttrSizedOperandSegments<void>::getOperandSegmentSizeAttr();
-  OwningOpRef<Operation *> blank = Operation::create(state);
-  SmallVector<int32_t> sizes(
-      cast<DenseI32ArrayAttr>(*blank->getInherentAttr(name)).size(), 0);
-  for (auto [size, operand] : llvm::zip(sizes, operands))
-    size = operand ? 1 : 0;
-  state.addAttribute(name, DenseI32ArrayAttr::get(state.getContext(), sizes));
+  return ConstantOp::create(b, toAttribute(tensor, &context));
 }
 
 llvm::Expected<Trace::Values>
 Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
              const std::optional<TensorSpec> &result) {
-  OperationState state(b.getLoc(), name);
-  if (!state.name.isRegistered())
+  OperationName kind(name, &context);
+  if (!kind.isRegistered())
     return makeError("there is no op named '{0}'", name);
-  addSegmentSizes(state, operands);
-  llvm::copy_if(operands, std::back_inserter(state.operands),
-                [](Value operand) { return operand != nullptr; });
-  OwningOpRef<Operation *> op;
-  llvm::Error error = attempt([&] {
-    auto dictionary = dyn_cast_if_present<DictionaryAttr>(
-        parseAttribute(attributes, &context));
-    if (!dictionary)
-      return failure();
-    state.addAttributes(dictionary.getValue());
-    // An op that is made with an attribute of the wrong type drops it.
-    if (failed(state.name.verifyInherentAttrs(state.attributes, [&] {
-          return emitError(state.location, "'") << name << "' op ";
-        })))
-      return failure();
-    if (result)
-      state.addTypes(getType(*result));
-    op = Operation::create(state);
-    if (auto inferred = dyn_cast<InferTypeOpInterface>(*op);
-        inferred && !result) {
-      if (failed(inferred.inferReturnTypes(
-              &context, state.location, state.operands,
-              op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {},
-              state.types)))
-        return failure();
-      op = Operation::create(state);
-    }
-    return op->getName().verifyInvariants(*op);
-  });
-  if (error)
+  FailureOr<Operation *> op;
+  if (llvm::Error error = attempt([&] {
+        if (auto dictionary = dyn_cast_if_present<DictionaryAttr>(
+                parseAttribute(attributes, &context)))
+          op = createChecked(b, kind, operands, dictionary.getValue(),
+                             result ? toType(*result, &context) : Type());
+        return LogicalResult(op);
+      }))
     return error;
-  Values results(b.insert(op.release())->getResults());
+  Values results((*op)->getResults());
   if (llvm::Error shortage = checkResources())
     return shortage;
   return results;

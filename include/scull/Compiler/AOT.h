@@ -5,6 +5,7 @@
 
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Compiler/Program.h"
+#include "scull/Support/OutputFile.h"
 #include "llvm/TargetParser/Triple.h"
 
 namespace mlir::scull {
@@ -41,6 +42,10 @@ struct ArtifactOptions {
   std::string name;
   /// The file name by which programs find a shared library when they start.
   std::string fileName;
+  /// The name under which a library looks for its weights, in its own folder.
+  std::string weightsName;
+  /// Where they are written, if anywhere. The caller commits it.
+  OutputFile *weightsFile = nullptr;
 };
 
 /// A program, with the runtime that it needs and no LLVM.

@@ -29,7 +29,7 @@ public:
                                    std::optional<StringRef> entry = {},
                                    ArrayRef<int64_t> gradients = {});
 
-  Program clone() const { return {getModule().clone(), name}; }
+  Program clone() const;
   ModuleOp getModule() const { return *module; }
   StringRef getName() const { return name; }
   /// Null once the entry is no longer on tensors.
@@ -37,6 +37,17 @@ public:
 
   SmallVector<TensorSpec> getArguments() const;
   SmallVector<TensorSpec> getResults() const;
+  /// The arguments that are left for a call to give.
+  SmallVector<TensorSpec> getInputs() const;
+  /// One for each input or result. It is empty where the program has none.
+  ArrayRef<std::string> getInputNames() const {
+    return ArrayRef(argumentNames).drop_back(weights.size());
+  }
+  ArrayRef<std::string> getResultNames() const { return resultNames; }
+
+  /// The values of the last arguments, which compiled code holds on to.
+  ArrayRef<Tensor> getWeights() const { return weights; }
+  void setWeights(std::vector<Tensor> values) { weights = std::move(values); }
 
   /// Replaces each `?` of the first arguments by its size in `arguments`, whose
   /// types must otherwise be the same, and checks the rules that depended on
@@ -58,6 +69,8 @@ private:
 
   OwningOpRef<ModuleOp> module;
   std::string name;
+  std::vector<std::string> argumentNames, resultNames;
+  std::vector<Tensor> weights;
 };
 
 /// Which function of a module to compile, and how.

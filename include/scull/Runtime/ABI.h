@@ -55,7 +55,7 @@ typedef struct DLManagedTensor {
 #endif
 
 /* A later version only appends statuses, and fields of ScullLibrary. */
-enum { SCULL_ABI_VERSION = 1 };
+enum { SCULL_ABI_VERSION = 2 };
 /* DLPack's type code for masks, which its older headers lack. */
 enum { SCULL_DL_BOOL = 6 };
 enum { SCULL_MAX_THREADS = 1024 };
@@ -75,7 +75,9 @@ typedef enum ScullStatus {
      been overwritten, and the results are undefined. */
   SCULL_OUT_OF_RANGE = 6,
   /* The host's check has stopped the call. The results are undefined. */
-  SCULL_INTERRUPTED = 7
+  SCULL_INTERRUPTED = 7,
+  /* The file of a model's weights is missing, or is not this library's. */
+  SCULL_NO_WEIGHTS = 8
 } ScullStatus;
 
 typedef struct ScullTensorType {
@@ -114,6 +116,12 @@ typedef struct ScullLibrary {
   void (*lendThreads)(ScullParallelFor parallelFor, void *host);
   /* Returns the freed buffers that are kept for reuse to the system. */
   void (*trimMemory)(void);
+
+  /* From version 2 on. A name that the program lacks is empty. */
+  const char *const *argumentNames, *const *resultNames;
+  /* The file of its weights, without a folder, or null if it has none. */
+  const char *weightsFile;
+  ScullStatus (*openWeights)(const char *path);
 } ScullLibrary;
 
 /* NOLINTEND(modernize-use-using, performance-enum-size) */

@@ -33,6 +33,13 @@ typedef struct ScullFunction {
   /// computed from the fixed arguments. The owner frees that with its deleter.
   /// If this is null itself, each call computes it again.
   DLManagedTensor **kept;
+  /// A model's arguments that follow those of each call. They are dense, and
+  /// their sizes are known.
+  int32_t numWeights;
+  const DLTensor *weights;
+  /// Where each call leaves its temporaries for the next, as for `kept`. If this
+  /// is null itself, they go back to the pool.
+  DLManagedTensor **arena;
 } ScullFunction;
 
 /// Gives `bytes` on a CUDA GPU, aligned to 16, or null. The host frees them

@@ -45,14 +45,30 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"avx512vl", 7, Extension::EBX, 31, 0xe6},
 });
 
+/// How the file of a library's weights starts.
+struct WeightsHeader {
+  bool operator==(const WeightsHeader &) const = default;
+
+  std::array<char, 16> magic = std::to_array("Scull weights 1");
+  /// Of the weights, and the size of the whole file.
+  uint64_t digest = 0;
+  int64_t bytes = 0;
+};
+
 struct Program {
+  /// Its weights have no data, but their offsets in the file.
   ScullFunction function;
   const char *name;
   /// A bit for each of `kExtensions` that the code uses.
   int64_t extensions;
-  /// Those of the arguments, then those of the results. Null if no result may
+  /// Those of the arguments, the weights and the results. Null if no result may
   /// overwrite an argument.
   const ScullLifetime *lifetimes;
+  /// Those of the arguments, then those of the results.
+  const char *const *names;
+  /// Without a folder, or null.
+  const char *weightsFile;
+  WeightsHeader weightsHeader;
 };
 
 } // namespace scull::runtime

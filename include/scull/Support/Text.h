@@ -24,6 +24,8 @@ std::string countOf(int64_t count, llvm::StringRef noun);
 
 /// `text` with each byte that a C name cannot hold spelt out, as in `a_20b`.
 std::string toIdentifier(llvm::StringRef text);
+/// `text` as one short line of UTF-8, with each control character spelt out.
+std::string toPrintable(llvm::StringRef text);
 
 /// An error with a message in the syntax of `llvm::formatv`.
 template <typename... Args>

@@ -125,9 +125,14 @@ public:
   void setInteger(int64_t index, int64_t value);
 
 private:
+  /// A model's file holds its weights at any address.
   template <typename T>
-  T &at(int64_t index) const {
-    return static_cast<T *>(data)[index];
+  struct [[gnu::packed]] Unaligned {
+    T value;
+  };
+  template <typename T>
+  Unaligned<T> &at(int64_t index) const {
+    return static_cast<Unaligned<T> *>(data)[index];
   }
 
   TensorSpec spec;

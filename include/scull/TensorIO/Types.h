@@ -1,8 +1,9 @@
-//===- Types.h - From MLIR's types to those of host tensors -----*- C++ -*-===//
+//===- Types.h - Between MLIR's types and host tensors ----------*- C++ -*-===//
 
 #ifndef SCULL_TENSORIO_TYPES_H
 #define SCULL_TENSORIO_TYPES_H
 
+#include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "scull/TensorIO/Tensor.h"
 
@@ -16,6 +17,10 @@ inline TensorSpec toSpec(Type type) {
   return {*findElementType(&ElementInfo::name, name),
           llvm::to_vector(tensor.getShape())};
 }
+
+Type toType(ElementType element, MLIRContext *context);
+RankedTensorType toType(const TensorSpec &spec, MLIRContext *context);
+DenseElementsAttr toAttribute(const Tensor &tensor, MLIRContext *context);
 
 } // namespace mlir::scull
 

@@ -68,7 +68,6 @@ private:
   };
 
   LogicalResult applyRule(Operation *marker, Pullback &pullback);
-  Type getType(const TensorSpec &spec);
   /// Fails past the limit on ops, before memory runs out, or if interrupted.
   llvm::Error checkResources();
   void updateFunctionType();

@@ -56,9 +56,15 @@ FailureOr<Artifact> Artifact::compile(const Program &program,
   llvm::replace(name, '-', '_');
   std::string prefix = "scull_" + toIdentifier(name);
   Artifact artifact = {.header = aot::writeHeader(
-                           program, code->donations, host,
+                           program, code->donations, options,
                            pipeline.getOptions().lookup(kArchOption), prefix)};
-  if (failed(program.report(aot::addRuntime(*code, program, host, prefix))) ||
+  aot::WeightsLayout layout(program.getWeights());
+  if (options.weightsFile &&
+      failed(program.report(
+          layout.write(program.getWeights(), *options.weightsFile))))
+    return failure();
+  if (failed(program.report(
+          aot::addRuntime(*code, program, options, layout, prefix))) ||
       failed(program.report(
           emit(*code, **machine, options).moveInto(artifact.contents))))
     return failure();

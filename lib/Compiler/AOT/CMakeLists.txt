@@ -7,6 +7,7 @@ scull_library(ScullAOT
   LoadedLibrary.cpp
   Machine.cpp
   Runtime.cpp
+  Weights.cpp
 
   LINK_LIBS
   ScullCompiler

@@ -6,6 +6,7 @@
 #include "scull/Runtime/Standalone.h"
 #include "scull/Support/SourceFile.h"
 #include "scull/Support/Text.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -36,6 +37,11 @@ ScullStatus {0}_run(const DLTensor *arguments, int32_t num_arguments,
 /* Allocates the results. Free each with its deleter. */
 ScullStatus {0}_call(const DLTensor *arguments, int32_t num_arguments,
     DLManagedTensor **results, int32_t num_results);
+
+/* A model's first call maps the file of its weights from the folder of this
+   library, or of the program that holds it. This maps them now, from `path` or,
+   if that is null, from there. */
+ScullStatus {0}_open_weights(const char *path);
 
 /* The cause of this thread's last failure. */
 const char *{0}_error(void);
@@ -86,15 +92,41 @@ static ArrayRef<int64_t> getFixedArguments(const Program &program) {
   return {};
 }
 
+/// Users' text, which can then neither end a comment nor start one.
+static std::string quote(StringRef text) {
+  std::string quoted = "\"";
+  for (char c : toPrintable(text))
+    quoted += c == '*' ? "\\x2A" : c == '?' ? "\\x3F" : std::string(1, c);
+  return quoted + '"';
+}
+
+static void printTensor(raw_ostream &out, StringRef role, size_t index,
+                        StringRef name, const TensorSpec &spec) {
+  out << "   " << role << ' ' << index
+      << (name.empty() ? "" : ", " + quote(name)) << ": " << spec.str();
+}
+
+/// Of names that C would spell alike, only the first gets a constant.
+static void printPositions(raw_ostream &out, const Twine &prefix,
+                           ArrayRef<std::string> names) {
+  llvm::StringSet<> taken = {""};
+  for (auto [index, name] : llvm::enumerate(names))
+    if (std::string word = toIdentifier(name); taken.insert(word).second)
+      out << "enum { " << prefix << word << " = " << index << " };\n";
+}
+
 std::string aot::writeHeader(const Program &program, const Donations &donations,
-                             const Machine &machine, StringRef arch,
+                             const ArtifactOptions &options, StringRef arch,
                              StringRef prefix) {
+  const Machine &machine = options.machine;
   std::string text;
   llvm::raw_string_ostream out(text);
   out << Artifact::kHeaderMark << " from @" << toIdentifier(program.getName())
       << ", for " << machine.triple.getArchName() << " Linux.\n";
   if (!arch.empty())
     out << "   Its kernels are for " << arch << ".\n";
+  if (!program.getWeights().empty())
+    out << "   Its weights are in " << quote(options.weightsName) << ".\n";
   llvm::ListSeparator separator(" ");
   if (machine.extensions)
     out << "   It needs: ";
@@ -103,14 +135,14 @@ std::string aot::writeHeader(const Program &program, const Donations &donations,
       out << separator << extension.name;
   out << (machine.extensions ? "\n\n" : "\n");
   ArrayRef<int64_t> fixed = getFixedArguments(program);
-  for (auto [index, spec] : llvm::enumerate(program.getArguments())) {
-    out << "   argument " << index << ": " << spec.str();
+  for (auto [index, spec] : llvm::enumerate(program.getInputs())) {
+    printTensor(out, "argument", index, program.getInputNames()[index], spec);
     if (llvm::is_contained(fixed, static_cast<int64_t>(index)))
       out << "; must have the same elements in every call";
     out << '\n';
   }
   for (auto [index, spec] : llvm::enumerate(program.getResults())) {
-    out << "   result " << index << ": " << spec.str();
+    printTensor(out, "result", index, program.getResultNames()[index], spec);
     printDonations(out, donations, index);
     out << '\n';
   }
@@ -119,8 +151,10 @@ std::string aot::writeHeader(const Program &program, const Donations &donations,
   };
   StringRef types = files.front().text;
   out << llvm::formatv("*/\n\n#ifndef {0}_INCLUDED\n#define {0}_INCLUDED\n\n",
-                       prefix)
-      << types.substr(types.find("#ifndef"))
+                       prefix);
+  printPositions(out, prefix + "_argument_", program.getInputNames());
+  printPositions(out, prefix + "_result_", program.getResultNames());
+  out << types.substr(types.find("#ifndef"))
       << llvm::formatv(kFunctions, prefix);
   return text;
 }

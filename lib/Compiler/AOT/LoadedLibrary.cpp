@@ -6,6 +6,7 @@
 #include "scull/Support/Text.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SHA256.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -101,6 +102,14 @@ Expected<LoadedLibrary> LoadedLibrary::load(MemoryBufferRef bytes) {
   const ScullLibrary &library = *(result.library = describe());
   result.arguments = toSpecs(ArrayRef(library.arguments, library.numArguments));
   result.results = toSpecs(ArrayRef(library.results, library.numResults));
+  result.argumentNames.resize(library.numArguments);
+  result.resultNames.resize(library.numResults);
+  if (library.abiVersion >= 2) {
+    std::copy_n(library.argumentNames, library.numArguments,
+                result.argumentNames.begin());
+    std::copy_n(library.resultNames, library.numResults,
+                result.resultNames.begin());
+  }
   std::string prefix = symbol->substr(0, symbol->rfind('_'));
   result.setAllocator = reinterpret_cast<decltype(setAllocator)>(
       dlsym(handle, (prefix + "_set_allocator").c_str()));
@@ -110,15 +119,27 @@ Expected<LoadedLibrary> LoadedLibrary::load(MemoryBufferRef bytes) {
   return result;
 }
 
+/// The copy that is loaded lies in no folder.
+Error LoadedLibrary::openWeights(StringRef libraryPath) const {
+  if (library->abiVersion < 2 || !library->weightsFile)
+    return Error::success();
+  SmallString<128> path;
+  if (std::error_code code = sys::fs::real_path(libraryPath, path))
+    return errorCodeToError(code);
+  sys::path::remove_filename(path);
+  sys::path::append(path, library->weightsFile);
+  return toError(library->openWeights(path.c_str()), library->error);
+}
+
 Expected<LoadedLibrary> LoadedLibrary::open(StringRef path) {
   auto file = MemoryBuffer::getFile(path, /*IsText=*/false,
                                     /*RequiresNullTerminator=*/false,
                                     /*IsVolatile=*/true);
   Expected<LoadedLibrary> loaded =
       file ? load(**file) : errorCodeToError(file.getError());
-  if (!loaded)
+  if (Error error = loaded ? loaded->openWeights(path) : loaded.takeError())
     return makeError("cannot open '{0}': {1}", path,
-                     toString(loaded.takeError()));
+                     toString(std::move(error)));
   return loaded;
 }
 

@@ -5,16 +5,27 @@
 
 #include "../CodeGen.h"
 #include "scull/Compiler/AOT.h"
+#include "scull/Runtime/Standalone.h"
 
 namespace mlir::scull::aot {
+
+/// Where each weight lies in its file.
+struct WeightsLayout {
+  explicit WeightsLayout(ArrayRef<Tensor> weights);
+  llvm::Error write(ArrayRef<Tensor> weights, OutputFile &file) const;
+
+  ::scull::runtime::WeightsHeader header;
+  std::vector<int64_t> offsets;
+};
 
 /// Links the runtime into `code`, and hides all but the functions that start
 /// with `prefix`.
 llvm::Error addRuntime(LLVMProgram &code, const Program &program,
-                       const Machine &machine, StringRef prefix);
+                       const ArtifactOptions &options,
+                       const WeightsLayout &layout, StringRef prefix);
 
 std::string writeHeader(const Program &program, const Donations &donations,
-                        const Machine &machine, StringRef arch,
+                        const ArtifactOptions &options, StringRef arch,
                         StringRef prefix);
 
 /// Gives a shared library that is called `soname`. It needs no file of the

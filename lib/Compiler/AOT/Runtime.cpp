@@ -33,7 +33,8 @@ public:
       : module(module), b(module.getContext()) {}
 
   Constant *build(const Program &program, const Donations &donations,
-                  Constant *entry, int64_t extensions);
+                  Constant *entry, const ArtifactOptions &options,
+                  const aot::WeightsLayout &layout);
 
 private:
   Constant *store(Constant *value, bool isConstant = true) {
@@ -46,7 +47,14 @@ private:
   Constant *group(ArrayRef<Constant *> fields) {
     return llvm::ConstantStruct::getAnon(b.getContext(), fields);
   }
+  Constant *storeText(StringRef text) {
+    return store(llvm::ConstantDataArray::getString(b.getContext(), text));
+  }
+  Constant *getNull() { return Constant::getNullValue(b.getPtrTy()); }
+  /// For the runtime to keep a pointer in.
+  Constant *storeSlot() { return store(getNull(), /*isConstant=*/false); }
   Constant *storeTypes(ArrayRef<TensorSpec> specs);
+  Constant *storeWeights(ArrayRef<Tensor> weights, ArrayRef<int64_t> offsets);
 
   llvm::Module &module;
   llvm::IRBuilder<> b;
@@ -65,28 +73,56 @@ Constant *Description::storeTypes(ArrayRef<TensorSpec> specs) {
   return store(group(types));
 }
 
+Constant *Description::storeWeights(ArrayRef<Tensor> weights,
+                                    ArrayRef<int64_t> offsets) {
+  SmallVector<Constant *> tensors;
+  for (auto [weight, offset] : llvm::zip_equal(weights, offsets)) {
+    const TensorSpec &spec = weight.getSpec();
+    auto [code, bits, lanes] = getInfo(spec.element).dlpack;
+    tensors.push_back(
+        group({getNull(), b.getInt32(kDLCPU), b.getInt32(0),
+               b.getInt32(spec.shape.size()), b.getInt8(code), b.getInt8(bits),
+               b.getInt16(lanes), storeWords(spec.shape), getNull(),
+               b.getInt64(offset)}));
+  }
+  return store(group(tensors));
+}
+
 Constant *Description::build(const Program &program, const Donations &donations,
-                             Constant *entry, int64_t extensions) {
-  SmallVector<TensorSpec> arguments = program.getArguments(),
+                             Constant *entry, const ArtifactOptions &options,
+                             const aot::WeightsLayout &layout) {
+  SmallVector<TensorSpec> arguments = program.getInputs(),
                           results = program.getResults();
+  ArrayRef<Tensor> weights = program.getWeights();
   Constant *device = module.getNamedValue(rt::kDeviceCodeSymbol);
+  Constant *function =
+      group({entry, b.getInt32(arguments.size()), b.getInt32(results.size()),
+             storeTypes(arguments), storeTypes(results),
+             device ? device : getNull(), storeSlot(),
+             b.getInt32(weights.size()), storeWeights(weights, layout.offsets),
+             weights.empty() ? getNull() : storeSlot()});
   SmallVector<int64_t> lifetimes;
   for (auto [type, time, start, order] : donations.lifetimes)
     lifetimes.append({type, time, start, order});
-  return group(
-      {entry, b.getInt32(arguments.size()), b.getInt32(results.size()),
-       storeTypes(arguments), storeTypes(results),
-       device ? device : Constant::getNullValue(b.getPtrTy()),
-       store(Constant::getNullValue(b.getPtrTy()), /*isConstant=*/false),
-       store(llvm::ConstantDataArray::getString(b.getContext(),
-                                                program.getName())),
-       b.getInt64(extensions),
-       lifetimes.empty() ? Constant::getNullValue(b.getPtrTy())
-                         : storeWords(lifetimes)});
+  SmallVector<Constant *> names;
+  for (auto list : {program.getInputNames(), program.getResultNames()})
+    for (const std::string &name : list)
+      names.push_back(storeText(name));
+  return group({function, storeText(program.getName()),
+                b.getInt64(options.machine.extensions),
+                lifetimes.empty() ? getNull() : storeWords(lifetimes),
+                store(group(names)),
+                weights.empty() ? getNull() : storeText(options.weightsName),
+                llvm::ConstantDataArray::getString(b.getContext(),
+                                                   layout.header.magic.data()),
+                b.getInt64(layout.header.digest),
+                b.getInt64(layout.header.bytes)});
 }
 
 llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,
-                            const Machine &machine, StringRef prefix) {
+                            const ArtifactOptions &options,
+                            const WeightsLayout &layout, StringRef prefix) {
+  const Machine &machine = options.machine;
   llvm::Module &module = *code.module;
   StringRef bitcode = findBitcode(machine.triple.getArchName());
   if (bitcode.empty())
@@ -98,8 +134,8 @@ llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,
   llvm::Function *entry = module.getFunction(symbol);
   if (!entry)
     return makeError("the program has no function {0}", symbol);
-  Constant *description = Description(module).build(program, code.donations,
-                                                    entry, machine.extensions);
+  Constant *description = 
+      Description(module).build(program, code.donations, entry, options, layout);
   module.insertGlobalVariable(new llvm::GlobalVariable(
       description->getType(), /*isConstant=*/true,
       llvm::GlobalValue::ExternalLinkage, description, "scullProgram"));

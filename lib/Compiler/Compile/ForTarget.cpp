@@ -20,6 +20,25 @@ struct RuntimeExecutor : Executor {
 
   CompiledFunction function;
 };
+
+/// A target's own executor takes weights as it takes any argument.
+struct WeightedExecutor : Executor {
+  WeightedExecutor(std::unique_ptr<Executor> inner, ArrayRef<Tensor> weights)
+      : inner(std::move(inner)), weights(weights) {}
+
+  llvm::Expected<std::vector<Tensor>> run(ArrayRef<Tensor> inputs,
+                                          const Settings &settings) override {
+    std::vector<Tensor> arguments(inputs);
+    llvm::append_range(arguments, weights);
+    return inner->run(arguments, settings);
+  }
+  std::optional<Counters> getCounters() const override {
+    return inner->getCounters();
+  }
+
+  std::unique_ptr<Executor> inner;
+  std::vector<Tensor> weights;
+};
 } // namespace
 
 static FailureOr<LoweredProgram>
@@ -47,7 +66,11 @@ scull::compileToRun(Program program, const Pipeline &pipeline, bool usesCache) {
   auto lowered = lower(program, pipeline, pipeline.getStages().back().name);
   if (failed(lowered))
     return failure();
-  return pipeline.getTarget().load(*lowered);
+  auto executor = pipeline.getTarget().load(*lowered);
+  if (failed(executor))
+    return failure();
+  return std::unique_ptr<Executor>(std::make_unique<WeightedExecutor>(
+      std::move(*executor), program.getWeights()));
 }
 
 LogicalResult scull::compileToForm(const Program &program,

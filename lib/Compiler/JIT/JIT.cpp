@@ -26,24 +26,29 @@ struct CompiledFunction::State {
   SmallVector<TensorSpec> arguments, results;
   /// Those of the arguments, then those of the results.
   SmallVector<ScullTensorType> types;
+  std::vector<Tensor> weights;
+  std::vector<DLTensor> weightViews;
   ScullFunction function = {};
   Donations donations;
 };
 
 struct CompiledFunction::Instance {
   ~Instance() {
-    if (kept)
-      kept->deleter(kept);
+    for (DLManagedTensor *owned : {kept, arena})
+      if (owned)
+        owned->deleter(owned);
   }
 
   ScullFunction function = {};
-  DLManagedTensor *kept = nullptr;
+  DLManagedTensor *kept = nullptr, *arena = nullptr;
 };
 
 CompiledFunction::CompiledFunction(std::shared_ptr<const State> state)
     : state(std::move(state)), instance(std::make_shared<Instance>()) {
   instance->function = this->state->function;
   instance->function.kept = &instance->kept;
+  if (!this->state->weights.empty())
+    instance->function.arena = &instance->arena;
 }
 
 static std::string getHostFeatures() {
@@ -168,9 +173,12 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
   if (!entry)
     return program.report(entry.takeError());
 
-  state->arguments = program.getArguments();
+  state->arguments = program.getInputs();
   state->results = program.getResults();
-  state->donations.numArguments = state->arguments.size();
+  state->donations.numArguments = program.getArguments().size();
+  state->weights = program.getWeights();
+  for (const Tensor &weight : state->weights)
+    state->weightViews.push_back(weight.getDLTensor());
   for (const TensorSpec &spec :
        llvm::concat<TensorSpec>(state->arguments, state->results))
     state->types.push_back(spec.getRuntimeType());
@@ -179,6 +187,8 @@ FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
                      static_cast<int32_t>(state->results.size()),
                      state->types.data(),
                      state->types.data() + state->arguments.size()};
+  state->function.numWeights = static_cast<int32_t>(state->weights.size());
+  state->function.weights = state->weightViews.data();
   if (auto code =
           llvm::expectedToOptional(state->jit->lookup(rt::kDeviceCodeSymbol)))
     state->function.device = code->toPtr<ScullDeviceCode *>();

@@ -23,6 +23,9 @@ public:
   DLDeviceType getDevice() const { return library->device; }
   llvm::ArrayRef<TensorSpec> getArguments() const { return arguments; }
   llvm::ArrayRef<TensorSpec> getResults() const { return results; }
+  /// One for each. It is empty where the library has none.
+  llvm::ArrayRef<std::string> getArgumentNames() const { return argumentNames; }
+  llvm::ArrayRef<std::string> getResultNames() const { return resultNames; }
 
   /// These three are the `shapes`, `run` and `call` of the library's header.
   llvm::Error describe(llvm::ArrayRef<DLTensor> inputs,
@@ -36,6 +39,7 @@ public:
 
 private:
   static llvm::Expected<LoadedLibrary> load(llvm::MemoryBufferRef bytes);
+  llvm::Error openWeights(llvm::StringRef libraryPath) const;
   template <typename Function, typename Outputs>
   llvm::Error invoke(Function function, llvm::ArrayRef<DLTensor> inputs,
                      Outputs outputs) const;
@@ -44,6 +48,7 @@ private:
   /// Null in a library of version 0.1.
   void (*setAllocator)(decltype(ScullAllocator::allocate), void *) = nullptr;
   std::vector<TensorSpec> arguments, results;
+  std::vector<std::string> argumentNames, resultNames;
 };
 
 } // namespace mlir::scull

@@ -1,10 +1,12 @@
 scull_library(ScullDialect
   ActivationOps.cpp
+  Checked.cpp
   ConvolutionOps.cpp
   DerivativeOps.cpp
   DivisionOps.cpp
   ElementwiseOps.cpp
   Expr.cpp
+  FlowOps.cpp
   IndexingOps.cpp
   LossOps.cpp
   MathOps.cpp
@@ -14,7 +16,9 @@ scull_library(ScullDialect
   OrderOps.cpp
   PoolOps.cpp
   ProductOps.cpp
+  QuantizeOps.cpp
   RandomOps.cpp
+  RecurrentOps.cpp
   ReductionOps.cpp
   RenormOps.cpp
   ResizeOps.cpp

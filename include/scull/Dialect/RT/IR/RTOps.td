@@ -204,4 +204,46 @@ def RT_CheckOp : RT_Op<"check", [AllTypesMatch<["count", "value"]>]> {
   let hasVerifier = 1;
 }
 
+def RT_TestOp : RT_Op<"test"> {
+  let summary = "Reads the mask that decides a branch or a loop";
+  let description = [{
+    It is false once the call has failed or is interrupted, and in a call that
+    only asks for the shapes of the results.
+
+    ```mlir
+    %goes_on = rt.test %mask : memref<i8>
+    ```
+  }];
+  let arguments = (ins MemRefRankOf<[I8], [0]>:$mask);
+  let results = (outs I1:$holds);
+  let assemblyFormat = "$mask attr-dict `:` type($mask)";
+}
+
+def RT_CopyOp : RT_Op<"copy"> {
+  let summary = "Copies the start of one dense buffer to another";
+  let description = [{
+    ```mlir
+    rt.copy %bytes of %init to %carried : memref<4x8xf32>, memref<4x8xf32>
+    ```
+  }];
+  let arguments = (ins Index:$bytes, AnyStridedMemRef:$source,
+                       AnyStridedMemRef:$target);
+  let assemblyFormat = [{
+    $bytes `of` $source `to` $target attr-dict `:` type($source) `,` type($target)
+  }];
+}
+
+def RT_MarkOp : RT_Op<"mark"> {
+  let summary = "Tells a profiler which kernel of the plan starts";
+  let description = [{
+    Only code that is compiled to be profiled has it.
+
+    ```mlir
+    rt.mark 3
+    ```
+  }];
+  let arguments = (ins I64Attr:$kernel);
+  let assemblyFormat = "$kernel attr-dict";
+}
+
 #endif // SCULL_RT_OPS_TD
