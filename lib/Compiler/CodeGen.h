@@ -13,16 +13,23 @@ namespace mlir::scull {
 /// Of x86-64 and AArch64.
 void initializeCodeGenerators();
 
-/// A program as optimised LLVM IR.
-struct LLVMProgram {
-  /// Runs the stages that `program` has left.
-  static FailureOr<LLVMProgram> create(const Program &program,
-                                       const Pipeline &pipeline,
-                                       llvm::TargetMachine &machine);
+/// Runs the stages that `program` has left.
+FailureOr<Donations> lowerToLLVM(const Program &program,
+                                 const Pipeline &pipeline);
 
-  std::unique_ptr<llvm::LLVMContext> context;
-  std::unique_ptr<llvm::Module> module;
-  Donations donations;
+struct CodeGenerator {
+  /// Gives the files of a lowered program, that with the entry function first.
+  FailureOr<std::vector<std::string>> run(const Program &program) const;
+
+  llvm::Triple triple;
+  std::string cpu, features;
+  /// Whether many kernels may go into several files, which threads then make at
+  /// once. They name each other's functions by hidden symbols.
+  bool maySplit = false;
+  /// Makes a file of optimised IR, on any thread.
+  std::function<llvm::Expected<std::string>(
+      llvm::Module &, llvm::TargetMachine &, bool hasEntry)>
+      emit;
 };
 
 } // namespace mlir::scull

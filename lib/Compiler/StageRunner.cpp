@@ -2,9 +2,12 @@
 
 #include "scull/Compiler/StageRunner.h"
 
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "scull/Compiler/Plugins.h"
 #include "scull/Support/OutputFile.h"
+#include "scull/Support/Parallel.h"
+#include "scull/Support/Progress.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 #include "llvm/Support/FileSystem.h"
@@ -53,12 +56,31 @@ std::string StageRunner::writeReproducer(StringRef pass) {
 }
 
 namespace {
+/// Finds the pass to blame. A crash is noted on the thread that has it.
 struct PassTracker : PassInstrumentation {
-  explicit PassTracker(std::atomic<Pass *> &last) : last(last) {}
-  void runBeforePass(Pass *pass, Operation *) override { last = pass; }
-  std::atomic<Pass *> &last;
+  void runBeforePass(Pass *pass, Operation *) override { running = pass; }
+  void runAfterPassFailed(Pass *pass, Operation *) override {
+    firstFailed = firstFailed ? firstFailed : pass;
+  }
+
+  static inline thread_local Pass *running = nullptr;
+  Pass *firstFailed = nullptr;
 };
 } // namespace
+
+/// How many threads the functions of `module` are worth.
+static size_t countJobs(ModuleOp module) {
+  // Fewer take about as long as it does to start a thread for each pass.
+  constexpr size_t kOpsPerJob = 500;
+  size_t functions = llvm::range_size(module.getOps<FunctionOpInterface>());
+  // Actions are numbered as they come, and plugins need not expect threads.
+  if (functions < 3 || module.getContext()->hasActionHandler() ||
+      hasExtensions() || hasAddedTargets() || !getLoadedPlugins().empty())
+    return 1;
+  size_t ops = 0;
+  module.walk([&](Operation *) { ++ops; });
+  return std::min(functions, ops / kOpsPerJob);
+}
 
 LogicalResult
 StageRunner::runPasses(function_ref<void(OpPassManager &)> addPasses) {
@@ -68,16 +90,19 @@ StageRunner::runPasses(function_ref<void(OpPassManager &)> addPasses) {
   passes.enableVerifier(!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty() ||
                         hasExtensions() || !getLoadedPlugins().empty());
   addPasses(passes);
-  std::atomic<Pass *> last = nullptr;
-  passes.addInstrumentation(std::make_unique<PassTracker>(last));
+  auto *tracker = new PassTracker;
+  passes.addInstrumentation(std::unique_ptr<PassTracker>(tracker));
+  PassTracker::running = nullptr;
   auto describeFailure = [&]() -> std::string {
-    Pass *pass = last;
+    Pass *pass =
+        tracker->firstFailed ? tracker->firstFailed : PassTracker::running;
     if (!original || !pass)
       return "";
     return writeReproducer(pass->getArgument().empty() ? pass->getName()
                                                        : pass->getArgument());
   };
   CrashNote note(describeFailure);
+  CompileThreads threads(module.getContext(), countJobs(module));
   if (succeeded(passes.run(module)))
     return success();
   if (std::string text = describeFailure(); !text.empty())
@@ -86,6 +111,8 @@ StageRunner::runPasses(function_ref<void(OpPassManager &)> addPasses) {
 }
 
 LogicalResult StageRunner::run(const Stage &stage) {
+  if (Progress *progress = Progress::getCurrent())
+    progress->report(("the " + stage.name + " stage").str());
   if (failed(runPasses([&](OpPassManager &passes) {
         stage.addPasses(passes, pipeline.getOptions());
       })))

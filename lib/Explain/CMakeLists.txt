@@ -1,12 +1,14 @@
 scull_library(ScullExplain
   Explain.cpp
   Flops.cpp
+  Profile.cpp
 
   LINK_LIBS
   ScullCompiler
   ScullDialect
   ScullPlanDialect
   ScullRTDialect
+  ScullRuntime
   ScullSupport
   ScullTensorIO
   ScullTransforms)

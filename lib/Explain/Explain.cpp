@@ -2,6 +2,7 @@
 
 #include "scull/Explain/Explain.h"
 
+#include "Kernels.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
@@ -23,8 +24,7 @@ static int64_t getBytes(Value tensor) {
   return type.getNumElements() * getElementBytes(type);
 }
 
-/// The sweeps and the line ops, in order.
-static SmallVector<Operation *> getKernels(func::FuncOp function) {
+SmallVector<Operation *> scull::getKernels(func::FuncOp function) {
   return llvm::filter_to_vector(
       llvm::make_pointer_range(function.front()),
       [](Operation *op) { return isa<SweepOp>(op) || isLineOp(op); });

@@ -3,6 +3,7 @@ set(sources
   Cuda.cpp
   Device.cpp
   Interrupts.cpp
+  Marks.cpp
   Memory.cpp
   OpenCL.cpp
   Pools.cpp

@@ -6,7 +6,10 @@ scull_library(ScullSupport
   Headroom.cpp
   Location.cpp
   Machine.cpp
+  ModuleParts.cpp
   OutputFile.cpp
+  Parallel.cpp
+  Progress.cpp
   Size.cpp
   Text.cpp
   Tool.cpp

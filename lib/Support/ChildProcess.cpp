@@ -4,12 +4,14 @@
 
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Headroom.h"
+#include "scull/Support/Progress.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/ErrorHandling.h"
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstring>
 
@@ -25,7 +27,7 @@ using namespace mlir::scull;
 using llvm::sys::RetryAfterSignal;
 
 namespace {
-enum class Outcome : uint8_t { Success, Error, OutOfMemory, Crash };
+enum class Outcome : uint8_t { Success, Error, OutOfMemory, Crash, Step };
 
 /// Precedes the bytes. The child's exit status will not do, since a host that
 /// ignores SIGCHLD loses it.
@@ -39,7 +41,11 @@ struct Header {
 constexpr int kToParent = 3;
 
 /// Signal handlers call it, so it must not allocate.
-[[noreturn]] static void reply(Outcome outcome, llvm::StringRef bytes = "") {
+static void send(Outcome outcome, llvm::StringRef bytes) {
+  // Several threads may fail at once, and the first has the last word.
+  static std::atomic_flag isTaken;
+  while (isTaken.test_and_set())
+    sched_yield();
   Header header = {bytes.size(), outcome};
   for (llvm::StringRef rest :
        {llvm::StringRef(reinterpret_cast<char *>(&header), sizeof header),
@@ -51,8 +57,27 @@ constexpr int kToParent = 3;
       rest = rest.drop_front(written);
     }
   }
+  if (outcome == Outcome::Step)
+    isTaken.clear();
+}
+
+[[noreturn]] static void reply(Outcome outcome, llvm::StringRef bytes = "") {
+  send(outcome, bytes);
   _exit(0);
 }
+
+namespace {
+struct ProgressToParent : Progress {
+  void report(llvm::StringRef step) override {
+    // A handler would wait for ever for the pipe that its own thread has.
+    sigset_t blocked, old;
+    sigfillset(&blocked);
+    pthread_sigmask(SIG_BLOCK, &blocked, &old);
+    send(Outcome::Step, step);
+    pthread_sigmask(SIG_SETMASK, &old, nullptr);
+  }
+};
+} // namespace
 
 /// Replaces the parent's handlers, which would remove its files or run Python.
 static void reportFailures() {
@@ -102,6 +127,7 @@ void ChildProcess::serve(Work work) noexcept {
   if (write(kToParent, "", 1) != 1)
     _exit(1);
   reportFailures();
+  ProgressToParent progress;
   errno = 0;
   llvm::Expected<std::string> bytes = work();
   if (bytes)
@@ -217,10 +243,16 @@ llvm::Expected<std::string> ChildProcess::finish() {
   if (problem)
     return llvm::createStringError(problem, "cannot start the compiler: " +
                                                 problem.message());
-  bool isWhole = !isInterrupted &&
-                 receive(reinterpret_cast<char *>(&header), sizeof header);
-  bytes.resize(isWhole ? header.size : 0);
-  isWhole = isWhole && receive(bytes.data(), bytes.size());
+  bool isWhole = !isInterrupted;
+  while (isWhole) {
+    isWhole = receive(reinterpret_cast<char *>(&header), sizeof header);
+    bytes.resize(isWhole ? header.size : 0);
+    isWhole = isWhole && receive(bytes.data(), bytes.size());
+    if (!isWhole || header.outcome != Outcome::Step)
+      break;
+    if (Progress *progress = Progress::getCurrent())
+      progress->report(bytes);
+  }
   if (isInterrupted)
     return makeError("interrupted");
   int status = reap();

@@ -4,6 +4,7 @@
 
 #include "scull/Support/Diagnostics.h"
 #include "scull/Support/Headroom.h"
+#include "scull/Support/Progress.h"
 #include "scull/Support/Text.h"
 #include "scull/Version.h"
 #include "llvm/Config/llvm-config.h"
@@ -29,14 +30,20 @@ extern "C" const char *__asan_default_options() {
 
 static StringRef toolName;
 
-/// The innermost last.
-static thread_local std::vector<std::function<std::string()>> crashNotes;
+static thread_local const scull::CrashNote *innermostNote = nullptr;
 
-scull::CrashNote::CrashNote(std::function<std::string()> write) {
-  crashNotes.push_back(std::move(write));
+scull::CrashNote::CrashNote(std::function<std::string()> write)
+    : write(std::move(write)), outer(std::exchange(innermostNote, this)) {}
+
+scull::CrashNote::~CrashNote() { innermostNote = outer; }
+
+const scull::CrashNote *scull::CrashNote::getInnermost() {
+  return innermostNote;
 }
 
-scull::CrashNote::~CrashNote() { crashNotes.pop_back(); }
+void scull::CrashNote::setInnermost(const CrashNote *note) {
+  innermostNote = note;
+}
 
 static void printLine(StringRef kind, StringRef text, StringRef detail = "") {
   for (StringRef part : {toolName, kind, text, detail, StringRef("\n")})
@@ -47,16 +54,21 @@ static void printLine(StringRef kind, StringRef text, StringRef detail = "") {
 /// It runs in signal handlers, so only the notes may allocate, once all else is
 /// done. Should that crash or hang, this is entered again.
 [[noreturn]] static void die(StringRef reason, StringRef detail = "") {
-  static std::atomic_flag isDying;
-  if (isDying.test_and_set())
+  static thread_local bool isDying = false;
+  if (std::exchange(isDying, true))
     _exit(1);
+  // The first thread to fail speaks for all.
+  static std::atomic_flag isTaken;
+  while (isTaken.test_and_set())
+    pause();
+  scull::ProgressLine::erase();
   printLine(": error: ", reason, detail);
   llvm::sys::RunInterruptHandlers();
   std::signal(SIGALRM, [](int) { _exit(1); });
   alarm(10);
-  for (const auto &write : llvm::reverse(crashNotes))
-    if (std::string note = write(); !note.empty())
-      printLine(": note: ", note);
+  for (const scull::CrashNote *note = innermostNote; note; note = note->outer)
+    if (std::string text = note->write(); !text.empty())
+      printLine(": note: ", text);
   _exit(1);
 }
 

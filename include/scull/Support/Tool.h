@@ -26,6 +26,13 @@ public:
   explicit CrashNote(std::function<std::string()> write);
   CrashNote(const CrashNote &) = delete;
   ~CrashNote();
+
+  /// For a thread that helps another, and so takes on its notes.
+  static const CrashNote *getInnermost();
+  static void setInnermost(const CrashNote *note);
+
+  const std::function<std::string()> write;
+  const CrashNote *const outer;
 };
 
 } // namespace mlir::scull

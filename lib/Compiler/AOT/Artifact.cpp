@@ -16,57 +16,62 @@ static std::string listFeatures(const Machine &machine) {
   return machine.triple.isX86() ? llvm::join(features, ",") : "+neon";
 }
 
-static llvm::Expected<std::string> emit(LLVMProgram &code,
-                                        llvm::TargetMachine &machine,
-                                        const ArtifactOptions &options) {
-  if (options.kind == ArtifactKind::LLVM)
-    return llvm::formatv("{0}", *code.module).str();
-  if (options.kind == ArtifactKind::Assembly)
-    return emitFile(*code.module, machine, llvm::CodeGenFileType::AssemblyFile);
-  llvm::Expected<std::string> object =
-      emitFile(*code.module, machine, llvm::CodeGenFileType::ObjectFile);
-  if (!object || options.kind == ArtifactKind::Object)
-    return object;
-  return aot::linkShared(*object, options.fileName);
+static llvm::Expected<std::string>
+emit(llvm::Module &module, llvm::TargetMachine &machine, ArtifactKind kind) {
+  if (kind == ArtifactKind::LLVM)
+    return llvm::formatv("{0}", module).str();
+  return emitFile(module, machine,
+                  kind == ArtifactKind::Assembly
+                      ? llvm::CodeGenFileType::AssemblyFile
+                      : llvm::CodeGenFileType::ObjectFile);
 }
 
 FailureOr<Artifact> Artifact::compile(const Program &program,
                                       const Pipeline &pipeline,
                                       const ArtifactOptions &options) {
-  initializeCodeGenerators();
-  const Machine &host = options.machine;
-  StringRef baseline = host.getBaseline();
-  std::string features = listFeatures(host);
-  auto machine = createMachine(host.triple, baseline, features);
-  if (!machine)
-    return program.report(machine.takeError());
-  FailureOr<LLVMProgram> code =
-      LLVMProgram::create(program, pipeline, **machine);
-  if (failed(code))
+  FailureOr<Donations> donations = lowerToLLVM(program, pipeline);
+  if (failed(donations))
     return failure();
-  // The runtime's functions name the baseline, so they can check for the rest.
-  for (llvm::Function &function : *code->module) {
-    if (function.isDeclaration())
-      continue;
-    function.addFnAttr("target-cpu", baseline);
-    function.addFnAttr("target-features", features);
-    function.addFnAttr("tune-cpu", host.cpu);
-  }
   std::string name(options.name);
   llvm::replace(name, '-', '_');
   std::string prefix = "scull_" + toIdentifier(name);
   Artifact artifact = {.header = aot::writeHeader(
-                           program, code->donations, options,
+                           program, *donations, options,
                            pipeline.getOptions().lookup(kArchOption), prefix)};
   aot::WeightsLayout layout(program.getWeights());
-  if (options.weightsFile &&
-      failed(program.report(
-          layout.write(program.getWeights(), *options.weightsFile))))
+  if (options.weightsFile && failed(program.report(layout.write(
+                                 program.getWeights(), *options.weightsFile))))
     return failure();
-  if (failed(program.report(
-          aot::addRuntime(*code, program, options, layout, prefix))) ||
-      failed(program.report(
-          emit(*code, **machine, options).moveInto(artifact.contents))))
+
+  const Machine &host = options.machine;
+  // Only a linker can join several files.
+  bool isLinked = options.kind == ArtifactKind::Shared;
+  CodeGenerator generator = {host.triple, host.getBaseline().str(),
+                             listFeatures(host), /*maySplit=*/isLinked};
+  generator.emit = [&](llvm::Module &module, llvm::TargetMachine &machine,
+                       bool hasEntry) -> llvm::Expected<std::string> {
+    // The runtime's functions name the baseline, so they can check for the
+    // rest.
+    for (llvm::Function &function : module) {
+      if (function.isDeclaration())
+        continue;
+      function.addFnAttr("target-cpu", generator.cpu);
+      function.addFnAttr("target-features", generator.features);
+      function.addFnAttr("tune-cpu", host.cpu);
+    }
+    if (hasEntry)
+      if (llvm::Error error = aot::addRuntime(module, program, *donations,
+                                              options, layout, prefix))
+        return error;
+    return emit(module, machine, options.kind);
+  };
+  FailureOr<std::vector<std::string>> files = generator.run(program);
+  if (failed(files))
     return failure();
+  if (!isLinked)
+    artifact.contents = std::move(files->front());
+  else if (llvm::Error error = aot::linkShared(*files, options.fileName)
+                                   .moveInto(artifact.contents))
+    return program.report(std::move(error));
   return artifact;
 }

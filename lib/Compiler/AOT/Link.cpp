@@ -1,4 +1,4 @@
-//===- Link.cpp - Make a shared library of an object ----------------------===//
+//===- Link.cpp - Make a shared library of objects ------------------------===//
 
 #include "Parts.h"
 
@@ -25,15 +25,19 @@ LLVM_LIBRARY_VISIBILITY llvm::PassPluginLibraryInfo getPollyPluginInfo() {
 using namespace llvm;
 using mlir::scull::makeError;
 
-/// The system's libraries that `object` calls.
-static std::vector<std::string> listNeeded(const object::ObjectFile &object) {
+/// The system's libraries that `objects` call.
+static std::vector<std::string>
+listNeeded(ArrayRef<std::unique_ptr<object::ObjectFile>> objects) {
   // The last two are part of libc only from glibc 2.34 on.
   std::vector<std::string> names = {"libm.so.6", "libc.so.6", "libdl.so.2",
                                     "libpthread.so.0"};
   // These convert f16 where no instruction does.
-  if (any_of(object.symbols(), [](const object::SymbolRef &symbol) {
-        StringRef name = cantFail(symbol.getName());
-        return name.starts_with("__extend") || name.starts_with("__trunc");
+  auto isConversion = [](const object::SymbolRef &symbol) {
+    StringRef name = cantFail(symbol.getName());
+    return name.starts_with("__extend") || name.starts_with("__trunc");
+  };
+  if (any_of(objects, [&](const auto &object) {
+        return any_of(object->symbols(), isConversion);
       }))
     names.emplace_back("libgcc_s.so.1");
   return names;
@@ -51,18 +55,23 @@ static Error runLinker(ArrayRef<std::string> words) {
   return Error::success();
 }
 
-Expected<std::string> mlir::scull::aot::linkShared(StringRef object,
-                                                   StringRef soname) {
-  auto parsed = object::ObjectFile::createELFObjectFile({object, "program"});
-  if (!parsed)
-    return parsed.takeError();
+Expected<std::string>
+mlir::scull::aot::linkShared(ArrayRef<std::string> objects, StringRef soname) {
+  SmallVector<std::unique_ptr<object::ObjectFile>> parsed;
+  SmallVector<SourceFile> files;
+  for (auto [index, bytes] : enumerate(objects)) {
+    files.push_back({formatv("part{0}.o", index), bytes});
+    if (Error error = object::ObjectFile::createELFObjectFile({bytes, "part"})
+                          .moveInto(parsed.emplace_back()))
+      return error;
+  }
   SmallString<128> folder;
   if (std::error_code code = sys::fs::createUniqueDirectory("scull", folder))
     return makeError("cannot make a temporary folder: {0}", code.message());
   scope_exit removeFolder(
       [&] { std::ignore = sys::fs::remove_directories(folder); });
   auto getPath = [&](StringRef name) { return (folder + "/" + name).str(); };
-  if (Error error = writeFiles(folder, {{"program.o", object.str()}}))
+  if (Error error = writeFiles(folder, files))
     return error;
 
   // Workers may be running its code when the library is closed.
@@ -76,16 +85,17 @@ Expected<std::string> mlir::scull::aot::linkShared(StringRef object,
                                     "--threads=1",
                                     "-Bsymbolic-non-weak-functions",
                                     ("--soname=" + soname).str(),
-                                    "--output=" + getPath("program.so"),
-                                    getPath("program.o")};
+                                    "--output=" + getPath("program.so")};
+  for (const SourceFile &file : files)
+    words.push_back(getPath(file.name));
   // An empty library of the right name makes the linker record the need for it.
-  for (const std::string &name : listNeeded(**parsed)) {
+  for (const std::string &name : listNeeded(parsed)) {
     ifs::IFSStub stub;
     stub.SoName = name;
-    stub.Target = {.Arch =
-                       cast<object::ELFObjectFileBase>(**parsed).getEMachine(),
-                   .Endianness = ifs::IFSEndiannessType::Little,
-                   .BitWidth = ifs::IFSBitWidthType::IFS64};
+    stub.Target = {
+        .Arch = cast<object::ELFObjectFileBase>(*parsed.front()).getEMachine(),
+        .Endianness = ifs::IFSEndiannessType::Little,
+        .BitWidth = ifs::IFSBitWidthType::IFS64};
     if (Error error =
             ifs::writeBinaryStub(words.emplace_back(getPath(name)), stub))
       return error;

@@ -18,9 +18,10 @@ struct WeightsLayout {
   std::vector<int64_t> offsets;
 };
 
-/// Links the runtime into `code`, and hides all but the functions that start
+/// Links the runtime into `module`, and hides all but the functions that start
 /// with `prefix`.
-llvm::Error addRuntime(LLVMProgram &code, const Program &program,
+llvm::Error addRuntime(llvm::Module &module, const Program &program,
+                       const Donations &donations,
                        const ArtifactOptions &options,
                        const WeightsLayout &layout, StringRef prefix);
 
@@ -30,7 +31,8 @@ std::string writeHeader(const Program &program, const Donations &donations,
 
 /// Gives a shared library that is called `soname`. It needs no file of the
 /// target's system.
-llvm::Expected<std::string> linkShared(StringRef object, StringRef soname);
+llvm::Expected<std::string> linkShared(ArrayRef<std::string> objects,
+                                       StringRef soname);
 
 } // namespace mlir::scull::aot
 

@@ -119,11 +119,11 @@ Constant *Description::build(const Program &program, const Donations &donations,
                 b.getInt64(layout.header.bytes)});
 }
 
-llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,
+llvm::Error aot::addRuntime(llvm::Module &module, const Program &program,
+                            const Donations &donations,
                             const ArtifactOptions &options,
                             const WeightsLayout &layout, StringRef prefix) {
   const Machine &machine = options.machine;
-  llvm::Module &module = *code.module;
   StringRef bitcode = findBitcode(machine.triple.getArchName());
   if (bitcode.empty())
     return makeError(
@@ -134,13 +134,14 @@ llvm::Error aot::addRuntime(LLVMProgram &code, const Program &program,
   llvm::Function *entry = module.getFunction(symbol);
   if (!entry)
     return makeError("the program has no function {0}", symbol);
-  Constant *description = 
-      Description(module).build(program, code.donations, entry, options, layout);
+  Constant *description =
+      Description(module).build(program, donations, entry, options, layout);
   module.insertGlobalVariable(new llvm::GlobalVariable(
       description->getType(), /*isConstant=*/true,
       llvm::GlobalValue::ExternalLinkage, description, "scullProgram"));
 
-  auto runtime = llvm::parseBitcodeFile({bitcode, "runtime"}, *code.context);
+  auto runtime =
+      llvm::parseBitcodeFile({bitcode, "runtime"}, module.getContext());
   if (!runtime)
     return runtime.takeError();
   (*runtime)->setDataLayout(module.getDataLayout());

@@ -6,6 +6,7 @@
 #include "Profilers.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Runtime/Compiled.h"
+#include "scull/Runtime/Marks.h"
 #include "scull/Support/BuildId.h"
 #include "scull/Support/Text.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
@@ -59,32 +60,36 @@ static std::string getHostFeatures() {
   return llvm::join(features, ",");
 }
 
-/// Gives the contents of a file of `type`, and fills `donations`.
-static FailureOr<std::string> compileForHost(const Program &program,
-                                             const Pipeline &pipeline,
-                                             llvm::CodeGenFileType type,
-                                             Donations &donations) {
-  initializeCodeGenerators();
-  // Making one takes a tenth of a small compile.
-  static thread_local std::unique_ptr<llvm::TargetMachine> machine;
-  if (!machine &&
-      failed(program.report(
-          createMachine(llvm::Triple(llvm::sys::getProcessTriple()),
-                        llvm::sys::getHostCPUName(), getHostFeatures())
-              .moveInto(machine))))
-    return failure();
-  FailureOr<LLVMProgram> lowered =
-      LLVMProgram::create(program, pipeline, *machine);
-  if (failed(lowered))
-    return failure();
-  donations = std::move(lowered->donations);
-  llvm::Expected<std::string> file = emitFile(*lowered->module, *machine, type);
-  if (!file)
-    return program.report(file.takeError());
-  return std::move(*file);
+/// Gives the contents of files of `type`. Assembly is one.
+static FailureOr<std::vector<std::string>>
+generateForHost(const Program &program, llvm::CodeGenFileType type) {
+  static const std::string features = getHostFeatures();
+  return CodeGenerator{llvm::Triple(llvm::sys::getProcessTriple()),
+                       llvm::sys::getHostCPUName().str(), features,
+                       /*maySplit=*/type == llvm::CodeGenFileType::ObjectFile,
+                       [type](llvm::Module &module,
+                              llvm::TargetMachine &machine,
+                              bool) { return emitFile(module, machine, type); }}
+      .run(program);
 }
 
-static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
+/// A record is its size and then its bytes.
+static void appendRecord(std::string &bytes, StringRef record) {
+  size_t size = record.size();
+  bytes.append(reinterpret_cast<const char *>(&size), sizeof(size));
+  bytes += record;
+}
+
+static StringRef takeRecord(StringRef &bytes) {
+  size_t size = 0;
+  std::memcpy(&size, bytes.data(), sizeof(size));
+  StringRef record = bytes.substr(sizeof(size), size);
+  bytes = bytes.substr(sizeof(size) + size);
+  return record;
+}
+
+/// `objects` has a record for each object file.
+static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef objects) {
   initializeCodeGenerators();
   auto jit =
       orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
@@ -108,10 +113,14 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef object) {
   define("scullRtOpenCL", scullRtOpenCL);
   define("scullRtRequire", scullRtRequire);
   define("scullRtCheck", scullRtCheck);
-  if (llvm::Error error = llvm::joinErrors(
-          (*jit)->getMainJITDylib().define(orc::absoluteSymbols(runtime)),
-          (*jit)->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object))))
+  define("scullRtMark", scullRtMark);
+  if (llvm::Error error =
+          (*jit)->getMainJITDylib().define(orc::absoluteSymbols(runtime)))
     return error;
+  while (!objects.empty())
+    if (llvm::Error error = (*jit)->addObjectFile(
+            llvm::MemoryBuffer::getMemBufferCopy(takeRecord(objects))))
+      return error;
   return jit;
 }
 
@@ -123,20 +132,23 @@ CompiledFunction::compile(Program program, const Pipeline &pipeline) {
   return load(program, *bytes);
 }
 
-/// The bytes are the count of the lifetimes, the lifetimes, and an object file.
+/// The bytes are a record of the lifetimes, and one for each object file.
 FailureOr<std::string>
 CompiledFunction::compileToBytes(const Program &program,
                                  const Pipeline &pipeline) {
-  Donations donations;
-  FailureOr<std::string> object = compileForHost(
-      program, pipeline, llvm::CodeGenFileType::ObjectFile, donations);
-  if (failed(object))
+  FailureOr<Donations> donations = lowerToLLVM(program, pipeline);
+  if (failed(donations))
     return failure();
-  size_t count = donations.lifetimes.size();
-  std::string bytes(reinterpret_cast<const char *>(&count), sizeof(count));
-  bytes.append(reinterpret_cast<const char *>(donations.lifetimes.data()),
-               count * sizeof(Lifetime));
-  return bytes.append(*object);
+  auto objects = generateForHost(program, llvm::CodeGenFileType::ObjectFile);
+  if (failed(objects))
+    return failure();
+  std::string bytes;
+  appendRecord(bytes,
+               {reinterpret_cast<const char *>(donations->lifetimes.data()),
+                donations->lifetimes.size() * sizeof(Lifetime)});
+  for (const std::string &object : *objects)
+    appendRecord(bytes, object);
+  return bytes;
 }
 
 std::string CompiledFunction::describeHost() {
@@ -159,15 +171,11 @@ const Donations &CompiledFunction::getDonations() const {
 FailureOr<CompiledFunction> CompiledFunction::load(const Program &program,
                                                    StringRef bytes) {
   auto state = std::make_shared<State>();
-  size_t count = 0;
-  std::memcpy(&count, bytes.data(), sizeof(count));
-  StringRef donations = bytes.substr(sizeof(count), count * sizeof(Lifetime));
-  state->donations.lifetimes.resize(count);
+  StringRef donations = takeRecord(bytes);
+  state->donations.lifetimes.resize(donations.size() / sizeof(Lifetime));
   llvm::copy(donations,
              reinterpret_cast<char *>(state->donations.lifetimes.data()));
-  if (llvm::Error error =
-          link(bytes.drop_front(sizeof(count) + donations.size()))
-              .moveInto(state->jit))
+  if (llvm::Error error = link(bytes).moveInto(state->jit))
     return program.report(std::move(error));
   auto entry = state->jit->lookup(rt::getEntrySymbol(program.getName()));
   if (!entry)
@@ -209,10 +217,10 @@ CompiledFunction::operator()(ArrayRef<Tensor> inputs) const {
 LogicalResult mlir::scull::printHostAssembly(const Program &program,
                                              const Pipeline &pipeline,
                                              raw_ostream &out) {
-  Donations donations;
-  FailureOr<std::string> text = compileForHost(
-      program, pipeline, llvm::CodeGenFileType::AssemblyFile, donations);
-  if (succeeded(text))
-    out << *text;
-  return text;
+  if (failed(lowerToLLVM(program, pipeline)))
+    return failure();
+  auto files = generateForHost(program, llvm::CodeGenFileType::AssemblyFile);
+  if (succeeded(files))
+    out << files->front();
+  return files;
 }

@@ -235,6 +235,8 @@ void CallLowering::lower(Operation *op) {
     result = makeBuffer(
         type, call("Upload", {frame, pack(upload.getSource()), bytes}, pointer),
         0, llvm::to_vector_of<Size>(type.getShape()));
+  } else if (auto mark = dyn_cast<rt::MarkOp>(op)) {
+    call("Mark", word(mark.getKernelAttr().getInt()));
   } else if (auto check = dyn_cast<rt::CheckOp>(op)) {
     call("Check",
          {frame, getString(check.getMessage()), pack(check->getOperands())});

@@ -16,14 +16,18 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/IR/Threading.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/ModuleParts.h"
 #include "scull/Support/ToLLVM.h"
 
 namespace mlir::scull {
@@ -34,9 +38,9 @@ namespace mlir::scull {
 using namespace mlir;
 using namespace mlir::scull;
 
-/// Rewrites the ops that have no direct counterpart in the LLVM dialect.
-static LogicalResult expandOps(ModuleOp module) {
-  RewritePatternSet patterns(module.getContext());
+/// For the ops that have no direct counterpart in the LLVM dialect.
+static FrozenRewritePatternSet getExpansions(MLIRContext *context) {
+  RewritePatternSet patterns(context);
   memref::populateExpandStridedMetadataPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   vector::populateVectorMaskMaterializationPatterns(
@@ -44,27 +48,33 @@ static LogicalResult expandOps(ModuleOp module) {
   vector::populateVectorMaskOpLoweringPatterns(patterns);
   vector::populateVectorStepLoweringPatterns(patterns);
   vector::populateVectorInsertExtractStridedSliceTransforms(patterns);
-  return applyPatternsGreedily(
-      module, std::move(patterns),
-      GreedyRewriteConfig().setRegionSimplificationLevel(
-          GreedySimplifyRegionLevel::Disabled));
+  return patterns;
 }
 
-static LogicalResult convertOps(ModuleOp module, LLVMTypeConverter &converter) {
-  RewritePatternSet patterns(module.getContext());
-  SymbolTableCollection symbols;
+static FrozenRewritePatternSet getConversions(LLVMTypeConverter &converter) {
+  RewritePatternSet patterns(&converter.getContext());
   populateAffineToStdConversionPatterns(patterns);
   populateSCFToControlFlowConversionPatterns(patterns);
   populateVectorToLLVMConversionPatterns(converter, patterns);
-  populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns, &symbols);
+  populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
   populateMathToLLVMConversionPatterns(converter, patterns);
-  populateFuncToLLVMConversionPatterns(converter, patterns, &symbols);
+  populateFuncToLLVMConversionPatterns(converter, patterns);
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
-  LLVMConversionTarget target(*module.getContext());
-  target.addLegalOp<ModuleOp>();
-  return applyFullConversion(module, target, std::move(patterns));
+  return patterns;
+}
+
+/// Whether `function` is a kernel whose conversion adds no symbol to a module.
+static bool canConvertAlone(Operation *function) {
+  auto addsSymbol = [](Operation *op) {
+    return isa<memref::AllocOp, memref::CopyOp, memref::DeallocOp,
+               vector::PrintOp>(op)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return isa<func::FuncOp>(function) && function->hasAttr(rt::kKernelAttr) &&
+         !function->walk(addsSymbol).wasInterrupted();
 }
 
 namespace {
@@ -72,10 +82,31 @@ struct ToLLVMPass : scull::impl::ScullCPUToLLVMPassBase<ToLLVMPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     LLVMTypeConverter converter(&getContext());
-    if (failed(cpu::lowerRuntimeCalls(module, converter)) ||
-        failed(expandOps(module)) || failed(convertOps(module, converter)))
+    if (failed(cpu::lowerRuntimeCalls(module, converter)))
       return signalPassFailure();
-    finishConversion(module);
+    FrozenRewritePatternSet expansions = getExpansions(&getContext()),
+                            conversions = getConversions(converter);
+    LLVMConversionTarget target(getContext());
+    target.addLegalOp<ModuleOp>();
+    auto convert = [&](ModuleOp part) {
+      if (failed(applyPatternsGreedily(
+              part, expansions,
+              GreedyRewriteConfig().setRegionSimplificationLevel(
+                  GreedySimplifyRegionLevel::Disabled))) ||
+          failed(applyFullConversion(part, target, conversions,
+                                     {.allowPatternRollback = false})))
+        return failure();
+      finishConversion(part);
+      return success();
+    };
+    constexpr int64_t kLeastOpsOfPart = 300;
+    ModuleParts parts(
+        module,
+        llvm::filter_to_vector(llvm::make_pointer_range(module.getOps()),
+                               canConvertAlone),
+        kLeastOpsOfPart);
+    if (failed(failableParallelForEach(&getContext(), parts.getAll(), convert)))
+      signalPassFailure();
   }
 };
 } // namespace
