@@ -106,14 +106,15 @@ SmallVector<Access> DomainBuilder::getAccesses() const {
         accesses.push_back(std::move(access));
     }
   }
-  auto getVolume = [](const Access &access) {
-    return estimateBytes(access.tensor) /
-           getElementBytes(access.tensor.getType());
-  };
-  llvm::stable_sort(accesses, [&](const Access &a, const Access &b) {
-    return getVolume(a) > getVolume(b);
+  SmallVector<std::pair<int64_t, size_t>, 32> order;
+  for (auto [index, access] : llvm::enumerate(accesses))
+    order.emplace_back(-estimateBytes(access.tensor) /
+                           getElementBytes(access.tensor.getType()),
+                       index);
+  llvm::sort(order);
+  return llvm::map_to_vector(llvm::make_second_range(order), [&](size_t index) {
+    return std::move(accesses[index]);
   });
-  return accesses;
 }
 
 llvm::Error DomainBuilder::joinLoops() {

@@ -475,9 +475,13 @@ SweepOp SweepBuilder::build(Value condition) {
     read.getSourceMutable().assign(results.lookupOrDefault(read.getSource()));
   });
 
-  // For --explain: every op that has a part in the sweep.
+  // For --explain: every op that has a part in the sweep. Equal constants have
+  // been merged, so one may come from any other layer.
   SetVector<Location> places;
-  sweep.walk([&](Operation *op) { places.insert(op->getLoc()); });
+  sweep.walk([&](Operation *op) {
+    if (!op->hasTrait<OpTrait::ConstantLike>())
+      places.insert(op->getLoc());
+  });
   sweep->setLoc(b.getFusedLoc(places.getArrayRef()));
   return sweep;
 }

@@ -96,6 +96,8 @@ public:
   void setStep(StringRef text) {
     std::scoped_lock lock(mutex);
     step = text;
+    if (step.empty())
+      erase();
   }
 
 private:
@@ -108,8 +110,9 @@ private:
       Clock::time_point now = Clock::now();
       if (now < nextDraw)
         continue;
-      draw(llvm::formatv("Scull is compiling, {0} s: {1}", (now - start) / 1s,
-                         step));
+      if (!step.empty())
+        draw(llvm::formatv("Scull is compiling, {0} s: {1}", (now - start) / 1s,
+                           step));
       nextDraw = now + kTimeBetweenDraws;
     }
   }

@@ -112,6 +112,7 @@ void scull::removeLibraryOptions() {
 LogicalResult scull::reportError(llvm::Error error) {
   if (!error)
     return success();
+  ProgressLine::erase();
   llvm::WithColor::error(llvm::errs(), toolName)
       << abridge(llvm::toString(std::move(error))) << '\n';
   return failure();

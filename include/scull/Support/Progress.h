@@ -22,7 +22,7 @@ public:
 
   /// The innermost on this thread, or null.
   static Progress *getCurrent();
-  /// Any thread of the compile may call it.
+  /// Any thread of the compile may call it. No step means that output follows.
   virtual void report(llvm::StringRef step) = 0;
 
 private:

@@ -4,6 +4,7 @@
 
 #include "scull/Compiler/Cache.h"
 #include "scull/Compiler/StageRunner.h"
+#include "scull/Support/Progress.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -78,5 +79,7 @@ LogicalResult scull::compileToForm(const Program &program,
                                    const Emitter &emitter, StringRef path,
                                    StringRef name) {
   auto lowered = lower(program, pipeline, emitter.stage);
+  if (Progress *progress = Progress::getCurrent())
+    progress->report("");
   return failed(lowered) ? failure() : emitter.write(*lowered, path, name);
 }
