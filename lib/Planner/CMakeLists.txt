@@ -12,6 +12,7 @@ scull_library(ScullPlanner
   Preparation.cpp
   ProductSlices.cpp
   Recompute.cpp
+  SizeTable.cpp
   SplitDims.cpp
   SweepBuilder.cpp
   Windows.cpp

@@ -8,6 +8,7 @@
 
 #include "scull/Planner/Passes.h"
 
+#include "SizeTable.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -63,10 +64,12 @@ private:
   void visitGeneric(linalg::GenericOp op);
   void visitExtract(tensor::ExtractSliceOp op);
   void visitInsert(tensor::InsertSliceOp op);
+  SmallVector<Monomial> getMonomials(Value tensor);
   void visitReshape(ViewOp op);
 
   Block &body;
   ImplicitLocOpBuilder b;
+  SizeTable table;
   /// The result of each transpose.
   DenseMap<Value, Stored> transposed;
   /// The tensors whose order goes back to a convolution.
@@ -314,14 +317,12 @@ void Chooser::visitInsert(tensor::InsertSliceOp op) {
 
 /// The order of a reshape's result that needs no element to move, if each run
 /// of dimensions that it splits or merges lies together in `order`.
-static std::optional<Order> reshapeOrder(ArrayRef<int64_t> from,
-                                         ArrayRef<int64_t> to,
+static std::optional<Order> reshapeOrder(ArrayRef<Monomial> from,
+                                         ArrayRef<Monomial> to,
                                          ArrayRef<int64_t> order) {
-  // A `?` on each side is the same size, once all others are matched.
-  if (llvm::count_if(from, ShapedType::isDynamic) > 1 ||
-      llvm::is_contained(from, 0))
-    return std::nullopt;
-  Order stored = dropOnes(order, from), sources = stored, targets, result;
+  Order stored = llvm::filter_to_vector(
+      order, [&](int64_t dim) { return from[dim] != 1; });
+  Order sources = stored, targets, result;
   llvm::sort(sources);
   for (auto [dim, size] : llvm::enumerate(to))
     (size == 1 ? result : targets).push_back(static_cast<int64_t>(dim));
@@ -330,18 +331,18 @@ static std::optional<Order> reshapeOrder(ArrayRef<int64_t> from,
   while (!source.empty() && !target.empty()) {
     Order &made = madeOf[source.front()] = {target.front()};
     const int64_t *place = llvm::find(stored, source.front());
-    int64_t have = from[source.consume_front()],
-            need = to[target.consume_front()];
+    Monomial have = from[source.consume_front()],
+             need = to[target.consume_front()];
     while (have != need) {
       bool grows = have < need;
-      if (std::min(have, need) <= 0 || (grows ? source : target).empty())
+      if ((grows ? source : target).empty())
         return std::nullopt;
       int64_t dim = (grows ? source : target).consume_front();
-      int64_t size = (grows ? from : to)[dim];
       place += grows;
-      if (size <= 0 || (grows && (place == stored.end() || *place != dim)))
+      if (grows && (place == stored.end() || *place != dim))
         return std::nullopt;
-      (grows ? have : need) *= size;
+      Monomial &smaller = grows ? have : need;
+      smaller = smaller * (grows ? from : to)[dim];
       if (!grows)
         made.push_back(dim);
     }
@@ -353,12 +354,27 @@ static std::optional<Order> reshapeOrder(ArrayRef<int64_t> from,
   return result;
 }
 
+SmallVector<Monomial> Chooser::getMonomials(Value tensor) {
+  return llvm::map_to_vector(getSizes(b, tensor), [&](Size size) {
+    return table.getUnlessEmpty(size, b);
+  });
+}
+
 void Chooser::visitReshape(ViewOp op) {
   std::optional<Stored> source = findKept(op.getSource());
   if (!op.getReshape() || !source)
     return;
-  std::optional<Order> order =
-      reshapeOrder(getShape(op.getSource()), getShape(op), source->order);
+  auto from = getMonomials(op.getSource()), to = getMonomials(op);
+  if (llvm::is_contained(from, 0))
+    return;
+  std::optional<Order> order = reshapeOrder(from, to, source->order);
+  // A lone `?` on each side is the same size, once all others are matched.
+  if (auto isOpen = std::not_fn(&Monomial::isStatic);
+      !order && llvm::count_if(from, isOpen) == 1 &&
+      llvm::count_if(to, isOpen) == 1) {
+    *llvm::find_if(to, isOpen) = *llvm::find_if(from, isOpen);
+    order = reshapeOrder(from, to, source->order);
+  }
   auto inner = source->tensor.getDefiningOp<ViewOp>();
   if (!order || (inner && !inner.getReshape()))
     return;
@@ -370,6 +386,8 @@ void Chooser::visitReshape(ViewOp op) {
 }
 
 void Chooser::run() {
+  // No order is wrong in a call that must fail.
+  (void)table.learn(body);
   for (Operation &op : llvm::reverse(body)) {
     auto generic = dyn_cast<linalg::GenericOp>(op);
     if (isa<linalg::ContractOp>(op) ||
@@ -389,6 +407,7 @@ void Chooser::run() {
         .Case([&](tensor::InsertSliceOp op) { visitInsert(op); })
         .Case([&](ViewOp op) { visitReshape(op); });
   }
+  table.requireBounds(b);
 }
 
 namespace {

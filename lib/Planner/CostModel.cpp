@@ -49,6 +49,9 @@ constexpr int64_t kProductBudgets = 2;
 /// It may take more, up to this share of the tensor that it keeps from being
 /// stored, since that would leave the cache as well.
 constexpr int64_t kStoredShare = 4;
+/// Up to this share, the sweeps that could take over from a slice of unknown
+/// length would gain too little to be worth their code.
+constexpr int64_t kUnguardedShare = 2;
 /// The scores of attention are at least so many times its queries, from the
 /// length at which they outgrow a cache.
 constexpr int64_t kWideRatio = 4;
@@ -150,6 +153,11 @@ int64_t CostModel::getSerialBytes() const {
 Size CostModel::getProductSliceBytes(Size count, Size largestBytes) const {
   return max(largestBytes * count / kStoredShare,
              kProductBudgets * budget.sliceBytes);
+}
+
+bool CostModel::fitsAtAnyLength(const Slices &slices, int64_t count) {
+  return slices.heldBytes <=
+         multiplySizes(slices.largestBytes, count) / kUnguardedShare;
 }
 
 static llvm::Error refuseBytes(int64_t needed, int64_t allowed) {

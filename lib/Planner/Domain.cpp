@@ -345,6 +345,7 @@ llvm::Error DomainBuilder::checkSlices() {
   }
   if (domain.hasProducts) {
     slices.apart = domain.slicesApart = countSlicesApart(graph, domain, costs);
+    domain.isGuessed &= !CostModel::fitsAtAnyLength(slices, certain);
     domain.isGuessed |=
         certain < slices.count && certain < costs.getLeastSlices(slices.apart);
   }

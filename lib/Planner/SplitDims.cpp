@@ -2,16 +2,19 @@
 //
 // Dimensions that some loop runs along together form a class. A class is split
 // at its cuts: the sizes of the runs of elements that a reshape makes a
-// dimension of. Each cut divides the next.
+// dimension of. Each cut divides the next. Sizes and cuts are monomials, so a
+// `?` splits like a number.
 //
 //===----------------------------------------------------------------------===//
 
 #include "scull/Planner/Passes.h"
 
 #include "NormalForm.h"
+#include "SizeTable.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/RT/IR/RT.h"
@@ -30,53 +33,72 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-using Cuts = std::set<int64_t>;
+using Cuts = std::set<Monomial>;
 
 static ArrayRef<int64_t> getShape(Value tensor) {
   return cast<ShapedType>(tensor.getType()).getShape();
 }
 
 static bool isChain(const Cuts &cuts) {
-  return std::adjacent_find(cuts.begin(), cuts.end(), [](int64_t a, int64_t b) {
-           return b % a != 0;
-         }) == cuts.end();
+  return std::ranges::adjacent_find(cuts,
+                                    [](const Monomial &a, const Monomial &b) {
+                                      return !b.divide(a);
+                                    }) == cuts.end();
 }
 
 static bool isStaticReshape(ViewOp view) {
   return view.getReshape() && view.getType().hasStaticShape() &&
-         view.getSource().getType().hasStaticShape() &&
-         view.getType().getNumElements() > 1;
+         view.getSource().getType().hasStaticShape();
+}
+
+static bool isWorthSplitting(ViewOp view) {
+  return view.getReshape() &&
+         (!isStaticReshape(view) || view.getType().getNumElements() > 1);
 }
 
 namespace {
 /// Finds the cuts of every dimension.
 class Cutter {
 public:
-  explicit Cutter(Block &body);
+  Cutter(ImplicitLocOpBuilder &builder, Block &body, SizeTable &table);
 
   /// The sizes that dimension `dim` of `tensor` is split into, outermost first.
-  SmallVector<Size> split(Value tensor, size_t dim, Size size);
+  SmallVector<Size> split(Value tensor, size_t dim);
 
 private:
-  unsigned getClass(Value tensor, size_t dim);
+  struct Dim {
+    Size stated;
+    Monomial size;
+  };
+
+  /// The position of a dimension in `dims`.
+  unsigned find(Value tensor, size_t dim);
+  unsigned getClass(Value tensor, size_t dim) {
+    return classes.findLeader(find(tensor, dim));
+  }
   void joinLoops(linalg::GenericOp op);
+  /// Whether both sides are known to have the same product of sizes.
+  bool isUnderstood(ViewOp reshape);
   /// Returns whether any cut is new.
   bool shareCuts(ViewOp reshape);
 
+  ImplicitLocOpBuilder &b;
+  SizeTable &table;
   DenseMap<Value, unsigned> firstDimOf;
+  std::vector<Dim> dims;
   llvm::IntEqClasses classes;
-  unsigned count = 0;
   DenseMap<unsigned, Cuts> cuts;
-  /// Classes that have a `?`, and so cannot be split.
+  /// The classes that have no one size, and so stay as they are.
   DenseSet<unsigned> unknown;
 };
 
 /// Rebuilds a function's tensors with their dimensions split.
 class Splitter {
 public:
-  explicit Splitter(Block &body)
-      : body(body), cutter(body),
-        b(body.getParentOp()->getLoc(), body.getTerminator()) {}
+  Splitter(Block &body, SizeTable &table)
+      : body(body), table(table),
+        b(body.getParentOp()->getLoc(), body.getTerminator()),
+        cutter(b, body, table) {}
   void run();
 
 private:
@@ -86,6 +108,9 @@ private:
   Value getBase(Value tensor) {
     return getViewBase(values.lookupOrDefault(tensor));
   }
+  /// The one value that stands for all that equal `size`, if there is one.
+  Size rebuild(Size size, const Monomial &known);
+  Value splitReshape(ViewOp view);
   Value splitView(ViewOp view);
   Value splitGeneric(linalg::GenericOp op);
   /// Such an op takes inputs of any shape.
@@ -96,17 +121,21 @@ private:
   }
 
   Block &body;
-  Cutter cutter;
+  SizeTable &table;
   ImplicitLocOpBuilder b;
+  Cutter cutter;
   IRMapping values;
 };
 } // namespace
 
-unsigned Cutter::getClass(Value tensor, size_t dim) {
-  auto [entry, isNew] = firstDimOf.try_emplace(tensor, count);
-  if (isNew)
-    classes.grow(count += getShape(tensor).size());
-  return classes.findLeader(entry->second + dim);
+unsigned Cutter::find(Value tensor, size_t dim) {
+  auto [entry, isNew] = firstDimOf.try_emplace(tensor, dims.size());
+  if (isNew) {
+    for (Size size : getSizes(b, tensor))
+      dims.push_back({size, table.getUnlessEmpty(size, b)});
+    classes.grow(dims.size());
+  }
+  return entry->second + dim;
 }
 
 void Cutter::joinLoops(linalg::GenericOp op) {
@@ -124,32 +153,50 @@ void Cutter::joinLoops(linalg::GenericOp op) {
   }
 }
 
+bool Cutter::isUnderstood(ViewOp reshape) {
+  auto count = [&](Value tensor) {
+    Monomial elements;
+    for (size_t dim : llvm::seq(getShape(tensor).size())) {
+      unsigned index = find(tensor, dim);
+      const Monomial &size = dims[index].size;
+      elements = elements * (table.isExact(size) ? size : 0);
+    }
+    return elements;
+  };
+  Monomial elements = count(reshape);
+  return elements == count(reshape.getSource()) && table.isExact(elements) &&
+         SizeTable::isBuildable(elements);
+}
+
 bool Cutter::shareCuts(ViewOp reshape) {
   // Calls `visit` with each dimension's class, size and stride.
-  auto forEachDim = [&](function_ref<void(unsigned, int64_t, int64_t)> visit) {
+  auto forEachDim = [&](auto visit) {
     for (Value tensor : {Value(reshape.getSource()), Value(reshape)}) {
-      int64_t stride = 1;
+      Monomial stride;
       for (size_t dim : llvm::reverse(llvm::seq(getShape(tensor).size()))) {
-        visit(getClass(tensor, dim), getShape(tensor)[dim], stride);
-        stride *= getShape(tensor)[dim];
+        Monomial size = dims[find(tensor, dim)].size;
+        visit(getClass(tensor, dim), size, stride);
+        stride = stride * size;
       }
     }
   };
   Cuts all;
-  forEachDim([&](unsigned group, int64_t size, int64_t stride) {
+  forEachDim([&](unsigned group, const Monomial &size, const Monomial &stride) {
     all.insert(stride * size);
-    for (int64_t cut : cuts[group])
+    for (const Monomial &cut : cuts[group])
       all.insert(stride * cut);
   });
   if (!isChain(all))
     return false;
   bool changed = false;
-  forEachDim([&](unsigned group, int64_t size, int64_t stride) {
+  forEachDim([&](unsigned group, const Monomial &size, const Monomial &stride) {
+    if (unknown.contains(group))
+      return;
     Cuts wanted = cuts[group];
-    for (int64_t cut : all)
-      if (cut > stride && cut < stride * size)
-        wanted.insert(cut / stride);
-    if (wanted == cuts[group] || unknown.contains(group) || !isChain(wanted))
+    for (const Monomial &cut : all)
+      if (stride < cut && cut < stride * size)
+        wanted.insert(*cut.divide(stride));
+    if (wanted == cuts[group] || !isChain(wanted))
       return;
     cuts[group] = std::move(wanted);
     changed = true;
@@ -157,15 +204,23 @@ bool Cutter::shareCuts(ViewOp reshape) {
   return changed;
 }
 
-Cutter::Cutter(Block &body) {
+Cutter::Cutter(ImplicitLocOpBuilder &builder, Block &body, SizeTable &table)
+    : b(builder), table(table) {
   for (auto op : body.getOps<linalg::GenericOp>())
     joinLoops(op);
-  for (auto [tensor, first] : firstDimOf)
-    for (auto [dim, size] : llvm::enumerate(getShape(tensor)))
-      if (ShapedType::isDynamic(size))
-        unknown.insert(classes.findLeader(first + dim));
+  for (auto view : body.getOps<ViewOp>())
+    for (Value tensor : {Value(view.getSource()), Value(view)})
+      find(tensor, 0);
+  // A known size of 0 or 1 takes forms that only normalising gives.
+  for (auto [index, dim] : llvm::enumerate(dims))
+    if (unsigned group = classes.findLeader(index);
+        dim.size != dims[group].size || !SizeTable::isBuildable(dim.size) ||
+        (!dim.stated.isStatic() && dim.size < 2))
+      unknown.insert(group);
   auto reshapes =
-      llvm::filter_to_vector(body.getOps<ViewOp>(), isStaticReshape);
+      llvm::filter_to_vector(body.getOps<ViewOp>(), [&](ViewOp view) {
+        return isWorthSplitting(view) && isUnderstood(view);
+      });
   bool changed = true;
   for (int round = 0; changed && round < kMaxSplitRounds; ++round) {
     changed = false;
@@ -175,47 +230,84 @@ Cutter::Cutter(Block &body) {
   }
 }
 
-SmallVector<Size> Cutter::split(Value tensor, size_t dim, Size size) {
+SmallVector<Size> Cutter::split(Value tensor, size_t dim) {
+  unsigned group = getClass(tensor, dim);
+  auto [stated, size] = dims[find(tensor, dim)];
+  if (unknown.contains(group))
+    return {stated};
   SmallVector<Size> parts;
-  for (int64_t cut : llvm::reverse(cuts[getClass(tensor, dim)]))
-    parts.push_back(std::exchange(size, cut) / cut);
-  parts.push_back(size);
+  for (const Monomial &cut : llvm::reverse(cuts[group]))
+    parts.push_back(table.build(b, *std::exchange(size, cut).divide(cut)));
+  parts.push_back(table.build(b, size));
   return parts;
 }
 
 SmallVector<Size> Splitter::getSplitSizes(Value tensor) {
   SmallVector<Size> sizes;
-  for (auto [dim, size] : llvm::enumerate(getSizes(b, tensor)))
-    llvm::append_range(sizes, cutter.split(tensor, dim, size));
+  for (size_t dim : llvm::seq(getShape(tensor).size()))
+    llvm::append_range(sizes, cutter.split(tensor, dim));
   return sizes;
+}
+
+Size Splitter::rebuild(Size size, const Monomial &known) {
+  return SizeTable::isBuildable(known) ? table.build(b, known) : size;
 }
 
 Value Splitter::get(Value tensor) {
   if (values.contains(tensor))
     return values.lookup(tensor);
   SmallVector<Size> sizes = getSplitSizes(tensor);
+  auto hasType = [](Size size, int64_t stated) {
+    return size.getStaticOr(ShapedType::kDynamic) == stated;
+  };
   Value split = tensor;
   if (tensor.getDefiningOp<tensor::EmptyOp>())
     split = tensor::EmptyOp::create(b, toFoldResults(b, sizes),
                                     getElementTypeOrSelf(tensor));
-  else if (sizes.size() != getShape(tensor).size())
+  else if (!llvm::equal(sizes, getShape(tensor), hasType))
     split = Layout::reshaped(tensor, sizes).materialize(b);
   values.map(tensor, split);
   return split;
 }
 
+/// Gives a map if the two sides now differ only in their 1s.
+Value Splitter::splitReshape(ViewOp view) {
+  SmallVector<Size> from = getSplitSizes(view.getSource()),
+                    to = getSplitSizes(view);
+  auto withoutOnes = [](ArrayRef<Size> list) {
+    return llvm::filter_to_vector(llvm::seq(list.size()),
+                                  [&](size_t dim) { return !list[dim].is(1); });
+  };
+  auto dims = withoutOnes(from), loops = withoutOnes(to);
+  if (!llvm::equal(dims, loops, [&](size_t dim, size_t loop) {
+        return from[dim].isSameAs(to[loop]);
+      }))
+    return Layout::reshaped(getBase(view.getSource()), to).materialize(b);
+  SmallVector<AffineExpr> indices(from.size(), b.getAffineConstantExpr(0));
+  for (auto [dim, loop] : llvm::zip_equal(dims, loops))
+    indices[dim] = b.getAffineDimExpr(loop);
+  return buildTensor(b,
+                     {{get(view.getSource()),
+                       AffineMap::get(to.size(), 0, indices, b.getContext())}},
+                     b.getMultiDimIdentityMap(to.size()), to,
+                     getElementTypeOrSelf(view), Combiner::assign,
+                     firstElement);
+}
+
 Value Splitter::splitView(ViewOp view) {
-  // This is a map if the two sides now differ only in their 1s.
-  if (isStaticReshape(view))
-    return buildReshape(b, get(view.getSource()), getSplitSizes(view));
+  if (isWorthSplitting(view))
+    return splitReshape(view);
+  auto rename = [&](Size size) {
+    return rebuild(size, table.getUnlessEmpty(size, b));
+  };
   Layout old = Layout::of(b, view);
-  Layout layout = {getBase(old.base), old.offset};
+  Layout layout = {getBase(old.base), rename(old.offset)};
   layout.isReshape = old.isReshape;
-  for (auto [dim, size, stride] : llvm::enumerate(old.sizes, old.strides)) {
-    SmallVector<Size> parts = cutter.split(view, dim, size);
+  for (auto [dim, stride] : llvm::enumerate(old.strides)) {
+    SmallVector<Size> parts = cutter.split(view, dim);
     llvm::append_range(layout.sizes, parts);
     for (Size inner : getDenseStrides(parts))
-      layout.strides.push_back(stride * inner);
+      layout.strides.push_back(rename(stride * inner));
   }
   return layout.materialize(b);
 }
@@ -223,14 +315,12 @@ Value Splitter::splitView(ViewOp view) {
 Value Splitter::splitGeneric(linalg::GenericOp op) {
   // The parts of each loop, and the number of its first one.
   SmallVector<SmallVector<Size>> parts(op.getNumLoops());
-  SmallVector<Size> loops = getLoopSizes(b, op);
   for (OpOperand &operand : op->getOpOperands())
     for (auto [dim, index] :
          llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults()))
       if (auto loop = dyn_cast<AffineDimExpr>(index))
         parts[loop.getPosition()] = cutter.split(
-            op.isDpsInit(&operand) ? op.getResult(0) : operand.get(), dim,
-            loops[loop.getPosition()]);
+            op.isDpsInit(&operand) ? op.getResult(0) : operand.get(), dim);
   SmallVector<unsigned> first = {0};
   for (ArrayRef<Size> own : parts)
     first.push_back(first.back() + own.size());
@@ -251,13 +341,17 @@ Value Splitter::splitGeneric(linalg::GenericOp op) {
   for (OpOperand *input : op.getDpsInputOperands())
     inputs.push_back(
         {get(input->get()), splitMap(op.getMatchingIndexingMap(input))});
+  IRMapping scalars;
+  visitUsedValuesDefinedAbove(op.getRegion(), [&](OpOperand *use) {
+    if (Value size = use->get(); size.getType().isIndex())
+      scalars.map(size, rebuild({b, size}, table.get(size)).toValue(b));
+  });
   Update update = *matchUpdate(op, 0);
   Value old = op.getRegionOutputArgs().front();
   return buildTensor(
       b, inputs, splitMap(op.getIndexingMapsArray().back()),
       getSplitSizes(op.getResult(0)), old.getType(), update.combiner,
       [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-        IRMapping scalars;
         scalars.map(op.getRegionInputArgs(), elements);
         for (Operation &inner : op.getBody()->without_terminator()) {
           if (auto index = dyn_cast<linalg::IndexOp>(inner)) {
@@ -294,6 +388,7 @@ void Splitter::run() {
     result.set(Layout::reshaped(getBase(getViewBase(result.get())),
                                 getSizes(b, result.get()))
                    .materialize(b));
+  table.requireBounds(b);
   eraseDeadOps(body);
 }
 
@@ -302,11 +397,13 @@ struct SplitDimsPass : scull::impl::ScullSplitDimsPassBase<SplitDimsPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     if (!needsPlanning(function) ||
-        llvm::none_of(function.getOps<ViewOp>(), isStaticReshape))
+        llvm::none_of(function.getOps<ViewOp>(), isWorthSplitting))
       return;
     if (failed(checkNormalForm(function.front())))
       return signalPassFailure();
-    Splitter(function.front()).run();
+    // Sizes that contradict each other are left for the call to report.
+    if (SizeTable table; succeeded(table.learn(function.front())))
+      Splitter(function.front(), table).run();
   }
 };
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "SweepBuilder.h"
 
+#include "SizeTable.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
@@ -47,8 +48,10 @@ static bool walksAsOne(ImplicitLocOpBuilder &b, const Access &access,
   auto dimOf = [&](int loop) {
     return llvm::find(access.loops, loop) - access.loops.begin();
   };
-  return layout.strides[dimOf(outer)].isSameAs(
-      layout.strides[dimOf(outer + 1)] * layout.sizes[dimOf(outer + 1)]);
+  SizeTable table;
+  return table.get(layout.strides[dimOf(outer)], b) ==
+         table.get(layout.strides[dimOf(outer + 1)], b) *
+             table.get(layout.sizes[dimOf(outer + 1)], b);
 }
 
 /// A contraction sums in the order of its loops, whichever sweep it is in.

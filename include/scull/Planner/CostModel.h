@@ -138,7 +138,11 @@ public:
   /// Fails, with a reason that a user can read, if a sweep is not worth having
   /// with such slices. A guess gets the benefit of the doubt.
   llvm::Error checkSlices(const Slices &slices) const;
-  /// Builds the same test of sizes that are known only at run time.
+  /// Whether slices with contractions, of which there are at least `count`, are
+  /// a small enough share of the whole however long they grow.
+  static bool fitsAtAnyLength(const Slices &slices, int64_t count);
+  /// Builds the test of `checkSlices` for sizes that are known only at run
+  /// time.
   Value buildSliceTest(ImplicitLocOpBuilder &builder, Size count,
                        Size heldBytes, Size largestBytes) const;
   Value buildProductSliceTest(ImplicitLocOpBuilder &builder, Size count,

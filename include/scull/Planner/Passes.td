@@ -45,8 +45,9 @@ def ScullSplitDimsPass : Pass<"scull-split-dims", "::mlir::func::FuncOp"> {
   let description = [{
     A dimension is cut wherever a reshape that it meets, however indirectly,
     cuts it. Both sides of the reshape then have one shape, and can share a
-    sweep. A reshape stays a view if it has a `?`, or if its shapes have no
-    common refinement, as 6 x 4 and 4 x 6 have none.
+    sweep. A `?` is split too, where its arithmetic and the `rt.require` ops
+    show it to be a product. A reshape stays a view if its shapes have no common
+    refinement, as 6 x 4 and 4 x 6 have none.
   }];
   let dependentDialects = LinalgDialects;
 }
