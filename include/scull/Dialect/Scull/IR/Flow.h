@@ -1,0 +1,45 @@
+//===- Flow.h - Branches and loops on tensors -------------------*- C++ -*-===//
+//
+// The flow ops are `scull.loop`, `scf.if` and `scf.while`. A `while` carries
+// its mask first, and its first region only reads that and passes all on.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SCULL_DIALECT_SCULL_IR_FLOW_H
+#define SCULL_DIALECT_SCULL_IR_FLOW_H
+
+#include "scull/Dialect/Scull/IR/Expr.h"
+
+namespace mlir::scull {
+
+bool isFlowOp(Operation *op);
+/// Whether `op` is a flow op, or ends one of its regions.
+bool isFlowBoundary(Operation *op);
+bool hasFlowOps(Block &block);
+
+/// Visits the ops of `block` and of the flow ops in it, in the order of the
+/// text. `visit` may move or erase an op that is not a flow op.
+void walkFlow(Block &block, function_ref<void(Operation *)> visit);
+
+/// The operands of `op`, and the values that its regions capture.
+SetVector<Value> getOperandsAndCaptures(Operation *op);
+
+/// Builds a loop around the ops that `step` builds from the carried values and
+/// the rows. It gives the next carried values and then the rows to stack.
+LoopOp buildLoop(
+    ExprBuilder &b, Value steps, ValueRange inits, ValueRange inputs,
+    bool reverse,
+    function_ref<SmallVector<Value>(ValueRange carried, ValueRange rows)> step);
+
+/// Adds to `results` the carried values from which those of `loop` are
+/// computed. Only values that `follows` accepts lead to others.
+void addCarriedSources(LoopOp loop, BitVector &results,
+                       function_ref<bool(Value)> follows);
+
+/// Erases the ops of `block` that nothing needs, and such results and rows of
+/// its flow ops.
+void pruneFlow(Block &block);
+
+} // namespace mlir::scull
+
+#endif // SCULL_DIALECT_SCULL_IR_FLOW_H
