@@ -362,9 +362,17 @@ bool Domain::exports(const Anchor &anchor) const {
 Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
                          const CostModel &costs) {
   Size slices = 1, held = 0, largest = 0;
-  for (auto [size, extent] : llvm::zip_equal(domain.sizes, domain.slice))
-    if (extent != SweepOp::kWhole)
+  // Short rows share a slice.
+  Size rows = 1, rowsOfSlice = 1;
+  for (auto [dim, size, extent] : llvm::enumerate(domain.sizes, domain.slice)) {
+    if (llvm::is_contained(domain.openRows, static_cast<int>(dim))) {
+      rows = rows * size;
+      rowsOfSlice = rowsOfSlice * extent;
+    } else if (extent != SweepOp::kWhole) {
       slices = slices * max(size / extent, domain.hasProducts ? 1 : 0);
+    }
+  }
+  slices = slices * max(rows / rowsOfSlice, 1);
   for (const Access &access : domain.held) {
     Size bytes = getElementBytes(access.tensor.getType());
     for (int dim : access.loops)

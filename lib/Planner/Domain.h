@@ -31,6 +31,8 @@ struct Domain {
   bool hasProducts = false;
   /// With products: the slices that the members would have apart.
   int64_t slicesApart = 1;
+  /// The cut dimensions of unknown size that together are a product's rows.
+  Loops openRows;
   /// Whether the slices were judged by a guess for some `?`.
   bool isGuessed = false;
 

@@ -50,8 +50,15 @@ void plan::widenForProducts(const Graph &graph, Domain &domain,
     const Anchor &anchor = graph[member.anchor];
     if (!anchor.isProduct)
       continue;
-    for (const Access &read : anchor.reads)
-      widen(domain, getReusingDims(anchor, member, read), rows);
+    for (const Access &read : anchor.reads) {
+      Loops dims = getReusingDims(anchor, member, read);
+      widen(domain, dims, rows);
+      llvm::erase_if(dims, [&](int dim) {
+        return domain.isWhole(dim) || domain.sizes[dim].isStatic();
+      });
+      if (dims.size() > domain.openRows.size())
+        domain.openRows = dims;
+    }
     // Vectors run along the result's rows, even where nothing is reused.
     widen(domain, ArrayRef(getResultDims(anchor, member)).take_back(), rows);
   }

@@ -39,7 +39,7 @@ constexpr double kPriceOfMany = 0.01;
 /// rest.
 constexpr double kShareOfCache = 0.75;
 /// A `?` is cut as if it were only this long, so that the static dimensions
-/// give tasks when it turns out short.
+/// give tasks when it turns out short. That is for all of a product's rows.
 constexpr int64_t kAssumedSize = 256;
 
 namespace {
@@ -64,6 +64,9 @@ public:
 
   /// The dimensions of each phase, and its cycles for each element of them.
   SmallVector<std::pair<ArrayRef<int64_t>, double>> work;
+  /// The cut dimensions of unknown size that together are a product's rows, the
+  /// innermost first.
+  SmallVector<int64_t> openRows;
 
 private:
   using Extents = SmallVector<int64_t>;
@@ -81,7 +84,7 @@ private:
   std::optional<Extents> cutForCache(const Extents &task,
                                      ArrayRef<Extents> cuts) const;
 
-  ArrayRef<int64_t> slice;
+  ArrayRef<int64_t> domain, slice;
   const Hardware &target;
   /// What a task's extent must be a multiple of, and be at least.
   Extents sizes, steps, least;
@@ -144,6 +147,11 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
       std::min(multiply(sizes, getDims(phase, isAmong(schedule.summedLoops))),
                static_cast<double>(kSectionTerms)));
   SmallVector<int64_t> rows = getDims(phase, isAmong(schedule.rowLoops));
+  if (openRows.size() < 2)
+    openRows = llvm::filter_to_vector(llvm::reverse(rows), [&](int64_t dim) {
+      return ShapedType::isDynamic(domain[dim]) &&
+             slice[dim] != SweepOp::kWhole;
+    });
   residents.push_back({rows, std::min(terms, kGroupTerms) * bytes});
   if (terms > kGroupTerms && isa<BlockArgument>(phase.getOutputs().front())) {
     llvm::append_range(rows, getDims(phase, isAmong(schedule.columnLoops)));
@@ -158,8 +166,8 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
 }
 
 ProductCutter::ProductCutter(SweepOp sweep, const Hardware &target)
-    : slice(sweep.getSlice()), target(target), steps(sweep.getRank(), 1),
-      least(sweep.getRank(), 1) {
+    : domain(sweep.getStaticDomain()), slice(sweep.getSlice()), target(target),
+      steps(sweep.getRank(), 1), least(sweep.getRank(), 1) {
   for (auto [size, extent, floor] :
        llvm::zip_equal(sweep.getStaticDomain(), sweep.getSlice(), least)) {
     bool isKnown = ShapedType::isStatic(size);
@@ -186,6 +194,8 @@ ProductCutter::ProductCutter(SweepOp sweep, const Hardware &target)
              getElementBytes(output.get().getType())});
     }
   }
+  for (int64_t dim : llvm::drop_begin(openRows, !openRows.empty()))
+    sizes[dim] = least[dim];
 }
 
 /// Prefers equal tasks, whose loops have static bounds, and an even number.
@@ -298,6 +308,12 @@ void Partition::cutForProducts(SweepOp sweep, ArrayRef<Size> extents,
                            extent >= extents[dim].getStaticOr(INT64_MAX)
                        ? extents[dim]
                        : extent);
+  // Where a row of an image is short, a task takes several.
+  Size spare = 1;
+  for (int64_t dim : cutter.openRows) {
+    task[dim] = task[dim] * spare;
+    spare = max(task[dim] / extents[dim], 1);
+  }
   slice = task;
   // In 1024ths, since most phases take far less than a cycle for an element.
   cycles = movedBytes / target.lineBytes;
