@@ -3,7 +3,8 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(tools scull-compile scull-lsp-server scull-opt scull-run scull-xpu-sim)
+set(tools scull-compile scull-lsp-server scull-opt scull-run scull-translate
+  scull-xpu-sim)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(Scull ${tools} PROPERTIES
   INSTALL_RPATH "$ORIGIN/${to_libraries};${LLVM_LIBRARY_DIR}")

@@ -1,4 +1,5 @@
-# Finds LLVM, MLIR, lld and DLPack, and sets the flags that every target shares.
+# Finds LLVM, MLIR, lld, DLPack and protozero, and sets the flags that every
+# target shares.
 
 find_program(SCULL_LLVM_CONFIG NAMES llvm-config-22 llvm-config)
 if(SCULL_LLVM_CONFIG)
@@ -8,6 +9,7 @@ endif()
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS ${llvm_prefix})
 find_package(Threads REQUIRED)
 find_path(SCULL_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+find_path(SCULL_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_library(SCULL_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 find_library(SCULL_LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 set(SCULL_LLD_LIBRARIES ${SCULL_LLD_ELF} ${SCULL_LLD_COMMON} -l:libz.so.1 -l:libzstd.so.1)
@@ -19,7 +21,8 @@ include(AddMLIR)
 
 # As system headers, so that neither warnings nor clang-tidy look into them.
 include_directories(SYSTEM ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS}
-  ${SCULL_DLPACK_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/include)
+  ${SCULL_DLPACK_INCLUDE_DIR} ${SCULL_PROTOZERO_INCLUDE_DIR}
+  ${PROJECT_BINARY_DIR}/include)
 include_directories(${PROJECT_SOURCE_DIR}/include)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers

@@ -14,6 +14,7 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/GpuCall.cpp
   native/Guards.cpp
   native/Host.cpp
+  native/Model.cpp
   native/Module.cpp
   native/Signature.cpp
   native/TorchAllocator.cpp)
@@ -23,6 +24,7 @@ scull_layer(scull-python
   ScullCompiler
   ScullEntryPoints
   ScullExplain
+  ScullImport
   ScullJIT
   ScullPlanAnalysis
   ScullRuntime
@@ -30,7 +32,8 @@ scull_layer(scull-python
   ScullTensorIO
   ScullTools
   ScullTracing)
-set(packaged_tools scull-compile-lib scull-lsp-server-lib scull-opt-lib scull-run-lib)
+set(packaged_tools scull-compile-lib scull-lsp-server-lib scull-opt-lib scull-run-lib
+  scull-translate-lib)
 target_link_libraries(scull-python PRIVATE ${packaged_tools} Python::NumPy)
 # The cache of compiled code is keyed by it.
 target_link_options(scull-python PRIVATE LINKER:--build-id=sha1)

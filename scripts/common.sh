@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(
   ccache clang-22 cmake g++ libdlpack-dev liblld-22-dev libmlir-22-dev lld-22
-  llvm-22-dev llvm-22-tools mlir-22-tools ninja-build
+  libprotozero-dev llvm-22-dev llvm-22-tools mlir-22-tools ninja-build
 )
 # For the runtime that libraries for the other architecture hold.
 if [[ $(uname -m) == x86_64 ]]; then

@@ -1,7 +1,8 @@
 find_package(Python3 COMPONENTS Interpreter)
 
 add_custom_target(scull-test-tools DEPENDS
-  scull-compile scull-fuzz scull-lsp-server scull-opt scull-run scull-xpu-sim)
+  scull-compile scull-fuzz scull-lsp-server scull-opt scull-run
+  scull-translate scull-xpu-sim)
 if(SCULL_BUILD_PYTHON)
   add_dependencies(scull-test-tools scull-python)
 endif()

@@ -1,10 +1,13 @@
 # What the tools share. The Python package links it, and the packaged tools.
 add_library(ScullTools STATIC
   AddedPasses.cpp
+  InputFlags.cpp
   SharedFlags.cpp)
 scull_layer(ScullTools
   ScullCompiler
-  ScullSupport)
+  ScullImport
+  ScullSupport
+  ScullTensorIO)
 target_include_directories(ScullTools PUBLIC .)
 target_link_libraries(ScullTools PUBLIC Scull)
 scull_use_mlir(ScullTools)
@@ -46,4 +49,5 @@ add_subdirectory(scull-fuzz)
 add_subdirectory(scull-lsp-server)
 add_subdirectory(scull-opt)
 add_subdirectory(scull-run)
+add_subdirectory(scull-translate)
 add_subdirectory(scull-xpu-sim)

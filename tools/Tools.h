@@ -14,6 +14,7 @@ int compileMain(int argc, char **argv);
 int lspServerMain(int argc, char **argv);
 int optMain(int argc, char **argv);
 int runMain(int argc, char **argv);
+int translateMain(int argc, char **argv);
 
 } // namespace mlir::scull
 

@@ -147,9 +147,9 @@ ScullStatus scullExport_call(const DLTensor *arguments, int32_t numArguments,
   ScullStatus status = checkCpu();
   if (!status)
     status = getBoundFunction(function);
-  return status
-             ? status
-             : scullCall(function, arguments, numArguments, results, numResults);
+  return status ? status
+                : scullCall(function, arguments, numArguments, results,
+                            numResults);
 }
 
 ScullStatus scullExport_open_weights(const char *path) {

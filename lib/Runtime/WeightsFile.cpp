@@ -31,12 +31,13 @@ static bool findBesideThisCode(const char *name, Path &path) {
   FILE *maps = std::fopen("/proc/self/maps", "re");
   auto here = reinterpret_cast<uintptr_t>(&scullProgram);
   bool isFound = false;
-  for (Path line; maps && !isFound && std::fgets(line.data(), PATH_MAX, maps);) {
+  for (Path line;
+       maps && !isFound && std::fgets(line.data(), PATH_MAX, maps);) {
     char *rest = nullptr;
     uintptr_t begin = std::strtoumax(line.data(), &rest, 16);
     const char *root = std::strchr(rest, '/');
-    isFound = root && begin <= here &&
-              here < std::strtoumax(rest + 1, nullptr, 16);
+    isFound =
+        root && begin <= here && here < std::strtoumax(rest + 1, nullptr, 16);
     if (isFound)
       std::snprintf(path.data(), path.size(), "%.*s/%s",
                     static_cast<int>(std::strrchr(root, '/') - root), root,

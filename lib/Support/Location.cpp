@@ -3,6 +3,7 @@
 #include "scull/Support/Location.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/OperationSupport.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/JSON.h"
@@ -18,10 +19,16 @@ Location scull::getNodeLocation(MLIRContext *context, StringRef op,
                       NameLoc::get(StringAttr::get(context, node)));
 }
 
-/// The inner part of what `getNodeLocation` gave, or null.
-static NameLoc getNode(NameLoc op) {
-  auto node = op ? dyn_cast<NameLoc>(op.getChildLoc()) : nullptr;
-  return node && isa<UnknownLoc>(node.getChildLoc()) ? node : nullptr;
+/// The inner part of what `getNodeLocation` gave, which may stand alone, or
+/// null.
+static NameLoc getNode(NameLoc named) {
+  if (named && isa<NameLoc>(named.getChildLoc()))
+    named = cast<NameLoc>(named.getChildLoc());
+  return named && isa<UnknownLoc>(named.getChildLoc()) &&
+                 !RegisteredOperationName::lookup(named.getName(),
+                                                  named.getContext())
+             ? named
+             : nullptr;
 }
 
 std::string scull::describePlace(Location loc) {
@@ -35,8 +42,9 @@ std::string scull::describePlace(Location loc) {
 
 std::string scull::describeLocation(Location loc) {
   auto named = loc->findInstanceOf<NameLoc>();
-  return describePlace(loc) +
-         (named ? "'" + toPrintable(named.getName()) + "' op " : "");
+  if (!named || named == getNode(named))
+    return describePlace(loc);
+  return describePlace(loc) + "'" + toPrintable(named.getName()) + "' op ";
 }
 
 /// Calls `visit` with each place and its op, which may be empty.
@@ -48,7 +56,8 @@ static void visitSources(Location fused,
     auto named = dyn_cast<NameLoc>(loc);
     auto place = dyn_cast<FileLineColLoc>(loc);
     if (getNode(named)) {
-      nodes.insert(named);
+      if (named != getNode(named))
+        nodes.insert(named);
       return WalkResult::skip();
     }
     if (named)

@@ -9,7 +9,8 @@ using namespace mlir::scull;
 
 Type scull::toType(ElementType element, MLIRContext *context) {
   Builder b(context);
-  unsigned width = element == ElementType::I1 ? 1 : getInfo(element).dlpack.bits;
+  unsigned width =
+      element == ElementType::I1 ? 1 : getInfo(element).dlpack.bits;
   if (isUnsigned(element))
     return b.getIntegerType(width, /*isSigned=*/false);
   if (!isFloat(element))

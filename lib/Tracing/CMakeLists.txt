@@ -5,6 +5,7 @@ scull_library(ScullTracing
   LINK_LIBS
   ScullCompiler
   ScullDialect
+  ScullImport
   ScullPlanDialect
   ScullRTDialect
   ScullRuntime

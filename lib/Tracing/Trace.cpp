@@ -9,10 +9,12 @@
 #include "scull/Dialect/Plan/IR/Plan.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Checked.h"
+#include "scull/Import/Model.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/DeadOps.h"
 #include "scull/Support/Headroom.h"
 #include "scull/Support/Limits.h"
+#include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"
 
@@ -70,6 +72,8 @@ llvm::Error Trace::attempt(function_ref<LogicalResult()> work) {
     if (auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
       message = llvm::formatv("{0}:{1}: ", place.getFilename().strref(),
                               place.getLine());
+    else
+      message = describePlace(diagnostic.getLocation());
     message += diagnostic.str();
   });
   return succeeded(work()) ? llvm::Error::success() : makeError("{0}", message);
@@ -171,6 +175,40 @@ llvm::Expected<Trace::Values> Trace::addProgram(Program program,
   if (llvm::Error shortage = checkResources())
     return shortage;
   return results;
+}
+
+llvm::Expected<Trace::Values> Trace::addModel(const Model &model,
+                                              ValueRange inputs,
+                                              ValueRange weightValues,
+                                              Model::Elements elements) {
+  llvm::Expected<Values> results =
+      model.build(b, inputs, weightValues, elements);
+  if (!results)
+    return results;
+  if (llvm::Error shortage = checkResources())
+    return shortage;
+  if (!llvm::all_of(ValueRange(*results).getTypes(), [](Type type) {
+        return cast<ShapedType>(type).hasStaticShape();
+      }))
+    return llvm::make_error<Unsupported>(
+        (model.getPath() + ": the size of an output depends on the elements of "
+                           "an input, so it cannot be traced")
+            .str());
+  return results;
+}
+
+llvm::Expected<func::FuncOp>
+Trace::become(const Model &model, ArrayRef<std::optional<TensorSpec>> types,
+              Model::Elements elements) {
+  auto imported = model.toModule(context, types, elements);
+  if (!imported)
+    return imported.takeError();
+  b.clearInsertionPoint();
+  module = std::move(*imported);
+  function = cast<func::FuncOp>(module->getBody()->front());
+  function.walk([&](Operation *) { ++built.count; });
+  weights = model.getWeightValues();
+  return function;
 }
 
 std::pair<size_t, Trace::Values> Trace::beginTape(ValueRange values) {

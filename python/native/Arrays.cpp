@@ -523,7 +523,10 @@ void python::bindArrays(nb::module_ &module) {
   if (_import_array() < 0)
     throw nb::python_error();
   nb::class_<Tensor>(module, "Constant")
-      .def("__eq__", &hasSameBits, nb::is_operator());
+      .def("__eq__", &hasSameBits, nb::is_operator())
+      .def("__hash__", [](const Tensor &self) {
+        return static_cast<int64_t>(llvm::xxh3_64bits(self.getBytes()));
+      });
   module.def("is_on_gpu", [](nb::handle object) {
     Array array;
     return array.inspect(object) && array.isOnGpu();

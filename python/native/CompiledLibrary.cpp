@@ -48,6 +48,23 @@ static nb::tuple callOnGpu(const LoadedLibrary &code, const Array &argument,
   return nb::tuple(results);
 }
 
+static nb::tuple
+callOnHost(const Library *library, llvm::ArrayRef<ElementType> types,
+           llvm::function_ref<llvm::Error(DLManagedTensor **)> call) {
+  std::vector<DLManagedTensor *> made(types.size());
+  llvm::scope_exit freeRest([&] {
+    for (DLManagedTensor *tensor : made)
+      if (tensor)
+        tensor->deleter(tensor);
+  });
+  run([&] { return call(made.data()); });
+  nb::list results;
+  for (auto [tensor, type] : llvm::zip_equal(made, types))
+    results.append(
+        makeArray(library, std::exchange(tensor, nullptr), type, {}));
+  return nb::tuple(results);
+}
+
 static nb::tuple call(const LoadedLibrary &code, const nb::args &objects) {
   llvm::ArrayRef<TensorSpec> wanted = code.getArguments();
   if (objects.size() != wanted.size())
@@ -78,18 +95,38 @@ static nb::tuple call(const LoadedLibrary &code, const nb::args &objects) {
       found != arrays.end())
     return callOnGpu(code, *found, arguments);
 
-  std::vector<DLManagedTensor *> made(code.getResults().size());
-  llvm::scope_exit freeRest([&] {
-    for (DLManagedTensor *tensor : made)
-      if (tensor)
-        tensor->deleter(tensor);
+  return callOnHost(
+      library,
+      llvm::map_to_vector(code.getResults(), std::mem_fn(&TensorSpec::element)),
+      [&](DLManagedTensor **results) { return code.call(arguments, results); });
+}
+
+nb::tuple python::callDirectly(const Executable &code,
+                               const nb::args &objects) {
+  std::vector<Array> arrays(objects.size());
+  std::vector<DLTensor> arguments;
+  const Library *library = nullptr;
+  for (auto [index, array] : llvm::enumerate(arrays)) {
+    if (!array.read(objects[index]))
+      throw nb::type_error("compiled code takes only arrays");
+    arguments.push_back(array.getLogicalTensor());
+    library = library ? library : array.library;
+  }
+  return callOnHost(library, code.results, [&](DLManagedTensor **results) {
+    return code.call(arguments, nullptr, results);
   });
-  run([&] { return code.call(arguments, made.data()); });
-  nb::list results;
-  for (auto [tensor, spec] : llvm::zip_equal(made, code.getResults()))
-    results.append(
-        makeArray(library, std::exchange(tensor, nullptr), spec.element, {}));
-  return nb::tuple(results);
+}
+
+nb::str python::toText(llvm::StringRef bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(
+      bytes.data(), std::ssize(bytes), "backslashreplace"));
+}
+
+nb::tuple python::toTexts(llvm::ArrayRef<std::string> names) {
+  nb::list texts;
+  for (const std::string &name : names)
+    texts.append(toText(name));
+  return nb::tuple(texts);
 }
 
 void python::bindCompiledLibrary(nb::module_ &module) {
@@ -108,5 +145,13 @@ void python::bindCompiledLibrary(nb::module_ &module) {
       .def_prop_ro(
           "name",
           [](const LoadedLibrary &self) { return self.getName().str(); })
+      .def_prop_ro("input_names",
+                   [](const LoadedLibrary &self) {
+                     return toTexts(self.getArgumentNames());
+                   })
+      .def_prop_ro("output_names",
+                   [](const LoadedLibrary &self) {
+                     return toTexts(self.getResultNames());
+                   })
       .def("__call__", &call);
 }

@@ -35,7 +35,10 @@ static llvm::Error runHere(Trace &trace, ResourceGuard *guard, Work work) {
     if (guard && failed(guard->check(getModule(trace))))
       return failure();
     FailureOr<Program> program = Program::create(getModule(trace).clone());
-    return failed(program) ? failure() : work(std::move(*program));
+    if (failed(program))
+      return failure();
+    program->setWeights(trace.getWeights());
+    return work(std::move(*program));
   });
 }
 

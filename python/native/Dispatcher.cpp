@@ -2,6 +2,7 @@
 
 #include "Dispatcher.h"
 
+#include "CompiledLibrary.h"
 #include "Gil.h"
 #include "GpuCall.h"
 #include "Guards.h"
@@ -105,8 +106,7 @@ void python::raise(const char *kind, llvm::Error error) {
   // The work was stopped by what a signal's handler has raised.
   if (PyErr_Occurred())
     throw nb::python_error();
-  nb::object text = nb::steal(PyUnicode_DecodeUTF8(
-      message.data(), std::ssize(message), "backslashreplace"));
+  nb::object text = toText(message);
   PyErr_SetObject(nb::module_::import_("scull._errors").attr(kind).ptr(),
                   text.ptr());
   throw nb::python_error();
@@ -444,6 +444,7 @@ static PyObject *callDispatcher(PyObject *self, PyObject *arguments,
 
 void python::bindDispatcher(nb::module_ &module) {
   nb::class_<Executable>(module, "Executable", nb::is_weak_referenceable())
+      .def("__call__", &callDirectly)
       .def("renew",
            [](const Executable &self) {
              Executable renewed = self.renew ? self.renew() : self;

@@ -49,6 +49,7 @@ static int runPackagedTool(const std::string &name, const nb::list &words) {
                    .Case("lsp-server", lspServerMain)
                    .Case("opt", optMain)
                    .Case("run", runMain)
+                   .Case("translate", translateMain)
                    .Default(nullptr);
   if (!main)
     throw nb::value_error("no such tool");

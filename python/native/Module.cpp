@@ -5,13 +5,14 @@
 #include "Dispatcher.h"
 #include "Gil.h"
 #include "Host.h"
+#include "Model.h"
+#include "Tracer.h"
 #include "scull/Compiler/Cache.h"
 #include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Support/Headroom.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"
 #include "scull/Tracing/SizeHistory.h"
-#include "scull/Tracing/Trace.h"
 #include "scull/Version.h"
 
 #include <nanobind/stl/optional.h>
@@ -24,50 +25,6 @@
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::python;
-
-namespace {
-/// An element type's name, and a shape.
-using Spec = std::pair<std::string, std::vector<int64_t>>;
-/// Python knows a value by its number.
-using Numbers = std::vector<size_t>;
-
-class Tracer {
-public:
-  Trace::Values get(const Numbers &numbers) const {
-    if (isFinished)
-      throw nb::value_error("the trace has ended");
-    return llvm::map_to_vector(
-        numbers, [&](size_t number) { return values.at(number); });
-  }
-  size_t put(Value value) {
-    values.push_back(value);
-    return values.size() - 1;
-  }
-  Numbers put(ValueRange range) {
-    Numbers numbers;
-    for (Value value : range)
-      numbers.push_back(put(value));
-    return numbers;
-  }
-
-  Trace trace;
-  bool isFinished = false;
-
-private:
-  std::vector<Value> values;
-};
-} // namespace
-
-template <typename T>
-static T orRaise(llvm::Expected<T> value, const char *kind = "ShapeError") {
-  if (!value)
-    raise(kind, value.takeError());
-  return std::move(*value);
-}
-
-static StringRef toRef(const nb::bytes &bytes) {
-  return {bytes.c_str(), bytes.size()};
-}
 
 /// For a new context.
 static void requireHeadroom() {
@@ -354,6 +311,7 @@ NB_MODULE(_native, module) {
   bindCompiledLibrary(module);
   bindDispatcher(module);
   bindHost(module);
+  bindModel(module);
   bindTargets(module);
   nb::class_<SizeHistory>(module, "SizeHistory").def(nb::init<>());
   nb::class_<Tracer> tracer(module, "Tracer");

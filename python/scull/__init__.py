@@ -97,6 +97,7 @@ from scull._integers import (
 )
 from scull._jit import Jitted, jit
 from scull._load import load
+from scull._model import Model
 from scull._nn import (
     clip,
     cross_entropy,
@@ -151,6 +152,7 @@ bitwise_invert, bitwise_left_shift, bitwise_right_shift = invert, left_shift, ri
 __all__ = [
     "DType",
     "Jitted",
+    "Model",
     "OutOfMemoryError",
     "OutOfRangeError",
     "ScullError",

@@ -18,6 +18,9 @@ class TraceError(ScullError, TypeError):
 class UnsupportedError(ScullError, NotImplementedError):
     """Scull lacks an op or a feature."""
 
+    # The input of a model whose elements would let its import go on.
+    _wanted_input: int | None = None
+
 
 class OutOfRangeError(ScullError, IndexError):
     """An element of an array, such as a label, is out of its range."""

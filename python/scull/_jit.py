@@ -333,6 +333,11 @@ class Jitted(_native.Dispatcher):
         )
 
 
+def check_target(target: str | None) -> None:
+    if target is not None and target not in _native.targets:
+        raise ValueError(f"unknown target {target!r}: the targets are {', '.join(_native.targets)}")
+
+
 def _lift_result(result: Any) -> Traced:
     if isinstance(result, Traced | int | float) or _native.describe(result):
         return lift(result)
@@ -420,8 +425,7 @@ def jit(
         freeze: Promises that the elements of the arrays which the function closes over will not
             change. Work on those alone, such as packing weights, is then done once, on the CPU.
     """
-    if target is not None and target not in _native.targets:
-        raise ValueError(f"unknown target {target!r}: the targets are {', '.join(_native.targets)}")
+    check_target(target)
 
     def decorate(function: Callable[..., Any]) -> Jitted:
         if not callable(function):

@@ -1,26 +1,24 @@
 """`load`: a saved program as a function."""
 
+import errno
 import glob
-import importlib
 import os
 from typing import Any
 
 from scull import _native
 from scull._dtypes import DType
-from scull._jit import jit
+from scull._jit import check_target, jit
+from scull._model import Model, put_in_order
 from scull._tracing import current, lift
 
-_PADDLE_SUFFIXES = (".json", ".pdiparams", ".pdmodel", ".pdopt", ".pdparams")
 
-
-def _is_paddles(name: str) -> bool:
-    """Includes those of its files that hold no program, for the sake of a clear error."""
-    if name.lower().endswith(_PADDLE_SUFFIXES):
-        return True
-    if os.path.isfile(name):
-        return False
-    beside = glob.iglob(glob.escape(name) + ".*")
-    return any(path[len(name) :].lower() in _PADDLE_SUFFIXES for path in beside)
+def open_model(name: str, target: str | None = None) -> Model:
+    """`name` may lack its extension, as Paddle's prefix does."""
+    prefix = glob.escape(name.removesuffix(".pdmodel"))
+    if not os.path.exists(name) and not glob.glob(prefix + ".*"):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+    check_target(target)
+    return Model(_native.open_model(os.fsencode(name)), os.path.basename(name) or name, target)
 
 
 def _open_library(path: bytes, entry: str | None, target: str | None) -> Any:
@@ -28,29 +26,33 @@ def _open_library(path: bytes, entry: str | None, target: str | None) -> Any:
     if entry not in (None, library.name) or target not in (None, _native.default_target):
         raise ValueError(f"the library holds only @{library.name}, and its target is fixed")
 
-    def compiled(*arguments: Any) -> Any:
+    def compiled(*arguments: Any, **named: Any) -> Any:
+        if named:
+            arguments = put_in_order(library.name, library.input_names, arguments, named)
         results = library(*arguments)
         return results[0] if len(results) == 1 else results
 
+    vars(compiled).update(input_names=library.input_names, output_names=library.output_names)
     return compiled
 
 
 def load(path: str | os.PathLike[str], entry: str | None = None, target: str | None = None) -> Any:
-    """Opens an .mlir program, or one that `paddle.jit.save` wrote, as a jitted function.
+    """Opens an ONNX or Paddle model as a `Model`, or an .mlir program as a jitted function.
 
-    It can be called inside other functions, and differentiated. A library that scull-compile
+    Either can be called inside other functions, and differentiated. A library that scull-compile
     wrote opens too, as a function of arrays that can only be called.
 
     Args:
-        path: The .mlir file, the library, Paddle's .json file or the prefix given to its `save`.
+        path: The .onnx file, Paddle's .json file or the prefix given to its `save`, a folder that
+            holds one model, the .mlir file or the library.
         entry: The function of an .mlir program: by default main, or the only public one.
         target: As for `jit`.
     """
     name = os.fspath(path)
-    if _is_paddles(name):
-        if entry is not None or target not in (None, _native.default_target):
-            raise ValueError("a program of Paddle's has one entry, and runs on the CPU")
-        return importlib.import_module("scull.paddle").load(name)
+    if _native.is_model(os.fsencode(name)):
+        if entry is not None:
+            raise ValueError("a model has one entry")
+        return open_model(name, target)
     if _native.is_machine_code(os.fsencode(name)):
         return _open_library(os.fsencode(name), entry, target)
     # Raises Python's own error for a file that cannot be read.

@@ -27,3 +27,7 @@ def opt_main() -> int:
 
 def run_main() -> int:
     return _run("run")
+
+
+def translate_main() -> int:
+    return _run("translate")

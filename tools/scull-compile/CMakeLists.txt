@@ -5,6 +5,8 @@ scull_packaged_tool(scull-compile compileMain
   ScullAOT
   ScullCompiler
   ScullEntryPoints
+  ScullImport
+  ScullRuntime
   ScullSupport
   ScullTensorIO
   ScullTools)

@@ -1,14 +1,16 @@
 //===- scull-compile.cpp - Compile a program ahead of time ----------------===//
 
+#include "InputFlags.h"
 #include "SharedFlags.h"
 #include "Tools.h"
 #include "scull/Compiler/AOT.h"
 #include "scull/Compiler/Compile/ForTarget.h"
+#include "scull/Compiler/Compile/ProgramSource.h"
 #include "scull/Compiler/StageRunner.h"
+#include "scull/Runtime/Standalone.h"
 #include "scull/Support/OutputFile.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
-#include "scull/TensorIO/Specs.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -41,7 +43,7 @@ struct Flags : CompilerFlags {
       cl::desc("C names start with scull_NAME (default: from OUT, as\n"
                "libNAME.so or NAME.o; for a folder, the entry's name)")};
   cl::list<std::string> shapes{
-      "shape", cl::value_desc("TYPE"),
+      "shape", cl::value_desc("[NAME=]TYPE"),
       cl::desc("Fix the sizes of the next argument: 64x256xf32 or ?x256xf32.\n"
                "The code serves all values of each ? that is left")};
 };
@@ -76,50 +78,29 @@ void Flags::describeTargets() {
   setHelp(emit, forms);
 }
 
-static llvm::Expected<std::vector<TensorSpec>>
-parseShapes(ArrayRef<std::string> texts) {
-  std::vector<TensorSpec> specs;
-  for (StringRef text : texts) {
-    std::string sized = text.str();
-    llvm::replace(sized, '?', '1');
-    std::optional<TensorSpec> spec = getInlineSpec(sized + "=");
-    SmallVector<StringRef> parts;
-    text.split(parts, 'x');
-    if (!spec || text.contains('=') ||
-        text.count('?') != size_t(llvm::count(parts, "?")))
-      return makeError("--shape takes a type such as 64x256xf32, not '{0}'",
-                       text);
-    if (llvm::Error error = spec->verify())
-      return error;
-    for (auto [size, part] : llvm::zip(spec->shape, parts))
-      size = part == "?" ? ShapedType::kDynamic : size;
-    specs.push_back(*spec);
-  }
-  return specs;
-}
-
 /// A program that is already planned keeps its sizes.
-static LogicalResult fixShapes(Program &program, ArrayRef<TensorSpec> shapes) {
-  if (failed(program.specialize(shapes)))
-    return failure();
+static LogicalResult checkFixed(const Program &program,
+                                ProgramSource::Types shapes) {
   for (auto [wanted, actual] : llvm::zip(shapes, program.getArguments()))
-    for (auto [size, kept] : llvm::zip_equal(wanted.shape, actual.shape))
-      if (size >= 0 && kept < 0)
-        return reportError(makeError("--shape cannot fix the sizes of a "
-                                     "program that is already planned"));
+    if (wanted && !actual.fits(*wanted))
+      return reportError(makeError("--shape cannot fix the sizes of a "
+                                   "program that is already planned"));
   return success();
 }
 
 static LogicalResult compile(const Flags &flags, const Pipeline &pipeline,
                              function_ref<LogicalResult(Program)> use,
                              std::optional<StringRef> lastStage = {}) {
-  auto shapes = parseShapes(flags.shapes);
-  if (!shapes)
-    return reportError(shapes.takeError());
-  return withProgram(flags.file, flags.getEntry(), [&](Program program) {
-    return failure(failed(flags.checkStages(program, pipeline, lastStage)) ||
-                   failed(fixShapes(program, *shapes)) ||
-                   failed(use(std::move(program))));
+  return withSource(flags.file, flags.getEntry(), [&](ProgramSource &source) {
+    auto shapes =
+        readShapes(flags.shapes, source.getInputs(), source.getName());
+    if (!shapes)
+      return reportError(shapes.takeError());
+    FailureOr<Program> program = source.specialize(*shapes);
+    return failure(failed(program) ||
+                   failed(flags.checkStages(*program, pipeline, lastStage)) ||
+                   failed(checkFixed(*program, *shapes)) ||
+                   failed(use(std::move(*program))));
   });
 }
 
@@ -189,25 +170,60 @@ static LogicalResult compileForEmitter(const Flags &flags,
   return compile(flags, pipeline, write, emitter.stage);
 }
 
-/// Empty if there is to be none.
-static llvm::Expected<std::string> chooseHeader(const Flags &flags,
-                                                ArtifactKind kind) {
-  if (flags.header.getNumOccurrences() || kind > ArtifactKind::Object ||
-      (fs::exists(flags.output) && !fs::is_regular_file(flags.output)))
-    return flags.header.getValue();
-  llvm::SmallString<128> path(flags.output.getValue());
+/// `output` with another extension, unless a file there does not start with
+/// `mark`, and so is not Scull's to replace.
+static llvm::Expected<std::string> nameBeside(StringRef output,
+                                              StringRef extension,
+                                              StringRef mark, StringRef what,
+                                              StringRef advice) {
+  llvm::SmallString<128> path(output);
   // As in libstep.so.1.
   StringRef name = llvm::sys::path::filename(path);
   if (size_t at = name.find_insensitive(".so."); at != StringRef::npos)
     path.pop_back_n(name.size() - at - strlen(".so"));
-  llvm::sys::path::replace_extension(path, "h");
-  if (auto old = llvm::MemoryBuffer::getFile(path);
-      old && !(*old)->getBuffer().starts_with(Artifact::kHeaderMark))
-    return makeError(
-        "the header would replace '{0}', which Scull did not write: "
-        "name another with --header",
-        path);
+  llvm::sys::path::replace_extension(path, extension);
+  if (auto old = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                             /*RequiresNullTerminator=*/false);
+      old && !(*old)->getBuffer().starts_with(mark))
+    return makeError("{0} would replace '{1}', which Scull did not write: {2}",
+                     what, path, advice);
   return std::string(path);
+}
+
+static bool isSpecialFile(StringRef path) {
+  return path == "-" || (fs::exists(path) && !fs::is_regular_file(path));
+}
+
+/// Empty if there is to be none.
+static llvm::Expected<std::string> chooseHeader(const Flags &flags,
+                                                ArtifactKind kind) {
+  if (flags.header.getNumOccurrences() || kind > ArtifactKind::Object ||
+      isSpecialFile(flags.output))
+    return flags.header.getValue();
+  return nameBeside(flags.output, "h", Artifact::kHeaderMark, "the header",
+                    "name another with --header");
+}
+
+/// Names the file of a model's weights, and opens it unless the code itself
+/// goes to no file.
+static llvm::Error prepareWeights(StringRef output, ArtifactOptions &options,
+                                  std::optional<OutputFile> &file) {
+  options.weightsName = options.name + ".weights";
+  if (isSpecialFile(output))
+    return llvm::Error::success();
+  auto path = nameBeside(output, "weights",
+                         ::scull::runtime::WeightsHeader().magic.data(),
+                         "the weights", "name another output");
+  if (!path)
+    return path.takeError();
+  if (*path == output)
+    return makeError("the weights go to '{0}', so name another output", output);
+  auto opened = OutputFile::create(*path);
+  if (!opened)
+    return opened.takeError();
+  options.weightsName = llvm::sys::path::filename(*path);
+  options.weightsFile = &file.emplace(std::move(*opened));
+  return llvm::Error::success();
 }
 
 static LogicalResult compileLibrary(const Flags &flags,
@@ -232,6 +248,10 @@ static LogicalResult compileLibrary(const Flags &flags,
     options.name = !flags.name.empty()           ? StringRef(flags.name)
                    : stem.empty() || stem == "-" ? program.getName()
                                                  : stem;
+    std::optional<OutputFile> weights;
+    if (!program.getWeights().empty() &&
+        failed(reportError(prepareWeights(output, options, weights))))
+      return failure();
     FailureOr<Artifact> artifact =
         Artifact::compile(program, pipeline, options);
     if (failed(artifact))
@@ -239,7 +259,8 @@ static LogicalResult compileLibrary(const Flags &flags,
     std::vector<SourceFile> files = {{output, std::move(artifact->contents)}};
     if (!header.empty())
       files.push_back({header, std::move(artifact->header)});
-    return reportError(deliverFiles(files));
+    return failure(failed(reportError(deliverFiles(files))) ||
+                   (weights && failed(reportError(weights->commit()))));
   });
 }
 
@@ -281,12 +302,13 @@ static LogicalResult compileFor(const Flags &flags, const Target &target) {
                                form, target.name, llvm::join(forms, ", ")));
 }
 
-int scull::compileMain(int argc, char **argv) {
+int mlir::scull::compileMain(int argc, char **argv) {
   return runTool("scull-compile", [&] {
     removeLibraryOptions();
     Flags flags;
-    if (failed(flags.parse(argc, argv,
-                           "Compiles a Scull program ahead of time\n")) ||
+    if (failed(flags.parse(
+            argc, argv,
+            "Compiles a Scull program or a model ahead of time\n")) ||
         failed(
             reportError(refuseEmpty({&flags.name, &flags.triple, &flags.cpu}))))
       return failure();

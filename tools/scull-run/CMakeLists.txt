@@ -1,5 +1,6 @@
 scull_packaged_tool(scull-run runMain
   Bisect.cpp
+  Inputs.cpp
   Runner.cpp
   scull-run.cpp
 
@@ -8,6 +9,7 @@ scull_packaged_tool(scull-run runMain
   ScullCompiler
   ScullEntryPoints
   ScullExplain
+  ScullImport
   ScullInterpreter
   ScullJIT
   ScullSupport

@@ -3,8 +3,11 @@
 #include "Runner.h"
 
 #include "Bisect.h"
+#include "InputFlags.h"
+#include "Inputs.h"
 #include "scull/Compiler/AOT/LoadedLibrary.h"
 #include "scull/Compiler/Compile/ForTarget.h"
+#include "scull/Compiler/Compile/ProgramSource.h"
 #include "scull/Compiler/JIT.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Explain/Explain.h"
@@ -52,23 +55,19 @@ static std::string formatSeconds(double seconds) {
 namespace {
 class Runner {
 public:
-  Runner(const RunOptions &options, Program source)
-      : options(options), name(source.getName()),
-        arguments(source.getArguments()), resultTypes(source.getResults()),
-        program(std::move(source)) {}
-  Runner(const RunOptions &options, const LoadedLibrary &library)
-      : options(options), name(library.getName()),
-        arguments(library.getArguments()), resultTypes(library.getResults()),
-        library(library) {}
+  explicit Runner(const RunOptions &options) : options(options) {}
 
-  LogicalResult run();
+  /// Each reads the inputs, and then does what the options ask.
+  LogicalResult run(ProgramSource &source);
+  LogicalResult run(const LoadedLibrary &opened);
 
 private:
   Program getCompilable() const {
     return (generic ? generic : program)->clone();
   }
-  FailureOr<TensorSpec> readInput(size_t index, const TensorSpec &wanted);
-  LogicalResult readInputs();
+  LogicalResult run(const Inputs &given);
+  /// For the interpreter, which takes weights as it takes any argument.
+  Tensors getAllArguments() const;
   LogicalResult prepareOutputs();
   LogicalResult print();
   FailureOr<std::vector<reference::Array>> interpret();
@@ -83,88 +82,46 @@ private:
 
   const RunOptions &options;
   std::string name;
-  /// The arguments' sizes become those of the inputs.
-  SmallVector<TensorSpec> arguments, resultTypes;
+  SmallVector<TensorSpec> resultTypes;
+  std::vector<std::string> resultNames;
   /// There is one of these two.
   std::optional<Program> program;
   std::optional<LoadedLibrary> library;
   /// What is compiled instead, with --size-generic.
   std::optional<Program> generic;
   Tensors inputs;
-  std::vector<TensorOutput> outputs;
+  /// For each result.
+  std::vector<std::optional<TensorOutput>> outputs;
   std::unique_ptr<Executor> executor;
   double compileSeconds = 0;
 };
 } // namespace
 
-FailureOr<TensorSpec> Runner::readInput(size_t index,
-                                        const TensorSpec &wanted) {
-  bool isGiven = index < options.inputs.size();
-  // What is not run needs sizes, but no values.
-  if (auto spec = isGiven ? getInlineSpec(options.inputs[index]) : std::nullopt;
-      spec && options.onlyPrints()) {
-    if (failed(reportError(spec->verify())))
-      return failure();
-    return *spec;
-  }
-  uint64_t seed = getArgumentSeed(options.randomSeed.value_or(0), index);
-  FailureOr<Tensor> input =
-      orReport(isGiven ? readTensor(options.inputs[index], seed)
-                       : makeRandomTensor(wanted, seed));
-  if (failed(input))
-    return failure();
-  return inputs.emplace_back(*input).getSpec();
-}
-
-LogicalResult Runner::readInputs() {
-  size_t given = options.inputs.size();
-  if (given > arguments.size() ||
-      (given < arguments.size() && !options.randomSeed &&
-       !options.onlyPrints()))
-    return fail("@{0} takes {1}, but {2} given{3}", name,
-                countOf(std::ssize(arguments), "argument"),
-                given == 1 ? "1 input is"
-                           : llvm::formatv("{0} inputs are", given).str(),
-                given < arguments.size() ? "; add --input or --random" : "");
-  for (auto [index, wanted] : llvm::enumerate(arguments)) {
-    if (index >= given && options.onlyPrints())
-      break;
-    if (index >= given && !wanted.isStatic())
-      return fail("argument {0} is {1}, so it needs an --input that gives its "
-                  "sizes, which may end in =random",
-                  index, wanted.str());
-    FailureOr<TensorSpec> spec = readInput(index, wanted);
-    if (failed(spec))
-      return failure();
-    if (!spec->fits(wanted))
-      return fail("'{0}' is {1}, but argument {2} of @{3} is {4}",
-                  options.inputs[index], spec->str(), index, name,
-                  wanted.str());
-    wanted = *spec;
-  }
-  if (!program)
-    return success();
-  if (options.sizeGeneric) {
-    generic = program->clone();
-    if (failed(generic->specializeOnOnes(arguments)))
-      return failure();
-  }
-  return program->specialize(arguments);
+Tensors Runner::getAllArguments() const {
+  Tensors all = inputs;
+  llvm::append_range(all, program->getWeights());
+  return all;
 }
 
 LogicalResult Runner::prepareOutputs() {
   if (options.outputs.size() > resultTypes.size())
-    return fail("@{0} has {1}, but there are {2}", name,
+    return fail("{0} has {1}, but there are {2}", name,
                 countOf(std::ssize(resultTypes), "result"),
                 countOf(std::ssize(options.outputs), "output"));
+  auto specs = orReport(assignValues("output", options.outputs, resultNames));
+  if (failed(specs))
+    return failure();
   llvm::StringSet<> targets;
-  for (auto [spec, result] : llvm::zip(options.outputs, resultTypes)) {
-    auto output = orReport(TensorOutput::create(spec, result.element));
+  for (auto [spec, result] : llvm::zip_equal(*specs, resultTypes)) {
+    outputs.emplace_back();
+    if (!spec)
+      continue;
+    auto output = orReport(TensorOutput::create(*spec, result.element));
     if (failed(output))
       return failure();
     if (!targets.insert(output->file.getTarget()).second)
-      return fail("two results would be written to '{0}'", spec);
-    outputs.push_back(std::move(*output));
+      return fail("two results would be written to '{0}'", *spec);
+    outputs.back().emplace(std::move(*output));
   }
   return success();
 }
@@ -173,9 +130,9 @@ LogicalResult Runner::print() {
   const Pipeline &pipeline = options.pipeline;
   if (options.printAssembly) {
     const Emitter *emitter = pipeline.getTarget().findAssembly();
-    return emitter
-               ? compileToForm(getCompilable(), pipeline, *emitter, "-", name)
-               : printHostAssembly(getCompilable(), pipeline, llvm::outs());
+    return emitter ? compileToForm(getCompilable(), pipeline, *emitter, "-",
+                                   program->getName())
+                   : printHostAssembly(getCompilable(), pipeline, llvm::outs());
   }
   if (options.compileTo) {
     Program lowered = getCompilable();
@@ -203,7 +160,7 @@ FailureOr<std::vector<reference::Array>> Runner::interpret() {
   if (!function)
     return fail("the reference interpreter knows only the scull dialect, and "
                 "this program is already lowered");
-  return reference::interpret(function, inputs);
+  return reference::interpret(function, getAllArguments());
 }
 
 LogicalResult Runner::compile() {
@@ -223,7 +180,7 @@ LogicalResult Runner::bisect() {
   FailureOr<std::vector<reference::Array>> expected;
   if (func::FuncOp function = program->getTensorFunction()) {
     ScopedDiagnosticHandler silence(&context, [](Diagnostic &) {});
-    expected = reference::interpret(function, inputs);
+    expected = reference::interpret(function, getAllArguments());
   }
   return bisectPasses(context, expected, [&]() -> FailureOr<Tensors> {
     if (failed(compile()))
@@ -296,8 +253,9 @@ int64_t Runner::getMinimumBytes() const {
   }
   // Where the plan is gone, every argument counts as read.
   int64_t bytes = 0;
-  for (const TensorSpec &spec :
-       llvm::concat<const TensorSpec>(arguments, resultTypes))
+  for (const Tensor &input : inputs)
+    bytes += input.getSpec().getBytes();
+  for (const TensorSpec &spec : resultTypes)
     bytes += spec.getBytes();
   return bytes;
 }
@@ -363,13 +321,15 @@ LogicalResult Runner::bench(raw_ostream &out) {
 /// No file is replaced until all are written, and all text is printed.
 LogicalResult Runner::deliver(ArrayRef<Tensor> results, StringRef reports) {
   for (auto [output, result] : llvm::zip(outputs, results))
-    if (failed(reportError(output.write(result))))
+    if (output && failed(reportError(output->write(result))))
       return failure();
   for (auto [index, result] : llvm::enumerate(results)) {
-    if (index < outputs.size() || options.bench == Report::JSON)
+    if (outputs[index] || options.bench == Report::JSON)
       continue;
-    llvm::outs() << "result " << index << ": " << result.getSpec().str()
-                 << '\n';
+    llvm::outs() << "result " << index;
+    if (!resultNames[index].empty())
+      llvm::outs() << " (" << toPrintable(resultNames[index]) << ')';
+    llvm::outs() << ": " << result.getSpec().str() << '\n';
     printTensor(llvm::outs(), result);
     llvm::outs() << '\n';
   }
@@ -377,18 +337,20 @@ LogicalResult Runner::deliver(ArrayRef<Tensor> results, StringRef reports) {
   llvm::outs().flush();
   if (llvm::outs().has_error())
     return failure();
-  for (TensorOutput &output : outputs)
-    if (failed(reportError(output.file.commit())))
+  for (std::optional<TensorOutput> &output : outputs)
+    if (output && failed(reportError(output->file.commit())))
       return failure();
   return success();
 }
 
-LogicalResult Runner::run() {
+LogicalResult Runner::run(const Inputs &given) {
   if (options.onlyPrints())
-    return failure(failed(readInputs()) || failed(print()));
+    return print();
+  for (const std::optional<Tensor> &input : given.tensors)
+    inputs.push_back(*input);
   if (options.bisect)
-    return failure(failed(readInputs()) || failed(bisect()));
-  if (failed(prepareOutputs()) || failed(readInputs()) || failed(compile()))
+    return bisect();
+  if (failed(prepareOutputs()) || failed(compile()))
     return failure();
   FailureOr<Tensors> results = execute();
   if (failed(results))
@@ -402,6 +364,42 @@ LogicalResult Runner::run() {
       (options.bench != Report::None && failed(bench(out))))
     return failure();
   return deliver(*results, reports);
+}
+
+LogicalResult Runner::run(ProgramSource &source) {
+  name = source.getName();
+  auto given = orReport(
+      Inputs::read(options, source.getInputs(), name, source.isModel()));
+  if (failed(given) ||
+      !(program = source.specialize(given->types, given->tensors)) ||
+      (options.sizeGeneric &&
+       !(generic = source.specializeOnOnes(given->types, given->tensors))))
+    return failure();
+  const Target &target = options.pipeline.getTarget();
+  std::optional<StringRef> lastStage;
+  if (options.explain != Report::None)
+    lastStage = Explanation::getLastStage(target);
+  else if (options.printAssembly && target.findAssembly())
+    lastStage = target.findAssembly()->stage;
+  if (failed(options.checkStages(*program, options.pipeline, lastStage)))
+    return failure();
+  resultTypes = program->getResults();
+  resultNames = program->getResultNames();
+  return run(*given);
+}
+
+LogicalResult Runner::run(const LoadedLibrary &opened) {
+  library = opened;
+  name = ("@" + opened.getName()).str();
+  resultTypes = llvm::to_vector(opened.getResults());
+  resultNames = opened.getResultNames();
+  std::vector<importer::Port> ports;
+  for (auto [spec, own] :
+       llvm::zip_equal(opened.getArguments(), opened.getArgumentNames()))
+    ports.push_back({own, spec.element, spec.shape});
+  bool isModel = !ports.empty() && !ports.front().name.empty();
+  auto given = orReport(Inputs::read(options, ports, name, isModel));
+  return failed(given) ? failure() : run(*given);
 }
 
 static LogicalResult runLibrary(const RunOptions &options) {
@@ -420,21 +418,13 @@ static LogicalResult runLibrary(const RunOptions &options) {
     return fail("'{0}' holds only @{1}", options.file, library->getName());
   if (options.isTargetGiven && device != library->getDevice())
     return fail("'{0}' is compiled for another target", options.file);
-  return Runner(options, *library).run();
+  return Runner(options).run(*library);
 }
 
 LogicalResult scull::runProgram(const RunOptions &options) {
   if (LoadedLibrary::isMachineCode(options.file))
     return runLibrary(options);
-  const Target &target = options.pipeline.getTarget();
-  std::optional<StringRef> lastStage;
-  if (options.explain != Report::None)
-    lastStage = Explanation::getLastStage(target);
-  else if (options.printAssembly && target.findAssembly())
-    lastStage = target.findAssembly()->stage;
-  return withProgram(options.file, options.entry, [&](Program program) {
-    if (failed(options.checkStages(program, options.pipeline, lastStage)))
-      return failure();
-    return Runner(options, std::move(program)).run();
+  return withSource(options.file, options.entry, [&](ProgramSource &source) {
+    return Runner(options).run(source);
   });
 }

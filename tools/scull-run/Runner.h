@@ -33,7 +33,7 @@ struct RunOptions {
   bool isTargetGiven = false;
   /// For a simulator: a failure of the device to inject.
   std::string failure;
-  std::vector<std::string> inputs, outputs;
+  std::vector<std::string> inputs, shapes, outputs;
   /// Set if arguments that have no input get random values.
   std::optional<uint64_t> randomSeed;
   bool sizeGeneric = false, check = false, bisect = false,

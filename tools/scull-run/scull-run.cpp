@@ -34,14 +34,17 @@ struct Flags : CompilerFlags {
       cl::desc("Make the Nth such call of the simulated device fail:\n"
                "malloc, memcpy, free, launch, refusal or timeout")};
   cl::list<std::string> inputs{
-      "input", cl::value_desc("SPEC"),
+      "input", cl::value_desc("[NAME=]SPEC"),
       cl::desc("Once per argument: x.npy, model.safetensors:NAME,\n"
                "2x2xf32=1,2,3,4 or 64x256xf32=random")};
+  cl::list<std::string> shapes{
+      "shape", cl::value_desc("[NAME=]TYPE"),
+      cl::desc("The sizes of the next argument that has no input: 1x16xi64")};
   TextFlag random{
       "random", cl::ValueOptional, cl::value_desc("SEED"),
       cl::desc("Seeded random values for every argument not given")};
   cl::list<std::string> outputs{
-      "output", cl::value_desc("FILE"),
+      "output", cl::value_desc("[NAME=]FILE"),
       cl::desc("Once per result: x.npy or x.safetensors[:NAME].\n"
                "Results without one are printed")};
   cl::opt<bool> sizeGeneric{"size-generic",
@@ -124,6 +127,7 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                         .entry = getEntry(),
                         .compileTo = ifGiven(compileTo),
                         .inputs = {inputs.begin(), inputs.end()},
+                        .shapes = {shapes.begin(), shapes.end()},
                         .outputs = {outputs.begin(), outputs.end()},
                         .sizeGeneric = sizeGeneric,
                         .check = check,
@@ -167,8 +171,9 @@ int scull::runMain(int argc, char **argv) {
   return runTool("scull-run", [&] {
     removeLibraryOptions();
     Flags flags;
-    if (failed(flags.parse(argc, argv,
-                           "Runs a Scull program, or a compiled library\n")))
+    if (failed(flags.parse(
+            argc, argv,
+            "Runs a Scull program, a model or a compiled library\n")))
       return failure();
     llvm::Expected<RunOptions> options = flags.toOptions();
     return options ? runProgram(*options) : reportError(options.takeError());

@@ -10,6 +10,8 @@
 
 namespace mlir::scull {
 
+class Model;
+
 /// One function with static shapes, in a context of its own. Derivatives are
 /// built at once, so it has no calls. Diagnostics come back as errors.
 class Trace {
@@ -36,6 +38,15 @@ public:
                                        std::optional<StringRef> entry);
   /// Copies in the entry function of such a program.
   llvm::Expected<Values> addProgram(Program program, ValueRange arguments);
+  /// As `Model::build`.
+  llvm::Expected<Values> addModel(const Model &model, ValueRange inputs,
+                                  ValueRange weightValues,
+                                  ArrayRef<std::optional<Tensor>> elements);
+  /// Makes a new trace the finished function of `Model::toModule`, whose sizes
+  /// may be open.
+  llvm::Expected<func::FuncOp> become(const Model &model,
+                                      ArrayRef<std::optional<TensorSpec>> types,
+                                      ArrayRef<std::optional<Tensor>> elements);
 
   /// Gives the number of a new tape, and its inputs, which stand for `values`.
   std::pair<size_t, Values> beginTape(ValueRange values);
@@ -55,6 +66,8 @@ public:
   /// cast to that.
   void narrowArguments(ArrayRef<size_t> positions);
   func::FuncOp getFunction() const { return function; }
+  /// As `Program::getWeights`.
+  const std::vector<Tensor> &getWeights() const { return weights; }
   /// Those that no result needs are counted too.
   int64_t countOps() const { return built.count; }
 
@@ -75,6 +88,7 @@ private:
   MLIRContext context;
   OwningOpRef<ModuleOp> module;
   func::FuncOp function;
+  std::vector<Tensor> weights;
   OpCounter built;
   int64_t nextCheck = 0;
   ExprBuilder b;

@@ -17,9 +17,8 @@ aot::WeightsLayout::WeightsLayout(ArrayRef<Tensor> weights) {
     digests.append({llvm::xxh3_64bits(weight.getBytes()),
                     static_cast<uint64_t>(offsets.back())});
   }
-  header.digest = llvm::xxh3_64bits(
-      StringRef(reinterpret_cast<const char *>(digests.data()),
-                digests.size_in_bytes()));
+  header.digest = llvm::xxh3_64bits(StringRef(
+      reinterpret_cast<const char *>(digests.data()), digests.size_in_bytes()));
 }
 
 llvm::Error aot::WeightsLayout::write(ArrayRef<Tensor> weights,

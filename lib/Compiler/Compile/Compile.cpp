@@ -2,9 +2,11 @@
 
 #include "scull/Compiler/Compile.h"
 
+#include "scull/Compiler/Compile/ProgramSource.h"
 #include "scull/Compiler/ResourceGuard.h"
 #include "scull/Support/Diagnostics.h"
 #include "scull/Support/Headroom.h"
+#include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 
 using namespace mlir;
@@ -42,6 +44,36 @@ compileSource(llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> source,
   return std::move(*function);
 }
 
+static llvm::Expected<CompiledFunction>
+compileModel(StringRef path, const CompileOptions &options) {
+  llvm::Expected<Pipeline> pipeline =
+      Pipeline::get(options.target, options.arch);
+  if (!pipeline)
+    return pipeline.takeError();
+  ResourceGuard guard;
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  std::string messages;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    messages +=
+        describePlace(diagnostic.getLocation()) + diagnostic.str() + "\n";
+  });
+  auto source = ProgramSource::openModel(path, context, options.entry);
+  if (!source)
+    return source.takeError();
+  if (options.arguments.size() > source->getInputs().size())
+    return makeError("{0} takes {1}, but there are {2}", path,
+                     countOf(std::ssize(source->getInputs()), "argument"),
+                     countOf(std::ssize(options.arguments), "shape"));
+  FailureOr<Program> program = source->specialize(
+      llvm::to_vector_of<std::optional<TensorSpec>>(options.arguments));
+  FailureOr<CompiledFunction> function;
+  if (succeeded(program))
+    function = CompiledFunction::compile(std::move(*program), *pipeline);
+  if (failed(function))
+    return makeError("{0}", StringRef(messages).rtrim());
+  return std::move(*function);
+}
+
 llvm::Expected<CompiledFunction>
 scull::compileText(StringRef text, const CompileOptions &options) {
   return compileSource(copySource({text, "<text>"}), options);
@@ -49,5 +81,6 @@ scull::compileText(StringRef text, const CompileOptions &options) {
 
 llvm::Expected<CompiledFunction>
 scull::compileFile(StringRef path, const CompileOptions &options) {
-  return compileSource(readSource(path), options);
+  return Model::isModel(path) ? compileModel(path, options)
+                              : compileSource(readSource(path), options);
 }

@@ -1,0 +1,21 @@
+scull_library(ScullImportONNX
+  Attention.cpp
+  Elementwise.cpp
+  Flow.cpp
+  Images.cpp
+  Indexing.cpp
+  Norms.cpp
+  Ops.cpp
+  Products.cpp
+  Reader.cpp
+  Recurrent.cpp
+  Reductions.cpp
+  Resampling.cpp
+  Shapes.cpp
+  Signals.cpp
+  Tensors.cpp
+
+  LINK_LIBS
+  ScullDialect
+  ScullImportCommon
+  ScullSupport)

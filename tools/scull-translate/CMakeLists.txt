@@ -1,0 +1,7 @@
+scull_packaged_tool(scull-translate translateMain
+  scull-translate.cpp
+
+  LINK_LIBS
+  ScullImport
+  ScullSupport
+  ScullTools)
