@@ -8,6 +8,7 @@
 #include "scull/Compiler/AOT/LoadedLibrary.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 #include <nanobind/stl/string.h>
 
