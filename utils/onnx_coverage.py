@@ -1,0 +1,125 @@
+"""Runs ONNX's node tests through scull.onnx.backend, and prints the table of docs/onnx-ops.md.
+
+Exits with 1 if a test gives a wrong result, or ends in anything but a result or a refusal.
+"""
+
+import argparse
+import functools
+import multiprocessing
+import re
+import sys
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx.backend.test.loader import load_model_tests
+
+import scull
+from scull.onnx import backend
+
+TYPES = {
+    getattr(onnx.TensorProto, name)
+    for name in (
+        *("BOOL", "FLOAT16", "FLOAT", "DOUBLE"),
+        *(f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)),
+    )
+}
+# Their expected results are those of NumPy's generator.
+RANDOM = {"Bernoulli", "Dropout", "RandomUniformLike"}
+
+
+def list_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from list_nodes(attribute.g)
+
+
+def is_in_scope(graph: onnx.GraphProto) -> bool:
+    return all(
+        value.type.tensor_type.elem_type in TYPES for value in (*graph.input, *graph.output)
+    ) and all(
+        node.domain in ("", "ai.onnx") and node.op_type not in RANDOM for node in list_nodes(graph)
+    )
+
+
+@functools.cache
+def get_tests() -> dict[str, Any]:
+    with warnings.catch_warnings(action="ignore"):
+        tests = load_model_tests(kind="node")
+    return {test.name: test for test in tests if is_in_scope(test.model.graph)}
+
+
+def get_op(name: str) -> str:
+    """A test that is expanded into a function's body counts for that function."""
+    tests = get_tests()
+    nodes = tests.get(re.sub(r"_expanded(_ver\d+)?$", "", name), tests[name]).model.graph.node
+    return str(nodes[-1].op_type)
+
+
+def to_array(value: Any) -> Any:
+    is_proto = isinstance(value, onnx.TensorProto)
+    return onnx.numpy_helper.to_array(value) if is_proto else np.asarray(value)
+
+
+def run(name: str) -> tuple[str, str]:
+    """The verdict, and its reason. The tolerances are the test's own."""
+    test = get_tests()[name]
+    try:
+        model = backend.prepare(test.model)
+        for inputs, outputs in test.data_sets:
+            results = model.run([to_array(each) for each in inputs])
+            for result, wanted in zip(results, map(to_array, outputs), strict=True):
+                if wanted.dtype.kind == "f":
+                    np.testing.assert_allclose(result, wanted, test.rtol, test.atol, strict=True)
+                else:
+                    np.testing.assert_array_equal(result, wanted, strict=True)
+    except scull.UnsupportedError as error:
+        return "refused", str(error)
+    except (AssertionError, scull.ScullError) as error:
+        return "wrong", str(error)
+    return "passed", ""
+
+
+def print_table(verdicts: dict[str, tuple[str, str]]) -> None:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for name, (verdict, _) in verdicts.items():
+        counts[get_op(name)][verdict] += 1
+    total = sum(counts.values(), Counter())
+    print(
+        "# ONNX's ops\n\n"
+        "<!-- utils/onnx_coverage.py writes this file. -->\n\n"
+        f"Scull passes {total['passed']:,} of the {len(verdicts):,} node tests of ONNX "
+        f"{onnx.__version__} that have only standard ops, no random ones, and\n"
+        f"tensors of bool, integers, f16, f32 or f64. It refuses {total['refused']:,}. "
+        "The tolerances are the tests' own. A test of a function's\n"
+        "expanded body counts for that function. [Models](models.md) tells how to open a file.\n\n"
+        "| op | passed | refused |\n|---|--:|--:|"
+    )
+    for op, count in sorted(counts.items()):
+        print(f"| {op} | {count['passed']} | {count['refused'] or ''} |")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--filter", default="", help="a regular expression for the tests' names")
+    parser.add_argument("--reasons", action="store_true", help="also say why a test is refused")
+    options = parser.parse_args()
+    names = [name for name in get_tests() if re.search(options.filter, name)]
+    # A fork inherits the tests, which take seconds to make.
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
+        verdicts = dict(zip(names, pool.map(run, names, chunksize=8), strict=True))
+    for name, (verdict, reason) in verdicts.items():
+        if verdict == "wrong" or (verdict == "refused" and options.reasons):
+            print(f"{name}: {verdict}: {reason}", file=sys.stderr)
+    print_table(verdicts)
+    return any(verdict == "wrong" for verdict, _ in verdicts.values())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
