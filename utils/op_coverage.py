@@ -95,7 +95,9 @@ def describe_definition(op: Record) -> list[str]:
     interfaces = list_interfaces(op)
     decomposes = bool(interfaces & {"DecomposableOpInterface", "DerivativeOpInterface"})
     inherited = "decomposition" if decomposes else "none"
-    derivative = "own" if "DifferentiableOpInterface" in interfaces else inherited
+    # A loop's rule builds regions, so it lies with the pass.
+    has_rule = "DifferentiableOpInterface" in interfaces or op["opName"] == "loop"
+    derivative = "own" if has_rule else inherited
     return ["decomposes" if decomposes else "primitive", derivative]
 
 

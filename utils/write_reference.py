@@ -33,6 +33,9 @@ GROUP_ORDER = [
     "Indexing",
     "Sorting and running sums",
     "Random numbers",
+    "Quantising",
+    "Recurrent layers",
+    "Control flow",
     "Derivatives",
 ]
 FOLDER_ORDER = [

@@ -25,6 +25,7 @@
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Dialect/Scull/Transforms/Passes.h"
 #include "scull/Planner/Passes.h"
+#include "scull/Planner/Stage.h"
 #include "scull/Support/Text.h"
 #include "scull/Target/Common/Passes.h"
 
@@ -34,6 +35,7 @@ using namespace mlir;
 using namespace mlir::scull;
 
 static void addInputStage(OpPassManager &passes, const TargetOptions &) {
+  passes.addNestedPass<func::FuncOp>(createScullNormalizeFlowPass());
   passes.addPass(createScullDifferentiatePass());
   passes.addPass(createScullInlinePass());
   OpPassManager &functions = passes.nest<func::FuncOp>();
@@ -57,11 +59,10 @@ static void addLinalgStage(const Target *target, OpPassManager &passes,
 
 static void addPlanStage(const Target *target, OpPassManager &passes,
                          const TargetOptions &options) {
-  OpPassManager &functions = passes.nest<func::FuncOp>();
-  functions.addPass(createScullChooseLayoutsPass());
-  functions.addPass(createScullNormalizeLinalgPass());
-  functions.addPass(createScullSplitDimsPass());
-  functions.addPass(plan::createPlanKernelsPass(target->getBudget(options)));
+  plan::Budget budget = target->getBudget(options);
+  if (target->hasAdvancedOps)
+    passes.addPass(plan::createPlanFlowPass(budget));
+  plan::addPlanningPasses(passes.nest<func::FuncOp>(), budget);
 }
 
 static void addBuffersStage(OpPassManager &passes, const TargetOptions &) {

@@ -93,7 +93,8 @@ const Stage *scull::findStageReached(ModuleOp module,
   bool hasScull = false, hasLinalg = false, hasSweeps = false,
        hasBuffers = false;
   module.walk([&](Operation *op) {
-    hasScull |= isa_and_nonnull<ScullDialect>(op->getDialect());
+    hasScull |= isa_and_nonnull<ScullDialect>(op->getDialect()) &&
+                !isa<LoopOp, NextOp>(op);
     hasLinalg |= isa<linalg::LinalgOp>(op);
     hasSweeps |= isa<plan::SweepOp>(op);
     hasBuffers |= op->hasAttr(rt::kSignatureAttr);

@@ -10,6 +10,8 @@
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/IR/Signature.h"
+#include "scull/Dialect/Scull/IR/Flow.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"
@@ -25,9 +27,12 @@ static int64_t getBytes(Value tensor) {
 }
 
 SmallVector<Operation *> scull::getKernels(func::FuncOp function) {
-  return llvm::filter_to_vector(
-      llvm::make_pointer_range(function.front()),
-      [](Operation *op) { return isa<SweepOp>(op) || isLineOp(op); });
+  SmallVector<Operation *> kernels;
+  walkFlow(function.front(), [&](Operation *op) {
+    if (isa<SweepOp>(op) || isLineOp(op))
+      kernels.push_back(op);
+  });
+  return kernels;
 }
 
 /// How much `kernel` reads of each tensor, which counts once at most.
@@ -241,7 +246,7 @@ FailureOr<Explanation> Explanation::create(Program program,
   if (failed(stages.runUpTo(target.summaryStage)))
     return failure();
   for (auto [number, sweep] :
-       llvm::zip_equal(numberOfSweep, function.getOps<SweepOp>()))
+       llvm::zip_equal(numberOfSweep, getHostOps<SweepOp>(function)))
     addTasks(explanation.kernels[number], sweep,
              target.summarize(sweep, pipeline.getOptions()));
   for (const Kernel &kernel : explanation.kernels) {

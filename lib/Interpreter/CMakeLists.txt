@@ -27,5 +27,6 @@ scull_library(ScullInterpreter
   LINK_LIBS
   ScullDialect
   ScullRTDialect
+  ScullRuntime
   ScullSupport
   ScullTensorIO)

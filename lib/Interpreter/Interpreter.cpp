@@ -2,10 +2,14 @@
 
 #include "Evaluator.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Expr.h"
+#include "scull/Dialect/Scull/IR/Flow.h"
+#include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Specs.h"
 
@@ -74,12 +78,129 @@ private:
                          ValueRange results);
   LogicalResult evaluateDecomposition(DecomposableOpInterface op);
 
+  using Arrays = std::vector<Array>;
+  /// Gives the operands of the terminator.
+  FailureOr<Arrays> evaluateRegion(Block &block, const Arrays &arguments);
+  FailureOr<Arrays> evaluateIf(scf::IfOp op);
+  FailureOr<Arrays> evaluateWhile(scf::WhileOp op);
+  FailureOr<Arrays> evaluateLoop(LoopOp op);
+  LogicalResult evaluateFlow(Operation *op);
+  Arrays lookUp(ValueRange values) const {
+    Arrays found;
+    for (Value value : values)
+      found.push_back(arrays.at(value));
+    return found;
+  }
+
   DenseMap<Value, Array> arrays;
   DenseMap<Value, Attribute> scalars;
 };
 } // namespace
 
+FailureOr<Interpreter::Arrays>
+Interpreter::evaluateRegion(Block &block, const Arrays &arguments) {
+  if (scullIsInterrupted())
+    return emitError(block.getParentOp()->getLoc(), "interrupted");
+  for (auto [value, array] : llvm::zip_equal(block.getArguments(), arguments))
+    arrays.insert_or_assign(value, array);
+  ValueRange results = block.getTerminator()->getOperands();
+  if (failed(evaluate(block.without_terminator(), results)))
+    return failure();
+  return lookUp(results);
+}
+
+/// For what follows from a mask that a rounding error could have turned.
+static void makeUndecided(Array &array) {
+  std::vector<Element> elements;
+  for (int64_t index : llvm::seq(array.spec.getNumElements()))
+    elements.emplace_back(array[index]).bound = INFINITY;
+  array = {array.spec, std::move(elements)};
+}
+
+FailureOr<Interpreter::Arrays> Interpreter::evaluateIf(scf::IfOp op) {
+  Value condition = op.getCondition();
+  Element mask = scalars.contains(condition)
+                     ? fromAttribute(scalars.at(condition), ElementType::I1)
+                     : arrays.at(condition)[0];
+  Block *branch = mask.integer ? op.thenBlock() : op.elseBlock();
+  FailureOr<Arrays> results = branch ? evaluateRegion(*branch, {}) : Arrays();
+  if (succeeded(results) && mask.bound > 0)
+    llvm::for_each(*results, makeUndecided);
+  return results;
+}
+
+FailureOr<Interpreter::Arrays> Interpreter::evaluateWhile(scf::WhileOp op) {
+  FailureOr<Arrays> carried = lookUp(op.getInits());
+  for (bool isUndecided = false; succeeded(carried);
+       carried = evaluateRegion(*op.getAfterBody(), *carried)) {
+    Element mask = carried->front()[0];
+    isUndecided |= mask.bound > 0;
+    if (mask.integer)
+      continue;
+    if (isUndecided)
+      llvm::for_each(*carried, makeUndecided);
+    break;
+  }
+  return carried;
+}
+
+static Array takeRow(const Array &array, int64_t row) {
+  TensorSpec spec = array.spec;
+  spec.shape.erase(spec.shape.begin());
+  std::vector<Element> elements;
+  for (int64_t index : llvm::seq(spec.getNumElements()))
+    elements.push_back(array[row * spec.getNumElements() + index]);
+  return {spec, std::move(elements)};
+}
+
+FailureOr<Interpreter::Arrays> Interpreter::evaluateLoop(LoopOp op) {
+  if (failed(checkMemory(op, op.getResultTypes())))
+    return failure();
+  int64_t steps = cast<IntegerAttr>(scalars.at(op.getSteps())).getInt();
+  Arrays carried = lookUp(op.getInits()), inputs = lookUp(op.getInputs());
+  size_t numCarried = carried.size();
+  ValueRange stacked = op.getResults().drop_front(numCarried);
+  std::vector<std::vector<Element>> stacks;
+  for (Value result : stacked)
+    stacks.emplace_back(getTensorType(result).getNumElements());
+  for (int64_t step : llvm::seq(steps)) {
+    int64_t row = op.getReverse() ? steps - 1 - step : step;
+    for (const Array &input : inputs)
+      carried.push_back(takeRow(input, row));
+    FailureOr<Arrays> given = evaluateRegion(op.getRegion().front(), carried);
+    if (failed(given))
+      return failure();
+    for (auto [stack, array] :
+         llvm::zip_equal(stacks, llvm::drop_begin(*given, numCarried)))
+      for (int64_t index : llvm::seq(array.spec.getNumElements()))
+        stack[row * array.spec.getNumElements() + index] = array[index];
+    carried = ArrayRef(*given).take_front(numCarried);
+  }
+  for (auto [result, stack] : llvm::zip_equal(stacked, stacks))
+    carried.emplace_back(toSpec(result.getType()), std::move(stack));
+  return carried;
+}
+
+LogicalResult Interpreter::evaluateFlow(Operation *op) {
+  FailureOr<Arrays> results = isa<LoopOp>(op) ? evaluateLoop(cast<LoopOp>(op))
+                              : isa<scf::IfOp>(op)
+                                  ? evaluateIf(cast<scf::IfOp>(op))
+                                  : evaluateWhile(cast<scf::WhileOp>(op));
+  if (failed(results))
+    return failure();
+  for (auto [value, array] : llvm::zip_equal(op->getResults(), *results))
+    arrays.insert_or_assign(value, std::move(array));
+  return success();
+}
+
 LogicalResult Interpreter::evaluate(Operation *op) {
+  if (isFlowOp(op))
+    return evaluateFlow(op);
+  if (auto extract = dyn_cast<tensor::ExtractOp>(op);
+      extract && llvm::all_of(op->getUsers(), isFlowOp)) {
+    arrays.insert_or_assign(extract, Array(arrays.at(extract.getTensor())));
+    return success();
+  }
   // Shape refinement has folded all arithmetic on sizes.
   if (IntegerAttr constant;
       isa<arith::ConstantOp>(op) && matchPattern(op, m_Constant(&constant))) {
@@ -120,7 +241,7 @@ LogicalResult Interpreter::evaluate(Operation *op) {
     return emitError(op->getLoc(), "the reference interpreter cannot run '")
            << op->getName() << "': it knows only the scull dialect";
   for (auto [value, array] : llvm::zip_equal(op->getResults(), results))
-    arrays.try_emplace(value, std::move(array));
+    arrays.insert_or_assign(value, std::move(array));
   return success();
 }
 
@@ -133,19 +254,20 @@ LogicalResult Interpreter::evaluate(iterator_range<Block::iterator> ops,
     lastUser[result] = nullptr;
   SmallVector<Operation *> needed;
   for (Operation &op : llvm::reverse(ops)) {
-    if (isPure(&op) && op.getNumResults() > 0 &&
+    if ((isFlowOp(&op) ? isMemoryEffectFree(&op) : isPure(&op)) &&
+        op.getNumResults() > 0 &&
         llvm::none_of(op.getResults(),
                       [&](Value result) { return lastUser.contains(result); }))
       continue;
     needed.push_back(&op);
-    for (Value operand : op.getOperands())
+    for (Value operand : getOperandsAndCaptures(&op))
       lastUser.try_emplace(operand, &op);
   }
   for (Operation *op : llvm::reverse(needed)) {
     if (failed(evaluate(op)))
       return failure();
-    for (Value operand : op->getOperands())
-      if (lastUser[operand] == op)
+    for (Value operand : getOperandsAndCaptures(op))
+      if (lastUser[operand] == op && operand.getParentBlock() == op->getBlock())
         arrays.erase(operand);
   }
   return success();
@@ -172,7 +294,7 @@ LogicalResult Interpreter::evaluateDecomposition(DecomposableOpInterface op) {
       failed(inner.evaluate({block.begin(), block.end()}, *results)))
     return failure();
   for (auto [result, value] : llvm::zip_equal(op->getResults(), *results))
-    arrays.try_emplace(result, inner.arrays.at(value));
+    arrays.insert_or_assign(result, inner.arrays.at(value));
   return success();
 }
 

@@ -2,12 +2,14 @@ scull_library(ScullPlanner
   ChooseLayouts.cpp
   CostModel.cpp
   Domain.cpp
+  FlowSizes.cpp
   Graph.cpp
   Grouping.cpp
   LineOps.cpp
   NormalForm.cpp
   Normalize.cpp
   NormalizeGeneric.cpp
+  PlanFlow.cpp
   PlanKernels.cpp
   Preparation.cpp
   ProductSlices.cpp

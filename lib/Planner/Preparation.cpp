@@ -134,8 +134,7 @@ static OwningOpRef<func::FuncOp> extract(func::FuncOp function,
   return part;
 }
 
-/// A view of a reshape is the same view of its source.
-static void replaceTensor(Value old, Value value) {
+void plan::replaceTensor(Value old, Value value) {
   old.replaceUsesWithIf(getViewBase(value), [](OpOperand &use) {
     return isa<ViewOp, ReadOp>(use.getOwner()) || isLineOp(use.getOwner());
   });

@@ -13,6 +13,10 @@ namespace mlir::scull::plan {
 void planWithPreparation(func::FuncOp function,
                          function_ref<void(Block &)> planBlock);
 
+/// Replaces `old` by `value`, which may be a reshape. A view of a reshape is
+/// the same view of its source.
+void replaceTensor(Value old, Value value);
+
 } // namespace mlir::scull::plan
 
 #endif // SCULL_LIB_PLANNER_PREPARATION_H

@@ -7,6 +7,7 @@
 #include "Strides.h"
 #include "Tensor.h"
 #include "Threads.h"
+#include "scull/Runtime/Interrupts.h"
 
 #include <algorithm>
 #include <atomic>
@@ -276,6 +277,22 @@ void scullRtCheck(ScullFrame *frame, const char *message, int64_t *words) {
     ScullStatus status = fetch(*frame, words[1]);
     return status ? status : failWith(SCULL_OUT_OF_RANGE, message, words + 1);
   });
+}
+
+int64_t scullRtTest(ScullFrame *frame, const char *const *mask) {
+  if (!frame->isReal)
+    return 0;
+  // A loop need not launch any kernel that is long enough to ask.
+  frame->attempt([] {
+    return scullIsInterrupted() ? fail(SCULL_INTERRUPTED, "interrupted")
+                                : SCULL_OK;
+  });
+  return frame->status == SCULL_OK && **mask;
+}
+
+void scullRtCopy(ScullFrame *frame, char *const *buffers, int64_t bytes) {
+  if (frame->isReal && frame->status == SCULL_OK && bytes > 0)
+    std::memcpy(buffers[1], buffers[0], bytes);
 }
 
 /// Appends the words of an argument. One that kernels cannot read where it is

@@ -3,6 +3,7 @@
 #include "scull/Tracing/SizeHistory.h"
 
 #include "scull/Dialect/Scull/IR/Expr.h"
+#include "scull/Dialect/Scull/IR/Flow.h"
 #include "scull/Support/Exponents.h"
 #include "scull/TensorIO/Types.h"
 
@@ -246,7 +247,8 @@ llvm::Expected<std::vector<Tensor>> Generalizer::run() {
 llvm::Expected<std::vector<Tensor>>
 SizeHistory::generalize(func::FuncOp function) {
   Block &body = function.front();
-  if (!llvm::all_of(body.without_terminator(), [](Operation &op) {
+  if (hasFlowOps(body) ||
+      !llvm::all_of(body.without_terminator(), [](Operation &op) {
         return op.hasTrait<CommonRules>() ||
                llvm::all_of(op.getResultTypes(), llvm::IsaPred<IndexType>);
       }))

@@ -9,6 +9,7 @@
 #include "scull/Dialect/Plan/IR/Plan.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Checked.h"
+#include "scull/Dialect/Scull/IR/Flow.h"
 #include "scull/Import/Model.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/DeadOps.h"
@@ -230,7 +231,7 @@ LogicalResult Trace::applyRule(Operation *marker, Pullback &pullback) {
   ValueRange inputs = tapes[tape].getInputs();
   Operation *begin = tapes[tape].getStart();
   for (Operation *op = marker; op != begin; op = op->getPrevNode())
-    for (Value operand : op->getOperands())
+    for (Value operand : getOperandsAndCaptures(op))
       if (Operation *source = operand.getDefiningOp();
           pullback.varies(operand) && source->isBeforeInBlock(begin))
         return emitError(
@@ -303,9 +304,10 @@ void Trace::finish(ValueRange results) {
   tapes.clear();
   eraseDeadOps(body);
   // Traces with the same ops share their code, so its messages name no line.
-  for (Operation &op : body)
-    if (mayCheckValues(&op))
-      op.setLoc(b.getUnknownLoc());
+  walkFlow(body, [&](Operation *op) {
+    if (mayCheckValues(op))
+      op->setLoc(b.getUnknownLoc());
+  });
   updateFunctionType();
 }
 

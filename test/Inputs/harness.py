@@ -139,21 +139,25 @@ class Program:
         return results
 
     def vjp(self, result, cotangent, *expected):
-        """Differentiates the op that gave `result` by its first operands, which are arguments."""
-        line = self.lines[result.line]
+        """Differentiates the op that gave `result` by its first operands, which are arguments.
+
+        For several results, `result` and `cotangent` are lists.
+        """
+        results, cotangents = flatten([result]), flatten([cotangent])
+        line = self.lines[results[0].line]
         names = re.findall(r"%arg\d+", line)
         operands = [self.arguments[int(name[4:])] for name in names]
         function, base = f"@function{len(self.functions)}", f"%{len(self.lines)}"
-        self.functions.append(write_function(f"private {function}", operands, [line], [result]))
+        self.functions.append(write_function(f"private {function}", operands, [line], results))
         wrt = [index for index, value in enumerate(operands) if value.element in FLOATS]
         wrt = wrt[: len(expected)]
         gradients = [
-            Value(f"{base}#{index}", result.element, np.asarray(data))
+            Value(f"{base}#{index}", results[0].element, np.asarray(data))
             for index, data in enumerate(expected)
         ]
         self.lines.append(
             f"{base}:{len(wrt)} = scull.vjp {function}({join(operands, 'name')}) wrt = {wrt}"
-            f" cotangents({cotangent.name} : {cotangent.type})"
+            f" cotangents({join(cotangents, 'name')} : {join(cotangents, 'type')})"
             f" : ({join(operands, 'type')}) -> ({join(gradients, 'type')})"
         )
         return gradients

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,6 +128,15 @@ def test_a_run_of_a_compiled_library_can_be_interrupted(tmp_path):
     run_python(f"""
         f, x = scull.load({str(library)!r}), np.ones(20_000, "f4")
         interrupt(lambda: f(x))
+    """)
+
+
+def test_an_endless_loop_can_be_interrupted():
+    program = Path(__file__).parents[1] / "Execution/Inputs/flow.mlir"
+    run_python(f"""
+        f, x = scull.load({str(program)!r}, entry="doubling"), np.zeros(2)
+        f(x, 0.0)
+        interrupt(lambda: f(x, 1.0))
     """)
 
 

@@ -10,6 +10,36 @@ defvar LinalgDialects = [
   "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect",
   "::mlir::scull::plan::PlanDialect", "::mlir::scull::rt::RTDialect"];
 
+defvar BudgetOptions = [
+  Option<"sliceBudget", "slice-budget", "int64_t", "1 << 20",
+         "Bytes that one slice may touch">,
+  Option<"minSlices", "min-slices", "int64_t", "8",
+         "Slices that a sweep must have, unless all of it is small">,
+  Option<"minRun", "min-run", "int64_t", "2048",
+         "Contiguous bytes that each piece of a strided slice must have">,
+  Option<"maxWhole", "max-whole", "int64_t", "0",
+         "Elements that a sweep may keep whole, or 0 for any number">,
+  Option<"guardSizes", "guard-sizes", "bool", "true",
+         "Add a second plan for when a slice of unknown size does not fit">,
+  Option<"prepareWeights", "prepare-weights", "bool", "false",
+         "Give work on fixed values alone sweeps of its own, which run once">,
+  Option<"productRows", "product-rows", "int64_t", "64",
+         "Rows that a slice of a contraction must have, or 0 to plan it as "
+         "an ordinary sum">
+];
+
+def ScullPlanFlowPass : Pass<"scull-plan-flow", "::mlir::ModuleOp"> {
+  let summary = "Plan the ops between branches and loops";
+  let description = [{
+    Runs the four passes below on each sequence of ops that has no control flow.
+    All sizes move to the start of the function, and so do the sweeps that run
+    once. A value that comes from fixed weights alone is computed where it is
+    read, so that it can be prepared for its reader.
+  }];
+  let options = BudgetOptions;
+  let dependentDialects = LinalgDialects;
+}
+
 def ScullChooseLayoutsPass
     : Pass<"scull-choose-layouts", "::mlir::func::FuncOp"> {
   let summary = "Store images in the order that convolutions compute them in";
@@ -60,23 +90,7 @@ def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
     slice fits the budget and enough slices are left. The pass knows nothing of
     the target but its options, and never sees a thread count.
   }];
-  let options = [
-    Option<"sliceBudget", "slice-budget", "int64_t", "1 << 20",
-           "Bytes that one slice may touch">,
-    Option<"minSlices", "min-slices", "int64_t", "8",
-           "Slices that a sweep must have, unless all of it is small">,
-    Option<"minRun", "min-run", "int64_t", "2048",
-           "Contiguous bytes that each piece of a strided slice must have">,
-    Option<"maxWhole", "max-whole", "int64_t", "0",
-           "Elements that a sweep may keep whole, or 0 for any number">,
-    Option<"guardSizes", "guard-sizes", "bool", "true",
-           "Add a second plan for when a slice of unknown size does not fit">,
-    Option<"prepareWeights", "prepare-weights", "bool", "false",
-           "Give work on fixed values alone sweeps of its own, which run once">,
-    Option<"productRows", "product-rows", "int64_t", "64",
-           "Rows that a slice of a contraction must have, or 0 to plan it as "
-           "an ordinary sum">
-  ];
+  let options = BudgetOptions;
   let dependentDialects = LinalgDialects;
 }
 

@@ -49,6 +49,10 @@ void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
 /// `words` has the addresses of the count and of the value, which it
 /// overwrites, and then the sizes.
 void scullRtCheck(ScullFrame *frame, const char *message, int64_t *words);
+/// Whether the byte at the address `*mask` is set, and the call goes on.
+int64_t scullRtTest(ScullFrame *frame, const char *const *mask);
+/// `buffers` has the source and then the target.
+void scullRtCopy(ScullFrame *frame, char *const *buffers, int64_t bytes);
 
 } // extern "C"
 

@@ -113,6 +113,8 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>> link(StringRef objects) {
   define("scullRtOpenCL", scullRtOpenCL);
   define("scullRtRequire", scullRtRequire);
   define("scullRtCheck", scullRtCheck);
+  define("scullRtTest", scullRtTest);
+  define("scullRtCopy", scullRtCopy);
   define("scullRtMark", scullRtMark);
   if (llvm::Error error =
           (*jit)->getMainJITDylib().define(orc::absoluteSymbols(runtime)))

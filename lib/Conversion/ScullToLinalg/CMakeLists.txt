@@ -1,7 +1,8 @@
 scull_library(ScullToLinalg
-  Indexing.cpp
   Convolution.cpp
+  Flow.cpp
   Images.cpp
+  Indexing.cpp
   Pools.cpp
   Products.cpp
   Scalars.cpp

@@ -78,6 +78,9 @@ public:
   /// Puts a result that has its channels last or first in the op's own order.
   Value restore(const Sliding &sliding, Value result, bool channelsLast);
 
+  /// For when later ops lie in another region.
+  void forgetCopies() { copies.clear(); }
+
   ImplicitLocOpBuilder &b;
   /// The converted form of an operand.
   std::function<Value(Value)> get;

@@ -2,6 +2,7 @@
 
 #include "scull/Conversion/Passes.h"
 
+#include "Flow.h"
 #include "Images.h"
 #include "Indexing.h"
 #include "Products.h"
@@ -13,6 +14,7 @@
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/Scull/IR/Flow.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -100,10 +102,14 @@ Value Converter::castElements(Value tensor, Type elementType) {
 }
 
 Value Converter::get(Value value) {
-  if (!converted.contains(value))
-    converted.map(value,
-                  castElements(value, getSignless(getComputeType(
-                                          getElementTypeOrSelf(value)))));
+  if (Value known = converted.lookupOrNull(value))
+    return known;
+  // Later users may lie outside this region.
+  OpBuilder::InsertionGuard guard(b);
+  if (value.getParentBlock() != b.getInsertionBlock())
+    b.setInsertionPointAfterValue(value);
+  converted.map(value, castElements(value, getSignless(getComputeType(
+                                               getElementTypeOrSelf(value)))));
   return converted.lookup(value);
 }
 
@@ -401,10 +407,18 @@ Value Converter::convert(Operation *op) {
       .Default(Value());
 }
 
+static bool isConverted(Operation *op) {
+  return op->hasTrait<CommonRules>() && !isFlowBoundary(op);
+}
+
 LogicalResult Converter::run() {
-  SmallVector<Operation *> replaced;
-  for (Operation &op : llvm::make_early_inc_range(function.front())) {
-    if (!op.hasTrait<CommonRules>())
+  widenFlow(function.front());
+  SmallVector<Operation *> ops, replaced;
+  walkFlow(function.front(), [&](Operation *op) { ops.push_back(op); });
+  for (Operation &op : llvm::make_pointee_range(ops)) {
+    if (isFlowBoundary(&op))
+      images.forgetCopies();
+    if (!isConverted(&op))
       continue;
     b.setInsertionPoint(&op);
     b.setLoc(getNamedLocation(&op));
@@ -417,7 +431,7 @@ LogicalResult Converter::run() {
     converted.map(old, value);
     replaced.push_back(&op);
     auto isForeign = [](OpOperand &use) {
-      return !use.getOwner()->hasTrait<CommonRules>();
+      return !isConverted(use.getOwner());
     };
     if (llvm::any_of(old.getUses(), isForeign))
       old.replaceUsesWithIf(restore(value, old.getType()), isForeign);

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Support/Loops.h"
 
 namespace mlir::scull {
@@ -202,7 +203,7 @@ struct BlockSumsPass : scull::impl::ScullCPUBlockSumsPassBase<BlockSumsPass> {
       return signalPassFailure();
     // Once tasks are kernels their scratch memory is fixed.
     SmallVector<linalg::GenericOp> phases;
-    for (auto tasks : getOperation().getOps<rt::TasksOp>())
+    for (auto tasks : getHostOps<rt::TasksOp>(getOperation()))
       tasks.walk([&](linalg::GenericOp phase) { phases.push_back(phase); });
     for (linalg::GenericOp phase : phases) {
       if (failed(matchPhase(phase)))

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Support/Loops.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -82,7 +83,8 @@ struct LineKernelsPass
         Hardware::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
-    for (Operation &op : llvm::make_early_inc_range(getOperation().getOps())) {
+    SmallVector<Operation *> ops = getHostOps(getOperation());
+    for (Operation &op : llvm::make_pointee_range(ops)) {
       if (!plan::isLineOp(&op))
         continue;
       if (!cast<DestinationStyleOpInterface>(op).hasPureBufferSemantics()) {

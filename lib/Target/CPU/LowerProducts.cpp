@@ -17,6 +17,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Support/Loops.h"
 
 namespace mlir::scull {
@@ -471,7 +472,7 @@ struct LowerProductsPass
         Hardware::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
-    for (auto tasks : getOperation().getOps<rt::TasksOp>()) {
+    for (auto tasks : getHostOps<rt::TasksOp>(getOperation())) {
       SmallVector<linalg::GenericOp> phases;
       tasks.walk([&](linalg::GenericOp phase) { phases.push_back(phase); });
       SharedBuffers shared;

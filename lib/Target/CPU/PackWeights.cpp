@@ -11,6 +11,7 @@
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 
 #include <map>
 
@@ -162,8 +163,13 @@ SweepOperand Packer::pack(SweepOp sweep, linalg::GenericOp phase,
   key.append(panels.sizes);
   key.append(panels.source.strides);
   Value &buffer = kept[{panels.source.base.getAsOpaquePointer(), key}];
-  if (!buffer)
-    buffer = keep(b, panels);
+  if (!buffer) {
+    // The first call packs, whichever regions it runs.
+    Block &entry = sweep->getParentOfType<func::FuncOp>().front();
+    ImplicitLocOpBuilder outside(b.getLoc(),
+                                 entry.findAncestorOpInBlock(*sweep));
+    buffer = keep(outside, panels);
+  }
 
   SmallVector<int64_t> dense = computeSuffixProduct(panels.sizes);
   SmallVector<int64_t> strides(type.getRank(), 0);
@@ -245,7 +251,7 @@ struct PackWeightsPass
         !function.getBody().hasOneBlock())
       return;
     Packer packer(*target);
-    for (SweepOp sweep : llvm::to_vector(function.getOps<SweepOp>()))
+    for (SweepOp sweep : getHostOps<SweepOp>(function))
       packer.pack(sweep);
     releaseUnneededKept(function.front());
   }

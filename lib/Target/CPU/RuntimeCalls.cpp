@@ -58,6 +58,11 @@ private:
                    ArrayRef<Size> sizes, ArrayRef<Size> strides = {});
   /// Stores `values` in the entry function's array of words.
   Value pack(ValueRange values);
+  Value packAddresses(ValueRange buffers) {
+    return pack(llvm::map_to_vector(buffers, [&](Value buffer) -> Value {
+      return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
+    }));
+  }
   void lower(Operation *op);
 
   Value call(StringRef name, ValueRange arguments, Type result = {});
@@ -237,6 +242,13 @@ void CallLowering::lower(Operation *op) {
         0, llvm::to_vector_of<Size>(type.getShape()));
   } else if (auto mark = dyn_cast<rt::MarkOp>(op)) {
     call("Mark", word(mark.getKernelAttr().getInt()));
+  } else if (auto test = dyn_cast<rt::TestOp>(op)) {
+    result = arith::TruncIOp::create(
+        b, b.getI1Type(),
+        call("Test", {frame, packAddresses(test.getMask())}, b.getI64Type()));
+  } else if (auto copy = dyn_cast<rt::CopyOp>(op)) {
+    call("Copy", {frame, packAddresses({copy.getSource(), copy.getTarget()}),
+                  toWord(copy.getBytes())});
   } else if (auto check = dyn_cast<rt::CheckOp>(op)) {
     call("Check",
          {frame, getString(check.getMessage()), pack(check->getOperands())});
@@ -327,7 +339,7 @@ LogicalResult cpu::lowerRuntimeCalls(ModuleOp module,
                                      const LLVMTypeConverter &converter) {
   bool hasDevice = !module.getOps<rt::DeviceCodeOp>().empty();
   WalkResult walk = module.walk([&](Operation *op) -> WalkResult {
-    if (isa<rt::KeepOp>(op) && hasDevice)
+    if (isa<rt::KeepOp, rt::TestOp, rt::CopyOp>(op) && hasDevice)
       return op->emitOpError("is only for a CPU");
     if (!isa<rt::DispatchOp, rt::UploadOp>(op) || hasDevice)
       return success();

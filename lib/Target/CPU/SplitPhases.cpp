@@ -8,6 +8,7 @@
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Planner/CostModel.h"
 #include "scull/Support/DeadOps.h"
+#include "scull/Support/HostOps.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLCPUSPLITPHASESPASS
@@ -104,7 +105,7 @@ namespace {
 struct SplitPhasesPass
     : scull::impl::ScullCPUSplitPhasesPassBase<SplitPhasesPass> {
   void runOnOperation() override {
-    for (auto sweep : getOperation().getOps<SweepOp>()) {
+    for (auto sweep : getHostOps<SweepOp>(getOperation())) {
       if (!sweep.hasPureBufferSemantics() || sweep.getRank() == 0 ||
           !hasSmallPlainSlices(sweep))
         continue;

@@ -10,6 +10,7 @@
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Support/Loops.h"
 #include "scull/Target/CPU/Partition.h"
 
@@ -333,8 +334,7 @@ struct TilePass : scull::impl::ScullCPUTilePassBase<TilePass> {
         Hardware::get(isaName, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
-    for (auto sweep :
-         llvm::make_early_inc_range(getOperation().getOps<SweepOp>())) {
+    for (auto sweep : getHostOps<SweepOp>(getOperation())) {
       if (!sweep.hasPureBufferSemantics()) {
         sweep.emitOpError("must work on buffers: run scull-bufferize first");
         return signalPassFailure();

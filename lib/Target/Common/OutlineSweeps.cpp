@@ -6,6 +6,7 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Target/Common/Outliner.h"
 
 namespace mlir::scull {
@@ -43,6 +44,8 @@ static ValueRange getRequestedSizes(Value buffer) {
     return alloc.getDynamicSizes();
   if (auto result = buffer.getDefiningOp<rt::ResultOp>())
     return result.getSizes();
+  if (auto view = buffer.getDefiningOp<memref::ViewOp>())
+    return view.getSizes();
   return {};
 }
 
@@ -193,7 +196,7 @@ struct OutlineSweepsPass
     llvm::MapVector<llvm::hash_code, SmallVector<SweepOp, 1>> similar;
     for (auto function : getOperation().getOps<func::FuncOp>())
       if (function->hasAttr(rt::kSignatureAttr))
-        for (auto sweep : function.getOps<SweepOp>())
+        for (auto sweep : getHostOps<SweepOp>(function))
           if (sweep.hasPureBufferSemantics() && !usesEmptyBuffer(sweep))
             similar[hashRoughly(sweep)].push_back(sweep);
     SymbolTable symbols(getOperation());

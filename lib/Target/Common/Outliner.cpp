@@ -7,6 +7,7 @@
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -102,7 +103,8 @@ static void inlineLaunches(func::CallOp call, func::FuncOp callee) {
 
 LogicalResult Outliner::outlineIn(func::FuncOp function) {
   bool hasCalls = false;
-  for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
+  SmallVector<Operation *> ops = getHostOps(function);
+  for (Operation &op : llvm::make_pointee_range(ops)) {
     auto call = dyn_cast<func::CallOp>(op);
     if (func::FuncOp callee = call ? sweeps.lookup(call.getCallee()) : nullptr;
         callee && !function->hasAttr(rt::kSweepAttr)) {

@@ -3,7 +3,8 @@
 #include "scull/Target/Common/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Dialect/Scull/IR/Flow.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLREFUSEADVANCEDOPSPASS
@@ -19,6 +20,13 @@ struct RefusePass : scull::impl::ScullRefuseAdvancedOpsPassBase<RefusePass> {
 
   void runOnOperation() override {
     for (Operation &op : getOperation().getOps()) {
+      if (isFlowOp(&op) && !rt::isLowered(getOperation())) {
+        emitError(op.getLoc())
+            << "'" << cast<NameLoc>(getNamedLocation(&op)).getName().strref()
+            << "' op needs control flow, which the target " << target.getValue()
+            << " does not have";
+        return signalPassFailure();
+      }
       if (!op.hasTrait<Advanced>())
         continue;
       emitError(op.getLoc())

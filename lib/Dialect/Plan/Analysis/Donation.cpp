@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/Lines.h"
+#include "scull/Dialect/Plan/IR/Planned.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/IR/Signature.h"
@@ -121,6 +122,9 @@ void Timeline::visitLineOp(Operation *op) {
 }
 
 Donations Donations::find(func::FuncOp function) {
+  // A loop may read an argument again after it has written a result.
+  if (function->hasAttr(kPlannedAttr))
+    return {};
   Timeline timeline(function.front());
   Donations donations = {function.getNumArguments()};
   DenseMap<Type, int64_t> types;

@@ -45,6 +45,7 @@ Value plan::getUpdatedInPlace(Value result) {
     return {};
   Operation *producer = scatter.getX().getDefiningOp();
   bool isOwned = (isa_and_nonnull<SweepOp>(producer) || isLineOp(producer)) &&
+                 producer->getBlock() == scatter->getBlock() &&
                  !isFixed(scatter.getX());
   return isOwned && isLastUse(scatter.getXMutable()) ? scatter.getX() : Value();
 }

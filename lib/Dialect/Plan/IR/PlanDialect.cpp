@@ -2,6 +2,7 @@
 
 #include "scull/Dialect/Plan/IR/Plan.h"
 
+#include "scull/Dialect/Plan/IR/Planned.h"
 #include "scull/Dialect/RT/IR/RT.h"
 
 using namespace mlir;
@@ -23,6 +24,7 @@ void PlanDialect::initialize() {
 bool plan::needsPlanning(FunctionOpInterface function) {
   Region &body = function.getFunctionBody();
   return !rt::isLowered(function) && body.hasOneBlock() &&
+         !function->hasAttr(kPlannedAttr) &&
          !function.walk([](SweepOp) { return WalkResult::interrupt(); })
               .wasInterrupted();
 }

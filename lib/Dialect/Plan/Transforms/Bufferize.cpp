@@ -8,15 +8,18 @@
 
 #include "scull/Dialect/Plan/Transforms/Passes.h"
 
+#include "Bufferizer.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/Lines.h"
+#include "scull/Dialect/Plan/IR/Planned.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/IR/Signature.h"
 #include "scull/Dialect/RT/Transforms/Prologue.h"
+#include "scull/Dialect/Scull/IR/Flow.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::scull {
@@ -37,7 +40,7 @@ static Type getStorageType(Type element) {
   return IntegerType::get(element.getContext(), std::max(width, 8U));
 }
 
-static MemRefType getBufferType(Type tensor) {
+MemRefType plan::getBufferType(Type tensor) {
   auto type = cast<RankedTensorType>(tensor);
   return MemRefType::get(type.getShape(),
                          getStorageType(type.getElementType()));
@@ -73,8 +76,7 @@ static void convertStorage(linalg::GenericOp op) {
   }
 }
 
-/// The result of an earlier kernel whose place `result` takes, if there is one.
-static Value getOverwritten(Value result) {
+Value plan::getOverwritten(Value result) {
   auto sweep = result.getDefiningOp<SweepOp>();
   if (!sweep)
     return getUpdatedInPlace(result);
@@ -84,41 +86,6 @@ static Value getOverwritten(Value result) {
                        base.hasOneUse() && init.hasOneUse();
   return isAlternative ? base : Value();
 }
-
-namespace {
-class Bufferizer {
-public:
-  Bufferizer(func::FuncOp function, SymbolTable &symbols)
-      : function(function), symbols(symbols),
-        b(function.getLoc(), function.getContext()) {}
-
-  LogicalResult run();
-
-private:
-  LogicalResult bufferize(Operation *op);
-  LogicalResult bufferizeSweep(SweepOp op);
-  LogicalResult bufferizePhase(linalg::GenericOp op);
-  LogicalResult bufferizeLineOp(Operation *op);
-  Value bufferizeConstant(DenseElementsAttr elements);
-  Value reinterpret(Value buffer, const Layout &layout);
-  LogicalResult allocateResults();
-
-  /// The buffer that holds `tensor`. An empty or filled tensor gets a new one
-  /// for each use, since its users may write to it.
-  Value getBuffer(Value tensor);
-  SmallVector<Value> lookUp(ValueRange scalars) {
-    return llvm::map_to_vector(
-        scalars, [&](Value value) { return values.lookupOrDefault(value); });
-  }
-
-  func::FuncOp function;
-  SymbolTable &symbols;
-  ImplicitLocOpBuilder b;
-  IRMapping values;
-  /// The buffer of each sweep result that the function returns.
-  IRMapping returned;
-};
-} // namespace
 
 Value Bufferizer::getBuffer(Value tensor) {
   if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
@@ -262,9 +229,9 @@ LogicalResult Bufferizer::bufferizeLineOp(Operation *op) {
 }
 
 static bool touchesTensors(Operation *op) {
-  return llvm::any_of(
-      llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),
-      llvm::IsaPred<TensorType>);
+  return isFlowOp(op) || llvm::any_of(llvm::concat<Type>(op->getOperandTypes(),
+                                                         op->getResultTypes()),
+                                      llvm::IsaPred<TensorType>);
 }
 
 static LogicalResult refuse(Operation *op) {
@@ -279,6 +246,8 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
       b.clone(*op, values);
     return success();
   }
+  if (isFlowOp(op) && !inSweep)
+    return bufferizeFlow(op);
   auto map = [&](Value value) {
     values.map(op->getResult(0), value);
     return success();
@@ -294,6 +263,18 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
       })
       .Case([&](ViewOp op) {
         return map(reinterpret(getBuffer(op.getSource()), Layout::of(b, op)));
+      })
+      .Case([&](tensor::CastOp op) {
+        if (!setMask)
+          return refuse(op);
+        Value buffer = getBuffer(op.getSource());
+        return map(
+            reinterpret(buffer, Layout::reshaped(buffer, traceSizes(b, op))));
+      })
+      .Case([&](tensor::ExtractOp op) {
+        // Its branch reads the mask.
+        return setMask && llvm::all_of(op->getUsers(), isFlowOp) ? success()
+                                                                 : refuse(op);
       })
       .Case([&](arith::ConstantOp op) {
         auto elements = dyn_cast<DenseIntOrFPElementsAttr>(op.getValue());
@@ -338,6 +319,22 @@ LogicalResult Bufferizer::allocateResults() {
   return success();
 }
 
+SmallVector<Operation *> Bufferizer::takeOps(Block &block) {
+  auto ops =
+      llvm::to_vector(llvm::make_pointer_range(block.without_terminator()));
+  llvm::copy_if(ops, std::back_inserter(replaced), touchesTensors);
+  return ops;
+}
+
+LogicalResult Bufferizer::bufferizeEach(ArrayRef<Operation *> ops) {
+  for (Operation *op : ops) {
+    b.setInsertionPoint(op);
+    if (failed(bufferize(op)))
+      return failure();
+  }
+  return success();
+}
+
 LogicalResult Bufferizer::run() {
   Block &body = function.front();
   FunctionType signature = rt::getSignature(function);
@@ -345,22 +342,18 @@ LogicalResult Bufferizer::run() {
     values.map(body.getArgument(index),
                body.addArgument(getBufferType(type), function.getLoc()));
 
-  SmallVector<Operation *> ops;
   b.setInsertionPoint(rt::gatherPrologue(body));
-  for (Operation &op : body.without_terminator())
-    ops.push_back(&op);
-  if (failed(allocateResults()))
+  SmallVector<Operation *> ops = takeOps(body);
+  if (function->removeAttr(kPlannedAttr)
+          ? failed(bufferizeWithFlow(ops))
+          : failed(allocateResults()) || failed(bufferizeEach(ops)))
     return failure();
-  for (Operation *op : ops) {
-    b.setInsertionPoint(op);
-    if (failed(bufferize(op)))
-      return failure();
-  }
 
   body.getTerminator()->setOperands({});
-  for (Operation *op : llvm::reverse(ops))
-    if (touchesTensors(op))
-      op->erase();
+  for (Operation *op : replaced)
+    op->dropAllReferences();
+  for (Operation *op : replaced)
+    op->erase();
   body.eraseArguments(0, signature.getNumInputs());
   releaseUnneededKept(body);
   auto fixed = llvm::filter_to_vector(body.getArguments(), isFixed);

@@ -1,7 +1,10 @@
 scull_library(ScullPlanTransforms
   Bufferize.cpp
+  BufferizeFlow.cpp
 
   LINK_LIBS
+  ScullDialect
   ScullPlanDialect
   ScullRTDialect
-  ScullRTTransforms)
+  ScullRTTransforms
+  ScullSupport)

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/Transforms/Prologue.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Support/Size.h"
 
 #include <map>
@@ -60,8 +61,10 @@ static SmallVector<Operation *> findUsers(memref::AllocOp alloc) {
   SmallVector<Operation *> users;
   for (SmallVector<Operation *> aliases = {alloc}; !aliases.empty();)
     for (Operation *user : aliases.pop_back_val()->getUsers())
-      (isa<ViewLikeOpInterface>(user) ? aliases : users)
-          .push_back(alloc->getBlock()->findAncestorOpInBlock(*user));
+      if (isa<ViewLikeOpInterface, UnrealizedConversionCastOp>(user))
+        aliases.push_back(user);
+      else
+        users.push_back(alloc->getBlock()->findAncestorOpInBlock(*user));
   return users;
 }
 
@@ -73,13 +76,38 @@ static Operation *findLastUse(memref::AllocOp alloc) {
   return last;
 }
 
+/// Whether `value` is known where `b` builds.
+static bool isKnown(ImplicitLocOpBuilder &b, Value value) {
+  Operation *op = value.getDefiningOp();
+  return value.getParentBlock() == b.getInsertionBlock() &&
+         (!op || op->isBeforeInBlock(&*b.getInsertionPoint()));
+}
+
+/// 1 if the rules of the regions around `block` hold. Otherwise its sizes may
+/// be anything, and it either does not run or fails the call.
+static Size mayRun(ImplicitLocOpBuilder &b, Block *block,
+                   DenseMap<Block *, Size> &known) {
+  if (block == b.getInsertionBlock())
+    return 1;
+  if (known.contains(block))
+    return known[block];
+  Size holds = mayRun(b, block->getParentOp()->getBlock(), known);
+  for (auto require : block->getOps<rt::RequireOp>())
+    if (isKnown(b, require.getCondition()))
+      holds = holds * Size(b, b.createOrFold<arith::IndexCastUIOp>(
+                                  b.getIndexType(), require.getCondition()));
+  return known[block] = holds;
+}
+
 /// Nothing, if no launch that uses `alloc` has a task: size-generic code must
 /// not pay for the plan that it did not choose.
 static Size getNeededBytes(ImplicitLocOpBuilder &b, memref::AllocOp alloc) {
   Size tasks = 0;
   for (Operation *user : findUsers(alloc)) {
     auto launch = dyn_cast<rt::LaunchOp>(user);
-    tasks = max(tasks, launch ? Size(b, launch.getTasks()) : 1);
+    tasks = max(tasks, launch && isKnown(b, launch.getTasks())
+                           ? Size(b, launch.getTasks())
+                           : 1);
   }
   return product(toSizes(b, alloc.getMixedSizes())) *
          getElementBytes(alloc.getType()) * min(tasks, 1);
@@ -88,19 +116,27 @@ static Size getNeededBytes(ImplicitLocOpBuilder &b, memref::AllocOp alloc) {
 static void planMemory(Block &body) {
   Operation *start = rt::gatherPrologue(body);
   DenseMap<Operation *, SmallVector<memref::AllocOp, 1>> endingAt;
-  for (auto alloc : body.getOps<memref::AllocOp>())
+  DenseSet<Operation *> allocs;
+  for (auto alloc : getHostOps<memref::AllocOp>(body.getParentOp())) {
     endingAt[findLastUse(alloc)].push_back(alloc);
+    allocs.insert(alloc);
+  }
   if (endingAt.empty())
     return;
 
   ImplicitLocOpBuilder b(body.getParentOp()->getLoc(), start);
   Slots slots;
   llvm::MapVector<Operation *, size_t> slotOf;
-  for (Operation &op : llvm::make_range(start->getIterator(), body.end())) {
-    if (auto alloc = dyn_cast<memref::AllocOp>(op))
-      slotOf[alloc] = slots.take(getNeededBytes(b, alloc));
-    for (memref::AllocOp ended : endingAt.lookup(&op))
-      slots.release(slotOf[ended]);
+  DenseMap<Block *, Size> runs;
+  // A branch or a loop is met after its ops, so what it uses outlasts them.
+  for (Operation &outer : llvm::make_range(start->getIterator(), body.end())) {
+    outer.walk([&](Operation *op) {
+      if (auto alloc = dyn_cast<memref::AllocOp>(op); allocs.contains(op))
+        slotOf[alloc] = slots.take(getNeededBytes(b, alloc) *
+                                   mayRun(b, op->getBlock(), runs));
+      for (memref::AllocOp ended : endingAt.lookup(op))
+        slots.release(slotOf[ended]);
+    });
   }
 
   SmallVector<Size> offsets = slots.getOffsets();

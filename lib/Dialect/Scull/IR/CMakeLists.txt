@@ -7,6 +7,7 @@ scull_library(ScullDialect
   ElementwiseOps.cpp
   Expr.cpp
   FlowOps.cpp
+  FlowSizes.cpp
   IndexingOps.cpp
   LossOps.cpp
   MathOps.cpp

@@ -4,6 +4,7 @@
 
 #include "Rules.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Support/Text.h"
 
@@ -21,6 +22,23 @@ bool scull::isFlowBoundary(Operation *op) {
 
 bool scull::hasFlowOps(Block &block) {
   return llvm::any_of(llvm::make_pointer_range(block), isFlowOp);
+}
+
+Value scull::getDecidingMask(Operation *op) {
+  auto loop = dyn_cast<scf::WhileOp>(op);
+  Value condition =
+      loop ? loop.getConditionOp().getCondition() : op->getOperand(0);
+  auto extract = condition.getDefiningOp<tensor::ExtractOp>();
+  if (!extract || !extract.getIndices().empty())
+    return {};
+  if (!loop)
+    return extract.getTensor();
+  ValueRange carried = loop.getBeforeArguments();
+  bool isPlain = llvm::hasNItems(*loop.getBeforeBody(), 2) &&
+                 extract->getBlock() == loop.getBeforeBody() &&
+                 !carried.empty() && extract.getTensor() == carried.front() &&
+                 llvm::equal(carried, loop.getConditionOp().getArgs());
+  return isPlain ? carried.front() : Value();
 }
 
 void scull::walkFlow(Block &block, function_ref<void(Operation *)> visit) {
@@ -99,14 +117,13 @@ LoopOp scull::buildLoop(
     bool reverse,
     function_ref<SmallVector<Value>(ValueRange, ValueRange)> step) {
   // The types of the results are known only once the body is built.
-  Region draft;
-  Block &body = draft.emplaceBlock();
+  auto draft = LoopOp::create(b, TypeRange(), steps, inits, inputs, reverse);
+  Block &body = draft.getRegion().emplaceBlock();
   for (Value init : inits)
     body.addArgument(init.getType(), b.getLoc());
   for (Value input : inputs)
     body.addArgument(dropDimension(getTensorType(input), 0), b.getLoc());
-  OpBuilder::InsertPoint outside = b.saveInsertionPoint();
-  Location loc = b.getLoc();
+  OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToEnd(&body);
   auto next = NextOp::create(b, ValueRange());
   b.setInsertionPoint(next);
@@ -116,10 +133,11 @@ LoopOp scull::buildLoop(
   SmallVector<Type> types(inits.getTypes());
   for (Value row : next.getValues().drop_front(inits.size()))
     types.push_back(stack(row, getConstantIntValue(steps)));
-  b.restoreInsertionPoint(outside);
-  b.setLoc(loc);
+  b.setInsertionPoint(draft);
+  b.setLoc(draft.getLoc());
   auto loop = LoopOp::create(b, types, steps, inits, inputs, reverse);
-  loop.getRegion().takeBody(draft);
+  loop.getRegion().takeBody(draft.getRegion());
+  IRRewriter(b).eraseOp(draft);
   return loop;
 }
 

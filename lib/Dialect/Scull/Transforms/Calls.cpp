@@ -143,6 +143,11 @@ SmallVector<Value> scull::inlineBody(OpBuilder &builder, func::FuncOp callee,
       calls.push_back(call);
       op = &body.front();
     } else if (!isa<func::ReturnOp>(op)) {
+      // A region's arguments are cloned only if they are not yet mapped.
+      op->walk([&](Block *block) {
+        for (Value argument : block->getArguments())
+          values.erase(argument);
+      });
       builder.clone(*op, values);
       op = op->getNextNode();
     } else if (calls.empty()) {

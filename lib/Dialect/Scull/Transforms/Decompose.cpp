@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "scull/Dialect/Scull/IR/Expr.h"
+#include "scull/Dialect/Scull/IR/Flow.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLDECOMPOSEEXTERNALPASS
@@ -53,8 +54,11 @@ namespace {
 struct DecomposeExternalPass
     : scull::impl::ScullDecomposeExternalPassBase<DecomposeExternalPass> {
   void runOnOperation() override {
-    for (Operation &op : llvm::make_early_inc_range(getOperation().getOps()))
-      if (failed(replaceExternal(&op)))
+    SmallVector<Operation *> ops;
+    for (Block &block : getOperation().getBody())
+      walkFlow(block, [&](Operation *op) { ops.push_back(op); });
+    for (Operation *op : ops)
+      if (failed(replaceExternal(op)))
         return signalPassFailure();
   }
 };

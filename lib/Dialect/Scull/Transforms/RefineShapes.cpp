@@ -2,9 +2,11 @@
 
 #include "scull/Dialect/Scull/Transforms/Passes.h"
 
+#include "FlowRules.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Verifier.h"
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Dialect/Scull/Transforms/RefineShapes.h"
 
@@ -47,7 +49,8 @@ void scull::refineType(Value value, ArrayRef<int64_t> shape) {
   // Other ops keep the types that they were written for.
   auto isForeign = [](OpOperand &use) {
     Operation *user = use.getOwner();
-    return !user->hasTrait<CommonRules>() && !isa<func::ReturnOp>(user);
+    return !user->hasTrait<CommonRules>() && !isa<func::ReturnOp>(user) &&
+           !isFlowBoundary(user);
   };
   if (llvm::none_of(value.getUses(), isForeign))
     return;
@@ -116,10 +119,13 @@ static LogicalResult refineSignature(func::FuncOp function) {
   return success();
 }
 
-LogicalResult scull::refineShapes(func::FuncOp function) {
-  if (!function.getBody().hasOneBlock())
-    return success();
-  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+static LogicalResult refineBlock(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (isFlowOp(&op)) {
+      if (failed(refineFlow(&op, refineBlock)))
+        return failure();
+      continue;
+    }
     if (op.hasTrait<CommonRules>() && failed(refineTensorOp(&op)))
       return failure();
     if (op.getNumResults() != 1 || !op.getResult(0).getType().isIntOrIndex())
@@ -131,7 +137,14 @@ LogicalResult scull::refineShapes(func::FuncOp function) {
       op.erase();
     }
   }
-  return refineSignature(function);
+  return success();
+}
+
+LogicalResult scull::refineShapes(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock() || rt::isLowered(function))
+    return success();
+  return failure(failed(refineBlock(function.front())) ||
+                 failed(refineSignature(function)));
 }
 
 namespace {

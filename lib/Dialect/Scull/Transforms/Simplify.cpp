@@ -2,10 +2,12 @@
 
 #include "scull/Dialect/Scull/Transforms/Passes.h"
 
+#include "FlowRules.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Expr.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -127,6 +129,11 @@ struct SimplifyPass : scull::impl::ScullSimplifyPassBase<SimplifyPass> {
     (void)applyPatternsGreedily(function, patterns,
                                 GreedyRewriteConfig().setUseTopDownTraversal());
     eliminateCommonSubExpressions(rewriter, dominance, function);
+    if (function.getBody().hasOneBlock() && !rt::isLowered(function) &&
+        hasFlowOps(function.front())) {
+      mergeLoops(function.front());
+      pruneFlow(function.front());
+    }
   }
 
   FrozenRewritePatternSet patterns;

@@ -2,6 +2,7 @@
 
 #include "scull/Dialect/Scull/Transforms/Tape.h"
 
+#include "FlowRules.h"
 #include "scull/Support/Limits.h"
 #include "scull/Support/Tool.h"
 
@@ -42,6 +43,8 @@ LogicalResult Tape::pullBack(Pullback &pullback, Operation *op,
       return success();
     }
   }
+  if (isFlowOp(op))
+    return pullBackFlow(op, pullback, b);
   if (auto rule = dyn_cast<DifferentiableOpInterface>(op)) {
     CrashNote note([&] {
       return ("the fault is in the derivative rule of " +

@@ -12,10 +12,14 @@ def ScullBufferizePass : Pass<"scull-bufferize", "::mlir::ModuleOp"> {
     is needed. Results come from the runtime, views become strided memrefs, and
     masks and 16-bit floats are stored as integers. The function keeps its type
     on tensors in `rt.signature`.
+
+    A branch or a loop writes its results where they are wanted. Rows are views,
+    and each carried value has two places, which the steps take in turn.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
-    "::mlir::memref::MemRefDialect", "::mlir::scull::rt::RTDialect"];
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::scull::rt::RTDialect"];
 }
 
 #endif // SCULL_DIALECT_PLAN_PASSES_TD

@@ -17,6 +17,14 @@ bool isFlowOp(Operation *op);
 bool isFlowBoundary(Operation *op);
 bool hasFlowOps(Block &block);
 
+/// The mask that decides an `scf.if` or `scf.while`. Null if its condition is
+/// some other i1, or if the `while` has not the form above.
+Value getDecidingMask(Operation *op);
+
+/// The sizes of `tensor` once its function is linalg, taken from the ops that
+/// define its shape, on whichever side of a flow op they are.
+SmallVector<Size> traceSizes(ImplicitLocOpBuilder &b, Value tensor);
+
 /// Visits the ops of `block` and of the flow ops in it, in the order of the
 /// text. `visit` may move or erase an op that is not a flow op.
 void walkFlow(Block &block, function_ref<void(Operation *)> visit);

@@ -5,6 +5,19 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ScullNormalizeFlowPass
+    : Pass<"scull-normalize-flow", "::mlir::func::FuncOp"> {
+  let summary = "Give each kind of control flow one form";
+  let description = [{
+    An `scf.for` becomes a `scull.loop`, and an `scf.while` carries its mask
+    first. Arithmetic on a loop's counter, or on another element that was read
+    from a tensor, moves to tensors. So every size is known when a call starts.
+  }];
+  let dependentDialects = ["::mlir::scf::SCFDialect",
+                           "::mlir::scull::ScullDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
 def ScullDifferentiatePass : Pass<"scull-differentiate", "::mlir::ModuleOp"> {
   let summary = "Expand grad, vjp and jvp by reverse-mode differentiation";
   let description = [{
@@ -61,7 +74,8 @@ def ScullSimplifyPass : Pass<"scull-simplify", "::mlir::func::FuncOp"> {
   let description = [{
     Merges common subexpressions, folds arithmetic on numbers such as a
     gradient's seed, joins chains of transposes, reshapes and broadcasts, and
-    moves broadcasts past element-wise ops. No bit of any result changes.
+    moves broadcasts past element-wise ops. Loops that take equal steps become
+    one, and lose the results that nothing needs. No bit of any result changes.
   }];
   let dependentDialects = ["::mlir::scull::ScullDialect"];
 }
