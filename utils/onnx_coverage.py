@@ -8,6 +8,7 @@ import functools
 import multiprocessing
 import re
 import sys
+import textwrap
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx.backend.test.loader import load_model_tests
+from onnx.reference import ReferenceEvaluator
 
 import scull
 from scull.onnx import backend
@@ -55,11 +57,13 @@ def get_tests() -> dict[str, Any]:
     return {test.name: test for test in tests if is_in_scope(test.model.graph)}
 
 
+def get_unexpanded(name: str) -> Any:
+    """Some tests are another one with a function's body in the place of its node."""
+    return get_tests().get(re.sub(r"_expanded(_ver\d+)?$", "", name), get_tests()[name])
+
+
 def get_op(name: str) -> str:
-    """A test that is expanded into a function's body counts for that function."""
-    tests = get_tests()
-    nodes = tests.get(re.sub(r"_expanded(_ver\d+)?$", "", name), tests[name]).model.graph.node
-    return str(nodes[-1].op_type)
+    return str(get_unexpanded(name).model.graph.node[-1].op_type)
 
 
 def to_array(value: Any) -> Any:
@@ -67,23 +71,42 @@ def to_array(value: Any) -> Any:
     return onnx.numpy_helper.to_array(value) if is_proto else np.asarray(value)
 
 
+def is_nearer_to_exact(name: str, inputs: list[Any], index: int, result: Any, wanted: Any) -> bool:
+    """Some expected values are rounded by more than their own tolerance."""
+    model = get_unexpanded(name).model
+    wide = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in inputs]
+    feeds = {value.name: x for value, x in zip(model.graph.input, wide, strict=True)}
+    exact = ReferenceEvaluator(model).run(None, feeds)[index]
+    return bool(
+        (result.dtype, result.shape, exact.dtype) == (wanted.dtype, wanted.shape, np.float64)
+        and np.abs(result - exact).max() <= np.abs(wanted - exact).max()
+        and np.allclose(result, exact, get_tests()[name].rtol, get_tests()[name].atol)
+    )
+
+
 def run(name: str) -> tuple[str, str]:
     """The verdict, and its reason. The tolerances are the test's own."""
-    test = get_tests()[name]
+    test, verdict = get_tests()[name], "passed"
     try:
         model = backend.prepare(test.model)
-        for inputs, outputs in test.data_sets:
-            results = model.run([to_array(each) for each in inputs])
-            for result, wanted in zip(results, map(to_array, outputs), strict=True):
-                if wanted.dtype.kind == "f":
-                    np.testing.assert_allclose(result, wanted, test.rtol, test.atol, strict=True)
-                else:
+        for given, outputs in test.data_sets:
+            inputs = [to_array(each) for each in given]
+            pairs = zip(model.run(inputs), map(to_array, outputs), strict=True)
+            for index, (result, wanted) in enumerate(pairs):
+                if wanted.dtype.kind != "f":
                     np.testing.assert_array_equal(result, wanted, strict=True)
+                    continue
+                try:
+                    np.testing.assert_allclose(result, wanted, test.rtol, test.atol, strict=True)
+                except AssertionError:
+                    if not is_nearer_to_exact(name, inputs, index, result, wanted):
+                        raise
+                    verdict = "nearer"
     except scull.UnsupportedError as error:
         return "refused", str(error)
     except (AssertionError, scull.ScullError) as error:
         return "wrong", str(error)
-    return "passed", ""
+    return verdict, ""
 
 
 def print_table(verdicts: dict[str, tuple[str, str]]) -> None:
@@ -91,16 +114,17 @@ def print_table(verdicts: dict[str, tuple[str, str]]) -> None:
     for name, (verdict, _) in verdicts.items():
         counts[get_op(name)][verdict] += 1
     total = sum(counts.values(), Counter())
-    print(
-        "# ONNX's ops\n\n"
-        "<!-- utils/onnx_coverage.py writes this file. -->\n\n"
-        f"Scull passes {total['passed']:,} of the {len(verdicts):,} node tests of ONNX "
-        f"{onnx.__version__} that have only standard ops, no random ones, and\n"
-        f"tensors of bool, integers, f16, f32 or f64. It refuses {total['refused']:,}. "
-        "The tolerances are the tests' own. A test of a function's\n"
-        "expanded body counts for that function. [Models](models.md) tells how to open a file.\n\n"
-        "| op | passed | refused |\n|---|--:|--:|"
+    nearer = ", ".join(f"`{name}`" for name, (said, _) in verdicts.items() if said == "nearer")
+    summary = (
+        f"Of the node tests of ONNX {onnx.__version__}, {len(verdicts):,} have only standard ops, "
+        "no random ones, and tensors of bool, integers, f16, f32 or f64. Scull passes "
+        f"{total['passed']:,} of them within their own tolerances, and refuses {total['refused']}. "
+        f"In {total['nearer']} the expected values are rounded by more than the tolerance: Scull "
+        f"misses those, but is within it of ONNX's reference in f64 ({nearer}). A test of a "
+        "function's expanded body counts for that function."
     )
+    print("# ONNX's ops\n\n<!-- utils/onnx_coverage.py writes this file. -->\n")
+    print(textwrap.fill(summary, 120), "\n\n| op | passed | refused |\n|---|--:|--:|", sep="")
     for op, count in sorted(counts.items()):
         print(f"| {op} | {count['passed']} | {count['refused'] or ''} |")
 

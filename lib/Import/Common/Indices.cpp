@@ -69,10 +69,15 @@ Term importer::gatherND(Term x, Term index, int64_t batchRank, StringRef user) {
 
 static Term scatter(Term x, Term index, Term updates, int64_t axis,
                     StringRef reduce) {
-  if (reduce == "mean")
-    return scatter(x, index, updates, axis, "add") /
-           scatter(fill(x, 1, x.getSizes()), index,
-                   fill(x, 1, updates.getSizes()), axis, "add");
+  if (reduce == "mean") {
+    ElementType wide = x.isFloat() ? widen(x).getElement() : ElementType::I64;
+    Term start = carryAs(x, wide);
+    Term sum = scatter(start, index, carryAs(updates, wide), axis, "add"),
+         count = scatter(fill(start, 1, x.getSizes()), index,
+                         fill(start, 1, updates.getSizes()), axis, "add");
+    return carryAs(sum.apply(x.isFloat() ? "div" : "floor_divide", count),
+                   x.getElement());
+  }
   if (x.isMask() && reduce != "assign")
     return castTo(scatter(castTo(x, ElementType::I32), index,
                           castTo(updates, ElementType::I32), axis, reduce),

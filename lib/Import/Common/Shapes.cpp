@@ -210,6 +210,11 @@ Term importer::pad(Term x, ArrayRef<Size> low, ArrayRef<Size> high,
     Size cut = before.isSameAs(low[axis]) ? 0 : before - low[axis],
          cutAfter = after.isSameAs(high[axis]) ? 0 : after - high[axis];
     Size kept = x.getSize(axis) - cut - cutAfter;
+    // One end may cut into what the other has added.
+    if (border == Border::Constant && kept.isStatic() && kept.getStatic() < 0) {
+      before = kept + before + after;
+      kept = cut = after = 0;
+    }
     x = narrow(x, axis, cut, kept);
     offsets.push_back(before);
     sizes.push_back(kept + before + after);

@@ -8,22 +8,21 @@ using namespace mlir::scull::importer;
 
 /// The ops that are the dialect's under another name.
 constexpr std::pair<StringRef, StringRef> kUnary[] = {
-    {"Abs", "abs"},     {"Acos", "acos"},
-    {"Acosh", "acosh"}, {"Asin", "asin"},
-    {"Asinh", "asinh"}, {"Atan", "atan"},
-    {"Atanh", "atanh"}, {"BitwiseNot", "not"},
-    {"Ceil", "ceil"},   {"Cos", "cos"},
-    {"Cosh", "cosh"},   {"Erf", "erf"},
-    {"Exp", "exp"},     {"Expm1", "expm1"},
-    {"Floor", "floor"}, {"HardSwish", "hardswish"},
-    {"IsNaN", "isnan"}, {"Log", "log"},
-    {"Log1p", "log1p"}, {"Neg", "neg"},
-    {"Not", "not"},     {"Relu", "relu"},
-    {"Round", "round"}, {"Sigmoid", "sigmoid"},
-    {"Sign", "sign"},   {"Sin", "sin"},
-    {"Sinh", "sinh"},   {"Softsign", "softsign"},
-    {"Sqrt", "sqrt"},   {"Tan", "tan"},
-    {"Tanh", "tanh"}};
+    {"Abs", "abs"},           {"Acos", "acos"},
+    {"Acosh", "acosh"},       {"Asin", "asin"},
+    {"Asinh", "asinh"},       {"Atan", "atan"},
+    {"Atanh", "atanh"},       {"BitwiseNot", "not"},
+    {"Ceil", "ceil"},         {"Cos", "cos"},
+    {"Cosh", "cosh"},         {"Erf", "erf"},
+    {"Exp", "exp"},           {"Expm1", "expm1"},
+    {"Floor", "floor"},       {"HardSwish", "hardswish"},
+    {"IsNaN", "isnan"},       {"Log1p", "log1p"},
+    {"Neg", "neg"},           {"Not", "not"},
+    {"Relu", "relu"},         {"Round", "round"},
+    {"Sigmoid", "sigmoid"},   {"Sign", "sign"},
+    {"Sin", "sin"},           {"Sinh", "sinh"},
+    {"Softsign", "softsign"}, {"Sqrt", "sqrt"},
+    {"Tan", "tan"},           {"Tanh", "tanh"}};
 /// These join any number of operands.
 constexpr std::pair<StringRef, StringRef> kJoining[] = {
     {"Add", "add"},      {"And", "and"},        {"BitwiseAnd", "and"},

@@ -131,10 +131,12 @@ static Items convertLoop(const Call &c) {
 }
 
 static Items convertScan(const Call &c) {
+  if (c.node.version < 9)
+    lack("Scull knows it from opset 9 on");
   Terms all = c.getRest();
   int64_t count = c.getInteger("num_scan_inputs");
-  if (c.node.version < 9 || count < 1 || count > std::ssize(all))
-    lack("it must scan some of its inputs, as it does from opset 9 on");
+  if (count < 1 || count > std::ssize(all))
+    refuse("it must scan some of its inputs");
   auto getEach = [&](StringRef name, size_t index) {
     Ints list = c.getIntegers(name);
     return index < list.size() ? list[index] : 0;

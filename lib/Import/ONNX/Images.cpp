@@ -200,8 +200,9 @@ Term Pool::trim(Term pooled) const {
 
 Term Pool::locate(Term taps, bool isColumnMajor) const {
   Importer &importer = x.getImporter();
+  // The padding of open sizes is known only to the pool.
   if (window.padsToSame())
-    getTaps(x);
+    llvm::for_each(ArrayRef(x.getSizes()).drop_front(2), requireKnown);
   Sizes sizes = x.getSizes(), strides = getDenseStrides(sizes);
   Term position = indicesAlong(taps, 0) * importer.fromSize(strides[0]) +
                   indicesAlong(taps, 1) * importer.fromSize(strides[1]);
@@ -236,6 +237,10 @@ static Items convertMaxPool(const Call &c) {
 
 static Term convertAveragePool(const Call &c) {
   Pool pool(c, c[0]);
+  if (c.getFlag("count_include_pad") && c.getFlag("ceil_mode") &&
+      llvm::any_of(c.getIntegers("dilations"), [](int64_t n) { return n > 1; }))
+    lack("with dilations, ceil_mode and count_include_pad, ONNX's reference "
+         "and ONNX Runtime divide by different counts");
   return pool.trim(
       pool.apply("pool", {},
                  {{"pooling_type", "avg"},

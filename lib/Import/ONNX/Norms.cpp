@@ -2,6 +2,8 @@
 
 #include "Ops.h"
 
+#include "scull/Dialect/Scull/IR/Scull.h"
+
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::importer;
@@ -15,6 +17,42 @@ static Ints getRowAxes(const Call &c) {
   if (c.node.version < 13)
     return c[0].getAxesFrom(c[0].getAxis(c.getInteger("axis", 1)));
   return {c[0].getAxis(c.getInteger("axis", -1))};
+}
+
+/// The logarithm of the sum of exp(shifted), where the largest of `shifted` is
+/// 0. ONNX wants it right even where the sum would round to 1.
+static Term logSumExp(Term shifted, ArrayRef<int64_t> axes, bool keepsDims) {
+  Term isPeak = equal(shifted, 0.0);
+  // At the peak this is exp - 1, in its value and its derivative.
+  Term rest =
+      reduce("reduce_sum", select(isPeak, shifted, shifted.apply("exp")), axes,
+             keepsDims);
+  Term peaks = reduce("reduce_sum", castTo(isPeak, shifted.getElement()), axes,
+                      keepsDims);
+  return (rest + (peaks - 1.0)).apply("log1p");
+}
+
+static Term logSoftmax(Term x, ArrayRef<int64_t> axes) {
+  if (product(x.getSizes()).is(0))
+    return x;
+  Term wide = widen(x);
+  Term shifted =
+      wide - reduce("reduce_max", wide, axes, true).apply("stop_gradient");
+  return carryAs(shifted - logSumExp(shifted, axes, true), x.getElement());
+}
+
+/// Exporters also write a LogSoftmax as the ops of its definition.
+static Term convertLog(const Call &c) {
+  auto sum = c[0].getValue().getDefiningOp<ReduceSumOp>();
+  auto exp = sum ? sum.getX().getDefiningOp<ExpOp>() : nullptr;
+  auto shift = exp ? exp.getX().getDefiningOp<SubOp>() : nullptr;
+  auto peak = shift ? shift.getY().getDefiningOp<ReduceMaxOp>() : nullptr;
+  if (!peak || peak.getX() != shift.getX() || !peak.getKeepdims() ||
+      peak.getAxes() != sum.getAxes())
+    return c[0].apply("log");
+  return carryAs(
+      logSumExp(widen({c.importer, shift}), sum.getAxes(), sum.getKeepdims()),
+      c[0].getElement());
 }
 
 static Term convertHardmax(const Call &c) {
@@ -110,22 +148,22 @@ static Term convertLRN(const Call &c) {
   return x * base.apply("pow", x.number(-c.getReal("beta", 0.75)));
 }
 
-static Term applyLoss(const Call &c, StringRef op) {
+static Term getLoss(const Call &c, Term logs) {
   SmallVector<Attr> attributes = {
       {"axis", 1},
       {"reduction", c.getChoice("reduction", {"mean", "sum", "none"})}};
   if (c.has("ignore_index"))
     attributes.emplace_back("ignore_index", c.getInteger("ignore_index"));
-  return c[0].apply(op, {c[1], c.find(2)}, attributes);
+  return logs.apply("nll_loss", {c[1], c.find(2)}, attributes);
 }
 
 void onnx::addNorms(Rules &rules) {
   rules.add("Softmax", "axis", [](const Call &c) {
     return c[0].apply("softmax", {}, {{"axis", getRowAxes(c)}});
   });
-  rules.add("LogSoftmax", "axis", [](const Call &c) {
-    return c[0].apply("log_softmax", {}, {{"axis", getRowAxes(c)}});
-  });
+  rules.add("LogSoftmax", "axis",
+            [](const Call &c) { return logSoftmax(c[0], getRowAxes(c)); });
+  rules.add("Log", "", convertLog);
   rules.add("Hardmax", "axis", convertHardmax);
   rules.add("LayerNormalization", "axis epsilon stash_type",
             [](const Call &c) { return convertLayerNorm(c, true); });
@@ -144,10 +182,10 @@ void onnx::addNorms(Rules &rules) {
   rules.add("LpNormalization", "axis p", convertLpNorm);
   rules.add("LRN", "alpha beta bias size", convertLRN);
   rules.add("NegativeLogLikelihoodLoss", "ignore_index reduction",
-            [](const Call &c) { return applyLoss(c, "nll_loss"); });
+            [](const Call &c) { return getLoss(c, c[0]); });
   rules.add("SoftmaxCrossEntropyLoss", "ignore_index reduction",
             [](const Call &c) -> Items {
-              return {applyLoss(c, "cross_entropy"),
-                      c[0].apply("log_softmax", {}, {{"axis", 1}})};
+              Term logs = logSoftmax(c[0], 1);
+              return {getLoss(c, logs), logs};
             });
 }

@@ -164,7 +164,7 @@ Term Resizer::getPositions(const Axis &axis) const {
   Term index = c.importer.iota(axis.to, real), scale = getScale(axis);
   Term from = number(axis.from), to = number(axis.to);
   // Before it is rounded down.
-  Term length = axis.scale ? from * scale : to;
+  Term length = axis.scale && mapping != "align_corners" ? from * scale : to;
   if (mapping == "asymmetric")
     return index / scale;
   if (mapping == "tf_half_pixel_for_nn")
