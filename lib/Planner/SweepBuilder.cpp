@@ -481,6 +481,18 @@ SweepOp SweepBuilder::build(Value condition) {
   // For --explain: every op that has a part in the sweep. Equal constants have
   // been merged, so one may come from any other layer.
   SetVector<Location> places;
+  for (const Member &member : domain.members) {
+    const Anchor &anchor = graph[member.anchor];
+    auto ops =
+        llvm::filter_to_vector(anchor.computed, [&](linalg::GenericOp op) {
+          return op == anchor.op || op.getNumDpsInputs() > 0;
+        });
+    llvm::sort(ops, [](Operation *early, Operation *late) {
+      return early->isBeforeInBlock(late);
+    });
+    for (Operation *op : ops)
+      places.insert(op->getLoc());
+  }
   sweep.walk([&](Operation *op) {
     if (!op->hasTrait<OpTrait::ConstantLike>())
       places.insert(op->getLoc());

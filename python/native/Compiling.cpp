@@ -9,9 +9,12 @@
 #include "scull/Compiler/JIT.h"
 #include "scull/Compiler/ResourceGuard.h"
 #include "scull/Explain/Explain.h"
+#include "scull/Explain/Profile.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/ChildProcess.h"
 #include "scull/Support/Headroom.h"
+#include "scull/Support/Progress.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
 #include <unistd.h>
@@ -56,6 +59,9 @@ void python::useProgram(Trace &trace, int64_t bytes, Work work) {
 }
 
 void python::compileProgramHere(Trace &trace, Work work) {
+  std::optional<ProgressLine> progress;
+  if (!Progress::getCurrent())
+    progress.emplace();
   ResourceGuard guard;
   if (llvm::Error error = runHere(trace, &guard, work))
     raise(guard.getVerdict() == Verdict::OutOfMemory ? "OutOfMemoryError"
@@ -78,21 +84,35 @@ static bool tryHere(Trace &trace, Work work) {
 
 static FailureOr<std::string> make(Product product, Program program,
                                    const Target &target) {
-  if (product == Product::Code)
+  std::optional<KernelMarker> marker;
+  if (product == Product::MarkedCode)
+    marker.emplace();
+  if (product == Product::Code || marker)
     return CompiledFunction::compileToBytes(program, Pipeline(target));
   auto plan = Explanation::create(std::move(program), Pipeline(target));
   if (failed(plan))
     return failure();
   std::string text;
   llvm::raw_string_ostream out(text);
-  plan->print(out);
+  if (product == Product::Plan)
+    out << plan->toJSON();
+  else
+    plan->print(out);
   return text;
+}
+
+static int32_t toNumber(StringRef text) {
+  int32_t number = 0;
+  llvm::to_integer(text, number);
+  return number;
 }
 
 /// The child's side of `tryInChild`. The program is on standard input.
 extern "C" NB_EXPORT void scullServeCompile(const char *product,
-                                            const char *target) {
+                                            const char *target,
+                                            const char *threads) {
   ChildProcess::serve([&]() -> llvm::Expected<std::string> {
+    scullSetNumThreads(toNumber(threads));
     // The reader wants a blob aligned as it says.
     constexpr uint64_t kPage = 4096;
     auto input = llvm::MemoryBuffer::getOpenFile(
@@ -113,8 +133,7 @@ extern "C" NB_EXPORT void scullServeCompile(const char *product,
           module->remove();
           FailureOr<Program> program = Program::create(module);
           if (succeeded(program))
-            bytes = make(StringRef(product) == "code" ? Product::Code
-                                                      : Product::Explanation,
+            bytes = make(static_cast<Product>(toNumber(product)),
                          std::move(*program), *findTarget(target));
           return bytes;
         }))
@@ -145,10 +164,13 @@ static std::optional<std::string> tryInChild(Trace &trace, Product product,
   constexpr const char *kScript =
       "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
       ".scullServeCompile(*map(str.encode, sys.argv[2:]))";
+  int32_t threads = 0;
+  if (scullGetNumThreads(&threads))
+    threads = 1;
   ChildProcess child({interpreter, "-I", "-S", "-c", kScript,
                       getPath("scull._native", "__file__"),
-                      product == Product::Code ? "code" : "explanation",
-                      target.name.str()},
+                      std::to_string(llvm::to_underlying(product)),
+                      target.name.str(), std::to_string(threads)},
                      [&](raw_ostream &out) {
                        std::ignore = writeBytecodeToFile(getModule(trace), out);
                      });
@@ -166,6 +188,7 @@ static std::optional<std::string> tryInChild(Trace &trace, Product product,
 
 std::string python::compileProgram(Trace &trace, Product product,
                                    const Target &target) {
+  ProgressLine progress;
   FailureOr<std::string> bytes;
   auto keep = [&](Program program) {
     return LogicalResult(bytes = make(product, std::move(program), target));

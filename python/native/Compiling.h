@@ -17,7 +17,8 @@ void useProgram(Trace &trace, int64_t bytes,
 void compileProgramHere(Trace &trace,
                         function_ref<LogicalResult(Program)> work);
 
-enum class Product : uint8_t { Code, Explanation };
+/// A profile needs the last two: code with marks, and the explanation as JSON.
+enum class Product : uint8_t { Code, Explanation, MarkedCode, Plan };
 
 /// Makes `product` of the traced function. If the program is large or memory is
 /// short, a child process does it: LLVM can neither be stopped within a

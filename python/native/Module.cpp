@@ -9,7 +9,9 @@
 #include "Tracer.h"
 #include "scull/Compiler/Cache.h"
 #include "scull/Compiler/Compile/ForTarget.h"
+#include "scull/Explain/Profile.h"
 #include "scull/Support/Headroom.h"
+#include "scull/Support/OutputFile.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"
 #include "scull/Tracing/SizeHistory.h"
@@ -167,6 +169,34 @@ static Executable compile(Tracer &self, const std::string &name,
   return load(self.trace, code);
 }
 
+/// Calls `run`, which runs code from `compile_marked`. Gives the table and the
+/// trace.
+static std::pair<std::string, std::string> measure(const std::string &plan,
+                                                   const nb::callable &run) {
+  Profile profile(orRaise(llvm::json::parse(plan), "ScullError"));
+  std::ignore = profile.measure([&] {
+    callPython(run);
+    return success();
+  });
+  std::string table, trace;
+  llvm::raw_string_ostream tableOut(table), traceOut(trace);
+  profile.print(tableOut);
+  profile.printTrace(traceOut);
+  return {table, trace};
+}
+
+/// Gives the code, and the plan that `measure` takes.
+static std::pair<Executable, std::string>
+compileMarked(Tracer &self, const std::string &name) {
+  const Target &target = getTarget(name);
+  if (llvm::Error error = Profile::checkTarget(target))
+    raise("ScullError", std::move(error));
+  std::string plan = compileProgram(self.trace, Product::Plan, target);
+  return {
+      load(self.trace, compileProgram(self.trace, Product::MarkedCode, target)),
+      plan};
+}
+
 static void bindBuilding(nb::class_<Tracer> &tracer) {
   tracer
       .def("__init__",
@@ -298,6 +328,7 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
                  self.trace.getFunction()->getParentOfType<ModuleOp>(), target,
                  cache::Locations::Hidden);
            })
+      .def("compile_marked", compileMarked)
       .def("compile", compile, nb::arg(), nb::arg().none());
 }
 
@@ -332,6 +363,13 @@ NB_MODULE(_native, module) {
         return types;
       },
       nb::arg(), nb::arg(), nb::arg().none());
+  module.def("measure", measure);
+  module.def("write_file", [](const nb::bytes &path, const nb::bytes &bytes) {
+    OutputFile file = orRaise(OutputFile::create(toRef(path)), "ScullError");
+    llvm::Error error = file.write(toRef(bytes));
+    if (error || (error = file.commit()))
+      raise("ScullError", std::move(error));
+  });
   module.def("read_source", [](const nb::bytes &path) {
     auto source = orRaise(readSource(toRef(path)), "ScullError");
     return nb::bytes(source->getBufferStart(), source->getBufferSize());

@@ -17,6 +17,7 @@ from scull._cache import get_executable
 from scull._closure import Closure, State
 from scull._errors import TraceError, refuse_argument
 from scull._libraries import Description, locate
+from scull._profile import Profile, measure
 from scull._state.flow import Site
 from scull._traced import Shape, Traced
 from scull._tracing import Capture, Spec, Trace, current, emit, lift, tracing
@@ -212,6 +213,15 @@ class Jitted(_native.Dispatcher):
         recording = self._record(arguments, keywords)
         return recording.trace.native.explain(_choose_target(recording))
 
+    def profile(self, /, *arguments: Any, **keywords: Any) -> Profile:
+        """The time of each kernel for these arguments, numbered as `explain` numbers them.
+
+        It compiles the function for their sizes and calls it several times, on the CPU. No
+        argument is donated. The result is text, and its `save(path)` writes a trace for Perfetto.
+        """
+        marked = _Marked(self, arguments, keywords)
+        return measure(marked.kernels, lambda: marked(*arguments, **keywords))
+
     def _inline(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """A call while another function is traced."""
         trace = current()
@@ -336,6 +346,32 @@ class Jitted(_native.Dispatcher):
 def check_target(target: str | None) -> None:
     if target is not None and target not in _native.targets:
         raise ValueError(f"unknown target {target!r}: the targets are {', '.join(_native.targets)}")
+
+
+class _Marked(Jitted):
+    """A function's code for one signature, which tells a profiler when each kernel runs."""
+
+    def __init__(self, plain: Jitted, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        super().__init__(
+            plain.__wrapped__,
+            plain._target,
+            plain._static,
+            is_frozen=plain._is_frozen,
+            fixes_numbers=plain._fixes_numbers,
+        )
+        recording = self._record(arguments, keywords)
+        sources, state, _ = _bind_captures(recording, self._is_kept, self._is_frozen)
+        code, self.kernels = recording.trace.native.compile_marked(_choose_target(recording))
+        is_long = recording.trace.largest >= _LONG_WORK
+        self._only_plan = Plan(
+            code, sources, recording.orders, [], recording.structure, is_long, state, True, []
+        )
+
+    def _plan(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Plan:
+        return self._only_plan
+
+    def _inline(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        raise TraceError("a function cannot be profiled while another is traced")
 
 
 def _lift_result(result: Any) -> Traced:

@@ -13,6 +13,7 @@ from scull._dtypes import FLOATS, DType
 from scull._errors import ShapeError, TraceError, UnsupportedError
 from scull._jit import Jitted
 from scull._libraries import is_array
+from scull._profile import Profile, measure
 from scull._state.foreign import Holder
 from scull._traced import Traced
 from scull._tracing import Spec, current, is_tracing, lift
@@ -96,6 +97,19 @@ class Model(Holder):
             return self._call_jitted(self._jitted.explain, self._get_parameters(), inputs)
         tracer = self._with_elements(inputs, lambda known: self._variants.trace(specs, known))
         return tracer.explain(_native.default_target)
+
+    def profile(self, /, *inputs: Any, **named: Any) -> Profile:
+        """The time of each kernel for these inputs, with the names of its nodes.
+
+        The code is for their exact sizes. The result is text, and its `save(path)` writes a trace
+        for Perfetto.
+        """
+        inputs = self._in_order(inputs, named)
+        if (specs := self._get_direct_specs(inputs)) is None:
+            return self._call_jitted(self._jitted.profile, self._get_parameters(), inputs)
+        tracer = self._with_elements(inputs, lambda known: self._variants.trace(specs, known))
+        code, kernels = tracer.compile_marked(_native.default_target)
+        return measure(kernels, lambda: code(*inputs))
 
     def mlir(self, /, *inputs: Any, **named: Any) -> str:
         """The program for these inputs, as scull-run takes it. It holds the weights."""

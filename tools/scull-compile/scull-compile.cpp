@@ -9,6 +9,7 @@
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Runtime/Standalone.h"
 #include "scull/Support/OutputFile.h"
+#include "scull/Support/Progress.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 #include "llvm/Support/FileSystem.h"
@@ -111,7 +112,8 @@ static LogicalResult compileToStage(const Flags &flags,
     return reportError(makeError(
         "--compile-to writes IR, so it excludes --emit, --header and --name"));
   return compile(flags, pipeline, [&](const Program &program) {
-    if (failed(StageRunner(program.getModule(), pipeline)
+    if (ProgressLine progress(program.getModule().getContext());
+        failed(StageRunner(program.getModule(), pipeline)
                    .runUpTo(flags.compileTo)))
       return failure();
     SourceFile file = {flags.output};
@@ -163,6 +165,7 @@ static LogicalResult compileForEmitter(const Flags &flags,
     return reportError(
         makeError("there are several files, so -o needs a folder"));
   auto write = [&](const Program &program) {
+    ProgressLine progress(program.getModule().getContext());
     return compileToForm(program, pipeline, emitter, flags.output,
                          flags.name.empty() ? program.getName()
                                             : StringRef(flags.name));
@@ -252,8 +255,10 @@ static LogicalResult compileLibrary(const Flags &flags,
     if (!program.getWeights().empty() &&
         failed(reportError(prepareWeights(output, options, weights))))
       return failure();
-    FailureOr<Artifact> artifact =
-        Artifact::compile(program, pipeline, options);
+    FailureOr<Artifact> artifact = [&] {
+      ProgressLine progress(program.getModule().getContext());
+      return Artifact::compile(program, pipeline, options);
+    }();
     if (failed(artifact))
       return failure();
     std::vector<SourceFile> files = {{output, std::move(artifact->contents)}};

@@ -12,7 +12,9 @@
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Explain/Explain.h"
 #include "scull/Explain/Flops.h"
+#include "scull/Explain/Profile.h"
 #include "scull/Interpreter/Interpreter.h"
+#include "scull/Support/Progress.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 #include "scull/TensorIO/Specs.h"
@@ -47,9 +49,11 @@ static double measureSeconds(function_ref<void()> work) {
       .count();
 }
 
-static std::string formatSeconds(double seconds) {
-  return seconds < 1e-3 ? llvm::formatv("{0:F1} us", seconds * 1e6)
-                        : llvm::formatv("{0:F2} ms", seconds * 1e3);
+/// Shows how far `compile` has come, if it takes long. It must print nothing.
+template <typename Compile>
+static auto withProgress(const Program &program, Compile compile) {
+  ProgressLine progress(program.getModule().getContext());
+  return compile();
 }
 
 namespace {
@@ -76,6 +80,8 @@ private:
   LogicalResult bisect();
   LogicalResult check(ArrayRef<Tensor> results, raw_ostream &out);
   LogicalResult bench(raw_ostream &out);
+  LogicalResult prepareProfile();
+  LogicalResult runProfile(raw_ostream &out);
   void printCounters(Executor::Counters counters, raw_ostream &out) const;
   int64_t getMinimumBytes() const;
   LogicalResult deliver(ArrayRef<Tensor> results, StringRef reports);
@@ -94,6 +100,8 @@ private:
   std::vector<std::optional<TensorOutput>> outputs;
   std::unique_ptr<Executor> executor;
   double compileSeconds = 0;
+  std::optional<Profile> profile;
+  std::optional<OutputFile> traceFile;
 };
 } // namespace
 
@@ -129,21 +137,30 @@ LogicalResult Runner::prepareOutputs() {
 LogicalResult Runner::print() {
   const Pipeline &pipeline = options.pipeline;
   if (options.printAssembly) {
-    const Emitter *emitter = pipeline.getTarget().findAssembly();
-    return emitter ? compileToForm(getCompilable(), pipeline, *emitter, "-",
-                                   program->getName())
-                   : printHostAssembly(getCompilable(), pipeline, llvm::outs());
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    LogicalResult result = withProgress(*program, [&] {
+      const Emitter *emitter = pipeline.getTarget().findAssembly();
+      return emitter ? compileToForm(getCompilable(), pipeline, *emitter, "-",
+                                     program->getName())
+                     : printHostAssembly(getCompilable(), pipeline, out);
+    });
+    llvm::outs() << text;
+    return result;
   }
   if (options.compileTo) {
     Program lowered = getCompilable();
-    if (failed(StageRunner(lowered.getModule(), pipeline)
-                   .runUpTo(*options.compileTo)))
+    if (failed(withProgress(lowered, [&] {
+          return StageRunner(lowered.getModule(), pipeline)
+              .runUpTo(*options.compileTo);
+        })))
       return failure();
     lowered.getModule().print(llvm::outs());
     return success();
   }
-  FailureOr<Explanation> explanation =
-      Explanation::create(std::move(*program), pipeline);
+  FailureOr<Explanation> explanation = withProgress(*program, [&] {
+    return Explanation::create(std::move(*program), pipeline);
+  });
   if (failed(explanation))
     return failure();
   if (options.explain == Report::JSON)
@@ -166,8 +183,15 @@ FailureOr<std::vector<reference::Array>> Runner::interpret() {
 LogicalResult Runner::compile() {
   if (!program || options.isReference)
     return success();
-  // These two ask about the compile itself.
-  bool usesCache = !options.bisect && options.bench == Report::None;
+  ProgressLine progress(program->getModule().getContext());
+  std::optional<KernelMarker> marker;
+  if (options.profile) {
+    if (failed(prepareProfile()))
+      return failure();
+    marker.emplace();
+  }
+  // The first two ask about the compile itself.
+  bool usesCache = !options.bisect && options.bench == Report::None && !marker;
   compileSeconds = measureSeconds([&] {
     auto compiled = compileToRun(getCompilable(), options.pipeline, usesCache);
     executor = succeeded(compiled) ? std::move(*compiled) : nullptr;
@@ -318,6 +342,34 @@ LogicalResult Runner::bench(raw_ostream &out) {
   return success();
 }
 
+LogicalResult Runner::prepareProfile() {
+  if (!program->getTensorFunction())
+    return fail("only IR up to the plan stage can be profiled");
+  if (!options.profile->empty()) {
+    auto file = orReport(OutputFile::create(*options.profile));
+    if (failed(file))
+      return failure();
+    traceFile.emplace(std::move(*file));
+  }
+  auto plan = Explanation::create(program->clone(), options.pipeline);
+  if (succeeded(plan))
+    profile.emplace(plan->toJSON());
+  return plan;
+}
+
+LogicalResult Runner::runProfile(raw_ostream &out) {
+  if (failed(profile->measure([&] { return LogicalResult(execute()); })))
+    return failure();
+  if (options.bench != Report::JSON)
+    profile->print(out);
+  if (!traceFile)
+    return success();
+  std::string text;
+  llvm::raw_string_ostream trace(text);
+  profile->printTrace(trace);
+  return reportError(traceFile->write({text}));
+}
+
 /// No file is replaced until all are written, and all text is printed.
 LogicalResult Runner::deliver(ArrayRef<Tensor> results, StringRef reports) {
   for (auto [output, result] : llvm::zip(outputs, results))
@@ -340,7 +392,7 @@ LogicalResult Runner::deliver(ArrayRef<Tensor> results, StringRef reports) {
   for (std::optional<TensorOutput> &output : outputs)
     if (output && failed(reportError(output->file.commit())))
       return failure();
-  return success();
+  return traceFile ? reportError(traceFile->commit()) : success();
 }
 
 LogicalResult Runner::run(const Inputs &given) {
@@ -361,7 +413,8 @@ LogicalResult Runner::run(const Inputs &given) {
   if ((options.check &&
        failed(check(*results,
                     options.bench == Report::JSON ? llvm::nulls() : out))) ||
-      (options.bench != Report::None && failed(bench(out))))
+      (options.bench != Report::None && failed(bench(out))) ||
+      (profile && failed(runProfile(out))))
     return failure();
   return deliver(*results, reports);
 }

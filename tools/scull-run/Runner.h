@@ -39,6 +39,8 @@ struct RunOptions {
   bool sizeGeneric = false, check = false, bisect = false,
        printAssembly = false;
   Report bench = Report::None, explain = Report::None;
+  /// Set to profile. It names the file for a trace, or is empty.
+  std::optional<std::string> profile;
 };
 
 /// Reports any failure on standard error.

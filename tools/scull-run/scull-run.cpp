@@ -4,6 +4,7 @@
 #include "SharedFlags.h"
 #include "Tools.h"
 #include "scull/Compiler/AOT/LoadedLibrary.h"
+#include "scull/Explain/Profile.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 
@@ -16,6 +17,7 @@ struct Flags : CompilerFlags {
   llvm::Expected<RunOptions> toOptions() const;
   /// Fails if a flag would have no effect.
   llvm::Error refuseUnused(const RunOptions &options) const;
+  llvm::Error checkProfile(const RunOptions &options) const;
   /// Reads --target, and the flags that only some targets have.
   llvm::Error chooseTarget(RunOptions &options) const;
 
@@ -62,6 +64,10 @@ struct Flags : CompilerFlags {
   TextFlag bench{"bench", cl::ValueOptional, cl::value_desc("json"),
                  cl::desc("Print the compile time, the median run time and "
                           "GB/s,\nor the simulator's counters")};
+  TextFlag profile{
+      "profile", cl::ValueOptional, cl::value_desc("FILE.json"),
+      cl::desc(
+          "Print the time of each kernel; FILE gets a trace for Perfetto")};
   TextFlag explain{
       "explain", cl::ValueOptional, cl::value_desc("json|dot"),
       cl::desc("Print the plan instead of running it; dot draws it for "
@@ -100,6 +106,30 @@ llvm::Error Flags::refuseUnused(const RunOptions &options) const {
   return llvm::Error::success();
 }
 
+llvm::Error Flags::checkProfile(const RunOptions &options) const {
+  if (!options.profile)
+    return llvm::Error::success();
+  if (!profile.empty() && !StringRef(profile).ends_with_insensitive(".json"))
+    return makeError("--profile takes nothing, or a file whose name ends in "
+                     ".json, not '{0}'",
+                     profile.getValue());
+  if (LoadedLibrary::isMachineCode(file))
+    return makeError("--profile compiles a program to time its kernels, and "
+                     "'{0}' is already compiled: give the program instead",
+                     file.getValue());
+  if (options.onlyPrints())
+    return makeError("--profile needs a run, and this command only prints");
+  if (options.isReference)
+    return makeError("--profile needs a target that compiles");
+  if (sizeGeneric)
+    return makeError(
+        "--size-generic excludes --profile, which needs every size");
+  if (profile.empty() && options.bench == Report::JSON)
+    return makeError("--bench=json leaves no room for a table, so --profile "
+                     "needs a file");
+  return Profile::checkTarget(options.pipeline.getTarget());
+}
+
 llvm::Error Flags::chooseTarget(RunOptions &options) const {
   options.isReference = target == "reference";
   options.isTargetGiven = target.getNumOccurrences();
@@ -132,7 +162,8 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                         .sizeGeneric = sizeGeneric,
                         .check = check,
                         .bisect = bisect,
-                        .printAssembly = assembly};
+                        .printAssembly = assembly,
+                        .profile = ifGiven(profile)};
   options.checkStages = std::bind_front(&Flags::checkStages, this);
   if (llvm::Error error = chooseTarget(options))
     return error;
@@ -155,7 +186,10 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                      "each excludes the others, --check, --bench and --output");
   if (llvm::Error error = refuseUnused(options))
     return error;
-  if (bisect && (runs || options.onlyPrints() || options.isReference))
+  if (llvm::Error error = checkProfile(options))
+    return error;
+  if (bisect &&
+      (runs || options.profile || options.onlyPrints() || options.isReference))
     return makeError("--bisect prints only its own report, and needs a target "
                      "that compiles");
   if (threads.getNumOccurrences() &&

@@ -29,6 +29,7 @@
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/ModuleParts.h"
 #include "scull/Support/ToLLVM.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLCPUTOLLVMPASS
@@ -65,6 +66,21 @@ static FrozenRewritePatternSet getConversions(LLVMTypeConverter &converter) {
   return patterns;
 }
 
+/// Upstream would find the same, but makes an LLVM context for each access.
+static void stateAlignments(ModuleOp module) {
+  module.walk([](Operation *op) {
+    TypeSwitch<Operation *>(op)
+        .Case<vector::LoadOp, vector::StoreOp, vector::MaskedLoadOp,
+              vector::MaskedStoreOp, vector::GatherOp>([](auto access) {
+          Type element = getElementTypeOrSelf(access.getBase());
+          if (!access.getAlignment() && element.isIntOrFloat() &&
+              llvm::is_contained({8U, 16U, 32U, 64U},
+                                 element.getIntOrFloatBitWidth()))
+            access.setAlignment(element.getIntOrFloatBitWidth() / 8);
+        });
+  });
+}
+
 /// Whether `function` is a kernel whose conversion adds no symbol to a module.
 static bool canConvertAlone(Operation *function) {
   auto addsSymbol = [](Operation *op) {
@@ -89,6 +105,7 @@ struct ToLLVMPass : scull::impl::ScullCPUToLLVMPassBase<ToLLVMPass> {
     LLVMConversionTarget target(getContext());
     target.addLegalOp<ModuleOp>();
     auto convert = [&](ModuleOp part) {
+      stateAlignments(part);
       if (failed(applyPatternsGreedily(
               part, expansions,
               GreedyRewriteConfig().setRegionSimplificationLevel(
