@@ -3,6 +3,7 @@
 #include "scull/Explain/Explain.h"
 
 #include "Kernels.h"
+#include "Steps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
@@ -154,9 +155,14 @@ static int64_t getMinimumBytes(func::FuncOp function) {
   for (Operation *kernel : getKernels(function))
     for (auto [tensor, bytes] : getBytesRead(kernel))
       if (!kernel->hasAttr(kOnceAttr) &&
-          (isa<BlockArgument>(tensor) ||
+          ((isa<BlockArgument>(tensor) &&
+            tensor.getParentBlock() == &function.front()) ||
            (tensor.getDefiningOp<SweepOp>() && isFixed(tensor))))
         read[tensor] = std::min(read[tensor] + bytes, getBytes(tensor));
+  // The kernels of a loop read its operands under other names.
+  for (Value argument : function.getArguments())
+    if (llvm::any_of(argument.getUsers(), isFlowOp))
+      read[argument] = getBytes(argument);
   int64_t bytes = llvm::sum_of(llvm::make_second_range(read), int64_t(0));
   for (Value result : function.front().getTerminator()->getOperands())
     bytes += getBytes(result);
@@ -240,6 +246,7 @@ FailureOr<Explanation> Explanation::create(Program program,
     for (std::string &split : explanation.kernels.back().splits)
       renumber(split, numberOfSweep);
   }
+  auto steps = llvm::map_to_vector(getKernels(function), countSteps);
   explanation.tensors = listTensors(function);
   explanation.bytesMinimum = getMinimumBytes(function);
 
@@ -249,11 +256,15 @@ FailureOr<Explanation> Explanation::create(Program program,
        llvm::zip_equal(numberOfSweep, getHostOps<SweepOp>(function)))
     addTasks(explanation.kernels[number], sweep,
              target.summarize(sweep, pipeline.getOptions()));
-  for (const Kernel &kernel : explanation.kernels) {
+  for (auto [kernel, runs] : llvm::zip_equal(explanation.kernels, steps)) {
     if (kernel.runsOnce)
       continue;
-    explanation.flops += kernel.flops;
-    explanation.bytesMoved += kernel.bytesRead + kernel.bytesWritten;
+    explanation.flops += runs * kernel.flops;
+    // A loop may have any number of steps.
+    constexpr double kMostBytes = 0x1p62;
+    explanation.bytesMoved += static_cast<int64_t>(std::min(
+        runs * static_cast<double>(kernel.bytesRead + kernel.bytesWritten),
+        kMostBytes - static_cast<double>(explanation.bytesMoved)));
   }
   if (failed(stages.runUpTo(getLastStage(target))))
     return failure();

@@ -2,9 +2,11 @@
 
 #include "scull/Explain/Flops.h"
 
+#include "Steps.h"
 #include "mlir/Pass/PassManager.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Dialect/Scull/Transforms/Passes.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -40,13 +42,16 @@ double scull::countFlops(const Program &program) {
   if (failed(passes.run(function)))
     return 0;
   double products = 0;
-  for (auto op : function.getOps<ContractOp>())
-    products += countProducts(op);
-  for (auto op : function.getOps<ConvOp>())
-    products += countProducts(op, op.getFilter());
-  for (auto op : function.getOps<ConvInputGradOp>())
-    products += countProducts(op.getDout(), op.getFilter());
-  for (auto op : function.getOps<ConvFilterGradOp>())
-    products += countProducts(op.getDout(), op.getFilter());
+  function.walk([&](Operation *op) {
+    products +=
+        countSteps(op) *
+        TypeSwitch<Operation *, double>(op)
+            .Case([](ContractOp op) { return countProducts(op); })
+            .Case([](ConvOp op) { return countProducts(op, op.getFilter()); })
+            .Case<ConvInputGradOp, ConvFilterGradOp>([](auto op) {
+              return countProducts(op.getDout(), op.getFilter());
+            })
+            .Default(0.0);
+  });
   return 2 * products;
 }

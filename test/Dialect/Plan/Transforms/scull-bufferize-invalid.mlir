@@ -69,3 +69,22 @@ func.func @scan_onto_an_argument(%x: tensor<4xf32>) -> tensor<4xf32> {
   %sums = plan.scan[%c1, %c4, %c1] ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
   return %sums : tensor<4xf32>
 }
+
+// -----
+
+func.func @unplanned_loop() {
+  %n = arith.constant 3 : index
+  // expected-error @below {{is not part of a plan: run scull-plan-flow first}}
+  scull.loop %n {
+    scull.next
+  }
+  return
+}
+
+// -----
+
+func.func @strided_result(%x: tensor<4xf32>) -> tensor<2xf32> attributes {plan.planned} {
+  %0 = plan.view %x offset [0] sizes [2] strides [2] : tensor<4xf32> to tensor<2xf32>
+  // expected-error @below {{must not give a view}}
+  return %0 : tensor<2xf32>
+}

@@ -37,3 +37,26 @@ func.func @nested(%x: !vector) -> (!vector, !vector) {
 
 // No entry reaches this, so it needs no body.
 func.func private @unused()
+
+func.func private @steps(%x: !vector) -> !vector {
+  %n = arith.constant 3 : index
+  %0 = scull.loop %n carry(%x : !vector) -> !vector {
+  ^bb0(%y: !vector):
+    scull.next %y : !vector
+  }
+  return %0 : !vector
+}
+
+func.func private @both(%x: !vector) -> !vector {
+  %0 = call @steps(%x) : (!vector) -> !vector
+  %1 = call @steps(%0) : (!vector) -> !vector
+  return %1 : !vector
+}
+
+// Each copy of a region has arguments of its own.
+// CHECK-LABEL: @loops(
+// CHECK-COUNT-2: ^bb0(%
+func.func @loops(%x: !vector) -> !vector {
+  %0 = call @both(%x) : (!vector) -> !vector
+  return %0 : !vector
+}
