@@ -6,9 +6,11 @@ scull_library(ScullImport
   ScullDialect
   ScullImportCommon
   ScullImportONNX
+  ScullImportPIR
   ScullRTDialect
   ScullSupport
   ScullTensorIO)
 
 add_subdirectory(Common)
 add_subdirectory(ONNX)
+add_subdirectory(PIR)

@@ -60,6 +60,11 @@ static bool isPaddleProgram(StringRef path) {
          FileBytes::open(path, "the file").bytes.contains("\"base_code\"");
 }
 
+/// `path` as one word of a shell.
+static std::string quote(StringRef path) {
+  return "'" + llvm::join(llvm::split(path, '\''), "'\\''") + "'";
+}
+
 static std::string findInFolder(StringRef folder) {
   std::vector<std::string> files = listFiles(folder), models;
   llvm::copy_if(files, std::back_inserter(models), [](StringRef file) {
@@ -103,8 +108,14 @@ std::pair<std::string, ModelFormat> importer::locateModel(StringRef given) {
            programs[1]);
   if (!programs.empty())
     return {programs.front(), ModelFormat::PIR};
-  if (!findBeside(prefix, {".pdmodel"}).empty())
-    lack("it is in the format of Paddle 2");
+  if (std::vector<std::string> old = findBeside(prefix, {".pdmodel"});
+      !old.empty())
+    lack("it is in the format of Paddle 2. With Paddle 3, this converts it:\n"
+         "  python -c \"import sys, paddle; core = paddle.base.core; "
+         "old = core.ProgramDesc(open(sys.argv[1], 'rb').read()); "
+         "core.serialize_pir_program(paddle.pir.translate_to_pir(old), "
+         "sys.argv[2])\" {0} {1}",
+         quote(old.front()), quote((prefix + ".json").str()));
   if (extension == ".pdparams" || extension == ".pdopt")
     lack("it is a pickle from paddle.save, with no program in it: use "
          "paddle.jit.save");

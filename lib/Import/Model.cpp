@@ -10,6 +10,7 @@
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Import/Common/Importer.h"
 #include "scull/Import/ONNX/Reader.h"
+#include "scull/Import/PIR/Reader.h"
 #include "scull/Support/DeadOps.h"
 #include "scull/TensorIO/Types.h"
 #include "llvm/ADT/StringSet.h"
@@ -71,7 +72,7 @@ llvm::Expected<Model> Model::open(StringRef path,
     auto [file, kind] =
         format ? std::pair(path.str(), *format) : locateModel(path);
     if (kind == ModelFormat::PIR)
-      lack("Scull cannot read Paddle's programs here");
+      return readPIR(file);
     return importer::readONNX(FileBytes::open(file, "the file"));
   });
 }

@@ -4,7 +4,6 @@
 
 #include "Arrays.h"
 #include "Tools.h"
-#include "scull/Support/FileKind.h"
 #include "llvm/ADT/StringSwitch.h"
 
 #include <nanobind/stl/pair.h>
@@ -62,12 +61,6 @@ static int runPackagedTool(const std::string &name, const nb::list &words) {
 
 void python::bindHost(nb::module_ &module) {
   module.def("run_tool", &runPackagedTool);
-  module.def("identify_file", [](const nb::bytes &contents) {
-    std::optional<FileKind> kind =
-        identifyFile("", {contents.c_str(), contents.size()});
-    return kind ? std::pair(kind->name.str(), kind->advice.str())
-                : std::pair(std::string(), std::string());
-  });
   module.def("lend_openmp", &lendOpenMP);
   module.def("trim_memory", &scullTrimMemory);
   module.def("set_num_threads",

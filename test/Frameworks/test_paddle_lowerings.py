@@ -1,5 +1,7 @@
 """Every PIR op that Scull takes, against Paddle's eager mode: values, gradients, and saved."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -241,23 +243,25 @@ def saved(tmp_path_factory):
     spec = paddle.static.InputSpec
     specs = [*(spec([None, 6], "float32", name) for name in "xyp"), spec([None], "int64", "n")]
 
-    def load(name):
+    def save(name):
         if not (folder / f"{name}.json").exists():
             paddle.jit.save(Case(name), str(folder / name), specs)
-        return scull.load(folder / name)
+        return folder / f"{name}.json"
 
-    return load
+    return save
 
 
 # Paddle rounds 16777217 to float32 as it saves the program.
 @pytest.mark.parametrize("name", [name for name in CASES if name != "integers"])
 def test_saved(name, saved):
     arrays = arguments("float32")
-    results = saved(name)(*arrays)
+    results = scull.load(saved(name))(*arrays)
     expected = [r.numpy() for r in Case(name)(*map(paddle.to_tensor, arrays))]
     assert_results(results, expected, "float32")
 
 
 def test_every_rule_has_a_case(saved):
-    met = {op.name for name in CASES for op in saved(name)._program.ops}
-    assert RULES.keys() - met == set()
+    texts = "".join(saved(name).read_text() for name in CASES)
+    met = set(re.findall(r'"#":"1\.(\w+)"', texts))
+    # Those with a dotted name are formulas, which test_paddle_norms.py has.
+    assert {name for name in RULES.keys() - met if "." not in name} == set()

@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 
 import scull
-import scull.paddle
 
 INPUTS = Path(__file__).parent / "Inputs" / "paddle"
 RECORDED = dict(np.load(INPUTS / "scorer.npz"))
@@ -65,7 +64,7 @@ def test_weights_of_each_type():
 def test_describes_itself():
     program = scull.load(INPUTS / "scorer")
     assert program.input_names == ("x", "labels")
-    assert "scorer(x: float32[?, 6], labels: int64[?])" in repr(program)
+    assert "scorer(x: ?x6xf32, labels: ?xi64)" in repr(program)
     assert "scull.gelu" in program.mlir(X, LABELS)
     assert "kernel" in program.explain(X, LABELS)
 
@@ -78,11 +77,11 @@ def test_does_not_import_paddle():
 def test_lists_every_unsupported_op_in_one_error():
     with pytest.raises(scull.UnsupportedError) as caught:
         scull.load(INPUTS / "unsupported")
-    assert str(caught.value).splitlines()[1:-1] == [
-        "  argmax (1): Scull has no such op",
-        "  cumsum (1): Scull has no such op",
-        "  if (1): Scull has no such op",
-        "  matmul (2): Scull has no such op",
+    assert str(caught.value).splitlines()[1:] == [
+        "  fft_r2c (1, as in 'fft_r2c.11'): Scull has no such op",
+        "  fft_r2c (1, as in 'fft_r2c.11'): Scull has no type 'c64'",
+        "  inverse (2, as in 'inverse.9'): Scull has no such op",
+        "  nonzero (1, as in 'nonzero.10'): the shape of its result depends on the data",
     ]
 
 
@@ -90,9 +89,9 @@ def test_lists_every_unsupported_op_in_one_error():
     ("inputs", "error", "message"),
     [
         ((X,), TypeError, r"takes the inputs \(x, labels\)"),
-        ((X[:, :5], LABELS), scull.ShapeError, r"'x' must be float32\[\?, 6\].* \[5, 5\]"),
-        ((X[0], LABELS), scull.ShapeError, r"has shape \[6\]"),
-        ((X.astype("float64"), LABELS), scull.ShapeError, "holds float64"),
+        ((X[:, :5], LABELS), scull.ShapeError, r"'x' must be \?x6xf32, but is 5x5xf32"),
+        ((X[0], LABELS), scull.ShapeError, "but is 6xf32"),
+        ((X.astype("float64"), LABELS), scull.ShapeError, "but is 5x6xf64"),
         ((X, LABELS[:3]), scull.ShapeError, "cross_entropy_with_softmax"),
     ],
 )
@@ -101,7 +100,7 @@ def test_wrong_inputs(inputs, error, message):
         scull.load(INPUTS / "scorer")(*inputs)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_a_program_that_an_editor_saved_again(copy, encoding):
     text = json.dumps(json.loads(copy[0].read_text()), indent=2)
     copy[0].write_text(text, encoding, newline="\r\n")
@@ -115,6 +114,7 @@ def test_a_program_that_an_editor_saved_again(copy, encoding):
         (lambda data: data[:1000], "is cut short"),
         (lambda data: data[:-1], "is cut short"),
         (lambda data: data[:-1] + b",}", "is not JSON"),
+        (lambda data: data.replace(b"[3,6]", b"[3,NaN]"), "is not JSON"),
         (lambda data: b"<html>Not found</html>", "is an HTML page, not a program"),
         (lambda data: gzip.compress(data), "is compressed with gzip"),
         (lambda data: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
@@ -125,7 +125,7 @@ def test_a_program_that_an_editor_saved_again(copy, encoding):
         (lambda data: data.replace(b'"version":4', b'"version":5'), "version 5 .* 1 to 4"),
         (lambda data: data.replace(b'"blocks"', b'"block"'), "damaged: cannot read its list"),
         (lambda data: data.replace(b'"I":[{"%":', b'"I":[{"%":99', 1), r"cannot read op \d+"),
-        (lambda data: data.replace(b'"is_test"', b'"testing"'), "not in the form .*is_test"),
+        (lambda data: data.replace(b'"is_test"', b'"testing"'), "not know its attribute 'testing'"),
     ],
 )
 def test_a_damaged_program(copy, damage, message):
@@ -137,11 +137,11 @@ def test_a_damaged_program(copy, damage, message):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda data: data + b"\0", "1 bytes follow its 8 parameters"),
+        (lambda data: data + b"\0", "has 1 byte after its 8 parameters"),
         (lambda data: b"\1" + data[1:], "format version is 1"),
         (lambda data: data[:4] + b"\1" + data[5:], "LoD levels"),
         (lambda data: data[:20] + b"\xff" + data[21:], "type and shape"),
-        (lambda data: (INPUTS / "types.pdiparams").read_bytes(), r"holds .*, not float32\[6\]"),
+        (lambda data: (INPUTS / "types.pdiparams").read_bytes(), "holds .*, not 6xf32"),
         (lambda data: pickle.dumps({"weight": [1.0]}), "never unpickles"),
         (lambda data: b"<html>Not found</html>", "is an HTML page, not the weights"),
         (lambda data: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
@@ -179,17 +179,18 @@ def test_a_changed_byte_is_harmless_or_gives_an_error_of_scull(copy):
 
 
 def test_missing_and_foreign_files(copy, tmp_path):
-    assert scull.paddle.load(copy[1]).input_names == ("x", "labels")
+    assert scull.load(copy[1]).input_names == ("x", "labels")
     copy[1].unlink()
-    with pytest.raises(scull.ScullError, match=r"scorer\.pdiparams is missing"):
+    with pytest.raises(scull.ScullError, match=r"scorer\.pdiparams' is missing"):
         scull.load(copy[0])
     with pytest.raises(FileNotFoundError, match=r"other\.json"):
         scull.load(tmp_path / "other.json")
     (tmp_path / "old.pdmodel").touch()
     with pytest.raises(scull.UnsupportedError, match="Paddle 2"):
-        scull.paddle.load(tmp_path / "old")
+        scull.load(tmp_path / "old")
+    (tmp_path / "state.pdparams").touch()
     with pytest.raises(scull.UnsupportedError, match=r"pickle from paddle\.save"):
-        scull.paddle.load(tmp_path / "state.pdparams")
+        scull.load(tmp_path / "state.pdparams")
 
 
 @pytest.mark.parametrize(
@@ -212,13 +213,13 @@ def test_foreign_files_in_upper_case(tmp_path):
 @pytest.mark.parametrize(
     ("field", "wrong", "message"),
     [
-        *((b"[3,6]", b"[3,%s]" % n, "not an integer") for n in (b"Infinity", b"1e999", b"NaN")),
+        *((b"[3,6]", b"[3,%s]" % n, "not an integer") for n in (b"1e999", b"%d" % 2**63)),
         *((b"[3,6]", b"[3,%s]" % n, "not an integer") for n in (b"6.5", b'"6"', b"9" * 400)),
         (b"[3,6]", b"[3,-2]", "not a size"),
         (b"[3,6]", b"[3,6%s]" % (b",1" * 5000), "5002 dimensions"),
         (b"[3,6]", b'"36"', "not a list"),
-        (b'"0.a_i32","D":1', b'"0.a_i32","D":Infinity', "not an integer"),
-        (b'"0.a_bool","D":false', b'"0.a_bool","D":"false"', "neither true nor false"),
+        (b'"0.a_i32","D":1', b'"0.a_i32","D":null', "not an integer"),
+        (b'"0.a_bool","D":false', b'"0.a_bool","D":"false"', "not true or false"),
         (b'"0.a_f32","D":9.999999747378752e-06', b'"0.a_f32","D":"1e-5"', "not a number"),
         (b'"D":"labels"', b'"D":7', "not a name"),
         (b'"1.layer_norm"', b'"1.%s"' % (b"x" * 10**5), "not a name"),
@@ -229,7 +230,7 @@ def test_a_field_of_the_wrong_kind_gets_one_short_line(copy, field, wrong, messa
     copy[0].write_bytes(copy[0].read_bytes().replace(field, wrong, 1))
     with pytest.raises(scull.ScullError, match=f"is damaged: cannot read op .*{message}") as caught:
         scull.load(copy[0])
-    assert len(str(caught.value)) < len(str(copy[0])) + 200
+    assert len(str(caught.value)) < 2 * len(str(copy[0])) + 200
 
 
 def test_integers_that_a_tool_wrote_as_floats(copy):

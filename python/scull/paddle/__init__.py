@@ -1,4 +1,4 @@
-"""Scull for PaddlePaddle. Only `function` and `compile` need Paddle to be installed."""
+"""Scull for PaddlePaddle. `scull.load` opens its saved programs, and needs no Paddle."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +7,8 @@ from ._compile import Compiled
 from ._function import function
 from ._layer import compile_layer as _compile_layer
 from ._report import Report
-from ._saved import SavedProgram, load
 
-__all__ = ["Compiled", "Report", "SavedProgram", "compile", "function", "load"]
+__all__ = ["Compiled", "Report", "compile", "function"]
 
 
 def compile(fn: Callable[..., Any]) -> Any:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._json import MALFORMED
 from ._program import FLOATS, Op, Program, Slot, Value
 
 # The types that a float32 or a float64 can be cast from without changing what a formula means.
@@ -70,8 +69,8 @@ def replace_formulas(program: Program) -> None:
         makers.update(dict.fromkeys(op.writes, op))
         if op.name not in ("divide", "sqrt", "pow"):
             continue
-        # What is wrong with a damaged program is reported when its ops are lowered.
-        with contextlib.suppress(*MALFORMED):
+        # What is not quite a formula lacks an attribute, an axis or a constant.
+        with contextlib.suppress(AttributeError, LookupError, TypeError, ArithmeticError):
             (result,) = op.writes
             if call := _find_call(Term(result, makers, not result.stop_gradient)):
                 tensors = [operand.tensor for operand in call.operands]

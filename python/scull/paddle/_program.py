@@ -1,4 +1,4 @@
-"""A PIR program as plain data, which a live program and a saved one are both read into."""
+"""A traced PIR program as plain data."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ def values_in(slots: Iterable[Slot]) -> Iterator[Value]:
 
 @dataclass(eq=False)
 class Op:
-    """An op, named without `pd_op.`. Only a live program names its operands."""
+    """An op, named without `pd_op.`."""
 
     name: str
     operands: list[Slot]
@@ -68,7 +68,6 @@ class Program:
     """One block of ops. Lists of tensors are resolved, so there is no op to pack or unpack one."""
 
     inputs: dict[str, Value] = field(default_factory=dict)
-    parameters: dict[str, Value] = field(default_factory=dict)
     ops: list[Op] = field(default_factory=list)
     outputs: list[Value] = field(default_factory=list)
 
@@ -89,10 +88,6 @@ class Builder:
         results = op.results
         if op.name == "data":
             self.program.inputs[op["name"]] = op.writes[0]
-        elif op.name == "builtin.parameter":
-            self.program.parameters[op["parameter_name"]] = op.writes[0]
-        elif op.name == "fetch":
-            self.program.outputs += op.reads
         elif op.name == "builtin.combine":
             results = [tuple(op.reads)]
         elif op.name in ("builtin.split", "builtin.slice"):
@@ -101,6 +96,6 @@ class Builder:
                 # A list has one flag for all its tensors; their own flags are here.
                 part.stop_gradient = not isinstance(result, Value) or result.stop_gradient
             results = list(parts)
-        else:
+        elif op.name != "builtin.parameter":
             self.program.ops.append(op)
         self.slots.update(zip(result_ids, results, strict=True))

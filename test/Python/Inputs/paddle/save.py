@@ -42,8 +42,8 @@ class Types(nn.Layer):
 class Unsupported(nn.Layer):
     def forward(self, x):
         if x.sum() > 0:
-            x = x.cumsum(0)
-        return (x @ x @ x).argmax(0), x.norm(3, 0)
+            x = x.inverse()
+        return x.inverse().nonzero(), paddle.fft.fft(x)
 
 
 def main():

@@ -1,0 +1,22 @@
+scull_library(ScullImportPIR
+  ConstantRules.cpp
+  Document.cpp
+  ElementwiseRules.cpp
+  FlowRules.cpp
+  Formulas.cpp
+  ImageRules.cpp
+  IndexRules.cpp
+  LayerRules.cpp
+  Loops.cpp
+  Makers.cpp
+  Program.cpp
+  Reader.cpp
+  ReductionRules.cpp
+  Rules.cpp
+  ShapeRules.cpp
+  Weights.cpp
+
+  LINK_LIBS
+  ScullImportCommon
+  ScullSupport
+  ScullTensorIO)
