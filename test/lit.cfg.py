@@ -29,6 +29,7 @@ config.substitutions += [
         "%pytest",
         f"env PYTHONPATH={config.package_folder} %python -m pytest -q -p no:cacheprovider",
     ),
+    ("%onnx", f"%python {here}/Inputs/onnx_text.py %s %t"),
     ("%python", sys.executable),
     ("%root", str(here.parent)),
     ("%check-entry", f"bash {here}/Inputs/check-entry.sh %s"),

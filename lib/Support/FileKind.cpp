@@ -122,7 +122,8 @@ static std::optional<FileKind> identifyBinary(StringRef head,
   if (head.starts_with("PK\x03\x04") || head.starts_with("PK\x05\x06"))
     return identifyZip(head);
   if (isONNX(head))
-    return FileKind{"an ONNX model"};
+    return FileKind{"an ONNX model", "a model's name must end in .onnx, and "
+                                     "scull-translate prints it as a program"};
   if (isUTF16(head))
     return FileKind{"UTF-16 text", kSaveAgain};
   return identifyPickle(head, extension);
@@ -190,8 +191,8 @@ std::optional<FileKind> mlir::scull::identifyFile(StringRef path,
     return FileKind{nameBinary(extension)};
   if (head.starts_with("{") && head.contains("\"base_code\""))
     return FileKind{"a Paddle program",
-                    "scull.load opens it in Python, under a name that ends in "
-                    ".json"};
+                    "a model's name must end in .json, and scull-translate "
+                    "prints it as a program"};
   if (StringRef name = nameText(head, extension); !name.empty())
     return FileKind{name, "", /*mayBeSource=*/!head.starts_with("<")};
   return std::nullopt;

@@ -76,13 +76,12 @@ for kind, contents in FILES:
     check(kind, "scull-run", PROGRAMS, "--entry=negate", "--input=x.npy")
 
 Path("x.onnx").write_bytes(FILES[0][1])
-check("an ONNX model", "scull-compile", "x.onnx", "-o", "x.so")
 check("an ONNX model", "scull-opt", "x.onnx")
 check("an ONNX model", "scull-run", PROGRAMS, "--plugin=x.onnx")
 check("an ONNX model", "scull-xpu-sim", "x.onnx")
 check(
     "the weights of a Paddle program",
-    "scull-run",
+    "scull-opt",
     f"{ROOT}/test/Python/Inputs/paddle/scorer.pdiparams",
 )
 Path("train.PY").write_text("import torch\n")
