@@ -53,6 +53,10 @@
 // REDEFINE: %{stage} = threads
 // RUN: %if opencl %{ %{check} %}
 
+// Six layers of attention have all the kernels of twelve, though each computes its sizes anew.
+// RUN: scull-run %s --entry=open_six --compile-to=kernels | grep -c rt.kernel > six
+// RUN: scull-run %s --entry=open_twelve --compile-to=kernels | grep -c rt.kernel | cmp - six
+
 !tall = tensor<6x4xf32>
 !wide = tensor<4x6xf32>
 
@@ -102,4 +106,50 @@ func.func @any_size(%0: !any) -> tensor<f32> {
   %4 = call @rows_and_columns(%3) : (!any) -> !any
   %sum = scull.reduce_sum %4 axes = [0, 1] : (!any) -> tensor<f32>
   return %sum : tensor<f32>
+}
+
+!tokens = tensor<?x?x64xf32>
+!heads = tensor<?x?x?x16xf32>
+!scores = tensor<?x?x?x?xf32>
+!weight = tensor<64x64xf32>
+
+func.func private @attend(%x: !tokens, %w: !weight) -> !tokens {
+  %c1 = arith.constant 1 : index
+  %c16 = arith.constant 16 : index
+  %c64 = arith.constant 64 : index
+  %batch = scull.dim %x axis = 0 : !tokens
+  %length = scull.dim %x axis = 1 : !tokens
+  %rows = arith.muli %batch, %length : index
+  %all = arith.muli %rows, %c64 : index
+  %others = arith.muli %rows, %c16 : index
+  %divisor = arith.maxsi %others, %c1 : index
+  %count = arith.divui %all, %divisor : index
+  %projected = scull.matmul %x, %w : (!tokens, !weight) -> !tokens
+  %split = scull.reshape %projected sizes(%batch, %length, %count) : !tokens to !heads
+  %heads = scull.transpose %split perm = [0, 2, 1, 3] : (!heads) -> !heads
+  %scores = scull.matmul %heads, %heads transpose_y = true : (!heads, !heads) -> !scores
+  %shares = scull.softmax %scores : !scores
+  %mixed = scull.matmul %shares, %heads : (!scores, !heads) -> !heads
+  %back = scull.transpose %mixed perm = [0, 2, 1, 3] : (!heads) -> !heads
+  %y = scull.reshape %back sizes(%batch, %length) : !heads to !tokens
+  return %y : !tokens
+}
+
+func.func private @open_three(%0: !tokens, %w: !weight) -> !tokens {
+  %1 = call @attend(%0, %w) : (!tokens, !weight) -> !tokens
+  %2 = call @attend(%1, %w) : (!tokens, !weight) -> !tokens
+  %3 = call @attend(%2, %w) : (!tokens, !weight) -> !tokens
+  return %3 : !tokens
+}
+
+func.func @open_six(%0: !tokens, %w: !weight) -> !tokens {
+  %1 = call @open_three(%0, %w) : (!tokens, !weight) -> !tokens
+  %2 = call @open_three(%1, %w) : (!tokens, !weight) -> !tokens
+  return %2 : !tokens
+}
+
+func.func @open_twelve(%0: !tokens, %w: !weight) -> !tokens {
+  %1 = call @open_six(%0, %w) : (!tokens, !weight) -> !tokens
+  %2 = call @open_six(%1, %w) : (!tokens, !weight) -> !tokens
+  return %2 : !tokens
 }
