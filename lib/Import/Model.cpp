@@ -137,7 +137,10 @@ llvm::Expected<SmallVector<Value>> Model::build(ImplicitLocOpBuilder &b,
       results.push_back(item.tensor.getValue());
     }
     return results;
-  } catch (const Refusal &refusal) {
+  } catch (Refusal &refusal) {
+    if (refusal.wantedInput)
+      refusal.message +=
+          " ('" + toPrintable(getInputs()[*refusal.wantedInput].name) + "')";
     return report(refusal, path);
   }
 }

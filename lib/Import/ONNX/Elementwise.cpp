@@ -23,7 +23,6 @@ constexpr std::pair<StringRef, StringRef> kUnary[] = {
     {"Sin", "sin"},           {"Sinh", "sinh"},
     {"Softsign", "softsign"}, {"Sqrt", "sqrt"},
     {"Tan", "tan"},           {"Tanh", "tanh"}};
-/// These join any number of operands.
 constexpr std::pair<StringRef, StringRef> kJoining[] = {
     {"Add", "add"},      {"And", "and"},        {"BitwiseAnd", "and"},
     {"BitwiseOr", "or"}, {"BitwiseXor", "xor"}, {"Max", "maximum"},
@@ -34,6 +33,8 @@ constexpr std::pair<StringRef, StringRef> kJoining[] = {
 constexpr double kSoftplusThreshold = 40;
 
 static Term join(const Call &c, StringRef op) {
+  if (!llvm::is_contained({"Max", "Min", "Sum"}, c.node.op))
+    return c[0].apply(op, c[1]);
   Term result = c[0];
   for (Term next : c.getRest(1))
     result = result.apply(op, next);

@@ -9,7 +9,7 @@ INPUTS = (
     "float[2, 3] x, float[4] v, float[1, 2, 4, 4] image, float[2, 2, 3, 3] filter, "
     "float[N, 3] open, float[2, 1, 3] steps, int64[2] i, int64 n, bool c, uint8[1, 1, 2, 2] bytes"
 )
-CONSTANTS = {"zero": 0, "one": 1, "nine": 9, "no": False, "yes": True, "half": 0.5}
+CONSTANTS = {"zero": 0, "one": 1, "two": 2, "nine": 9, "no": False, "yes": True, "half": 0.5}
 LISTS = {"zeros": [0, 0], "first": [0], "twos": [2, 2], "free": [-1, -1], "minus": [-2]}
 SCALES = {"same": [1.0, 1.0], "flat": [1.0, 0.0], "twice": [1.0, 1.0, 2.0, 2.0]}
 
@@ -42,13 +42,13 @@ CASES = {
     "its sequence has no position 9": "s = SequenceConstruct(x)\n y = SequenceAt(s, nine)",
     "a tensor of rank 2 has no axis 5": "y = Softmax<axis = 5>(x)",
     "a tensor of rank 2 is needed": "y = Gemm(v, x)",
-    "the axis 0 is named twice": "y = Unsqueeze(x, zeros)",
+    "the axis 0 is named twice": "y = ReduceSum(x, zeros)",
     "its attribute 'axis' must be": 'y = Softmax<axis = "last">(x)',
     "its attribute 'mode' is 'mirror', but Scull knows only": 'y = Pad<mode = "mirror">(v, zeros)',
     "integers are needed where it has": "y = Reshape(x, same)",
     "one number is needed where it has": "y, z = TopK(x, twos)",
     "a size that is open must be known here": "y = CumProd(open, zero)",
-    "depends on a size that is open": "s = Shape<end = 1>(open)\n y = Squeeze(x, s)",
+    "depends on a size that is open": "s = Shape(open)\n f = Cast<to = 1>(s)\n y = Resize(x, , f)",
     # Shapes.
     "only one size may be -1": "y = Reshape(x, free)",
     "a size must not be negative": "y = ConstantOfShape(minus)",
@@ -78,7 +78,7 @@ CASES = {
     "must be from 0 to 3": "y, k, u, z = Attention<qk_matmul_output_mode = 7>(image, image, image)",
     "both a past and the lengths": HEADS.format("", ", , image, image, i"),
     "its operands must be 8-bit integers": "y = MatMulInteger(x, x)",
-    "the parts of complex numbers": "y = DFT(steps)",
+    "the parts of complex numbers": "y = DFT(steps, , two)",
     # Control flow.
     "which must be the same": f"y = If<{branches('t = Neg(x)', 'e = Neg(v)')}>(c)",
     "its branches give 2 and 1 values": "y = If<"
@@ -92,9 +92,9 @@ CASES = {
     + ">(n, , v)",
     "depends on when its loop ends": "z, y = Loop<"
     + body("on = Not(go)\n o = Neg(s)\n p = Abs(s)", "bool on, o, p")
-    + ">(n, c, v)",
+    + ">(nine, c, v)",
     "it never ends": f"y = Loop<{body(KEEPS, 'bool on, o')}>(, , v)",
-    "a graph that takes 3 values is given 4": f"y = Loop<{body(KEEPS, 'on, o, o')}>(n, , v, v)",
+    "a graph that takes 3 inputs is given 4": f"y = Loop<{body(KEEPS, 'on, o, o')}>(n, , v, v)",
     "its body has too few outputs": f"y = Loop<{body(KEEPS, 'on')}>(n, , v)",
     "it must scan some": f"y = Scan<num_scan_inputs = 0, {body('o = Neg(s)', 'o', 's')}>(v)",
 }
