@@ -20,6 +20,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
@@ -52,10 +53,18 @@ static FrozenRewritePatternSet getExpansions(MLIRContext *context) {
   return patterns;
 }
 
+/// Loops go first. Otherwise a back edge is converted before the loop's entry,
+/// and upstream crashes if it passes on an argument of the block that it
+/// enters.
+static FrozenRewritePatternSet getBranches(MLIRContext *context) {
+  RewritePatternSet patterns(context);
+  populateSCFToControlFlowConversionPatterns(patterns);
+  return patterns;
+}
+
 static FrozenRewritePatternSet getConversions(LLVMTypeConverter &converter) {
   RewritePatternSet patterns(&converter.getContext());
   populateAffineToStdConversionPatterns(patterns);
-  populateSCFToControlFlowConversionPatterns(patterns);
   populateVectorToLLVMConversionPatterns(converter, patterns);
   populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
   populateMathToLLVMConversionPatterns(converter, patterns);
@@ -101,7 +110,12 @@ struct ToLLVMPass : scull::impl::ScullCPUToLLVMPassBase<ToLLVMPass> {
     if (failed(cpu::lowerRuntimeCalls(module, converter)))
       return signalPassFailure();
     FrozenRewritePatternSet expansions = getExpansions(&getContext()),
+                            branches = getBranches(&getContext()),
                             conversions = getConversions(converter);
+    ConversionTarget unstructured(getContext());
+    unstructured.addIllegalDialect<scf::SCFDialect>();
+    unstructured.markUnknownOpDynamicallyLegal(
+        [](Operation *) { return true; });
     LLVMConversionTarget target(getContext());
     target.addLegalOp<ModuleOp>();
     auto convert = [&](ModuleOp part) {
@@ -110,6 +124,8 @@ struct ToLLVMPass : scull::impl::ScullCPUToLLVMPassBase<ToLLVMPass> {
               part, expansions,
               GreedyRewriteConfig().setRegionSimplificationLevel(
                   GreedySimplifyRegionLevel::Disabled))) ||
+          failed(applyPartialConversion(part, unstructured, branches,
+                                        {.allowPatternRollback = false})) ||
           failed(applyFullConversion(part, target, conversions,
                                      {.allowPatternRollback = false})))
         return failure();
