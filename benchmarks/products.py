@@ -84,7 +84,7 @@ class OnnxRuntime(System):
     def _make_node(self, form: Product | Convolution) -> Any:
         if isinstance(form, Product):
             return self.onnx.helper.make_node("MatMul", ["x", "w"], ["y"])
-        settings = {
+        settings: dict[str, Any] = {
             "strides": [form.stride] * 2,
             "pads": [form.padding] * 4,
             "dilations": [form.dilation] * 2,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from runner import as_tuple, take_sample
 from systems import Eager, Scull
@@ -77,7 +76,7 @@ class Reference:
             name: list(map(np.stack, zip(*each, strict=True))) for name, each in draws.items()
         }
         exact = stacked.pop("exact")
-        epsilon = float(ml_dtypes.finfo(get_dtype(case.dtype)).eps)
+        epsilon = float(np.spacing(np.ones((), get_dtype(case.dtype))))
         ulps = [_rms(np.ldexp(epsilon / 2, np.frexp(x)[1]) * (x != 0)) for x in exact]
         return {
             name: [_rms(x - y) / ulp for x, y, ulp in zip(results, exact, ulps, strict=True)]

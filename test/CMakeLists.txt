@@ -81,6 +81,21 @@ if(SCULL_HAS_FUZZER)
   add_dependencies(scull-test-tools scull-tensor-file-fuzzer)
 endif()
 
+# Only this build instruments the importers, which need most of the compiler.
+if(SCULL_HAS_FUZZER AND SCULL_SANITIZE)
+  foreach(library ScullImport ScullImportCommon ScullImportONNX ScullImportPIR)
+    target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+endif()
+if(SCULL_HAS_FUZZER)
+  add_executable(scull-model-fuzzer EXCLUDE_FROM_ALL Import/ModelFuzzer.cpp)
+  target_link_options(scull-model-fuzzer PRIVATE ${fuzzer_flags})
+  target_link_libraries(scull-model-fuzzer PRIVATE ScullImport)
+  if(SCULL_SANITIZE)
+    add_dependencies(scull-test-tools scull-model-fuzzer)
+  endif()
+endif()
+
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 find_program(SCULL_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR})
 add_custom_target(check-scull

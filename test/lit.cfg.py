@@ -27,7 +27,8 @@ config.environment["SCULL_VERIFY_EACH"] = "1"
 config.substitutions += [
     (
         "%pytest",
-        f"env PYTHONPATH={config.package_folder}:{here}/Inputs %python -m pytest -q -p no:cacheprovider",
+        f"env PYTHONPATH={config.package_folder}:{here}/Inputs "
+        "%python -m pytest -q -p no:cacheprovider",
     ),
     ("%onnx", f"%python {here}/Inputs/onnx_text.py %s %t"),
     ("%python", sys.executable),

@@ -53,7 +53,7 @@ def is_in_scope(graph: onnx.GraphProto) -> bool:
 @functools.cache
 def get_tests() -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):
-        tests = load_model_tests(kind="node")
+        tests: list[Any] = load_model_tests(kind="node")
     return {test.name: test for test in tests if is_in_scope(test.model.graph)}
 
 
@@ -76,7 +76,8 @@ def is_nearer_to_exact(name: str, inputs: list[Any], index: int, result: Any, wa
     model = get_unexpanded(name).model
     wide = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in inputs]
     feeds = {value.name: x for value, x in zip(model.graph.input, wide, strict=True)}
-    exact = ReferenceEvaluator(model).run(None, feeds)[index]
+    (exact,) = ReferenceEvaluator(model).run([model.graph.output[index].name], feeds)
+    assert isinstance(exact, np.ndarray)
     return bool(
         (result.dtype, result.shape, exact.dtype) == (wanted.dtype, wanted.shape, np.float64)
         and np.abs(result - exact).max() <= np.abs(wanted - exact).max()

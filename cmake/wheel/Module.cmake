@@ -23,7 +23,8 @@ target_link_libraries(scull-wheel-module PRIVATE
   ${SCULL_LLD_LIBRARIES} "$<LINK_GROUP:RESCAN,${archives}>")
 
 # JAX and Triton bring their own LLVM, which must not meet ours.
-file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__native; local: *; };\n")
+file(CONFIGURE OUTPUT exports.map CONTENT
+  "{ global: PyInit__native; scullServeCompile; local: *; };\n")
 target_link_options(scull-wheel-module PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
   # The cache of compiled code is keyed by it.

@@ -96,6 +96,21 @@ std::vector<Tensor> Model::getWeightValues() const {
   return values;
 }
 
+llvm::Error Model::checkFiles() const {
+  for (const auto &[file, then] : contents->mappedFiles) {
+    // A file that was removed or replaced by another keeps its bytes.
+    llvm::sys::fs::file_status now;
+    if (!llvm::sys::fs::status(file, now) &&
+        now.getUniqueID() == then.getUniqueID() &&
+        (now.getSize() != then.getSize() ||
+         now.getLastModificationTime() != then.getLastModificationTime()))
+      return makeError("'{0}' has been written over, and the model's weights "
+                       "with it: load the model again",
+                       toPrintable(file));
+  }
+  return llvm::Error::success();
+}
+
 static void loadDialects(MLIRContext &context) {
   context.loadDialect<ScullDialect, func::FuncDialect, math::MathDialect,
                       scf::SCFDialect, tensor::TensorDialect>();
@@ -111,6 +126,8 @@ llvm::Expected<SmallVector<Value>> Model::build(ImplicitLocOpBuilder &b,
                                                 ValueRange inputs,
                                                 ValueRange weightValues,
                                                 Elements elements) const {
+  if (llvm::Error error = checkFiles())
+    return error;
   loadDialects(*b.getContext());
   try {
     if (inputs.size() != getInputs().size())
@@ -157,6 +174,8 @@ static DictionaryAttr describe(Builder &b, StringRef name,
 llvm::Expected<OwningOpRef<ModuleOp>>
 Model::toModule(MLIRContext &context, ArrayRef<std::optional<TensorSpec>> types,
                 Elements elements, bool embedsWeights) const {
+  if (llvm::Error error = checkFiles())
+    return error;
   loadDialects(context);
   ImplicitLocOpBuilder b(UnknownLoc::get(&context), &context);
   OwningOpRef<ModuleOp> module = ModuleOp::create(b.getLoc());

@@ -66,6 +66,11 @@ static nb::list describeWeights(const Model &model) {
   return weights;
 }
 
+static void checkFiles(const Model &model) {
+  if (llvm::Error error = model.checkFiles())
+    raise("ScullError", std::move(error));
+}
+
 /// NumPy has no bfloat16, so those come as their bits.
 static nb::object copyWeight(const Model &model, size_t index) {
   if (index >= model.getWeights().size())
@@ -122,6 +127,7 @@ void python::bindModel(nb::module_ &module) {
       .def_prop_ro(
           "output_names",
           [](const Model &self) { return toTexts(self.getOutputNames()); })
+      .def("check_files", checkFiles)
       .def("copy_weight", copyWeight)
       .def("add_to", addTo)
       .def("fill", fill);

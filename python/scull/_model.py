@@ -55,8 +55,9 @@ class Model(Holder):
         self.input_names = tuple(each.name for each in self._inputs)
         self.output_names = tuple(native.output_names)
         self._variants = Variants(native, sum(each.bytes for each in self._weights))
-        # Set once the user has the parameters, and so may change them.
-        self._parameters: Mapping[str, Any] | None = None
+        # The parameters, once the user has them and so may change them. A jitted function that
+        # calls the model watches this list.
+        self._handed_out: list[Mapping[str, Any]] = []
         # The inputs that the importer has asked for the elements of.
         self._deciding: frozenset[int] = frozenset()
         self._jitted = Jitted(self._trace, target, static={2})
@@ -68,19 +69,19 @@ class Model(Holder):
         Once it has been asked for, each call reads it, so it can be changed. Until then the model
         prepares its weights only once, which is faster.
         """
-        if self._parameters is None:
-            self._parameters = self._stored_parameters
-        return self._parameters
+        self._handed_out[:] = [self._get_parameters()]
+        return self._handed_out[0]
 
     @parameters.setter
     def parameters(self, values: Mapping[str, Any]) -> None:
-        self._parameters = values
+        self._handed_out[:] = [values]
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         inputs = self._in_order(inputs, named)
         specs = self._get_direct_specs(inputs)
         if specs is None:
             return self._call_jitted(self._jitted, self._get_parameters(), inputs)
+        self._native.check_files()
         results = self._with_elements(
             inputs, lambda elements: self._variants.call(specs, elements, inputs)
         )
@@ -126,7 +127,7 @@ class Model(Holder):
         return f"<model {self._name}({inputs}), {count} parameters>"
 
     def _list_held(self) -> tuple[Any, ...]:
-        return self._get_parameters(), self._other_weights
+        return self._handed_out, self._get_parameters(), self._other_weights
 
     def _copy_weights(self, are_parameters: bool) -> dict[str, NDArray[Any]]:
         def copy(index: int) -> NDArray[Any]:
@@ -135,6 +136,7 @@ class Model(Holder):
                 return array
             return np.asarray(array.astype(np.uint32) << 16).view(np.float32)
 
+        self._native.check_files()
         return {
             weight.name: copy(index)
             for index, weight in enumerate(self._weights)
@@ -150,7 +152,7 @@ class Model(Holder):
         return self._copy_weights(are_parameters=False)
 
     def _get_parameters(self) -> Mapping[str, Any]:
-        return self._stored_parameters if self._parameters is None else self._parameters
+        return self._handed_out[0] if self._handed_out else self._stored_parameters
 
     def _in_order(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         ordered = put_in_order(self._name, self.input_names, inputs, named)
@@ -162,7 +164,7 @@ class Model(Holder):
     def _get_direct_specs(self, inputs: tuple[Any, ...]) -> tuple[Spec, ...] | None:
         """The types of the inputs, if code that holds the weights can take them."""
         on_host = self._target in (None, _native.default_target)
-        if self._parameters is not None or not on_host or is_tracing():
+        if self._handed_out or not on_host or is_tracing():
             return None
         specs = []
         for port, array in zip(self._inputs, inputs, strict=True):

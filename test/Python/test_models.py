@@ -165,6 +165,16 @@ def test_a_model_outlives_changes_to_its_folder(load, tmp_path):
     assert_array_equal(model(X, B)[0], X @ W + B)
 
 
+def test_weights_that_are_written_over_are_noticed(load, tmp_path):
+    text = "m (int64 row) => (y) { y = Gather(table, row) }"
+    model = load(text, table=np.ones((4096, 1024), "f4"))
+    assert_array_equal(model(np.int64(4000)), np.ones(1024))
+    save(tmp_path / "m.onnx", text, table=W)
+    for use in lambda: model(np.int64(4000)), lambda: model.parameters:
+        with pytest.raises(scull.ScullError, match="has been written over"):
+            use()
+
+
 def test_backend():
     model = parse(LAYER, w=W)
     assert_array_equal(backend.run_model(model, [X, B])["y"], X @ W + B)

@@ -94,7 +94,7 @@ def test_it_needs_only_numpy(module):
 def test_it_holds_and_hides_its_llvm(module):
     assert not re.search("LLVM|MLIR|Scull", subprocess.check_output(["ldd", module], text=True))
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", module], text=True)
-    assert symbols.split() == ["PyInit__native"]
+    assert symbols.split() == ["PyInit__native", "scullServeCompile"]
 
 
 def test_its_tag_suits_debian_12(module):

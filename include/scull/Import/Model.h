@@ -43,6 +43,8 @@ public:
   /// The tensors that are arguments. Their names differ.
   ArrayRef<const importer::Stored *> getWeights() const { return weights; }
   std::vector<Tensor> getWeightValues() const;
+  /// Fails if a file has been written over since its weights were mapped.
+  llvm::Error checkFiles() const;
 
   /// The elements of some inputs, for those that decide a size or an axis.
   using Elements = ArrayRef<std::optional<Tensor>>;

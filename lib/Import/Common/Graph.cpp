@@ -106,9 +106,14 @@ FileBytes FileBytes::open(StringRef path, StringRef role) {
     refuse("cannot read {0} '{1}': {2}", role, toPrintable(path),
            buffer.getError().message());
   std::shared_ptr<MemoryBuffer> owner = std::move(*buffer);
+  SmallString<128> absolute(path);
+  std::ignore = sys::fs::make_absolute(absolute);
+  MappedFiles mapped;
   if (owner->getBufferSize() < kLeastMappedBytes)
     owner = MemoryBuffer::getMemBufferCopy(owner->getBuffer());
-  return {path.str(), owner->getBuffer(), owner};
+  else
+    mapped.emplace_back(absolute, status);
+  return {path.str(), owner->getBuffer(), owner, mapped};
 }
 
 void FileBytes::refuseForeign(StringRef wanted, ArrayRef<StringRef> own) const {

@@ -304,6 +304,7 @@ Contents Reader::read(Message model) {
         refuse("its input '{0}': {1}", toPrintable(input.name),
                toString(std::move(error)));
   }
+  contents.mappedFiles = tensors.getMappedFiles();
   contents.rules = &getONNXRules();
   return std::move(contents);
 }

@@ -125,6 +125,13 @@ const FileBytes &TensorReader::openExternal(StringRef location) {
   return externalFiles[location] = std::move(file);
 }
 
+MappedFiles TensorReader::getMappedFiles() const {
+  MappedFiles all = model.mapped;
+  for (const auto &file : externalFiles)
+    append_range(all, file.second.mapped);
+  return all;
+}
+
 Tensor TensorReader::readExternal(StringRef name, const TensorSpec &spec,
                                   const StringMap<StringRef> &place) {
   const FileBytes &file = openExternal(place.lookup("location"));

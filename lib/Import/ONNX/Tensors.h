@@ -42,6 +42,7 @@ public:
   };
   Read read(Message message);
   Read readSparse(Message message);
+  MappedFiles getMappedFiles() const;
 
 private:
   const FileBytes &openExternal(llvm::StringRef location);

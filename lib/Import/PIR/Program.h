@@ -33,7 +33,8 @@ struct Program {
 llvm::json::Object parseDocument(StringRef path);
 Program readProgram(StringRef path, const llvm::json::Object &document);
 /// `path` is the program's.
-std::vector<Stored> readWeights(StringRef path, const Program &program);
+std::vector<Stored> readWeights(StringRef path, const Program &program,
+                                MappedFiles &mapped);
 
 /// Makes one node of each norm that Paddle writes as a formula in Python.
 void replaceFormulas(Program &program);

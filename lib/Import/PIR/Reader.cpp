@@ -108,8 +108,10 @@ Contents importer::readPIR(StringRef path) {
               node.name);
   });
   walk(program.graph, prepareLoops);
+  MappedFiles mapped;
   return {.graph = std::move(program.graph),
-          .stored = readWeights(path, program),
+          .stored = readWeights(path, program, mapped),
           .rules = &getRules(),
-          .obstacles = std::move(program.obstacles)};
+          .obstacles = std::move(program.obstacles),
+          .mappedFiles = std::move(mapped)};
 }

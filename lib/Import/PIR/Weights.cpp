@@ -56,7 +56,7 @@ static std::optional<TensorSpec> parseDescription(StringRef message) {
 namespace {
 class WeightFile {
 public:
-  explicit WeightFile(StringRef path);
+  WeightFile(StringRef path, MappedFiles &mapped);
 
   Stored read(StringRef parameter, const Port &wanted);
   /// Refuses a file that holds more than the `count` parameters that were read.
@@ -80,8 +80,9 @@ private:
 };
 } // namespace
 
-WeightFile::WeightFile(StringRef path)
+WeightFile::WeightFile(StringRef path, MappedFiles &mapped)
     : file(FileBytes::open(path, "the weights")), rest(file.bytes) {
+  llvm::append_range(mapped, file.mapped);
   // The format has no signature but its version, which is 0.
   if (rest.take_front(4).find_first_not_of('\0') == StringRef::npos)
     return;
@@ -173,14 +174,15 @@ static std::string findSeparate(StringRef program, StringRef parameter) {
   return path.str().str();
 }
 
-std::vector<Stored> pir::readWeights(StringRef path, const Program &program) {
+std::vector<Stored> pir::readWeights(StringRef path, const Program &program,
+                                     MappedFiles &mapped) {
   int64_t count = std::ssize(program.parameters);
   if (!count)
     return {};
   std::string combined = findCombined(path);
   std::optional<WeightFile> shared;
   if (fs::exists(combined))
-    shared.emplace(combined);
+    shared.emplace(combined, mapped);
   else if (paths::stem(path) != "__model__")
     refuse("'{0}' is missing. It holds the program's {1}",
            toPrintable(combined), countOf(count, "parameter"));
@@ -188,7 +190,8 @@ std::vector<Stored> pir::readWeights(StringRef path, const Program &program) {
   std::map<size_t, Stored> byPosition;
   for (const auto &[name, parameter] : program.parameters) {
     std::optional<WeightFile> own;
-    WeightFile &file = shared ? *shared : own.emplace(findSeparate(path, name));
+    WeightFile &file =
+        shared ? *shared : own.emplace(findSeparate(path, name), mapped);
     byPosition.emplace(parameter.position, file.read(name, parameter.port));
     if (own)
       own->finish(1);

@@ -52,7 +52,7 @@ class ScullBackend(base.Backend):
         node: onnx.NodeProto,
         inputs: Any,
         device: str = "CPU",
-        outputs_info: Sequence[Any] | None = None,  # noqa: ARG003
+        outputs_info: Sequence[Any] | None = None,
         **options: Any,
     ) -> tuple[Any, ...]:
         """`opset_version` may be given. The default is the newest."""

@@ -36,7 +36,7 @@ CASES = {
     "Scull does not give its output 1": "z, y = Neg(x)",
     # Operands and attributes.
     "node 'sum' (Add): ": "[sum] y = Add(x, v)",
-    "a tensor that it needs is left out": "y = Add(x)",
+    "(Add): a tensor is needed where it has nothing": "y = Add(x)",
     "a tensor is needed where it has": "s = SequenceConstruct(x)\n y = Neg(s)",
     "a list is needed where it has": "y = SequenceAt(x, zero)",
     "its sequence has no position 9": "s = SequenceConstruct(x)\n y = SequenceAt(s, nine)",
@@ -92,7 +92,7 @@ CASES = {
     + ">(n, , v)",
     "depends on when its loop ends": "z, y = Loop<"
     + body("on = Not(go)\n o = Neg(s)\n p = Abs(s)", "bool on, o, p")
-    + ">(nine, c, v)",
+    + ">(nine, yes, v)",
     "it never ends": f"y = Loop<{body(KEEPS, 'bool on, o')}>(, , v)",
     "a graph that takes 3 inputs is given 4": f"y = Loop<{body(KEEPS, 'on, o, o')}>(n, , v, v)",
     "its body has too few outputs": f"y = Loop<{body(KEEPS, 'on')}>(n, , v)",

@@ -131,12 +131,17 @@ private:
 
 class Rules;
 
+/// Files as they were when they were mapped, by their absolute paths.
+using MappedFiles =
+    std::vector<std::pair<std::string, llvm::sys::fs::file_status>>;
+
 struct Contents {
   Graph graph;
   std::vector<Stored> stored;
   llvm::StringMap<Function> functions;
   const Rules *rules = nullptr;
   Obstacles obstacles;
+  MappedFiles mappedFiles;
 };
 
 /// Puts each node after those whose outputs it reads. Few files need it.
@@ -157,6 +162,8 @@ struct FileBytes {
   std::string path;
   llvm::StringRef bytes;
   std::shared_ptr<void> owner;
+  /// This file, or none.
+  MappedFiles mapped;
 };
 
 } // namespace mlir::scull::importer
