@@ -110,6 +110,8 @@ CASES = {
     ],
     "activations": lambda x, i: [
         *(F.hardshrink(x), F.softshrink(x, 0.3), F.tanhshrink(x), paddle.stanh(x)),
+        *(paddle.logit(x, 0.1), paddle.logit(x.sigmoid())),
+        *(paddle.fmax(x.sqrt(), -x), paddle.fmin(x, x.sqrt())),
         F.thresholded_relu(x, 0.5, -2.0),
         *(F.prelu(x, weights(4)), F.prelu(x, weights(1))),
         F.prelu(last(x), weights(4), data_format="NHWC"),
@@ -129,6 +131,7 @@ CASES = {
         paddle.bmm(x[0], weights(4, 8, 3)),
         *(paddle.mv(x[0, 0], weights(8)), paddle.dot(x[0, 0], x[0, 1])),
         paddle.addmm(weights(1, 3), x[0, 0], weights(8, 3), beta=0.5, alpha=2.0),
+        ops.linear_v2(x, weights(8, 3), weights(3), False),
         paddle.einsum("nchw,ndhw->ncd", x, x),
     ],
     "convolutions": lambda x, i: [
@@ -158,6 +161,21 @@ CASES = {
     ],
     "nearest": lambda x, i: resized(x, "nearest"),
     "bilinear": lambda x, i: resized(x, "bilinear"),
+    "bicubic": lambda x, i: resized(x, "bicubic"),
+    "grids": lambda x, i: [
+        F.grid_sample(
+            x, F.affine_grid(x[:, :2, 0, :3], [2, 4, 5, 3], corners), mode, border, corners
+        )
+        for x in [paddle.stack([x[0], x[1]])]
+        for corners in (False, True)
+        for mode in ("bilinear", "nearest")
+        for border in ("zeros", "border", "reflection")
+    ],
+    "ties_in_a_grid": lambda x, i: [
+        F.grid_sample(
+            x[:1, :, :5, :5], paddle.to_tensor([[[[-0.75, -0.25], [0.25, 1.25]]]]), "nearest"
+        )
+    ],
     "other_ranks": lambda x, i: [
         F.interpolate(x[:, :, 0], [13], mode="linear", data_format="NCW"),
         F.interpolate(x[:, None], scale_factor=2, mode="trilinear", data_format="NCDHW"),
@@ -167,6 +185,10 @@ CASES = {
         *(F.pixel_shuffle(x, 2), F.pixel_shuffle(x, 2, "NHWC")),
         *(F.pixel_unshuffle(square(x), 2), F.pixel_unshuffle(last(square(x)), 2, "NHWC")),
         *(F.channel_shuffle(x, 2), F.channel_shuffle(x, 4, "NHWC")),
+    ],
+    "windows": lambda x, i: [
+        F.unfold(x, [2, 3], [2, 1], [1, 0, 2, 1], [1, 2]),
+        *(x.diagonal(1, 3, 2), x.diagonal(-2, 1, 2), F.maxout(x, 2)),
     ],
     "pads": lambda x, i: [
         *(F.pad(x, [1, 2, 3, 0], mode) for mode in ("reflect", "replicate", "circular")),
@@ -182,7 +204,7 @@ CASES = {
         *(x.argmax(2), x.argmin(), x.argmax(1, keepdim=True, dtype="int32")),
         *(x.argsort(1, descending=True), x.sort(2), x.topk(3), x.topk(2, 2, largest=False)),
         x.topk(paddle.shape(x)[0], 1),
-        *(x.cumsum(2), i.cumsum(), x.prod(1)),
+        *(x.cumsum(2), i.cumsum(), x.prod(1), x.cumprod(3)),
     ],
     "gathers": lambda x, i: [
         *(x[:, i], x[:, i, i], paddle.gather(x, i, 3), paddle.index_select(x, i, 2)),
@@ -291,8 +313,9 @@ class Steps(nn.Layer):
         for step in range(paddle.shape(x)[1]):
             state = self.linear(state + x[:, step]).tanh()
             rows.append(state)
-        for _ in range(lengths[1]):
-            state = self.linear(state)
+        done = paddle.zeros([], "int64")
+        while done < lengths[1]:
+            state, done = self.linear(state), done + 1
         return paddle.stack(rows, 1), paddle.concat(rows, -1), state
 
 

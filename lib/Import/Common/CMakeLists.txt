@@ -6,6 +6,7 @@ scull_library(ScullImportCommon
   Importer.cpp
   Indices.cpp
   Knowledge.cpp
+  Sampling.cpp
   Shapes.cpp
   SizeArithmetic.cpp
   Term.cpp

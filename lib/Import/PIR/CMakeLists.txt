@@ -12,6 +12,7 @@ scull_library(ScullImportPIR
   Program.cpp
   Reader.cpp
   ReductionRules.cpp
+  ResizeRules.cpp
   Rules.cpp
   ShapeRules.cpp
   Weights.cpp

@@ -125,6 +125,12 @@ static void addArithmetic(Rules &rules) {
                        : toPower(expand(x, y.getSizes()), y.toReal());
   });
   rules.add("clip", "", convertClip);
+  for (StringRef op : {"fmax", "fmin"})
+    rules.add(op, "", [=](const Call &call) {
+      Term x = call[0], y = call[1];
+      Term isFirst = op == "fmax" ? x >= y : x <= y;
+      return select(y.isFloat() ? isFirst | y.apply("isnan") : isFirst, x, y);
+    });
   rules.add("lerp", "", [](const Call &call) {
     return call[0] + call[2] * (call[1] - call[0]);
   });
@@ -201,6 +207,17 @@ static void addActivations(Rules &rules) {
   rules.add("stanh", "scale_a scale_b", [](const Call &call) {
     return (call[0] * call.getReal("scale_a")).apply("tanh") *
            call.getReal("scale_b");
+  });
+  rules.add("logit", "eps", [](const Call &call) {
+    double margin = call.getReal("eps");
+    Term x = margin == 0 ? call[0] : clamp(call[0], margin, 1 - margin);
+    return (x / (1.0 - x)).apply("log");
+  });
+  rules.add("maxout", "groups axis", [](const Call &call) {
+    int64_t axis = call[0].getAxis(call.getInteger("axis"));
+    return reduce("reduce_max",
+                  regroup(call[0], axis, 1, {-1, call.getInteger("groups")}),
+                  axis + 1);
   });
   rules.add("swiglu", "", [](const Call &call) {
     Size half = call[0].getSize(-1) / 2;

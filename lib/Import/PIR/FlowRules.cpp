@@ -178,6 +178,17 @@ void pir::addFlowRules(Rules &rules) {
         [&] { return call.importer.convert(call.getGraph("else"), {}); });
   });
   rules.add("while", "body counter step", convertWhile);
+  rules.add("assert", "summarize", [](const Call &call) {
+    Term failed = ~castTo(call[0], ElementType::I1);
+    failed = reduce("reduce_sum", castTo(failed, ElementType::I64),
+                    failed.getAxesFrom(0));
+    std::optional<double> count = failed.findNumber();
+    if (!count)
+      lack("its condition depends on the data, or on a size that is open");
+    if (*count != 0)
+      refuse("its condition does not hold");
+    return Items();
+  });
   rules.add("create_array", "", [](const Call &) { return Item::listOf({}); });
   rules.add("array_length", "", [](const Call &call) {
     Item array = call.getItem(0);

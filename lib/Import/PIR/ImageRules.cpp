@@ -1,4 +1,4 @@
-//===- ImageRules.cpp - Convolutions, pools, resizing and shuffles --------===//
+//===- ImageRules.cpp - Convolutions, pools and shuffles ------------------===//
 
 #include "Rules.h"
 
@@ -79,89 +79,31 @@ static Term convertPool(const Call &call) {
   return call[0].apply("pool", {}, attributes);
 }
 
-/// What `scull.interpolate` does along one axis, for a `size` that is open.
-static Term resize(const Call &call, Term x, int64_t axis, Size size,
-                   bool isNearest) {
-  Importer &importer = call.importer;
-  bool alignsCorners = call.getFlag("align_corners");
-  ElementType real = !isNearest && x.getElement() == ElementType::F64
-                         ? ElementType::F64
-                         : ElementType::F32;
-  Term from = importer.fromSize(x.getSize(axis), real),
-       to = importer.fromSize(size, real), index = importer.iota(size, real);
-  Term position = alignsCorners
-                      ? index * ((from - 1.0) / maximum(to - 1.0, 1.0))
-                  : isNearest || call.getInteger("align_mode")
-                      ? index * (from / to)
-                      : (index + 0.5) * (from / to) - 0.5;
-  auto read = [&](Term at) {
-    return takeUnchecked(x, castTo(minimum(at, from - 1.0), ElementType::I64),
-                         axis);
+/// Each window becomes a column, whose rows go by channel and then by tap.
+static Term convertUnfold(const Call &call) {
+  constexpr int64_t kMaxExtent = 1 << 24;
+  auto get = [&](StringRef name, size_t count, int64_t least) {
+    Ints list = call.getIntegers(name);
+    if (list.size() != count || *llvm::min_element(list) < least ||
+        *llvm::max_element(list) > kMaxExtent)
+      refuse("its attribute '{0}' is out of range", name);
+    return list;
   };
-  if (isNearest)
-    return read(alignsCorners ? position + 0.5 : position);
-  position = select(to > 1.0, clamp(position, 0.0, from - 1.0), 0.0);
-  Term below = position.apply("floor"), first = read(below),
-       weight = alongAxis(carryAs(position - below, x.getElement()), axis,
-                          x.getRank());
-  return select(weight > 0.0,
-                first * (1.0 - weight) + read(below + 1.0) * weight, first);
-}
-
-/// Where it resizes to a `size` of 1, Paddle reads the first element, and not
-/// the middle.
-static Term keepFirstIfAlone(Term x, int64_t axis, Size size) {
-  if (size.getStaticOr(1) != 1)
-    return x;
-  return select(equal(x.getImporter().fromSize(size), 1.0),
-                narrow(x, axis, 0, 1), x);
-}
-
-static Term convertInterpolate(const Call &call) {
-  constexpr std::array<StringRef, 3> kSizeNames = {"out_d", "out_h", "out_w"};
-  Term x = call[0];
-  int64_t count = x.getRank() - 2;
-  if (count < 1 || count > 3)
-    refuse("a tensor of rank {0} is no image", x.getRank());
-  bool isNearest =
-      call.getChoice("interp_method", {"bilinear", "linear", "trilinear",
-                                       "nearest"}) == "nearest";
-  SmallVector<double> scales =
-      call.find(3) ? call[3].toReals() : call.getReals("scale");
-  if (scales.size() == 1)
-    scales.assign(count, scales.front());
-  if (llvm::any_of(scales, [](double scale) { return scale <= 0; }))
-    scales.clear();
-  Sizes sizes;
-  if (call.getItem(2).list || call.find(1))
-    sizes = toSizes(call.getItem(call.getItem(2).list ? 2 : 1));
-  else if (scales.empty())
-    for (StringRef name : ArrayRef(kSizeNames).take_back(count))
-      sizes.push_back(call.getInteger(name));
-  if (!sizes.empty() && !scales.empty())
-    lack("it has both a size and a scale");
-
-  int64_t first = getFormat(call) == "NCHW" ? 2 : 1;
-  if (llvm::all_of(sizes, std::mem_fn(&Size::isStatic))) {
-    SmallVector<Attr> attributes = {
-        {"size", llvm::map_to_vector(sizes, requireKnown)},
-        {"scale", scales},
-        {"interp_method", isNearest ? "nearest" : "linear"},
-        {"align_corners", call.getFlag("align_corners")},
-        {"align_mode", call.getInteger("align_mode")},
-        {"data_format", getFormat(call)}};
-    Term resized = x.apply("interpolate", {}, attributes);
-    for (int64_t index : llvm::seq(count))
-      if (!isNearest && (scales.empty() || scales[index] < 1))
-        x = keepFirstIfAlone(x, first + index, resized.getSize(first + index));
-    return x.apply("interpolate", {}, attributes);
+  Ints kernel = get("kernel_sizes", 2, 1), strides = get("strides", 2, 1),
+       dilations = get("dilations", 2, 1), paddings = get("paddings", 4, 0);
+  Term x = pad(call[0].ofRank(4), {0, 0, paddings[0], paddings[1]},
+               {0, 0, paddings[2], paddings[3]});
+  for (int64_t index : {1, 0}) {
+    Size room = x.getSize(2 + index) - (kernel[index] - 1) * dilations[index];
+    Size count = ceilDiv(max(room, 0), strides[index]);
+    Terms taps;
+    for (int64_t tap : llvm::seq(kernel[index]))
+      taps.push_back(
+          narrow(x, 2 + index, tap * dilations[index], count, strides[index]));
+    x = stack(taps, 2 + index);
   }
-  if (std::ssize(sizes) != count)
-    refuse("it has {0} for {1}", countOf(std::ssize(sizes), "size"),
-           countOf(count, "dimension"));
-  for (int64_t index : llvm::seq(count))
-    x = resize(call, x, first + index, sizes[index], isNearest);
-  return x;
+  x = regroup(moveAxis(x, 4, 3), 4, 2, Size(-1));
+  return regroup(x, 1, 3, Size(-1));
 }
 
 /// Adds a rule that works on an image whose channels come first.
@@ -211,12 +153,7 @@ void pir::addImageRules(Rules &rules) {
               "kernel_size strides paddings ceil_mode exclusive data_format "
               "pooling_type global_pooling adaptive padding_algorithm",
               convertPool);
-  for (StringRef op : {"nearest_interp", "linear_interp", "bilinear_interp",
-                       "trilinear_interp"})
-    rules.add(op,
-              "data_format out_d out_h out_w scale interp_method align_corners "
-              "align_mode",
-              convertInterpolate);
+  rules.add("unfold", "kernel_sizes strides paddings dilations", convertUnfold);
   addShuffle(rules, "pixel_shuffle", "upscale_factor data_format",
              shufflePixels);
   addShuffle(rules, "pixel_unshuffle", "downscale_factor data_format",

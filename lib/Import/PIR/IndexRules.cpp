@@ -65,12 +65,18 @@ static SmallVector<Cut> getCuts(const Call &call, size_t first,
   return cuts;
 }
 
-static Term takePart(Term x, ArrayRef<Cut> cuts) {
-  for (const Cut &cut : cuts)
-    x = cut.isIndex ? take(x, reshape(cut.start, {}), cut.axis, "slice")
-                    : slice(x, cut.axis, toBound(cut.start), toBound(cut.stop),
-                            cut.step);
-  return x;
+static Term takePart(Term x, const Cut &cut) {
+  if (cut.isIndex)
+    return take(x, reshape(cut.start, {}), cut.axis, "slice");
+  Size start = toBound(cut.start), stop = toBound(cut.stop),
+       size = x.getSize(cut.axis);
+  // Only a 1 that is known broadcasts. So `x[:1]` has that size, and the call
+  // fails if x is too short.
+  if (!size.isStatic() && cut.step == 1 && start.isStatic() &&
+      !start.is(INT64_MAX) &&
+      stop.is(start.is(-1) ? INT64_MAX : start.getStatic() + 1))
+    return narrow(x, cut.axis, start.getStatic() < 0 ? size + start : start, 1);
+  return slice(x, cut.axis, start, stop, cut.step);
 }
 
 /// `value` may have more dimensions than `sizes`, if those have size 1.
@@ -166,6 +172,22 @@ static Term toVector(Term index) {
   return index.getRank() == 2 ? squeeze(index, 1) : index;
 }
 
+/// The diagonal becomes the last dimension.
+static Term convertDiagonal(const Call &call) {
+  Term x = call[0];
+  Ints axes = x.getAxes({call.getInteger("axis1"), call.getInteger("axis2")});
+  Ints order = x.getAxesFrom(0);
+  llvm::erase_if(order,
+                 [&](int64_t axis) { return llvm::is_contained(axes, axis); });
+  llvm::append_range(order, axes);
+  int64_t offset = std::max(call.getInteger("offset"), -INT64_MAX);
+  x = slice(transpose(x, order), offset < 0 ? -2 : -1, std::abs(offset),
+            INT64_MAX);
+  Term index = call.importer.iota(min(x.getSize(-2), x.getSize(-1))) *
+               call.importer.fromSize(x.getSize(-1) + 1);
+  return takeUnchecked(regroup(x, x.getRank() - 2, 2, Size(-1)), index, -1);
+}
+
 static Term convertOneHot(const Call &call) {
   Size depth = castTo(call[1], ElementType::I64).toSize();
   Term index =
@@ -185,7 +207,10 @@ static Term convertSequenceMask(const Call &call) {
 static void addSlices(Rules &rules) {
   for (StringRef op : {"slice", "strided_slice"})
     rules.add(op, "axes infer_flags decrease_axis", [](const Call &call) {
-      return takePart(call[0], getCuts(call, 1, "decrease_axis"));
+      Term x = call[0];
+      for (const Cut &cut : getCuts(call, 1, "decrease_axis"))
+        x = takePart(x, cut);
+      return x;
     });
   rules.add("set_value", "axes decrease_axes none_axes shape values",
             [](const Call &call) {
@@ -236,6 +261,7 @@ void pir::addIndexRules(Rules &rules) {
                     0, axis);
   });
   rules.add("index_put", "accumulate", convertIndexPut);
+  rules.add("diagonal", "offset axis1 axis2", convertDiagonal);
   rules.add("one_hot", "", convertOneHot);
   rules.add("sequence_mask", "", convertSequenceMask);
 }

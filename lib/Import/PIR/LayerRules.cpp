@@ -18,6 +18,17 @@ static void addProducts(Rules &rules) {
     return multiply(call[0], call[1], call.getFlag("transpose_x"),
                     call.getFlag("transpose_y"));
   });
+  // A program that was converted from Paddle 2's format may have this.
+  rules.add("legacy_matmul", "transpose_x transpose_y alpha",
+            [](const Call &call) {
+              return multiply(call[0], call[1], call.getFlag("transpose_x"),
+                              call.getFlag("transpose_y")) *
+                     call.getReal("alpha");
+            });
+  rules.add("linear_v2", "transpose_weight", [](const Call &call) {
+    return multiply(call[0], call[1], false, call.getFlag("transpose_weight")) +
+           call[2];
+  });
   addSame(rules, "bmm", "matmul");
   addSame(rules, "mv", "matmul");
   rules.add("dot", "", [](const Call &call) {
@@ -80,6 +91,12 @@ static void addNormLayers(Rules &rules) {
   rules.add("layer_norm", "epsilon begin_norm_axis", [](const Call &call) {
     return normalize(call, "layer_norm",
                      {{"begin_norm_axis", call.getInteger("begin_norm_axis")}});
+  });
+  rules.add("rms_norm", "normalized_shape epsilon", [](const Call &call) {
+    return normalize(call, "rms_norm",
+                     {{"begin_norm_axis",
+                       call[0].getRank() -
+                           std::ssize(call.getIntegers("normalized_shape"))}});
   });
   rules.add("group_norm", "epsilon groups data_format", [](const Call &call) {
     return normalize(call, "group_norm",

@@ -143,6 +143,12 @@ static void addOrders(Rules &rules) {
                              {"descending", call.getFlag("descending")}});
   });
   rules.add("topk", "axis largest sorted", convertTopk);
+  rules.add("cumprod", "dim exclusive reverse", [](const Call &call) {
+    if (call.getFlag("exclusive") || call.getFlag("reverse"))
+      lack("it is exclusive or reversed");
+    return accumulate(call[0], call.getInteger("dim"),
+                      [](Term x, Term y) { return x * y; });
+  });
   rules.add("cumsum", "flatten exclusive reverse", [](const Call &call) {
     return castTo(call[0], getResultElement(call))
         .apply("cumsum", {},

@@ -19,9 +19,9 @@ static void castResults(const Call &call, Items &results) {
 const Rules &pir::getRules() {
   static const Rules rules = [] {
     Rules all("pd_op.");
-    for (auto add :
-         {addConstantRules, addElementwiseRules, addFlowRules, addImageRules,
-          addIndexRules, addLayerRules, addReductionRules, addShapeRules})
+    for (auto add : {addConstantRules, addElementwiseRules, addFlowRules,
+                     addImageRules, addIndexRules, addLayerRules,
+                     addReductionRules, addResizeRules, addShapeRules})
       add(all);
     for (StringRef op : {"masked_select", "multiclass_nms3", "nms", "nonzero",
                          "unique", "unique_consecutive"})

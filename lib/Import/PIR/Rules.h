@@ -18,6 +18,7 @@ void addImageRules(Rules &rules);
 void addIndexRules(Rules &rules);
 void addLayerRules(Rules &rules);
 void addReductionRules(Rules &rules);
+void addResizeRules(Rules &rules);
 void addShapeRules(Rules &rules);
 
 /// Adds an op that is `scull.TARGET`, with the same operands, and the same
