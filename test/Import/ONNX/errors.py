@@ -91,7 +91,7 @@ CASES = {
     + body("on = Identity(go)\n o = Concat<axis = 0>(s, s)", "bool on, o")
     + ">(n, , v)",
     "depends on when its loop ends": "z, y = Loop<"
-    + body("on = Not(go)\n o = Neg(s)\n p = Abs(s)", "bool on, o, p")
+    + body("m = ReduceSum(s)\n on = IsNaN(m)\n o = Neg(s)\n p = Abs(s)", "bool on, o, p")
     + ">(nine, yes, v)",
     "it never ends": f"y = Loop<{body(KEEPS, 'bool on, o')}>(, , v)",
     "a graph that takes 3 inputs is given 4": f"y = Loop<{body(KEEPS, 'on, o, o')}>(n, , v, v)",

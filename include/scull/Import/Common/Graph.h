@@ -10,6 +10,7 @@
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Tensor.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <map>
 
