@@ -14,16 +14,17 @@ import scull
 MODEL = "Xenova/all-MiniLM-L6-v2"
 PRAISE = ["The soup was wonderful.", "A quiet, spotless room.", "It works better than I hoped."]
 COMPLAINTS = ["The soup was cold.", "A noisy, dirty room.", "It broke on the second day."]
+HEAD = "classifier"
 RATE = 0.01
 
 
 def get_loss(
     model: scull.Model, weights: dict[str, Any], batch: dict[str, Any], labels: Any
 ) -> Any:
-    hidden = model.apply(weights["encoder"], **batch)
+    hidden = model.apply({name: w for name, w in weights.items() if name != HEAD}, **batch)
     mask = scull.expand_dims(batch["attention_mask"], -1).astype(scull.float32)
     sentences = scull.sum(hidden * mask, axis=1) / scull.sum(mask, axis=1)
-    return scull.cross_entropy(sentences @ weights["head"], labels)
+    return scull.cross_entropy(sentences @ weights[HEAD], labels)
 
 
 def prepare(name: str) -> tuple[scull.Model, dict[str, Any], dict[str, Any], Any]:
@@ -41,7 +42,7 @@ def prepare(name: str) -> tuple[scull.Model, dict[str, Any], dict[str, Any], Any
     }
     head = np.random.default_rng(0).standard_normal((384, 2), np.float32) / 20
     labels = np.repeat([1, 0], [len(PRAISE), len(COMPLAINTS)])
-    return model, {"encoder": model.parameters, "head": head}, batch, labels
+    return model, model.parameters | {HEAD: head}, batch, labels
 
 
 def main() -> None:
@@ -53,13 +54,12 @@ def main() -> None:
     @scull.jit(donate_argnums=0)
     def step(weights: dict[str, Any], batch: dict[str, Any], labels: Any) -> Any:
         loss, gradients = scull.value_and_grad(get_loss, 1)(model, weights, batch, labels)
-        return scull.tree_map(lambda w, g: w - RATE * g, weights, gradients), loss
+        return {name: w - RATE * gradients[name] for name, w in weights.items()}, loss
 
     for number in range(options.steps):
         start = time.perf_counter()
         weights, loss = step(weights, batch, labels)
         print(f"step {number}: loss {loss:.4f}, {(time.perf_counter() - start) * 1e3:.0f} ms")
-    model.parameters = weights["encoder"]
 
 
 if __name__ == "__main__":

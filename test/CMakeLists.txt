@@ -24,7 +24,9 @@ add_library(ScullLinted OBJECT EXCLUDE_FROM_ALL
   ${examples}/pass/LowerSigmoid.cpp
   ${PROJECT_SOURCE_DIR}/benchmarks/floor.c
   ${PROJECT_SOURCE_DIR}/benchmarks/peak.c
-  AOT/Inputs/driver.c)
+  ${PROJECT_SOURCE_DIR}/examples/embed.c
+  AOT/Inputs/driver.c
+  AOT/Inputs/steady.c)
 target_include_directories(ScullLinted SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set(LLVM_TARGET_DEFINITIONS ${examples}/op/Softplus.td)
 mlir_tablegen(Dialect.h.inc -gen-dialect-decls -dialect=demo)
@@ -34,7 +36,11 @@ mlir_tablegen(Ops.cpp.inc -gen-op-defs)
 add_custom_command(OUTPUT step.h
   COMMAND scull-compile ${examples}/deploy/step.mlir --grad=0 -o step.o
   DEPENDS scull-compile ${examples}/deploy/step.mlir)
-add_custom_target(scull-example-headers DEPENDS step.h ${TABLEGEN_OUTPUT})
+set(minilm ${CMAKE_CURRENT_SOURCE_DIR}/AOT/Inputs/minilm.mlir)
+add_custom_command(OUTPUT libminilm.h
+  COMMAND scull-compile ${minilm} -o libminilm.so
+  DEPENDS scull-compile ${minilm})
+add_custom_target(scull-example-headers DEPENDS libminilm.h step.h ${TABLEGEN_OUTPUT})
 add_dependencies(scull-test-tools scull-example-headers)
 
 find_package(GTest CONFIG QUIET)
@@ -90,7 +96,8 @@ endif()
 if(SCULL_HAS_FUZZER)
   add_executable(scull-model-fuzzer EXCLUDE_FROM_ALL Import/ModelFuzzer.cpp)
   target_link_options(scull-model-fuzzer PRIVATE ${fuzzer_flags})
-  target_link_libraries(scull-model-fuzzer PRIVATE ScullImport)
+  target_link_libraries(scull-model-fuzzer PRIVATE Scull)
+  scull_use_mlir(scull-model-fuzzer)
   if(SCULL_SANITIZE)
     add_dependencies(scull-test-tools scull-model-fuzzer)
   endif()

@@ -326,7 +326,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> _types.ModuleType:
-    if name in ("paddle", "torch"):
+    if name in ("onnx", "paddle", "torch"):
         return _importlib.import_module(f"scull.{name}")
     raise AttributeError(
         f"scull has no {name!r}. Build it from the ops in scull.__all__, or leave it to a "

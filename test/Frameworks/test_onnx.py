@@ -157,8 +157,8 @@ def test_fine_tuning_has_pytorchs_gradients():
     tensors = {name: torch.from_numpy(x) for name, x in batch.items()}
     mask = tensors["attention_mask"][..., None]
     sentences = (module(**tensors).last_hidden_state * mask).sum(1) / mask.sum(1)
-    logits = sentences @ torch.from_numpy(weights["head"])
+    logits = sentences @ torch.from_numpy(weights[example["HEAD"]])
     wanted = torch.nn.functional.cross_entropy(logits, torch.from_numpy(labels))
     wanted.backward()
     assert_near(loss, wanted.detach().numpy())
-    check_gradients(model, gradients["encoder"], module)
+    check_gradients(model, gradients, module)

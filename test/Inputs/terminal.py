@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import re
+import select
 import subprocess
 
 
@@ -40,6 +41,7 @@ def check_progress(command, folder):
     with held_compile(command, folder, terminal):
         os.close(terminal)
         while b"the plan stage" not in shown:
+            assert select.select([screen], [], [], 120)[0], shown
             shown += os.read(screen, 4096)
     shown = (shown + read_all(screen)).decode()
     os.close(screen)

@@ -89,8 +89,6 @@ compile_library("named.onnx", "-o", "libnamed.so")
 subprocess.run(["gcc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "libnamed.h"], check=True)
 scull_run("named.onnx", "--random", "--profile=trace.json")
 assert "#error" in str(json.loads(Path("trace.json").read_text()))
-picture = subprocess.check_output(
-    ["scull-compile", "named.onnx", "--emit=dot", "-o", "-"], text=True
-)
+picture = subprocess.check_output(["scull-run", "named.onnx", "--explain=dot"], text=True)
 assert "#error" in picture
 assert "#error" not in re.sub(r'"(\\.|[^"\\])*"', "", picture)

@@ -33,7 +33,7 @@ constexpr std::pair<StringRef, StringRef> kJoining[] = {
 constexpr double kSoftplusThreshold = 40;
 
 static Term join(const Call &c, StringRef op) {
-  if (!llvm::is_contained({"Max", "Min", "Sum"}, c.node.op))
+  if (!llvm::is_contained({"Max", "Mean", "Min", "Sum"}, c.node.op))
     return c[0].apply(op, c[1]);
   Term result = c[0];
   for (Term next : c.getRest(1))

@@ -22,9 +22,9 @@ static Term scale(Term x, double factor) {
 }
 
 static Term convertGemm(const Call &c) {
-  Term y = scale(matmul(c[0].ofRank(2), c[1].ofRank(2), c.getFlag("transA"),
-                        c.getFlag("transB")),
-                 c.getReal("alpha", 1));
+  Term y = scale(
+      matmul(c[0], c[1].ofRank(2), c.getFlag("transA"), c.getFlag("transB")),
+      c.getReal("alpha", 1));
   double beta = c.getReal("beta", 1);
   if (!c.find(2) || beta == 0)
     return y;

@@ -41,7 +41,7 @@ CASES = {
     "a list is needed where it has": "y = SequenceAt(x, zero)",
     "its sequence has no position 9": "s = SequenceConstruct(x)\n y = SequenceAt(s, nine)",
     "a tensor of rank 2 has no axis 5": "y = Softmax<axis = 5>(x)",
-    "a tensor of rank 2 is needed": "y = Gemm(v, x)",
+    "a tensor of rank 2 is needed": "y = Gemm(x, v)",
     "the axis 0 is named twice": "y = ReduceSum(x, zeros)",
     "its attribute 'axis' must be": 'y = Softmax<axis = "last">(x)',
     "its attribute 'mode' is 'mirror', but Scull knows only": 'y = Pad<mode = "mirror">(v, zeros)',

@@ -26,9 +26,6 @@ constexpr StringLiteral kSweepAttr = "rt.sweep";
 constexpr StringLiteral kFixedAttr = "scull.fixed";
 /// Gives an argument or a result the name that users know it by.
 constexpr StringLiteral kNameAttr = "scull.name";
-/// Marks a function that holds straight-line ops from between an entry
-/// function's branches and loops, until it is inlined again.
-constexpr StringLiteral kPartAttr = "rt.part";
 /// The symbol of the `ScullDeviceCode` of a program that runs on a GPU.
 constexpr StringLiteral kDeviceCodeSymbol = "scull_device_code";
 /// How results, temporaries and scratch memory are aligned, in bytes.

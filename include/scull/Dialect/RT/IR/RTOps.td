@@ -12,8 +12,9 @@ def RT_Dialect : Dialect {
   let cppNamespace = "::mlir::scull::rt";
   let summary = "Requests to the runtime";
   let description = [{
-    An entry function is straight-line code that computes sizes, asks for memory
-    and launches kernels. Only kernels touch memory. Once a request has failed
+    An entry function computes sizes, asks for memory and launches kernels, in
+    branches and loops if the program has them. Only kernels, `rt.test` and
+    `rt.copy` touch memory. Once a request has failed
     the runtime ignores the rest and reports the first failure, so the function
     needs no error paths.
   }];
