@@ -69,10 +69,56 @@ def test_bad_files_and_requests(load, tmp_path):
         scull.load(tmp_path / "m.onnx", target="abacus")
 
 
-def test_new_lengths_stop_costing_compiles(encoder, monkeypatch):
-    traces = []
-    trace = Variants.trace
-    monkeypatch.setattr(Variants, "trace", lambda *given: traces.append(1) or trace(*given))
+@pytest.fixture
+def traces(monkeypatch):
+    found, trace = [], Variants.trace
+    monkeypatch.setattr(Variants, "trace", lambda *given: found.append(given[1]) or trace(*given))
+    return found
+
+
+def test_threads_compile_once(encoder, traces):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(encoder, [make_ids(2, 5)] * 8))
+    assert len(traces) == 1
+
+
+def test_a_large_model_has_one_variant_for_all_later_sizes(tmp_path, traces, monkeypatch):
+    monkeypatch.setattr("scull._variants._MAX_SMALL_BYTES", 1000)
+    onnx.save(ENCODER, tmp_path / "encoder.onnx")
+    model = scull.load(tmp_path)
+    for shape in (1, 4), (2, 4), (2, 1), (1, 5), (3, 1):
+        assert_allclose(model(make_ids(*shape)), evaluate(ENCODER, make_ids(*shape))[0], atol=2e-5)
+    assert len(traces) == 2
+
+
+def test_a_loop_may_change_a_size_that_is_open(load):
+    model = load("""m (float[N] x) => (y) <int64 two = {2}> {
+        y = Loop<body = b (int64 i, bool go, v) => (on, w) { on = Identity(go) w = ReduceSum(v) }>
+            (two, , x)
+    }""")
+    for size in range(2, 8):
+        assert_array_equal(model(np.ones(size, "f4")), [size])
+
+
+def test_sizes_divide_as_integers_do(load):
+    model = load("""m (float[N] x) => (q, r) <int64 ten = {10}, int64 hundred = {100}> {
+        n = Size(x) d = Sub(n, ten) q = Div(hundred, d) r = Mod(hundred, d)
+    }""")
+    for size in 2, 4, 5, 3, 17:
+        assert model(np.ones(size, "f4")) == (int(100 / (size - 10)), 100 % (size - 10))
+    with pytest.raises(scull.OutOfRangeError):
+        model(np.ones(10, "f4"))
+
+
+def test_a_branch_that_is_not_taken_may_break_a_rule(load):
+    model = load("""m (bool c, float[N] x) => (y) <int64[1] first = {0}> {
+        y = If<then_branch = a () => (t) { t = Squeeze(x, first) },
+               else_branch = b () => (e) { e = Neg(x) }>(c)
+    }""")
+    assert_array_equal(model(np.array(False), B), -B)
+
+
+def test_new_lengths_stop_costing_compiles(encoder, traces):
     for length in range(2, 20):
         ids = make_ids(2 + length % 2, length)
         assert_allclose(encoder(ids), evaluate(ENCODER, ids)[0], atol=2e-5)

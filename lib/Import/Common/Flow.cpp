@@ -71,8 +71,11 @@ private:
 
 /// `x` with the type of `like`, whose sizes it is checked to have.
 static Term conform(Term x, Term like, StringRef what) {
+  // A size that is known to be 1 would be stretched, and not checked.
+  auto isKept = [](int64_t size, int64_t old) { return size != 1 || old == 1; };
   if (x.getElement() != like.getElement() ||
-      failed(verifyCompatibleShape(x.getType(), like.getType())))
+      failed(verifyCompatibleShape(x.getType(), like.getType())) ||
+      !llvm::equal(x.getType().getShape(), like.getType().getShape(), isKept))
     lack("{0} must keep its type, but is {1} and then {2}", what,
          toSpec(like.getType()).str(), toSpec(x.getType()).str());
   if (x.getType() == like.getType())
@@ -207,8 +210,10 @@ Items importer::tryInTurn(ArrayRef<function_ref<Items()>> ways) {
         throw;
       if (!first)
         first = refusal;
-      else if (!first->wantedInput)
+      if (!first->wantedInput && refusal.wantedInput) {
         first->wantedInput = refusal.wantedInput;
+        first->kind = refusal.kind;
+      }
     }
   }
   throw Refusal(std::move(*first));

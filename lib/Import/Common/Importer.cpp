@@ -135,17 +135,22 @@ Term Importer::getStored(size_t position) {
                            : constant(contents.stored[position].tensor);
 }
 
+int64_t importer::toInteger(double number, ElementType element) {
+  if (element == ElementType::I1)
+    return number != 0;
+  APSInt integer(getInfo(element).dlpack.bits, isUnsigned(element));
+  bool isExact = false;
+  APFloat(number).convertToInteger(integer, APFloat::rmTowardZero, &isExact);
+  return integer.getSExtValue();
+}
+
 Term Importer::number(double number, ElementType element) {
   if (isFloat(element))
     return create("scalar", {}, {{"value", number}},
                   toType(TensorSpec{element}, b.getContext()))
         .front();
-  APSInt integer(getInfo(element).dlpack.bits, isUnsigned(element));
-  bool isExact = false;
-  APFloat(number).convertToInteger(integer, APFloat::rmTowardZero, &isExact);
   Tensor tensor = orRefuse(Tensor::allocate({element}));
-  tensor.setInteger(0, element == ElementType::I1 ? number != 0
-                                                  : integer.getSExtValue());
+  tensor.setInteger(0, toInteger(number, element));
   return constant(tensor);
 }
 
@@ -194,7 +199,9 @@ Term Importer::settle(Term term) {
   if (std::optional<Tensor> known = knowledge->findConstant(term.getValue()))
     return constant(*known);
   std::optional<Sizes> sizes = term.isMask() ? std::nullopt : findSizes(term);
-  if (!sizes)
+  if (!sizes || llvm::any_of(*sizes, [&](Size size) {
+        return !size.isStatic() && mayDivideByZero(size.toValue(b));
+      }))
     return term;
   return reshape(sizes->size() == 1
                      ? fromSize(sizes->front(), term.getElement())

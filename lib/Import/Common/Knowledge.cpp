@@ -67,6 +67,9 @@ Size Knowledge::getSize(Value tensor, int64_t axis) {
   if (Operation *op = tensor.getDefiningOp(); op && op->hasTrait<Sized>()) {
     size = op->getOperands().take_back(
         type.getNumDynamicDims())[type.getDynamicDimIndex(axis)];
+    // A branch that is not taken says nothing of a number from outside it.
+    if (size.getParentRegion() != op->getParentRegion())
+      return {b, size};
   } else if (!size) {
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointAfterValue(tensor);

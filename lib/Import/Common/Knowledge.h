@@ -70,6 +70,9 @@ Value buildSizeArithmetic(ImplicitLocOpBuilder &builder, Operation *op,
                           ArrayRef<Value> scalars,
                           DenseSet<Value> &nonNegative);
 
+/// If so, `size` must not become data, where nothing would notice that.
+bool mayDivideByZero(Value size);
+
 } // namespace mlir::scull::importer
 
 #endif // SCULL_LIB_IMPORT_COMMON_KNOWLEDGE_H

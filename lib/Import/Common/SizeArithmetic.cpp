@@ -4,10 +4,26 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::scull;
+
+/// What a division by 0 gives. No tensor has such a size, so the call fails.
+constexpr int64_t kNoSize = INT64_MIN / 2;
+
+bool importer::mayDivideByZero(Value size) {
+  llvm::SetVector<Value> reached;
+  reached.insert(size);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    if (getConstantIntValue(reached[next]) == kNoSize)
+      return true;
+    if (Operation *op = reached[next].getDefiningOp(); op && !isa<DimOp>(op))
+      reached.insert_range(op->getOperands());
+  }
+  return false;
+}
 
 namespace {
 class ScalarBuilder {
@@ -92,8 +108,9 @@ Value ScalarBuilder::divide(bool roundsDown, bool givesRest) {
   std::optional<int64_t> divisor = getConstantIntValue(y);
   if (divisor && *divisor <= 0)
     return {};
-  Value safe = divisor ? y : make<arith::MaxSIOp>(y, index(1));
-  bool isPlain = isNonNegative(x);
+  Value isZero = make<arith::CmpIOp>(arith::CmpIPredicate::eq, y, index(0));
+  Value safe = make<arith::SelectOp>(isZero, index(1), y);
+  bool isPlain = isNonNegative(x) && isNonNegative(y);
   Value whole = isPlain      ? make<arith::DivUIOp>(x, safe)
                 : roundsDown ? make<arith::FloorDivSIOp>(x, safe)
                              : make<arith::DivSIOp>(x, safe);
@@ -102,10 +119,7 @@ Value ScalarBuilder::divide(bool roundsDown, bool givesRest) {
                      : whole;
   if (divisor)
     return note(result, isPlain);
-  // No tensor has such a size, so a divisor below 1 fails the call.
-  return make<arith::SelectOp>(
-      make<arith::CmpIOp>(arith::CmpIPredicate::eq, y, safe), result,
-      index(INT64_MIN / 2));
+  return make<arith::SelectOp>(isZero, index(kNoSize), result);
 }
 
 Value ScalarBuilder::onIntegers(Operation *op) {

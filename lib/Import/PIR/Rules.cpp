@@ -52,16 +52,6 @@ ElementType pir::getResultElement(const Call &call) {
   return *call.node.outputs.front().element;
 }
 
-/// It drops the fraction, and saturates.
-static int64_t toInteger(double number, ElementType element) {
-  if (element == ElementType::I1)
-    return number != 0;
-  APSInt integer(getInfo(element).dlpack.bits, isUnsigned(element));
-  bool isExact = false;
-  APFloat(number).convertToInteger(integer, APFloat::rmTowardZero, &isExact);
-  return integer.getSExtValue();
-}
-
 Term pir::getListed(const Call &call, StringRef name) {
   ElementType element = getResultElement(call);
   const Setting *setting = call.findSetting(name);

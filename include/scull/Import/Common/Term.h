@@ -135,6 +135,8 @@ inline Term reduce(StringRef op, Term x, ArrayRef<int64_t> axes,
   return x.apply(op, {}, {{"axes", axes}, {"keepdims", keepsDims}});
 }
 
+/// It drops the fraction, and saturates.
+int64_t toInteger(double number, ElementType element);
 /// A cast, which rounds a 16-bit float.
 Term castTo(Term x, ElementType element);
 /// The same, but among the types that are carried in f32 nothing is rounded.
