@@ -73,15 +73,15 @@ static Term convertPrelu(const Call &call) {
 
 static void addArithmetic(Rules &rules) {
   for (StringRef op :
-       {"abs",   "acos",  "acosh",       "add",     "asin",
-        "asinh", "atan",  "atan2",       "atanh",   "cos",
-        "cosh",  "erf",   "exp",         "expm1",   "floor_divide",
-        "log",   "log1p", "maximum",     "minimum", "remainder",
-        "rsqrt", "sign",  "sin",         "sinh",    "sqrt",
-        "tan",   "tanh",  "trunc_divide"})
+       {"abs",   "acos", "acosh", "asin", "asinh", "atan", "atanh",
+        "cos",   "cosh", "erf",   "exp",  "expm1", "log",  "log1p",
+        "rsqrt", "sign", "sin",   "sinh", "sqrt",  "tan",  "tanh"})
     addSame(rules, op, op);
-  addSame(rules, "subtract", "sub");
-  addSame(rules, "where", "select");
+  for (StringRef op : {"add", "atan2", "floor_divide", "maximum", "minimum",
+                       "remainder", "trunc_divide"})
+    addSame(rules, op, op, 2);
+  addSame(rules, "subtract", "sub", 2);
+  addSame(rules, "where", "select", 3);
   addSame(rules, "share_data", "stop_gradient");
   for (StringRef op : {"ceil", "floor", "trunc", "round"})
     rules.add(op, op == "round" ? "decimals" : "", [=](const Call &call) {
@@ -148,10 +148,11 @@ static void addLogic(Rules &rules) {
   addComparison(rules, "not_equal",
                 [](Operand x, Operand y) { return ~equal(x, y); });
   for (StringRef op : {"and", "not", "or", "xor"}) {
-    addSame(rules, ("bitwise_" + op).str(), op);
+    size_t count = op == "not" ? 1 : 2;
+    addSame(rules, ("bitwise_" + op).str(), op, count);
     rules.add(("logical_" + op).str(), "", [=](const Call &call) {
       Terms others;
-      for (Term other : call.getRest(1))
+      for (Term other : withInputs(call, count).getRest(1))
         others.push_back(castTo(other, ElementType::I1));
       return castTo(call[0], ElementType::I1).apply(op, others);
     });
@@ -163,12 +164,12 @@ static void addActivations(Rules &rules) {
        {"hardswish", "logsigmoid", "relu", "sigmoid", "silu", "softsign"})
     addSame(rules, op, op);
   addSame(rules, "swish", "silu");
-  addSame(rules, "hardtanh", "hardtanh", "t_min t_max");
-  addSame(rules, "hardsigmoid", "hardsigmoid", "slope offset");
-  addSame(rules, "elu", "elu", "alpha");
-  addSame(rules, "selu", "elu", "alpha scale");
-  addSame(rules, "softplus", "softplus", "beta threshold");
-  addSame(rules, "mish", "mish", "lambda");
+  addSame(rules, "hardtanh", "hardtanh", 1, "t_min t_max");
+  addSame(rules, "hardsigmoid", "hardsigmoid", 1, "slope offset");
+  addSame(rules, "elu", "elu", 1, "alpha");
+  addSame(rules, "selu", "elu", 1, "alpha scale");
+  addSame(rules, "softplus", "softplus", 1, "beta threshold");
+  addSame(rules, "mish", "mish", 1, "lambda");
   addUnary(rules, "relu6", [](Term x) {
     return x.apply("hardtanh", {}, {{"t_min", 0.0}, {"t_max", 6.0}});
   });

@@ -29,8 +29,8 @@ static void addProducts(Rules &rules) {
     return multiply(call[0], call[1], false, call.getFlag("transpose_weight")) +
            call[2];
   });
-  addSame(rules, "bmm", "matmul");
-  addSame(rules, "mv", "matmul");
+  addSame(rules, "bmm", "matmul", 2);
+  addSame(rules, "mv", "matmul", 2);
   rules.add("dot", "", [](const Call &call) {
     return reduce("reduce_sum", call[0] * call[1], call[0].getAxis(-1));
   });
@@ -45,11 +45,8 @@ static void addProducts(Rules &rules) {
 }
 
 /// A 16-bit x may have a scale and a bias of 32 bits.
-static Term normalize(const Call &call, StringRef op,
+static Term normalize(const Call &call, StringRef op, Terms others,
                       SmallVector<Attr> attributes) {
-  Terms others;
-  for (size_t input = 1; input < call.inputs.size(); ++input)
-    others.push_back(call.find(input));
   Term x = call[0];
   if (llvm::any_of(others, [&](Term other) {
         return other && other.getElement() != x.getElement();
@@ -66,7 +63,7 @@ static Term convertBatchNorm(const Call &call) {
       (!call.getInteger("is_test") || call.getFlag("trainable_statistics")))
     lack("it updates its running statistics. Call eval() before saving");
   return normalize(
-      call, "batch_norm",
+      call, "batch_norm", {call[1], call[2], call.find(3), call.find(4)},
       {{"data_format", getFormat(call)}, {"use_global_stats", true}});
 }
 
@@ -89,22 +86,22 @@ static void addNormLayers(Rules &rules) {
       return x.getRank() ? result : reshape(result, {});
     });
   rules.add("layer_norm", "epsilon begin_norm_axis", [](const Call &call) {
-    return normalize(call, "layer_norm",
+    return normalize(call, "layer_norm", {call.find(1), call.find(2)},
                      {{"begin_norm_axis", call.getInteger("begin_norm_axis")}});
   });
   rules.add("rms_norm", "normalized_shape epsilon", [](const Call &call) {
-    return normalize(call, "rms_norm",
+    return normalize(call, "rms_norm", {call.find(1)},
                      {{"begin_norm_axis",
                        call[0].getRank() -
                            std::ssize(call.getIntegers("normalized_shape"))}});
   });
   rules.add("group_norm", "epsilon groups data_format", [](const Call &call) {
-    return normalize(call, "group_norm",
+    return normalize(call, "group_norm", {call.find(1), call.find(2)},
                      {{"groups", call.getInteger("groups")},
                       {"data_format", getFormat(call)}});
   });
   rules.add("instance_norm", "epsilon", [](const Call &call) {
-    return normalize(call, "instance_norm", {});
+    return normalize(call, "instance_norm", {call.find(1), call.find(2)}, {});
   });
   for (StringRef op : {"batch_norm", "sync_batch_norm"})
     rules.add(op,
@@ -146,7 +143,7 @@ static Term convertNllLoss(const Call &call) {
 }
 
 static void addLosses(Rules &rules) {
-  addSame(rules, "huber_loss", "huber_loss", "delta");
+  addSame(rules, "huber_loss", "huber_loss", 2, "delta");
   rules.add("cross_entropy_with_softmax",
             "soft_label use_softmax numeric_stable_mode ignore_index axis",
             convertCrossEntropy);

@@ -35,15 +35,23 @@ const Rules &pir::getRules() {
   return rules;
 }
 
-void pir::addSame(Rules &rules, StringRef op, StringRef target,
+void pir::addSame(Rules &rules, StringRef op, StringRef target, size_t count,
                   StringRef reals) {
   rules.add(op, reals, [=](const Call &call) {
     SmallVector<Attr> attributes;
     for (StringRef name : llvm::split(reals, ' '))
       if (!name.empty())
         attributes.emplace_back(name, call.getReal(name));
-    return call[0].applyAll(target, call.getRest(1), attributes);
+    return call[0].applyAll(target, withInputs(call, count).getRest(1),
+                            attributes);
   });
+}
+
+const Call &pir::withInputs(const Call &call, size_t count) {
+  if (call.inputs.size() != count)
+    refuse("it has {0}, not {1}", countOf(std::ssize(call.inputs), "operand"),
+           count);
+  return call;
 }
 
 ElementType pir::getResultElement(const Call &call) {

@@ -21,10 +21,12 @@ void addReductionRules(Rules &rules);
 void addResizeRules(Rules &rules);
 void addShapeRules(Rules &rules);
 
-/// Adds an op that is `scull.TARGET`, with the same operands, and the same
-/// attributes `reals`.
-void addSame(Rules &rules, StringRef op, StringRef target,
+/// Adds an op that is `scull.TARGET`, with the same `count` operands, and the
+/// same attributes `reals`.
+void addSame(Rules &rules, StringRef op, StringRef target, size_t count = 1,
              StringRef reals = "");
+/// Refuses a node that has not `count` inputs.
+const Call &withInputs(const Call &call, size_t count);
 
 /// Of the first result, as the file states it.
 ElementType getResultElement(const Call &call);
