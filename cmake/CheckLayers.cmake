@@ -41,7 +41,12 @@ set(directive "^[ \t]*#?[ \t]*include[ \t]*[\"<]([^\">]+)[\">]")
 set(faults "")
 # The folders too, so that a new file is checked.
 set(inputs "")
-foreach(top IN ITEMS include/scull lib python/native tools)
+set(tops include/scull lib tools)
+# The Python package is optional.
+if(DEFINED target_of_python)
+  list(APPEND tops python/native)
+endif()
+foreach(top IN LISTS tops)
   file(GLOB_RECURSE paths LIST_DIRECTORIES true RELATIVE ${ROOT} ${ROOT}/${top}/*)
   if(paths)
     list(APPEND inputs ${top} ${paths})
