@@ -144,3 +144,8 @@ def test_a_loaded_program_takes_the_target_of_its_caller(export):
     x = X.astype("f4")
     program = export(lambda x: x + 1, x)
     assert_array_equal(scull.jit(lambda x: program(x), "xpu-sim")(x), x + 1)
+
+
+def test_an_op_that_lacks_an_operand_is_an_error():
+    with pytest.raises(scull.ShapeError):
+        scull.jit(lambda x: scull._tracing.emit("matmul", [x])[0])(np.ones((2, 2)))

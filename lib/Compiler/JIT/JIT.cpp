@@ -60,16 +60,29 @@ static std::string getHostFeatures() {
   return llvm::join(features, ",");
 }
 
+/// Each object file gets memory of its own, which may lie more than 2 GB from
+/// that of the others.
+static void allowDistantParts(llvm::Module &module) {
+  for (llvm::GlobalValue &symbol : module.global_values()) {
+    if (!symbol.isDeclaration())
+      continue;
+    symbol.setVisibility(llvm::GlobalValue::DefaultVisibility);
+    symbol.setDSOLocal(false);
+  }
+}
+
 /// Gives the contents of files of `type`. Assembly is one.
 static FailureOr<std::vector<std::string>>
 generateForHost(const Program &program, llvm::CodeGenFileType type) {
   static const std::string features = getHostFeatures();
-  return CodeGenerator{llvm::Triple(llvm::sys::getProcessTriple()),
-                       llvm::sys::getHostCPUName().str(), features,
-                       /*maySplit=*/type == llvm::CodeGenFileType::ObjectFile,
-                       [type](llvm::Module &module,
-                              llvm::TargetMachine &machine,
-                              bool) { return emitFile(module, machine, type); }}
+  return CodeGenerator{
+      llvm::Triple(llvm::sys::getProcessTriple()),
+      llvm::sys::getHostCPUName().str(), features,
+      /*maySplit=*/type == llvm::CodeGenFileType::ObjectFile,
+      [type](llvm::Module &module, llvm::TargetMachine &machine, bool) {
+        allowDistantParts(module);
+        return emitFile(module, machine, type);
+      }}
       .run(program);
 }
 

@@ -23,6 +23,19 @@ static void addSegmentSizes(OperationState &state, ValueRange operands) {
   state.addAttribute(name, DenseI32ArrayAttr::get(state.getContext(), sizes));
 }
 
+/// A shape rule reads the operands before the verifier has counted them.
+template <unsigned... Counts>
+static bool lacksOperands(Operation *op) {
+  unsigned given = op->getNumOperands();
+  return (given < 1 && (op->hasTrait<OpTrait::OneOperand>() ||
+                        op->hasTrait<OpTrait::AtLeastNOperands<1>::Impl>())) ||
+         ((given < Counts &&
+           (op->hasTrait<OpTrait::NOperands<Counts>::template Impl>() ||
+            op->hasTrait<
+                OpTrait::AtLeastNOperands<Counts>::template Impl>())) ||
+          ...);
+}
+
 FailureOr<Operation *> scull::createChecked(ImplicitLocOpBuilder &builder,
                                             OperationName name,
                                             ValueRange operands,
@@ -42,7 +55,7 @@ FailureOr<Operation *> scull::createChecked(ImplicitLocOpBuilder &builder,
     state.addTypes(result);
   OwningOpRef<Operation *> op = Operation::create(state);
   if (auto inferred = dyn_cast<InferTypeOpInterface>(*op);
-      inferred && !result) {
+      inferred && !result && !lacksOperands<2, 3, 4, 5, 6, 7, 8>(*op)) {
     if (failed(inferred.inferReturnTypes(
             builder.getContext(), state.location, state.operands,
             op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {},
