@@ -158,6 +158,10 @@ llvm::Expected<SmallVector<Value>> Model::build(ImplicitLocOpBuilder &b,
     if (refusal.wantedInput)
       refusal.message +=
           " ('" + toPrintable(getInputs()[*refusal.wantedInput].name) + "')";
+    else if (refusal.kind == Refusal::Kind::Unsupported &&
+             !llvm::all_of(inputs.getTypes(),
+                           [](Type type) { return toSpec(type).isStatic(); }))
+      refusal.message += "; fixing the open sizes with --shape may help";
     return report(refusal, path);
   }
 }

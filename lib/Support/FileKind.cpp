@@ -143,6 +143,8 @@ static bool startsAsMLIR(StringRef text) {
 static StringRef nameBinary(StringRef extension) {
   return StringSwitch<StringRef>(extension)
       .Case(".onnx", "an ONNX model")
+      .Cases({".data", ".onnx_data"},
+             "binary data, such as the weights beside an .onnx file")
       .Case(".pdiparams", "the weights of a Paddle program")
       .Case(".pdmodel", "a program of Paddle 2")
       .Case(".pb", "a protocol buffer, such as a TensorFlow graph")

@@ -17,12 +17,18 @@ constexpr size_t kMaxFamilies = 1024;
 
 /// Whether dimension `dim` of `type` may be passed at run time. Sizes of 0 and
 /// 1 change what ops mean. Short rows are several times as fast at a fixed
-/// length, of which there are few, and a large tensor repays the compile.
-static bool mayVary(RankedTensorType type, size_t dim) {
+/// length, of which there are few, and a large tensor repays the compile,
+/// unless that is of a whole model.
+static bool mayVary(RankedTensorType type, size_t dim, bool isModel) {
   constexpr int64_t kShortRow = 32, kLargeTensor = 1 << 16;
   int64_t size = type.getDimSize(dim);
-  return size > 1 && (dim + 1 < type.getShape().size() || size > kShortRow ||
-                      type.getNumElements() < kLargeTensor);
+  return size > 1 && (isModel || dim + 1 < type.getShape().size() ||
+                      size > kShortRow || type.getNumElements() < kLargeTensor);
+}
+
+static bool isModel(Block &body) {
+  constexpr unsigned kLeastOps = 1024;
+  return llvm::hasNItemsOrMore(body, kLeastOps);
 }
 
 /// The number that `op` gives, as the bits of a double or as an integer, if an
@@ -57,6 +63,7 @@ struct Outline {
 
   llvm::hash_code hash = 0;
   std::vector<int64_t> values;
+  bool isOfModel;
 };
 
 /// Visits the same slots as `Outline`, in the same order.
@@ -65,7 +72,8 @@ public:
   Generalizer(Block &body, ArrayRef<Slot> slots, ArrayRef<int64_t> values)
       : body(body), b(ImplicitLocOpBuilder::atBlockBegin(
                         body.getParentOp()->getLoc(), &body)),
-        slots(slots), values(values), sizes(slots.size()) {}
+        slots(slots), values(values), sizes(slots.size()),
+        isOfModel(isModel(body)) {}
 
   llvm::Expected<std::vector<Tensor>> run();
 
@@ -85,19 +93,20 @@ private:
   std::vector<Value> sizes;
   /// Each new argument, and the bits of its element if it has one.
   SmallVector<std::pair<TensorSpec, int64_t>, 0> added;
+  bool isOfModel;
 };
 } // namespace
 
 void Outline::addSizes(Value tensor) {
   RankedTensorType type = getTensorType(tensor);
   for (auto [dim, size] : llvm::enumerate(type.getShape())) {
-    hash = llvm::hash_combine(hash, mayVary(type, dim) ? -1 : size);
-    if (mayVary(type, dim))
+    hash = llvm::hash_combine(hash, mayVary(type, dim, isOfModel) ? -1 : size);
+    if (mayVary(type, dim, isOfModel))
       values.push_back(size);
   }
 }
 
-Outline::Outline(Block &body) {
+Outline::Outline(Block &body) : isOfModel(isModel(body)) {
   DenseMap<Value, size_t> numbers;
   auto define = [&](Value value) {
     numbers.try_emplace(value, numbers.size());
@@ -185,7 +194,7 @@ void Generalizer::visit(Operation *op) {
     SmallVector<int64_t> shape(type.getShape());
     SmallVector<Value> dynamic;
     for (auto [dim, size] : llvm::enumerate(shape)) {
-      if (mayVary(type, dim) && slots[next++].varies) {
+      if (mayVary(type, dim, isOfModel) && slots[next++].varies) {
         dynamic.push_back(getSize(next - 1));
         size = ShapedType::kDynamic;
       }
@@ -216,7 +225,7 @@ llvm::Expected<std::vector<Tensor>> Generalizer::run() {
     RankedTensorType type = getTensorType(argument);
     SmallVector<int64_t> shape(type.getShape());
     for (auto [dim, size] : llvm::enumerate(shape)) {
-      if (!mayVary(type, dim) || !slots[next++].varies)
+      if (!mayVary(type, dim, isOfModel) || !slots[next++].varies)
         continue;
       size = ShapedType::kDynamic;
       argument.setType(type.clone(shape));

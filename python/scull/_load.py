@@ -12,13 +12,13 @@ from scull._model import Model, put_in_order
 from scull._tracing import current, lift
 
 
-def open_model(name: str, target: str | None = None) -> Model:
+def _open_model(name: str, target: str | None = None) -> Model:
     """`name` may lack its extension, as Paddle's prefix does."""
     prefix = glob.escape(name.removesuffix(".pdmodel"))
     if not os.path.exists(name) and not glob.glob(prefix + ".*"):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
     check_target(target)
-    return Model(_native.open_model(os.fsencode(name)), os.path.basename(name) or name, target)
+    return Model(name, target)
 
 
 def _open_library(path: bytes, entry: str | None, target: str | None) -> Any:
@@ -48,11 +48,13 @@ def load(path: str | os.PathLike[str], entry: str | None = None, target: str | N
         entry: The function of an .mlir program: by default main, or the only public one.
         target: As for `jit`.
     """
-    name = os.fspath(path)
+    name = os.fsdecode(path)
+    if "\0" in name:
+        raise ValueError("load takes a path, and not the contents of a file")
     if _native.is_model(os.fsencode(name)):
         if entry is not None:
             raise ValueError("a model has one entry")
-        return open_model(name, target)
+        return _open_model(name, target)
     if _native.is_machine_code(os.fsencode(name)):
         return _open_library(os.fsencode(name), entry, target)
     # Raises Python's own error for a file that cannot be read.

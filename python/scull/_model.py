@@ -1,6 +1,7 @@
 """A model that a framework has saved, as a function of arrays."""
 
 import math
+import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -47,9 +48,14 @@ class Model(Holder):
         input_names, output_names: In the model's order.
     """
 
-    def __init__(self, native: _native.Model, name: str, target: str | None = None) -> None:
-        """Not stable: use `load`."""
-        self._native, self._name, self._target = native, name, target
+    def __init__(self, source: str | bytes, target: str | None = None) -> None:
+        """Not stable: use `load`. `source` is a path, or the contents of an ONNX file."""
+        if isinstance(source, bytes):
+            native, self._name = _native.read_onnx(source), "<bytes>"
+        else:
+            native, source = _native.open_model(os.fsencode(source)), os.path.abspath(source)
+            self._name = os.path.basename(source)
+        self._native, self._source, self._target = native, source, target
         self._inputs = [_Input(*each) for each in native.inputs]
         self._weights = [_Weight(*each) for each in native.weights]
         self.input_names = tuple(each.name for each in self._inputs)
@@ -120,6 +126,10 @@ class Model(Holder):
             lambda elements, *arrays: self._trace(arrays, parameters, elements), static={0}
         )
         return self._with_elements(inputs, lambda elements: export.mlir(elements, *inputs))
+
+    def __reduce__(self) -> Any:
+        """A copy opens the files again, and takes along parameters that may have changed."""
+        return Model, (self._source, self._target), {"_handed_out": list(self._handed_out)}
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{each.name}: {each.type}" for each in self._inputs)
@@ -202,8 +212,9 @@ class Model(Holder):
         self, inputs: tuple[Any, ...], parameters: dict[str, Any], elements: Elements
     ) -> Any:
         names = {each.name for each in self._weights if each.is_parameter}
-        if wrong := parameters.keys() ^ names:
-            raise TypeError(f"parameters are missing or unknown: {', '.join(sorted(wrong))}")
+        if parameters.keys() != names:
+            missing, unknown = sorted(names - parameters.keys()), sorted(parameters.keys() - names)
+            raise TypeError(f"parameters are missing or unknown: {missing=}, {unknown=}")
         trace = current()
         numbers = [_convert(x, port.element) for x, port in zip(inputs, self._inputs, strict=True)]
         weights = [
@@ -218,6 +229,8 @@ class Model(Holder):
 def put_in_order(
     owner: str, names: tuple[str, ...], inputs: tuple[Any, ...], named: dict[str, Any]
 ) -> tuple[Any, ...]:
+    if len(inputs) == 1 and isinstance(inputs[0], dict):
+        raise TypeError(f"{owner} takes arrays, and no dict: pass them with **")
     rest = names[len(inputs) :]
     if len(inputs) > len(names) or named.keys() != set(rest):
         raise TypeError(

@@ -1,5 +1,7 @@
 """`scull.load` of a model, and ONNX's backend interface."""
 
+import copy
+import pickle
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,6 +50,7 @@ def test_inputs_go_by_position_or_name(load):
     ("inputs", "kind", "message"),
     [
         ((X,), TypeError, r"takes the inputs \(x, b\)"),
+        (({"x": X, "b": B},), TypeError, "no dict"),
         ((X, [1, 2]), scull.TraceError, "got a list"),
         ((X.T, B), scull.ShapeError, "its input 'x' must be .x2xf32, but is 2x3xf32"),
         ((X, B.astype("f8")), scull.ShapeError, "its input 'b' must be 2xf32"),
@@ -63,6 +66,8 @@ def test_bad_files_and_requests(load, tmp_path):
         scull.load(tmp_path / "absent.onnx")
     with pytest.raises(scull.UnsupportedError, match=r"Det \(1"):
         load("m (float[2, 2] x) => (y) { y = Det(x) }")
+    with pytest.raises(ValueError, match="takes a path"):
+        scull.load(ENCODER.SerializeToString())
     with pytest.raises(ValueError, match="one entry"):
         scull.load(tmp_path / "m.onnx", entry="main")
     with pytest.raises(ValueError, match="unknown target"):
@@ -171,6 +176,42 @@ def test_changed_parameters_are_seen(load):
         assert_array_equal(result, B - X @ W)
 
 
+def test_a_copy_has_parameters_of_its_own(load):
+    model = load(LAYER, w=W)
+    assert_array_equal(pickle.loads(pickle.dumps(model))(X, B)[0], X @ W + B)
+    model.parameters["w"] *= 2
+    twin = copy.deepcopy(model)
+    model.parameters["w"] *= 2
+    assert_array_equal(twin(X, B)[0], X @ (2 * W) + B)
+
+
+IDIOMS = {
+    "first": "s = Slice(x, zero, one) y = Sub(x, s)",
+    "last": "s = Slice(x, last, end) y = Mul(x, s)",
+    "root": """n = Shape(x) f = CastLike(n, half) r = Pow(f, half) c = Clip(r, half)
+        side = CastLike(c, n) y = Slice(x, zero, side)""",
+}
+
+
+@pytest.mark.parametrize("name", IDIOMS)
+def test_idioms_serve_all_sizes(load, traces, name):
+    text = f"m (float[N] x) => (y) {{ {IDIOMS[name]} }}"
+    numbers = {"zero": [0], "one": [1], "last": [-1], "end": [2**63 - 1], "half": np.float32(0.5)}
+    model = load(text, **numbers)
+    for size in range(3, 11):
+        x = np.arange(size, dtype="f4") + 2
+        assert_array_equal(model(x), evaluate(parse(text, **numbers), x)[0])
+    assert len(traces) == 4
+
+
+def test_a_real_signal_needs_no_last_axis(load):
+    model = load("m (float[1, 6] x) => (y) { y = STFT(x, two, , four) }", two=2, four=4)
+    spectra = np.fft.rfft([X.ravel()[:4], X.ravel()[2:]])
+    assert_allclose(
+        model(X.reshape(1, 6))[0], np.stack([spectra.real, spectra.imag], -1), atol=1e-5
+    )
+
+
 def test_gradients(load):
     model = load(LAYER, w=W)
     by_weights, by_x = scull.grad(lambda p, x: scull.sum(model.apply(p, x, B)[0]), (0, 1))(
@@ -178,7 +219,7 @@ def test_gradients(load):
     )
     assert_array_equal(by_weights["w"], X.T @ np.ones((3, 2)))
     assert_array_equal(by_x, np.ones((3, 2)) @ W.T)
-    with pytest.raises(TypeError, match="missing or unknown: v, w"):
+    with pytest.raises(TypeError, match=r"missing=\['w'\], unknown=\['v'\]"):
         model.apply({"v": W}, X, B)
     with pytest.raises(scull.ShapeError, match="its parameter 'w' must be 2x2xf32"):
         model.apply({"w": B}, X, B)

@@ -143,6 +143,13 @@ Term importer::slice(Term x, int64_t axis, Size start, Size stop,
   step = std::clamp(step, -kMaxTensorBytes, kMaxTensorBytes);
   Importer &importer = x.getImporter();
   Size size = x.getSize(axis);
+  // Only a 1 that is known broadcasts. So `x[:1]` has that size, and the call
+  // fails if x is too short.
+  if (int64_t at = start.getStaticOr(INT64_MAX);
+      !size.isStatic() && step == 1 && at > -kMaxTensorBytes &&
+      at < INT32_MAX &&
+      (at == -1 ? stop.getStaticOr(0) >= INT32_MAX : stop.is(at + 1)))
+    return narrow(x, axis, at < 0 ? size + start : start, 1);
   int64_t shift = step < 0 ? -1 : 0;
   auto resolve = [&](Size index) -> Size {
     if (index.getStaticOr(0) >= kMaxTensorBytes || index.isSameAs(size))

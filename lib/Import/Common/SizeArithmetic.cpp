@@ -3,6 +3,7 @@
 #include "Knowledge.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -172,6 +173,17 @@ Value ScalarBuilder::onFloats(Operation *op) {
       .Case([&](FloorOp) { return make<math::FloorOp>(x); })
       .Case([&](CeilOp) { return make<math::CeilOp>(x); })
       .Case([&](SqrtOp) { return make<math::SqrtOp>(x); })
+      .Case([&](PowOp) {
+        APFloat exponent(0.0);
+        matchPattern(y, m_ConstantFloat(&exponent));
+        return exponent.isExactlyValue(0.5) ? make<math::SqrtOp>(x)
+               : exponent.isExactlyValue(2) ? make<arith::MulFOp>(x, x)
+                                            : Value();
+      })
+      .Case([&](ClipOp clip) {
+        Value low = clip.getMin() ? make<arith::MaximumFOp>(x, scalars[1]) : x;
+        return clip.getMax() ? make<arith::MinimumFOp>(low, y) : low;
+      })
       .Default(Value());
 }
 

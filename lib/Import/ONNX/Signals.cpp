@@ -70,7 +70,8 @@ static Term convertDFT(const Call &c) {
 }
 
 static Term convertSTFT(const Call &c) {
-  Term signal = c[0].ofRank(3);
+  // PyTorch leaves out the axis that has the parts of complex numbers.
+  Term signal = c[0].getRank() == 2 ? unsqueeze(c[0], 2) : c[0].ofRank(3);
   Size step = c[1].toSize(), length = c.find(3)   ? c[3].toSize()
                                       : c.find(2) ? c[2].getSize(0)
                                                   : signal.getSize(1);

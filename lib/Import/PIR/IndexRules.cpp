@@ -68,15 +68,7 @@ static SmallVector<Cut> getCuts(const Call &call, size_t first,
 static Term takePart(Term x, const Cut &cut) {
   if (cut.isIndex)
     return take(x, reshape(cut.start, {}), cut.axis, "slice");
-  Size start = toBound(cut.start), stop = toBound(cut.stop),
-       size = x.getSize(cut.axis);
-  // Only a 1 that is known broadcasts. So `x[:1]` has that size, and the call
-  // fails if x is too short.
-  if (!size.isStatic() && cut.step == 1 && start.isStatic() &&
-      !start.is(INT64_MAX) &&
-      stop.is(start.is(-1) ? INT64_MAX : start.getStatic() + 1))
-    return narrow(x, cut.axis, start.getStatic() < 0 ? size + start : start, 1);
-  return slice(x, cut.axis, start, stop, cut.step);
+  return slice(x, cut.axis, toBound(cut.start), toBound(cut.stop), cut.step);
 }
 
 /// `value` may have more dimensions than `sizes`, if those have size 1.

@@ -233,9 +233,8 @@ Port ProgramReader::readPort(Field type, std::string name) {
       refuse("a tensor of Paddle's cannot have {0} dimensions", sizes.size());
     port.shape.emplace();
     for (Field size : sizes) {
-      if (size.getInteger() < -1)
-        refuse("{0} is not a size", size.getInteger());
-      port.shape->push_back(size.getInteger());
+      // Paddle multiplies the -1 of an open size like any other number.
+      port.shape->push_back(std::max<int64_t>(size.getInteger(), -1));
     }
   } else if (kind != "NULL" && kind != "1.t_dense_tensor_array") {
     program.foreignTypes[port.name] = kind.split(".t_").second;

@@ -7,7 +7,6 @@ import numpy as np
 import onnx
 from onnx.backend import base
 
-from scull import _native
 from scull._errors import UnsupportedError
 from scull._model import Model
 
@@ -44,7 +43,7 @@ class ScullBackend(base.Backend):
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **_: Any) -> PreparedModel:
         if not cls.supports_device(device):
             raise UnsupportedError(f"the backend runs on the CPU, not on {device}")
-        return PreparedModel(Model(_native.read_onnx(model.SerializeToString()), model.graph.name))
+        return PreparedModel(Model(model.SerializeToString()))
 
     @classmethod
     def run_node(

@@ -119,6 +119,7 @@ faults += fail(
 )
 faults += fail("y = Identity(s)", "Scull has no string", inputs="string[2] s")
 faults += fail("y = Neg(x)", "the rank of its input 'x' open", inputs="float[] x")
+faults += fail("y = CumProd(open, zero)", "--shape may help")
 faults += fail("y = Reshape(x, i)", "'i'")
 faults += fail("y = Neg(x)", "it has opset 6", "version_converter", opset=6)
 faults += fail("y = Neg(x)", "it has opset 99", opset=99)
