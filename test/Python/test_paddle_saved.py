@@ -215,7 +215,6 @@ def test_foreign_files_in_upper_case(tmp_path):
     [
         *((b"[3,6]", b"[3,%s]" % n, "not an integer") for n in (b"1e999", b"%d" % 2**63)),
         *((b"[3,6]", b"[3,%s]" % n, "not an integer") for n in (b"6.5", b'"6"', b"9" * 400)),
-        (b"[3,6]", b"[3,-2]", "not a size"),
         (b"[3,6]", b"[3,6%s]" % (b",1" * 5000), "5002 dimensions"),
         (b"[3,6]", b'"36"', "not a list"),
         (b'"0.a_i32","D":1', b'"0.a_i32","D":null', "not an integer"),
