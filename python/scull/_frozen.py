@@ -56,26 +56,27 @@ def _is_same_source(first: Any, second: Any) -> bool:
     )
 
 
-def _refuse_change() -> NoReturn:
+def refuse_change() -> NoReturn:
     raise TraceError(
         "the function has changed since it was first traced, so its gradient would be wrong: pass "
         "what it closes over, or draws at random, as an argument"
     )
 
 
+def measure_arrays(state: State) -> tuple[Hashable, ...]:
+    # A version counter misses writes through `.data` or a NumPy view, so it serves only on a
+    # GPU, where reading a tensor would wait for it.
+    return tuple(x._version if _native.is_on_gpu(x) else fingerprint(x) for x in state.arrays)
+
+
 def pin(state: State) -> Callable[[], None]:
     """After a forward pass, the check with which its backward pass begins."""
 
-    def measure() -> list[Any]:
-        # A version counter misses writes through `.data` or a NumPy view, so it serves only on a
-        # GPU, where reading a tensor would wait for it.
-        return [x._version if _native.is_on_gpu(x) else fingerprint(x) for x in state.arrays]
-
     def check() -> None:
-        if not _native.Guards(state.guards).hold() or measure() != before:
-            _refuse_change()
+        if not _native.Guards(state.guards).hold() or measure_arrays(state) != before:
+            refuse_change()
 
-    before = measure()
+    before = measure_arrays(state)
     return check
 
 
@@ -103,7 +104,7 @@ def check_repeats(function: Callable[..., Any]) -> Callable[..., Any]:
         if not current().open_tapes:
             known[key] = now
         elif not known.setdefault(key, now).is_same(now):
-            _refuse_change()
+            refuse_change()
         if len(known) > _MAX_SIGNATURES:
             known.pop(next(iter(known)), None)
         return function(*values)

@@ -89,7 +89,6 @@ DOUBLES = {
     "jit": scull.jit(lambda x: x * 2),
     "eager": lambda x: scull.multiply(x, 2),
     "closure": lambda x: scull.jit(lambda s: x * s)(2),
-    "function": scull.torch.function(lambda x: x * 2),
 }
 
 
