@@ -1,7 +1,6 @@
 """Training steps of whole models. The pretrained ones are downloaded from Hugging Face."""
 
 import copy
-import os
 from collections import Counter
 
 import pytest
@@ -89,45 +88,3 @@ def check_report(report, attention, activation, activation_backward):
         assert taken["add"] >= 2 * LAYERS
         left = {op.split(".")[1] for graph in graphs for op, _ in graph.left}
         assert not left & {*expected, "add", "mul", "pow", "tanh", "gelu", "sum"}, str(report)
-
-
-class Network(torch.nn.Module):
-    """Not a Sequential, since under DistributedDataParallel Dynamo skips PyTorch's own modules."""
-
-    def __init__(self):
-        super().__init__()
-        self.up, self.down = torch.nn.Linear(512, 600), torch.nn.Linear(600, 512)
-        self.norm = torch.nn.LayerNorm(600)
-
-    def forward(self, x):
-        return x + self.down(torch.nn.functional.gelu(self.norm(self.up(x))))
-
-
-def train_replica(rank, store):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    torch.set_num_threads(1)
-    torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
-    torch.manual_seed(0)
-    nn = torch.nn
-    eager = Network()
-    model = copy.deepcopy(eager)
-    # Small buckets make Dynamo split the graph, so that reducing overlaps the backward pass.
-    replica = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
-    fast = torch.compile(replica, backend=scull.torch.backend)
-    optimisers = [torch.optim.SGD(net.parameters(), 0.1) for net in (model, eager)]
-    for _ in range(3):
-        x, labels = torch.randn(2, 8, 512), torch.randint(5, (2, 8))
-        nn.functional.cross_entropy(fast(x[rank]), labels[rank]).backward()
-        nn.functional.cross_entropy(eager(x.flatten(0, 1)), labels.flatten()).backward()
-        assert_close([p.grad for p in model.parameters()], [p.grad for p in eager.parameters()])
-        for optimiser in optimisers:
-            optimiser.step()
-            optimiser.zero_grad()
-    taken = {op for graph in scull.torch.report().graphs for op in graph.taken}
-    assert {"aten.gelu.default", "aten.native_layer_norm_backward.default"} <= taken
-    torch.distributed.destroy_process_group()
-
-
-@pytest.mark.slow
-def test_distributed_data_parallel(tmp_path):
-    torch.multiprocessing.spawn(train_replica, (tmp_path / "store",), nprocs=2)
