@@ -35,7 +35,7 @@ def _is_rebound(graph: Any, guard: Guard) -> bool:
         owner = next((x for x in effects.keepalive if effects[x] is variable), None)
         own = getattr(owner, "__dict__", {})
         tables = own, *(own.get(name, {}) for name in ("_buffers", "_parameters", "_modules"))
-        if guard.key is len:
+        if guard.key is len or guard.key is dict.keys:
             is_named = not all(any(name in table for table in tables) for name in names)
         else:
             is_named = not isinstance(guard.key, str) or guard.key in names

@@ -66,7 +66,9 @@ class _Probes:
             raise scull.UnsupportedError(
                 f"{kernel.label} cannot be in a graph with an argument whose size depends on data"
             )
-        self._env: Any = self._open[0].node.shape_env if self._open else None
+        self._env: Any = None
+        if self._open:
+            self._env = self._open[0].node.shape_env
         symbols = sorted({s for n in self._open for s in _spell(n).free_symbols}, key=str)
         self._example = {s: int(self._env.backed_var_to_val[s]) for s in symbols}
         try:
