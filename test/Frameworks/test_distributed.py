@@ -154,6 +154,8 @@ def train_paddle(rank, port):
     paddle.distributed.barrier()
 
 
+# Paddle has no store in a file, and its own listens on every interface.
+@pytest.mark.slow
 def test_paddle_data_parallel():
     # Paddle has no file store.
     with socket.socket() as probe:
