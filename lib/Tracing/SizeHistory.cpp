@@ -27,7 +27,7 @@ static bool mayVary(RankedTensorType type, size_t dim, bool isModel) {
 }
 
 static bool isModel(Block &body) {
-  constexpr unsigned kLeastOps = 1024;
+  constexpr unsigned kLeastOps = 256;
   return llvm::hasNItemsOrMore(body, kLeastOps);
 }
 
