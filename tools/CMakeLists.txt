@@ -12,8 +12,10 @@ target_include_directories(ScullTools PUBLIC .)
 target_link_libraries(ScullTools PUBLIC Scull)
 scull_use_mlir(ScullTools)
 
+add_library(ScullSanitizerOptions OBJECT Sanitizers.cpp)
+
 function(scull_executable target)
-  add_executable(${target} ${ARGN})
+  add_executable(${target} ${ARGN} $<TARGET_OBJECTS:ScullSanitizerOptions>)
   # Position-independent like the libraries, or the header cannot be shared.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${target} PRIVATE -fPIC)

@@ -20,14 +20,6 @@
 
 using namespace mlir;
 
-#if LLVM_ADDRESS_SANITIZER_BUILD
-/// LLVM's allocators poison memory in our copy of their headers, which the
-/// libraries, built without the sanitizer, never unpoison.
-extern "C" const char *__asan_default_options() {
-  return "allow_user_poisoning=0:allocator_may_return_null=1";
-}
-#endif
-
 static StringRef toolName;
 
 static thread_local const scull::CrashNote *innermostNote = nullptr;
