@@ -47,7 +47,8 @@ if config.has_aarch64_runtime:
     config.available_features.add("aarch64-runtime")
 if shutil.which("qemu-aarch64"):
     config.available_features.add("qemu")
-if Path("/etc/OpenCL/vendors/scull-pocl.icd").exists():
+# The address sanitizer forbids the binding that keeps PoCL's LLVM apart from ours.
+if Path("/etc/OpenCL/vendors/scull-pocl.icd").exists() and not config.is_sanitized:
     config.available_features.add("opencl")
     config.environment["HAS_OPENCL"] = "1"
     config.environment["POCL_CACHE_DIR"] = f"{config.build}/pocl-cache"
