@@ -194,13 +194,20 @@ const ScullLibrary *scullExport_library() {
                .setThreads = scullSetNumThreads,
                .setStream = scullSetStream,
                .lendThreads = scullLendThreads,
-               .trimMemory = trimMemory,
-               .argumentNames = scullProgram.names,
-               .resultNames = scullProgram.names + function.numArguments,
-               .weightsFile = scullProgram.weightsFile,
-               .openWeights = openWeights};
+               .trimMemory = trimMemory};
   });
   return &library;
+}
+
+const ScullModel *scullExport_model() {
+  static ScullModel model;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    model = {scullProgram.names,
+             scullProgram.names + scullProgram.function.numArguments,
+             scullProgram.weightsFile, openWeights};
+  });
+  return &model;
 }
 
 } // extern "C"

@@ -153,6 +153,7 @@ private:
 struct Lender {
   ScullParallelFor parallelFor;
   void *host;
+  const Lender *earlier;
 };
 } // namespace
 
@@ -195,8 +196,10 @@ void scullLendThreads(ScullParallelFor parallelFor, void *host) {
       old && old->parallelFor == parallelFor && old->host == host)
     return;
   // A call in flight may still be using the old record, so it is never freed.
+  // The list tells a leak checker so.
+  static std::atomic<const Lender *> all = nullptr;
   void *place = parallelFor ? std::malloc(sizeof(Lender)) : nullptr;
-  lender = place ? new (place) Lender{parallelFor, host} : nullptr;
+  lender = place ? all = new (place) Lender{parallelFor, host, all} : nullptr;
 }
 
 static void runOnThreads(int32_t threads, int64_t cycles, void (*work)(void *),

@@ -55,7 +55,7 @@ typedef struct DLManagedTensor {
 #endif
 
 /* A later version only appends statuses, and fields of ScullLibrary. */
-enum { SCULL_ABI_VERSION = 2 };
+enum { SCULL_ABI_VERSION = 1 };
 /* DLPack's type code for masks, which its older headers lack. */
 enum { SCULL_DL_BOOL = 6 };
 enum { SCULL_MAX_THREADS = 1024 };
@@ -116,13 +116,16 @@ typedef struct ScullLibrary {
   void (*lendThreads)(ScullParallelFor parallelFor, void *host);
   /* Returns the freed buffers that are kept for reuse to the system. */
   void (*trimMemory)(void);
+} ScullLibrary;
 
-  /* From version 2 on. A name that the program lacks is empty. */
+/* What a library has from a model. Those of Scull 0.1 do not have this. */
+typedef struct ScullModel {
+  /* A name that the program lacks is empty. */
   const char *const *argumentNames, *const *resultNames;
   /* The file of its weights, without a folder, or null if it has none. */
   const char *weightsFile;
   ScullStatus (*openWeights)(const char *path);
-} ScullLibrary;
+} ScullModel;
 
 /* NOLINTEND(modernize-use-using, performance-enum-size) */
 

@@ -63,6 +63,7 @@ void {0}_set_allocator(
 void {0}_set_interrupt_check(int (*check)(void));
 
 const ScullLibrary *{0}_library(void);
+const ScullModel *{0}_model(void);
 
 #ifdef __cplusplus
 }

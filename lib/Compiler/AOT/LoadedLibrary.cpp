@@ -104,13 +104,15 @@ Expected<LoadedLibrary> LoadedLibrary::load(MemoryBufferRef bytes) {
   result.results = toSpecs(ArrayRef(library.results, library.numResults));
   result.argumentNames.resize(library.numArguments);
   result.resultNames.resize(library.numResults);
-  if (library.abiVersion >= 2) {
-    std::copy_n(library.argumentNames, library.numArguments,
+  std::string prefix = symbol->substr(0, symbol->rfind('_'));
+  if (auto *getModel = reinterpret_cast<const ScullModel *(*)()>(
+          dlsym(handle, (prefix + "_model").c_str()))) {
+    result.model = getModel();
+    std::copy_n(result.model->argumentNames, library.numArguments,
                 result.argumentNames.begin());
-    std::copy_n(library.resultNames, library.numResults,
+    std::copy_n(result.model->resultNames, library.numResults,
                 result.resultNames.begin());
   }
-  std::string prefix = symbol->substr(0, symbol->rfind('_'));
   result.setAllocator = reinterpret_cast<decltype(setAllocator)>(
       dlsym(handle, (prefix + "_set_allocator").c_str()));
   if (auto *setCheck = reinterpret_cast<decltype(&scullSetInterruptCheck)>(
@@ -121,14 +123,14 @@ Expected<LoadedLibrary> LoadedLibrary::load(MemoryBufferRef bytes) {
 
 /// The copy that is loaded lies in no folder.
 Error LoadedLibrary::openWeights(StringRef libraryPath) const {
-  if (library->abiVersion < 2 || !library->weightsFile)
+  if (!model || !model->weightsFile)
     return Error::success();
   SmallString<128> path;
   if (std::error_code code = sys::fs::real_path(libraryPath, path))
     return errorCodeToError(code);
   sys::path::remove_filename(path);
-  sys::path::append(path, library->weightsFile);
-  return toError(library->openWeights(path.c_str()), library->error);
+  sys::path::append(path, model->weightsFile);
+  return toError(model->openWeights(path.c_str()), library->error);
 }
 
 Expected<LoadedLibrary> LoadedLibrary::open(StringRef path) {

@@ -45,7 +45,8 @@ private:
                      Outputs outputs) const;
 
   const ScullLibrary *library = nullptr;
-  /// Null in a library of version 0.1.
+  /// These two are null in a library of version 0.1.
+  const ScullModel *model = nullptr;
   void (*setAllocator)(decltype(ScullAllocator::allocate), void *) = nullptr;
   std::vector<TensorSpec> arguments, results;
   std::vector<std::string> argumentNames, resultNames;
