@@ -8,14 +8,13 @@ open region, so merging open regions cannot make a cycle and needs no search for
 import enum
 import heapq
 import itertools
-import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
 
-# Bounds the time of one compile, and of each search in this file.
+# Bounds each search in this file, and a region that is not whole.
 MAX_REGION = 256
 
 
@@ -59,15 +58,17 @@ class Group(Generic[Node]):
 class Grouping(Generic[Node]):
     """The regions of a graph, whose nodes come in an order in which they can run.
 
-    A number with more users than `max_sharers` does not tie them into one region.
+    If it `is_whole`, only an op that is left ends a region, which may have any size and need not be
+    connected.
     """
 
-    def __init__(self, graph: Mapping[Node, Facts[Node]], max_sharers: float = math.inf) -> None:
+    def __init__(self, graph: Mapping[Node, Facts[Node]], is_whole: bool = False) -> None:
         self.position = {node: i for i, node in enumerate(graph)}
         # The node whose memory each node views, or the node itself.
         self.base: dict[Node, Node] = {}
         self.group_of: dict[Node, Group[Node]] = {}
-        self._graph, self._nodes, self._max_sharers = graph, list(graph), max_sharers
+        self._graph, self._nodes, self._is_whole = graph, list(graph), is_whole
+        self._latest: Group[Node] = Group(is_open=False)
         self._users: dict[Node, list[Node]] = {node: [] for node in graph}
         self._writes_before: dict[Node, int] = {}
         self._time: dict[Node, int] = {}
@@ -105,13 +106,22 @@ class Grouping(Generic[Node]):
     def _place(self, node: Node) -> None:
         facts = self._graph[node]
         if facts.kind is Kind.COMPUTE or facts.kind is Kind.COPY:
-            self._join(self._merge_producers(node), node)
+            self._join(self._extend(node) if self._is_whole else self._merge_producers(node), node)
             return
         if facts.kind is None:
             for operand in facts.operands:
                 if group := self._open_group(operand):
                     self._close(group)
         self._time[node] = next(self._clock)
+
+    def _extend(self, node: Node) -> Group[Node]:
+        latest = self._latest
+        if (
+            not latest.is_open
+            or self._writes_before[latest.members[0]] != self._writes_before[node]
+        ):
+            latest.is_open, self._latest = False, Group()
+        return self._latest
 
     def _merge_producers(self, node: Node) -> Group[Node]:
         merged: Group[Node] = Group()
@@ -122,7 +132,6 @@ class Grouping(Generic[Node]):
             if (
                 self._writes_before[group.members[0]] != self._writes_before[node]
                 or len(merged.members) + len(group.members) >= MAX_REGION
-                or (len(self._users[operand]) > self._max_sharers and self._size(operand) == 1)
             ):
                 group.is_open = False
                 continue
@@ -161,7 +170,7 @@ class Grouping(Generic[Node]):
         heapq.heapify(queue)
         seen = set(queue)
         ready: dict[Node, None] = {}
-        while queue and len(ready) + len(group.members) < MAX_REGION:
+        while queue and len(ready) + (0 if self._is_whole else len(group.members)) < MAX_REGION:
             node = self._nodes[heapq.heappop(queue)]
             if node not in self._time:
                 operands = self._graph[node].operands

@@ -214,7 +214,7 @@ def test_corners(name):
 
 def test_dropout_draws_eager_masks():
     def fn(x):
-        return F.dropout(x.tanh(), 0.3) + F.dropout(x, 0.3)
+        return F.dropout(x.tanh(), 0.3) + F.dropout(x.exp().t(), 0.3).t()
 
     x = torch.randn(40, 50, requires_grad=True)
     found = []
@@ -250,6 +250,83 @@ def test_optimisers(name, foreach):
     assert not graphs()[-1].left
 
 
+FUSED = {
+    "Adam": lambda ps: torch.optim.Adam(ps, 0.1, weight_decay=0.1, amsgrad=True, fused=True),
+    "AdamW": lambda ps: torch.optim.AdamW(ps, torch.tensor(0.1), maximize=True, fused=True),
+    "SGD": lambda ps: torch.optim.SGD(ps, 0.1, 0.9, weight_decay=0.1, nesterov=True, fused=True),
+}
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_fused_optimisers(name):
+    ours = [torch.randn(s, requires_grad=True) for s in [(5, 7), (7,), (5, 7)]]
+    theirs = copy.deepcopy(ours)
+    fast, eager = compiled(FUSED[name](ours).step), FUSED[name](theirs).step
+    for _ in range(4):
+        for a, b in zip(ours, theirs, strict=True):
+            a.grad = b.grad = torch.randn_like(a)
+        fast()
+        eager()
+        assert_close(ours, theirs)
+    assert not any("fused" in op for op, _ in reasons())
+
+
+def saved_by(fn, *inputs):
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
+        y = compiled(fn, fullgraph=True)(*inputs)
+    assert_close(*(torch.autograd.grad(z.sum(), inputs) for z in (y, fn(*inputs))))
+    return saved
+
+
+def test_attention_scores_are_not_saved():
+    q, k, v = (torch.randn(2, 64, 4, dtype=torch.float64, requires_grad=True) for _ in range(3))
+    saved = saved_by(lambda q, k, v: ((q @ k.mT / 2).softmax(-1) @ v).sin(), q, k, v)
+    assert max(x.numel() for x in saved) == q.numel()
+
+
+def test_the_positions_of_peaks_are_not_saved():
+    saved = saved_by(
+        lambda x: F.max_pool2d(x, 2).sin(), torch.randn(1, 2, 8, 8, requires_grad=True)
+    )
+    assert all(x.is_floating_point() for x in saved)
+
+
+def test_a_size_of_a_result_does_not_end_a_region():
+    def fn(x, w):
+        y = F.conv1d(x, w, stride=2)
+        return y.view(-1, y.shape[-1]).tanh().sum(0) / y.shape[-1]
+
+    fast, w = compiled(fn, dynamic=True), torch.randn(4, 2, 3, requires_grad=True)
+    for length in 11, 14:
+        x = torch.randn(5, 2, length)
+        assert_close(fast(x, w), fn(x, w))
+    assert {len(graph.regions) for graph in graphs()} == {1}
+
+
+@pytest.mark.parametrize("freezes", [False, True])
+@torch.no_grad()
+def test_weights_are_read_on_each_call_unless_frozen(freezes):
+    def make():
+        return torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Tanh())
+
+    x, fast = torch.randn(32, 64), compiled(lambda net, x: net(x), options={"freeze": freezes})
+    first, second = make(), make()
+    for net in first, second:
+        assert_close(fast(net, x), net(x))
+    first.load_state_dict(make().state_dict())
+    assert_close(fast(first, x), before := first(x))
+    # This breaks the promise, and so shows what was prepared.
+    first[0].weight.data.neg_()
+    assert_close(fast(first, x), before if freezes else first(x))
+
+
+@pytest.mark.parametrize("op", [torch.gather, torch.index_select])
+def test_a_negative_index_is_an_error_where_it_is_in_eager_mode(op):
+    with pytest.raises(IndexError):
+        compiled(lambda x, index: op(x, 0, index))(torch.ones(3), torch.tensor([-1]))
+
+
 def test_a_convolutional_network_trains():
     nn = torch.nn
     eager = nn.Sequential(
@@ -282,24 +359,23 @@ def test_checkpointing_and_autocast():
 
 def test_what_scull_cannot_take_is_left_with_a_reason():
     def fn(x, small, empty, elsewhere):
-        return (x @ x).relu(), small + 1, empty.exp(), elsewhere.sin(), x.t().contiguous()
+        return x.det().relu(), small + 1, empty.exp(), elsewhere.sin(), x.t()
 
     args = (
         torch.randn(3, 3),
-        torch.ones(3, dtype=torch.uint8),
+        torch.ones(3, dtype=torch.complex64),
         torch.ones(0),
         torch.ones(3, device="meta"),
     )
     assert_close(compiled(fn)(*args)[:3], fn(*args)[:3])
     assert reasons() == {
-        ("mm", "Scull has no lowering for it"),
-        ("add", "Scull has no torch.uint8"),
+        ("_linalg_det", "Scull has no lowering for it"),
+        ("add", "Scull has no torch.complex64"),
         ("exp", "a tensor is empty"),
         ("sin", "a tensor is on meta"),
         ("t", "a view costs nothing"),
-        ("clone", "a lone copy or fill"),
     }
-    assert "took 1 x [relu]" in str(scull.torch.report())
+    assert "took 1 x [1 x relu]" in str(scull.torch.report())
 
 
 def test_a_region_may_have_no_inputs():
@@ -310,9 +386,17 @@ def test_a_large_transpose_is_taken_alone():
     assert_like_eager(lambda x: x.t().contiguous(), torch.randn(200, 300))
 
 
-def test_options_are_refused():
-    with pytest.raises(Exception, match="no modes or options"):
-        compiled(torch.sin, mode="max-autotune")(torch.ones(2))
+def test_a_lone_copy_is_left():
+    compiled(torch.clone)(torch.ones(3))
+    assert reasons() == {("clone", "a lone copy or fill")}
+
+
+def test_modes_are_accepted_and_other_options_refused():
+    assert_close(compiled(torch.sin, mode="max-autotune")(torch.zeros(2)), torch.zeros(2))
+    with pytest.raises(Exception, match="unknown mode"):
+        compiled(torch.cos, mode="fastest")(torch.ones(2))
+    with pytest.raises(Exception, match="only option is 'freeze'"):
+        compiled(torch.tan, options={"unroll": 2})(torch.ones(2))
 
 
 def random_program(seed, length):
@@ -332,7 +416,7 @@ def random_program(seed, length):
                 lambda a, b: a.clone(),
                 lambda a, b: torch.var_mean(a, 1, keepdim=True)[1] * torch.ones(4, 4),
                 lambda a, b: a @ b / 4,
-                lambda a, b: a.atan(),
+                lambda a, b: a.lgamma().atan(),
             ]
             values.append(pick.choice(ops)(a, b))
         return values[-1], *pick.sample(values, 4)

@@ -1,7 +1,6 @@
 """Training steps of whole models. The pretrained ones are downloaded from Hugging Face."""
 
 import copy
-from collections import Counter
 
 import pytest
 import torch
@@ -29,19 +28,17 @@ def decoder_loss(model, tokens):
     return torch.nn.functional.cross_entropy(logits[:, :-1].flatten(0, 1), tokens[:, 1:].flatten())
 
 
-# The class, the loss, and the ops that make up the activation, forward and backward.
 MODELS = {
-    "sentence-transformers/all-MiniLM-L6-v2": ("AutoModel", encoder_loss, "gelu", "gelu_backward"),
-    "distilbert/distilgpt2": ("AutoModelForCausalLM", decoder_loss, "tanh", "tanh_backward"),
+    "sentence-transformers/all-MiniLM-L6-v2": ("AutoModel", encoder_loss),
+    "distilbert/distilgpt2": ("AutoModelForCausalLM", decoder_loss),
 }
-LAYERS = 6
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("attention", ["eager", "sdpa"])
 @pytest.mark.parametrize("name", MODELS)
 def test_training_step(name, attention):
-    kind, loss_of, activation, activation_backward = MODELS[name]
+    kind, loss_of = MODELS[name]
     model = getattr(transformers, kind).from_pretrained(name, attn_implementation=attention)
     exact = copy.deepcopy(model).double()
     text = transformers.AutoTokenizer.from_pretrained(name)(TEXT, return_tensors="pt").input_ids[0]
@@ -70,21 +67,91 @@ def test_training_step(name, attention):
         # Both are judged against f64, since eager's own error is most of the gap between them.
         assert distance(gradients, truth) <= 2 * distance(eager_gradients, truth)
         # Each length compiles anew: the first with fixed sizes, the second with symbolic ones.
-        check_report(scull.torch.report(clear=True), attention, activation, activation_backward)
+        check_whole(scull.torch.report(clear=True))
 
 
-def check_report(report, attention, activation, activation_backward):
-    softmaxes = LAYERS if attention == "eager" else 0
-    forward = {"native_layer_norm": 2 * LAYERS + 1, "_softmax": softmaxes, activation: LAYERS}
-    backward = {
-        "native_layer_norm_backward": 2 * LAYERS + 1,
-        "_softmax_backward_data": softmaxes,
-        activation_backward: LAYERS,
-    }
-    for phase, expected in [("forward", forward), ("backward", backward)]:
-        graphs = [graph for graph in report.graphs if graph.phase == phase]
-        taken = Counter(op.split(".")[1] for graph in graphs for op in graph.taken.elements())
-        assert all(taken[op] >= count for op, count in expected.items()), str(report)
-        assert taken["add"] >= 2 * LAYERS
-        left = {op.split(".")[1] for graph in graphs for op, _ in graph.left}
-        assert not left & {*expected, "add", "mul", "pow", "tanh", "gelu", "sum"}, str(report)
+def check_whole(report):
+    """Only views, masks of dropout and fills are left."""
+    assert {graph.phase for graph in report.graphs} == {"forward", "backward"}
+    for graph in report.graphs:
+        assert len(graph.regions) <= 1, str(report)
+        lacked = {op.split(".")[1] for op, why in graph.left if "no lowering" in why}
+        assert lacked <= {"bernoulli", "empty", "empty_permuted"}, str(report)
+
+
+def make_vit():
+    sizes = {"hidden_size": 48, "num_attention_heads": 3, "intermediate_size": 96, "image_size": 64}
+    rates = {"hidden_dropout_prob": 0.1, "attention_probs_dropout_prob": 0.1}
+    config = transformers.ViTConfig(num_hidden_layers=1, **sizes, **rates)
+    inputs = {"pixel_values": torch.randn(4, 3, 64, 64), "labels": torch.randint(2, (4,))}
+    return transformers.ViTForImageClassification(config), inputs
+
+
+def make_t5():
+    sizes = {"vocab_size": 99, "d_model": 32, "d_kv": 8, "d_ff": 64, "num_heads": 4}
+    config = transformers.T5Config(num_layers=1, decoder_start_token_id=0, use_cache=False, **sizes)
+    inputs = {"input_ids": torch.randint(99, (2, 40)), "labels": torch.randint(99, (2, 33))}
+    return transformers.T5ForConditionalGeneration(config), inputs
+
+
+def make_whisper():
+    layers = {"layers": 1, "attention_heads": 2, "ffn_dim": 64}
+    sizes = {f"{part}_{name}": n for part in ("encoder", "decoder") for name, n in layers.items()}
+    rates = {"dropout": 0.1, "attention_dropout": 0.1}
+    config = transformers.WhisperConfig(
+        d_model=32, max_source_positions=50, use_cache=False, **sizes, **rates
+    )
+    inputs = {"input_features": torch.randn(2, 80, 100), "labels": torch.randint(99, (2, 9))}
+    return transformers.WhisperForConditionalGeneration(config), inputs
+
+
+@pytest.mark.parametrize("make", [make_vit, make_t5, make_whisper])
+def test_other_architectures_with_dropout(make):
+    torch.manual_seed(0)
+    model, inputs = make()
+    torch.compiler.reset()
+    scull.torch.report(clear=True)
+    found = []
+    for net in torch.compile(model.train(), backend=scull.torch.backend), model:
+        torch.manual_seed(1)
+        loss = net(**inputs).loss
+        varied = [p for p in model.parameters() if p.requires_grad]
+        found.append((loss, torch.autograd.grad(loss, varied)))
+    assert_close(*found)
+    check_whole(scull.torch.report())
+
+
+@pytest.mark.slow
+def test_fifty_steps_follow_eager():
+    def train(wrap):
+        torch.manual_seed(0)
+        model = transformers.AutoModel.from_pretrained(next(iter(MODELS))).train()
+        net, optimiser = wrap(model), torch.optim.AdamW(model.parameters(), 2e-5, fused=True)
+        losses = []
+        for step in range(50):
+            optimiser.zero_grad()
+            loss = encoder_loss(net, torch.randint(1000, 20000, (2, 8 + step * 7 % 41)))
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimiser.step()
+            losses.append(loss.item())
+        return losses
+
+    torch.compiler.reset()
+    compiled = train(lambda model: torch.compile(model, backend=scull.torch.backend))
+    assert compiled == pytest.approx(train(lambda model: model), rel=1e-3)
+
+
+@pytest.mark.slow
+def test_generation_gives_eagers_tokens():
+    name = "distilbert/distilgpt2"
+    model = transformers.AutoModelForCausalLM.from_pretrained(name)
+    prompt = transformers.AutoTokenizer.from_pretrained(name)(TEXT[:40], return_tensors="pt")
+    expected = model.generate(**prompt, max_new_tokens=20, do_sample=False)
+    torch.compiler.reset()
+    scull.torch.report(clear=True)
+    model.forward = torch.compile(
+        model.forward, backend=scull.torch.backend, options={"freeze": True}
+    )
+    assert torch.equal(model.generate(**prompt, max_new_tokens=20, do_sample=False), expected)
+    assert len(scull.torch.report().graphs) <= 3

@@ -13,21 +13,26 @@ import torch._inductor.inductor_prims  # defines prims::fma
 from torch._functorch.aot_autograd import aot_function
 from torch._prims_common import check_significant_strides
 from torch.testing._internal import common_methods_invocations as invocations
+from torch.testing._internal.opinfo.core import SampleInput
 from torch.utils import _pytree as pytree
 
 import scull.torch
-from scull.torch._backend import AOT_SETTINGS
+from scull.torch._backend import get_aot_settings
 from scull.torch._decompositions import DECOMPOSITIONS
 from scull.torch._lowerings.table import RULES
 from scull.torch._norms import own_norms
 
-aten = torch.ops.aten
+aten, F = torch.ops.aten, torch.nn.functional
 SAMPLES = int(os.environ.get("SCULL_OPINFO_SAMPLES", "4"))
 OTHER_TYPES = [torch.float64, torch.bfloat16, torch.float16, torch.int64, torch.int32, torch.bool]
+OTHER_TYPES += [torch.uint8, torch.int16]
 
 FUNCTIONAL = """relu leaky_relu hardtanh hardsigmoid hardswish elu softplus silu gelu layer_norm
-group_norm batch_norm instance_norm rms_norm normalize cosine_similarity mse_loss
-huber_loss smooth_l1_loss l1_loss binary_cross_entropy_with_logits nll_loss cross_entropy"""
+group_norm batch_norm instance_norm rms_norm normalize cosine_similarity mse_loss huber_loss
+smooth_l1_loss l1_loss binary_cross_entropy_with_logits nll_loss cross_entropy mish linear conv1d
+conv2d conv3d conv_transpose1d conv_transpose2d max_pool2d max_pool3d avg_pool2d avg_pool3d
+adaptive_avg_pool2d adaptive_avg_pool3d embedding prelu celu glu hardshrink softshrink threshold
+pad.reflect pad.replicate interpolate.nearest"""
 COMPUTING = """sqrt rsqrt exp expm1 log log1p tanh sigmoid erf sin cos floor ceil trunc neg abs sign
 sgn add sub rsub mul div.no_rounding_mode true_divide reciprocal square pow __rpow__ maximum minimum
 clamp clamp_min clamp_max addcmul addcdiv lerp eq ne lt le gt ge logical_and logical_or logical_xor
@@ -35,11 +40,18 @@ logical_not bitwise_and bitwise_or bitwise_xor bitwise_not isnan isinf isfinite 
 tril triu softmax softmax.with_dtype log_softmax torch.ops.aten._safe_softmax.default
 _softmax_backward_data native_dropout_backward sum mean amax amin max.reduction_no_dim
 min.reduction_no_dim any all var std var_mean std_mean logsumexp linalg.vector_norm renorm
-native_layer_norm _native_batch_norm_legit"""
+native_layer_norm _native_batch_norm_legit sinh cosh asin acos atan asinh acosh atanh atan2 log2
+log10 exp2 round floor_divide remainder fmod div.floor_rounding div.trunc_rounding prod mm bmm mv
+dot addmm baddbmm addmv addr index_select index_add index_copy gather scatter scatter_add
+scatter_reduce.sum scatter_reduce.amax cumsum argmax argmin max.reduction_with_dim
+min.reduction_with_dim sort topk aminmax count_nonzero frac isneginf isposinf logaddexp logit
+nan_to_num nansum xlogy"""
 # The back end takes these only between other ops, so they are tested between two copies.
 MOVING = """clone view permute transpose t unsqueeze squeeze squeeze.multiple expand slice select
 split split_with_sizes cat stack flip full zeros ones scalar_tensor full_like zeros_like ones_like
-fill float bfloat16 long bool"""
+fill float bfloat16 long bool new_zeros new_ones new_full unbind repeat constant_pad_nd
+slice_scatter select_scatter roll nn.functional.pixel_shuffle nn.functional.pixel_unshuffle
+nn.functional.channel_shuffle"""
 NAMES = [*COMPUTING.split(), *(f"nn.functional.{n}" for n in FUNCTIONAL.split()), *MOVING.split()]
 
 
@@ -51,8 +63,51 @@ def with_number(op):
 BORROWED = {
     **{
         f"{name}.Scalar": (name, with_number(getattr(aten, name).Scalar))
-        for name in ["add", "sub", "rsub", "mul", "eq", "ne", "lt", "le", "gt", "ge"]
+        for name in [
+            "add",
+            "sub",
+            "rsub",
+            "mul",
+            "eq",
+            "ne",
+            "lt",
+            "le",
+            "gt",
+            "ge",
+            "remainder",
+            "fmod",
+        ]
     },
+    **{
+        f"{name}.Scalar": ("neg", lambda x, name=name: getattr(aten, name).Scalar(x.long(), 6))
+        for name in ["bitwise_and", "bitwise_or", "bitwise_xor"]
+    },
+    "div.Scalar_mode": ("neg", lambda x: aten.div.Scalar_mode(x, 3, rounding_mode="floor")),
+    "arange": ("neg", lambda x: [x.sum() * torch.arange(*b) for b in [(5,), (2, 5), (9, -4, -3)]]),
+    "index": ("tril", lambda x, *_: x[..., torch.tensor([[0], [-1]]), torch.tensor([-1, 0, 0])]),
+    # In f16 its gradient is that of a rounded result, which a pole magnifies.
+    "tan": ("tan", torch.tan),
+    # Of bytes, PyTorch's decomposition rounds otherwise than its kernel.
+    "bilinear": ("nn.functional.interpolate.bilinear", F.interpolate),
+    # PyTorch cannot trace some of the samples of these two.
+    "index_fill": (
+        "tril",
+        lambda x, *_: [x.index_fill(-1, torch.tensor([0, -1]), v) for v in (2.0, x.detach().sum())],
+    ),
+    "index_put": (
+        "tril",
+        lambda x, *_: [
+            x.index_put((torch.tensor([0, -1]),), x[1] * 2, adds) for adds in (False, True)
+        ],
+    ),
+    "masked index_put": ("neg", lambda x: x.index_put((x > 0,), torch.tensor(2.0), True)),
+    "sort.stable": ("tril", lambda x, *_: x.floor().sort(stable=True, descending=True)),
+    "peaks": (
+        "tril",
+        lambda x, *_: F.max_pool2d(
+            x.expand(2, 1, *x.shape)[..., :, :].flatten(1, -3), 2, 1, 1, return_indices=True
+        ),
+    ),
     "div.Scalar": ("true_divide", with_number(aten.div.Scalar)),
     "div.Tensor_mode": ("true_divide", lambda x, y: torch.div(x, y, rounding_mode=None)),
     "clamp": ("neg", lambda x: x.clamp(-1, 2.5)),
@@ -153,7 +208,7 @@ def check(op, sample, between_copies):
     expected = run(fn, tensors)
     scull.torch.report(clear=True)
     with own_norms():
-        actual = run(aot_function(fn, **AOT_SETTINGS), tensors)
+        actual = run(aot_function(fn, **get_aot_settings()), tensors)
     for part in range(2):
         for i, (ours, theirs) in enumerate(zip(actual[part], expected[part], strict=True)):
             assert_as_good(ours, theirs, lambda part=part, i=i: in_f64()[part][i])
@@ -201,6 +256,26 @@ def test_overload(name):
     lender, op = BORROWED[name]
     check_samples(find(lender), op, [torch.float32])
     finished.add(f"overload {name}")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.float16])
+@pytest.mark.parametrize("form", ["plain", "causal", "masked", "grouped"])
+def test_attention(form, dtype):
+    torch.manual_seed(0)
+    q, k, v = (
+        torch.randn(2, heads, length, 8, dtype=dtype, requires_grad=True)
+        for heads, length in [(4, 9), *[(2 if form == "grouped" else 4, 13)] * 2]
+    )
+    mask = torch.rand(2, 1, 9, 13) < 0.7
+    mask[0, 0, 3] = False
+    settings = {
+        "plain": {"scale": 0.3},
+        "causal": {"is_causal": True},
+        "masked": {"attn_mask": mask},
+        "grouped": {"enable_gqa": True},
+    }
+    check(F.scaled_dot_product_attention, SampleInput(q, args=(k, v), kwargs=settings[form]), False)
+    assert taken["aten._scaled_dot_product_flash_attention_for_cpu_backward.default"]
 
 
 FOREACH = {

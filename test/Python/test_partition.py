@@ -41,10 +41,10 @@ def test_a_later_reduction_joins_the_region_that_makes_its_operand():
     assert steps_of(nodes) == [0, [1, 3], 2, [4, 5]]
 
 
-def test_a_shared_number_need_not_tie_its_users_together():
-    nodes = [INPUT, taken(0, size=1), taken(0, 1), taken(0, 1)]
-    assert steps_of(nodes) == [0, [1, 2, 3]]
-    assert steps_of(nodes, max_sharers=1) == [0, [1], [2], [3]]
+def test_a_whole_region_has_any_size_and_need_not_be_connected():
+    assert steps_of([INPUT, taken(0), taken(0)]) == [0, [1], [2]]
+    assert steps_of([INPUT, taken(0), left(0), taken(0)], is_whole=True) == [0, 2, [1, 3]]
+    assert len(steps_of(chain(3 * MAX_REGION), is_whole=True)) == 2
 
 
 def chain(length):
@@ -75,7 +75,7 @@ def random_graph(length, seed=0):
 @pytest.mark.parametrize("seed", range(200))
 def test_random_graphs(seed):
     nodes = random_graph(600 if seed % 10 == 0 else 60, seed)
-    grouping = Grouping(dict(enumerate(nodes)), max_sharers=4)
+    grouping = Grouping(dict(enumerate(nodes)), is_whole=seed % 3 == 0)
     pick = random.Random(seed)
     groups = sorted(grouping.groups, key=lambda group: group.time)
     steps = grouping.steps({group for group in groups if pick.random() < 0.8})
@@ -104,11 +104,12 @@ def many_regions_joined(length):
 
 
 @pytest.mark.parametrize("make", [chain, random_graph, many_regions_joined])
-def test_the_work_is_near_linear(make):
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_the_work_is_near_linear(make, is_whole):
     def calls(length):
         nodes = make(length)
         with cProfile.Profile() as profile:
-            steps_of(nodes)
+            steps_of(nodes, is_whole=is_whole)
         return sum(entry.callcount for entry in profile.getstats())
 
     # Quadratic work would make 64 times as many.

@@ -7,17 +7,20 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule, Node
 
 from scull.torch._decompositions import DECOMPOSITIONS
 from scull.torch._norms import own_norms, replace_normalize
-from scull.torch._program import REPEATED, compile_region
+from scull.torch._program import compile_region
 from scull.torch._regions import Region, plan
 from scull.torch._report import record
+from scull.torch._saving import partition
+from scull.torch._sizes import derive_sizes
+from scull.torch._support import value
 
 aten = torch.ops.aten
 
+_MODES = "default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"
 # The commonest ops around regions. Their methods skip the slower, boxed call of `torch.ops`.
 _METHODS = {
     aten.addmm.default: "addmm",
@@ -34,11 +37,23 @@ _METHODS = {
 }
 
 
+def _find_weights(graph: Graph) -> set[Node]:
+    """The parameters and buffers that the graph does not itself change."""
+    inputs = graph.find_nodes(op="placeholder")
+    static = torch._guards.TracingContext.get().fw_metadata.static_input_indices
+    written = {
+        copy.args[0] for copy in graph.find_nodes(op="call_function", target=aten.copy_.default)
+    }
+    return {inputs[i] for i in static if isinstance(value(inputs[i]), torch.Tensor)} - written
+
+
 def compile_graph(
-    module: GraphModule, _inputs: Sequence[Any] = (), *, phase: str
+    module: GraphModule, _inputs: Sequence[Any] = (), *, phase: str, freezes: bool = False
 ) -> Callable[[list[Any]], Any]:
     """Compiles a functional ATen graph into a function that takes, and empties, a list."""
-    planned = plan(module.graph)
+    derive_sizes(module.graph)
+    planned = plan(module.graph, phase == "inference")
+    weights = _find_weights(module.graph) if freezes else set()
     record(phase, planned)
 
     graph = Graph()
@@ -49,7 +64,7 @@ def compile_graph(
     for step in planned.steps:
         if isinstance(step, Region):
             name = f"scull_region_{len(attributes)}"
-            attributes[name] = compile_region(step)
+            attributes[name] = compile_region(step, weights)
             call = graph.create_node("call_module", name, tuple(copies[x] for x in step.inputs))
             for i, output in enumerate(step.outputs):
                 copies[output] = graph.call_function(operator.getitem, (call, i))
@@ -66,37 +81,37 @@ def compile_graph(
     return run  # type: ignore[no-any-return]
 
 
-def _partition(*arguments: Any, **keywords: Any) -> Any:
-    # PyTorch's pass for repeated work imports most of Inductor, which takes over a second.
-    # Scull merges repeats within a region, and the rest run as often as in eager mode.
-    with torch._functorch.config.patch(cse=False):
-        modules = min_cut_rematerialization_partition(*arguments, **keywords)
-    forward, backward = (
-        {node.name: node for node in module.graph.nodes if node.op == "call_function"}
-        for module in modules
-    )
-    for name in forward.keys() & backward.keys():
-        forward[name].meta[REPEATED] = backward[name].meta[REPEATED] = True
-    return modules
+def get_aot_settings(freezes: bool = False) -> dict[str, Any]:
+    return {
+        "fw_compiler": functools.partial(compile_graph, phase="forward"),
+        "bw_compiler": functools.partial(compile_graph, phase="backward"),
+        "inference_compiler": functools.partial(compile_graph, phase="inference", freezes=freezes),
+        "partition_fn": partition,
+        "decompositions": DECOMPOSITIONS,
+        "keep_inference_input_mutations": True,
+    }
 
 
-AOT_SETTINGS: dict[str, Any] = {
-    "fw_compiler": functools.partial(compile_graph, phase="forward"),
-    "bw_compiler": functools.partial(compile_graph, phase="backward"),
-    "inference_compiler": functools.partial(compile_graph, phase="inference"),
-    "partition_fn": _partition,
-    "decompositions": DECOMPOSITIONS,
-    "keep_inference_input_mutations": True,
-}
-
-
-def backend(module: GraphModule, example_inputs: Sequence[Any], **settings: Any) -> Any:
-    """Runs the memory-bound regions of a graph in Scull, and the rest in PyTorch.
+def backend(
+    module: GraphModule,
+    example_inputs: Sequence[Any],
+    mode: str = "default",
+    options: dict[str, Any] | None = None,
+) -> Any:
+    """Runs a graph in Scull, but for the ops that it lacks.
 
     Use it as `torch.compile(model, backend="scull")`. `scull.torch.report` shows what it took.
+
+    Args:
+        mode: Any of PyTorch's. Each gives the same code, since Scull always does what they ask for.
+        options: `{"freeze": True}` promises that parameters and buffers will not change. Graphs
+            that need no gradient then prepare them once.
     """
-    if settings:
-        raise TypeError(f"Scull's back end has no modes or options, but was given {settings}")
+    if mode not in _MODES:
+        raise ValueError(f"unknown mode {mode!r}: the modes are {', '.join(_MODES)}")
+    options = options or {}
+    if unknown := options.keys() - {"freeze"}:
+        raise ValueError(f"Scull's only option is 'freeze', but it was given {sorted(unknown)}")
     replace_normalize(module)
     with own_norms():
-        return aot_autograd(**AOT_SETTINGS)(module, example_inputs)
+        return aot_autograd(**get_aot_settings(bool(options.get("freeze"))))(module, example_inputs)

@@ -1,4 +1,4 @@
-"""The few ops that are split up before the forward and backward graphs are separated.
+"""The ops that are split up before the forward and backward graphs are separated.
 
 Every other op stays whole until it is lowered. Tracing is then quicker, and whatever is left to
 PyTorch keeps its own kernel.
@@ -8,25 +8,50 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._decomp import get_decompositions
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.utils._pytree import tree_leaves
 
-from scull.torch._tensors import objection
+from scull.torch._optimisers import FUSED
+from scull.torch._tensors import dense_order, objection
 
 aten = torch.ops.aten
 
 
+@torch.library.custom_op(  # type: ignore[untyped-decorator]
+    "scull::bernoulli", mutates_args=(), tags=(torch.Tag.nondeterministic_seeded,)
+)
+def _draw(like: torch.Tensor, p: float) -> torch.Tensor:
+    """ATen's draws into a contiguous tensor, and eager's dropout into one with x's strides."""
+    return torch.empty_like(like).bernoulli_(p)
+
+
+_draw.register_fake(lambda like, _: torch.empty_like(like))
+
+
 def _dropout(x: torch.Tensor, p: float, train: bool | None) -> Any:
     """Leaves only the mask to PyTorch, which draws the same one as in eager mode."""
-    if train is False or not 0 < p < 1 or objection(x):
+    if train is False or not 0 < p < 1 or objection(x) or not x.is_floating_point():
         return NotImplemented
-    if not x.is_floating_point() or not x.is_contiguous():
+    settings: dict[str, Any] = {"dtype": torch.bool, "device": x.device}
+    if x.is_contiguous():
+        mask = aten.bernoulli.p(torch.empty(x.shape, **settings), 1 - p)
+    elif (order := dense_order(x)) and x.is_cpu:
+        mask = _draw(torch.empty_permuted(x.shape, order, **settings), 1 - p)
+    else:
         return NotImplemented
-    mask = aten.bernoulli.p(torch.empty(x.shape, dtype=torch.bool, device=x.device), 1 - p)
     return x * mask * (1 / (1 - p)), mask
 
 
-def _for_each(op: Callable[..., torch.Tensor]) -> Callable[..., Any]:
-    """Gives each parameter of an optimiser its own region. Those of one shape share a kernel."""
+def _concatenate(tensors: Sequence[torch.Tensor], dim: int = 0) -> Any:
+    """A cache of keys starts as a tensor of the shape [0], which joins any other."""
+    rest = [x for x in tensors if not (x.ndim == 1 and statically_known_true(x.shape[0] == 0))]
+    if len(rest) in (0, len(tensors)) or len({x.dtype for x in tensors}) > 1:
+        return NotImplemented
+    return torch.cat(rest, dim)
 
+
+def _for_each(op: Callable[..., torch.Tensor]) -> Callable[..., Any]:
     def decompose(*args: Any, **kwargs: Any) -> Any:
         lists = [arg for arg in args if isinstance(arg, Sequence)]
         if any(objection(x) for xs in lists for x in xs if isinstance(x, torch.Tensor)):
@@ -62,7 +87,35 @@ def _for_each_table() -> dict[Any, Callable[..., Any]]:
     }
 
 
+def _borrow(decompose: Callable[..., Any]) -> Callable[..., Any]:
+    """Where Scull could not take the parts, the op keeps its own kernel."""
+
+    def decompose_on_cpu(*args: Any, **kwargs: Any) -> Any:
+        tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, torch.Tensor)]
+        if any(objection(x) or not x.is_cpu for x in tensors):
+            return NotImplemented
+        return decompose(*args, **kwargs)
+
+    return decompose_on_cpu
+
+
+# PyTorch's own decompositions of these have only ops that Scull fuses.
+BORROWED = """_prelu_kernel _prelu_kernel_backward addr aminmax celu channel_shuffle count_nonzero
+frac glu glu_backward hardshrink isneginf isposinf logaddexp logit logit_backward
+nan_to_num nansum pixel_shuffle pixel_unshuffle reflection_pad1d reflection_pad2d reflection_pad3d
+replication_pad1d replication_pad2d replication_pad3d roll softshrink softshrink_backward threshold
+unsafe_split unsafe_split_with_sizes upsample_nearest1d upsample_nearest2d upsample_nearest3d
+xlogy"""
+
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
+    aten.cat.default: _concatenate,
     aten.native_dropout.default: _dropout,
+    **{
+        op: _borrow(decompose)
+        for op, decompose in get_decompositions(
+            [getattr(aten, n) for n in BORROWED.split()]
+        ).items()
+    },
+    **FUSED,
     **_for_each_table(),
 }

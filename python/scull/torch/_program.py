@@ -1,7 +1,7 @@
 """Turns a region into a jitted function.
 
-The region is first written down without its sizes or its place in the graph. Equal layers of a
-model then share one function, and so do the graphs that PyTorch compiles for other sizes.
+The region is first written down without its sizes or its place in the graph. Equal regions then
+share one function, and so do the graphs that PyTorch compiles for other sizes.
 """
 
 import functools
@@ -26,6 +26,8 @@ Call = Callable[..., Any]
 _OPERAND_NAMES = {"self", "other", "min", "max", "value", "fill_value", "s"}
 # In the `meta` of a node that both the forward and the backward graph compute.
 REPEATED = "scull_repeated"
+# How many sets of weights a frozen region keeps prepared.
+_MAX_FROZEN = 8
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,11 @@ class _Program:
     outputs: tuple[_Output, ...] = field(compare=False)
     # The device of the outputs, unless some input is on it.
     unnamed_device: torch.device | None
+    # The inputs that are promised not to change.
+    frozen: tuple[int, ...]
 
 
-def _write_down(region: Region) -> _Program:
+def _write_down(region: Region, weights: set[Node]) -> _Program:
     slots = {node: _Slot(i) for i, node in enumerate(region.inputs + region.nodes)}
 
     def freeze(argument: Any) -> Any:
@@ -74,12 +78,12 @@ def _write_down(region: Region) -> _Program:
     def is_rounded(node: Node, dtype: torch.dtype | None) -> bool:
         """All who see a 16-bit value must see one rounding of it, in this region or elsewhere."""
         return dtype in (torch.float16, torch.bfloat16) and (
-            node in region.outputs
+            node in outside
             or REPEATED in node.meta
             or any(working_type(user) != dtype for user in node.users if user in inside)
         )
 
-    inside = set(region.nodes)
+    inside, outside = set(region.nodes), set(region.outputs)
     instructions = []
     for node in region.nodes:
         result = getattr(value(node), "dtype", None)
@@ -102,8 +106,9 @@ def _write_down(region: Region) -> _Program:
     device = value(region.outputs[0]).device
     if any(getattr(value(node), "device", None) == device for node in region.inputs):
         device = None
+    frozen = tuple(i for i, node in enumerate(region.inputs) if node in weights)
     return _Program(
-        text, len(region.inputs), numbers, updated, tuple(instructions), outputs, device
+        text, len(region.inputs), numbers, updated, tuple(instructions), outputs, device, frozen
     )
 
 
@@ -189,17 +194,47 @@ def _run_and_update(run: Call, updated: tuple[int, ...], *inputs: Any) -> Any:
     return outputs
 
 
-@functools.lru_cache(maxsize=1024)
-def _compile(program: _Program) -> Call:
-    def region(*inputs: Any) -> tuple[Traced, ...]:
-        return _trace(program, inputs[: program.input_count])
+def _jit(program: _Program, weights: dict[int, torch.Tensor]) -> Call:
+    """`weights` stand in for the inputs at their positions."""
 
-    run: Call = scull.jit(region, static_argnums=program.numbers, donate_argnums=program.updated)
+    def region(*inputs: Any) -> tuple[Traced, ...]:
+        given = enumerate(inputs[: program.input_count])
+        return _trace(
+            program, tuple(scull.asarray(weights[i]) if i in weights else x for i, x in given)
+        )
+
+    run: Call = scull.jit(
+        region, static_argnums=program.numbers, donate_argnums=program.updated, freeze=bool(weights)
+    )
     if program.unnamed_device:
         run = functools.partial(_run_on, run, program.unnamed_device)
     return functools.partial(_run_and_update, run, program.updated) if program.updated else run
 
 
-def compile_region(region: Region) -> Call:
+@functools.lru_cache(maxsize=1024)
+def _compile(program: _Program) -> Call:
+    return _jit(program, {})
+
+
+def _freeze(program: _Program) -> Call:
+    """Models of one class share a graph, so each set of weights has a function of its own."""
+    functions: dict[tuple[Any, ...], Call] = {}
+
+    def run(*inputs: Any) -> Any:
+        # A function holds its weights' memory. The versions cost nothing, and see most changes.
+        key = tuple((inputs[i].data_ptr(), inputs[i]._version) for i in program.frozen)
+        if (function := functions.get(key)) is None:
+            function = functions[key] = _jit(
+                program, {i: inputs[i].detach() for i in program.frozen}
+            )
+            for oldest in list(functions)[:-_MAX_FROZEN]:
+                functions.pop(oldest, None)
+        return function(*inputs)
+
+    return run
+
+
+def compile_region(region: Region, weights: set[Node]) -> Call:
     """Returns a function from the region's inputs to a tuple of its outputs."""
-    return _compile(_write_down(region))
+    program = _write_down(region, weights)
+    return _freeze(program) if program.frozen else _compile(program)

@@ -12,9 +12,6 @@ from scull.torch._tensors import dense_order, element_count, innermost
 
 # A smaller transpose takes PyTorch only microseconds, which would not repay a compile.
 MIN_TRANSPOSE = 1 << 14
-# Equal parameters share a kernel only if a number that all use, such as a clipping factor, does not
-# tie their updates into one region.
-MAX_SHARERS = 4
 
 
 @dataclass
@@ -66,6 +63,10 @@ def _is_dense(node: Node) -> bool:
     return isinstance(tensor, torch.Tensor) and dense_order(tensor) is not None
 
 
+def _has_same_size(node: Node, other: Node) -> bool:
+    return element_count(value(node)) == element_count(value(other))
+
+
 def _belongs_inside(
     node: Node, group: Group[Node], grouping: Grouping[Node], kinds: dict[Node, Kind]
 ) -> bool:
@@ -74,7 +75,10 @@ def _belongs_inside(
     if grouping.group_of.get(base) is group or kinds.get(base) is Kind.FILL:
         return True
     # Scull reads dense memory in place, so it is better given what a slice or broadcast views.
-    return kinds.get(node) is Kind.VIEW and not _is_dense(node)
+    # Where a dense slice starts may change from call to call.
+    return kinds.get(node) is Kind.VIEW and (
+        not _is_dense(node) or (_is_dense(base) and _has_same_size(node, base))
+    )
 
 
 def _update_of(x: Node, inside: set[Node], grouping: Grouping[Node]) -> Node | None:
@@ -108,10 +112,10 @@ def _outline(
     return Region(nodes, list(inputs), outputs, updates)
 
 
-def plan(graph: torch.fx.Graph) -> Plan:
+def plan(graph: torch.fx.Graph, is_inference: bool = False) -> Plan:
     """Divides a functional graph of ATen ops between Scull and PyTorch."""
-    kinds, reasons = classify(graph)
-    grouping = Grouping({node: _describe(node, kinds) for node in graph.nodes}, MAX_SHARERS)
+    kinds, reasons = classify(graph, is_inference)
+    grouping = Grouping({node: _describe(node, kinds) for node in graph.nodes}, is_whole=True)
     kept = {group for group in grouping.groups if _pays(group, kinds)}
 
     # Going backwards, each step knows which of its values the later ones need.

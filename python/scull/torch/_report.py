@@ -40,7 +40,7 @@ class GraphReport:
             f"{len(self.left)} left to PyTorch"
         ]
         for region, count in Counter(self.regions).items():
-            lines.append(f"  took {count} x [{', '.join(map(_short, region))}]")
+            lines.append(f"  took {count} x [{_tally(region)}]")
         by_reason: dict[str, list[str]] = {}
         for op, reason in self.left:
             by_reason.setdefault(reason, []).append(op)

@@ -5,10 +5,13 @@ from typing import Any
 
 import torch
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import has_free_symbols
 
 from scull._partition import Kind
 from scull.torch._lowerings.table import RULES, Types
 from scull.torch._tensors import dense_order, example, objection
+
+_SCATTERS = torch.ops.aten.slice_scatter.default, torch.ops.aten.select_scatter.default
 
 
 def value(node: Node) -> Any:
@@ -42,7 +45,10 @@ def arguments(node: Node) -> dict[str, Any]:
 
 def working_type(node: Node) -> torch.dtype:
     """Returns the type that an op's operands are converted to."""
-    if RULES[str(node.target)].types is not Types.PROMOTED:
+    types = RULES[str(node.target)].types
+    if types is Types.FIRST:
+        return results(node.args[0])[0].dtype
+    if types is not Types.PROMOTED:
         return results(node)[0].dtype
     # Promotion tells three sorts apart: numbers, tensors of rank 0, and other tensors.
     operands = [example(value(x)) if isinstance(x, Node) else x for x in node.args]
@@ -68,7 +74,16 @@ def _find_device(graph: torch.fx.Graph) -> torch.device:
     return next((each for each in devices if each.type == "cuda"), torch.device("cpu"))
 
 
-def _objection(node: Node, device: torch.device) -> str | None:
+def _multiplies_bfloat16() -> bool:
+    return bool(torch.cpu._is_amx_tile_supported() or torch.cpu._is_avx512_bf16_supported())
+
+
+def _ignores_strides(user: Node, node: Node) -> bool:
+    """A write to a part of a tensor is a copy with that part's strides, and then a scatter."""
+    return user.target in _SCATTERS and user.args[0] is not node and user.args[1] is node
+
+
+def _objection(node: Node, device: torch.device, is_inference: bool) -> str | None:
     rule = RULES.get(str(node.target))
     if rule is None:
         return "Scull has no lowering for it"
@@ -87,20 +102,31 @@ def _objection(node: Node, device: torch.device) -> str | None:
     tensors = [x for x in operands if isinstance(x, torch.Tensor) and (x.ndim or not x.is_cpu)]
     if any(x.device != device for x in (*tensors, *produced)):
         return f"a tensor is not on {device}, where Scull runs this graph"
+    if device.type == "cuda" and (rule.is_advanced or rule.is_product):
+        return "on a GPU it stays with PyTorch"
+    # A region is traced for each size, which takes longer than one inference with a whole model.
+    if is_inference and rule.is_product and has_free_symbols((*tensors, *produced)):
+        return "its sizes change"
+    if rule.is_product and produced[0].dtype == torch.bfloat16 and _multiplies_bfloat16():
+        return "PyTorch uses this CPU's instructions for bfloat16"
     if any(isinstance(x, complex) for x in named.values()):
         return "Scull has no complex numbers"
     if named.get("pin_memory"):
         return "its result is pinned"
     if rule.types is Types.FLOAT and not produced[0].is_floating_point():
         return "its lowering is for floats"
-    if rule.kind is not Kind.VIEW and any(
-        dense_order(x) is None or example(x.storage_offset()) != 0 for x in produced
+    if (
+        rule.kind is not Kind.VIEW
+        and any(dense_order(x) is None or example(x.storage_offset()) != 0 for x in produced)
+        and not all(_ignores_strides(user, node) for user in node.users)
     ):
         return "its result is not dense"
     return rule.refuse(named) if rule.refuse else None
 
 
-def classify(graph: torch.fx.Graph) -> tuple[dict[Node, Kind], dict[Node, str]]:
+def classify(
+    graph: torch.fx.Graph, is_inference: bool = False
+) -> tuple[dict[Node, Kind], dict[Node, str]]:
     """Returns the kind of each node that Scull can take, and the reason for each that it cannot."""
     kinds: dict[Node, Kind] = {}
     reasons: dict[Node, str] = {}
@@ -111,7 +137,7 @@ def classify(graph: torch.fx.Graph) -> tuple[dict[Node, Kind], dict[Node, str]]:
         if node.target is operator.getitem:
             if whole := kinds.get(node.args[0]):
                 kinds[node] = whole if whole is Kind.VIEW else Kind.PART
-        elif reason := _objection(node, device):
+        elif reason := _objection(node, device, is_inference):
             reasons[node] = reason
         else:
             kinds[node] = RULES[str(node.target)].kind

@@ -3,4 +3,16 @@
 None of them imports PyTorch, so the coverage table can be written without it.
 """
 
-from . import activations, arithmetic, losses, masks, norms, reductions, shapes, statistics  # noqa: F401
+from . import (  # noqa: F401
+    activations,
+    arithmetic,
+    images,
+    indexing,
+    losses,
+    masks,
+    norms,
+    products,
+    reductions,
+    shapes,
+    statistics,
+)

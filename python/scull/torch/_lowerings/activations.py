@@ -20,11 +20,12 @@ maps("hardsigmoid", "hardsigmoid", fixed={"slope": 1 / 6, "offset": 0.5})
 maps("hardswish", "hardswish")
 maps("softplus", "softplus", "x beta threshold")
 maps("silu", "silu")
+maps("mish", "mish")
 maps("gelu", "gelu", "x approximate")
 maps("_softmax", "softmax", "x axis")
 maps("_safe_softmax", "softmax", "x axis", {"allow_masked": True})
 maps("_log_softmax", "log_softmax", "x axis")
-differentiates("leaky_relu hardtanh hardsigmoid hardswish softplus silu gelu")
+differentiates("leaky_relu hardtanh hardsigmoid hardswish softplus silu mish gelu")
 # Dropout is a product with a mask that PyTorch draws.
 lowers("native_dropout_backward")(lambda grad, mask, scale: grad * mask * scale)
 

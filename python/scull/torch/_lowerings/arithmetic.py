@@ -1,5 +1,7 @@
 """Element-wise arithmetic and math functions."""
 
+import math
+
 import scull
 from scull import Traced
 
@@ -7,18 +9,16 @@ from .table import Array, Types, constant, lowers, maps
 
 for _name in "sqrt", "rsqrt", "exp", "expm1", "log", "log1p", "tanh", "sigmoid", "erf":
     maps(_name, _name)
-maps("sin", "sin")
-maps("cos", "cos")
+for _name in "sin", "cos", "tan", "sinh", "cosh", "asin", "acos", "atan", "asinh", "acosh", "atanh":
+    maps(_name, _name)
+maps("atan2", "atan2", "x y")
+lowers("log2")(lambda x: scull.log(x) / math.log(2))
+lowers("log10")(lambda x: scull.log(x) / math.log(10))
+lowers("exp2")(lambda x: scull.power(constant(2, x.dtype), x))
 maps("neg", "neg", types=Types.NUMBER)
 maps("abs", "abs", types=Types.NUMBER)
 maps("mul.Tensor mul.Scalar", "mul", "x y", types=Types.NUMBER)
 maps("div.Tensor div.Scalar", "div", "x y")
-maps(
-    "div.Tensor_mode",
-    "div",
-    "x y",
-    refuse=lambda a: a["rounding_mode"] and "the quotient is rounded",
-)
 maps("pow.Tensor_Tensor pow.Scalar", "pow", "x y")
 maps("maximum clamp_min clamp_min.Tensor", "maximum", "x y", types=Types.NUMBER)
 maps("minimum clamp_max clamp_max.Tensor", "minimum", "x y", types=Types.NUMBER)
@@ -32,6 +32,15 @@ lowers("prims::fma")(lambda a, b, c: a * b + c)
 maps("floor", "floor", rounds=True)
 lowers("ceil", rounds=True)(scull.ceil)
 lowers("trunc", rounds=True)(scull.trunc)
+maps("round", "round", rounds=True)
+maps("floor_divide", "floor_divide", "x y", types=Types.NUMBER, rounds=True)
+maps("remainder.Tensor remainder.Scalar", "remainder", "x y", types=Types.NUMBER, rounds=True)
+maps("fmod.Tensor fmod.Scalar", "fmod", "x y", types=Types.NUMBER, rounds=True)
+
+
+@lowers("div.Tensor_mode div.Scalar_mode", "div", types=Types.NUMBER, rounds=True)
+def _divide(x: Traced, y: Traced, mode: str | None) -> Array:
+    return x / y if mode is None else (x // y if mode == "floor" else scull.trunc_divide(x, y))
 
 
 @lowers("sign sgn", types=Types.NUMBER, rounds=True)

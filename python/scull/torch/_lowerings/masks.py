@@ -1,7 +1,5 @@
 """Comparisons, logic and selection."""
 
-from typing import Any
-
 import scull
 from scull import Traced
 
@@ -16,19 +14,14 @@ lowers("isnan", types=Types.PROMOTED)(scull.isnan)
 lowers("isinf", types=Types.PROMOTED, rounds=True)(scull.isinf)
 
 
-def _unless_masks(arguments: dict[str, Any]) -> str | None:
-    masks = all(scull.bool_ == getattr(x, "dtype", None) for x in arguments.values())
-    return None if masks else "Scull has no bitwise ops on integers"
-
-
 maps("logical_and", "and", "x y", types=Types.ANY)
 maps("logical_or", "or", "x y", types=Types.ANY)
 maps("logical_not", "not", types=Types.ANY)
 lowers("logical_xor", types=Types.ANY)(scull.logical_xor)
-maps("bitwise_and.Tensor", "and", "x y", types=Types.ANY, refuse=_unless_masks)
-maps("bitwise_or.Tensor", "or", "x y", types=Types.ANY, refuse=_unless_masks)
-maps("bitwise_not", "not", types=Types.ANY, refuse=_unless_masks)
-lowers("bitwise_xor.Tensor", types=Types.ANY, refuse=_unless_masks)(scull.logical_xor)
+maps("bitwise_and.Tensor bitwise_and.Scalar", "and", "x y", types=Types.ANY)
+maps("bitwise_or.Tensor bitwise_or.Scalar", "or", "x y", types=Types.ANY)
+maps("bitwise_xor.Tensor bitwise_xor.Scalar", "xor", "x y", types=Types.ANY)
+maps("bitwise_not", "not", types=Types.ANY)
 maps("where.self", "select", "mask x y", types=Types.ANY, keeps=("condition",))
 
 

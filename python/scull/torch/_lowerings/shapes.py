@@ -31,6 +31,26 @@ fills("zeros")(lambda shape, dtype: constant(0, dtype, shape))
 fills("ones")(lambda shape, dtype: constant(1, dtype, shape))
 fills("full", rounds=True)(lambda shape, value: scull.broadcast_to(value, shape))
 fills("scalar_tensor", rounds=True)(lambda value: value)
+copies("new_zeros")(lambda x, shape: constant(0, x.dtype, shape))
+copies("new_ones")(lambda x, shape: constant(1, x.dtype, shape))
+copies("new_full", rounds=True)(lambda _, shape, value: scull.broadcast_to(value, shape))
+
+
+def _unless_whole(arguments: dict[str, Any]) -> str | None:
+    """The count of floats depends on how PyTorch rounds."""
+    bounds = (arguments.get(name, 0) for name in ("start", "end", "step"))
+    return (
+        "it counts in floats" if any("float" in type(x).__name__.lower() for x in bounds) else None
+    )
+
+
+@fills("arange.start_step", "iota", types=Types.NUMBER, refuse=_unless_whole)
+def _arange(start: int, end: int, step: int) -> Array:
+    return scull.arange(len(range(start, end, step)), dtype=scull.int64) * step + start
+
+
+fills("arange.start", "iota", refuse=_unless_whole)(lambda start, end: _arange(start, end, 1))
+fills("arange", "iota", refuse=_unless_whole)(lambda end: _arange(0, end, 1))
 
 
 @views("transpose.int t", "transpose")
@@ -74,6 +94,27 @@ def _split_with_sizes(x: Traced, sizes: Sequence[int], dim: int) -> list[Traced]
     return [_slice(x, dim, start, end, 1) for start, end in itertools.pairwise(edges)]
 
 
+@views("unbind.int", "window")
+def _unbind(x: Traced, dim: int) -> list[Traced]:
+    return [_select(x, dim, index) for index in range(x.shape[dim])]
+
+
+@copies("repeat", "broadcast_to")
+def _repeat(x: Traced, counts: Sequence[int]) -> Array:
+    pairs = list(zip(counts, (1,) * (len(counts) - x.ndim) + x.shape, strict=True))
+    spread = x.reshape([n for _, size in pairs for n in (1, size)])
+    tiles = scull.broadcast_to(spread, [n for pair in pairs for n in pair])
+    return tiles.reshape([count * size for count, size in pairs])
+
+
+@copies("constant_pad_nd", "place", rounds=True)
+def _pad(x: Traced, ends: Sequence[int], value: Traced) -> Array:
+    widths = [(0, 0)] * (x.ndim - len(ends) // 2) + [*zip(ends[-2::-2], ends[::-2], strict=True)]
+    added = [(max(low, 0), max(high, 0)) for low, high in widths]
+    padded = scull.pad(x, added, constant_values=value) if x.ndim else x
+    return padded[tuple(slice(max(-low, 0), min(high, 0) or None) for low, high in widths)]
+
+
 @copies("copy", "broadcast_to", rounds=True)
 def _copy(x: Traced, source: Traced) -> Array:
     return scull.broadcast_to(source.reshape(source.shape[max(0, source.ndim - x.ndim) :]), x.shape)
@@ -95,20 +136,23 @@ def _flip(x: Traced, dims: Sequence[int]) -> Array:
     return scull.flip(x, axes(x, dims)) if dims and x.ndim else x
 
 
-def _unless_adjacent(arguments: dict[str, Any]) -> str | None:
-    step = arguments["step"]
-    return None if isinstance(step, int) and step == 1 else "it has a step"
+@copies("slice_scatter", "place")
+def _slice_scatter(
+    x: Traced, part: Traced, dim: int, start: int | None, end: int | None, step: int
+) -> Array:
+    return x.at[(slice(None),) * (dim % x.ndim) + (slice(start, end, step),)].set(part)
 
 
-@copies("slice_backward", "place", types=Types.FLOAT, refuse=_unless_adjacent)
-def _slice_backward(grad: Traced, shape: Sequence[int], dim: int, start: int, end: int) -> Array:
-    start, end, _ = slice(start, end).indices(shape[dim])
-    widths = [(0, 0)] * len(shape)
-    widths[dim] = (start, shape[dim] - end)
-    return scull.pad(grad, widths)
+@copies("select_scatter", "place")
+def _select_scatter(x: Traced, part: Traced, dim: int, index: int) -> Array:
+    return x.at[(slice(None),) * (dim % x.ndim) + (index,)].set(part)
+
+
+@copies("slice_backward", "place", types=Types.FLOAT, arity=6)
+def _slice_backward(grad: Traced, shape: Sequence[int], *where: Any) -> Array:
+    return _slice_scatter(constant(0, grad.dtype, shape), grad, *where)
 
 
 @copies("select_backward", "place", types=Types.FLOAT)
 def _select_backward(grad: Traced, shape: Sequence[int], dim: int, index: int) -> Array:
-    start = index % shape[dim]
-    return _slice_backward(scull.expand_dims(grad, dim), shape, dim, start, start + 1)
+    return _select_scatter(constant(0, grad.dtype, shape), grad, dim, index)

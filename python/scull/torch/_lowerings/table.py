@@ -47,6 +47,8 @@ class Types(enum.Enum):
     ANY = enum.auto()
     # The type that the operands promote to, with masks counted as integers.
     PROMOTED = enum.auto()
+    # The type of the first operand, with masks counted as integers.
+    FIRST = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,9 @@ class Rule:
     rounds: bool = False
     # The tensor arguments that keep their own type.
     keeps: tuple[str, ...] = ()
+    # Whether only the CPU has it. A product is such an op, and may be faster in PyTorch.
+    is_advanced: bool = False
+    is_product: bool = False
     # Given the arguments by name, with fake tensors, says why the op must be left to PyTorch.
     refuse: Callable[[dict[str, Any]], str | None] | None = None
 
@@ -82,14 +87,16 @@ def _enter(names: str, rule: Rule) -> None:
     RULES.update(dict.fromkeys(map(_full_name, names.split()), rule))
 
 
-def lowers(names: str, op: str | None = None, **options: Any) -> Callable[[Lowering], Lowering]:
+def lowers(
+    names: str, op: str | None = None, arity: int | None = None, **options: Any
+) -> Callable[[Lowering], Lowering]:
     """Enters a function for the overloads in `names`, such as "neg add.Tensor prims::fma".
 
     `options` are fields of `Rule`.
     """
 
     def enter(lower: Lowering) -> Lowering:
-        _enter(names, Rule(lower, len(inspect.signature(lower).parameters), op, **options))
+        _enter(names, Rule(lower, arity or len(inspect.signature(lower).parameters), op, **options))
         return lower
 
     return enter
