@@ -52,7 +52,7 @@ def test_errors(tmp_path):
 @pytest.mark.parametrize(
     ("name", "contents", "kind"),
     [
-        ("model.onnx", b"\x08\x09\x12\x07pytorch" + b"(" * 999, "an ONNX model"),
+        ("model.bin", b"\x08\x09\x12\x07pytorch" + b"(" * 999, "an ONNX model"),
         ("model.gguf", b"GGUF\3\0\0\0", "a GGUF model"),
         ("config.txt", b'{"sizes": [' + b"1, " * 50_000 + b"1]}", "JSON"),
         ("libstep.so", b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import onnx
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -29,12 +30,19 @@ def find_commands():
     return [" ".join(command.replace("scripts/run", "scull-run").split()) for command in found]
 
 
+# It stands in for the model that the README downloads.
+MODEL = """<ir_version: 10, opset_import: ["" : 17]>
+m (int64[B, L] ids, int64[B, L] mask, int64[B, L] types) => (y) { y = Max(ids, mask, types) }"""
+
+
 @pytest.fixture
 def run(tmp_path):
     """Runs a command with nothing but the environment on its path, beside the README's inputs."""
     for folder in "examples", "benchmarks/graphs":
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "examples/sdk/deploy/step.mlir", tmp_path)
+    (tmp_path / "onnx").mkdir()
+    onnx.save(onnx.parser.parse_model(MODEL), tmp_path / "onnx/model.onnx")
     variables = {"PATH": str(VENV / "bin"), "HOME": str(tmp_path)}
 
     def run(*command, status=0):

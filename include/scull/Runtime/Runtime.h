@@ -37,8 +37,8 @@ typedef struct ScullFunction {
   /// their sizes are known.
   int32_t numWeights;
   const DLTensor *weights;
-  /// Where each call leaves its temporaries for the next, as for `kept`. If this
-  /// is null itself, they go back to the pool.
+  /// Where each call leaves its temporaries for the next, as for `kept`. If
+  /// this is null itself, they go back to the pool.
   DLManagedTensor **arena;
 } ScullFunction;
 

@@ -4,15 +4,17 @@
 
 #include <assert.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { LENGTH = 40, WIDTH = 64, THREADS = 4, CALLS = 50 };
 
+/* A worker gets its scratch when it first joins in, which may be in any call.
+ */
+static _Thread_local long allocations;
+
 /* NOLINTBEGIN: these stand in for the C library's. */
-static atomic_long allocations;
 void *__libc_malloc(size_t bytes);
 void *__libc_memalign(size_t alignment, size_t bytes);
 void *malloc(size_t bytes) {
