@@ -12,7 +12,7 @@ namespace {
 /// The attributes that say how a window moves, with an entry for each spatial
 /// dimension.
 struct Window {
-  Window(const Call &call, int64_t rank, Ints kernel);
+  Window(const Call &call, int64_t rank, const Ints &kernel);
 
   int64_t getSpan(size_t axis) const {
     return (taps[axis] - 1) * dilations[axis] + 1;
@@ -42,7 +42,7 @@ static Ints getExtents(const Call &c, StringRef name, size_t count,
 }
 
 /// `kernel` is empty unless a filter has it.
-Window::Window(const Call &c, int64_t rank, Ints kernel)
+Window::Window(const Call &c, int64_t rank, const Ints &kernel)
     : autoPad(c.getChoice(
           "auto_pad", {"NOTSET", "", "SAME_UPPER", "SAME_LOWER", "VALID"})) {
   if (rank < 1)

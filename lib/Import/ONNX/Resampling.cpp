@@ -82,7 +82,7 @@ void Resizer::readSizes() {
       refuse("it has {0} for {1} axes", countOf(std::ssize(scales), "scale"),
              axes.size());
     for (auto [axis, scale] : llvm::zip(axes, scales)) {
-      if (!(scale > 0 && scale < INT32_MAX))
+      if (std::isnan(scale) || scale <= 0 || scale >= INT32_MAX)
         refuse("a scale must be positive and finite, but one is {0}", scale);
       axis.scale = scale;
       axis.to =

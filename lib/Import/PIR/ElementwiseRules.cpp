@@ -41,7 +41,7 @@ static Term toPower(Term x, double exponent) {
   constexpr double kLargestExponent = 64;
   if (x.isFloat())
     return x.apply("pow", x.number(exponent));
-  if (!(exponent >= 0 && exponent <= kLargestExponent) ||
+  if (exponent < 0 || exponent > kLargestExponent ||
       exponent != std::floor(exponent))
     lack("integers are raised to the power {0}", formatNumber(exponent));
   Term power = fill(x, 1, x.getSizes());

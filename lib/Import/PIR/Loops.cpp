@@ -82,7 +82,7 @@ static std::shared_ptr<Graph> makeStep(const Graph &body, const Makers &makers,
     bool isLeaked = false;
     for (auto [index, input] : llvm::enumerate(node.inputs))
       isLeaked |=
-          lengths.contains(input) && !(isWrite && isAccess && index == 2);
+          lengths.contains(input) && (!isWrite || !isAccess || index != 2);
     if (hasSubgraph)
       for (Setting &setting : llvm::make_second_range(node.settings))
         if (setting.graph)

@@ -117,7 +117,7 @@ private:
   Port readPort(Field type, std::string name);
 
   /// `wanted`, or a name like it that no value has yet.
-  std::string claim(std::string wanted);
+  std::string claim(const std::string &wanted);
   Port define(Field number, Field type, std::string name = "");
   size_t findVariable(Field number) const;
   void assign(size_t variable, const Node &node, const std::string &value);
@@ -208,10 +208,10 @@ static int64_t getColumn(const Node &node) {
   return column.empty() ? 0 : column.front();
 }
 
-std::string ProgramReader::claim(std::string wanted) {
+std::string ProgramReader::claim(const std::string &wanted) {
   std::string name = wanted;
   while (name.empty() || !names.insert(name).second)
-    name = wanted + "_" + std::to_string(names.size() + name.size());
+    name = llvm::formatv("{0}_{1}", wanted, names.size() + name.size()).str();
   return name;
 }
 

@@ -27,9 +27,10 @@ static Term reduceAsAsked(const Call &call, StringRef op, Term x) {
 }
 
 static Term measure(const Call &call, StringRef op, Attr setting) {
-  return call[0].apply(
-      op, {},
-      {{"axes", getReduced(call)}, setting, {"keepdims", keepsDims(call)}});
+  return call[0].apply(op, {},
+                       {{"axes", getReduced(call)},
+                        std::move(setting),
+                        {"keepdims", keepsDims(call)}});
 }
 
 static Term isAnySet(const Call &call, Term mask) {

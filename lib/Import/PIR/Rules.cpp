@@ -51,6 +51,7 @@ const Call &pir::withInputs(const Call &call, size_t count) {
   if (call.inputs.size() != count)
     refuse("it has {0}, not {1}", countOf(std::ssize(call.inputs), "operand"),
            count);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no temporary.
   return call;
 }
 

@@ -23,6 +23,7 @@ using Ints = SmallVector<int64_t>;
 using Sizes = SmallVector<Size, 4>;
 
 /// An attribute of one of Scull's ops. A null one is left out.
+// NOLINTNEXTLINE(bugprone-exception-escape): a move of SmallVector may copy.
 struct Attr {
   Attr(StringRef name, bool flag) : name(name), value(flag) {}
   Attr(StringRef name, int number) : name(name), value(int64_t(number)) {}
