@@ -120,7 +120,7 @@ nb::tuple python::callDirectly(const Executable &code,
 
 nb::str python::toText(llvm::StringRef bytes) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(
-      bytes.data(), std::ssize(bytes), "backslashreplace"));
+      bytes.begin(), std::ssize(bytes), "backslashreplace"));
 }
 
 nb::tuple python::toTexts(llvm::ArrayRef<std::string> names) {

@@ -99,6 +99,7 @@ static Numbers addTo(const Model &model, Tracer &tracer, const Numbers &inputs,
 static void fill(const Model &model, Tracer &tracer,
                  const std::vector<Spec> &specs, const Elements &elements) {
   std::vector<std::optional<TensorSpec>> types;
+  types.reserve(specs.size());
   for (const auto &[element, shape] : specs)
     types.emplace_back(
         TensorSpec{parseElementType(element), llvm::to_vector(shape)});

@@ -367,7 +367,9 @@ NB_MODULE(_native, module) {
   module.def("write_file", [](const nb::bytes &path, const nb::bytes &bytes) {
     OutputFile file = orRaise(OutputFile::create(toRef(path)), "ScullError");
     llvm::Error error = file.write(toRef(bytes));
-    if (error || (error = file.commit()))
+    if (!error)
+      error = file.commit();
+    if (error)
       raise("ScullError", std::move(error));
   });
   module.def("read_source", [](const nb::bytes &path) {

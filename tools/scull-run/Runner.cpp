@@ -423,10 +423,12 @@ LogicalResult Runner::run(ProgramSource &source) {
   name = source.getName();
   auto given = orReport(
       Inputs::read(options, source.getInputs(), name, source.isModel()));
-  if (failed(given) ||
-      !(program = source.specialize(given->types, given->tensors)) ||
-      (options.sizeGeneric &&
-       !(generic = source.specializeOnOnes(given->types, given->tensors))))
+  if (failed(given))
+    return failure();
+  program = source.specialize(given->types, given->tensors);
+  if (program && options.sizeGeneric)
+    generic = source.specializeOnOnes(given->types, given->tensors);
+  if (!program || (options.sizeGeneric && !generic))
     return failure();
   const Target &target = options.pipeline.getTarget();
   std::optional<StringRef> lastStage;
