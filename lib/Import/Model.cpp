@@ -91,6 +91,7 @@ std::vector<std::string> Model::getOutputNames() const {
 
 std::vector<Tensor> Model::getWeightValues() const {
   std::vector<Tensor> values;
+  values.reserve(weights.size());
   for (const Stored *weight : weights)
     values.push_back(weight->tensor);
   return values;

@@ -53,9 +53,9 @@ static StringRef readFloatBytes(Message &message) {
 template <typename Float>
 void onnx::readReals(Message &message, std::vector<double> &reals) {
   StringRef bytes = readFloatBytes<Float>(message);
-  for (Float real = 0; bytes.size() >= sizeof(real);
-       bytes = bytes.drop_front(sizeof(real))) {
-    std::memcpy(&real, bytes.data(), sizeof(real));
+  for (size_t at = 0; at + sizeof(Float) <= bytes.size(); at += sizeof(Float)) {
+    Float real = 0;
+    std::memcpy(&real, bytes.begin() + at, sizeof(real));
     reals.push_back(real);
   }
 }
