@@ -233,19 +233,22 @@ OPTIMISERS = {
 }
 
 
-@pytest.mark.parametrize("foreach", [False, True])
-@pytest.mark.parametrize("name", OPTIMISERS)
-def test_optimisers(name, foreach):
+def assert_steps_like_eager(make_optimiser):
     ours = [torch.randn(s, requires_grad=True) for s in [(5, 7), (7,), (5, 7)]]
     theirs = copy.deepcopy(ours)
-    fast = compiled(OPTIMISERS[name](ours, foreach=foreach).step)
-    eager = OPTIMISERS[name](theirs, foreach=foreach).step
+    fast, eager = compiled(make_optimiser(ours).step), make_optimiser(theirs).step
     for _ in range(4):
         for a, b in zip(ours, theirs, strict=True):
             a.grad = b.grad = torch.randn_like(a)
         fast()
         eager()
         assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("foreach", [False, True])
+@pytest.mark.parametrize("name", OPTIMISERS)
+def test_optimisers(name, foreach):
+    assert_steps_like_eager(lambda ps: OPTIMISERS[name](ps, foreach=foreach))
     assert graphs()[-1].regions
     assert not graphs()[-1].left
 
@@ -259,15 +262,7 @@ FUSED = {
 
 @pytest.mark.parametrize("name", FUSED)
 def test_fused_optimisers(name):
-    ours = [torch.randn(s, requires_grad=True) for s in [(5, 7), (7,), (5, 7)]]
-    theirs = copy.deepcopy(ours)
-    fast, eager = compiled(FUSED[name](ours).step), FUSED[name](theirs).step
-    for _ in range(4):
-        for a, b in zip(ours, theirs, strict=True):
-            a.grad = b.grad = torch.randn_like(a)
-        fast()
-        eager()
-        assert_close(ours, theirs)
+    assert_steps_like_eager(FUSED[name])
     assert not any("fused" in op for op, _ in reasons())
 
 

@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 
 from scull._partition import Facts, Group, Grouping, Kind
-from scull.torch._support import classify, is_op, results, value
+from scull.torch._support import classify, is_op, largest_size, value
 from scull.torch._tensors import dense_order, element_count, innermost
 
 # A smaller transpose takes PyTorch only microseconds, which would not repay a compile.
@@ -42,7 +42,7 @@ def _may_write(node: Node) -> bool:
 def _describe(node: Node, kinds: dict[Node, Kind]) -> Facts[Node]:
     # Only the tensors that Scull touches are sure to have a size.
     is_touched = node in kinds or any(user in kinds for user in node.users)
-    size = max(map(element_count, results(node)), default=0) if is_touched else 0
+    size = largest_size(node) if is_touched else 0
     return Facts(kinds.get(node), node.all_input_nodes, size, _may_write(node))
 
 
@@ -63,10 +63,6 @@ def _is_dense(node: Node) -> bool:
     return isinstance(tensor, torch.Tensor) and dense_order(tensor) is not None
 
 
-def _has_same_size(node: Node, other: Node) -> bool:
-    return element_count(value(node)) == element_count(value(other))
-
-
 def _belongs_inside(
     node: Node, group: Group[Node], grouping: Grouping[Node], kinds: dict[Node, Kind]
 ) -> bool:
@@ -77,7 +73,7 @@ def _belongs_inside(
     # Scull reads dense memory in place, so it is better given what a slice or broadcast views.
     # Where a dense slice starts may change from call to call.
     return kinds.get(node) is Kind.VIEW and (
-        not _is_dense(node) or (_is_dense(base) and _has_same_size(node, base))
+        not _is_dense(node) or (_is_dense(base) and largest_size(node) == largest_size(base))
     )
 
 

@@ -12,8 +12,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 from scull._partition import Kind
 from scull.torch._lowerings.table import RULES
 from scull.torch._program import REPEATED
-from scull.torch._support import classify, results
-from scull.torch._tensors import element_count
+from scull.torch._support import classify, largest_size
 
 aten = torch.ops.aten
 
@@ -21,10 +20,6 @@ _PEAK_GRADIENTS = (
     aten.max_pool2d_with_indices_backward.default,
     aten.max_pool3d_with_indices_backward.default,
 )
-
-
-def _count(node: Node) -> int:
-    return max(map(element_count, results(node)), default=0)
 
 
 def _find_scores(kinds: dict[Node, Kind]) -> set[Node]:
@@ -36,11 +31,13 @@ def _find_scores(kinds: dict[Node, Kind]) -> set[Node]:
     for node in kinds:
         if node.target in (aten.bmm.default, aten.baddbmm.default):
             a, b = (x for x in node.args[-2:] if isinstance(x, Node))
-            is_score = _count(node) > _count(a) + _count(b) and scores.isdisjoint((a, b))
+            is_score = largest_size(node) > largest_size(a) + largest_size(b) and scores.isdisjoint(
+                (a, b)
+            )
         else:
             is_light = node.target is operator.getitem or not RULES[str(node.target)].is_product
             is_score = is_light and any(
-                x in scores and _count(x) == _count(node) for x in node.all_input_nodes
+                x in scores and largest_size(x) == largest_size(node) for x in node.all_input_nodes
             )
         if is_score:
             scores.add(node)

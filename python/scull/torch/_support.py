@@ -9,7 +9,7 @@ from torch.fx.experimental.symbolic_shapes import has_free_symbols
 
 from scull._partition import Kind
 from scull.torch._lowerings.table import RULES, Types
-from scull.torch._tensors import dense_order, example, objection
+from scull.torch._tensors import dense_order, element_count, example, objection
 
 _SCATTERS = torch.ops.aten.slice_scatter.default, torch.ops.aten.select_scatter.default
 
@@ -24,6 +24,11 @@ def results(node: Node) -> list[torch.Tensor]:
     found = value(node)
     listed = found if isinstance(found, tuple | list) else [found]
     return [x for x in listed if isinstance(x, torch.Tensor)]
+
+
+def largest_size(node: Node) -> int:
+    """Returns the number of elements in a node's largest result."""
+    return max(map(element_count, results(node)), default=0)
 
 
 def is_op(node: Node) -> bool:

@@ -8,7 +8,7 @@ import scull
 from scull import Traced
 from scull._tracing import emit
 
-from .table import Array, Types, constant, lowers
+from .table import Array, Types, along, constant, lowers
 
 Key = Sequence[Traced | None]
 
@@ -25,10 +25,6 @@ def _check(index: Traced, x: Traced, dim: int, user: str) -> Traced:
 
 def _at_least_1d(*tensors: Traced) -> list[Traced]:
     return [x if x.ndim else x.reshape((1,)) for x in tensors]
-
-
-def _along(dim: int, x: Traced, item: Any) -> tuple[Any, ...]:
-    return (*[slice(None)] * (dim % x.ndim), item)
 
 
 @indexes("embedding", "embedding")
@@ -57,7 +53,7 @@ def _index_select(x: Traced, dim: int, index: Traced) -> Array:
 
 def _update_slices(x: Traced, dim: int, index: Traced, source: Traced, how: str) -> Array:
     rows, index, source = _at_least_1d(x, index, source)
-    key = _along(dim, rows, _check(index, rows, dim % rows.ndim, f"index_{how}"))
+    key = along(dim, rows, _check(index, rows, dim % rows.ndim, f"index_{how}"))
     at = rows.at[key]
     return (at.add(source) if how == "add" else at.set(source)).reshape(x.shape)
 
@@ -76,7 +72,7 @@ def _index_copy(x: Traced, dim: int, index: Traced, source: Traced) -> Array:
 @indexes("index_fill.int_Scalar index_fill.int_Tensor", "scatter_or_drop", rounds=True)
 def _index_fill(x: Traced, dim: int, index: Traced, value: Traced) -> Array:
     (rows,) = _at_least_1d(x)
-    return rows.at[_along(dim, rows, index)].set(value).reshape(x.shape)
+    return rows.at[along(dim, rows, index)].set(value).reshape(x.shape)
 
 
 def _covered(x: Traced, dim: int, index: Traced) -> tuple[slice, ...]:

@@ -9,7 +9,7 @@ import scull
 from scull import Traced
 from scull._partition import Kind
 
-from .table import Array, Types, axes, constant, lowers
+from .table import Array, Types, along, axes, constant, lowers
 
 # Each piece is a loop of its own, so compiling many costs more than it saves.
 _MAX_PIECES = 8
@@ -75,7 +75,7 @@ def _expand(x: Traced, shape: Sequence[int]) -> Array:
 
 @views("select.int", "window")
 def _select(x: Traced, dim: int, index: int | slice) -> Array:
-    return x[(slice(None),) * (dim % x.ndim) + (index,)]
+    return x[along(dim, x, index)]
 
 
 @views("slice.Tensor", "window")
@@ -140,12 +140,12 @@ def _flip(x: Traced, dims: Sequence[int]) -> Array:
 def _slice_scatter(
     x: Traced, part: Traced, dim: int, start: int | None, end: int | None, step: int
 ) -> Array:
-    return x.at[(slice(None),) * (dim % x.ndim) + (slice(start, end, step),)].set(part)
+    return x.at[along(dim, x, slice(start, end, step))].set(part)
 
 
 @copies("select_scatter", "place")
 def _select_scatter(x: Traced, part: Traced, dim: int, index: int) -> Array:
-    return x.at[(slice(None),) * (dim % x.ndim) + (index,)].set(part)
+    return x.at[along(dim, x, index)].set(part)
 
 
 @copies("slice_backward", "place", types=Types.FLOAT, arity=6)

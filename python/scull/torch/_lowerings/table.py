@@ -160,3 +160,8 @@ def axes(x: Traced, dims: Dims) -> tuple[int, ...]:
     if isinstance(dims, int):
         dims = (dims,)
     return tuple(sorted(d % x.ndim for d in dims)) if dims and x.ndim else tuple(range(x.ndim))
+
+
+def along(dim: int, x: Traced, item: Any) -> tuple[Any, ...]:
+    """Returns the key that applies `item` to one dimension of x."""
+    return (*[slice(None)] * (dim % x.ndim), item)
