@@ -9,7 +9,6 @@ import math
 import os
 import statistics
 import subprocess
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ import numpy as np
 from product_shapes import Convolution, Product
 from race import Row
 from report import Verdict, find_mean, format_number, format_table, group_rows, judge_margin
-from runner import as_tuple, measure_seconds, take_sample, warm_up
+from runner import as_tuple, measure_seconds, take_sample, wait_until_idle, warm_up
 from systems import Eager, Scull, System
 from worker import Failure, Worker
 from workloads import Case, Function
@@ -114,15 +113,6 @@ SYSTEMS: dict[str, type[System]] = {
 }
 
 
-def _wait_until_idle() -> None:
-    """ONNX Runtime's threads spin for long after a call, which would slow the next system."""
-    for _ in range(100):
-        before = time.process_time()
-        time.sleep(0.004)
-        if time.process_time() - before < 0.001:
-            return
-
-
 class ProductRunner:
     def __init__(self, name: str) -> None:
         self.system = SYSTEMS[name]()
@@ -145,12 +135,12 @@ class ProductRunner:
         self._load(case, np.float32)
         warm_up(self.form, self.inputs)
         results = as_tuple(self.form(*self.inputs))
-        _wait_until_idle()
+        wait_until_idle()
         return [take_sample(self.system.to_numpy(result)) for result in results]
 
     def time(self) -> float:
         seconds = measure_seconds(self.form, self.inputs)
-        _wait_until_idle()
+        wait_until_idle()
         return seconds
 
 

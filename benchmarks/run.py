@@ -3,7 +3,7 @@
   race      the workloads at three sizes, with compile time, memory and error
   sweep     the search for cliffs, among odd shapes and types
   scaling   two threads against one, and ten times the elements
-  models    training steps through torch.compile
+  models    whole models: inference from files, and training steps through torch.compile
   products  matrix products and convolutions, against ONNX Runtime, PyTorch and the peak
 
 With all peers a race takes a quarter of an hour. A row's lead is its best peer's time over Scull's.
@@ -25,6 +25,7 @@ from typing import Any
 import chart
 import cliffs
 import models
+import networks
 import product_shapes
 import products
 import report
@@ -111,30 +112,28 @@ class Run:
         yield report.format_verdicts(scaling.judge(speedups, growth))
 
     def models(self) -> Iterator[str]:
-        trainings = []
-        for model in filter(self.options.only.search, models.MODELS):
-            print(model, file=sys.stderr)
-            with contextlib.ExitStack() as stack:
-                workers = {
-                    backend: stack.enter_context(
-                        self._start(functools.partial(models.Trainer, model, backend))
-                    )
-                    for backend in models.BACKENDS
-                }
-                trainings.append(models.measure(model, workers, self.options.rounds))
-        self.data["trainings"] = list(map(dataclasses.asdict, trainings))
-        yield report.format_table(
-            ["a step (ms)", *models.BACKENDS],
-            (
-                [t.model, *(report.format_number(t.get_seconds(b) * 1e3) for b in models.BACKENDS)]
-                for t in trainings
-            ),
+        options, program = self.options, products.build_peak(self.folder)
+        race = models.ModelRace(
+            options.peers, options.rounds, options.cache or self.folder, self._start
         )
-        yield report.format_table(
-            ["the first step (s)", *models.BACKENDS],
-            ([t.model, *(f"{t.first_step[b]:.1f}" for b in models.BACKENDS)] for t in trainings),
-        )
-        yield report.format_verdicts(verdict for t in trainings for verdict in models.judge(t))
+        runs = [
+            functools.partial(race.run_network, *key)
+            for key in networks.NETWORKS
+            if options.only.search(" ".join(key))
+        ]
+        for path, shape in options.paddle_model:
+            sizes = [int(size) for size in shape.split("x")]
+            runs.append(functools.partial(race.run_paddle, Path(path), sizes))
+        rows, peaks = [], []
+        for number, run in enumerate(runs, 1):
+            print(f"[{number}/{len(runs)}]", *run.args, file=sys.stderr)
+            rows.append(run())
+            self.data.setdefault("rows", []).append(dataclasses.asdict(rows[-1]))
+            peaks += products.measure_peaks(program)
+        chart.draw(rows, options.output / "models.svg", by_row=True)
+        self.data["peak"] = max(peaks)
+        yield from models.format_rows(rows, max(peaks))
+        yield report.format_verdicts(models.judge(rows))
 
     def products(self) -> Iterator[str]:
         rounds, has_peers = self.options.rounds, bool(self.options.peers)
@@ -175,12 +174,16 @@ def parse_pattern(text: str) -> re.Pattern[str]:
 def list_names(suite: str) -> list[str]:
     """What --only chooses from."""
     if suite == "models":
-        return list(models.MODELS)
+        return [" ".join(key) for key in networks.NETWORKS]
     lists = {"sweep": cliffs.list_cases, "products": product_shapes.list_cases}
     cases = list(lists.get(suite, list_workloads)())
     if suite == "scaling":
         cases += [grown for _, grown in scaling.list_grown_cases()]
     return [f"{case.group} {case.name}" for case in cases]
+
+
+def list_peers(suite: str) -> list[str]:
+    return list(models.PEERS) if suite == "models" else list(SYSTEMS)[1:]
 
 
 def parse_options(words: Sequence[str]) -> argparse.Namespace:
@@ -189,7 +192,6 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    peers = list(SYSTEMS)[1:]
     parser.add_argument("suite", nargs="?", choices=SUITES, default="race")
     parser.add_argument(
         "--only",
@@ -201,9 +203,16 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
     parser.add_argument(
         "--peers",
         nargs="*",
-        choices=peers,
-        default=peers,
+        choices=list(dict.fromkeys([*list_peers("race"), *list_peers("models")])),
         help="by default all; each row of products has its own, unless this lists none",
+    )
+    parser.add_argument(
+        "--paddle-model",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("FILE", "SHAPE"),
+        help="for models, one more to race against Paddle Inference: inference.json 1x3x48x320",
     )
     parser.add_argument("--rounds", type=int, default=5, help="how often each is timed in turn")
     parser.add_argument("--default-allocator", action="store_true", help="leave malloc as it is")
@@ -211,7 +220,7 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
         "--cache",
         type=Path,
         metavar="FOLDER",
-        help="keep Inductor's code here between runs, which voids its compile times",
+        help="keep exported models and Inductor's code here, which voids Inductor's compile times",
     )
     parser.add_argument(
         "--output",
@@ -223,15 +232,22 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
     options = parser.parse_args(words)
     if options.rounds < 1:
         parser.error("there must be at least one round")
+    peers = list_peers(options.suite)
+    options.peers = peers if options.peers is None else options.peers
+    if strangers := set(options.peers) - set(peers):
+        parser.error(f"{options.suite} has no peer {strangers.pop()}, but {', '.join(peers)}")
+    if options.paddle_model and options.suite != "models":
+        parser.error("--paddle-model is for the suite models")
     names = list_names(options.suite)
-    if not any(map(options.only.search, names)):
+    if not any(map(options.only.search, names)) and not options.paddle_model:
         parser.error("\n  ".join(["--only matches none of these rows:", *names]))
     return options
 
 
 def main() -> None:
     options = parse_options(sys.argv[1:])
-    options.output.mkdir(parents=True, exist_ok=True)
+    for kept in filter(None, (options.output, options.cache)):
+        kept.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         run = Run(options, Path(folder))
         try:
@@ -243,7 +259,7 @@ def main() -> None:
             (options.output / f"{options.suite}.json").write_text(json.dumps(run.data, indent=1))
     versions = (f"{name} {version}" for name, version in run.data.get("versions", {}).items())
     text = f"{', '.join([run.data['machine'], *versions])}\n\n{text}"
-    if options.only.pattern or len(options.peers) < len(SYSTEMS) - 1:
+    if options.only.pattern or len(options.peers) < len(list_peers(options.suite)):
         text += "\nThis run had only some of the rows or peers, and the verdicts are of those.\n"
     (options.output / f"{options.suite}.md").write_text(text)
     print(text, f"Written to {options.output / options.suite}.*", sep="\n")

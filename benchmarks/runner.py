@@ -54,9 +54,24 @@ def warm_up(function: Function, inputs: list[Any]) -> None:
         calm = calm + 1 if resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults < 8 else 0
 
 
-def _read_status(field: str) -> int:
+def read_status(field: str) -> int:
     (kibibytes,) = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(kibibytes) * 1024
+
+
+def reset_peak_memory() -> int:
+    """Gives the bytes that are resident, from which the peak starts again."""
+    Path("/proc/self/clear_refs").write_text("5")
+    return read_status("VmRSS")
+
+
+def wait_until_idle() -> None:
+    """ONNX Runtime's threads spin for long after a call, which would slow the next system."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.004)
+        if time.process_time() - before < 0.001:
+            return
 
 
 class Runner:
@@ -96,9 +111,8 @@ class Runner:
         """By how many bytes a call makes the process grow at its peak, results included."""
         self.system.trim_memory()
         ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")
-        before = _read_status("VmRSS")
+        before = reset_peak_memory()
         results = self.form(*self.inputs)
-        growth = _read_status("VmHWM") - before
+        growth = read_status("VmHWM") - before
         del results
         return growth
