@@ -28,6 +28,11 @@ constexpr int kPageParts = 16;
 constexpr int64_t kHugePage = int64_t(2) << 20;
 constexpr int64_t kMinMappedBytes = int64_t(64) << 10;
 constexpr int64_t kMaxPooledBytes = int64_t(2) << 30;
+/// The pool keeps so many blocks whatever their sizes. A training step frees
+/// hundreds, which stay as far as they are in proportion to the most that was
+/// ever in use.
+constexpr size_t kFewBlocks = 64, kMaxBlocks = 8192;
+constexpr int64_t kPooledOverUsed = 2;
 /// From here on it is worth asking the system how much it has left.
 constexpr int64_t kLargeBytes = int64_t(64) << 20;
 
@@ -86,7 +91,10 @@ public:
     if (block.bytes > most)
       return unmap(block);
     std::scoped_lock lock(mutex);
-    while (count == blocks.size() || pooledBytes + block.bytes > most)
+    mostUsedBytes = std::max(mostUsedBytes, mappedBytes - pooledBytes);
+    while (
+        count == blocks.size() || pooledBytes + block.bytes > most ||
+        (count >= kFewBlocks && pooledBytes > kPooledOverUsed * mostUsedBytes))
       unmap(remove(0));
     blocks[count++] = block;
     pooledBytes += block.bytes;
@@ -96,6 +104,7 @@ public:
     std::scoped_lock lock(mutex);
     while (count)
       unmap(remove(count - 1));
+    mostUsedBytes = 0;
   }
 
   Block map(int64_t bytes) {
@@ -139,8 +148,9 @@ private:
   }
 
   Mutex mutex;
-  std::array<Block, 64> blocks;
+  std::array<Block, kMaxBlocks> blocks;
   size_t count = 0;
+  int64_t mostUsedBytes = 0;
   std::atomic<int64_t> pooledBytes = 0, limit = 0;
 };
 } // namespace

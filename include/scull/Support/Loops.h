@@ -107,6 +107,22 @@ inline void buildIf(ImplicitLocOpBuilder &b, Value condition,
   body();
 }
 
+/// The same with two branches. A null condition stands for true.
+inline void buildIfElse(ImplicitLocOpBuilder &b, Value condition,
+                        function_ref<void()> then,
+                        function_ref<void()> otherwise) {
+  if (!condition || matchPattern(condition, m_One()))
+    return then();
+  if (matchPattern(condition, m_Zero()))
+    return otherwise();
+  auto branch = scf::IfOp::create(b, condition, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  then();
+  b.setInsertionPointToStart(branch.elseBlock());
+  otherwise();
+}
+
 } // namespace mlir::scull
 
 #endif // SCULL_SUPPORT_LOOPS_H

@@ -102,7 +102,13 @@ static Lanes clampExponent(Lanes x) {
   return atLeast(atMost(x, x.pick(90, 711)), x.pick(-105, -747));
 }
 
-Lanes exp(Lanes x) { return Exponential(clampExponent(x)).getValue(); }
+Lanes exp(Lanes x) {
+  // Intel's cores take a hundred cycles over a product that underflows, and a
+  // masked softmax would have one for each element that it hides.
+  Lanes vanishes = x < x.pick(-104, -746), zero = x.like(0);
+  Exponential e(select(vanishes, zero, atMost(x, x.pick(90, 711))));
+  return select(vanishes, zero, e.getValue());
+}
 
 Lanes expm1(Lanes x) {
   Exponential e(atLeast(atMost(x, x.pick(89, 710)), -40));

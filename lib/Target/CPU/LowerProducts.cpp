@@ -1,7 +1,8 @@
 //===- LowerProducts.cpp - Write each contraction as loops of tiles -------===//
 //
-// From the outside in: a group of terms, a panel, and a tile of rows. So a
-// panel is packed once and stays in the core's cache while the rows pass it.
+// From the outside in: a group of terms, a panel, a block of the group's terms,
+// and a tile of rows. So a block of a panel stays in the first-level cache
+// while the rows pass it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -34,9 +35,6 @@ using Source = ProductSchedule::Source;
 
 /// How many tiles are taken to pass a panel where the rows are a `?`.
 constexpr int64_t kAssumedTiles = 8;
-/// So many prefetches can go before a block at once, which keeps them and their
-/// addresses out of its loop.
-constexpr int64_t kMostLinesOfBlock = 32;
 
 /// The contractions of one task run in turn, so they share their buffers.
 using SharedBuffers = DenseMap<std::pair<Type, int>, Value>;
@@ -89,10 +87,9 @@ struct Operand {
   ArrayRef<Operation *> casts;
 };
 
-/// A group of terms, for one index of the outer loops.
-struct Group {
+/// A group or a block of terms, for one index of the outer loops.
+struct Terms {
   Size outer, first, count;
-  Value accumulates;
 };
 
 class ProductLowering {
@@ -105,24 +102,28 @@ private:
   Operand describe(Indexed buffer, ArrayRef<Operation *> casts = {});
   Size count(ArrayRef<unsigned> loops) const;
   Strided getScratch(ArrayRef<Size> sizes, Type type, int purpose);
+  Strided getScratchForRows(int64_t length, int purpose);
 
   void buildSection(Size first, Size count, bool accumulates);
-  void buildGroup(const Group &group);
+  void buildGroup(const Terms &group, Value accumulates);
+  Value viewRow(const Operand &operand, const Terms &group, Size row,
+                Size column);
   /// Gives the tile its panel, of which `active` columns from `column` exist.
-  void providePanel(const Group &group, Size column, Size active,
+  void providePanel(const Terms &block, Size column, Size active,
                     ProductTile &tile);
   /// Copies a group of the other factor to scratch, with its terms contiguous.
-  Operand copyOther(const Group &group);
-  /// Copies `terms` of a group, converted, for each index of a box of further
-  /// dimensions. `into` has the strides of those, and then that of the terms.
-  void copyTerms(const Operand &from, Size start, const Group &group,
+  Operand copyOther(const Terms &group);
+  /// Copies `terms`, converted, for each index of a box of further dimensions.
+  /// `into` has the strides of those, and then that of the terms.
+  void copyTerms(const Operand &from, Size start, const Terms &terms,
                  ArrayRef<Size> sizes, ArrayRef<Size> strides,
                  const Strided &to, ArrayRef<Size> into);
   /// Maps a term of the group to its offset, by a table where that is uneven.
-  std::function<Size(Size)> locateTerms(const Path &terms, const Group &group,
+  std::function<Size(Size)> locateTerms(const Path &terms, const Terms &group,
                                         int purpose);
-  void prefetchNextPanel(const Group &group, Size column, Size firstRow,
-                         ProductTile &tile);
+  /// Gives what a tile does with each term, given its first row.
+  std::function<void(Size, Size)>
+  prefetchNextBlock(const Terms &group, const Terms &block, Size column);
 
   linalg::GenericOp phase;
   linalg::FillOp zeroing;
@@ -132,11 +133,13 @@ private:
   ProductSchedule schedule;
   Type element;
   SmallVector<Size> loops;
-  Size numRows, numColumns, numTerms;
+  Size numRows, numColumns, numTerms, blockTerms;
   Operand panel, other, result;
+  /// What the blocks of a group add up in, if it can have several.
+  std::optional<Strided> totals;
 };
 
-enum Purpose : uint8_t { Panel, OtherFactor, PanelTable, OtherTable };
+enum Purpose : uint8_t { Panel, Totals, OtherFactor, PanelTable, OtherTable };
 } // namespace
 
 /// A tile shares loads only among neighbours in one row of an image.
@@ -159,12 +162,15 @@ ProductLowering::ProductLowering(linalg::GenericOp phase,
       loops(getLoopSizes(b, phase)), numRows(count(schedule.rowLoops)),
       numColumns(count(schedule.columnLoops)),
       numTerms(count(schedule.summedLoops)),
+      blockTerms((min(numTerms / (kFewTerms + 1), 1) + 1) * (kBlockTerms / 2)),
       panel(describe(schedule.panel.getIndexed(), schedule.panel.casts)),
       other(describe(schedule.other.getIndexed(), schedule.other.casts)),
       result(describe(getUsedOperands(phase).back())) {
   // With one column, no lane but the first is touched.
   if (schedule.columnLoops.empty())
     panel.columnStride = result.columnStride = 1;
+  if (numTerms.getStaticOr(INT64_MAX) > blockTerms.getStaticOr(0))
+    totals = getScratchForRows(schedule.getWidth(), Totals);
 }
 
 Size ProductLowering::count(ArrayRef<unsigned> some) const {
@@ -199,8 +205,15 @@ Strided ProductLowering::getScratch(ArrayRef<Size> sizes, Type type,
   return {common};
 }
 
+Strided ProductLowering::getScratchForRows(int64_t length, int purpose) {
+  SmallVector<Size> sizes = llvm::map_to_vector(
+      schedule.rowLoops, [&](unsigned loop) { return loops[loop]; });
+  sizes.push_back(length);
+  return getScratch(sizes, element, purpose);
+}
+
 void ProductLowering::copyTerms(const Operand &from, Size start,
-                                const Group &group, ArrayRef<Size> sizes,
+                                const Terms &terms, ArrayRef<Size> sizes,
                                 ArrayRef<Size> strides, const Strided &to,
                                 ArrayRef<Size> into) {
   auto copyRun = [&](Size first, Size count) {
@@ -210,7 +223,7 @@ void ProductLowering::copyTerms(const Operand &from, Size start,
     Indexed source = from.memory.index(b, start + from.terms.getOffset(first),
                                        extents, steps);
     Indexed copy =
-        to.index(b, (first - group.first) * into.back(), extents, into);
+        to.index(b, (first - terms.first) * into.back(), extents, into);
     buildPhase(b, source, copy, Combiner::assign,
                [&](ImplicitLocOpBuilder &body, ValueRange elements) {
                  Value value = elements.front();
@@ -223,19 +236,21 @@ void ProductLowering::copyTerms(const Operand &from, Size start,
                });
   };
   if (from.terms.isLinear())
-    return copyRun(group.first, group.count);
-  Size run = from.terms.sizes.back(), end = group.first + group.count;
-  if (run.isStatic() && kGroupTerms % run.getStatic() == 0)
-    return buildLoop(b, group.first, end, run,
+    return copyRun(terms.first, terms.count);
+  Size run = from.terms.sizes.back(), end = terms.first + terms.count;
+  if (run.isStatic() &&
+      getKnownDivisor(terms.first.toFoldResult(b)) % run.getStatic() == 0 &&
+      getKnownDivisor(terms.count.toFoldResult(b)) % run.getStatic() == 0)
+    return buildLoop(b, terms.first, end, run,
                      [&](Size first) { copyRun(first, run); });
-  buildLoop(b, group.first / run * run, end, run, [&](Size begin) {
-    Size first = max(begin, group.first);
+  buildLoop(b, terms.first / run * run, end, run, [&](Size begin) {
+    Size first = max(begin, terms.first);
     copyRun(first, min(min(begin + run, end) - first, run));
   });
 }
 
 std::function<Size(Size)> ProductLowering::locateTerms(const Path &terms,
-                                                       const Group &group,
+                                                       const Terms &group,
                                                        int purpose) {
   if (terms.isLinear())
     return [&terms, first = group.first](Size term) {
@@ -252,15 +267,12 @@ std::function<Size(Size)> ProductLowering::locateTerms(const Path &terms,
   };
 }
 
-Operand ProductLowering::copyOther(const Group &group) {
+Operand ProductLowering::copyOther(const Terms &group) {
   // The extra line keeps the rows of a tile out of each other's cache sets.
   int64_t line = target.lineBytes / getElementBytes(element);
   int64_t length = std::min(numTerms.getStaticOr(kGroupTerms), kGroupTerms);
   length = roundUp(length, line).getStatic() | line;
-  SmallVector<Size> sizes = llvm::map_to_vector(
-      schedule.rowLoops, [&](unsigned loop) { return loops[loop]; });
-  sizes.push_back(length);
-  Strided copy = getScratch(sizes, element, OtherFactor);
+  Strided copy = getScratchForRows(length, OtherFactor);
   SmallVector<Size> into = getDenseStrides(other.rows.sizes);
   for (Size &stride : into)
     stride = stride * length;
@@ -273,9 +285,9 @@ Operand ProductLowering::copyOther(const Group &group) {
   return {copy, {}, {{numRows}, {length}}, {{numTerms}, {1}}};
 }
 
-void ProductLowering::providePanel(const Group &group, Size column, Size active,
+void ProductLowering::providePanel(const Terms &block, Size column, Size active,
                                    ProductTile &tile) {
-  Size start = panel.outer.getOffset(group.outer);
+  Size start = panel.outer.getOffset(block.outer);
   if (schedule.source == Source::Packed) {
     Size within = column % schedule.getWidth();
     start = start + (column - within) * panel.columnStride + within;
@@ -288,105 +300,109 @@ void ProductLowering::providePanel(const Group &group, Size column, Size active,
   }
   int64_t width = tile.vectors * tile.lanes;
   Strided copy =
-      getScratch({kGroupTerms * schedule.getWidth()}, element, Panel);
+      getScratch({kBlockTerms * schedule.getWidth()}, element, Panel);
   // Whatever the unused lanes held might be slow to multiply.
   if (tile.activeColumns) {
     Size first = active.getStaticOr(0) / tile.lanes * tile.lanes;
     fillWithIdentity(
-        b, copy.view(b, first, {group.count, width - first}, {width, 1}),
+        b, copy.view(b, first, {block.count, width - first}, {width, 1}),
         element.isInteger() ? Combiner::addi : Combiner::addf);
   }
-  copyTerms(panel, start, group, {active}, {panel.columnStride}, copy,
+  copyTerms(panel, start, block, {active}, {panel.columnStride}, copy,
             {1, width});
   tile.panel.buffers = {copy.viewFlat(b)};
   tile.panel.findTerm = [width](Size term) { return term * width; };
 }
 
-/// The tiles that pass a panel fetch the next one, which is in the core's cache
-/// by the time that it is wanted.
-void ProductLowering::prefetchNextPanel(const Group &group, Size column,
-                                        Size firstRow, ProductTile &tile) {
+/// The tiles that pass one block fetch the next, at an even pace, so that it is
+/// in the core's cache by the time that it is wanted.
+std::function<void(Size, Size)>
+ProductLowering::prefetchNextBlock(const Terms &group, const Terms &block,
+                                   Size column) {
+  using enum arith::CmpIPredicate;
   Value stored = schedule.panel.input->get();
   Size termStride = panel.terms.strides.back();
   if (isScratch(stored) || schedule.isDepthwise || !panel.terms.isLinear() ||
-      tile.transposesPanel || (schedule.isTransposed && !termStride.is(1)))
-    return;
+      (schedule.isTransposed &&
+       (schedule.source == Source::InPlace || !termStride.is(1))))
+    return {};
   int64_t width = schedule.getWidth();
   int64_t line = target.lineBytes / getElementBytes(stored.getType());
-  // After the last panel comes the next group's first, or the next task's.
-  Size next = column / width * width + width, term = group.first + kGroupTerms;
-  Value wraps =
-      conjoin(b, compare(b, arith::CmpIPredicate::sge, next, numColumns),
-              compare(b, arith::CmpIPredicate::slt, term, numTerms));
-  Value wrapped = (term * termStride).toValue(b);
-  Size start(
-      b,
-      b.createOrFold<arith::SelectOp>(
-          wraps, wrapped,
-          (next * panel.columnStride + group.first * termStride).toValue(b)));
+  auto select = [&](Value condition, Size x, Size y) {
+    Value chosen = x.toValue(b);
+    return Size(
+        b, b.createOrFold<arith::SelectOp>(condition, chosen, y.toValue(b)));
+  };
+  // After the last block comes the next panel's first. After the last panel
+  // comes the next group's first, or the next task's.
+  Size end = group.first + group.count, next = block.first + block.count;
+  Size own = column / width * width, following = own + width;
+  Value wraps = conjoin(b, compare(b, sge, following, numColumns),
+                        compare(b, slt, end, numTerms));
+  Size start = select(
+      compare(b, slt, next, end), own * panel.columnStride + next * termStride,
+      select(wraps, end * termStride,
+             following * panel.columnStride + group.first * termStride));
   // That may lie before the buffer, where no view can start.
   Value buffer = panel.memory.viewFlat(b, panel.outer.getOffset(group.outer));
 
-  // The panel lies in runs, and each run gets the same number of terms. Those
-  // of few tiles do not reach all runs.
-  int64_t terms = std::min(numTerms.getStaticOr(kGroupTerms), kGroupTerms);
+  // The block lies in runs. One that is not aligned reaches into one more line.
+  int64_t terms = std::min(numTerms.getStaticOr(kBlockTerms),
+                           blockTerms.getStaticOr(kBlockTerms));
   int64_t runs = terms, length = width;
   Size stride = termStride;
   if (schedule.isTransposed) {
     std::swap(runs, length);
     stride = panel.columnStride;
   }
+  if (stride.is(length))
+    length *= std::exchange(runs, 1);
+  int64_t span = runs == 1 ? length : length + line - 1;
   int64_t tiles = ceilDiv(numRows, schedule.rows).getStaticOr(kAssumedTiles);
-  auto prefetch = [=, this](Size offset) {
-    memref::PrefetchOp::create(b, buffer, (start + offset).toValue(b),
-                               /*isWrite=*/false,
-                               /*localityHint=*/2, /*isDataCache=*/true);
-  };
-  // A run that is not aligned reaches into one more line.
-  int64_t runLines = llvm::divideCeilSigned(length, line) + !stride.is(length);
-  int64_t lines = runs * runLines, steps = tiles * terms;
-  if (numRows.isStatic() && lines * kBlockTerms <= kMostLinesOfBlock * steps) {
-    Size done = firstRow / schedule.rows * terms;
-    tile.beforeBlock = [=, this](Size first, Size count) {
-      auto getDue = [&](Size term) { return (done + term) * lines / steps; };
-      buildLoop(b, getDue(first), getDue(first + count), 1, [&](Size index) {
-        prefetch(stride.is(length)
-                     ? index * line
-                     : index / runLines * stride + index % runLines * line);
-      });
-    };
-    return;
-  }
-  auto perRun = static_cast<int64_t>(llvm::bit_floor<uint64_t>(
-      std::max(tiles * terms / runs, llvm::divideCeilSigned(length, line))));
-  int64_t step = std::min(line, llvm::divideCeilSigned(length + line, perRun));
-  // Later tiles repeat the last one's lines, which costs less than a test.
-  Size first =
-      min(firstRow / schedule.rows, (runs * perRun - 1) / terms) * terms;
-  tile.beforeTerm = [=](Size term) {
-    Size index = first + term;
-    prefetch(stride.is(length)
-                 ? index * step
-                 : index / perRun * stride + index % perRun * step);
+  int64_t perTerm =
+      llvm::divideCeilSigned(runs * llvm::divideCeilSigned(length, line),
+                             std::max<int64_t>(tiles * terms, 1));
+  int64_t perRun = std::max<int64_t>(tiles * terms * perTerm / runs, 1);
+  if (runs > 1)
+    perRun = static_cast<int64_t>(llvm::bit_floor<uint64_t>(perRun));
+  int64_t step = std::min(line, llvm::divideCeilSigned(span, perRun));
+  return [=, this](Size firstRow, Size term) {
+    // Later tiles repeat the last one's lines, which costs less than a test.
+    Size tile =
+        min(firstRow / schedule.rows,
+            (runs * perRun - 1) / std::max<int64_t>(terms * perTerm, 1));
+    for (int64_t each : llvm::seq(perTerm)) {
+      Size index = (tile * terms + term) * perTerm + each;
+      Size offset = runs == 1 ? index * step
+                              : index / perRun * stride + index % perRun * step;
+      memref::PrefetchOp::create(b, buffer, (start + offset).toValue(b),
+                                 /*isWrite=*/false, /*localityHint=*/2,
+                                 /*isDataCache=*/true);
+    }
   };
 }
 
-void ProductLowering::buildGroup(const Group &group) {
+Value ProductLowering::viewRow(const Operand &operand, const Terms &group,
+                               Size row, Size column) {
+  Size start =
+      operand.outer.getOffset(group.outer) + column * operand.columnStride;
+  return operand.memory.viewFlat(b, start + operand.rows.getOffset(row));
+}
+
+void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
+  using enum arith::CmpIPredicate;
   Operand elements = schedule.copiesOther ? copyOther(group) : other;
+  auto findInOther = locateTerms(elements.terms, group, OtherTable);
+  std::function<Size(Size)> findInPanel;
   ProductTile tile = {.lanes = schedule.lanes,
-                      .terms = group.count,
-                      .blockTerms = (min(numTerms / (kFewTerms + 1), 1) + 1) *
-                                    (kBlockTerms / 2),
-                      .accumulates = group.accumulates,
+                      .accumulates = accumulates,
                       .isResultDistant = !isScratch(phase.getOutputs()[0])};
-  tile.other = {{},
-                locateTerms(elements.terms, group, OtherTable),
-                elements.columnStride,
-                elements.casts};
+  tile.other = {{}, {}, elements.columnStride, elements.casts};
   tile.result.columnStride = result.columnStride;
+  tile.totals.isPadded = true;
   tile.panel.isPadded = schedule.source != Source::InPlace;
   if (schedule.source != Source::Copied) {
-    tile.panel.findTerm = locateTerms(panel.terms, group, PanelTable);
+    findInPanel = locateTerms(panel.terms, group, PanelTable);
     tile.panel.casts = panel.casts;
   }
   if (schedule.source == Source::InPlace && schedule.isTransposed) {
@@ -398,24 +414,41 @@ void ProductLowering::buildGroup(const Group &group) {
   auto buildPanel = [&](Size column, int64_t width, std::optional<Size> part) {
     tile.vectors = width / tile.lanes;
     tile.activeColumns = part;
-    providePanel(group, column, part.value_or(width), tile);
-    auto buildTile = [&](Size first, int64_t rows, std::optional<Size> active) {
-      for (auto [operand, into] : {std::pair(&elements, &tile.other),
-                                   std::pair(&result, &tile.result)}) {
-        Size start = operand->outer.getOffset(group.outer) +
-                     column * operand->columnStride;
-        into->buffers.clear();
-        // A tile that has too many rows repeats the last.
-        for (int64_t row : llvm::seq(rows))
-          into->buffers.push_back(operand->memory.viewFlat(
-              b, start + operand->rows.getOffset(
-                             first + (active ? min(row, *active - 1) : row))));
-      }
-      tile.window = active ? std::nullopt : schedule.window;
-      prefetchNextPanel(group, column, first, tile);
-      tile.build(b, target);
-    };
-    forEachTile(b, numRows, schedule.rows, 1, buildTile);
+    buildTileLoop(b, group.count, blockTerms, [&](Size offset, Size count) {
+      Terms block = {group.outer, group.first + offset, count};
+      tile.terms = count;
+      tile.isFirst = compare(b, eq, offset, 0);
+      tile.isLast =
+          totals ? compare(b, sge, offset + count, group.count) : Value();
+      tile.other.findTerm = [&](Size term) {
+        return findInOther(offset + term);
+      };
+      tile.panel.findTerm = [&](Size term) {
+        return findInPanel(offset + term);
+      };
+      providePanel(block, column, part.value_or(width), tile);
+      auto prefetch = prefetchNextBlock(group, block, column);
+      forEachTile(
+          b, numRows, schedule.rows, 1,
+          [&](Size first, int64_t rows, std::optional<Size> active) {
+            for (auto *each : {&tile.other, &tile.result, &tile.totals})
+              each->buffers.clear();
+            for (int64_t index : llvm::seq(rows)) {
+              // A tile that has too many rows repeats the last.
+              Size row = first + (active ? min(index, *active - 1) : index);
+              tile.other.buffers.push_back(
+                  viewRow(elements, group, row, column));
+              tile.result.buffers.push_back(
+                  viewRow(result, group, row, column));
+              if (totals)
+                tile.totals.buffers.push_back(totals->viewFlat(b, row * width));
+            }
+            tile.window = active ? std::nullopt : schedule.window;
+            if (prefetch)
+              tile.beforeTerm = [&](Size term) { prefetch(first, term); };
+            tile.build(b, target);
+          });
+    });
   };
   forEachTile(b, numColumns, schedule.getWidth(), schedule.lanes, buildPanel);
 }
@@ -425,7 +458,7 @@ void ProductLowering::buildSection(Size first, Size terms, bool accumulates) {
     buildTileLoop(b, terms, kGroupTerms, [&](Size offset, Size extent) {
       Value isLater = compare(b, arith::CmpIPredicate::sgt,
                               offset + (accumulates ? 1 : 0), 0);
-      buildGroup({outer, first + offset, extent, isLater});
+      buildGroup({outer, first + offset, extent}, isLater);
     });
   });
 }

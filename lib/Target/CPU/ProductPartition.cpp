@@ -152,7 +152,8 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
       return ShapedType::isDynamic(domain[dim]) &&
              slice[dim] != SweepOp::kWhole;
     });
-  residents.push_back({rows, std::min(terms, kGroupTerms) * bytes});
+  residents.push_back(
+      {rows, (std::min(terms, kGroupTerms) + schedule.getWidth()) * bytes});
   if (terms > kGroupTerms && isa<BlockArgument>(phase.getOutputs().front())) {
     llvm::append_range(rows, getDims(phase, isAmong(schedule.columnLoops)));
     residents.push_back({rows, bytes});

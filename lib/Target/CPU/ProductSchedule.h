@@ -17,7 +17,7 @@
 namespace mlir::scull::cpu {
 
 /// Terms are summed in blocks, those in groups, and those in sections. Nothing
-/// else decides the order, so nothing else changes a bit of a result. A group
+/// else decides the order, so nothing else changes a bit of a result. A block
 /// of one panel is also what is packed at a time.
 constexpr int64_t kBlockTerms = 64;
 /// A sum of so few terms has blocks of half the length, or its error would be

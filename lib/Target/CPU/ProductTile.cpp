@@ -28,7 +28,7 @@ public:
 private:
   using Rows = ProductTile::Rows;
 
-  Carried sumBlock(Size first, Size count);
+  Carried sumBlock();
   /// `sums` has the vectors of the first row, then of the second, and so on.
   /// `loaded` is the panel's only vector, or null.
   void addTerm(Size term, Carried &sums, Value loaded = {});
@@ -36,7 +36,10 @@ private:
   /// The panel's vectors for as many terms as there are lanes.
   SmallVector<Value> loadSquare(Size first);
   Value toFactor(const Rows &rows, Value elements);
-  void finish(const Carried &sums, bool accumulates);
+  Carried addTotals(const Carried &sums);
+  /// Loads all before anything is stored, since a row may be repeated.
+  Carried addStored(const Rows &rows, Carried sums);
+  void store(const Rows &rows, const Carried &sums);
 
   Value load(const Rows &rows, size_t row, Size start, int64_t vector);
   Value getLaneOffsets(Size stride);
@@ -199,22 +202,21 @@ void TileBuilder::addWindow(Size first, Carried &sums) {
     }
 }
 
-Carried TileBuilder::sumBlock(Size first, Size count) {
-  if (tile.beforeBlock)
-    tile.beforeBlock(first, count);
+Carried TileBuilder::sumBlock() {
+  Size count = tile.terms;
   Carried sums(numRows * tile.vectors, splat(b.getZeroAttr(element)));
   if (tile.window)
     return buildLoop(b, 0, count, tile.window->taps, sums,
-                     [&](Size step, Carried current) {
-                       addWindow(first + step, current);
+                     [&](Size first, Carried current) {
+                       addWindow(first, current);
                        return current;
                      });
   Size squares = tile.transposesPanel ? roundDown(b, count, tile.lanes) : 0;
   if (tile.transposesPanel)
     sums = buildLoop(
-        b, 0, squares, tile.lanes, sums, [&](Size step, Carried current) {
-          for (auto [term, vector] : llvm::enumerate(loadSquare(first + step)))
-            addTerm(first + step + static_cast<int64_t>(term), current, vector);
+        b, 0, squares, tile.lanes, sums, [&](Size first, Carried current) {
+          for (auto [term, vector] : llvm::enumerate(loadSquare(first)))
+            addTerm(first + static_cast<int64_t>(term), current, vector);
           return current;
         });
   if (squares.isSameAs(count))
@@ -224,73 +226,71 @@ Carried TileBuilder::sumBlock(Size first, Size count) {
                llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
                    kUnrolledSums / std::ssize(sums), 1, /*hi=*/2)));
   return buildLoop(b, squares, count, unroll, sums,
-                   [&](Size step, Carried current) {
+                   [&](Size first, Carried current) {
                      for (int64_t copy : llvm::seq(unroll))
-                       addTerm(first + step + copy, current);
+                       addTerm(first + copy, current);
                      return current;
                    });
 }
 
-void TileBuilder::finish(const Carried &sums, bool accumulates) {
-  const Rows &result = tile.result;
-  Carried totals = sums;
-  // All loads come first, since a row may be repeated.
-  if (accumulates)
-    for (auto [index, total] : llvm::enumerate(totals))
-      total = add(load(result, index / tile.vectors, 0,
-                       static_cast<int64_t>(index % tile.vectors)),
-                  total);
-  for (auto [index, total] : llvm::enumerate(totals)) {
-    Value buffer = result.buffers[index / tile.vectors];
+Carried TileBuilder::addTotals(const Carried &sums) {
+  auto branch = scf::IfOp::create(b, ValueRange(sums).getTypes(), tile.isFirst,
+                                  /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, sums);
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, addStored(tile.totals, sums));
+  return branch.getResults();
+}
+
+Carried TileBuilder::addStored(const Rows &rows, Carried sums) {
+  for (auto [index, sum] : llvm::enumerate(sums))
+    sum = add(load(rows, index / tile.vectors, 0,
+                   static_cast<int64_t>(index % tile.vectors)),
+              sum);
+  return sums;
+}
+
+void TileBuilder::store(const Rows &rows, const Carried &sums) {
+  for (auto [index, sum] : llvm::enumerate(sums)) {
+    Value buffer = rows.buffers[index / tile.vectors];
     auto vector = static_cast<int64_t>(index % tile.vectors);
-    Value at = (result.columnStride * (vector * tile.lanes)).toValue(b);
-    if (!result.columnStride.is(1)) {
-      Value offsets = getLaneOffsets(result.columnStride);
+    Value at = (rows.columnStride * (vector * tile.lanes)).toValue(b);
+    if (!rows.columnStride.is(1)) {
+      Value offsets = getLaneOffsets(rows.columnStride);
       vector::ScatterOp::create(b, Type(), buffer, at, offsets, getMask(vector),
-                                total);
-    } else if (masks[vector]) {
-      vector::MaskedStoreOp::create(b, buffer, at, masks[vector], total);
+                                sum);
+    } else if (masks[vector] && !rows.isPadded) {
+      vector::MaskedStoreOp::create(b, buffer, at, masks[vector], sum);
     } else {
-      vector::StoreOp::create(b, total, buffer, at);
+      vector::StoreOp::create(b, sum, buffer, at);
     }
   }
 }
 
 void TileBuilder::run() {
   if (tile.isResultDistant && tile.result.columnStride.is(1))
-    for (Value row : tile.result.buffers)
-      for (int64_t column = 0; column < tile.vectors * tile.lanes;
-           column += target.lineBytes / getElementBytes(element))
-        memref::PrefetchOp::create(b, row, Size(column).toValue(b),
-                                   /*isWrite=*/true, /*localityHint=*/3,
-                                   /*isDataCache=*/true);
-  Carried totals;
-  if (getKnownBound(tile.terms.toFoldResult(b)).value_or(INT64_MAX) <=
-      tile.blockTerms.getStaticOr(0)) {
-    totals = sumBlock(0, tile.terms);
-  } else {
-    // Adding to -0 changes nothing, so both branches give the same bits. These
-    // totals do not fit the registers, and live on the stack.
-    totals.assign(numRows * tile.vectors,
-                  splat(isFloat ? b.getFloatAttr(element, -0.0)
-                                : b.getZeroAttr(element)));
-    totals = buildTileLoop(b, tile.terms, tile.blockTerms, totals,
-                           [&](Size first, Size count, Carried current) {
-                             Carried sums = sumBlock(first, count);
-                             for (auto [total, sum] : llvm::zip(current, sums))
-                               total = add(total, sum);
-                             return current;
-                           });
-  }
-  if (std::optional<int64_t> known = getConstantIntValue(tile.accumulates))
-    return finish(totals, *known != 0);
-  auto branch = scf::IfOp::create(b, tile.accumulates, /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(b);
-  for (bool accumulates : {true, false}) {
-    b.setInsertionPointToStart(accumulates ? branch.thenBlock()
-                                           : branch.elseBlock());
-    finish(totals, accumulates);
-  }
+    buildIf(b, tile.isLast, [&] {
+      for (Value row : tile.result.buffers)
+        for (int64_t column = 0; column < tile.vectors * tile.lanes;
+             column += target.lineBytes / getElementBytes(element))
+          memref::PrefetchOp::create(b, row, Size(column).toValue(b),
+                                     /*isWrite=*/true, /*localityHint=*/3,
+                                     /*isDataCache=*/true);
+    });
+  Carried sums = sumBlock();
+  if (!tile.totals.buffers.empty())
+    sums = addTotals(sums);
+  buildIfElse(
+      b, tile.isLast,
+      [&] {
+        buildIfElse(
+            b, tile.accumulates,
+            [&] { store(tile.result, addStored(tile.result, sums)); },
+            [&] { store(tile.result, sums); });
+      },
+      [&] { store(tile.totals, sums); });
 }
 
 void ProductTile::build(ImplicitLocOpBuilder &builder,

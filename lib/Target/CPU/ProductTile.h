@@ -14,12 +14,12 @@ struct SharedWindow {
   int64_t taps, tapStride, rowStride;
 };
 
-/// Sums one group of terms for a tile of the result, in registers.
+/// Sums one block of terms for a tile of the result, in registers.
 struct ProductTile {
   /// Rows of an operand, each a flat buffer.
   struct Rows {
     SmallVector<Value> buffers;
-    /// Gives how far a term of the group lies into a row.
+    /// Gives how far a term of the block lies into a row.
     std::function<Size(Size)> findTerm;
     Size columnStride = 1;
     /// What turns an element into a factor.
@@ -41,17 +41,19 @@ struct ProductTile {
   int64_t lanes = 1, vectors = 1;
   /// Set if there may be fewer columns than the vectors hold.
   std::optional<Size> activeColumns;
-  /// At least 1, and at most a group.
+  /// At least 1.
   Size terms;
-  Size blockTerms;
-  /// Whether the sums are added to the result, instead of replacing it.
+  /// Whether this is the first block of its group, and whether the last.
+  Value isFirst, isLast;
+  /// The sum of the group's earlier blocks. It has no rows if there can be
+  /// none.
+  Rows totals;
+  /// Whether the group is added to the result, instead of replacing it.
   Value accumulates;
   /// Whether the result is likely to be outside the core's cache.
   bool isResultDistant = false;
-  /// Each runs if it is set: with each term of the group, and with the first
-  /// term and the length of each block.
+  /// Runs with each term, if it is set.
   std::function<void(Size)> beforeTerm;
-  std::function<void(Size, Size)> beforeBlock;
 };
 
 } // namespace mlir::scull::cpu
