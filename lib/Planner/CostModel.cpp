@@ -111,8 +111,8 @@ bool CostModel::isTrivial(int64_t instructions) {
   return instructions <= kTrivialCost;
 }
 
-bool CostModel::isCheap(int64_t instructions) {
-  return instructions <= kCheapCost;
+bool CostModel::isCheap(int64_t instructions, size_t streams) {
+  return instructions <= kCheapCost && streams <= kMostCheapStreams;
 }
 
 /// What is small stays in the cache, where arithmetic costs more than bytes.

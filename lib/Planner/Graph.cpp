@@ -79,12 +79,14 @@ struct Expense {
   int ops = 1;
   /// Whether all elements are equal and no tensor is read.
   bool isUniform = true;
+  /// The stored tensors of its own size that it reads, up to a few.
+  llvm::SmallSetVector<Value, 4> streams;
 };
 
 enum class Need : uint8_t { None, SavesWork, Required };
 } // namespace
 
-static Need getNeedForAnchor(linalg::GenericOp op, Expense expense) {
+static Need getNeedForAnchor(linalg::GenericOp op, const Expense &expense) {
   if (!op.getRegionOutputArgs().front().use_empty() ||
       expense.ops > kMaxInlinedOps)
     return Need::Required;
@@ -97,7 +99,7 @@ static Need getNeedForAnchor(linalg::GenericOp op, Expense expense) {
     users.insert(use.getOwner());
   }
   return !expense.isUniform && users.size() > 1 &&
-                 !CostModel::isCheap(expense.cost)
+                 !CostModel::isCheap(expense.cost, expense.streams.size())
              ? Need::SavesWork
              : Need::None;
 }
@@ -142,6 +144,10 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
       if (!isRead(operand) || !seen.insert(operand.get()).second)
         continue;
       Expense input = inlined.lookup_or(operand.get(), Expense{0, 0, false});
+      if (!inlined.contains(operand.get()))
+        input.streams.insert(operand.get());
+      if (!isBroadcast(operand) && expense.streams.size() <= kMostCheapStreams)
+        expense.streams.insert_range(input.streams);
       expense.cost += input.isUniform ? 0 : input.cost;
       expense.ops += input.ops;
       expense.isUniform &= input.isUniform;

@@ -304,7 +304,10 @@ static ScullStatus passArgument(ScullFrame &frame, int index,
   if (frame.isReal) {
     if (ScullStatus status = checkData("argument", index, *argument))
       return status;
-    if (!isOnGpu(*argument) && !isDenseAndAligned(*argument)) {
+    // Weights that are mapped from a file are often not aligned, which the CPUs
+    // that Scull compiles for do not mind.
+    if (!isOnGpu(*argument) && !isEmpty(*argument) &&
+        !(frame.device ? isDenseAndAligned(*argument) : isDense(*argument))) {
       if (ScullStatus status = copyTensor(*argument, copy))
         return status;
       argument = &copy->dl_tensor;
@@ -324,7 +327,6 @@ static ScullStatus passArgument(ScullFrame &frame, int index,
   return SCULL_OK;
 }
 
-/// The CPUs that Scull compiles for read a weight at any address.
 static ScullStatus passWeights(ScullFrame &frame, int64_t *words) {
   const ScullFunction &function = frame.function;
   for (const DLTensor &weight :

@@ -111,7 +111,7 @@ ScullStatus scull::runtime::allocateTensor(const ScullTensorType &type,
   return status;
 }
 
-static bool isDense(const DLTensor &tensor) {
+bool scull::runtime::isDense(const DLTensor &tensor) {
   int64_t expected = 1;
   for (int dim = tensor.strides ? tensor.ndim : 0; dim-- > 0;) {
     if (tensor.shape[dim] != 1 && tensor.strides[dim] != expected)

@@ -46,6 +46,7 @@ struct Extent {
 };
 
 /// Whether kernels can read `tensor` where it is.
+bool isDense(const DLTensor &tensor);
 bool isDenseAndAligned(const DLTensor &tensor);
 
 /// As in "2x?xf32".

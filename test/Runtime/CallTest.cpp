@@ -110,12 +110,12 @@ TEST_F(Call, AnyStridesWork) {
   EXPECT_EQ(getValues(), (Values{5, 4, 3, 2, 1, 0}));
 }
 
-TEST_F(Call, AnUnalignedArgumentIsCopied) {
+TEST_F(Call, AnUnalignedArgumentIsReadInPlace) {
   alignas(4) std::array<char, 25> bytes;
   std::memcpy(&bytes[1], storage.data(), 24);
   argument.data = &bytes[1];
   EXPECT_EQ(getValues(), (Values{0, 1, 2, 3, 4, 5}));
-  EXPECT_EQ(reinterpret_cast<uintptr_t>(lastArgument) % sizeof(int32_t), 0U);
+  EXPECT_EQ(lastArgument, argument.data);
 }
 
 TEST_F(Call, AnEmptyArgumentNeedsNoData) {

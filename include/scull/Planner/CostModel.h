@@ -77,6 +77,10 @@ constexpr int64_t kLeastWeightElements = 1024;
 /// depends on is faster to compute again than to read.
 constexpr int64_t kMostGrowth = 2;
 
+/// Reading more tensors again moves more than storing their sum and reading
+/// that, as along a chain of residual connections.
+constexpr size_t kMostCheapStreams = 2;
+
 /// What running one sweep takes.
 struct Cost {
   /// Read from memory or written to it.
@@ -117,8 +121,9 @@ public:
   /// Whether a value of so many instructions is recomputed for each element
   /// that it is broadcast to.
   static bool isTrivial(int64_t instructions);
-  /// Whether it is recomputed for each op that uses it.
-  static bool isCheap(int64_t instructions);
+  /// Whether it is recomputed for each op that uses it, if it reads so many
+  /// tensors of its own size.
+  static bool isCheap(int64_t instructions, size_t streams);
   /// Whether storing `tensor` could cost more than recomputing it.
   bool isCostlyToStore(Value tensor) const;
   /// Whether a contraction's result so far exceeds an operand, and whether its

@@ -55,7 +55,7 @@ typedef struct ScullAllocator {
 const char *scullGetErrorMessage(void);
 
 /// Calls `function`. Arguments may have any strides and are never written to;
-/// one that is not dense and aligned is copied first. The caller owns the
+/// one that is not dense is copied first. The caller owns the
 /// results and frees each with its deleter. On failure there are none.
 ScullStatus scullCall(const ScullFunction *function, const DLTensor *arguments,
                       int32_t numArguments, DLManagedTensor **results,

@@ -19,6 +19,7 @@
 
 #include "Products.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
+#include "scull/Dialect/Plan/IR/Storage.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -26,6 +27,9 @@ using namespace mlir::scull::plan;
 
 /// With fewer, transforming and fetching the filter takes as long as is saved.
 constexpr int64_t kLeastTiles = 16;
+/// A filter with more pairs of channels comes from memory, and needs twice
+/// that.
+constexpr double kCachedPairs = 1 << 16;
 
 /// The products that it takes to repay transforming one element, on the way in
 /// or out. 48 channels to 48 have so many.
@@ -33,8 +37,8 @@ constexpr double kLeastProducts = 24;
 
 bool scull::favoursWinograd(int64_t inputs, int64_t outputs,
                             ArrayRef<Size> sizes) {
-  if (static_cast<double>(inputs) * static_cast<double>(outputs) <
-      kLeastProducts * static_cast<double>(inputs + outputs))
+  double pairs = static_cast<double>(inputs) * static_cast<double>(outputs);
+  if (pairs < kLeastProducts * static_cast<double>(inputs + outputs))
     return false;
   // A `?` is taken to be long, and so is any more than this.
   constexpr int64_t kLong = 64;
@@ -45,7 +49,8 @@ bool scull::favoursWinograd(int64_t inputs, int64_t outputs,
     tiles *= (length + 1) / 2;
   }
   // The tiles at an odd edge are half wasted.
-  return tiles >= kLeastTiles && results >= 3 * tiles;
+  return tiles >= kLeastTiles * (pairs > kCachedPairs ? 2 : 1) &&
+         results >= 3 * tiles;
 }
 
 namespace {
@@ -84,6 +89,7 @@ private:
   ImplicitLocOpBuilder &b;
   Image image;
   ArrayRef<Size> tiles;
+  /// [summed channels, 3, 3, kept channels].
   Value filter;
   bool isTransposed;
   Type type;
@@ -150,13 +156,9 @@ Value Winograd::transformFilter(Pairs pairs) {
         shares.push_back(row[own / 3] * column[own % 3]);
       }
   SmallVector<Size> sizes = getSizes(b, filter);
-  unsigned summed = 2, kept = 3;
-  if (isTransposed)
-    std::swap(summed, kept);
   return buildContraction(
       b, {getTable({2, 2, 3, 3}, shares), along(6, {0, 1, 4, 5})},
-      {filter, along(6, {kept, summed, 4, 5})},
-      {2, 2, sizes[!isTransposed], sizes[isTransposed]}, type);
+      {filter, along(6, {2, 4, 5, 3})}, {2, 2, sizes[0], sizes[3]}, type);
 }
 
 Value Winograd::multiply(Pairs pairs) {
@@ -211,10 +213,13 @@ Value scull::buildWinograd(Images &images, const Sliding &sliding, Value image,
     padding.emplace_back(lows[axis], tiles[axis] * 2 + (2 - lows[axis]) -
                                          own[sliding.getDim(axis)]);
   }
+  // One pass transposes the filter far faster than each contraction would.
+  Value taps = keepApart(
+      b, buildTranspose(b, filter, {!isTransposed, 2, 3, isTransposed}));
   Winograd winograd(b,
                     images.arrange(sliding, image, /*channelsLast=*/true,
                                    padding, b.getZeroAttr(type)),
-                    tiles, filter, isTransposed);
+                    tiles, taps, isTransposed);
   Size channels = getSizes(b, filter)[isTransposed];
   return joinTiles(b, winograd.build(),
                    {own[0], tiles[0] * 2, tiles[1] * 2, channels},

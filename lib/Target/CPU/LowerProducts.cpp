@@ -65,6 +65,12 @@ static bool isScratch(Value buffer) {
          buffer.getDefiningOp()->getParentOfType<rt::TasksOp>();
 }
 
+/// Into the core's largest cache.
+static void prefetchElement(ImplicitLocOpBuilder &b, Value buffer, Size index) {
+  memref::PrefetchOp::create(b, buffer, index.toValue(b), /*isWrite=*/false,
+                             /*localityHint=*/2, /*isDataCache=*/true);
+}
+
 /// The op that has set the output of `phase` to zero, if nothing came between.
 static linalg::FillOp findZeroing(linalg::GenericOp phase) {
   Operation *last = phase->getPrevNode();
@@ -375,9 +381,7 @@ ProductLowering::prefetchNextBlock(const Terms &group, const Terms &block,
       Size index = (tile * terms + term) * perTerm + each;
       Size offset = runs == 1 ? index * step
                               : index / perRun * stride + index % perRun * step;
-      memref::PrefetchOp::create(b, buffer, (start + offset).toValue(b),
-                                 /*isWrite=*/false, /*localityHint=*/2,
-                                 /*isDataCache=*/true);
+      prefetchElement(b, buffer, start + offset);
     }
   };
 }
@@ -411,6 +415,11 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
         panel.terms.isLinear() && panel.terms.strides.back().is(1);
   }
 
+  bool prefetchesOther = totals && !schedule.isDepthwise &&
+                         !schedule.copiesOther &&
+                         !isScratch(schedule.other.input->get()) &&
+                         elements.rows.strides.back().is(1);
+
   auto buildPanel = [&](Size column, int64_t width, std::optional<Size> part) {
     tile.vectors = width / tile.lanes;
     tile.activeColumns = part;
@@ -427,6 +436,7 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
         return findInPanel(offset + term);
       };
       providePanel(block, column, part.value_or(width), tile);
+      Size ahead = min(offset + count, group.count - count);
       auto prefetch = prefetchNextBlock(group, block, column);
       forEachTile(
           b, numRows, schedule.rows, 1,
@@ -444,8 +454,15 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
                 tile.totals.buffers.push_back(totals->viewFlat(b, row * width));
             }
             tile.window = active ? std::nullopt : schedule.window;
-            if (prefetch)
-              tile.beforeTerm = [&](Size term) { prefetch(first, term); };
+            tile.beforeTerm = [&](Size term) {
+              if (prefetch)
+                prefetch(first, term);
+              // The rows share a line for each term, which no core would
+              // foresee.
+              if (prefetchesOther)
+                prefetchElement(b, tile.other.buffers.back(),
+                                findInOther(ahead + term));
+            };
             tile.build(b, target);
           });
     });

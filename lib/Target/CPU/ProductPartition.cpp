@@ -241,16 +241,21 @@ double ProductCutter::estimateFootprint(const Extents &task) const {
 std::optional<ProductCutter::Extents>
 ProductCutter::cutForThreads(const Extents &task, ArrayRef<Extents> cuts,
                              double cycles) const {
-  double tasks =
-      countTasks(task, llvm::to_vector(llvm::seq(std::ssize(sizes))));
+  auto all = llvm::to_vector(llvm::seq(std::ssize(sizes)));
+  double tasks = countTasks(task, all);
   if (cuts.empty() ||
       cycles / tasks < static_cast<double>(2 * target.leastTaskCycles))
     return std::nullopt;
-  const Extents &best = *std::ranges::min_element(
-      cuts, {}, [&](const Extents &cut) { return estimateOverhead(cut); });
+  // Cores come in pairs, of which one waits while the other does an odd task.
+  auto estimateLoss = [&](const Extents &cut) {
+    double count = countTasks(cut, all);
+    return estimateOverhead(cut) + std::fmod(count, 2) * cycles / count;
+  };
+  const Extents &best = *std::ranges::min_element(cuts, {}, estimateLoss);
   double price = tasks < static_cast<double>(target.leastTasks) ? kPriceOfEnough
                                                                 : kPriceOfMany;
-  if (tasks >= kFewTasks && estimateOverhead(best) > price * cycles)
+  if (tasks >= kFewTasks &&
+      estimateLoss(best) > std::max(price * cycles, estimateLoss(task)))
     return std::nullopt;
   return best;
 }

@@ -26,6 +26,8 @@ Call = Callable[..., Any]
 _OPERAND_NAMES = {"self", "other", "min", "max", "value", "fill_value", "s"}
 # In the `meta` of a node that both the forward and the backward graph compute.
 REPEATED = "scull_repeated"
+# In that of a node whose result need not have the layout that PyTorch has inferred.
+ORDER = "scull_order"
 # How many sets of weights a frozen region keeps prepared.
 _MAX_FROZEN = 8
 
@@ -95,7 +97,11 @@ def _write_down(region: Region, weights: set[Node]) -> _Program:
         rounded = is_rounded(node, result)
         instructions.append(_Instruction(node.target, given, working, result, rounded))
     outputs = tuple(
-        _Output(slots[node].index, value(node).dtype, dense_order(value(node)) or ())
+        _Output(
+            slots[node].index,
+            value(node).dtype,
+            node.meta.get(ORDER) or dense_order(value(node)) or (),
+        )
         for node in region.outputs
     )
     numbers = tuple(

@@ -6,16 +6,19 @@ from typing import Any
 
 import torch
 from torch._functorch.partitioners import min_cut_rematerialization_partition
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
 from scull._partition import Kind
 from scull.torch._lowerings.table import RULES
-from scull.torch._program import REPEATED
-from scull.torch._support import classify, largest_size
+from scull.torch._program import ORDER, REPEATED
+from scull.torch._support import classify, largest_size, results
+from scull.torch._tensors import example
 
 aten = torch.ops.aten
 
+# As `prefersChannels` of the compiler has it.
+_LEAST_CHANNELS = 8
 _PEAK_GRADIENTS = (
     aten.max_pool2d_with_indices_backward.default,
     aten.max_pool3d_with_indices_backward.default,
@@ -44,6 +47,33 @@ def _find_scores(kinds: dict[Node, Kind]) -> set[Node]:
     return scores
 
 
+def _find_images(kinds: dict[Node, Kind]) -> set[Node]:
+    """What Scull computes with the channels last: convolutions, and what is made of them."""
+    images: set[Node] = set()
+    for node in kinds:
+        shape = results(node)[0].shape
+        if node.target is aten.convolution.default:
+            is_image = example(shape[1]) >= _LEAST_CHANNELS
+        else:
+            is_image = any(
+                x in images and results(x)[0].ndim == len(shape) for x in node.all_input_nodes
+            )
+        if is_image:
+            images.add(node)
+    return images
+
+
+def _keep_layouts(forward: Graph, backward: Graph, visible_count: int) -> None:
+    """Lets saved images stay as they were computed, where only Scull's own kernels see them."""
+    kinds = classify(forward)[0] | classify(backward)[0]
+    outputs = forward.output_node().args[0]
+    readers = {node.name: node.users for node in backward.find_nodes(op="placeholder")}
+    for node in _find_images(kinds) & set(outputs[visible_count:]) - set(outputs[:visible_count]):
+        users = [*node.users, *readers.get(node.name, ())]
+        if all(kinds.get(user) is Kind.COMPUTE or user is forward.output_node() for user in users):
+            node.meta[ORDER] = (0, *range(2, results(node)[0].ndim), 1)
+
+
 def partition(joint: GraphModule, inputs: Sequence[Any], **settings: Any) -> Any:
     kinds, _ = classify(joint.graph)
     for node in kinds:
@@ -64,4 +94,5 @@ def partition(joint: GraphModule, inputs: Sequence[Any], **settings: Any) -> Any
     )
     for name in forward.keys() & backward.keys():
         forward[name].meta[REPEATED] = backward[name].meta[REPEATED] = True
+    _keep_layouts(modules[0].graph, modules[1].graph, settings["num_fwd_outputs"])
     return modules
