@@ -16,6 +16,7 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Host.cpp
   native/Model.cpp
   native/Module.cpp
+  native/Paddle.cpp
   native/Signature.cpp
   native/TorchAllocator.cpp)
 scull_layer(scull-python
@@ -25,6 +26,7 @@ scull_layer(scull-python
   ScullEntryPoints
   ScullExplain
   ScullImport
+  ScullImportPIR
   ScullJIT
   ScullPlanAnalysis
   ScullRuntime

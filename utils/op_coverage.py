@@ -78,11 +78,14 @@ def read_front_ends(ops: Collection[str], build: Path) -> dict[str, Names]:
     # The back end puts these into the graph itself, since ATen would split them up.
     whole = lowerings.statistics.NORMS.keys() & set(ops) - {op for _, op in aten}
 
-    pir = load("scull.paddle._lowerings", build).RULES
+    # Lists and fetches are plumbing.
+    pir = [
+        x for x in load("scull._native", build).list_paddle_ops() if "." not in x and x != "fetch"
+    ]
     return {
         "`scull.*`": group_by_op((pair for pair in own if pair[1]), ops),
         "PyTorch": group_by_op([*aten, *((op, op) for op in whole)], ops),
-        "Paddle": group_by_op(((name, rule.op) for name, rule in pir.items()), ops),
+        "Paddle": group_by_op(((name, name if name in ops else None) for name in pir), ops),
     }
 
 
@@ -140,7 +143,7 @@ def write_coverage(ops: list[Record], groups: list[str], build: Path) -> Iterato
     for group in groups:
         yield f"## {group}"
         yield table(header, (describe(op) for op in ops if op["group"] == group))
-    yield "## Ops of the frameworks that are several of Scull's, or none"
+    yield "## Ops of the frameworks that are several of Scull's, or none, or that Paddle names otherwise"
     yield table(
         ["Framework", "Ops"],
         ([name, quote(each[None])] for name, each in front_ends.items() if each[None]),

@@ -3,9 +3,6 @@
 #include "scull/Import/Model.h"
 
 #include "Locate.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Import/Common/Importer.h"
@@ -112,11 +109,6 @@ llvm::Error Model::checkFiles() const {
   return llvm::Error::success();
 }
 
-static void loadDialects(MLIRContext &context) {
-  context.loadDialect<ScullDialect, func::FuncDialect, math::MathDialect,
-                      scf::SCFDialect, tensor::TensorDialect>();
-}
-
 static void checkInput(const Port &port, Value input) {
   if (TensorSpec spec = toSpec(input.getType()); !accepts(port, spec))
     refuse("its input '{0}' must be {1}, but is {2}", toPrintable(port.name),
@@ -129,7 +121,6 @@ llvm::Expected<SmallVector<Value>> Model::build(ImplicitLocOpBuilder &b,
                                                 Elements elements) const {
   if (llvm::Error error = checkFiles())
     return error;
-  loadDialects(*b.getContext());
   try {
     if (inputs.size() != getInputs().size())
       refuse("it takes {0}, not {1}", countOf(std::ssize(getInputs()), "input"),
@@ -181,7 +172,7 @@ Model::toModule(MLIRContext &context, ArrayRef<std::optional<TensorSpec>> types,
                 Elements elements, bool embedsWeights) const {
   if (llvm::Error error = checkFiles())
     return error;
-  loadDialects(context);
+  context.loadDialect<ScullDialect, func::FuncDialect>();
   ImplicitLocOpBuilder b(UnknownLoc::get(&context), &context);
   OwningOpRef<ModuleOp> module = ModuleOp::create(b.getLoc());
   b.setInsertionPointToEnd(module->getBody());

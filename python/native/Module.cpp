@@ -6,6 +6,7 @@
 #include "Gil.h"
 #include "Host.h"
 #include "Model.h"
+#include "Paddle.h"
 #include "Tracer.h"
 #include "scull/Compiler/Cache.h"
 #include "scull/Compiler/Compile/ForTarget.h"
@@ -343,6 +344,7 @@ NB_MODULE(_native, module) {
   bindDispatcher(module);
   bindHost(module);
   bindModel(module);
+  bindPaddle(module);
   bindTargets(module);
   nb::class_<SizeHistory>(module, "SizeHistory").def(nb::init<>());
   nb::class_<Tracer> tracer(module, "Tracer");

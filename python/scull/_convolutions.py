@@ -18,6 +18,8 @@ Extents = int | Sequence[int]
 # An entry may also be the padding before and after.
 Padding = int | str | Sequence[int | Sequence[int]]
 
+# From so many on, the compiler computes a convolution with the channels last.
+LEAST_CHANNELS = 8
 _LINEAR_RANKS = {"bilinear": 2, "trilinear": 3}
 
 

@@ -44,6 +44,8 @@ class Facts(Generic[Node]):
     size: int
     # Whether it may change a tensor, so that nothing can move across it.
     may_write: bool = False
+    # A whole region has nodes of only one such side, besides those of none.
+    side: Hashable = None
 
 
 @dataclass(eq=False)
@@ -53,6 +55,10 @@ class Group(Generic[Node]):
     members: list[Node] = field(default_factory=list)
     is_open: bool = True
     time: int = 0
+    side: Hashable = None
+
+    def admits(self, facts: Facts[Node]) -> bool:
+        return None in (self.side, facts.side) or self.side == facts.side
 
 
 class Grouping(Generic[Node]):
@@ -118,6 +124,7 @@ class Grouping(Generic[Node]):
         latest = self._latest
         if (
             not latest.is_open
+            or not latest.admits(self._graph[node])
             or self._writes_before[latest.members[0]] != self._writes_before[node]
         ):
             latest.is_open, self._latest = False, Group()
@@ -143,6 +150,7 @@ class Grouping(Generic[Node]):
 
     def _join(self, group: Group[Node], node: Node) -> None:
         group.time = next(self._clock)
+        group.side = group.side or self._graph[node].side
         for member in (node, *(x for x in self._users[node] if self._kind(x) is Kind.PART)):
             group.members.append(member)
             self.group_of[member] = group
@@ -170,12 +178,15 @@ class Grouping(Generic[Node]):
         heapq.heapify(queue)
         seen = set(queue)
         ready: dict[Node, None] = {}
+        sides = {None, group.side}
         while queue and len(ready) + (0 if self._is_whole else len(group.members)) < MAX_REGION:
             node = self._nodes[heapq.heappop(queue)]
             if node not in self._time:
                 operands = self._graph[node].operands
                 # Each group that makes one of very many operands would go through them all.
                 if len(operands) > MAX_REGION or self._writes_before[node] != writes:
+                    continue
+                if self._graph[node].side not in sides:
                     continue
                 if not all(x in ready or self._has_run(x) for x in operands):
                     continue

@@ -88,13 +88,8 @@ def test_trains_a_two_layer_network_step_for_step(dtype, tolerance):
     batches = [(x, x[:, :4].argmax(1))] * 50
     history, report = train_side_by_side(model, classify, batches, momentum, tolerance)
     assert history[-1] < history[0] / 10
-    assert report.regions == (
-        ("add", "layer_norm", "gelu"),
-        ("add", "unsqueeze", "cross_entropy_with_softmax", "mean"),
-    )
-    assert [name for name, _ in report.left] == ["matmul", "matmul"]
-    assert "Scull takes 7 of 9 ops" in str(report)
-    assert "left: matmul (2): Scull has no such op" in str(report)
+    assert report.regions[0][:4] == ("matmul", "add", "layer_norm", "gelu")
+    assert str(report).startswith("Scull takes 9 of 9 ops\n  region 1: matmul")
 
 
 def test_trains_a_convolutional_network_with_dropout_and_running_statistics():
@@ -105,8 +100,8 @@ def test_trains_a_convolutional_network_with_dropout_and_running_statistics():
     )
     batches = [(random(n, 2, 10, 10, seed=n), paddle.arange(n) % 3) for n in (6, 6, 5, 6)]
     _, report = train_side_by_side(model, classify, batches, momentum)
-    assert ("dropout", "it draws random numbers") in report.left
-    assert ("batch_norm_", "it updates its running statistics") in report.left
+    assert (len(report.regions), report.left) == (1, ())
+    assert str(report).endswith("Paddle draws the masks of dropout (1)")
 
 
 def test_trains_a_transformer_at_two_lengths():
@@ -282,7 +277,7 @@ def with_assigned_constant(x):
 
 
 INDEX = [3, 0, 0]
-PARTLY_LEFT = {
+MIXED = {
     "no_grad": with_no_grad,
     "stop_gradient": with_flag,
     "assignment": with_assignment,
@@ -300,22 +295,29 @@ PARTLY_LEFT = {
     "einsum": lambda x: paddle.einsum("ij,jk->ik", x.exp(), x),
     "random": lambda x: x * paddle.rand([4]) + paddle.randn([4, 1]) + paddle.bernoulli(x * 0 + 0.5),
     "other_math": lambda x: x.prod(1) + x.roll(1, 0).atan() + x.round(1) + x % 0.3 + x.norm(3, 1),
-    "other_types": lambda x: x * (x > 0).astype("uint8").astype("float32"),
+    "other_types": lambda x: x * paddle.complex(x, x.exp()).abs(),
     "interpolate": lambda x: F.interpolate(x.exp()[None, None], scale_factor=2, mode="bilinear"),
     "constants_alone": lambda x: x @ paddle.ones([4, 4]).tril().exp(),
     "smoothing": lambda x: F.cross_entropy(x, paddle.arange(4), label_smoothing=0.1),
 }
 
 
-@pytest.mark.parametrize("name", PARTLY_LEFT)
-def test_ops_left_to_paddle(name):
-    assert assert_as_eager(PARTLY_LEFT[name], (4, 4)).left
+PARTLY_LEFT = {
+    "data_dependent_size",
+    "random",
+    "other_math",
+    "other_types",
+    "views",
+    "tensor_as_index",
+    "smoothing",
+}
 
 
-def adds_in_place(x):
-    h = x * 2
-    h.add_(x)
-    return h
+@pytest.mark.parametrize("name", MIXED)
+def test_ops_are_left_to_paddle_one_by_one(name):
+    report = assert_as_eager(MIXED[name], (4, 4))
+    assert report.regions
+    assert bool(report.left) == (name in PARTLY_LEFT)
 
 
 def writes_to_a_view(x):
@@ -361,7 +363,6 @@ WHOLLY_LEFT = {
     "__init__": lambda x: x * paddle.Tensor(np.ones(4, "float32")),
     "of the class Tensor": lambda x: x * paddle.Tensor.clone(ONES),
     "numpy": lambda x: x * float(x.numpy()[0, 0]),
-    r"add_\(\)": adds_in_place,
     "a view in place": writes_to_a_view,
     "view of a tensor": reads_a_stale_view,
     "stop_gradient": stops_late,
@@ -413,23 +414,6 @@ def test_a_layer_that_changes_itself_does_so_once_for_each_call(layer):
     assert results == [[1, 1], [2, 2], [3, 3]]
     assert len(caught) == 1
     assert all(isinstance(x, paddle.Tensor) for x in getattr(model, "seen", []))
-
-
-def test_an_argument_is_changed_in_place():
-    def fn(x):
-        x[0] = 5
-
-    x = paddle.zeros([2])
-    with pytest.warns(UserWarning, match="changes an argument"):
-        scull.paddle.compile(fn)(x)
-    assert x.tolist() == [5, 0]
-
-
-def test_auto_cast_is_left_to_paddle():
-    compiled = scull.paddle.compile(lambda x: x @ x)
-    with paddle.amp.auto_cast(dtype="bfloat16"):
-        enabled = paddle.is_autocast_enabled()
-        assert (compiled.report(random(2, 2)).fallback == "auto_cast is on") == enabled
 
 
 def test_a_request_to_check_for_nan_is_left_to_paddle():

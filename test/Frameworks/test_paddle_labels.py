@@ -29,14 +29,11 @@ def test_compiled_losses(name, dtype):
             fast(x, labels)
 
 
-def test_one_hot_raises_as_in_eager_mode():
-    def encode(labels):
-        return F.one_hot(labels, 3) * 2
-
-    for fn in encode, scull.paddle.compile(encode):
-        assert fn(paddle.to_tensor([0, 2])).tolist() == [[2, 0, 0], [0, 0, 2]]
-        with pytest.raises(ValueError, match="Illegal index"):
-            fn(paddle.to_tensor([0, 3]))
+def test_one_hot():
+    encode = scull.paddle.compile(lambda labels: F.one_hot(labels, 3) * 2)
+    assert encode(paddle.to_tensor([0, 2])).tolist() == [[2, 0, 0], [0, 0, 2]]
+    with pytest.raises(scull.OutOfRangeError, match="one_hot"):
+        encode(paddle.to_tensor([0, 3]))
 
 
 def test_an_op_of_ones_own():

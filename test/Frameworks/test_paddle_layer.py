@@ -84,7 +84,7 @@ def test_nests(plain, fast):
 
 def test_changes_mode_and_type(plain, fast):
     assert fast.train() is fast
-    assert ("dropout", "it draws random numbers") in fast.report(X).left
+    assert fast.report(X).masks == 1
     assert fast.eval() is fast
     assert "dropout" in fast.report(X).taken
     assert fast.to(dtype="float64") is fast

@@ -1,13 +1,11 @@
-"""Every PIR op that Scull takes, against Paddle's eager mode: values, gradients, and saved."""
-
-import re
+"""Paddle's memory-bound ops, against its eager mode: values, gradients, and saved."""
 
 import numpy as np
 import pytest
 
 import scull
 import scull.paddle
-from scull.paddle._lowerings import RULES
+from scull.paddle import _partition
 
 paddle = pytest.importorskip("paddle")
 F = paddle.nn.functional
@@ -217,8 +215,14 @@ def test_compiled(name, dtype):
 @pytest.mark.parametrize("name", CASES)
 def test_left_to_paddle(name, monkeypatch):
     """Any of these ops may be left, for its types or its sizes."""
-    for op in [op for op, rule in RULES.items() if not rule.constant]:
-        monkeypatch.delitem(RULES, op)
+    survey = _partition.survey
+
+    def take_only_constants(op, *context):
+        if (found := survey(op, *context)).reads:
+            raise scull.UnsupportedError("it is left")
+        return found
+
+    monkeypatch.setattr(_partition, "survey", take_only_constants)
     arrays = arguments("float64")
     results, gradients = run(scull.paddle.compile(CASES[name]), arrays)
     expected_results, expected_gradients = run(CASES[name], arrays)
@@ -258,10 +262,3 @@ def test_saved(name, saved):
     results = scull.load(saved(name))(*arrays)
     expected = [r.numpy() for r in Case(name)(*map(paddle.to_tensor, arrays))]
     assert_results(results, expected, "float32")
-
-
-def test_every_rule_has_a_case(saved):
-    texts = "".join(saved(name).read_text() for name in CASES)
-    met = set(re.findall(r'"#":"1\.(\w+)"', texts))
-    # Those with a dotted name are formulas, which test_paddle_norms.py has.
-    assert {name for name in RULES.keys() - met if "." not in name} == set()

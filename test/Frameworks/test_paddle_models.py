@@ -1,6 +1,6 @@
 """Models that Paddle saves here, against its eager mode, at two sizes each.
 
-test_paddle_lowerings.py also saves the ops that `scull.paddle.compile` takes.
+test_paddle_lowerings.py has the memory-bound ops.
 """
 
 import os
@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import scull
+import scull.paddle
 
 paddle = pytest.importorskip("paddle")
 nn, F, ops = paddle.nn, paddle.nn.functional, paddle._C_ops
@@ -26,7 +27,9 @@ def random(*shape, seed=0):
 
 
 def weights(*shape):
-    return paddle.to_tensor(random(*shape, seed=1))
+    """`compile` would leave a function that draws random numbers to Paddle."""
+    steps = np.arange(np.prod(shape, dtype=int)).reshape(shape)
+    return paddle.to_tensor(np.sin(steps**2 + 1).astype("float32"))
 
 
 def flatten(results):
@@ -127,7 +130,8 @@ CASES = {
     ],
     "products": lambda x, i: [
         paddle.matmul(x, x, transpose_y=True),
-        paddle.matmul(x, x[0], transpose_x=True),
+        # Paddle's own gradient of this fails.
+        paddle.matmul(x, x[0], transpose_x=True).detach(),
         paddle.bmm(x[0], weights(4, 8, 3)),
         *(paddle.mv(x[0, 0], weights(8)), paddle.dot(x[0, 0], x[0, 1])),
         paddle.addmm(weights(1, 3), x[0, 0], weights(8, 3), beta=0.5, alpha=2.0),
@@ -246,6 +250,22 @@ CALLS = [(random(n, 4, height, 8), np.array([2, 0, 3])) for n, height in ((2, 6)
 @pytest.mark.parametrize("name", CASES)
 def test_ops(name, load, tmp_path):
     check(Case(CASES[name]), CALLS, tmp_path, load)
+
+
+@pytest.mark.filterwarnings("error:Scull leaves")
+@pytest.mark.parametrize("name", CASES)
+def test_ops_have_the_gradients_of_eager_mode(name):
+    outcomes = []
+    for fn in scull.paddle.compile(CASES[name]), CASES[name]:
+        x, i = map(paddle.to_tensor, CALLS[0])
+        x.stop_gradient = False
+        results = flatten(fn(x, i))
+        floats = [each for each in results if each.is_floating_point()]
+        sum((x.sum(), *((each * weights(*each.shape)).sum() for each in floats))).backward()
+        outcomes.append([each.numpy() for each in (*results, x.grad)])
+    for index, (actual, wanted) in enumerate(zip(*outcomes, strict=True)):
+        scale = 2e-5 * np.nanmax(np.abs(wanted.astype("float64")), initial=0)
+        np.testing.assert_allclose(actual, wanted, 2e-5, scale, err_msg=str(index), strict=True)
 
 
 class Assignments(nn.Layer):

@@ -122,14 +122,14 @@ LOOKALIKES = {
     "another mean": (lambda x: spread(x, lambda x: x.mean(0, keepdim=True)), None),
     "the mean of another": (lambda x: spread(x, lambda x: x.abs().mean(1, keepdim=True)), None),
     "another power": (lambda x: spread(x, power=4), None),
-    "cosine": (lambda x: cosine(x, x.exp()), "paddle.nn.functional.cosine_similarity"),
+    "cosine": (lambda x: cosine(x, x.exp()), "cosine_similarity"),
     "an upper bound": (lambda x: cosine(x, x.exp(), max=1.0), None),
     "uncounted repeats": (lambda x: cosine(x, x[:, :1].exp()), None),
     "squares without a gradient": (
         lambda x: cosine(x, x.exp(), paddle.no_grad()(lambda y: y * y)),
         None,
     ),
-    "norm": (lambda x: x.abs().pow(4).sum(1).pow(0.25), "paddle.linalg.vector_norm"),
+    "norm": (lambda x: x.abs().pow(4).sum(1).pow(0.25), "vector_norm"),
     "another root": (lambda x: x.abs().pow(4).sum(1).pow(0.5), None),
     "the norm of another": (
         lambda x: x / paddle.maximum(x.exp().norm(2, 1, True), paddle.full([1], 0.5, x.dtype)),
@@ -144,4 +144,5 @@ def test_only_a_formula_with_the_same_meaning_is_replaced(name):
     compiled = scull.paddle.compile(fn)
     assert_near(observe(compiled, ROWS, "float32"), observe(fn, ROWS, "float64"))
     taken = compiled.report(paddle.to_tensor(ROWS, "float32", stop_gradient=False)).taken
-    assert [op for op in taken if "." in op or op == "var"] == ([function] if function else [])
+    norms = "cosine_similarity", "normalize", "var", "vector_norm"
+    assert [op for op in taken if op in norms] == ([function] if function else [])

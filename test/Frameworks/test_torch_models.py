@@ -1,6 +1,7 @@
 """Training steps of whole models. The pretrained ones are downloaded from Hugging Face."""
 
 import copy
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ import transformers
 from torch.testing import assert_close
 
 import scull.torch
+from scull.torch import _program
 
 TEXT = "A compiler that fuses ops reads each tensor once, and so it waits less for memory. " * 6
 
@@ -143,15 +145,39 @@ def test_fifty_steps_follow_eager():
 
 
 @pytest.mark.slow
-def test_generation_gives_eagers_tokens():
+@pytest.mark.parametrize("cache", ["dynamic", "static"])
+def test_generation_gives_eagers_tokens(cache, monkeypatch):
     name = "distilbert/distilgpt2"
     model = transformers.AutoModelForCausalLM.from_pretrained(name)
     prompt = transformers.AutoTokenizer.from_pretrained(name)(TEXT[:40], return_tensors="pt")
-    expected = model.generate(**prompt, max_new_tokens=20, do_sample=False)
+    settings = {**prompt, "do_sample": False, "cache_implementation": cache, "max_new_tokens": 20}
+    expected = model.generate(**settings)
     torch.compiler.reset()
     scull.torch.report(clear=True)
     model.forward = torch.compile(
         model.forward, backend=scull.torch.backend, options={"freeze": True}
     )
-    assert torch.equal(model.generate(**prompt, max_new_tokens=20, do_sample=False), expected)
-    assert len(scull.torch.report().graphs) <= 3
+    monkeypatch.setattr(_program, "_trace", trace := Mock(wraps=_program._trace))
+    assert torch.equal(model.generate(**settings), expected)
+    graphs = scull.torch.report().graphs
+    assert len(graphs) <= 3
+    # No length of the cache is traced, and PyTorch copies nothing into it.
+    assert trace.call_count <= sum(len(graph.regions) for graph in graphs)
+    assert "copy_" not in str(scull.torch.report())
+
+
+def test_a_cache_is_updated_in_place():
+    def attend(cache, position, key):
+        cache.index_copy_(0, position, key.tanh())
+        return (cache @ key[0]).softmax(0)
+
+    cache, key = torch.randn(4096, 64), torch.randn(1, 64)
+    twin, fast = cache.clone(), torch.compile(attend, backend=scull.torch.backend)
+    fast(cache, torch.tensor([7]), key)
+    with torch.profiler.profile(record_shapes=True) as profile:
+        scores = fast(cache, torch.tensor([9]), key)
+    attend(twin, torch.tensor([7]), key)
+    assert_close((scores, cache), (attend(twin, torch.tensor([9]), key), twin))
+    takers = [event.name for event in profile.events() if [4096, 64] in event.input_shapes]
+    assert not any(name.startswith("aten::") for name in takers)
+    assert any(event.name.startswith("scull::fused_mv") for event in profile.events())

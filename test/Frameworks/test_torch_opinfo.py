@@ -4,6 +4,7 @@ SCULL_OPINFO_SAMPLES is the number of f32 samples for each op, spread evenly ove
 Each other type gets a quarter as many. Run with -s to see the counts.
 """
 
+import contextlib
 import os
 from collections import Counter
 
@@ -12,6 +13,7 @@ import torch
 import torch._inductor.inductor_prims  # defines prims::fma
 from torch._functorch.aot_autograd import aot_function
 from torch._prims_common import check_significant_strides
+from torch._subclasses import FakeTensorMode
 from torch.testing._internal import common_methods_invocations as invocations
 from torch.testing._internal.opinfo.core import SampleInput
 from torch.utils import _pytree as pytree
@@ -20,7 +22,7 @@ import scull.torch
 from scull.torch._backend import get_aot_settings
 from scull.torch._decompositions import DECOMPOSITIONS
 from scull.torch._lowerings.table import RULES
-from scull.torch._norms import own_norms
+from scull.torch._overrides import own_formulas
 
 aten, F = torch.ops.aten, torch.nn.functional
 SAMPLES = int(os.environ.get("SCULL_OPINFO_SAMPLES", "4"))
@@ -32,7 +34,8 @@ group_norm batch_norm instance_norm rms_norm normalize cosine_similarity mse_los
 smooth_l1_loss l1_loss binary_cross_entropy_with_logits nll_loss cross_entropy mish linear conv1d
 conv2d conv3d conv_transpose1d conv_transpose2d max_pool2d max_pool3d avg_pool2d avg_pool3d
 adaptive_avg_pool2d adaptive_avg_pool3d embedding prelu celu glu hardshrink softshrink threshold
-pad.reflect pad.replicate interpolate.nearest"""
+pad.reflect pad.replicate interpolate.nearest interpolate.linear unfold logsigmoid
+soft_margin_loss"""
 COMPUTING = """sqrt rsqrt exp expm1 log log1p tanh sigmoid erf sin cos floor ceil trunc neg abs sign
 sgn add sub rsub mul div.no_rounding_mode true_divide reciprocal square pow __rpow__ maximum minimum
 clamp clamp_min clamp_max addcmul addcdiv lerp eq ne lt le gt ge logical_and logical_or logical_xor
@@ -45,13 +48,16 @@ log10 exp2 round floor_divide remainder fmod div.floor_rounding div.trunc_roundi
 dot addmm baddbmm addmv addr index_select index_add index_copy gather scatter scatter_add
 scatter_reduce.sum scatter_reduce.amax cumsum argmax argmin max.reduction_with_dim
 min.reduction_with_dim sort topk aminmax count_nonzero frac isneginf isposinf logaddexp logit
-nan_to_num nansum xlogy"""
+nan_to_num nansum xlogy cdist masked_scatter deg2rad rad2deg diag_embed heaviside linalg.cross
+logaddexp2 sinc special.entr special.xlog1py take trace vdot diagonal_scatter _unsafe_masked_index
+_unsafe_masked_index_put_accumulate"""
 # The back end takes these only between other ops, so they are tested between two copies.
 MOVING = """clone view permute transpose t unsqueeze squeeze squeeze.multiple expand slice select
 split split_with_sizes cat stack flip full zeros ones scalar_tensor full_like zeros_like ones_like
 fill float bfloat16 long bool new_zeros new_ones new_full unbind repeat constant_pad_nd
 slice_scatter select_scatter roll nn.functional.pixel_shuffle nn.functional.pixel_unshuffle
-nn.functional.channel_shuffle"""
+nn.functional.channel_shuffle as_strided diagonal unfold rot90 eye alias_copy diagonal_copy
+expand_copy squeeze_copy t_copy transpose_copy unfold_copy unsqueeze_copy"""
 NAMES = [*COMPUTING.split(), *(f"nn.functional.{n}" for n in FUNCTIONAL.split()), *MOVING.split()]
 
 
@@ -107,6 +113,11 @@ BORROWED = {
         lambda x, *_: F.max_pool2d(
             x.expand(2, 1, *x.shape)[..., :, :].flatten(1, -3), 2, 1, 1, return_indices=True
         ),
+    ),
+    "fold": ("tril", lambda x, *_: F.fold(x.flatten()[:6].repeat(4).view(4, 6), (3, 4), 2)),
+    "affine_grid": (
+        "tril",
+        lambda x, *_: F.affine_grid(x.flatten()[:6].view(1, 2, 3), [1, 1, 3, 4], False),
     ),
     "div.Scalar": ("true_divide", with_number(aten.div.Scalar)),
     "div.Tensor_mode": ("true_divide", lambda x, y: torch.div(x, y, rounding_mode=None)),
@@ -207,7 +218,7 @@ def check(op, sample, between_copies):
 
     expected = run(fn, tensors)
     scull.torch.report(clear=True)
-    with own_norms():
+    with own_formulas():
         actual = run(aot_function(fn, **get_aot_settings()), tensors)
     for part in range(2):
         for i, (ours, theirs) in enumerate(zip(actual[part], expected[part], strict=True)):
@@ -249,6 +260,38 @@ def test_op(name):
     info = find(name)
     check_samples(info, info.op, types_for(info), between_copies=name in MOVING.split())
     finished.add(name)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if find(name).error_inputs_func])
+def test_errors(name):
+    """What eager mode refuses gives no result here either."""
+    info, unnoticed = find(name), []
+    for case in info.error_inputs("cpu"):
+        sample = case.sample_input
+        leaves, nesting = pytree.tree_flatten(((sample.input, *sample.args), sample.kwargs))
+
+        def fn(*inputs, leaves=leaves, nesting=nesting):
+            fresh = iter(inputs)
+            filled = [next(fresh) if isinstance(x, torch.Tensor) else x for x in leaves]
+            args, kwargs = pytree.tree_unflatten(filled, nesting)
+            return [y.clone().clone() for y in tensors_of(info.op(*args, **kwargs))]
+
+        # AOTAutograd itself makes a write to `out` a copy, whatever the back end.
+        if "out" in sample.kwargs:
+            continue
+        with contextlib.suppress(Exception):
+            fn(*tensors_of(leaves))
+            # Some samples are errors no longer.
+            continue
+        counts["samples of errors"] += 1
+        with contextlib.suppress(Exception):
+            # Dynamo does this first.
+            with FakeTensorMode() as mode:
+                fn(*map(mode.from_tensor, tensors_of(leaves)))
+            with own_formulas():
+                aot_function(fn, **get_aot_settings())(*tensors_of(leaves))
+            unnoticed.append((case.error_regex, sample.summary()))
+    assert not unnoticed
 
 
 @pytest.mark.parametrize("name", BORROWED)

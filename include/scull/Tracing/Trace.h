@@ -42,6 +42,8 @@ public:
   llvm::Expected<Values> addModel(const Model &model, ValueRange inputs,
                                   ValueRange weightValues,
                                   ArrayRef<std::optional<Tensor>> elements);
+  /// For ops that others build. They are counted like any.
+  ImplicitLocOpBuilder &getBuilder() { return b; }
   /// Makes a new trace the finished function of `Model::toModule`, whose sizes
   /// may be open.
   llvm::Expected<func::FuncOp> become(const Model &model,

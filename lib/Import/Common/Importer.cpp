@@ -2,9 +2,12 @@
 
 #include "scull/Import/Common/Importer.h"
 
-#include "Knowledge.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Scull/IR/Checked.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Import/Common/Knowledge.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Limits.h"
 #include "scull/Support/Location.h"
@@ -31,6 +34,9 @@ Importer::Importer(const Contents &contents, ImplicitLocOpBuilder &builder,
       knowledge(std::make_unique<Knowledge>(builder)),
       handler(builder.getContext(),
               [this](Diagnostic &error) { lastError = error.str(); }) {
+  b.getContext()
+      ->loadDialect<ScullDialect, math::MathDialect, scf::SCFDialect,
+                    tensor::TensorDialect>();
   for (const Stored &stored : contents.stored) {
     Value &weight = weights.emplace_back();
     if (stored.role == Stored::Role::Constant)

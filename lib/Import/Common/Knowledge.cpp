@@ -1,6 +1,6 @@
 //===- Knowledge.cpp - What is known of tensors while importing -----------===//
 
-#include "Knowledge.h"
+#include "scull/Import/Common/Knowledge.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "scull/Dialect/Scull/IR/Scull.h"

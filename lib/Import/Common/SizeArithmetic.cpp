@@ -1,6 +1,6 @@
 //===- SizeArithmetic.cpp - Scull's ops on the scalars of a shape ---------===//
 
-#include "Knowledge.h"
+#include "scull/Import/Common/Knowledge.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"

@@ -2,8 +2,8 @@
 
 #include "scull/Import/Common/Importer.h"
 
-#include "Knowledge.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Import/Common/Knowledge.h"
 #include "scull/TensorIO/Types.h"
 
 using namespace mlir;

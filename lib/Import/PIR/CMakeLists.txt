@@ -15,6 +15,8 @@ scull_library(ScullImportPIR
   ResizeRules.cpp
   Rules.cpp
   ShapeRules.cpp
+  Traced.cpp
+  TrainingRules.cpp
   Weights.cpp
 
   LINK_LIBS

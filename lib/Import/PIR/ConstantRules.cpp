@@ -57,6 +57,9 @@ static Term convertLinspace(const Call &call) {
 
 void pir::addConstantRules(Rules &rules) {
   rules.add("full", "shape value", [](const Call &call) {
+    // A real would round an integer of more than 53 bits.
+    if (!isFloat(getResultElement(call)))
+      return filled(call, getListed(call, "value"), getShape(call));
     return filled(call, call.getReal("value"), getShape(call));
   });
   rules.add("full_like", "", [](const Call &call) {

@@ -45,8 +45,8 @@ static void addProducts(Rules &rules) {
 }
 
 /// A 16-bit x may have a scale and a bias of 32 bits.
-static Term normalize(const Call &call, StringRef op, Terms others,
-                      SmallVector<Attr> attributes) {
+static Terms normalize(const Call &call, StringRef op, Terms others,
+                       SmallVector<Attr> attributes) {
   Term x = call[0];
   if (llvm::any_of(others, [&](Term other) {
         return other && other.getElement() != x.getElement();
@@ -55,16 +55,28 @@ static Term normalize(const Call &call, StringRef op, Terms others,
     llvm::transform(others, others.begin(), widen);
   }
   attributes.emplace_back("epsilon", call.getReal("epsilon"));
-  return x.apply(op, others, attributes);
+  return x.applyAll(op, others, attributes);
 }
 
-static Term convertBatchNorm(const Call &call) {
-  if (!call.getFlag("use_global_stats") &&
-      (!call.getInteger("is_test") || call.getFlag("trainable_statistics")))
+static bool isFrozen(const Call &call) {
+  return call.getFlag("use_global_stats") ||
+         (call.getInteger("is_test") && !call.getFlag("trainable_statistics"));
+}
+
+Terms pir::convertBatchNorm(const Call &call) {
+  Terms results = normalize(call, "batch_norm",
+                            {call[1], call[2], call.find(3), call.find(4)},
+                            {{"data_format", getFormat(call)},
+                             {"momentum", call.getReal("momentum", 0)},
+                             {"use_global_stats", isFrozen(call)}});
+  results.resize(3);
+  return results;
+}
+
+static Term convertFrozenBatchNorm(const Call &call) {
+  if (!isFrozen(call))
     lack("it updates its running statistics. Call eval() before saving");
-  return normalize(
-      call, "batch_norm", {call[1], call[2], call.find(3), call.find(4)},
-      {{"data_format", getFormat(call)}, {"use_global_stats", true}});
+  return convertBatchNorm(call).front();
 }
 
 static Term convertDropout(const Call &call) {
@@ -87,27 +99,31 @@ static void addNormLayers(Rules &rules) {
     });
   rules.add("layer_norm", "epsilon begin_norm_axis", [](const Call &call) {
     return normalize(call, "layer_norm", {call.find(1), call.find(2)},
-                     {{"begin_norm_axis", call.getInteger("begin_norm_axis")}});
+                     {{"begin_norm_axis", call.getInteger("begin_norm_axis")}})
+        .front();
   });
   rules.add("rms_norm", "normalized_shape epsilon", [](const Call &call) {
     return normalize(call, "rms_norm", {call.find(1)},
                      {{"begin_norm_axis",
                        call[0].getRank() -
-                           std::ssize(call.getIntegers("normalized_shape"))}});
+                           std::ssize(call.getIntegers("normalized_shape"))}})
+        .front();
   });
   rules.add("group_norm", "epsilon groups data_format", [](const Call &call) {
     return normalize(call, "group_norm", {call.find(1), call.find(2)},
                      {{"groups", call.getInteger("groups")},
-                      {"data_format", getFormat(call)}});
+                      {"data_format", getFormat(call)}})
+        .front();
   });
   rules.add("instance_norm", "epsilon", [](const Call &call) {
-    return normalize(call, "instance_norm", {call.find(1), call.find(2)}, {});
+    return normalize(call, "instance_norm", {call.find(1), call.find(2)}, {})
+        .front();
   });
   for (StringRef op : {"batch_norm", "sync_batch_norm"})
     rules.add(op,
               "is_test momentum epsilon data_format use_global_stats "
               "trainable_statistics",
-              convertBatchNorm);
+              convertFrozenBatchNorm);
   rules.add("dropout", "is_test mode seed fix_seed", convertDropout);
 }
 

@@ -172,8 +172,7 @@ static void readAttribute(Field attribute, Setting &setting) {
   }
 }
 
-/// These restate the type of a result, or say where an op came from or runs.
-static bool isRemark(StringRef attribute) {
+bool pir::isRemark(StringRef attribute) {
   return llvm::is_contained({"dtype", "out_dtype", "place", "struct_name",
                              "op_callstack", "op_namescope", "op_role",
                              "origin_id", "persistable", "stop_gradient",

@@ -57,6 +57,9 @@ private:
   llvm::StringMap<const Node *> nodes;
 };
 
+/// Whether an attribute only restates the type of a result, or says where an op
+/// came from or runs.
+bool isRemark(StringRef attribute);
 /// Empty if there is none.
 StringRef getInput(const Node &node, size_t position);
 /// An attribute that is one number.

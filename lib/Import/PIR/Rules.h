@@ -20,6 +20,11 @@ void addLayerRules(Rules &rules);
 void addReductionRules(Rules &rules);
 void addResizeRules(Rules &rules);
 void addShapeRules(Rules &rules);
+/// These are not among `getRules`, since a saved program has no state.
+void addTrainingRules(Rules &rules);
+
+/// Gives the result, and the next running mean and variance.
+Terms convertBatchNorm(const Call &call);
 
 /// Adds an op that is `scull.TARGET`, with the same `count` operands, and the
 /// same attributes `reals`.

@@ -12,11 +12,12 @@ __all__ = ["Compiled", "Report", "compile", "function"]
 
 
 def compile(fn: Callable[..., Any]) -> Any:
-    """Runs the memory-bound ops of a Paddle function or Layer in Scull, forward and backward.
+    """Runs a Paddle function, a Layer or an optimiser's `step` in Scull, forward and backward.
 
     The function is traced into PIR for each combination of shapes, types, other arguments and
     Python state. Paddle runs the ops that Scull lacks. If no trace can stand for the function,
-    Paddle runs all of it, after one warning. `report` on the result says which is the case.
+    Python runs it, after one warning, and Scull takes the layers and the optimisers that it calls.
+    `report` on the result says which is the case.
 
     A Layer gives a Layer, which shares all its attributes with `fn`.
     """

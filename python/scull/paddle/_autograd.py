@@ -28,8 +28,13 @@ class Node(Holder):
         return (self._compute,)
 
     def __call__(
-        self, static: Hashable, arguments: Sequence[Any], reach: Reach | None = None
+        self,
+        static: Hashable,
+        arguments: Sequence[Any],
+        reach: Reach | None = None,
+        results: Any = None,
     ) -> Any:
+        """`results` are those of `compute`, if the caller has them."""
         import paddle
 
         positions = [i for i, x in enumerate(arguments) if isinstance(x, paddle.Tensor)]
@@ -37,14 +42,14 @@ class Node(Holder):
         if not wanted or not paddle.is_grad_enabled():
             return self.jitted(static, *arguments)
         others = [None if isinstance(x, paddle.Tensor) else x for x in arguments]
-        call = _Call(self, static, others, positions, wanted, reach)
+        call = _Call(self, static, others, positions, wanted, reach, results=results)
         if self._has_state:
             # Out here, a tensor that it closes over cannot lose its gradient unseen.
             detached = (x.detach() if isinstance(x, paddle.Tensor) else x for x in arguments)
             call.results, state = self.jitted._call_for_state(static, *detached)
             call.check = pin(state)
-        results = _apply(call, [arguments[i] for i in positions])
-        leaves = results if isinstance(results, list | tuple) else [results]
+        applied = _apply(call, [arguments[i] for i in positions])
+        leaves = applied if isinstance(applied, list | tuple) else [applied]
         if first := [x for x in leaves if not x.stop_gradient][:1]:
             first[0]._register_grad_hook(partial(_refuse_second_pass, weakref.ref(call)))
         return _trees.unflatten(call.structure, list(leaves))
@@ -96,8 +101,9 @@ class _Call:
     wanted: set[int]
     reach: Reach | None
     structure: Any = None
-    # Of a node with state: its results, until Paddle has them, and the check of that state.
+    # If they were computed ahead, and until Paddle has them.
     results: Any = None
+    # Of a node with state.
     check: Callable[[], None] | None = None
 
     def _arguments(self, tensors: Sequence[Any]) -> list[Any]:
@@ -111,7 +117,7 @@ class _Call:
 
     def forward(self, context: Any, tensors: Sequence[Any]) -> tuple[Any, ...]:
         tree, self.results = self.results, None
-        if not self.check:
+        if tree is None:
             tree = self.node.jitted(self.static, *self._arguments(tensors))
         results, self.structure = _trees.flatten(tree)
         context.differentiable = [

@@ -9,29 +9,13 @@ from typing import Any
 import scull
 from scull import _trees
 
-from ._formulas import replace_formulas
 from ._interception import ExactScalars, intercepted
-from ._program import INTEGERS, Builder, Op, Program, Slot, Value
+from ._program import INTEGERS, VIEWS, WRITE_BACK, Builder, Op, Program, Slot, Value, dtype_name
 
 # Paddle has one default program for all threads.
-_LOCK = threading.RLock()
-# The ops whose results share their first operand's memory in eager mode.
-_VIEWS = {
-    *[
-        "reshape",
-        "flatten",
-        "squeeze",
-        "unsqueeze",
-        "transpose",
-        "slice",
-        "strided_slice",
-        "expand",
-    ],
-    *["split", "split_with_num", "unbind", "diagonal", "as_strided", "view_shape", "view_dtype"],
-    *["tensor_unfold", "index_select_strided", "real", "imag", "as_real", "as_complex"],
-    "share_data_",
-}
-_WRITES = {"assign_value_", "set_value_", "set_value_with_tensor_"}
+LOCK = threading.RLock()
+# Their names end like those of the ops that change their first operand.
+_NOT_IN_PLACE = {"batch_norm_", "sync_batch_norm_"}
 _EXACT_INTEGERS = 2**53
 
 
@@ -45,11 +29,6 @@ class Capture:
     structure: Any
     results: list[Any]
     """The leaves of what it returned: each is a Value, or is returned as it is."""
-
-
-def dtype_name(dtype: Any) -> str:
-    """`float32` for `paddle.float32`."""
-    return str(dtype.name).lower()
 
 
 @contextmanager
@@ -78,7 +57,7 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
     main = paddle.static.Program()
     exact: ExactScalars = {}
     with (
-        _LOCK,
+        LOCK,
         _static_mode(),
         paddle.static.program_guard(main, paddle.static.Program()),
     ):
@@ -106,10 +85,9 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
             raise scull.UnsupportedError("it creates parameters")
         leaves, structure = _trees.flatten(returned)
         results = [reader.result(leaf) for leaf in leaves]
-        program = reader.builder.program
+        program = reader.finish()
         program.outputs = [leaf for leaf in results if isinstance(leaf, Value)]
-        replace_formulas(program)
-        live = dict(zip(map(reader.result, stand_ins), reached, strict=True))
+        live = {reader.outside[x.id]: tensor for x, tensor in zip(stand_ins, reached, strict=True)}
         return Capture(program, live, structure, results)
 
 
@@ -121,7 +99,10 @@ class _Reader:
         self.parameter_count = 0
         self._exact = exact
         self._doubles: dict[Value, float] = {}
-        self._outside: set[Value] = set()
+        # By their ids, the tensors of the caller's as they are at first.
+        self.outside: dict[int, Value] = {}
+        # For the latest value of such a tensor, the last one that has been written to it.
+        self._homes: dict[Value, Value] = {}
         self._base_of_view: dict[Value, Value] = {}
         self._overwritten: set[Value] = set()
 
@@ -149,15 +130,34 @@ class _Reader:
         )
         self._restore_scalars(op, self._exact.get(source.id(), {}))
         self._check_integers(op)
+        if name == WRITE_BACK:
+            self._overwrite(op.reads[1], op.reads[0])
+            self.builder.slots[source.result(0).id] = self._operand(source.operand_source(1))
+            return
         self.builder.add(op, [value.id for value in source.results()])
         self.parameter_count += name == "builtin.parameter"
         if name in ("data", "builtin.parameter"):
-            self._outside.update(op.writes)
-        elif name in _VIEWS or (name == "cast" and op.reads[0].dtype == op.writes[0].dtype):
+            self.outside[source.result(0).id] = self._homes[op.writes[0]] = op.writes[0]
+        elif name in VIEWS or (name == "cast" and op.reads[0].dtype == op.writes[0].dtype):
             base = self._base_of_view.get(op.reads[0], op.reads[0])
             self._base_of_view.update(dict.fromkeys(op.writes, base))
-        elif name.endswith("_") and name != "batch_norm_":
-            self._overwrite(op)
+        elif op.updates_statistics():
+            # To write them back here would end the region.
+            for old, new in zip(op.reads[1:3], op.writes[1:3], strict=True):
+                new.stop_gradient = True
+                self._overwrite(old, new, at_once=False)
+        elif name.endswith("_") and name not in _NOT_IN_PLACE:
+            if op.hidden_results.count(False) != 1:
+                raise scull.UnsupportedError(f"it changes several tensors in place ({name})")
+            self._overwrite(op.reads[name == "where_"], op.writes[0])
+
+    def finish(self) -> Program:
+        program = self.builder.program
+        for value, home in list(self._homes.items()):
+            if value is not home:
+                self._write_back(value, home)
+        program.changed |= {x for x, base in self._base_of_view.items() if base in program.changed}
+        return program
 
     def _operand(self, value: Any) -> Slot:
         slot = self.builder.slots[value.id] if value.initialized() else None
@@ -165,15 +165,24 @@ class _Reader:
             raise scull.UnsupportedError("it uses a view of a tensor that it has changed in place")
         return slot
 
-    def _overwrite(self, op: Op) -> None:
-        target = op.reads[0]
-        if op.name not in _WRITES or target in self._outside or target in self._base_of_view:
-            raise scull.UnsupportedError(
-                f"it changes an argument, a buffer or a view in place ({op.name})"
-            )
+    def _overwrite(self, target: Value, new: Value, at_once: bool = True) -> None:
+        if target in self._base_of_view:
+            raise scull.UnsupportedError("it changes a view in place")
+        if home := self._homes.pop(target, None):
+            if home.stop_gradient and not new.stop_gradient:
+                raise scull.UnsupportedError("it gives an argument or a buffer a gradient in place")
+            if at_once:
+                new = home = self._write_back(new, home)
+            self._homes[new] = home
         self._overwritten.add(target)
         slots = self.builder.slots
-        slots.update({key: op.results[0] for key, slot in slots.items() if slot is target})
+        slots.update({key: new for key, slot in slots.items() if slot is target})
+
+    def _write_back(self, new: Value, home: Value) -> Value:
+        written = Value(home.shape, home.dtype, home.stop_gradient)
+        self.builder.program.ops.append(Op(WRITE_BACK, [new, home], [written], {}, ("x", "output")))
+        self.builder.program.changed.add(home)
+        return written
 
     def _restore_scalars(self, op: Op, numbers: dict[str, float]) -> None:
         for name, number in numbers.items():

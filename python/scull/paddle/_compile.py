@@ -14,9 +14,12 @@ from scull import _native, _trees
 from scull._state.guards import spell
 
 from ._capture import capture
+from ._eager import checks_for_nan, is_plain
 from ._follow import follow
-from ._plan import Nodes, Plan
+from ._parts import Parts
+from ._plan import Plan
 from ._reach import Reach
+from ._region import Nodes
 from ._report import Report
 
 _MOST_SIGNATURES = 64
@@ -24,7 +27,7 @@ _MOST_STATES = 8
 _FREE_TRACES = 16
 # About as many calls as take the time of one trace.
 _CALLS_PER_TRACE = 100
-_CHECK_NAN = "FLAGS_check_nan_inf"
+_STEP = "it is an optimiser's own"
 
 
 class _Entry(NamedTuple):
@@ -77,6 +80,7 @@ class Compiled:
         self._nodes: Nodes = {}
         self._warned: set[str] = set()
         self._history_for = functools.lru_cache(_MOST_SIGNATURES)(_new_history)
+        self._parts = Parts(fn, _Part)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         import paddle
@@ -93,12 +97,20 @@ class Compiled:
                 return plan(tensors)
         finally:
             paddle.base.core.set_eval_frame(translator)
+        return self._run_in_python(plan, args, kwargs)
+
+    def _run_in_python(self, reason: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        fn = self.__wrapped__
         # If the function is simply wrong, eager mode raises the error, and no warning is due.
-        results = fn(*args, **kwargs)
-        if (kind := plan.partition(":")[0]) not in self._warned:
+        with self._parts.taken():
+            results = fn(*args, **kwargs)
+        if (kind := reason.partition(":")[0]) not in self._warned and reason != _STEP:
             self._warned.add(kind)
             name = getattr(fn, "__name__", type(fn).__name__)
-            warnings.warn(f"Scull leaves all of {name} to Paddle: {plan}", stacklevel=2)
+            message = (
+                f"Scull leaves all of {name} but its layers and optimisers to Paddle: {reason}"
+            )
+            warnings.warn(message, stacklevel=3)
         return results
 
     def report(self, /, *args: Any, **kwargs: Any) -> Report:
@@ -126,6 +138,8 @@ class Compiled:
     ) -> tuple[Plan | str, list[Any]]:
         import paddle
 
+        if isinstance(getattr(self.__wrapped__, "__self__", None), paddle.optimizer.Optimizer):
+            return _STEP, []
         leaves, structure = _trees.flatten((args, kwargs))
         # A tensor that is passed twice gets one stand-in, so that `is` gives the same answer.
         tensors = list({id(x): x for x in leaves if isinstance(x, paddle.Tensor)}.values())
@@ -163,7 +177,7 @@ class Compiled:
 
         try:
             captured = capture(call, tensors)
-            if paddle.get_device() != "cpu" or not all(map(_is_plain, captured.tensors.values())):
+            if paddle.get_device() != "cpu" or not all(map(is_plain, captured.tensors.values())):
                 raise scull.UnsupportedError("it uses a tensor that is not dense and on the CPU")
             return Plan(captured, self._nodes)
         except Exception as error:
@@ -171,6 +185,13 @@ class Compiled:
             if not isinstance(error, scull.UnsupportedError):
                 reason = f"it cannot be traced ({type(error).__name__}: {reason})"
             return reason
+
+
+class _Part(Compiled):
+    """A layer inside a function that Python runs, which has had the warning."""
+
+    def _run_in_python(self, reason: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self.__wrapped__(*args, **kwargs)
 
 
 def _spell_argument(value: Any) -> Hashable:
@@ -191,11 +212,9 @@ def _obstacle(leaves: list[Any], tensors: list[Any]) -> str | None:
     """Why no plan can serve this call, whatever the function does."""
     import paddle
 
-    if paddle.base.core._get_amp_attrs()._amp_level != paddle.base.core.AmpLevel.O0:
-        return "auto_cast is on"
-    if paddle.base.core.globals()[_CHECK_NAN]:
-        return f"{_CHECK_NAN} asks Paddle to check each op"
-    if not all(map(_is_plain, tensors)):
+    if checks_for_nan():
+        return "FLAGS_check_nan_inf asks Paddle to check each op"
+    if not all(map(is_plain, tensors)):
         return "an argument is not a dense tensor on the CPU"
     if any(type(tensor) is paddle.Tensor and vars(tensor) for tensor in tensors):
         return "an argument is a tensor with attributes of its own"
@@ -203,7 +222,3 @@ def _obstacle(leaves: list[Any], tensors: list[Any]) -> str | None:
         if type(leaf).__hash__ is None and not isinstance(leaf, paddle.Tensor):
             return f"an argument is neither a tensor nor hashable ({type(leaf).__name__})"
     return None
-
-
-def _is_plain(tensor: Any) -> bool:
-    return bool(tensor.is_dense() and tensor.place.is_cpu_place())

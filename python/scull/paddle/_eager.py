@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +11,8 @@ import numpy as np
 
 import scull
 
-from ._lowerings.rules import Array, is_uniform
-from ._program import Op, Slot, Value, values_in
+from ._importing import Array
+from ._program import WRITE_BACK, Op, Slot, Value, values_in
 
 
 class Parameter(NamedTuple):
@@ -45,12 +45,20 @@ def signatures() -> dict[str, list[Parameter]]:
     return table
 
 
+def is_plain(tensor: Any) -> bool:
+    return bool(tensor.is_dense() and tensor.place.is_cpu_place())
+
+
+def checks_for_nan() -> bool:
+    import paddle
+
+    return bool(paddle.base.core.globals()["FLAGS_check_nan_inf"])
+
+
 def to_tensor(known: Array, dtype: str) -> Any:
     """A new Paddle tensor that holds a known value."""
     import paddle
 
-    if is_uniform(known) and known.dtype.kind == "f":
-        return paddle.full(known.shape, known.flat[0].item(), dtype)
     return paddle.to_tensor(np.array(known), place=paddle.CPUPlace()).astype(dtype)
 
 
@@ -66,6 +74,14 @@ def _function(name: str) -> Any:
     if name == "expand_as":
         return lambda x, like, shape: function(x, like)
     return function
+
+
+def _write_back(has_gradient: bool, new: Any, tensor: Any) -> Any:
+    import paddle
+
+    with paddle.set_grad_enabled(has_gradient):
+        paddle._C_ops.assign_out_(new, tensor)
+    return tensor
 
 
 @dataclass(frozen=True)
@@ -87,9 +103,9 @@ class EagerOp:
         self._function: Any
         # An op that writes to its operand was given a new result when the program was read.
         name = op.name.removesuffix("_")
-        if name.startswith("paddle."):
-            self._function = partial(reduce(getattr, name.split(".")[1:], paddle), **op.attributes)
-            parameters = [Parameter("Tensor", operand) for operand in op.operand_names]
+        if op.name == WRITE_BACK:
+            self._function = partial(_write_back, not op.reads[0].stop_gradient)
+            parameters = signatures()[WRITE_BACK]
         elif name == "share_data":
             self._function, parameters = paddle.Tensor.detach, [Parameter("Tensor", "x")]
         else:

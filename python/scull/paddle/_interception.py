@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ import scull
 from scull import _trees
 
 from ._eager import Parameter, signatures
+from ._in_place import trace_writes
+from ._program import Patch
 
 ExactScalars = dict[int, dict[str, float]]
 """For the id of an op, the Python numbers that it was given, by parameter."""
@@ -37,21 +40,26 @@ _METADATA = {
 _NEEDS_A_TENSOR = {"is_contiguous", "stride", "get_device", "clear_gradient", "name"}
 
 
+def patcher(stack: ExitStack) -> Patch:
+    """Its changes last until `stack` is closed."""
+
+    def patch(owner: Any, name: str, replacement: Any) -> None:
+        if name in vars(owner):
+            stack.callback(setattr, owner, name, vars(owner)[name])
+        else:
+            stack.callback(delattr, owner, name)
+        setattr(owner, name, replacement)
+
+    return patch
+
+
 @contextmanager
 def intercepted(exact: ExactScalars) -> Iterator[None]:
     """Applies the patches. `exact` receives what they observe."""
     with ExitStack() as stack:
-
-        def patch(owner: Any, name: str, replacement: Any) -> None:
-            if name in vars(owner):
-                stack.callback(setattr, owner, name, vars(owner)[name])
-            else:
-                stack.callback(delattr, owner, name)
-            setattr(owner, name, replacement)
-
+        patch = patcher(stack)
         stack.enter_context(warnings.catch_warnings())
-        # Static mode only warns that `x.add_(y)` leaves x as it was.
-        warnings.filterwarnings("error", ".*does not perform inplace operation")
+        warnings.filterwarnings("ignore", ".*does not perform inplace operation")
         warnings.filterwarnings("ignore", "Tensor do not have 'place' interface")
         _take_numpy_operands(patch)
         _trace_outside_tensors(patch)
@@ -59,13 +67,38 @@ def intercepted(exact: ExactScalars) -> Iterator[None]:
         _keep_literals(patch)
         _guard_values(patch)
         _pass_for_tensors(patch)
+        _run_as_in_eager_mode(patch)
+        trace_writes(patch)
         numbers = _note_numbers(patch)
         yield
     if numbers:
         raise scull.UnsupportedError("it uses a tensor as a number, which needs its value")
 
 
-Patch = Callable[[Any, str, Any], None]
+def _run_as_in_eager_mode(patch: Patch) -> None:
+    """For the parts of Paddle that take another course in static mode."""
+    import paddle
+
+    casting, recurrent = import_module("paddle.amp.auto_cast"), import_module("paddle.nn.layer.rnn")
+    guard, run_layers = casting.amp_guard, paddle._C_ops.rnn
+
+    def auto_cast(enable: bool = True, *args: Any, **kwargs: Any) -> Any:
+        # Eager mode never casts on the CPU.
+        return guard(enable and paddle.in_dynamic_mode(), *args, **kwargs)
+
+    def rnn(*args: Any) -> Any:
+        if not paddle.in_dynamic_mode():
+            # The layer's own tensor for its dropout masks has no memory yet.
+            args = *args[:4], paddle.zeros([0], "uint8"), *args[5:]
+        return run_layers(*args)
+
+    def step(optimizer: Any) -> None:
+        raise scull.UnsupportedError("it takes an optimiser's step")
+
+    patch(casting, "amp_guard", auto_cast)
+    patch(paddle._C_ops, "rnn", rnn)
+    patch(recurrent, "_rnn_static_graph", recurrent._rnn_dynamic_graph)
+    patch(paddle.optimizer.Optimizer, "_declarative_step", step)
 
 
 def _take_numpy_operands(patch: Patch) -> None:

@@ -1,13 +1,29 @@
 """A traced PIR program as plain data."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 FLOATS = frozenset({"float16", "bfloat16", "float32", "float64"})
-INTEGERS = frozenset({"int32", "int64"})
-NUMBERS = FLOATS | INTEGERS
-DTYPES = NUMBERS | {"bool"}
+INTEGERS = frozenset({"int8", "uint8", "int16", "int32", "int64"})
+DTYPES = FLOATS | INTEGERS | {"bool"}
+VIEWS = {
+    *["reshape", "flatten", "squeeze", "unsqueeze", "transpose", "slice", "strided_slice"],
+    *["split", "split_with_num", "unbind", "diagonal", "as_strided", "view_shape", "view_dtype"],
+    *["tensor_unfold", "index_select_strided", "real", "imag", "as_real", "as_complex"],
+    *["expand", "share_data_"],
+}
+"""The ops whose results share their first operand's memory in eager mode."""
+WRITE_BACK = "assign_out_"
+"""Copies its first operand into its second, a tensor of the caller's. No other op is in place."""
+
+Patch = Callable[[Any, str, Any], None]
+"""Sets an attribute of an object for a while."""
+
+
+def dtype_name(dtype: Any) -> str:
+    """`float32` for `paddle.float32`."""
+    return str(dtype.name).lower()
 
 
 @dataclass(eq=False)
@@ -62,6 +78,11 @@ class Op:
         """Whether a gradient ends here, as under `no_grad`, and is not merely absent."""
         return result.stop_gradient and not all(value.stop_gradient for value in self.reads)
 
+    def updates_statistics(self) -> bool:
+        if not self.name.endswith("batch_norm_") or self["use_global_stats"]:
+            return False
+        return not self["is_test"] or bool(self["trainable_statistics"])
+
 
 @dataclass
 class Program:
@@ -70,6 +91,8 @@ class Program:
     inputs: dict[str, Value] = field(default_factory=dict)
     ops: list[Op] = field(default_factory=list)
     outputs: list[Value] = field(default_factory=list)
+    changed: set[Value] = field(default_factory=set)
+    """The values whose memory an op overwrites."""
 
     def used(self) -> set[Value]:
         """The values that an op reads or the program returns."""

@@ -16,6 +16,7 @@ _PURE_CODE = (
     *(f"paddle.{name}." for name in ("tensor", "nn", "fft", "signal", "distribution", "geometric")),
     *("paddle.incubate.nn.", "paddle.vision.models.", "paddle.vision.ops.", "paddle.compat."),
     *("paddle.framework.dtype.", "paddle.framework.framework.get_default_dtype."),
+    *("paddle.amp.auto_cast.auto_cast.", "paddle.amp.auto_cast.is_autocast_enabled."),
     *("paddle.device.get_device.", "paddle.device.is_compiled_", "paddle.base.framework.is_comp"),
     *(
         f"paddle.base.dygraph.base.{name}"

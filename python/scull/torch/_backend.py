@@ -10,7 +10,8 @@ from torch._dynamo.backends.common import aot_autograd
 from torch.fx import Graph, GraphModule, Node
 
 from scull.torch._decompositions import DECOMPOSITIONS
-from scull.torch._norms import own_norms, replace_normalize
+from scull.torch._norms import replace_normalize
+from scull.torch._overrides import own_formulas
 from scull.torch._program import compile_region
 from scull.torch._regions import Region, plan
 from scull.torch._report import record
@@ -113,5 +114,5 @@ def backend(
     if unknown := options.keys() - {"freeze"}:
         raise ValueError(f"Scull's only option is 'freeze', but it was given {sorted(unknown)}")
     replace_normalize(module)
-    with own_norms():
+    with own_formulas():
         return aot_autograd(**get_aot_settings(bool(options.get("freeze"))))(module, example_inputs)

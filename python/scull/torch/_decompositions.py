@@ -51,6 +51,10 @@ def _concatenate(tensors: Sequence[torch.Tensor], dim: int = 0) -> Any:
     return torch.cat(rest, dim)
 
 
+def _measure_distances(x: torch.Tensor, y: torch.Tensor, p: float, _: int | None) -> Any:
+    return torch.linalg.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), p, -1)
+
+
 def _for_each(op: Callable[..., torch.Tensor]) -> Callable[..., Any]:
     def decompose(*args: Any, **kwargs: Any) -> Any:
         lists = [arg for arg in args if isinstance(arg, Sequence)]
@@ -87,7 +91,7 @@ def _for_each_table() -> dict[Any, Callable[..., Any]]:
     }
 
 
-def _borrow(decompose: Callable[..., Any]) -> Callable[..., Any]:
+def borrow(decompose: Callable[..., Any]) -> Callable[..., Any]:
     """Where Scull could not take the parts, the op keeps its own kernel."""
 
     def decompose_on_cpu(*args: Any, **kwargs: Any) -> Any:
@@ -100,18 +104,24 @@ def _borrow(decompose: Callable[..., Any]) -> Callable[..., Any]:
 
 
 # PyTorch's own decompositions of these have only ops that Scull fuses.
-BORROWED = """_prelu_kernel _prelu_kernel_backward addr aminmax celu channel_shuffle count_nonzero
-frac glu glu_backward hardshrink isneginf isposinf logaddexp logit logit_backward
-nan_to_num nansum pixel_shuffle pixel_unshuffle reflection_pad1d reflection_pad2d reflection_pad3d
-replication_pad1d replication_pad2d replication_pad3d roll softshrink softshrink_backward threshold
-unsafe_split unsafe_split_with_sizes upsample_nearest1d upsample_nearest2d upsample_nearest3d
-xlogy"""
+BORROWED = """_euclidean_dist _prelu_kernel _prelu_kernel_backward _unsafe_masked_index
+_unsafe_masked_index_put_accumulate addr affine_grid_generator alias_copy aminmax celu
+channel_shuffle col2im count_nonzero deg2rad diag_embed diagonal_backward diagonal_copy expand_copy
+eye frac glu glu_backward hardshrink heaviside im2col isneginf isposinf linalg_cross
+log_sigmoid_backward log_sigmoid_forward logaddexp logaddexp2 logit logit_backward nan_to_num nansum
+pixel_shuffle pixel_unshuffle rad2deg reflection_pad1d reflection_pad2d reflection_pad3d
+replication_pad1d replication_pad2d replication_pad3d roll rot90 sinc soft_margin_loss
+soft_margin_loss_backward softshrink softshrink_backward special_entr special_xlog1py squeeze_copy
+t_copy threshold trace transpose_copy unfold_backward unfold_copy unsafe_split
+unsafe_split_with_sizes unsqueeze_copy upsample_linear1d upsample_nearest1d upsample_nearest2d
+upsample_nearest3d vdot xlogy"""
 
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
+    aten._cdist_forward.default: borrow(_measure_distances),
     aten.cat.default: _concatenate,
     aten.native_dropout.default: _dropout,
     **{
-        op: _borrow(decompose)
+        op: borrow(decompose)
         for op, decompose in get_decompositions(
             [getattr(aten, n) for n in BORROWED.split()]
         ).items()

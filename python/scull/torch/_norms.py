@@ -1,20 +1,16 @@
 """Puts Scull's norms and their gradients into a graph, in the place of PyTorch's formulas.
 
 PyTorch writes these with powers that overflow. A decomposition comes too late to replace them,
-since autograd has already applied its own formula. The kernels here run before autograd, and only
-under the Python dispatcher, which eager mode does not use. Dynamo has checked their arguments.
+since autograd has already applied its own formula. So these are `_overrides`.
 """
 
-import contextlib
-import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch._C import DispatchKey
-from torch._dispatch.python import enable_python_dispatcher
 from torch._prims_common import suggest_memory_format
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
@@ -157,8 +153,7 @@ _GRADIENTS: dict[Any, Callable[..., Formula | None]] = {
     aten.linalg_vector_norm.default: _vector_norm,
     aten.renorm.default: lambda p, dim, max_norm: ("renorm", [dim], [p, max_norm]),
 }
-# Each kernel takes a call of PyTorch's own, and then the op's arguments.
-_KERNELS: list[tuple[Any, DispatchKey, Callable[..., Any]]] = [
+NORM_KERNELS: list[tuple[Any, DispatchKey, Callable[..., Any]]] = [
     (aten.rms_norm.default, DispatchKey.CompositeImplicitAutograd, _rms_norm),
     (aten.cosine_similarity.default, DispatchKey.CompositeImplicitAutograd, _cosine),
     *(
@@ -167,28 +162,3 @@ _KERNELS: list[tuple[Any, DispatchKey, Callable[..., Any]]] = [
         for key in (DispatchKey.AutogradCPU, DispatchKey.AutogradCUDA)
     ),
 ]
-
-
-def _run(op: Any, key: DispatchKey, kernel: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    def own() -> Any:
-        ours = op.py_kernels.pop(key)
-        op._dispatch_cache.clear()
-        try:
-            return op(*args, **kwargs)
-        finally:
-            op.py_impl(key)(ours)
-
-    return kernel(own, *args, **kwargs)
-
-
-@contextlib.contextmanager
-def own_norms() -> Iterator[None]:
-    """Holds while AOTAutograd traces a graph, so that other back ends keep PyTorch's formulas."""
-    with contextlib.ExitStack() as stack:
-        for op, key, kernel in _KERNELS:
-            if key not in op.py_kernels:
-                op.py_impl(key)(functools.partial(_run, op, key, kernel))
-                stack.callback(op._dispatch_cache.clear)
-                stack.callback(op.py_kernels.pop, key)
-        with enable_python_dispatcher():
-            yield

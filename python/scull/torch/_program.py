@@ -6,15 +6,19 @@ share one function, and so do the graphs that PyTorch compiles for other sizes.
 
 import functools
 import operator
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
+from torch._C._profiler import _RecordFunctionFast
+from torch.autograd import profiler
 from torch.fx import Node
 
 import scull
 from scull import Traced
+from scull._partition import Kind
 from scull.torch._lowerings.table import RULES, Types, constant
 from scull.torch._regions import Region
 from scull.torch._support import arguments, value, working_type
@@ -240,7 +244,25 @@ def _freeze(program: _Program) -> Call:
     return run
 
 
+def _label(program: _Program) -> str:
+    """For `torch.profiler`: the commonest ops, with products first and views last."""
+    ops = Counter(str(each.op) for each in program.instructions if each.op is not operator.getitem)
+    ranked = sorted(
+        ops, key=lambda x: (not RULES[x].is_product, RULES[x].kind is Kind.VIEW, -ops[x])
+    )
+    return "scull::fused_" + "_".join(op.split(".")[1].strip("_") for op in ranked[:3])
+
+
 def compile_region(region: Region, weights: set[Node]) -> Call:
     """Returns a function from the region's inputs to a tuple of its outputs."""
     program = _write_down(region, weights)
-    return _freeze(program) if program.frozen else _compile(program)
+    run = _freeze(program) if program.frozen else _compile(program)
+    label = _label(program)
+
+    def call(*inputs: Any) -> Any:
+        if not profiler._is_profiler_enabled:
+            return run(*inputs)
+        with _RecordFunctionFast(label):
+            return run(*inputs)
+
+    return call

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import torch
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import has_free_symbols
 
 from scull._partition import Facts, Group, Grouping, Kind
-from scull.torch._support import classify, is_op, largest_size, value
+from scull.torch._lowerings.table import RULES
+from scull.torch._support import classify, is_op, largest_size, results, value
 from scull.torch._tensors import dense_order, element_count, innermost
 
 # A smaller transpose takes PyTorch only microseconds, which would not repay a compile.
@@ -39,15 +41,36 @@ def _may_write(node: Node) -> bool:
     return is_op(node)
 
 
-def _describe(node: Node, kinds: dict[Node, Kind]) -> Facts[Node]:
+def _find_side(node: Node, kinds: dict[Node, Kind]) -> str | None:
+    """A region is traced again for each size, which the products of an inference are spared."""
+    if kinds.get(node) not in (Kind.COMPUTE, Kind.COPY):
+        return None
+    if RULES[str(node.target)].is_product:
+        return "weights"
+    touched = [x for each in (node, *node.all_input_nodes) for x in results(each)]
+    return "symbolic" if has_free_symbols(touched) else None
+
+
+def _describe(node: Node, kinds: dict[Node, Kind], has_sides: bool) -> Facts[Node]:
     # Only the tensors that Scull touches are sure to have a size.
     is_touched = node in kinds or any(user in kinds for user in node.users)
     size = largest_size(node) if is_touched else 0
-    return Facts(kinds.get(node), node.all_input_nodes, size, _may_write(node))
+    side = _find_side(node, kinds) if has_sides else None
+    return Facts(kinds.get(node), node.all_input_nodes, size, _may_write(node), side)
+
+
+def _are_separate_joins(nodes: list[Node]) -> bool:
+    """Such as those of a growing cache, which are not worth a trace for each length."""
+    return all(
+        node.target is torch.ops.aten.cat.default and set(nodes).isdisjoint(node.all_input_nodes)
+        for node in nodes
+    )
 
 
 def _pays(group: Group[Node], kinds: dict[Node, Kind]) -> bool:
     first, *others = (node for node in group.members if kinds[node] is not Kind.PART)
+    if group.side == "symbolic" and _are_separate_joins(group.members):
+        return False
     if others or kinds[first] is Kind.COMPUTE:
         return True
     # PyTorch copies as fast as memory allows, unless it must transpose.
@@ -111,7 +134,9 @@ def _outline(
 def plan(graph: torch.fx.Graph, is_inference: bool = False) -> Plan:
     """Divides a functional graph of ATen ops between Scull and PyTorch."""
     kinds, reasons = classify(graph, is_inference)
-    grouping = Grouping({node: _describe(node, kinds) for node in graph.nodes}, is_whole=True)
+    has_sides = is_inference and any(_find_side(node, kinds) == "weights" for node in kinds)
+    facts = {node: _describe(node, kinds, has_sides) for node in graph.nodes}
+    grouping = Grouping(facts, is_whole=True)
     kept = {group for group in grouping.groups if _pays(group, kinds)}
 
     # Going backwards, each step knows which of its values the later ones need.

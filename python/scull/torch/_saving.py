@@ -9,6 +9,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
+from scull._convolutions import LEAST_CHANNELS
 from scull._partition import Kind
 from scull.torch._lowerings.table import RULES
 from scull.torch._program import ORDER, REPEATED
@@ -17,8 +18,6 @@ from scull.torch._tensors import example
 
 aten = torch.ops.aten
 
-# As `prefersChannels` of the compiler has it.
-_LEAST_CHANNELS = 8
 _PEAK_GRADIENTS = (
     aten.max_pool2d_with_indices_backward.default,
     aten.max_pool3d_with_indices_backward.default,
@@ -53,7 +52,7 @@ def _find_images(kinds: dict[Node, Kind]) -> set[Node]:
     for node in kinds:
         shape = results(node)[0].shape
         if node.target is aten.convolution.default:
-            is_image = example(shape[1]) >= _LEAST_CHANNELS
+            is_image = example(shape[1]) >= LEAST_CHANNELS
         else:
             is_image = any(
                 x in images and results(x)[0].ndim == len(shape) for x in node.all_input_nodes

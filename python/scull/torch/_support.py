@@ -114,6 +114,8 @@ def _objection(node: Node, device: torch.device, is_inference: bool) -> str | No
         return "its sizes change"
     if rule.is_product and produced[0].dtype == torch.bfloat16 and _multiplies_bfloat16():
         return "PyTorch uses this CPU's instructions for bfloat16"
+    if rule.is_product and produced[0].dtype == torch.bool:
+        return "it multiplies masks"
     if any(isinstance(x, complex) for x in named.values()):
         return "Scull has no complex numbers"
     if named.get("pin_memory"):

@@ -6,6 +6,7 @@ from typing import Any
 
 import scull
 from scull import Traced
+from scull._partition import Kind
 from scull._tracing import emit
 
 from .table import Array, Types, along, constant, lowers
@@ -13,6 +14,7 @@ from .table import Array, Types, along, constant, lowers
 Key = Sequence[Traced | None]
 
 indexes = functools.partial(lowers, types=Types.ANY, keeps=("index", "indices"), is_advanced=True)
+picks = functools.partial(indexes, op="gather_or_zero", kind=Kind.VIEW)
 orders = functools.partial(lowers, types=Types.FIRST, rounds=True, is_advanced=True)
 
 _REDUCTIONS = {"sum": "add", "amax": "amax", "amin": "amin"}
@@ -58,7 +60,13 @@ def _update_slices(x: Traced, dim: int, index: Traced, source: Traced, how: str)
     return (at.add(source) if how == "add" else at.set(source)).reshape(x.shape)
 
 
-@indexes("index_add", "scatter_or_drop", types=Types.NUMBER)
+def _unless_alike(arguments: dict[str, Any]) -> str | None:
+    """Eager mode then raises its error, which tracing has not."""
+    x, source = arguments["self"], arguments["source"]
+    return "its tensors differ in rank" if max(x.ndim, 1) != max(source.ndim, 1) else None
+
+
+@indexes("index_add", "scatter_or_drop", types=Types.NUMBER, refuse=_unless_alike)
 def _index_add(x: Traced, dim: int, index: Traced, source: Traced, alpha: float) -> Array:
     scaled = source if alpha == 1 else source * constant(alpha, x.dtype)
     return _update_slices(x, dim, index, scaled, "add")
@@ -151,6 +159,60 @@ def _index_put(x: Traced, indices: Key, values: Traced, accumulates: bool) -> Ar
         return scull.where(mask, total, x)
     at = x.at[_to_key(indices)]
     return at.add(values) if accumulates else at.set(values)
+
+
+def _unless_whole(arguments: dict[str, Any]) -> str | None:
+    x = arguments["self"]
+    numbers = (*x.shape, *arguments["size"], *arguments["stride"], arguments["storage_offset"] or 0)
+    if not all(isinstance(n, int) for n in (*numbers, x.untyped_storage().nbytes())):
+        return "its sizes change"
+    is_whole = x.is_contiguous() and x.untyped_storage().nbytes() == x.numel() * x.element_size()
+    return None if is_whole else "it may reach memory outside its tensor"
+
+
+def _count(shape: Sequence[int], strides: Sequence[int], first: int = 0) -> Array:
+    """The position of each element of a strided view."""
+    position = scull.full((), first, scull.int64)
+    for size, stride in zip(shape, strides, strict=True):
+        position = position[..., None] + scull.arange(size, dtype=scull.int64) * stride
+    return position
+
+
+@picks("as_strided", refuse=_unless_whole)
+def _as_strided(
+    x: Traced, shape: Sequence[int], strides: Sequence[int], first: int | None
+) -> Array:
+    return x.reshape((-1,))[_count(shape, strides, first or 0)]
+
+
+def _with_last(x: Traced, *dims: int) -> list[int]:
+    last = [dim % x.ndim for dim in dims]
+    return [dim for dim in range(x.ndim) if dim not in last] + last
+
+
+@picks("diagonal")
+def _diagonal(x: Traced, offset: int, first: int, second: int) -> Array:
+    planes = scull.transpose(x, _with_last(x, first, second))
+    top, left = max(-offset, 0), max(offset, 0)
+    steps = scull.arange(min(x.shape[first] - top, x.shape[second] - left), dtype=scull.int64)
+    return planes[..., steps + top, steps + left]
+
+
+@picks("unfold")
+def _unfold(x: Traced, dim: int, size: int, step: int) -> Array:
+    if not x.ndim:
+        return x.reshape((1,))
+    positions = _count(((x.shape[dim] - size) // step + 1, size), (step, 1))
+    windows = x[along(dim, x, positions)]
+    return scull.transpose(windows, _with_last(windows, dim % x.ndim + 1))
+
+
+@indexes("diagonal_scatter", "scatter_or_drop")
+def _diagonal_scatter(x: Traced, part: Traced, offset: int, first: int, second: int) -> Array:
+    steps = scull.arange(part.shape[-1], dtype=scull.int64)
+    order = _with_last(x, first, second)
+    at = scull.transpose(x, order).at[..., steps + max(-offset, 0), steps + max(offset, 0)]
+    return scull.transpose(at.set(part), [order.index(dim) for dim in range(x.ndim)])
 
 
 def _unless_ranked(arguments: dict[str, Any]) -> str | None:

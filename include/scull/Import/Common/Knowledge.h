@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SCULL_LIB_IMPORT_COMMON_KNOWLEDGE_H
-#define SCULL_LIB_IMPORT_COMMON_KNOWLEDGE_H
+#ifndef SCULL_IMPORT_COMMON_KNOWLEDGE_H
+#define SCULL_IMPORT_COMMON_KNOWLEDGE_H
 
 #include "scull/Import/Common/Term.h"
 
@@ -75,4 +75,4 @@ bool mayDivideByZero(Value size);
 
 } // namespace mlir::scull::importer
 
-#endif // SCULL_LIB_IMPORT_COMMON_KNOWLEDGE_H
+#endif // SCULL_IMPORT_COMMON_KNOWLEDGE_H
