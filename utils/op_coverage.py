@@ -143,7 +143,7 @@ def write_coverage(ops: list[Record], groups: list[str], build: Path) -> Iterato
     for group in groups:
         yield f"## {group}"
         yield table(header, (describe(op) for op in ops if op["group"] == group))
-    yield "## Ops of the frameworks that are several of Scull's, or none, or that Paddle names otherwise"
+    yield "## Ops of the frameworks that no row above lists"
     yield table(
         ["Framework", "Ops"],
         ([name, quote(each[None])] for name, each in front_ends.items() if each[None]),

@@ -83,7 +83,7 @@ def lower(op: Op, values: Mapping[Value, Array], used: Container[Value]) -> dict
         if any(value in used for value in values_in([slot]))
     }
     node = _describe(replace(op, operands=[]), lambda slot: names.get(slot, ""))
-    results = {}
+    results: dict[Value, Traced] = {}
     for slot, given in zip(
         op.results, _native.add_paddle_op(trace.native, node, operands), strict=True
     ):
@@ -128,7 +128,7 @@ def _spec(value: Value) -> tuple[str, tuple[int, ...]]:
 
 
 def _describe(op: Op, name: Callable[[Slot], str]) -> Any:
-    """As a node of the importer. An op that works in place has the rule of the one that does not."""
+    """As a node of the importer. An op in place has the rule of the one that is not."""
     outputs = [
         (name(slot), _spec(slot) if isinstance(slot, Value) and slot.dtype in DTYPES else None)
         for slot in op.results

@@ -51,10 +51,10 @@ def partition(program: Program) -> Partition:
     ops = [each for op in program.ops for each in _assign(op, norms.get(op), result)]
     grouping = Grouping(_describe(_prune(ops, program, result), result))
     for step in grouping.steps(grouping.groups):
-        is_region = isinstance(step, Group)
-        result.steps.append(
-            sorted(step.members, key=grouping.position.__getitem__) if is_region else step
-        )
+        if isinstance(step, Group):
+            result.steps.append(sorted(step.members, key=grouping.position.__getitem__))
+        else:
+            result.steps.append(step)
     return result
 
 
@@ -93,7 +93,7 @@ def _draw_mask(op: Op, known: Mapping[Value, Array]) -> list[Op]:
     if op.name != "dropout" or op["is_test"]:
         return [op]
     x, seed, rate = op.operands
-    if not isinstance(x, Value) or rate not in known or not known[rate] < 1:
+    if not isinstance(x, Value) or not isinstance(rate, Value) or not known.get(rate, 1) < 1:
         return [op]
     ones, mask = Value(x.shape, "float32"), Value(x.shape, "float32")
     filling = {"shape": list(x.shape), "value": 1.0, "dtype": "float32", "place": None}

@@ -28,7 +28,7 @@ class Report:
 
     def __str__(self) -> str:
         if self.fallback:
-            return f"Paddle runs the whole function, but for its layers and optimisers: {self.fallback}"
+            return f"Paddle runs the whole function but its layers and optimisers: {self.fallback}"
         lines = [f"Scull takes {len(self.taken)} of {len(self.taken) + len(self.left)} ops"]
         lines += [f"  region {i}: {', '.join(ops)}" for i, ops in enumerate(self.regions, 1)]
         lines += [f"  left: {name} ({n}): {why}" for (name, why), n in Counter(self.left).items()]

@@ -43,7 +43,7 @@ def _unless_refused(formula: Callable[..., Any]) -> Callable[..., Any]:
 
 
 # PyTorch has kernels for their gradients, and no decompositions.
-_FORMULAS = {
+_FORMULAS: dict[Any, Callable[..., Any]] = {
     aten.masked_scatter.default: _masked_scatter,
     aten.take.default: _take,
 }
