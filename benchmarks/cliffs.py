@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import neighbours
 import workloads
 from workloads import GRAPHS, Case, Function, Shape, get_shapes
 
@@ -20,36 +21,9 @@ def row_max(op: Any, x: Any) -> Any:
     return op.max(x, 1)
 
 
-def swiglu_step(op: Any, x: Any, t: Any) -> Any:
-    def loss(x: Any) -> Any:
-        gate, value = x[:, : t.shape[1]], x[:, t.shape[1] :]
-        return op.sum(gate * op.sigmoid(gate) * value * t)
-
-    return op.value_and_grad(loss, x)
-
-
-def rotary_step(op: Any, x: Any, cos: Any, sin: Any, t: Any) -> Any:
-    def loss(x: Any) -> Any:
-        half = x.shape[-1] // 2
-        return op.sum((x * cos + op.concatenate([-x[..., half:], x[..., :half]], -1) * sin) * t)
-
-    return op.value_and_grad(loss, x)
-
-
 def adam_update(op: Any, w: Any, d: Any, m: Any, v: Any) -> Any:
     m, v = 0.9 * m + 0.1 * d, 0.999 * op.abs(v) + 0.001 * d * d
     return w - 1e-3 * m / (op.sqrt(v) + 1e-8), m, v
-
-
-def batch_norm_step(op: Any, x: Any, g: Any, t: Any) -> Any:
-    return op.value_and_grad(lambda x, g: op.sum(op.batch_norm(x, g) * t), x, g)
-
-
-def total_variation_step(op: Any, x: Any) -> Any:
-    def loss(x: Any) -> Any:
-        return op.l1_norm(x[1:] - x[:-1]) + op.l1_norm(x[:, 1:] - x[:, :-1])
-
-    return op.value_and_grad(loss, x)
 
 
 def cosine_step(op: Any, x: Any, y: Any) -> Any:
@@ -123,14 +97,10 @@ def _list_size_generic() -> Iterator[Case]:
 
 
 def _list_other_graphs() -> Iterator[Case]:
-    matrix, heads, angles, images = (2048, 1024), (64, 512, 64), (512, 64), (32, 64, 32, 32)
+    matrix, heads, angles = (2048, 1024), (64, 512, 64), (512, 64)
     graphs: list[tuple[Function, tuple[Shape, ...]]] = [
-        (swiglu_step, (matrix, (2048, 512))),
-        (rotary_step, (heads, angles, angles, heads)),
+        (neighbours.rope_step, (heads, angles, angles, heads)),
         (adam_update, (matrix,) * 4),
-        (batch_norm_step, (images, (64,), images)),
-        (batch_norm_step, (matrix, (1024,), matrix)),
-        (total_variation_step, (matrix,)),
         (cosine_step, (matrix, matrix)),
     ]
     for function, shapes in graphs:

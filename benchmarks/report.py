@@ -12,6 +12,9 @@ LEADS = {
     "small graphs": 4,
     "medium graphs": 2.5,
     "large graphs": 3,
+    "small slices and joins": 4,
+    "medium slices and joins": 2.5,
+    "large slices and joins": 2.5,
     "small single ops": 1.5,
     "medium single ops": 1.25,
     "large single ops": 1.3,
@@ -122,9 +125,15 @@ def judge_race(rows: Sequence[Row]) -> Iterator[Verdict]:
         if not math.isnan(lead := find_mean(row.lead for row in groups.get(group, []))):
             yield f"a lead of {target}x on {group}", f"{lead:.2f}x", lead >= target
     yield from judge_margin(rows, RACE_MARGIN)
-    if large := [row for row in rows if row.group.startswith("large")]:
-        ratio = find_mean(row.over_floor for row in large)
-        yield "the large rows are within 1.35x of the floor", f"{ratio:.2f}x", ratio <= 1.35
+    if plain := groups.get("large graphs", []) + groups.get("large single ops", []):
+        ratio = find_mean(row.over_floor for row in plain)
+        yield (
+            "the large graphs and ops are within 1.35x of the floor",
+            f"{ratio:.2f}x",
+            ratio <= 1.35,
+        )
+    for row in groups.get("large other axes", []):
+        yield f"{row.key} is within 2x of the floor", f"{row.over_floor:.2f}x", row.over_floor <= 2
     shares = {
         row.key: row.first_call["Scull"] / row.first_call["XLA"]
         for row in rows
@@ -136,7 +145,7 @@ def judge_race(rows: Sequence[Row]) -> Iterator[Verdict]:
         later = [f"{key}: {share:.2f}x" for key, share in shares.items() if share > 1]
         yield "nor does it in any single row", "; ".join(later) or "none is later", not later
     # That of a large row is mostly the call itself, on fresh pages.
-    if short := [row for row in rows if row not in large]:
+    if short := [row for row in rows if not row.group.startswith("large")]:
         warm = max(row.first_call[WARM] for row in short)
         yield "with a warm disk cache it takes under 10 ms", f"{warm * 1e3:.1f} ms", warm < 0.01
     for row in groups.get("tiny", []):

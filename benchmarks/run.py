@@ -25,6 +25,7 @@ from typing import Any
 import chart
 import cliffs
 import models
+import neighbours
 import networks
 import product_shapes
 import products
@@ -40,6 +41,7 @@ from workloads import Case
 def list_workloads() -> Iterator[Case]:
     for size, matrix in workloads.SIZES.items():
         yield from workloads.list_cases(size, matrix)
+        yield from neighbours.list_cases(size, matrix)
     yield workloads.TINY
 
 

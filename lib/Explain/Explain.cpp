@@ -54,9 +54,11 @@ static llvm::MapVector<Value, int64_t> getBytesRead(Operation *kernel) {
   }
   for (Value input : sweep.getInputs())
     add(input, getBytes(input));
-  // A gather takes no more elements than the sweep has.
-  int64_t elements = llvm::product_of(sweep.getStaticDomain());
+  // A gather takes no more elements than its phase has.
   sweep.walk([&](ReadOp op) {
+    int64_t elements = 1;
+    for (int64_t dim : getPhaseDims(op->getParentOfType<linalg::GenericOp>()))
+      elements *= sweep.getStaticDomain()[dim];
     add(op.getSource(), elements * getElementBytes(op.getType()));
   });
   return read;

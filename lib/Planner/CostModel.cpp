@@ -34,6 +34,8 @@ constexpr double kInstructionsPerByte = 8;
 /// A sweep over at most this share of a slice's budget ends about as soon as
 /// other cores could be given a part of it.
 constexpr int64_t kSerialShare = 8;
+/// A cache that cores share holds so many slices.
+constexpr int64_t kCachedBudgets = 16;
 /// The least that memory delivers at once.
 constexpr int64_t kCacheLineBytes = 64;
 
@@ -141,9 +143,10 @@ double CostModel::estimateTime(const Cost &cost) {
 }
 
 /// Short pieces waste cache lines and defeat the prefetcher. A tensor that is
-/// transposed against the rest needs only whole lines.
-int64_t CostModel::getLeastRunBytes(bool isTransposed) const {
-  return isTransposed ? kCacheLineBytes : budget.minRunBytes;
+/// transposed against the rest needs only whole lines, if it is in a cache.
+int64_t CostModel::getLeastRunBytes(Value tensor, bool isTransposed) const {
+  bool isCached = estimateBytes(tensor) <= kCachedBudgets * budget.sliceBytes;
+  return isTransposed && isCached ? kCacheLineBytes : budget.minRunBytes;
 }
 
 int64_t CostModel::getSerialBytes() const {

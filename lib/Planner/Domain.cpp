@@ -270,8 +270,8 @@ void DomainBuilder::chooseSliceExtents() {
     if (llvm::none_of(dims, [&](int dim) { return isWhole(dim); }))
       continue;
     int cut = dims.back();
-    int64_t wanted =
-        costs.getLeastRunBytes(/*isTransposed=*/!llvm::is_sorted(dims));
+    int64_t wanted = costs.getLeastRunBytes(
+        access.tensor, /*isTransposed=*/!llvm::is_sorted(dims));
     int64_t extent = llvm::divideCeilSigned(wanted, std::max<int64_t>(run, 1));
     extent = std::min(extent, domain.sizes[cut].getStaticOr(extent));
     domain.slice[cut] = std::max(domain.slice[cut], extent);

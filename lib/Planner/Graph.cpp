@@ -81,10 +81,36 @@ struct Expense {
   bool isUniform = true;
   /// The stored tensors of its own size that it reads, up to a few.
   llvm::SmallSetVector<Value, 4> streams;
+  /// Its dimensions along which one of those is contiguous.
+  llvm::SmallSetVector<unsigned, 2> contiguous;
 };
 
 enum class Need : uint8_t { None, SavesWork, Required };
 } // namespace
+
+static Expense readStored(Value tensor) {
+  Expense read;
+  read.streams.insert(tensor);
+  ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
+  while (!shape.empty() && shape.back() == 1)
+    shape = shape.drop_back();
+  if (!shape.empty())
+    read.contiguous.insert(shape.size() - 1);
+  return read;
+}
+
+/// Adds what `input` reads, which is the expense of `operand`.
+static void addStreams(Expense &expense, OpOperand &operand,
+                       const Expense &input) {
+  if (expense.streams.size() <= kMostCheapStreams)
+    expense.streams.insert_range(input.streams);
+  auto op = cast<linalg::GenericOp>(operand.getOwner());
+  AffineMap read = op.getMatchingIndexingMap(&operand),
+            written = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  for (unsigned dim : input.contiguous)
+    if (auto own = written.getResultPosition(read.getResult(dim)))
+      expense.contiguous.insert(*own);
+}
 
 static Need getNeedForAnchor(linalg::GenericOp op, const Expense &expense) {
   if (!op.getRegionOutputArgs().front().use_empty() ||
@@ -98,6 +124,9 @@ static Need getNeedForAnchor(linalg::GenericOp op, const Expense &expense) {
       return Need::Required;
     users.insert(use.getOwner());
   }
+  // Transposing twice takes longer than storing the result.
+  if (users.size() > 1 && expense.contiguous.size() > 1)
+    return Need::Required;
   return !expense.isUniform && users.size() > 1 &&
                  !CostModel::isCheap(expense.cost, expense.streams.size())
              ? Need::SavesWork
@@ -144,10 +173,10 @@ Graph::Graph(ImplicitLocOpBuilder &builder, Block &body,
       if (!isRead(operand) || !seen.insert(operand.get()).second)
         continue;
       Expense input = inlined.lookup_or(operand.get(), Expense{0, 0, false});
-      if (!inlined.contains(operand.get()))
-        input.streams.insert(operand.get());
-      if (!isBroadcast(operand) && expense.streams.size() <= kMostCheapStreams)
-        expense.streams.insert_range(input.streams);
+      if (!isBroadcast(operand))
+        addStreams(expense, operand,
+                   inlined.contains(operand.get()) ? input
+                                                   : readStored(operand.get()));
       expense.cost += input.isUniform ? 0 : input.cost;
       expense.ops += input.ops;
       expense.isUniform &= input.isUniform;

@@ -51,6 +51,8 @@ private:
   func::FuncOp function;
   ImplicitLocOpBuilder b;
   NarrowScatters scatters;
+  /// How many windows the program takes of a tensor.
+  DenseMap<Value, size_t> windowCounts;
 };
 } // namespace
 
@@ -101,7 +103,11 @@ Window Normalizer::checkWindow(OffsetSizeAndStrideOpInterface op, Value whole) {
 Value Normalizer::normalizeExtract(tensor::ExtractSliceOp op) {
   Value source = makeReadable(b, op.getSource());
   Window window = checkWindow(op, source);
-  Value part = buildWindow(b, source, window);
+  size_t &windows = windowCounts[op.getSource()];
+  if (!windows)
+    windows = llvm::count_if(op.getSource().getUsers(),
+                             llvm::IsaPred<tensor::ExtractSliceOp>);
+  Value part = buildWindow(b, source, window, windows);
   if (op.getSourceType().getRank() == op.getType().getRank())
     return part;
   SmallVector<Size> sizes;
@@ -279,6 +285,7 @@ LogicalResult Normalizer::run() {
   b.setInsertionPoint(body.getTerminator());
   b.setLoc(body.getTerminator()->getLoc());
   normalizeReturn(cast<func::ReturnOp>(body.getTerminator()));
+  mergeEqualViews(body);
   eraseDeadOps(body);
   return success();
 }

@@ -123,8 +123,46 @@ static Value takeWindow(ImplicitLocOpBuilder &b, Value tensor,
       });
 }
 
-Value buildWindow(ImplicitLocOpBuilder &b, Value tensor, const Window &window) {
-  return takeWindow(b, tensor, window, shouldRecompute(tensor, window));
+/// How many reads of stored tensors an element of `tensor` takes.
+static size_t countReads(Value tensor, const Window &window) {
+  linalg::GenericOp op = getMap(tensor);
+  if (!op || isWhole(window))
+    return !isWhole(window);
+  return llvm::sum_of(
+      llvm::map_range(op.getDpsInputOperands(), [&](OpOperand *input) {
+        return countReads(input->get(), project(*input, window));
+      }));
+}
+
+/// Whether `window` has so much of `tensor` that any other like it overlaps.
+static bool isMostOf(Value tensor, const Window &window) {
+  double share = 1;
+  for (auto [range, size] :
+       llvm::zip_equal(window, cast<ShapedType>(tensor.getType()).getShape()))
+    if (range.size.isStatic() && size > 0)
+      share *= static_cast<double>(range.size.getStatic()) /
+               static_cast<double>(size);
+  return 2 * share > 1;
+}
+
+Value buildWindow(ImplicitLocOpBuilder &b, Value tensor, const Window &window,
+                  size_t windows) {
+  bool recompute = shouldRecompute(tensor, window) &&
+                   (!isMostOf(tensor, window) ||
+                    windows * countReads(tensor, window) <= kMostNeighbours);
+  return takeWindow(b, tensor, window, recompute);
+}
+
+void mergeEqualViews(Block &body) {
+  DenseMap<std::pair<Value, Attribute>, Value> known;
+  for (auto view : body.getOps<ViewOp>()) {
+    if (view->getNumOperands() > 1)
+      continue;
+    auto [first, isNew] =
+        known.try_emplace({view.getSource(), view->getAttrDictionary()}, view);
+    if (!isNew)
+      view.replaceAllUsesWith(first->second);
+  }
 }
 
 //===----------------------------------------------------------------------===//

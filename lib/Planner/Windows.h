@@ -14,10 +14,13 @@ struct Range {
 };
 using Window = SmallVector<Range>;
 
-/// The `window` of a tensor in normal form. A short chain of maps is redone on
-/// the window alone, so that its whole result need never exist.
+/// One of so many `windows` of a tensor in normal form. A short chain of maps
+/// is redone on the window alone, so that its whole result need never exist.
 Value buildWindow(ImplicitLocOpBuilder &builder, Value tensor,
-                  const Window &window);
+                  const Window &window, size_t windows);
+
+/// Windows of windows reach the same elements by several routes.
+void mergeEqualViews(Block &body);
 
 /// A map that gives `part` inside `window`, and `base` elsewhere.
 Value buildPlacement(ImplicitLocOpBuilder &builder, Value part, Value base,

@@ -294,12 +294,12 @@ bool Array::read(nb::handle object, bool refusesDerivatives) {
   DLTensor tensor;
   // `object` may be what `owner` holds.
   nb::object kept = nb::borrow(object);
+  isWritable = !owner && !library->noteWrite.is_none();
   if (library->exchange) {
     if (library->exchange->exportBorrowed(object.ptr(), &tensor)) {
       nb::python_error cause;
       callHook("refuse_export", cause.value());
     }
-    isWritable = !owner && !library->noteWrite.is_none();
   } else {
     // The capsule frees the tensor, since nobody has renamed it.
     owner = callPython(library->prepare, object);

@@ -148,6 +148,7 @@ def _describe(name: str) -> Library:
         return Library(
             lambda tensor: tensor.detach().__dlpack__(),
             module.utils.dlpack.from_dlpack,
+            note_write=lambda tensor: tensor._bump_inplace_version(),
             gradient_flag="stop_gradient",
             recording_value=False,
             check_gradient=functools.partial(_check_gradient, module),

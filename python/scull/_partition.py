@@ -64,8 +64,8 @@ class Group(Generic[Node]):
 class Grouping(Generic[Node]):
     """The regions of a graph, whose nodes come in an order in which they can run.
 
-    If it `is_whole`, only an op that is left ends a region, which may have any size and need not be
-    connected.
+    If it `is_whole`, a region may have any size and need not be connected. It ends only at an op
+    that is left and needs it or writes, or at an op of another side.
     """
 
     def __init__(self, graph: Mapping[Node, Facts[Node]], is_whole: bool = False) -> None:

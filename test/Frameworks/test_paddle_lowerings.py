@@ -166,7 +166,9 @@ CASES = {
     "tile": lambda x, y, p, n: [x.tile([2]), x.tile([2, 1, 3]), x.flip([0, -1])],
     "slice": lambda x, y, p, n: [x[1:, -4:-1] * 2, x[-1] * 2, x[2, 3] * 2, x[:, 2:100] * 2],
     "strided_slice": lambda x, y, p, n: [x[::2, 1::3] * 2, x[::-1, 4:0:-2] * 2, x[-2::-1, -1] * 2],
-    "split": lambda x, y, p, n: [*x.split([1, -1, 2], 1), *x.chunk(2), x.unbind(1)[2] * 2],
+    "split": lambda x, y, p, n: [
+        part * 2 for part in (*x.split([1, -1, 2], 1), *x.chunk(2), x.unbind(1)[2])
+    ],
     "join": lambda x, y, p, n: [paddle.concat([x, y[:, :2], x], -1), paddle.stack([x, y], 1)],
     "pad": lambda x, y, p, n: [F.pad(x, [1, 2, 0, 3], value=0.1)],
     "triangles": lambda x, y, p, n: [x.tril(), x.triu(2), x.reshape([2, 3, 4]).tril(-1)],

@@ -1,10 +1,12 @@
 """Whole training steps under scull.paddle.compile, against Paddle's eager mode."""
 
 import copy
+import warnings
 from unittest.mock import Mock
 
 import pytest
 
+import scull
 import scull.paddle
 from scull.paddle import _optimisers, _plan
 
@@ -92,6 +94,112 @@ def changes_its_own(x):
     row = x.sum(0)
     row.unsqueeze_(0)
     return total + before + cleared + row
+
+
+def swaps(x, y):
+    kept = paddle.zeros([3])
+    paddle.assign(x, kept)
+    paddle.assign(y, x)
+    paddle.assign(kept, y)
+    return kept.add_(x)
+
+
+def copies(x, y):
+    copy = paddle.to_tensor(x)
+    copy[0] = 9
+    return copy + y
+
+
+def fills(x, y):
+    h = paddle.zeros([3])
+    for i in 1, 2:
+        h[i] = h[i - 1].tanh() + x[i]
+    return h * 2 + y
+
+
+def sets_unseen(x, y):
+    h = x * 2
+    with paddle.no_grad():
+        h[0] = 5.0
+    return h + y
+
+
+def assigns_a_gradient(x, y):
+    h = paddle.zeros([3])
+    paddle.assign(x * 2, h)
+    return h * 2 + y
+
+
+def passes_out(x, y):
+    h = x * 2
+    paddle.add(h, y, out=h)
+    return h
+
+
+def spreads_out(x, y):
+    settings = {"out": y}
+    paddle.exp(x, **settings)
+    return y
+
+
+def initialises(x, y):
+    nn.init.constant_(y, 3.0)
+    return x * y
+
+
+WRITERS = {swaps: False, copies: False, fills: True, assigns_a_gradient: True}
+UNTRACED = {sets_unseen: True}
+UNTRACED |= dict.fromkeys([passes_out, spreads_out, initialises], False)
+
+
+@pytest.mark.parametrize(("fn", "varies"), (WRITERS | UNTRACED).items())
+def test_what_writes_or_copies_does_so_as_in_eager_mode(fn, varies):
+    warnings.filterwarnings("ignore", "Scull leaves")
+    outcomes = []
+    for version in scull.paddle.compile(fn), fn:
+        x, y = random(3), random(3, seed=1)
+        x.stop_gradient = y.stop_gradient = not varies
+        result = version(x, y)
+        if varies:
+            result.square().sum().backward()
+        outcomes.append([result, x, y, x.grad, y.grad])
+    for pair in zip(*outcomes, strict=True):
+        assert_close(*pair)
+    assert (scull.paddle.compile(fn).report(x, y).fallback is None) == (fn in WRITERS)
+
+
+def test_a_returned_view_stays_one():
+    x = paddle.ones([2, 2])
+    row, doubled = scull.paddle.compile(lambda x: (v := x[0], v * 2))(x)
+    row.zero_()
+    assert (x.tolist(), doubled.tolist()) == ([[0, 0], [1, 1]], [2, 2])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16"])
+def test_numbers_wrap_in_small_integers(dtype):
+    def fn(x):
+        return x - 1, -x, 2 - x, x * 200, x * 40000, x + paddle.full_like(x, 3)
+
+    x = paddle.to_tensor([1, 3, 100], dtype)
+    assert [y.tolist() for y in scull.paddle.compile(fn)(x)] == [y.tolist() for y in fn(x)]
+
+
+def test_a_batch_of_one_value_passes_a_batch_norm():
+    batches = [(random(1, 3),)] * 2
+    train_side_by_side(nn.BatchNorm1D(3), lambda m, x: m(x).sin().sum(), batches, momentum)
+
+
+@pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM])
+def test_a_new_recurrent_layer_and_a_state_that_is_closed_over(kind):
+    layer, h = kind(4, 5), random(1, 3, 5)
+    state = (h, h) if kind is nn.LSTM else h
+    assert "rnn" in assert_as_eager(lambda x: layer(x, state)[0], (3, 6, 4)).taken
+
+
+def test_a_tensor_can_be_donated():
+    x = paddle.ones([3])
+    assert scull.jit(lambda x: x * 2, donate_argnums=0)(x) is x
+    assert x.tolist() == [2, 2, 2]
 
 
 def test_ops_in_place_are_taken():

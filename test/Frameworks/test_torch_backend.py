@@ -444,3 +444,19 @@ def test_results_for_a_gpu_get_their_layout():
         result = scull._libraries._describe("torch").allocate([4, 2, 3], [2, 0, 1], "bf16", 0)
     assert (result.shape, result.stride()) == ((2, 3, 4), (3, 1, 6))
     assert result.dtype == torch.bfloat16 and result.is_cuda
+
+
+def test_as_strided_counts_from_the_start_of_the_memory():
+    def fn(x):
+        return x.as_strided((2, 2), (1, 1), 1) * 2 + 1
+
+    fast = torch.compile(fn, backend=scull.torch.backend)
+    for x in torch.arange(4.0), torch.arange(8.0)[4:]:
+        assert torch.equal(fast(x), fn(x))
+
+
+def test_a_model_of_inference_tensors_can_be_frozen():
+    with torch.inference_mode():
+        model, x = torch.nn.Linear(64, 64), torch.randn(2, 64)
+        fast = torch.compile(model, backend=scull.torch.backend, options={"freeze": True})
+        torch.testing.assert_close(fast(x), model(x))

@@ -80,6 +80,9 @@ constexpr int64_t kMostGrowth = 2;
 /// Reading more tensors again moves more than storing their sum and reading
 /// that, as along a chain of residual connections.
 constexpr size_t kMostCheapStreams = 2;
+/// A value is computed again for each of its overlapping windows if that takes
+/// so many reads for an element. More take as long as a pass over memory.
+constexpr size_t kMostNeighbours = 32;
 
 /// What running one sweep takes.
 struct Cost {
@@ -138,7 +141,7 @@ public:
   static double estimateTime(const Cost &cost);
 
   /// How long each contiguous piece of a tensor's slice should be.
-  int64_t getLeastRunBytes(bool isTransposed) const;
+  int64_t getLeastRunBytes(Value tensor, bool isTransposed) const;
 
   /// Fails, with a reason that a user can read, if a sweep is not worth having
   /// with such slices. A guess gets the benefit of the doubt.

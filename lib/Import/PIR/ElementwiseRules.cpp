@@ -29,7 +29,11 @@ static void addComparison(Rules &rules, StringRef op,
 static Term convertScale(const Call &call) {
   Term x = call[0], scale = toScalar(call[1], x);
   double bias = call.getReal("bias");
-  auto shift = [&](Term y) { return bias == 0 ? y : y + bias; };
+  auto shift = [&](Term y) {
+    return bias == 0
+               ? y
+               : y + toScalar(call.importer.number(bias, ElementType::F64), x);
+  };
   auto stretch = [&](Term y) {
     return scale.findNumber() == 1 ? y : y * scale;
   };

@@ -67,6 +67,11 @@ Term pir::getListed(const Call &call, StringRef name) {
   if (!setting || !setting->texts.empty() ||
       (!setting->reals.empty() && !setting->integers.empty()))
     refuse("its attribute '{0}' must be a list of numbers", name);
+  // The types that are narrower than 32 bits wrap.
+  ElementType wide =
+      element != ElementType::I1 && getInfo(element).dlpack.bits < 32
+          ? ElementType::I64
+          : element;
   bool isReal = !setting->reals.empty();
   int64_t count = std::ssize(setting->reals) + std::ssize(setting->integers);
   Tensor tensor = orRefuse(Tensor::allocate({element, {count}}));
@@ -78,7 +83,7 @@ Term pir::getListed(const Call &call, StringRef name) {
     else if (!isReal)
       tensor.setInteger(index, setting->integers[index]);
     else
-      tensor.setInteger(index, toInteger(setting->reals[index], element));
+      tensor.setInteger(index, toInteger(setting->reals[index], wide));
   }
   return call.importer.constant(tensor);
 }
@@ -94,6 +99,9 @@ Ints pir::toIntegers(const Item &item) {
 }
 
 Term pir::toScalar(Term number, Term like) {
+  // A float would saturate in a narrow integer, where Paddle wraps it.
+  if (number.isFloat() && !like.isFloat() && !like.isMask())
+    number = castTo(number, ElementType::I64);
   Term scalar = carryAs(reshape(number, {}), like.getElement());
   if (!scalar.isFloat())
     return scalar;

@@ -200,10 +200,33 @@ void Splitter::buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
   Splitter(piece).simplify();
 }
 
+/// Those that are needed outside all windows, and so in every piece.
+static size_t countSharedOps(linalg::GenericOp phase,
+                             ArrayRef<Window> windows) {
+  DenseSet<Value> masks(
+      llvm::from_range,
+      llvm::map_range(windows, std::mem_fn(&Window::condition)));
+  for (auto both : phase.getOps<arith::AndIOp>())
+    if (masks.contains(both.getLhs()) || masks.contains(both.getRhs()))
+      masks.insert(both);
+  SetVector<Operation *> needed;
+  needed.insert(phase.getBody()->getTerminator());
+  for (size_t next = 0; next < needed.size(); ++next) {
+    OperandRange operands = needed[next]->getOperands();
+    bool isOutside =
+        isa<arith::SelectOp>(needed[next]) && masks.contains(operands.front());
+    for (Value operand : isOutside ? operands.take_back() : operands)
+      if (Operation *op = operand.getDefiningOp();
+          op && op->getBlock() == phase.getBody())
+        needed.insert(op);
+  }
+  return needed.size();
+}
+
 void Splitter::run(ArrayRef<Size> origin, ArrayRef<Size> domain) {
   SmallVector<Window> windows = findWindows(origin);
-  size_t affordable =
-      std::min(kMaxPieces, kMaxOps / phase.getBody()->getOperations().size());
+  size_t affordable = std::min(std::max(kMaxPieces, windows.size() + 2),
+                               kMaxOps / countSharedOps(phase, windows));
   // A loop that is not cut has the one range from 0 to 0.
   SmallVector<SmallVector<int64_t>> cuts(loops.size(), {0, 0});
   bool isCut = false;

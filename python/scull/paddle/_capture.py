@@ -87,7 +87,9 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
         results = [reader.result(leaf) for leaf in leaves]
         program = reader.finish()
         program.outputs = [leaf for leaf in results if isinstance(leaf, Value)]
-        live = {reader.outside[x.id]: tensor for x, tensor in zip(stand_ins, reached, strict=True)}
+        used = program.used()
+        values = (reader.outside[x.id] for x in stand_ins)
+        live = {value: x for value, x in zip(values, reached, strict=True) if value in used}
         return Capture(program, live, structure, results)
 
 
@@ -105,6 +107,7 @@ class _Reader:
         self._homes: dict[Value, Value] = {}
         self._base_of_view: dict[Value, Value] = {}
         self._overwritten: set[Value] = set()
+        self._written: set[Value] = set()
 
     def result(self, leaf: Any) -> Any:
         import paddle
@@ -131,8 +134,13 @@ class _Reader:
         self._restore_scalars(op, self._exact.get(source.id(), {}))
         self._check_integers(op)
         if name == WRITE_BACK:
-            self._overwrite(op.reads[1], op.reads[0])
-            self.builder.slots[source.result(0).id] = self._operand(source.operand_source(1))
+            # A later write to either tensor must not reach the other.
+            new, target = op.reads
+            copy = Value(new.shape, new.dtype, new.stop_gradient)
+            self.builder.program.ops.append(Op("assign", [new], [copy], {}, ("x",)))
+            self._overwrite(target, copy)
+            slots = self.builder.slots
+            slots[source.result(0).id] = slots[source.operand_source(1).id]
             return
         self.builder.add(op, [value.id for value in source.results()])
         self.parameter_count += name == "builtin.parameter"
@@ -163,6 +171,13 @@ class _Reader:
         slot = self.builder.slots[value.id] if value.initialized() else None
         if isinstance(slot, Value) and self._base_of_view.get(slot) in self._overwritten:
             raise scull.UnsupportedError("it uses a view of a tensor that it has changed in place")
+        if (
+            isinstance(slot, Value)
+            and slot in self._written
+            and slot.stop_gradient != value.stop_gradient
+        ):
+            # PIR derives the flags of later ops from the one that the tensor had at first.
+            raise scull.UnsupportedError("it changes in place whether a tensor has a gradient")
         return slot
 
     def _overwrite(self, target: Value, new: Value, at_once: bool = True) -> None:
@@ -175,6 +190,7 @@ class _Reader:
                 new = home = self._write_back(new, home)
             self._homes[new] = home
         self._overwritten.add(target)
+        self._written.add(new)
         slots = self.builder.slots
         slots.update({key: new for key, slot in slots.items() if slot is target})
 

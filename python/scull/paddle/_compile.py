@@ -77,7 +77,7 @@ class Compiled:
 
     def __init__(self, fn: Callable[..., Any]) -> None:
         functools.update_wrapper(self, fn, updated=())
-        self._nodes: Nodes = {}
+        self._nodes = Nodes()
         self._warned: set[str] = set()
         self._history_for = functools.lru_cache(_MOST_SIGNATURES)(_new_history)
         self._parts = Parts(fn, _Part)

@@ -79,8 +79,10 @@ def _function(name: str) -> Any:
 def _write_back(has_gradient: bool, new: Any, tensor: Any) -> Any:
     import paddle
 
-    with paddle.set_grad_enabled(has_gradient):
-        paddle._C_ops.assign_out_(new, tensor)
+    # A batch norm that was left to Paddle has written its statistics already.
+    if new.data_ptr() != tensor.data_ptr():
+        with paddle.set_grad_enabled(has_gradient):
+            paddle._C_ops.assign_out_(new, tensor)
     return tensor
 
 

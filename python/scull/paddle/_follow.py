@@ -193,9 +193,20 @@ class _Follower:
         for owner, step in pairwise(line):
             if owner.argval == "Tensor" and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                 reach.refuse(step.argval, "of the class Tensor, which needs a real tensor")
+        if _may_pass_out(frame, line):
+            reach.refuse("out=", "which Paddle's static mode ignores")
         if {"type", "Tensor"} <= named:
             reach.refuse("type", "which tells a traced tensor from a real one")
         return named
+
+
+def _may_pass_out(frame: FrameType, line: list[dis.Instruction]) -> bool:
+    constants = [frame.f_code.co_consts[x.arg or 0] for x in line if x.opname == "KW_NAMES"]
+    if any(step.opname == "CALL_FUNCTION_EX" and step.arg for step in line):
+        scope = frame.f_globals | frame.f_locals
+        named = [scope.get(x.argval) for x in line if isinstance(x.argval, str)]
+        constants += [[x.argval for x in line], *(x for x in named if isinstance(x, dict))]
+    return any("out" in each for each in constants)
 
 
 def _is_standard(frame: FrameType) -> bool:

@@ -35,7 +35,33 @@ def trace_writes(patch: Patch) -> None:
             raise scull.UnsupportedError("it changes Python state: a buffer")
         return assign(new, target)
 
+    set_item = paddle.pir.Value.__setitem__
+
+    def set_with_gradient(x: Any, key: Any, value: Any) -> None:
+        if (
+            x.stop_gradient
+            and paddle.is_grad_enabled()
+            and not getattr(value, "stop_gradient", True)
+        ):
+            varying = x.clone()
+            varying.stop_gradient = False
+            _overwrite(x, varying)
+        set_item(x, key, value)
+
+    def refusing(initialise: Callable[..., Any]) -> Callable[..., Any]:
+        def call(initialiser: Any, tensor: Any, block: Any = None) -> Any:
+            # Paddle passes a block when it makes the stand-in for a parameter.
+            if block is None and not paddle.in_dynamic_mode():
+                raise scull.UnsupportedError("it initialises a tensor")
+            return initialise(initialiser, tensor, block)
+
+        return call
+
     patch(paddle._C_ops, "assign_out_", assign_to)
+    patch(paddle.pir.Value, "__setitem__", set_with_gradient)
+    kinds = paddle.nn.initializer
+    for kind in kinds.Constant.__mro__[-2], kinds.Dirac, kinds.Orthogonal:
+        patch(kind, "__call__", refusing(kind.__call__))
     # In static mode, each function that works in place looks up its twin with `eval`.
     twins = import_module("paddle.utils.inplace_utils")
     patch(twins, "eval", lambda name: in_place(eval(name, vars(twins))))

@@ -89,7 +89,9 @@ def _run_as_in_eager_mode(patch: Patch) -> None:
     def rnn(*args: Any) -> Any:
         if not paddle.in_dynamic_mode():
             # The layer's own tensor for its dropout masks has no memory yet.
-            args = *args[:4], paddle.zeros([0], "uint8"), *args[5:]
+            x, state, weights, lengths, _, *settings = args
+            states = list(state) if isinstance(state, list | tuple) else [state]
+            args = x, states, weights, lengths, paddle.zeros([0], "uint8"), *settings
         return run_layers(*args)
 
     def step(optimizer: Any) -> None:
@@ -235,12 +237,15 @@ def _check_scalar(argument: Any) -> None:
 
 
 def _keep_literals(patch: Patch) -> None:
-    """Stops `to_tensor([0.1], "float64")` from passing through the default type, float32."""
+    """Makes `to_tensor` copy, and keeps a float64 from passing through the default type."""
     import paddle
 
     convert = paddle.tensor.creation._to_tensor_static
 
     def to_tensor(data: Any, dtype: Any = None, stop_gradient: bool = True) -> Any:
+        if isinstance(data, paddle.pir.Value | paddle.Tensor):
+            # Static mode would give the very same tensor.
+            data = data.detach().clone()
         is_double = dtype is not None and paddle.base.data_feeder.convert_dtype(dtype) == "float64"
         if is_double and all(isinstance(x, int | float) for x in _trees.flatten(data)[0]):
             data = np.array(data, np.float64)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import scull
+from scull._donation import leave_in
 
 from ._eager import checks_for_nan, is_plain, signatures
 from ._importing import Array, lower
@@ -50,11 +51,8 @@ def update(name: str, arguments: Sequence[Any]) -> tuple[Any, ...] | None:
         return None
     try:
         with paddle.no_grad():
-            results = _jitted()(name, tuple(settings), state, tensors)
-            for key, tensor in state.items():
-                if results[key].data_ptr() != tensor.data_ptr():
-                    paddle.assign(results[key], tensor)
-                tensor._bump_inplace_version()
+            targets = list(state.values())
+            leave_in(targets, _jitted()(name, tuple(settings), targets, tensors, tuple(state)))
     except scull.UnsupportedError:
         _refused.add((name, *settings))
         return None
@@ -66,16 +64,21 @@ _refused: set[tuple[Any, ...]] = set()
 
 @functools.cache
 def _jitted() -> Any:
-    return scull.jit(_trace, static_argnums=(0, 1), donate_argnums=(2,))
+    return scull.jit(_trace, static_argnums=(0, 1, 4), donate_argnums=(2,))
 
 
 def _trace(
-    name: str, settings: _Settings, state: dict[str, Array], others: dict[str, Array]
-) -> dict[str, Array]:
+    name: str,
+    settings: _Settings,
+    targets: list[Array],
+    others: dict[str, Array],
+    keys: Sequence[str],
+) -> list[Array]:
+    state = dict(zip(keys, targets, strict=True))
     arrays = state | others
     old = {key: Value(x.shape, dtype_name(x.dtype)) for key, x in arrays.items()}
     new = {key: Value(x.shape, dtype_name(x.dtype)) for key, x in state.items()}
     operands: list[Slot] = [old.get(x.name) for x in signatures()[name] if "Tensor" in x.type]
     op = Op(name, operands, [new.get(key) for key in UPDATES[name]], dict(settings))
     results = lower(op, {old[key]: x for key, x in arrays.items()}, new.values())
-    return {key: results.get(value, state[key]) for key, value in new.items()}
+    return [results.get(value, state[key]) for key, value in new.items()]

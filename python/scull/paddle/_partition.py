@@ -20,9 +20,14 @@ def _has_ties(order: str) -> Callable[[Op], bool]:
     return lambda op: not 0 < abs(op[order]) < math.inf
 
 
-# Forms that have a rule, but whose gradients or roundings would not be those of eager mode.
+def _has_one_value(op: Op) -> bool:
+    return op.updates_statistics() and math.prod(op.reads[0].shape) == op.reads[1].shape[0]
+
+
+# Forms that have a rule, but whose results would not be those of eager mode.
 _RESERVED: dict[str, tuple[Callable[[Op], bool], str]] = {
     "arange": (lambda op: op.writes[0].dtype in FLOATS, "its result holds floats"),
+    "batch_norm_": (_has_one_value, "it has one value for each channel"),
     "dist": (_has_ties("p"), "its order is 0 or not finite"),
     "p_norm": (_has_ties("porder"), "its order is 0 or not finite"),
     "embedding": (lambda op: op["sparse"], "its gradient is sparse"),
@@ -105,23 +110,25 @@ def _draw_mask(op: Op, known: Mapping[Value, Array]) -> list[Op]:
 
 
 def _prune(ops: list[Op], program: Program, result: Partition) -> list[Op]:
-    """Drops the taken ops that nothing needs, and gives back views that Scull would only copy."""
-    needed = set(program.outputs)
+    """Drops the taken ops that nothing needs.
+
+    Paddle gets back the views that Scull would only copy, and those that the caller will see.
+    """
+    needed, aliased = set(program.outputs), set(program.outputs)
     needed_by_scull: set[Value] = set()
     kept = []
     for op in reversed(ops):
         if op not in result.reasons:
             if needed.isdisjoint(op.writes):
                 continue
-            if (
-                op.name in VIEWS
-                and "split" not in op.name
-                and needed_by_scull.isdisjoint(op.writes)
-            ):
+            is_seen = not aliased.isdisjoint(op.writes)
+            if op.name in VIEWS and (is_seen or needed_by_scull.isdisjoint(op.writes)):
                 result.reasons[op] = "it is a view, which costs Paddle nothing"
                 del result.reads[op]
             else:
                 needed_by_scull.update(result.reads[op])
+        if op.name in VIEWS and not aliased.isdisjoint(op.writes):
+            aliased.add(op.reads[0])
         needed.update(result.reads.get(op, op.reads))
         kept.append(op)
     return kept[::-1]

@@ -12,7 +12,7 @@ from ._capture import LOCK
 from ._interception import patcher
 from ._optimisers import UPDATES, update
 
-_MOST_LAYERS = 1024
+_REMEMBERED_CALLS = 64
 
 
 class _Current(threading.local):
@@ -29,8 +29,11 @@ class Parts:
 
     def __init__(self, whole: object, compile: Callable[[Any], Callable[..., Any]]) -> None:
         self._whole = whole
-        self._met: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._compile = functools.lru_cache(_MOST_LAYERS)(compile)
+        self._compile = compile
+        self._calls = 0
+        # By the id of each layer, the call that last met it.
+        self._met: dict[int, tuple[weakref.ref[Any], int]] = {}
+        self._compiled: dict[int, Callable[..., Any]] = {}
 
     @contextmanager
     def taken(self) -> Iterator[None]:
@@ -41,6 +44,11 @@ class Parts:
                 for replacement in _list_replacements():
                     patch(*replacement)
             _running.append(self)
+            self._calls += 1
+            for key, (_, call) in list(self._met.items()):
+                if call + _REMEMBERED_CALLS < self._calls:
+                    del self._met[key]
+                    self._compiled.pop(key, None)
         outer, _current.parts = _current.parts, self
         try:
             yield
@@ -56,10 +64,13 @@ class Parts:
         bound = types.MethodType(call, layer)
         if layer is self._whole or not layer._sub_layers:
             return bound
-        if id(layer) in self._met:
-            return self._compile(bound)
-        self._met[id(layer)] = layer
-        return bound
+        with LOCK:
+            reference, call_count = self._met.get(id(layer), (None, 0))
+            self._met[id(layer)] = weakref.ref(layer), self._calls
+            has_lasted = reference and reference() is layer and call_count < self._calls
+            if has_lasted and id(layer) not in self._compiled:
+                self._compiled[id(layer)] = self._compile(bound)
+            return self._compiled.get(id(layer), bound)
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """A step of a plan that Scull runs, forward and backward."""
 
 import math
+import weakref
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any
@@ -12,9 +13,6 @@ from ._autograd import Node
 from ._importing import Array, lower
 from ._partition import Partition
 from ._program import FLOATS, Op, Value
-
-Nodes = dict[Hashable, tuple[Node, Any]]
-"""The compiled code of one function, by the ops in a region. Plans for other sizes share it."""
 
 _PRODUCTS = {"addmm", "bmm", "einsum", "linear_v2", "matmul", "rnn"}
 
@@ -33,6 +31,16 @@ def _order_in_memory(op: Op) -> list[int]:
     if op.attributes.get("data_format", "").startswith("NC") and shape[1] >= LEAST_CHANNELS:
         return [0, *range(2, len(shape)), 1]
     return list(range(len(shape)))
+
+
+class _Code:
+    def __init__(self) -> None:
+        self.forward = scull.jit(Region._run, static_argnums=(0, 1))
+        self.node = Node(Region._replay)
+
+
+Nodes = weakref.WeakValueDictionary[Hashable, _Code]
+"""The compiled code of one function, by the ops in a region. Plans for other sizes share it."""
 
 
 class Region:
@@ -60,9 +68,7 @@ class Region:
             if _is_worth_keeping(op) and [x for x in op.writes if x in self._used] == op.writes[:1]
         ]
         self._reach = self._gradient_reach()
-        if (key := tuple(op.name for op in ops)) not in nodes:
-            nodes[key] = Node(Region._replay), scull.jit(Region._run, static_argnums=(0, 1))
-        self._node, self._forward = nodes[key]
+        self._code = nodes.setdefault(tuple(op.name for op in ops), _Code())
 
     def __call__(self, tensors: dict[Value, Any]) -> None:
         import paddle
@@ -76,9 +82,9 @@ class Region:
                 arguments[i] = arguments[i].clone()
         with paddle.no_grad():
             # Without an argument, Scull could not tell whose tensors to give.
-            results, kept = self._forward(self, is_recorded, *arguments or [paddle.empty([0])])
+            results, kept = self._code.forward(self, is_recorded, *arguments or [paddle.empty([0])])
         if is_recorded:
-            results = self._node(self, [*arguments, *kept], self._reach, results)
+            results = self._code.node(self, [*arguments, *kept], self._reach, results)
         tensors.update(zip(self._writes, results, strict=True))
 
     def _gradient_reach(self) -> list[set[int]]:

@@ -18,6 +18,7 @@ from torch.fx import Node
 
 import scull
 from scull import Traced
+from scull._donation import leave_in
 from scull._partition import Kind
 from scull.torch._lowerings.table import RULES, Types, constant
 from scull.torch._regions import Region
@@ -190,18 +191,7 @@ def _run_on(run: Call, device: torch.device, *inputs: Any) -> Any:
 
 
 def _run_and_update(run: Call, updated: tuple[int, ...], *inputs: Any) -> Any:
-    """Leaves the first outputs in the `updated` inputs, where the kernel has not already."""
-    outputs = run(*inputs)
-    targets = [inputs[i] for i in updated]
-    if len(outputs) == len(targets) and all(map(operator.is_, outputs, targets)):
-        return outputs
-    # Scull chooses which result goes into which donated input, and may have chosen otherwise.
-    owners = {id(target): i for i, target in enumerate(targets)}
-    outputs = [y if owners.get(id(y), i) == i else y.clone() for i, y in enumerate(outputs)]
-    for target, output in zip(targets, outputs, strict=False):
-        if target is not output:
-            target.copy_(output)
-    return outputs
+    return leave_in([inputs[i] for i in updated], run(*inputs))
 
 
 def _jit(program: _Program, weights: dict[int, torch.Tensor]) -> Call:
@@ -232,7 +222,8 @@ def _freeze(program: _Program) -> Call:
 
     def run(*inputs: Any) -> Any:
         # A function holds its weights' memory. The versions cost nothing, and see most changes.
-        key = tuple((inputs[i].data_ptr(), inputs[i]._version) for i in program.frozen)
+        weights = (inputs[i] for i in program.frozen)
+        key = tuple((x.data_ptr(), x.is_inference() or x._version) for x in weights)
         if (function := functions.get(key)) is None:
             function = functions[key] = _jit(
                 program, {i: inputs[i].detach() for i in program.frozen}

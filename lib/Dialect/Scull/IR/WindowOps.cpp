@@ -2,6 +2,7 @@
 
 #include "Rules.h"
 
+#include "scull/Dialect/Scull/IR/Joining.h"
 #include "scull/Support/Limits.h"
 #include "scull/Support/Text.h"
 
@@ -83,7 +84,7 @@ static Expr repeat(Expr value, ArrayRef<Size> sizes) {
                                     value);
 }
 
-static Expr placeAt(Expr x, Expr base, ArrayRef<Size> offsets) {
+Expr scull::placeAt(Expr x, Expr base, ArrayRef<Size> offsets) {
   auto values = llvm::map_to_vector(
       offsets, [&](Size offset) { return offset.toValue(x.getBuilder()); });
   return x.apply<PlaceOp>(base, values, SmallVector<int64_t>(values.size(), 1));
@@ -150,33 +151,40 @@ LogicalResult ConcatOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
   return rule.yield(first.clone(shape));
 }
 
-SmallVector<Value> ConcatOp::decompose(ExprBuilder &b) {
-  int64_t axis = wrapAxis(getAxis(), getType().getRank());
-  // Each element of the result looks at every part, so many are joined as a
-  // tree.
-  constexpr size_t kMaxParts = 4;
-  if (size_t count = getParts().size(); count > kMaxParts) {
+Expr scull::join(ExprBuilder &b, ValueRange parts, int64_t axis) {
+  // The code for an element looks at every part, so many are joined as a tree.
+  // Where their ends are known, a target runs only one part's code.
+  constexpr size_t kMaxKnownParts = 32, kMaxOpenParts = 4;
+  bool isOpen = llvm::any_of(parts, [&](Value part) {
+    return getTensorType(part).isDynamicDim(axis);
+  });
+  if (size_t most = isOpen ? kMaxOpenParts : kMaxKnownParts;
+      parts.size() > most) {
     SmallVector<Value> groups;
-    size_t step = llvm::divideCeil(count, kMaxParts);
-    for (size_t first = 0; first < count; first += step)
-      groups.push_back(b.make<ConcatOp>(
-          getParts().slice(first, std::min(step, count - first)), axis));
-    return {b.make<ConcatOp>(groups, axis)};
+    size_t step = std::max(llvm::divideCeil(parts.size(), most), most);
+    for (; !parts.empty();
+         parts = parts.drop_front(std::min(step, parts.size())))
+      groups.push_back(join(b, parts.take_front(step), axis));
+    return join(b, groups, axis);
   }
-  SmallVector<Size> sizes = b.getSizes(getParts().front());
+  SmallVector<Size> sizes = b.getSizes(parts.front());
   SmallVector<Size> ends = {0};
-  for (Value part : getParts())
+  for (Value part : parts)
     ends.push_back(ends.back() + b.getSizes(part)[axis]);
   sizes[axis] = ends.back();
-  Expr zero = b(getParts().front()).number(0), joined = repeat(zero, sizes);
+  Expr zero = b(parts.front()).number(0), joined = repeat(zero, sizes);
   SmallVector<Size> offsets(sizes.size(), 0);
-  for (auto [part, start] : llvm::zip(getParts(), ends)) {
+  for (auto [part, start] : llvm::zip(parts, ends)) {
     // A part that is too small would otherwise leave a gap, and pass unnoticed.
     sizes[axis] = b.getSizes(part)[axis];
     offsets[axis] = start;
     joined = placeAt(shapedAs(b(part), repeat(zero, sizes)), joined, offsets);
   }
-  return {joined};
+  return joined;
+}
+
+SmallVector<Value> ConcatOp::decompose(ExprBuilder &b) {
+  return {join(b, getParts(), wrapAxis(getAxis(), getType().getRank()))};
 }
 
 //===----------------------------------------------------------------------===//

@@ -6,6 +6,7 @@ scull_library(ScullTransforms
   Inline.cpp
   MergeLoops.cpp
   NormalizeFlow.cpp
+  Placements.cpp
   RefineFlow.cpp
   RefineShapes.cpp
   Scalars.cpp

@@ -3,6 +3,7 @@
 #include "scull/Dialect/Scull/Transforms/Passes.h"
 
 #include "FlowRules.h"
+#include "Placements.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -126,8 +127,10 @@ struct SimplifyPass : scull::impl::ScullSimplifyPassBase<SimplifyPass> {
     DominanceInfo dominance;
     // Folds find the operands that CSE has made equal, and the other way round.
     eliminateCommonSubExpressions(rewriter, dominance, function);
-    (void)applyPatternsGreedily(function, patterns,
-                                GreedyRewriteConfig().setUseTopDownTraversal());
+    auto config = GreedyRewriteConfig().setUseTopDownTraversal();
+    (void)applyPatternsGreedily(function, patterns, config);
+    if (simplifyPlacements(function))
+      (void)applyPatternsGreedily(function, patterns, config);
     eliminateCommonSubExpressions(rewriter, dominance, function);
     if (function.getBody().hasOneBlock() && !rt::isLowered(function) &&
         hasFlowOps(function.front())) {

@@ -63,7 +63,9 @@ def _update_slices(x: Traced, dim: int, index: Traced, source: Traced, how: str)
 def _unless_alike(arguments: dict[str, Any]) -> str | None:
     """Eager mode then raises its error, which tracing has not."""
     x, source = arguments["self"], arguments["source"]
-    return "its tensors differ in rank" if max(x.ndim, 1) != max(source.ndim, 1) else None
+    dim = arguments["dim"] % max(x.ndim, 1)
+    rest, given = ((*each.shape[:dim], *each.shape[dim + 1 :]) for each in (x, source))
+    return None if rest == given else "its tensors differ in shape"
 
 
 @indexes("index_add", "scatter_or_drop", types=Types.NUMBER, refuse=_unless_alike)
@@ -163,26 +165,26 @@ def _index_put(x: Traced, indices: Key, values: Traced, accumulates: bool) -> Ar
 
 def _unless_whole(arguments: dict[str, Any]) -> str | None:
     x = arguments["self"]
-    numbers = (*x.shape, *arguments["size"], *arguments["stride"], arguments["storage_offset"] or 0)
+    if arguments["storage_offset"] is not None:
+        return "it counts from the start of its tensor's memory"
+    numbers = (*x.shape, *arguments["size"], *arguments["stride"])
     if not all(isinstance(n, int) for n in (*numbers, x.untyped_storage().nbytes())):
         return "its sizes change"
     is_whole = x.is_contiguous() and x.untyped_storage().nbytes() == x.numel() * x.element_size()
     return None if is_whole else "it may reach memory outside its tensor"
 
 
-def _count(shape: Sequence[int], strides: Sequence[int], first: int = 0) -> Array:
+def _count(shape: Sequence[int], strides: Sequence[int]) -> Array:
     """The position of each element of a strided view."""
-    position = scull.full((), first, scull.int64)
+    position = scull.zeros((), scull.int64)
     for size, stride in zip(shape, strides, strict=True):
         position = position[..., None] + scull.arange(size, dtype=scull.int64) * stride
     return position
 
 
 @picks("as_strided", refuse=_unless_whole)
-def _as_strided(
-    x: Traced, shape: Sequence[int], strides: Sequence[int], first: int | None
-) -> Array:
-    return x.reshape((-1,))[_count(shape, strides, first or 0)]
+def _as_strided(x: Traced, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    return x.reshape((-1,))[_count(shape, strides)]
 
 
 def _with_last(x: Traced, *dims: int) -> list[int]:
