@@ -86,6 +86,9 @@ const Target *CompilerFlags::findChosenTarget() const {
 llvm::Expected<Pipeline>
 CompilerFlags::getPipeline(const Target &chosen) const {
   Pipeline pipeline(chosen);
+  if (cores.getNumOccurrences())
+    if (llvm::Error error = pipeline.setOption(kCoresOption, cores))
+      return error;
   if (!arch.getNumOccurrences())
     return pipeline;
   if (!chosen.findOption(kArchOption))

@@ -81,6 +81,11 @@ struct CompilerFlags {
           "Append the gradients of the first result (one element)\nwith "
           "respect to these arguments")};
   TextFlag arch{"arch", llvm::cl::value_desc("ARCH")};
+  TextFlag cores{
+      "cores", llvm::cl::value_desc("N"),
+      llvm::cl::desc(
+          "Cut the contractions of a CPU for so many cores, a power\nof two "
+          "(default: this machine's, or 16 with --cpu)")};
   TextFlag compileTo{"compile-to", llvm::cl::value_desc("STAGE")};
   TextFlag dump{"dump", llvm::cl::value_desc("FOLDER"),
                 llvm::cl::desc("Write the IR after each stage there")};

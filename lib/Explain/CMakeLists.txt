@@ -7,6 +7,7 @@ scull_library(ScullExplain
   ScullCompiler
   ScullDialect
   ScullPlanDialect
+  ScullPlanner
   ScullRTDialect
   ScullRuntime
   ScullSupport

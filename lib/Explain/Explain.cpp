@@ -12,6 +12,7 @@
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/IR/Signature.h"
 #include "scull/Dialect/Scull/IR/Flow.h"
+#include "scull/Planner/CostModel.h"
 #include "scull/Support/HostOps.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
@@ -21,6 +22,9 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 namespace json = llvm::json;
+
+/// So many tasks keep the cores of a server busy.
+constexpr int64_t kManyTasks = 32;
 
 static int64_t getBytes(Value tensor) {
   auto type = cast<ShapedType>(tensor.getType());
@@ -258,9 +262,16 @@ FailureOr<Explanation> Explanation::create(Program program,
        llvm::zip_equal(numberOfSweep, getHostOps<SweepOp>(function)))
     addTasks(explanation.kernels[number], sweep,
              target.summarize(sweep, pipeline.getOptions()));
+  double time = 0, parallelTime = 0;
   for (auto [kernel, runs] : llvm::zip_equal(explanation.kernels, steps)) {
     if (kernel.runsOnce)
       continue;
+    double own = runs * CostModel::estimateTime(
+                            {.bytes = static_cast<double>(kernel.bytesRead +
+                                                          kernel.bytesWritten),
+                             .flops = kernel.flops});
+    time += own;
+    parallelTime += kernel.tasks >= kManyTasks ? own : 0;
     explanation.flops += runs * kernel.flops;
     // A loop may have any number of steps.
     constexpr double kMostBytes = 0x1p62;
@@ -268,6 +279,7 @@ FailureOr<Explanation> Explanation::create(Program program,
         runs * static_cast<double>(kernel.bytesRead + kernel.bytesWritten),
         kMostBytes - static_cast<double>(explanation.bytesMoved)));
   }
+  explanation.parallelShare = time > 0 ? parallelTime / time : 0;
   if (failed(stages.runUpTo(getLastStage(target))))
     return failure();
   module.walk([&](rt::ArenaOp arena) {
@@ -326,7 +338,9 @@ void Explanation::print(raw_ostream &out) const {
     out << llvm::formatv(" ({0:F2}x)", static_cast<double>(bytesMoved) /
                                            static_cast<double>(bytesMinimum));
   if (flops > 0)
-    out << "\ncontractions take " << formatFlops(flops);
+    out << llvm::formatv("\ncontractions take {0}, and {1:P0} of the estimated "
+                         "work is in kernels of {2} tasks or more",
+                         formatFlops(flops), parallelShare, kManyTasks);
   out << "\ntemporaries take " << formatBytes(temporaryBytes) << '\n';
 }
 
@@ -391,9 +405,8 @@ json::Value Explanation::toJSON() const {
                      {"bytes_written", kernel.bytesWritten},
                      {"flops", kernel.flops},
                      {"splits", kernel.splits}});
-  return json::Object{{"kernels", std::move(list)},
-                      {"bytes_moved", bytesMoved},
-                      {"bytes_minimum", bytesMinimum},
-                      {"flops", flops},
-                      {"temporary_bytes", temporaryBytes}};
+  return json::Object{
+      {"kernels", std::move(list)},      {"bytes_moved", bytesMoved},
+      {"bytes_minimum", bytesMinimum},   {"flops", flops},
+      {"parallel_share", parallelShare}, {"temporary_bytes", temporaryBytes}};
 }

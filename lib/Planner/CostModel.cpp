@@ -41,10 +41,8 @@ constexpr int64_t kCacheLineBytes = 64;
 
 /// A multiply-add is one instruction, and its loads hide behind it.
 constexpr double kFlopsPerInstruction = 2;
-/// The elements of a map, and the terms of a contraction, that take about as
-/// long as handing a task to another core.
-constexpr int64_t kTaskElements = 1 << 15;
-constexpr int64_t kTaskTerms = 1 << 18;
+/// Moving so many bytes takes about as long as handing a task to another core.
+constexpr double kTaskBytes = 1 << 15;
 /// A slice with contractions may take this many budgets. It has few of its
 /// buffers in use at once, and arithmetic hides what misses the cache.
 constexpr int64_t kProductBudgets = 2;
@@ -128,8 +126,8 @@ bool CostModel::isFarLarger(int64_t resultElements, int64_t operandElements) {
 
 bool CostModel::isShortSum(int64_t terms) { return terms <= kShortSumTerms; }
 
-int64_t CostModel::countWorthwhileTasks(int64_t steps, bool isProduct) {
-  return steps / (isProduct ? kTaskTerms : kTaskElements);
+int64_t CostModel::countWorthwhileTasks(const Cost &cost) {
+  return static_cast<int64_t>(estimateTime(cost) / kTaskBytes);
 }
 
 int64_t CostModel::getLeastSlices(int64_t apart) const {
@@ -143,10 +141,13 @@ double CostModel::estimateTime(const Cost &cost) {
 }
 
 /// Short pieces waste cache lines and defeat the prefetcher. A tensor that is
-/// transposed against the rest needs only whole lines, if it is in a cache.
-int64_t CostModel::getLeastRunBytes(Value tensor, bool isTransposed) const {
+/// transposed against the rest needs only whole lines, unless the core has to
+/// wait for each.
+int64_t CostModel::getLeastRunBytes(Value tensor, bool isTransposed,
+                                    bool isRead) const {
   bool isCached = estimateBytes(tensor) <= kCachedBudgets * budget.sliceBytes;
-  return isTransposed && isCached ? kCacheLineBytes : budget.minRunBytes;
+  return isTransposed && (isCached || !isRead) ? kCacheLineBytes
+                                               : budget.minRunBytes;
 }
 
 int64_t CostModel::getSerialBytes() const {

@@ -271,7 +271,8 @@ void DomainBuilder::chooseSliceExtents() {
       continue;
     int cut = dims.back();
     int64_t wanted = costs.getLeastRunBytes(
-        access.tensor, /*isTransposed=*/!llvm::is_sorted(dims));
+        access.tensor, /*isTransposed=*/!llvm::is_sorted(dims),
+        /*isRead=*/!findProducer(access));
     int64_t extent = llvm::divideCeilSigned(wanted, std::max<int64_t>(run, 1));
     extent = std::min(extent, domain.sizes[cut].getStaticOr(extent));
     domain.slice[cut] = std::max(domain.slice[cut], extent);

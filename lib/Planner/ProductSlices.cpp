@@ -64,6 +64,23 @@ void plan::widenForProducts(const Graph &graph, Domain &domain,
   }
 }
 
+static Cost estimateAlone(const Anchor &anchor, const Domain::Member &member,
+                          const Domain &domain) {
+  auto steps = static_cast<double>(countElements(domain, member.dims));
+  Cost cost;
+  if (!anchor.isProduct) {
+    for (linalg::GenericOp op : anchor.computed)
+      cost.instructions += steps * static_cast<double>(estimateArithmetic(op));
+    // What it reads is in the cache, and takes about a byte's time.
+    cost.bytes = steps;
+    return cost;
+  }
+  cost.flops = 2 * steps;
+  for (const Access &read : anchor.reads)
+    cost.bytes += static_cast<double>(estimateBytes(getViewBase(read.tensor)));
+  return cost;
+}
+
 int64_t plan::countSlicesApart(const Graph &graph, const Domain &domain,
                                const CostModel &costs) {
   int64_t most = 1, rows = costs.getBudget().productRows;
@@ -74,8 +91,8 @@ int64_t plan::countSlicesApart(const Graph &graph, const Domain &domain,
           return dim != kNoLoop && domain.isWhole(dim);
         }))
       continue;
-    int64_t count = CostModel::countWorthwhileTasks(
-        countElements(domain, member.dims), anchor.isProduct);
+    int64_t count =
+        CostModel::countWorthwhileTasks(estimateAlone(anchor, member, domain));
     if (anchor.isProduct) {
       int64_t tiles = countElements(domain, dims);
       for (const Access &read : anchor.reads)

@@ -48,7 +48,7 @@ struct ScullFrame {
   int32_t numResultsSet = 0;
   Neighbours neighbours;
   /// The second is for a function that owns its arena.
-  Buffer arena;
+  Buffer arena{/*isArena=*/true};
   OwnedTensor ownArena;
   /// What an earlier call has prepared, or else what this one does.
   DLManagedTensor *kept = nullptr;

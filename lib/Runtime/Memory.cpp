@@ -61,6 +61,7 @@ namespace {
 struct Block {
   char *address = nullptr;
   int64_t bytes = 0;
+  bool isArena = false;
 };
 
 class BlockPool {
@@ -77,12 +78,18 @@ public:
     return pool;
   }
 
-  /// The most recently freed block that is not much larger than `bytes`.
-  Block take(int64_t bytes) {
+  /// The most recently freed block that is not much larger than `bytes`. Arenas
+  /// are needed one after the other, so the largest serves for all.
+  Block take(int64_t bytes, bool isArena) {
     std::scoped_lock lock(mutex);
     for (size_t index = count; index-- > 0;)
-      if (blocks[index].bytes >= bytes && blocks[index].bytes <= bytes * 9 / 8)
+      if (const Block &block = blocks[index];
+          block.bytes >= bytes &&
+          (block.bytes <= bytes * 9 / 8 || (isArena && block.isArena)))
         return remove(index);
+    for (size_t index = count; isArena && index-- > 0;)
+      if (blocks[index].isArena)
+        unmap(remove(index));
     return {};
   }
 
@@ -200,7 +207,7 @@ ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
             ((offset - reinterpret_cast<intptr_t>(block)) & (alignment - 1));
   } else {
     int64_t needed = roundUp(bytes, kPage) + kPage;
-    Block found = BlockPool::get().take(needed);
+    Block found = BlockPool::get().take(needed, isArena);
     auto map = [&] {
       if (ScullStatus status =
               checkRoom(needed, getRoom(needed, neighbours.untouchedBytes)))
@@ -224,7 +231,7 @@ ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
 
 void Buffer::release() {
   if (mappedBytes)
-    BlockPool::get().put({block, mappedBytes});
+    BlockPool::get().put({block, mappedBytes, isArena});
   else
     std::free(block);
   block = start = nullptr;

@@ -32,6 +32,8 @@ private:
 class Buffer {
 public:
   Buffer() = default;
+  /// An arena lasts for one call.
+  explicit Buffer(bool isArena) : isArena(isArena) {}
   Buffer(const Buffer &) = delete;
   Buffer &operator=(const Buffer &) = delete;
   ~Buffer() { release(); }
@@ -49,6 +51,7 @@ private:
   /// 0 for a block from the C library.
   int64_t mappedBytes = 0;
   int64_t usable = 0;
+  bool isArena = false;
 };
 
 /// Unmaps the freed buffers that are kept for reuse.

@@ -29,6 +29,7 @@ constexpr int64_t kLeastWatchedCycles = 1 << 17;
 /// The most that a thread takes at once, since the caller cannot ask while it
 /// waits for the others to end.
 constexpr int64_t kMostCyclesOfRun = 1 << 26;
+constexpr int64_t kMostIdleScratchBytes = 4 << 20;
 
 /// Null if there is no memory for it.
 static char *getScratch(int64_t bytes) {
@@ -228,8 +229,12 @@ ScullStatus scullShareSettings(const ScullLibrary *library) {
 ScullStatus scull::runtime::runTasks(ScullKernel kernel, const int64_t *words,
                                      int64_t tasks, int64_t cycles,
                                      int64_t scratchBytes) {
-  if (tasks <= 0)
+  if (tasks <= 0) {
+    // Other sizes will give it tasks, and should then not have to allocate.
+    if (scratchBytes <= kMostIdleScratchBytes)
+      getScratch(scratchBytes);
     return SCULL_OK;
+  }
   int32_t threads = 0;
   if (ScullStatus status = scullGetNumThreads(&threads))
     return status;

@@ -85,15 +85,38 @@ TEST(Memory, AFreedBufferIsKeptUntilItIsTrimmed) {
   EXPECT_FALSE(isMapped(first));
 }
 
-TEST(Memory, OnlySoManyFreedBuffersAreKept) {
-  std::vector<Owned> tensors(500);
-  std::vector<char *> addresses;
-  for (Owned &tensor : tensors) {
-    ASSERT_EQ(allocate({kMebibyte / 8}, tensor), SCULL_OK);
-    addresses.push_back(getBytes(tensor).data());
+TEST(Memory, FreedBuffersAreKeptInProportionToThoseInUse) {
+  scullTrimMemory();
+  auto countMappedBytes = [] {
+    int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    return pages * getpagesize();
+  };
+  int64_t before = countMappedBytes();
+  // Each is too large for the blocks of those before it. They add up to 0.6 GB.
+  for (int64_t bytes = kMebibyte / 16; bytes < 2 * kMebibyte; bytes += 4096) {
+    Owned tensor;
+    ASSERT_EQ(allocate({bytes}, tensor), SCULL_OK);
   }
-  tensors.clear();
-  EXPECT_LE(std::ranges::count_if(addresses, isMapped), 64);
+  EXPECT_LE(countMappedBytes() - before, kMebibyte * 2 * 65);
+}
+
+TEST(Memory, ALargerArenaServesASmallerCall) {
+  scullTrimMemory();
+  auto touchArena = [](int64_t bytes) {
+    char seen = 0;
+    EXPECT_EQ(callBody([&](ScullFrame *frame) {
+                char *arena = static_cast<char *>(scullRtArena(frame, bytes));
+                seen = arena[kMebibyte / 2];
+                std::memset(arena, 42, bytes);
+              }),
+              SCULL_OK);
+    return seen;
+  };
+  // Pages that are mapped afresh are zero.
+  EXPECT_EQ(touchArena(8 * kMebibyte), 0);
+  EXPECT_EQ(touchArena(kMebibyte), 42);
+  EXPECT_EQ(touchArena(16 * kMebibyte), 0);
 }
 
 TEST(Memory, ImpossibleSizesAreRefused) {

@@ -92,7 +92,7 @@ llvm::Error Flags::refuseUnused(const RunOptions &options) const {
   // A list overloads its &.
   const cl::Option *passes = std::addressof(passRequests);
   if (LoadedLibrary::isMachineCode(file))
-    return refuseGiven({passes, &dump, &arch, &sizeGeneric},
+    return refuseGiven({passes, &dump, &arch, &cores, &sizeGeneric},
                        "is for a compile, and '" + file +
                            "' is already compiled");
   if (options.isReference)

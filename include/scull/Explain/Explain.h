@@ -53,6 +53,8 @@ struct Explanation {
   std::vector<Storage> tensors;
   int64_t bytesMoved = 0, bytesMinimum = 0, temporaryBytes = 0;
   double flops = 0;
+  /// Of the estimated time, that of the kernels that have many tasks.
+  double parallelShare = 0;
 };
 
 } // namespace mlir::scull

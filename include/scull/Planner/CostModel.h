@@ -133,15 +133,15 @@ public:
   /// sum is so short, that it is computed again instead of stored.
   static bool isFarLarger(int64_t resultElements, int64_t operandElements);
   static bool isShortSum(int64_t terms);
-  /// Into how many tasks a loop nest of so many steps is worth cutting.
-  static int64_t countWorthwhileTasks(int64_t steps, bool isProduct);
+  /// Into how many tasks such work is worth cutting.
+  static int64_t countWorthwhileTasks(const Cost &cost);
   /// The slices that merged products must keep, of those they have `apart`.
   int64_t getLeastSlices(int64_t apart) const;
   /// The time of a sweep, in that of moving one byte.
   static double estimateTime(const Cost &cost);
 
   /// How long each contiguous piece of a tensor's slice should be.
-  int64_t getLeastRunBytes(Value tensor, bool isTransposed) const;
+  int64_t getLeastRunBytes(Value tensor, bool isTransposed, bool isRead) const;
 
   /// Fails, with a reason that a user can read, if a sweep is not worth having
   /// with such slices. A guess gets the benefit of the doubt.

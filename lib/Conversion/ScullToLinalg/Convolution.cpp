@@ -6,6 +6,7 @@
 #include "Winograd.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/Plan/IR/Storage.h"
+#include "scull/Dialect/Plan/IR/Weights.h"
 
 #include <map>
 
@@ -96,6 +97,12 @@ Factor Convolution::takeWindowsOfX(bool channelsLast, bool isSummed) {
                      Input, windows, taps, {}, isSummed);
 }
 
+bool Convolution::isGatheredInEachCall(Label kept) const {
+  return sliding.groups == 1 && isLast(kept) && !isFixed(filter) &&
+         !product(llvm::map_to_vector(axes, std::mem_fn(&SlidingAxis::taps)))
+              .is(1);
+}
+
 Factor Convolution::takeFilter(Label kept, Runs spatial,
                                ArrayRef<Size> position) {
   SmallVector<int64_t> order = llvm::to_vector(llvm::seq(std::ssize(axes) + 2));
@@ -104,6 +111,11 @@ Factor Convolution::takeFilter(Label kept, Runs spatial,
   if (isDepthwise(kept) && isLast(kept)) {
     std::rotate(order.begin(), order.begin() + 1, order.end());
     stored = buildTranspose(b, filter, order);
+  } else if (isGatheredInEachCall(kept)) {
+    // A panel could only be copied an element at a time.
+    int64_t *own = &order[kept == Input];
+    std::rotate(own, own + 1, order.end());
+    stored = keepApart(b, buildTranspose(b, filter, order));
   }
   Layout layout = Layout::of(b, stored);
   SmallVector<Size> strides =
@@ -128,7 +140,7 @@ Factor Convolution::takeFilter(Label kept, Runs spatial,
 Factor Convolution::takeFilter(Label kept) {
   if (isPointwise())
     return {buildReshape(b, filter, {outputs, inputs}), {Output, Input}};
-  if (sliding.groups == 1)
+  if (sliding.groups == 1 && !isGatheredInEachCall(kept))
     return {filter, join(Labels{Output, Input}, getSpatial(Tap))};
   Runs taps;
   for (auto [label, axis] : llvm::zip_equal(getSpatial(Tap), axes))

@@ -101,6 +101,9 @@ private:
                      ArrayRef<Run> taps, ArrayRef<Size> position = {},
                      bool isSummed = true);
   Factor takeWindowsOfX(bool channelsLast, bool isSummed);
+  /// Whether the filter may change, and has its taps where a result with the
+  /// channels `kept` wants those.
+  bool isGatheredInEachCall(Label kept) const;
   /// For a result that has the channels `kept`. `spatial` counts in taps.
   Factor takeFilter(Label kept, Runs spatial, ArrayRef<Size> position = {});
   Factor takeFilter(Label kept);

@@ -3,6 +3,7 @@
 #include "scull/Target/CPU/Hardware.h"
 
 #include "mlir/IR/Diagnostics.h"
+#include "llvm/Support/Threading.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -43,13 +44,19 @@ Hardware Hardware::getHost() {
   // A server's cache is shared by many cores, so its size overstates ours.
   if (int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE); cache > 0)
     host.lastLevelCacheBytes = std::min(host.lastLevelCacheBytes, cache);
+  // Those that the process may use, whatever the number of threads is set to.
+  static const int64_t cores =
+      llvm::hardware_concurrency().compute_thread_count();
+  host.cores = cores;
   return host;
 }
 
-FailureOr<Hardware> Hardware::get(StringRef isa, Location loc) {
-  if (std::optional<Hardware> target =
-          isa == "host" ? getHost() : findTarget(isa))
-    return *target;
-  return emitError(loc, "unknown isa '")
-         << isa << "': expected host, sse, avx2, avx512 or neon";
+FailureOr<Hardware> Hardware::get(StringRef isa, Location loc, int64_t cores) {
+  std::optional<Hardware> target = isa == "host" ? getHost() : findTarget(isa);
+  if (!target)
+    return emitError(loc, "unknown isa '")
+           << isa << "': expected host, sse, avx2, avx512 or neon";
+  if (cores)
+    target->cores = cores;
+  return *target;
 }

@@ -35,6 +35,8 @@ using Source = ProductSchedule::Source;
 
 /// How many tiles are taken to pass a panel where the rows are a `?`.
 constexpr int64_t kAssumedTiles = 8;
+/// The rows of so few tiles stay in the cache.
+constexpr int64_t kFewTiles = 4;
 
 /// The contractions of one task run in turn, so they share their buffers.
 using SharedBuffers = DenseMap<std::pair<Type, int>, Value>;
@@ -91,6 +93,8 @@ struct Operand {
   Path outer, rows, terms;
   Size columnStride = 0;
   ArrayRef<Operation *> casts;
+  /// The offset of each row, if those are tabulated.
+  Value rowTable;
 };
 
 /// A group or a block of terms, for one index of the outer loops.
@@ -108,10 +112,13 @@ private:
   Operand describe(Indexed buffer, ArrayRef<Operation *> casts = {});
   Size count(ArrayRef<unsigned> loops) const;
   Strided getScratch(ArrayRef<Size> sizes, Type type, int purpose);
-  Strided getScratchForRows(int64_t length, int purpose);
+  Strided getScratchForRows(int64_t length, int purpose, Type type);
 
   void buildSection(Size first, Size count, bool accumulates);
   void buildGroup(const Terms &group, Value accumulates);
+  void tabulateRows(Operand &operand, int purpose);
+  /// The columns of a tile of the result that `block` prefetches.
+  SmallVector<Size> shareOutResult(Size block, int64_t width);
   Value viewRow(const Operand &operand, const Terms &group, Size row,
                 Size column);
   /// Gives the tile its panel, of which `active` columns from `column` exist.
@@ -130,6 +137,8 @@ private:
   /// Gives what a tile does with each term, given its first row.
   std::function<void(Size, Size)>
   prefetchNextBlock(const Terms &group, const Terms &block, Size column);
+  void prefetchOther(const Operand &elements, const ProductTile &tile,
+                     Size left, Size term);
 
   linalg::GenericOp phase;
   linalg::FillOp zeroing;
@@ -145,7 +154,15 @@ private:
   std::optional<Strided> totals;
 };
 
-enum Purpose : uint8_t { Panel, Totals, OtherFactor, PanelTable, OtherTable };
+enum Purpose : uint8_t {
+  Panel,
+  Totals,
+  OtherFactor,
+  PanelTable,
+  OtherTable,
+  OtherRows,
+  ResultRows
+};
 } // namespace
 
 /// A tile shares loads only among neighbours in one row of an image.
@@ -176,7 +193,7 @@ ProductLowering::ProductLowering(linalg::GenericOp phase,
   if (schedule.columnLoops.empty())
     panel.columnStride = result.columnStride = 1;
   if (numTerms.getStaticOr(INT64_MAX) > blockTerms.getStaticOr(0))
-    totals = getScratchForRows(schedule.getWidth(), Totals);
+    totals = getScratchForRows(schedule.getWidth(), Totals, element);
 }
 
 Size ProductLowering::count(ArrayRef<unsigned> some) const {
@@ -211,11 +228,12 @@ Strided ProductLowering::getScratch(ArrayRef<Size> sizes, Type type,
   return {common};
 }
 
-Strided ProductLowering::getScratchForRows(int64_t length, int purpose) {
+Strided ProductLowering::getScratchForRows(int64_t length, int purpose,
+                                           Type type) {
   SmallVector<Size> sizes = llvm::map_to_vector(
       schedule.rowLoops, [&](unsigned loop) { return loops[loop]; });
   sizes.push_back(length);
-  return getScratch(sizes, element, purpose);
+  return getScratch(sizes, type, purpose);
 }
 
 void ProductLowering::copyTerms(const Operand &from, Size start,
@@ -278,7 +296,7 @@ Operand ProductLowering::copyOther(const Terms &group) {
   int64_t line = target.lineBytes / getElementBytes(element);
   int64_t length = std::min(numTerms.getStaticOr(kGroupTerms), kGroupTerms);
   length = roundUp(length, line).getStatic() | line;
-  Strided copy = getScratchForRows(length, OtherFactor);
+  Strided copy = getScratchForRows(length, OtherFactor, element);
   SmallVector<Size> into = getDenseStrides(other.rows.sizes);
   for (Size &stride : into)
     stride = stride * length;
@@ -386,11 +404,69 @@ ProductLowering::prefetchNextBlock(const Terms &group, const Terms &block,
   };
 }
 
+/// Each block fetches some lines. All at once would stall the core, which can
+/// wait for only a dozen.
+SmallVector<Size> ProductLowering::shareOutResult(Size block, int64_t width) {
+  if (isScratch(phase.getOutputs().front()) || !result.columnStride.is(1))
+    return {};
+  int64_t line = target.lineBytes / getElementBytes(element);
+  int64_t lines = llvm::divideCeilSigned(width, line);
+  int64_t blocks = ceilDiv(min(numTerms, kGroupTerms), blockTerms)
+                       .getStaticOr(kGroupTerms / kBlockTerms);
+  int64_t share = llvm::divideCeilSigned(lines, std::max<int64_t>(blocks, 1));
+  return llvm::map_to_vector(llvm::seq(share), [&](int64_t each) {
+    return min(block * share + each, lines - 1) * line;
+  });
+}
+
 Value ProductLowering::viewRow(const Operand &operand, const Terms &group,
                                Size row, Size column) {
   Size start =
       operand.outer.getOffset(group.outer) + column * operand.columnStride;
-  return operand.memory.viewFlat(b, start + operand.rows.getOffset(row));
+  Size offset =
+      operand.rowTable
+          ? Size(b, memref::LoadOp::create(b, operand.rowTable, row.toValue(b))
+                        .getResult())
+          : operand.rows.getOffset(row);
+  return operand.memory.viewFlat(b, start + offset);
+}
+
+/// Dividing for each row of each tile would take a tenth of a block's time.
+void ProductLowering::tabulateRows(Operand &operand, int purpose) {
+  if (operand.rows.isLinear() || schedule.isDepthwise)
+    return;
+  Value table = getScratchForRows(1, purpose, b.getIndexType()).viewFlat(b);
+  buildLoop(b, 0, numRows, 1, [&](Size row) {
+    Value offset = operand.rows.getOffset(row).toValue(b);
+    memref::StoreOp::create(b, offset, table, row.toValue(b));
+  });
+  operand.rowTable = table;
+}
+
+/// The factor whose elements are broadcast is read in many short pieces, which
+/// no core would foresee. The group has `left` terms from the tile's first on.
+void ProductLowering::prefetchOther(const Operand &elements,
+                                    const ProductTile &tile, Size left,
+                                    Size term) {
+  if (!totals || schedule.isDepthwise || schedule.copiesOther ||
+      isScratch(schedule.other.input->get()))
+    return;
+  // The rows share a line for each term. This is that of the next block.
+  if (elements.rows.strides.back().is(1))
+    return prefetchElement(
+        b, tile.other.buffers.back(),
+        tile.other.findTerm(min(left - tile.terms, tile.terms) + term));
+  if (!elements.rows.isLinear() || !elements.terms.isLinear() ||
+      !elements.terms.strides.back().is(1) ||
+      numRows.getStaticOr(INT64_MAX) <= kFewTiles * schedule.rows)
+    return;
+  // The terms take turns to fetch the lines of the next tile's rows.
+  auto apart = static_cast<int64_t>(llvm::bit_ceil<uint64_t>(schedule.rows));
+  int64_t turns = kBlockTerms / apart;
+  Size row = term / turns + schedule.rows;
+  prefetchElement(b, tile.other.buffers.front(),
+                  row * elements.rows.strides.back() +
+                      tile.other.findTerm(term % turns * apart));
 }
 
 void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
@@ -398,9 +474,7 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
   Operand elements = schedule.copiesOther ? copyOther(group) : other;
   auto findInOther = locateTerms(elements.terms, group, OtherTable);
   std::function<Size(Size)> findInPanel;
-  ProductTile tile = {.lanes = schedule.lanes,
-                      .accumulates = accumulates,
-                      .isResultDistant = !isScratch(phase.getOutputs()[0])};
+  ProductTile tile = {.lanes = schedule.lanes, .accumulates = accumulates};
   tile.other = {{}, {}, elements.columnStride, elements.casts};
   tile.result.columnStride = result.columnStride;
   tile.totals.isPadded = true;
@@ -414,11 +488,6 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
     tile.transposesPanel =
         panel.terms.isLinear() && panel.terms.strides.back().is(1);
   }
-
-  bool prefetchesOther = totals && !schedule.isDepthwise &&
-                         !schedule.copiesOther &&
-                         !isScratch(schedule.other.input->get()) &&
-                         elements.rows.strides.back().is(1);
 
   auto buildPanel = [&](Size column, int64_t width, std::optional<Size> part) {
     tile.vectors = width / tile.lanes;
@@ -435,8 +504,8 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
       tile.panel.findTerm = [&](Size term) {
         return findInPanel(offset + term);
       };
+      tile.prefetchedColumns = shareOutResult(offset / blockTerms, width);
       providePanel(block, column, part.value_or(width), tile);
-      Size ahead = min(offset + count, group.count - count);
       auto prefetch = prefetchNextBlock(group, block, column);
       forEachTile(
           b, numRows, schedule.rows, 1,
@@ -457,11 +526,7 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
             tile.beforeTerm = [&](Size term) {
               if (prefetch)
                 prefetch(first, term);
-              // The rows share a line for each term, which no core would
-              // foresee.
-              if (prefetchesOther)
-                prefetchElement(b, tile.other.buffers.back(),
-                                findInOther(ahead + term));
+              prefetchOther(elements, tile, group.count - offset, term);
             };
             tile.build(b, target);
           });
@@ -486,6 +551,9 @@ void ProductLowering::run() {
       b.getMultiDimIdentityMap(phase.getRank(phase.getDpsInitOperand(0)));
   Indexed output = {phase.getOutputs().front(), map};
   Combiner sum = element.isInteger() ? Combiner::addi : Combiner::addf;
+  if (!schedule.copiesOther)
+    tabulateRows(other, OtherRows);
+  tabulateRows(result, ResultRows);
   // The first terms replace the zeros, so those are written only for no terms.
   bool accumulates = !zeroing;
   if (zeroing)

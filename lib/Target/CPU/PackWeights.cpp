@@ -1,4 +1,4 @@
-//===- PackWeights.cpp - Lay out fixed factors in panels, once ------------===//
+//===- PackWeights.cpp - Lay out factors in panels for all tasks ----------===//
 
 #include "scull/Target/CPU/Passes.h"
 
@@ -51,6 +51,8 @@ private:
   /// Gives the weight's place in the sweep once it is packed.
   SweepOperand pack(SweepOp sweep, linalg::GenericOp phase,
                     const ProductSchedule &schedule);
+  Value keep(SweepOp sweep, Location location, MemRefType type,
+             const Panels &panels);
 
   const Hardware &target;
   /// A weight that several contractions read alike is kept once.
@@ -74,9 +76,10 @@ static SweepOperand toOperand(ImplicitLocOpBuilder &b, const Box &box,
       dims};
 }
 
-/// Has the first call copy `from` to `to`, or zeros if there is no `from`.
-static void copyOnce(ImplicitLocOpBuilder &b, ArrayRef<int64_t> sizes,
-                     const std::optional<Box> &from, const Box &to) {
+/// Copies `from` to `to`, or zeros if there is no `from`.
+static void copyIf(ImplicitLocOpBuilder &b, Value condition,
+                   ArrayRef<int64_t> sizes, const std::optional<Box> &from,
+                   const Box &to) {
   if (llvm::is_contained(sizes, 0))
     return;
   SmallVector<SweepOperand, 1> inputs;
@@ -85,7 +88,7 @@ static void copyOnce(ImplicitLocOpBuilder &b, ArrayRef<int64_t> sizes,
   SweepOperand output = toOperand(b, to, sizes);
   auto sweep = SweepOp::create(b, getAsIndexOpFoldResult(b.getContext(), sizes),
                                SmallVector<int64_t>(sizes.size(), 1), inputs,
-                               output, rt::FirstOp::create(b));
+                               output, condition);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToEnd(sweep.getBody());
   SmallVector<Indexed> slices;
@@ -107,24 +110,39 @@ static void copyOnce(ImplicitLocOpBuilder &b, ArrayRef<int64_t> sizes,
   YieldOp::create(b);
 }
 
-static Value keep(ImplicitLocOpBuilder &b, Panels panels) {
+static Value fill(ImplicitLocOpBuilder &b, Value buffer, Panels panels,
+                  Value condition) {
   auto &[sizes, from, panelDim, columns] = panels;
-  Value buffer = rt::KeepOp::create(
-      b, MemRefType::get(sizes, getElementTypeOrSelf(from.base)));
   Box to = {buffer, 0, computeSuffixProduct(sizes)};
   int64_t width = sizes.back(), full = columns / width, rest = columns % width;
   sizes[panelDim] = full;
-  copyOnce(b, sizes, from, to);
+  copyIf(b, condition, sizes, from, to);
   if (rest == 0)
     return buffer;
   from.offset += full * from.strides[panelDim];
   to.offset += full * to.strides[panelDim];
   sizes[panelDim] = 1;
   sizes.back() = rest;
-  copyOnce(b, sizes, from, to);
+  copyIf(b, condition, sizes, from, to);
   to.offset += rest;
   sizes.back() = width - rest;
-  copyOnce(b, sizes, std::nullopt, to);
+  copyIf(b, condition, sizes, std::nullopt, to);
+  return buffer;
+}
+
+Value Packer::keep(SweepOp sweep, Location location, MemRefType type,
+                   const Panels &panels) {
+  SmallVector<int64_t> key = {panels.source.offset, panels.columns};
+  key.append(panels.sizes);
+  key.append(panels.source.strides);
+  Value &buffer = kept[{panels.source.base.getAsOpaquePointer(), key}];
+  if (!buffer) {
+    // The first call packs, whichever regions it runs.
+    Block &entry = sweep->getParentOfType<func::FuncOp>().front();
+    ImplicitLocOpBuilder b(location, entry.findAncestorOpInBlock(*sweep));
+    buffer = rt::KeepOp::create(b, type);
+    fill(b, buffer, panels, rt::FirstOp::create(b));
+  }
   return buffer;
 }
 
@@ -159,17 +177,11 @@ SweepOperand Packer::pack(SweepOp sweep, linalg::GenericOp phase,
     append(type.getDimSize(getDim(loop)), *getStride(slice, loop));
   append(width, columnStride);
 
-  SmallVector<int64_t> key = {panels.source.offset, panels.columns};
-  key.append(panels.sizes);
-  key.append(panels.source.strides);
-  Value &buffer = kept[{panels.source.base.getAsOpaquePointer(), key}];
-  if (!buffer) {
-    // The first call packs, whichever regions it runs.
-    Block &entry = sweep->getParentOfType<func::FuncOp>().front();
-    ImplicitLocOpBuilder outside(b.getLoc(),
-                                 entry.findAncestorOpInBlock(*sweep));
-    buffer = keep(outside, panels);
-  }
+  auto packed = MemRefType::get(panels.sizes, type.getElementType());
+  Value buffer = isFixed(weight.value)
+                     ? keep(sweep, b.getLoc(), packed, panels)
+                     : fill(b, memref::AllocOp::create(b, packed), panels,
+                            sweep.getCondition());
 
   SmallVector<int64_t> dense = computeSuffixProduct(panels.sizes);
   SmallVector<int64_t> strides(type.getRank(), 0);

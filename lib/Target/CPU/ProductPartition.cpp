@@ -26,13 +26,17 @@ constexpr double kStreamCycles = 0.5;
 /// The same with no prefetch, as for the factor whose elements are broadcast.
 constexpr double kFetchCycles = 2;
 constexpr double kCopyCycles = 2;
+/// From memory, with nothing to hide behind.
+constexpr double kMemoryCycles = 12;
 constexpr double kTransposeCycles = 4;
 /// To start on a piece of a row of the result.
 constexpr double kRowCycles = 4;
 
 /// What further tasks may cost, as a share of the work. The first few are worth
-/// any price, and those up to `leastTasks` a higher one.
+/// any price, two for each core a high one, and those up to `leastTasks` a
+/// fair one.
 constexpr int64_t kFewTasks = 4;
+constexpr double kPriceOfCores = 0.25;
 constexpr double kPriceOfEnough = 0.08;
 constexpr double kPriceOfMany = 0.01;
 /// What stays in the cache may fill so much of it. Panels pass through the
@@ -90,6 +94,10 @@ private:
   Extents sizes, steps, least;
   SmallVector<Traffic> traffic;
   SmallVector<Resident> residents;
+  /// Of all panels, once. With few rows that takes longer than the work.
+  double fetchCycles = 0;
+  /// 0 if there are partial results, whose bits must not depend on the machine.
+  int64_t cores;
 };
 } // namespace
 
@@ -130,6 +138,7 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
   addFactor(schedule.panel, schedule.isTransposed ? kTransposeCycles
                             : schedule.source == Source::Packed ? kStreamCycles
                                                                 : kCopyCycles);
+  fetchCycles += multiply(sizes, traffic.back().own) * kMemoryCycles / lanes;
   addFactor(schedule.other,
             schedule.copiesOther ? kTransposeCycles : kFetchCycles);
   addTraffic(
@@ -168,7 +177,12 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
 
 ProductCutter::ProductCutter(SweepOp sweep, const Hardware &target)
     : domain(sweep.getStaticDomain()), slice(sweep.getSlice()), target(target),
-      steps(sweep.getRank(), 1), least(sweep.getRank(), 1) {
+      steps(sweep.getRank(), 1), least(sweep.getRank(), 1),
+      cores(target.cores) {
+  for (const SweepOperand &operand : sweep.getSweepOperands())
+    for (int64_t dim : llvm::seq(sweep.getRank()))
+      if (operand.isReduction() && !operand.has(dim) && !sweep.isWhole(dim))
+        cores = 0;
   for (auto [size, extent, floor] :
        llvm::zip_equal(sweep.getStaticDomain(), sweep.getSlice(), least)) {
     bool isKnown = ShapedType::isStatic(size);
@@ -243,8 +257,8 @@ ProductCutter::cutForThreads(const Extents &task, ArrayRef<Extents> cuts,
                              double cycles) const {
   auto all = llvm::to_vector(llvm::seq(std::ssize(sizes)));
   double tasks = countTasks(task, all);
-  if (cuts.empty() ||
-      cycles / tasks < static_cast<double>(2 * target.leastTaskCycles))
+  if (cuts.empty() || std::max(cycles, fetchCycles) / tasks <
+                          static_cast<double>(2 * target.leastTaskCycles))
     return std::nullopt;
   // Cores come in pairs, of which one waits while the other does an odd task.
   auto estimateLoss = [&](const Extents &cut) {
@@ -252,8 +266,10 @@ ProductCutter::cutForThreads(const Extents &task, ArrayRef<Extents> cuts,
     return estimateOverhead(cut) + std::fmod(count, 2) * cycles / count;
   };
   const Extents &best = *std::ranges::min_element(cuts, {}, estimateLoss);
-  double price = tasks < static_cast<double>(target.leastTasks) ? kPriceOfEnough
-                                                                : kPriceOfMany;
+  double price = tasks < static_cast<double>(2 * cores) ? kPriceOfCores
+                 : tasks < static_cast<double>(target.leastTasks)
+                     ? kPriceOfEnough
+                     : kPriceOfMany;
   if (tasks >= kFewTasks &&
       estimateLoss(best) > std::max(price * cycles, estimateLoss(task)))
     return std::nullopt;
@@ -287,7 +303,7 @@ ProductCutter::cutForCache(const Extents &task, ArrayRef<Extents> cuts) const {
 SmallVector<int64_t> ProductCutter::run() const {
   auto all = llvm::to_vector(llvm::seq(std::ssize(sizes)));
   double cycles = 0;
-  for (auto [dims, cyclesPerElement] : work)
+  for (const auto &[dims, cyclesPerElement] : work)
     cycles += multiply(sizes, dims) * cyclesPerElement;
   Extents task = llvm::map_to_vector(all, [&](int64_t dim) {
     return roundUp(sizes[dim], steps[dim]).getStatic();
@@ -323,7 +339,7 @@ void Partition::cutForProducts(SweepOp sweep, ArrayRef<Size> extents,
   slice = task;
   // In 1024ths, since most phases take far less than a cycle for an element.
   cycles = movedBytes / target.lineBytes;
-  for (auto [dims, cyclesPerElement] : cutter.work) {
+  for (const auto &[dims, cyclesPerElement] : cutter.work) {
     Size elements = 1;
     for (int64_t dim : dims)
       elements = elements * extents[dim];

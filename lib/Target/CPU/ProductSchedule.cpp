@@ -19,6 +19,8 @@ constexpr int64_t kMaxScatteredRows = 8;
 constexpr int64_t kMaxVectors = 4;
 /// So many taps leave as many of 16 registers for sums.
 constexpr int64_t kMaxSharedTaps = 7;
+/// So many rows make enough tasks to repay a pass that packs for them all.
+constexpr int64_t kLeastPackedRows = 256;
 /// Longer tiles save few more loads.
 constexpr int64_t kMaxWindowRows = 14;
 
@@ -121,8 +123,26 @@ static bool isUnfolded(Value view) {
   return type.getNumElements() > kMostGrowth * span;
 }
 
-/// Whether the panel is a weight of a sweep that could be packed once.
-static bool isPackable(const ProductSchedule &schedule) {
+/// Whether each task has all columns and only some of many rows, so that each
+/// would copy all of `weight`.
+static bool isCopiedByMany(const LoopFacts &facts,
+                           const ProductSchedule &schedule, SweepOp sweep,
+                           Value weight) {
+  auto type = cast<MemRefType>(weight.getType());
+  auto [strides, offset] = type.getStridesAndOffset();
+  ArrayRef<int64_t> dims =
+      getPhaseDims(cast<linalg::GenericOp>(schedule.panel.input->getOwner()));
+  auto isCut = [&](unsigned loop) { return !sweep.isWhole(dims[loop]); };
+  return !dims.empty() && type.hasStaticShape() &&
+         ShapedType::isStatic(offset) && ShapedType::isStaticShape(strides) &&
+         !schedule.isDepthwise && llvm::none_of(schedule.columnLoops, isCut) &&
+         llvm::any_of(schedule.rowLoops, isCut) &&
+         facts.count(schedule.rowLoops) >= kLeastPackedRows;
+}
+
+/// Whether the panel is an input of a sweep that is best packed ahead of it.
+static bool isPackable(const LoopFacts &facts,
+                       const ProductSchedule &schedule) {
   auto slice = dyn_cast<BlockArgument>(schedule.panel.input->get());
   auto sweep =
       slice ? dyn_cast<SweepOp>(slice.getOwner()->getParentOp()) : nullptr;
@@ -130,9 +150,22 @@ static bool isPackable(const ProductSchedule &schedule) {
   if (!sweep || runsOnce(sweep) || schedule.columnLoops.empty())
     return false;
   Value weight = sweep.getSweepOperands()[slice.getArgNumber()].value;
-  return isFixed(weight) && !isUnfolded(weight) &&
-         llvm::all_of(schedule.columnLoops, isOwn) &&
+  return (isFixed(weight) || isCopiedByMany(facts, schedule, sweep, weight)) &&
+         !isUnfolded(weight) && llvm::all_of(schedule.columnLoops, isOwn) &&
          llvm::all_of(schedule.summedLoops, isOwn);
+}
+
+/// Whether a block of the panel lies so close together that it fits in the
+/// first-level cache where it is, and in whole vectors.
+static bool isAsGoodAsCopied(const LoopFacts &facts,
+                             const ProductSchedule &schedule) {
+  Indexed panel = schedule.panel.getIndexed();
+  if (schedule.summedLoops.empty() || !schedule.panel.casts.empty() ||
+      !areEvenlySpaced(facts, panel, schedule.summedLoops))
+    return false;
+  int64_t stride = *getStride(panel, schedule.summedLoops.back());
+  return stride % schedule.lanes == 0 &&
+         std::abs(stride) <= 2 * schedule.getWidth();
 }
 
 ProductSchedule::ProductSchedule(linalg::GenericOp phase,
@@ -185,8 +218,9 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
   bool isAcrossTerms = llvm::none_of(summedLoops, [&](unsigned loop) {
     return getStride(elements, loop) == 1;
   });
-  copiesOther = !isDepthwise && allVectors > vectors &&
-                (!other.casts.empty() || isAcrossTerms);
+  copiesOther = !isDepthwise &&
+                (other.casts.empty() ? isAcrossTerms && allVectors > 2 * vectors
+                                     : allVectors > vectors);
   bool isEven = areEvenlySpaced(facts, elements, rowLoops) &&
                 llvm::all_of(rowLoops, [&](unsigned loop) {
                   return facts.isStatic(loop);
@@ -199,12 +233,12 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
         length, llvm::divideCeilSigned(
                     length, std::clamp<int64_t>(most, 1, kMaxWindowRows)));
   }
-  if (packed || isPackable(*this))
+  if (packed || isPackable(facts, *this))
     source = Source::Packed;
   else if (!columnLoops.empty() &&
            getStride(panel.getIndexed(), columnLoops.back()) != 1)
     isTransposed = true;
-  else if (allRows <= rows || window)
+  else if (allRows <= rows || window || isAsGoodAsCopied(facts, *this))
     source = Source::InPlace;
   // With so few rows a copy would take longer than the arithmetic, and the
   // registers have room for a square beside the sums.

@@ -41,7 +41,7 @@ struct ProductSchedule {
     InPlace,
     /// Copied by each task into scratch memory, which may transpose them.
     Copied,
-    /// Laid out once, in a buffer that the program keeps.
+    /// Laid out for all tasks: by the first call, if they are fixed.
     Packed
   };
 

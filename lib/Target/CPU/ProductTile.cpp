@@ -270,15 +270,10 @@ void TileBuilder::store(const Rows &rows, const Carried &sums) {
 }
 
 void TileBuilder::run() {
-  if (tile.isResultDistant && tile.result.columnStride.is(1))
-    buildIf(b, tile.isLast, [&] {
-      for (Value row : tile.result.buffers)
-        for (int64_t column = 0; column < tile.vectors * tile.lanes;
-             column += target.lineBytes / getElementBytes(element))
-          memref::PrefetchOp::create(b, row, Size(column).toValue(b),
-                                     /*isWrite=*/true, /*localityHint=*/3,
-                                     /*isDataCache=*/true);
-    });
+  for (Value row : tile.result.buffers)
+    for (Size column : tile.prefetchedColumns)
+      memref::PrefetchOp::create(b, row, column.toValue(b), /*isWrite=*/true,
+                                 /*localityHint=*/2, /*isDataCache=*/true);
   Carried sums = sumBlock();
   if (!tile.totals.buffers.empty())
     sums = addTotals(sums);

@@ -50,8 +50,8 @@ struct ProductTile {
   Rows totals;
   /// Whether the group is added to the result, instead of replacing it.
   Value accumulates;
-  /// Whether the result is likely to be outside the core's cache.
-  bool isResultDistant = false;
+  /// Where each row of the result is prefetched.
+  SmallVector<Size> prefetchedColumns;
   /// Runs with each term, if it is set.
   std::function<void(Size)> beforeTerm;
 };

@@ -13,6 +13,13 @@
 using namespace mlir;
 using namespace mlir::scull;
 
+/// 0 for "auto".
+static unsigned getCores(const TargetOptions &options) {
+  unsigned cores = 0;
+  llvm::to_integer(options.at(kCoresOption), cores);
+  return cores;
+}
+
 static void addTilesStage(OpPassManager &passes, const TargetOptions &options) {
   passes.addNestedPass<func::FuncOp>(
       createScullCPUPackWeightsPass({options.at(kIsaOption)}));
@@ -20,7 +27,8 @@ static void addTilesStage(OpPassManager &passes, const TargetOptions &options) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createScullCPULineKernelsPass({options.at(kIsaOption)}));
   functions.addPass(createScullCPUSplitPhasesPass());
-  functions.addPass(createScullCPUTilePass({options.at(kIsaOption)}));
+  functions.addPass(
+      createScullCPUTilePass({options.at(kIsaOption), getCores(options)}));
   // Not the canonicaliser, which may rewrite an accumulation past recognition.
   functions.addPass(createCSEPass());
 }
@@ -56,7 +64,10 @@ struct CPUTarget : Target {
   CPUTarget() : Target("cpu") {
     options = {{kIsaOption,
                 "The vector unit",
-                {"host", "sse", "avx2", "avx512", "neon"}}};
+                {"host", "sse", "avx2", "avx512", "neon"}},
+               {kCoresOption,
+                "How many cores contractions are cut for",
+                {"auto", "2", "4", "8", "16", "32", "64", "128"}}};
     stages = {{"tiles", "parallel tasks and slices", addTilesStage},
               {"kernels", "kernels, launches and the arena", addKernelsStage},
               {"vectors", "loops over vectors", addVectorsStage},
@@ -86,8 +97,9 @@ struct CPUTarget : Target {
   std::optional<TilingSummary>
   summarize(plan::SweepOp sweep, const TargetOptions &chosen) const override {
     ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
-    cpu::Partition partition(
-        b, sweep, *cpu::Hardware::get(chosen.at(kIsaOption), b.getLoc()));
+    cpu::Partition partition(b, sweep,
+                             *cpu::Hardware::get(chosen.at(kIsaOption),
+                                                 b.getLoc(), getCores(chosen)));
     TilingSummary summary = {product(partition.counts).getStatic()};
     for (const plan::SweepOperand &operand : sweep.getSweepOperands()) {
       auto type = cast<ShapedType>(operand.value.getType());
@@ -100,7 +112,8 @@ struct CPUTarget : Target {
   }
 
   std::string describeHost() const override {
-    return std::to_string(cpu::Hardware::getHost().lastLevelCacheBytes);
+    cpu::Hardware host = cpu::Hardware::getHost();
+    return llvm::formatv("{0} {1}", host.lastLevelCacheBytes, host.cores);
   }
 
   void registerPasses() const override { registerCPUPasses(); }

@@ -331,7 +331,7 @@ struct TilePass : scull::impl::ScullCPUTilePassBase<TilePass> {
 
   void runOnOperation() override {
     FailureOr<Hardware> target =
-        Hardware::get(isaName, getOperation().getLoc());
+        Hardware::get(isaName, getOperation().getLoc(), cores);
     if (failed(target))
       return signalPassFailure();
     for (auto sweep : getHostOps<SweepOp>(getOperation())) {

@@ -18,6 +18,8 @@ from scull.torch._tensors import example
 
 aten = torch.ops.aten
 
+# A mask of dropout is so many times smaller than what it is applied to.
+_SMALL = 4
 _PEAK_GRADIENTS = (
     aten.max_pool2d_with_indices_backward.default,
     aten.max_pool3d_with_indices_backward.default,
@@ -46,6 +48,35 @@ def _find_scores(kinds: dict[Node, Kind]) -> set[Node]:
     return scores
 
 
+def _find_cheap(kinds: dict[Node, Kind]) -> set[Node]:
+    """What is made element by element, or row by row, of one tensor that is no larger.
+
+    To save that tensor costs no more, and the backward pass mostly needs it anyway.
+    """
+    sources: dict[Node, Node] = {}
+    for node, kind in kinds.items():
+        op = node.args[0] if node.target is operator.getitem else node
+        if kind is not Kind.VIEW and not _is_light(op):
+            continue
+        large = [x for x in node.all_input_nodes if _count_bytes(x) * _SMALL > _count_bytes(node)]
+        found = {sources.get(x, x) for x in large}
+        if len(found) == 1 and _count_bytes(*found) <= _count_bytes(op):
+            (sources[node],) = found
+    cheap: set[Node] = set()
+    for node in sources:
+        if kinds[node] is not Kind.VIEW or not cheap.isdisjoint(node.all_input_nodes):
+            cheap.add(node)
+    return cheap
+
+
+def _is_light(node: Node) -> bool:
+    return torch.Tag.pointwise in node.target.tags or node.target is aten.native_layer_norm.default
+
+
+def _count_bytes(node: Node) -> int:
+    return largest_size(node) * max((x.element_size() for x in results(node)), default=0)
+
+
 def _find_images(kinds: dict[Node, Kind]) -> set[Node]:
     """What Scull computes with the channels last: convolutions, and what is made of them."""
     images: set[Node] = set()
@@ -67,9 +98,14 @@ def _keep_layouts(forward: Graph, backward: Graph, visible_count: int) -> None:
     kinds = classify(forward)[0] | classify(backward)[0]
     outputs = forward.output_node().args[0]
     readers = {node.name: node.users for node in backward.find_nodes(op="placeholder")}
+
+    def is_blind(user: Node) -> bool:
+        if user.target in (aten.detach.default, aten.alias.default):
+            return outputs.count(user) == 0 and all(x in kinds and is_blind(x) for x in user.users)
+        return kinds.get(user) is Kind.COMPUTE or user is forward.output_node()
+
     for node in _find_images(kinds) & set(outputs[visible_count:]) - set(outputs[:visible_count]):
-        users = [*node.users, *readers.get(node.name, ())]
-        if all(kinds.get(user) is Kind.COMPUTE or user is forward.output_node() for user in users):
+        if all(map(is_blind, [*node.users, *readers.get(node.name, ())])):
             node.meta[ORDER] = (0, *range(2, results(node)[0].ndim), 1)
 
 
@@ -79,7 +115,7 @@ def partition(joint: GraphModule, inputs: Sequence[Any], **settings: Any) -> Any
         if node.target in _PEAK_GRADIENTS:
             # Its lowering does not read the positions.
             node.update_arg(len(node.args) - 1, None)
-    for node in _find_scores(kinds):
+    for node in _find_scores(kinds) | _find_cheap(kinds):
         if node.meta.get("partitioner_tag") != "is_backward":
             node.meta.setdefault("recompute", CheckpointPolicy.PREFER_RECOMPUTE)
 

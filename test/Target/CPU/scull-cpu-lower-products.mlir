@@ -35,12 +35,13 @@ func.func @one_tile(%x: memref<1x9xf32>, %w: memref<9x8xf32>, %y: memref<1x8xf32
 
 // A transposed operand is copied a panel at a time. With no zeros, the sums are added to the result.
 // CHECK-LABEL: @panels(
-// CHECK: memref.alloc() : memref<8192xf32>
+// CHECK-DAG: memref.alloc() : memref<1024xf32>
+// CHECK-DAG: memref.alloc() : memref<60x16xf32>
 // CHECK: scf.for %{{.+}} = %c0 to %c1024 step %c512
 // CHECK: scf.for %{{.+}} = %c0 to %c64 step %c16
-// CHECK: linalg.generic {{.*}} ins(%{{.+}} : memref<16x512xf32, {{.*}} outs(%{{.+}} : memref<512x16xf32
-// CHECK: scf.for %{{.+}} = %c0 to %c60 step %c6
 // CHECK: scf.for %{{.+}} = %c0 to %c512 step %c64
+// CHECK: linalg.generic {{.*}} ins(%{{.+}} : memref<16x64xf32, {{.*}} outs(%{{.+}} : memref<64x16xf32
+// CHECK: scf.for %{{.+}} = %c0 to %c60 step %c6
 // CHECK: memref.prefetch
 // CHECK-COUNT-24: math.fma
 // CHECK-NOT: math.fma

@@ -41,3 +41,13 @@ func.func @windows(%x: tensor<1x3x64x64xf32> {scull.fixed}, %w: tensor<4x3x7x7xf
   %y = scull.conv %x, %w : (tensor<1x3x64x64xf32>, tensor<4x3x7x7xf32>) -> tensor<1x4x58x58xf32>
   return %y : tensor<1x4x58x58xf32>
 }
+
+// Each task has some of the rows and all of the weight, which a temporary then holds for all.
+// CHECK-LABEL: @changing_for_many_rows(
+// CHECK-NOT: rt.keep
+// CHECK: cpu.panels = array<i64: 1, 1, 16>
+func.func @changing_for_many_rows(%x: tensor<2048x96xf32>, %w: tensor<64x96xf32>) -> tensor<2048x64xf32> {
+  %y = scull.matmul %x, %w transpose_y = true : (tensor<2048x96xf32>, tensor<64x96xf32>) -> tensor<2048x64xf32>
+  %shares = scull.softmax %y axis = 1 : tensor<2048x64xf32>
+  return %shares : tensor<2048x64xf32>
+}

@@ -9,8 +9,9 @@ namespace mlir::scull::cpu {
 
 struct Hardware {
   /// The target named "host", "sse", "avx2", "avx512" or "neon". Any other name
-  /// is an error at `loc`.
-  static FailureOr<Hardware> get(StringRef isa, Location loc);
+  /// is an error at `loc`. Unless `cores` is 0 it replaces the target's.
+  static FailureOr<Hardware> get(StringRef isa, Location loc,
+                                 int64_t cores = 0);
   static Hardware getHost();
 
   int64_t vectorBytes;
@@ -33,6 +34,9 @@ struct Hardware {
   /// A sweep that moves more than this finds nothing in the cache next time.
   /// It decides only how results are stored, never what they are.
   int64_t lastLevelCacheBytes = int64_t(32) << 20;
+
+  /// It decides only how finely sweeps with contractions are cut.
+  int64_t cores = 16;
 
   /// The usual size of a task. Those of a small sweep are smaller, down to what
   /// just hides the cost of handing one to another core.

@@ -10,12 +10,12 @@ defvar CPUDialects = [
   "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
   "::mlir::vector::VectorDialect", "::mlir::scull::rt::RTDialect"];
 
+defvar IsaOption = Option<"isaName", "isa", "std::string", "\"host\"",
+                          "The vector unit: host, sse, avx2, avx512 or neon">;
+
 class CPUPass<string name, string anchor = "::mlir::func::FuncOp">
     : Pass<name, anchor> {
-  let options = [
-    Option<"isaName", "isa", "std::string", "\"host\"",
-           "The vector unit: host, sse, avx2, avx512 or neon">
-  ];
+  let options = [IsaOption];
   let dependentDialects = CPUDialects;
 }
 
@@ -43,24 +43,32 @@ def ScullCPUSplitPhasesPass
 }
 
 def ScullCPUPackWeightsPass : CPUPass<"scull-cpu-pack-weights"> {
-  let summary = "Lay out the fixed operands of contractions once";
+  let summary = "Lay out the operands of contractions for all tasks";
   let description = [{
     An operand that is the same on every call is copied into panels by the first
     call, and kept. Each panel is then one contiguous stream. 16-bit and 8-bit
-    weights keep their type.
+    weights keep their type. A changing operand is packed into a temporary if
+    each of many tasks would copy all of it.
   }];
 }
 
 def ScullCPUTilePass : CPUPass<"scull-cpu-tile"> {
   let summary = "Cut each sweep into tasks, and each task into slices";
   let description = [{
-    The partition depends on the shapes alone. Each task has partial results of
-    its own, and a second parallel loop adds those pairwise, so neither the
-    number of threads nor their timing can change a bit. In a sweep that exceeds
+    Where a sum spans tasks, the partition depends on the shapes alone. Each
+    task has partial results of its own, and a second parallel loop adds those
+    pairwise, so neither the number of threads nor their timing can change a
+    bit. In a sweep that exceeds
     a core's own cache, each slice prefetches the next. In one that exceeds the
     shared cache too, results are marked to be written around it. A phase that
     pads or concatenates is cut into pieces that need no masks.
   }];
+  let options = [
+    IsaOption,
+    Option<"cores", "cores", "unsigned", "0",
+           "How many cores contractions are cut for. 0 is the host's, or 16 "
+           "with another isa">
+  ];
 }
 
 def ScullCPULowerProductsPass : CPUPass<"scull-cpu-lower-products"> {

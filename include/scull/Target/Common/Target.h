@@ -35,6 +35,8 @@ using TargetOptions = llvm::StringMap<std::string>;
 constexpr StringLiteral kArchOption = "arch";
 /// The option that `scull-compile` sets to the vector unit of its `--cpu`.
 constexpr StringLiteral kIsaOption = "isa";
+/// The option that `--cores` sets.
+constexpr StringLiteral kCoresOption = "cores";
 
 /// A stage leaves alone the IR of every later one, so a pipeline can resume
 /// from any stage by running from the start.

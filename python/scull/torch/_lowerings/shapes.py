@@ -12,7 +12,7 @@ from scull._partition import Kind
 from .table import Array, Types, along, axes, constant, lowers
 
 # Each piece is a loop of its own, so compiling many costs more than it saves.
-_MAX_PIECES = 8
+_MAX_PIECES = 64
 
 views = functools.partial(lowers, types=Types.ANY, kind=Kind.VIEW)
 copies = functools.partial(lowers, types=Types.ANY, kind=Kind.COPY)

@@ -75,7 +75,9 @@ def ScullSimplifyPass : Pass<"scull-simplify", "::mlir::func::FuncOp"> {
     Merges common subexpressions, folds arithmetic on numbers such as a
     gradient's seed, joins chains of transposes, reshapes and broadcasts, and
     moves broadcasts past element-wise ops. Loops that take equal steps become
-    one, and lose the results that nothing needs. No bit of any result changes.
+    one, and lose the results that nothing needs. A long sum of parts among
+    zeros, as the gradients of slices are, becomes a join. No bit of any result
+    changes.
   }];
   let dependentDialects = ["::mlir::scull::ScullDialect"];
 }

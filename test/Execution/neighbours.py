@@ -1,0 +1,72 @@
+# RUN: %python %s
+"""Joins, stencils and the gradients of slices are right, and take few sweeps."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import Program, run_everywhere, scull_run
+
+SHAPE = 37, 64
+
+
+def count_kernels(add_cases):
+    program = Program()
+    add_cases(program, "f32")
+    with tempfile.TemporaryDirectory() as folder:
+        plan = scull_run(*program.write(Path(folder)), "--explain=json")
+    return len(json.loads(plan)["kernels"])
+
+
+def add(program, a, b):
+    return program.op("add", [a, b], a.data + b.data)[0]
+
+
+def join_many(program, element):
+    parts = [program.input((5, 1 + number % 7), element) for number in range(32)]
+    doubled = [add(program, part, part) for part in parts]
+    program.check("concat", doubled, np.hstack([part.data for part in doubled]), axis=1)
+
+
+def add_boxes(program, element):
+    """They overlap, and leave gaps."""
+    value = f"dense<0.0> : tensor<{SHAPE[0]}x{SHAPE[1]}x{element}>"
+    (zeros,) = program.op("constant", [], np.zeros(SHAPE), element=element, value=value)
+    total = None
+    for start, width in (0, 9), (9, 3), (20, 17), (30, 8), (5, 2), (50, 14), (40, 1), (12, 5):
+        part = program.input((30, width), element)
+        placed = np.zeros(SHAPE)
+        placed[4:34, start : start + width] = part.data
+        corner = program.index(4), program.index(start)
+        (term,) = program.op("place", [part, zeros, *corner], placed, steps=(1, 1))
+        total = add(program, total, term) if total else term
+    program.keep(total)
+
+
+def place_with_steps(program, element):
+    part, base = program.input((37, 15), element), program.input(SHAPE, element)
+    placed = base.data.copy()
+    placed[:, 7::4] = part.data
+    program.check("place", [part, base, *map(program.index, (0, 7))], placed, steps=(1, 4))
+
+
+def diffuse_twice(program, element):
+    x = program.given(program.random.integers(-9, 9, SHAPE), element)
+    for _ in range(2):
+        rows, columns = x.data.shape
+        total = None
+        for top, left in (0, 1), (2, 1), (1, 0), (1, 2), (1, 1):
+            stops = top + rows - 2, left + columns - 2
+            window = x.data[top : stops[0], left : stops[1]]
+            (part,) = program.op(
+                "slice", [x], window, starts=(top, left), stops=stops, steps=(1, 1)
+            )
+            total = add(program, total, part) if total else part
+        x = total
+    program.keep(x)
+
+
+for case, kernels in (join_many, 1), (add_boxes, 2), (place_with_steps, 1), (diffuse_twice, 1):
+    assert count_kernels(case) <= kernels, case
+    run_everywhere(case, ["f32"])
