@@ -1,6 +1,7 @@
 """The ops of the workloads in each library: its own op where it has one, and else the formula."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from workloads import Function, Shape
@@ -30,6 +31,9 @@ class Operations:
 
     def mean(self, x: Any, axis: Axes = None, keepdims: bool = False) -> Any:
         return x.mean(axis, keepdims=keepdims)
+
+    def max(self, x: Any, axis: Axes, keepdims: bool = False) -> Any:
+        return self.library.max(x, axis, keepdims=keepdims)
 
     def l1_norm(self, x: Any) -> Any:
         return self.sum(self.abs(x))
@@ -104,8 +108,11 @@ class TorchOperations(Operations):
     def transpose(self, x: Any, order: Shape) -> Any:
         return x.permute(order).contiguous()
 
-    def max(self, x: Any, axis: int) -> Any:
-        return x.amax(axis)
+    def max(self, x: Any, axis: Axes, keepdims: bool = False) -> Any:
+        return x.amax(axis, keepdims)
+
+    def pad(self, x: Any, widths: Sequence[tuple[int, int]]) -> Any:
+        return self.functional.pad(x, [width for pair in reversed(widths) for width in pair])
 
     def huber(self, x: Any, y: Any) -> Any:
         return self.functional.huber_loss(x, y, reduction="none")

@@ -119,6 +119,17 @@ def judge_margin(rows: Sequence[Row], margin: float) -> Iterator[Verdict]:
     yield from _judge_each(f"no row is more than {margin:.0%} behind its best peer", raced, behind)
 
 
+def judge_random(rows: Sequence[Row]) -> Iterator[Verdict]:
+    raced = [row for row in rows if not math.isnan(row.lead)]
+    behind = [f"{row.name}: {1 / row.lead:.2f}x" for row in raced if row.is_behind(RACE_MARGIN)]
+    yield (
+        f"at most one graph in 50 is more than {RACE_MARGIN:.0%} behind its best peer",
+        "; ".join([f"{len(behind)} of {len(raced)}", *behind]),
+        50 * len(behind) <= len(raced),
+    )
+    yield from judge_margin(rows, 1)
+
+
 def judge_race(rows: Sequence[Row]) -> Iterator[Verdict]:
     groups = group_rows(rows)
     for group, target in LEADS.items():

@@ -2,6 +2,7 @@
 
   race      the workloads at three sizes, with compile time, memory and error
   sweep     the search for cliffs, among odd shapes and types
+  random    200 random graphs, against Inductor and XLA
   scaling   two threads against one, and ten times the elements
   models    whole models: inference from files, and training steps through torch.compile
   products  matrix products and convolutions, against ONNX Runtime, PyTorch and the peak
@@ -29,6 +30,7 @@ import neighbours
 import networks
 import product_shapes
 import products
+import random_graphs
 import report
 import scaling
 import workloads
@@ -92,6 +94,11 @@ class Run:
         rows = self._race(cliffs.list_cases(), in_depth=False)
         yield from report.format_times(rows)
         yield report.format_verdicts(report.judge_margin(rows, report.CLIFF_MARGIN))
+
+    def random(self) -> Iterator[str]:
+        rows = self._race(random_graphs.list_cases(), in_depth=False)
+        yield from report.format_times(rows)
+        yield report.format_verdicts(report.judge_random(rows))
 
     def scaling(self) -> Iterator[str]:
         rounds, pairs = self.options.rounds, {b: a for a, b in scaling.list_grown_cases()}
@@ -160,6 +167,7 @@ class Run:
 SUITES = {
     "race": Run.race,
     "sweep": Run.cliffs,
+    "random": Run.random,
     "scaling": Run.scaling,
     "models": Run.models,
     "products": Run.products,
@@ -177,7 +185,11 @@ def list_names(suite: str) -> list[str]:
     """What --only chooses from."""
     if suite == "models":
         return [" ".join(key) for key in networks.NETWORKS]
-    lists = {"sweep": cliffs.list_cases, "products": product_shapes.list_cases}
+    lists = {
+        "sweep": cliffs.list_cases,
+        "random": random_graphs.list_cases,
+        "products": product_shapes.list_cases,
+    }
     cases = list(lists.get(suite, list_workloads)())
     if suite == "scaling":
         cases += [grown for _, grown in scaling.list_grown_cases()]
@@ -185,7 +197,8 @@ def list_names(suite: str) -> list[str]:
 
 
 def list_peers(suite: str) -> list[str]:
-    return list(models.PEERS) if suite == "models" else list(SYSTEMS)[1:]
+    own = {"models": models.PEERS, "random": ("Inductor", "XLA")}
+    return list(own.get(suite, list(SYSTEMS)[1:]))
 
 
 def parse_options(words: Sequence[str]) -> argparse.Namespace:

@@ -344,6 +344,12 @@ llvm::Error DomainBuilder::checkSlices() {
     }
     slices.largestBytes = std::max(slices.largestBytes, bytes);
   }
+  // What is gathered, or computed from its position, is work as well.
+  for (const Domain::Member &member : domain.members)
+    if (!domain.hasProducts)
+      slices.largestBytes = std::max(
+          slices.largestBytes,
+          getSliceBytes({graph[member.anchor].write.tensor, member.dims}));
   if (domain.hasProducts) {
     slices.apart = domain.slicesApart = countSlicesApart(graph, domain, costs);
     domain.isGuessed &= !CostModel::fitsAtAnyLength(slices, certain);

@@ -261,7 +261,9 @@ void Placement::findPosition(ImplicitLocOpBuilder &b) {
   for (auto [loop, range] : llvm::enumerate(window)) {
     Size own(b, linalg::IndexOp::create(b, loop).getResult());
     Value index = (own - within(b, range.start)).toValue(b);
-    if (!range.step.is(1)) {
+    if (range.step.is(-1)) {
+      index = (within(b, range.start) - own).toValue(b);
+    } else if (!range.step.is(1)) {
       Value step = range.step.toValue(b);
       require(arith::CmpIPredicate::eq, arith::RemSIOp::create(b, index, step),
               0);
@@ -294,8 +296,12 @@ Value Placement::build(Value part, Value base) {
 
 Value buildPlacement(ImplicitLocOpBuilder &b, Value part, Value base,
                      const Window &window) {
-  if (isWhole(window))
-    return part;
+  auto isWholeOrReversed = [](const Range &range, Size size) {
+    return range.isWhole || (range.step.is(-1) && range.size.isSameAs(size));
+  };
+  // A reversal is its own inverse.
+  if (std::ranges::equal(window, getSizes(b, base), isWholeOrReversed))
+    return buildWindow(b, part, window, 1);
   return Placement(b, window, shouldRecompute(part, window)).build(part, base);
 }
 
@@ -345,10 +351,16 @@ Value Placement::gather(Value x, Value index, size_t axis,
 }
 
 /// Whether the maps that make `tensor` do no more than move and convert the
-/// elements of one other.
+/// elements of one other, whose rows stay rows.
 static bool isOnlyMoved(Value tensor) {
   linalg::GenericOp op = getMap(tensor);
+  auto keepsRows = [](AffineMap map) {
+    return map.getNumResults() == 0 ||
+           !map.isFunctionOfDim(map.getNumDims() - 1) ||
+           map.getResults().back().isFunctionOfDim(map.getNumDims() - 1);
+  };
   return !op || (op.getNumDpsInputs() <= 1 &&
+                 llvm::all_of(op.getIndexingMapsArray(), keepsRows) &&
                  CostModel::isTrivial(estimateArithmetic(op)) &&
                  llvm::all_of(op.getInputs(), isOnlyMoved));
 }

@@ -31,8 +31,11 @@ def join_many(program, element):
 
 def add_boxes(program, element):
     """They overlap, and leave gaps."""
-    value = f"dense<0.0> : tensor<{SHAPE[0]}x{SHAPE[1]}x{element}>"
-    (zeros,) = program.op("constant", [], np.zeros(SHAPE), element=element, value=value)
+    (zero,) = program.op(
+        "constant", [], 0, element=element, value=f"dense<0.0> : tensor<{element}>"
+    )
+    sizes = list(map(program.index, SHAPE)) if program.generic else []
+    (zeros,) = program.op("broadcast_to", [zero, *sizes], np.zeros(SHAPE))
     total = None
     for start, width in (0, 9), (9, 3), (20, 17), (30, 8), (5, 2), (50, 14), (40, 1), (12, 5):
         part = program.input((30, width), element)
@@ -67,6 +70,22 @@ def diffuse_twice(program, element):
     program.keep(x)
 
 
+def reverse_and_space(program, element):
+    x = program.input(SHAPE, element)
+    padded = np.pad(x.data, [(1, 2), (3, 5)])
+    (framed,) = program.op("pad", [x], padded, low=(1, 3), high=(2, 5))
+    for source in x, framed:
+        for step in -1, 2, -2, 3, 4, -4:
+            ends = {"starts": (-1, 1 if step > 0 else -1), "stops": (-99, 99 if step > 0 else -99)}
+            window = source.data[::-1, ends["starts"][1] :: step]
+            program.check("slice", [source], window, steps=(-1, step), **ends)
+    corner = program.index(37), program.index(70)
+    placed = padded.copy()
+    placed[37:0:-1, 70:6:-1] = x.data
+    program.check("place", [x, framed, *corner], placed, steps=(-1, -1))
+
+
+run_everywhere(reverse_and_space)
 for case, kernels in (join_many, 1), (add_boxes, 2), (place_with_steps, 1), (diffuse_twice, 1):
     assert count_kernels(case) <= kernels, case
     run_everywhere(case, ["f32"])

@@ -49,7 +49,8 @@ public:
   void run(ArrayRef<Size> origin, ArrayRef<Size> domain);
 
 private:
-  std::optional<Linear> analyze(Value index);
+  /// With an `origin`, the loops count from the start of the sweep's domain.
+  std::optional<Linear> analyze(Value index, ArrayRef<Size> origin = {});
   SmallVector<Window> findWindows(ArrayRef<Size> origin);
   /// Builds the part of the phase that lies from `begins` to `ends`.
   void buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
@@ -75,7 +76,21 @@ Linear Linear::times(Size factor) const {
   return result;
 }
 
-std::optional<Linear> Splitter::analyze(Value index) {
+/// The loop whose index `op` adds to its `origin`.
+static std::optional<uint64_t> matchPosition(Operation *op,
+                                             ArrayRef<Size> origin) {
+  if (origin.empty() || !isa_and_nonnull<arith::AddIOp>(op))
+    return std::nullopt;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  for (unsigned side : {0, 1})
+    if (auto loop = op->getOperand(side).getDefiningOp<linalg::IndexOp>();
+        loop &&
+        origin[loop.getDim()].isSameAs(Size(b, op->getOperand(1 - side))))
+      return loop.getDim();
+  return std::nullopt;
+}
+
+std::optional<Linear> Splitter::analyze(Value index, ArrayRef<Size> origin) {
   Linear result = {SmallVector<Size, 4>(loops.size(), 0)};
   Operation *op = index.getDefiningOp();
   if (!index.getType().isIndex())
@@ -86,11 +101,17 @@ std::optional<Linear> Splitter::analyze(Value index) {
     result.base = Size(b, index);
   } else if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op)) {
     result.strides[loop.getDim()] = 1;
+    if (!origin.empty() && origin[loop.getDim()].isStatic())
+      result.constant = -origin[loop.getDim()].getStatic();
+    else if (!origin.empty())
+      return std::nullopt;
+  } else if (std::optional<uint64_t> dim = matchPosition(op, origin)) {
+    result.strides[*dim] = 1;
   } else {
     if (!isa_and_nonnull<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
       return std::nullopt;
-    std::optional<Linear> x = analyze(op->getOperand(0));
-    std::optional<Linear> y = analyze(op->getOperand(1));
+    std::optional<Linear> x = analyze(op->getOperand(0), origin);
+    std::optional<Linear> y = analyze(op->getOperand(1), origin);
     if (!x || !y || (isa<arith::MulIOp>(op) && !y->isInvariant()))
       return std::nullopt;
     if (isa<arith::MulIOp>(op))
@@ -113,18 +134,19 @@ SmallVector<Window> Splitter::findWindows(ArrayRef<Size> origin) {
     if (test.getPredicate() != arith::CmpIPredicate::ult || !size ||
         !llvm::isUInt<kSafeBits>(*size))
       continue;
-    std::optional<Linear> index = analyze(test.getLhs());
+    std::optional<Linear> index = analyze(test.getLhs(), origin);
     if (!index || !llvm::isInt<kSafeBits>(index->constant))
       continue;
-    Size *unit =
-        llvm::find_if(index->strides, [](Size each) { return each.is(1); });
+    Size *unit = llvm::find_if(
+        index->strides, [](Size each) { return each.is(1) || each.is(-1); });
     if (unit == index->strides.end())
       continue;
     size_t loop = unit - index->strides.begin();
+    int64_t begin =
+        unit->is(1) ? -index->constant : index->constant - *size + 1;
     *unit = 0;
-    if (index->isInvariant() && index->base.isSameAs(origin[loop]))
-      windows.push_back(
-          {test, loop, -index->constant, *size - index->constant});
+    if (index->isInvariant() && index->base.is(0))
+      windows.push_back({test, loop, begin, begin + *size});
   }
   return windows;
 }

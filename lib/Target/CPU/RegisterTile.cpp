@@ -3,6 +3,7 @@
 #include "RegisterTile.h"
 
 #include "Shuffles.h"
+#include "Strided.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Support/Loops.h"
@@ -13,6 +14,9 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
+
+/// Elements that are further apart are loaded one by one.
+constexpr int64_t kMostSpacing = 4;
 
 RegisterTile::RegisterTile(ImplicitLocOpBuilder &builder,
                            const Hardware &target, const Schedule &schedule,
@@ -99,8 +103,31 @@ Value RegisterTile::loadVector(Indexed operand, int64_t copy, int64_t lane,
       arith::ConstantOp::create(b, b.getZeroAttr(type)));
 }
 
+/// Loads all from the first element to the last, and picks from that.
+Value RegisterTile::loadSpaced(Indexed operand, int64_t copy,
+                               int64_t stride) const {
+  Strided memory = Strided::of(b, operand);
+  Size start = std::min<int64_t>(stride * (lanes - 1), 0);
+  for (auto [loop, index, step] : llvm::enumerate(origin, memory.strides))
+    start = start + (index + (loop == schedule.copyLoop ? copy : 0)) * step;
+  Value flat = memory.viewFlat(b, start);
+  // The last vector overlaps the one before it, so as not to pass the end.
+  int64_t count = std::abs(stride), overlap = count - 1;
+  Value all = concatenate(
+      b, llvm::map_to_vector(llvm::seq(count), [&](int64_t part) -> Value {
+        Size first = part * lanes - (part == count - 1 ? overlap : 0);
+        return vector::LoadOp::create(b,
+                                      getVectorType(getElementTypeOrSelf(flat)),
+                                      flat, first.toValue(b));
+      }));
+  return shuffle(b, all, all, lanes, [&](int64_t lane) {
+    int64_t at = (stride < 0 ? lanes - 1 - lane : lane) * count;
+    return at < (count - 1) * lanes ? at : at + overlap;
+  });
+}
+
 Value RegisterTile::read(Value buffer, Value indices, Value wanted,
-                         bool areConsecutive) const {
+                         std::optional<int64_t> stride) const {
   VectorType type = getVectorType(getElementTypeOrSelf(buffer));
   Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(type));
   if (mask)
@@ -114,13 +141,31 @@ Value RegisterTile::read(Value buffer, Value indices, Value wanted,
   scf::YieldOp::create(b, zeros);
   b.setInsertionPointToStart(branch.thenBlock());
   Value elements;
-  if (areConsecutive)
-    elements = vector::MaskedLoadOp::create(
-        b, type, buffer, Value(vector::ExtractOp::create(b, indices, 0)),
-        wanted, zeros);
-  else
-    elements = vector::GatherOp::create(b, type, buffer, Size(0).toValue(b),
-                                        indices, wanted, zeros);
+  if (stride == 1 || stride == -1) {
+    auto orient = [&](Value vector) {
+      return stride == 1 ? vector
+                         : shuffle(b, vector, vector, lanes, [&](int64_t lane) {
+                             return lanes - 1 - lane;
+                           });
+    };
+    Value first =
+        vector::ExtractOp::create(b, indices, stride == 1 ? 0 : lanes - 1);
+    elements = orient(vector::MaskedLoadOp::create(b, type, buffer, first,
+                                                   orient(wanted), zeros));
+  } else {
+    // Many CPUs take several times as long for their own gather. A buffer of
+    // which a lane is wanted has an element 0 for the others to load.
+    Value safe = arith::SelectOp::create(
+        b, wanted, indices,
+        arith::ConstantOp::create(b, b.getZeroAttr(indices.getType())));
+    Value loaded = vector::FromElementsOp::create(
+        b, type,
+        llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) -> Value {
+          return memref::LoadOp::create(
+              b, buffer, Value(vector::ExtractOp::create(b, safe, lane)));
+        }));
+    elements = arith::SelectOp::create(b, wanted, loaded, zeros);
+  }
   scf::YieldOp::create(b, elements);
   return branch.getResult(0);
 }
@@ -193,6 +238,10 @@ SmallVector<Value> RegisterTile::load(Indexed operand) const {
         if (layout == Layout::Interleaved)
           return shuffle(b, all, all, lanes,
                          [&](int64_t lane) { return lane * copies + copy; });
+        if (int64_t stride = getStride(operand, *schedule.laneLoop).value_or(0);
+            !mask && stride != 0 &&
+            std::abs(stride) <= std::min(kMostSpacing, lanes / 2))
+          return loadSpaced(operand, copy, stride);
         return vector::FromElementsOp::create(
             b, getVectorType(getElementTypeOrSelf(operand.value)),
             llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {

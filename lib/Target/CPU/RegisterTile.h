@@ -36,8 +36,9 @@ public:
   void prefetch(plan::Indexed operand, const Prefetch &parts,
                 Size rowLength) const;
   /// Reads a flat buffer at a vector of `indices`, in the `wanted` lanes only.
+  /// They grow by `stride` from lane to lane, if that is known.
   Value read(Value buffer, Value indices, Value wanted,
-             bool areConsecutive) const;
+             std::optional<int64_t> stride) const;
   /// Reads a flat buffer from `first` on, if the scalar `isWanted` is set: a
   /// vector with `hasLanes`, and otherwise the one element.
   Value readRun(Value buffer, Value first, Value isWanted, bool hasLanes) const;
@@ -62,6 +63,7 @@ private:
                                 int64_t lane) const;
   Value loadVector(plan::Indexed operand, int64_t copy, int64_t lane,
                    int64_t length) const;
+  Value loadSpaced(plan::Indexed operand, int64_t copy, int64_t stride) const;
   SmallVector<Value> loadTransposed(plan::Indexed operand) const;
   void prefetchForStores(plan::Indexed operand, Layout layout) const;
   void storeInHalves(plan::Indexed operand, int64_t copy, Value value) const;

@@ -243,6 +243,10 @@ std::optional<int64_t> Vectorizer::getLaneStride(Value index,
   Operation *op = index.getDefiningOp();
   if (isa_and_nonnull<linalg::IndexOp>(op))
     return 1;
+  if (isa_and_nonnull<arith::MulIOp>(op) &&
+      getConstantIntValue(op->getOperand(1)) == -1)
+    return llvm::transformOptional(getLaneStride(op->getOperand(0), values),
+                                   std::negate());
   if (!isa_and_nonnull<arith::AddIOp, arith::SubIOp>(op))
     return std::nullopt;
   std::optional<int64_t> x = getLaneStride(op->getOperand(0), values),
@@ -268,13 +272,12 @@ Value Vectorizer::getFirstLane(Value index, const IRMapping &values) {
 Value Vectorizer::buildRead(const RegisterTile &tile, ReadOp read,
                             const IRMapping &values) {
   Value mask = values.lookupOrDefault(read.getMask());
-  int64_t stride = getLaneStride(read.getIndex(), values).value_or(-1);
+  std::optional<int64_t> stride = getLaneStride(read.getIndex(), values);
   if (!isa<VectorType>(mask.getType()) && (stride == 0 || stride == 1))
     return tile.readRun(read.getSource(), getFirstLane(read.getIndex(), values),
                         mask, stride == 1);
   Value indices = broadcast(tile, values.lookupOrDefault(read.getIndex()));
-  return tile.read(read.getSource(), indices, broadcast(tile, mask),
-                   stride == 1);
+  return tile.read(read.getSource(), indices, broadcast(tile, mask), stride);
 }
 
 /// Values that are the same in all lanes stay scalars.
