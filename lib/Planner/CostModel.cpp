@@ -120,6 +120,10 @@ bool CostModel::isCostlyToStore(Value tensor) const {
   return estimateBytes(tensor) > budget.sliceBytes;
 }
 
+bool CostModel::isCached(Value tensor) const {
+  return estimateBytes(tensor) <= kCachedBudgets * budget.sliceBytes;
+}
+
 bool CostModel::isFarLarger(int64_t resultElements, int64_t operandElements) {
   return resultElements / kWideRatio >= operandElements;
 }
@@ -145,9 +149,8 @@ double CostModel::estimateTime(const Cost &cost) {
 /// wait for each.
 int64_t CostModel::getLeastRunBytes(Value tensor, bool isTransposed,
                                     bool isRead) const {
-  bool isCached = estimateBytes(tensor) <= kCachedBudgets * budget.sliceBytes;
-  return isTransposed && (isCached || !isRead) ? kCacheLineBytes
-                                               : budget.minRunBytes;
+  return isTransposed && (isCached(tensor) || !isRead) ? kCacheLineBytes
+                                                       : budget.minRunBytes;
 }
 
 int64_t CostModel::getSerialBytes() const {

@@ -75,6 +75,8 @@ private:
   /// Every distinct access in terms of the members' `dims`, the largest first,
   /// and writes before reads.
   SmallVector<Access> getAccesses() const;
+  SmallVector<Access> getGathers() const;
+  llvm::Error checkStrips() const;
   const Domain::Member *findProducer(const Access &read) const {
     return domain.findMember(graph.findAnchor(getViewBase(read.tensor)));
   }
@@ -115,6 +117,23 @@ SmallVector<Access> DomainBuilder::getAccesses() const {
   return llvm::map_to_vector(llvm::make_second_range(order), [&](size_t index) {
     return std::move(accesses[index]);
   });
+}
+
+/// Reads at computed indices, with the loop that steps along memory last.
+SmallVector<Access> DomainBuilder::getGathers() const {
+  SmallVector<Access> gathers;
+  for (const Domain::Member &member : domain.members) {
+    const Anchor &anchor = graph[member.anchor];
+    for (auto [base, stride, loop] : anchor.walks) {
+      if (stride != 1 || !llvm::is_contained(anchor.gathers, base))
+        continue;
+      auto loops = llvm::filter_to_vector<4>(
+          member.dims, [&, loop](int dim) { return dim != member.dims[loop]; });
+      loops.push_back(member.dims[loop]);
+      gathers.push_back({base, loops});
+    }
+  }
+  return gathers;
 }
 
 llvm::Error DomainBuilder::joinLoops() {
@@ -259,8 +278,12 @@ void DomainBuilder::moveWholeDimsInward() {
 /// which must not be short.
 void DomainBuilder::chooseSliceExtents() {
   if (domain.hasProducts)
-    return widenForProducts(graph, domain, costs);
-  for (const Access &access : getAccesses()) {
+    widenForProducts(graph, domain, costs);
+  for (const Access &access :
+       llvm::concat<Access>(getAccesses(), getGathers())) {
+    if (domain.hasProducts && (costs.isCached(access.tensor) ||
+                               isStreamed(graph, domain, access.tensor)))
+      continue;
     int64_t run = getElementBytes(access.tensor.getType());
     auto dims = llvm::filter_to_vector(access.loops,
                                        [](int dim) { return dim != kNoLoop; });
@@ -310,6 +333,31 @@ llvm::Error DomainBuilder::checkCodeSize() const {
   if (inputs.size() > kMaxKernelInputs)
     return makeError("the kernel would read more than {0} tensors",
                      kMaxKernelInputs);
+  return llvm::Error::success();
+}
+
+/// A member that lacks a dimension keeps it whole. If that is an outer one, a
+/// large sweep goes through memory in strips, which only a reduction repays.
+llvm::Error DomainBuilder::checkStrips() const {
+  auto isCut = [](int64_t extent) { return extent != SweepOp::kWhole; };
+  for (auto [dim, extent] : llvm::enumerate(domain.slice)) {
+    auto isUsedReduction = [&](const Domain::Member &member) {
+      const Access &write = graph[member.anchor].write;
+      return llvm::is_contained(member.dims, dim) &&
+             handedOn.contains(write.tensor) &&
+             !llvm::is_contained(write.renamed(member.dims).loops, dim);
+    };
+    auto isLarge = [&](const Access &access) {
+      return llvm::is_contained(access.loops, dim) &&
+             !costs.isCached(access.tensor);
+    };
+    if (!domain.hasProducts && !isCut(extent) &&
+        llvm::any_of(ArrayRef(domain.slice).drop_front(dim), isCut) &&
+        llvm::none_of(domain.members, isUsedReduction) &&
+        llvm::any_of(getAccesses(), isLarge) &&
+        domain.sizes[dim].getStaticOr(0) > kMostStrips)
+      return makeError("the sweep would go through memory in strips");
+  }
   return llvm::Error::success();
 }
 
@@ -419,6 +467,8 @@ llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
   moveWholeDimsInward();
   chooseSliceExtents();
   if (llvm::Error error = checkSlices())
+    return error;
+  if (llvm::Error error = checkStrips())
     return error;
   return std::move(domain);
 }

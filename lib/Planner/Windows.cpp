@@ -351,18 +351,26 @@ Value Placement::gather(Value x, Value index, size_t axis,
 }
 
 /// Whether the maps that make `tensor` do no more than move and convert the
-/// elements of one other, whose rows stay rows.
+/// elements of one other.
 static bool isOnlyMoved(Value tensor) {
   linalg::GenericOp op = getMap(tensor);
-  auto keepsRows = [](AffineMap map) {
-    return map.getNumResults() == 0 ||
-           !map.isFunctionOfDim(map.getNumDims() - 1) ||
-           map.getResults().back().isFunctionOfDim(map.getNumDims() - 1);
-  };
   return !op || (op.getNumDpsInputs() <= 1 &&
-                 llvm::all_of(op.getIndexingMapsArray(), keepsRows) &&
                  CostModel::isTrivial(estimateArithmetic(op)) &&
                  llvm::all_of(op.getInputs(), isOnlyMoved));
+}
+
+/// Whether none of those maps reads across the rows of an input.
+static bool keepsRows(Value tensor, const Window &window) {
+  linalg::GenericOp op = isWhole(window) ? nullptr : getMap(tensor);
+  auto isAlongRows = [](AffineMap map) {
+    unsigned row = map.getNumDims() - 1;
+    return !map.isFunctionOfDim(row) ||
+           map.getResults().back().isFunctionOfDim(row);
+  };
+  return !op || (llvm::all_of(op.getIndexingMapsArray(), isAlongRows) &&
+                 llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+                   return keepsRows(input->get(), project(*input, window));
+                 }));
 }
 
 Value buildGather(ImplicitLocOpBuilder &b, Value x, Value index, size_t axis,
@@ -380,8 +388,14 @@ Value buildGather(ImplicitLocOpBuilder &b, Value x, Value index, size_t axis,
   if (available == 0 || taken == 0)
     return buildSplat(b, sizes, b.getZeroAttr(getElementTypeOrSelf(x)));
   window.push_back(source[axis]);
+  auto takesEachRowOnce = [&] {
+    return taken == available && axis + 1 < source.size() &&
+           countReads(x, source) <= kMostGatheredStreams;
+  };
   bool recompute =
-      shouldRecompute(x, source) && (taken < available || isOnlyMoved(x));
+      shouldRecompute(x, source) &&
+      (taken < available ||
+       ((isOnlyMoved(x) || takesEachRowOnce()) && keepsRows(x, source)));
   return Placement(b, window, recompute).gather(x, index, axis, sizes);
 }
 

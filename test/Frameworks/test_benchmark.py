@@ -33,6 +33,19 @@ def test_a_bad_choice_of_rows_writes_nothing(only, message, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("suite", "only", "peer"), [("models", "MLP", "eager"), ("random", "#22 ", "XLA")]
+)
+def test_a_graph_is_checked_and_timed(suite, only, peer, tmp_path):
+    flags = [suite, f"--only={only}", "--peers", peer, "--rounds=1", f"--output={tmp_path}"]
+    assert "behind its best peer" in subprocess.check_output(
+        [sys.executable, RUN, *flags], text=True
+    )
+    (row,) = json.loads((tmp_path / f"{suite}.json").read_text())["rows"]
+    assert set(row["rounds"]) == {"Scull", peer}
+
+
+@pytest.mark.slow
 def test_a_product_is_checked_and_timed(tmp_path):
     flags = ["products", "--only=changing.*MLP dw", "--rounds=1", f"--output={tmp_path}"]
     assert "reach 85% of the peak" in subprocess.check_output(

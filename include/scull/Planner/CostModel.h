@@ -83,6 +83,10 @@ constexpr size_t kMostCheapStreams = 2;
 /// A value is computed again for each of its overlapping windows if that takes
 /// so many reads for an element. More take as long as a pass over memory.
 constexpr size_t kMostNeighbours = 32;
+/// The prefetcher follows so many rows at once.
+constexpr int64_t kMostStrips = 16;
+/// A gather takes its rows straight from so many tensors.
+constexpr size_t kMostGatheredStreams = 3;
 
 /// What running one sweep takes.
 struct Cost {
@@ -129,6 +133,7 @@ public:
   static bool isCheap(int64_t instructions, size_t streams);
   /// Whether storing `tensor` could cost more than recomputing it.
   bool isCostlyToStore(Value tensor) const;
+  bool isCached(Value tensor) const;
   /// Whether a contraction's result so far exceeds an operand, and whether its
   /// sum is so short, that it is computed again instead of stored.
   static bool isFarLarger(int64_t resultElements, int64_t operandElements);

@@ -67,10 +67,12 @@ static bool isScratch(Value buffer) {
          buffer.getDefiningOp()->getParentOfType<rt::TasksOp>();
 }
 
-/// Into the core's largest cache.
-static void prefetchElement(ImplicitLocOpBuilder &b, Value buffer, Size index) {
+/// Into the core's largest cache, unless its use `isImminent`.
+static void prefetchElement(ImplicitLocOpBuilder &b, Value buffer, Size index,
+                            bool isImminent = false) {
   memref::PrefetchOp::create(b, buffer, index.toValue(b), /*isWrite=*/false,
-                             /*localityHint=*/2, /*isDataCache=*/true);
+                             /*localityHint=*/isImminent ? 3 : 2,
+                             /*isDataCache=*/true);
 }
 
 /// The op that has set the output of `phase` to zero, if nothing came between.
@@ -397,9 +399,13 @@ ProductLowering::prefetchNextBlock(const Terms &group, const Terms &block,
             (runs * perRun - 1) / std::max<int64_t>(terms * perTerm, 1));
     for (int64_t each : llvm::seq(perTerm)) {
       Size index = (tile * terms + term) * perTerm + each;
-      Size offset = runs == 1 ? index * step
-                              : index / perRun * stride + index % perRun * step;
-      prefetchElement(b, buffer, start + offset);
+      // Memory delivers several streams faster than one.
+      Size offset =
+          runs == 1
+              ? (each * ceilDiv(perRun, perTerm) + tile * terms + term) * step
+              : index / perRun * stride + index % perRun * step;
+      prefetchElement(b, buffer, start + offset,
+                      /*isImminent=*/runs == 1 && tiles <= kFewTiles);
     }
   };
 }

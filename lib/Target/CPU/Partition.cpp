@@ -118,6 +118,16 @@ static int64_t chooseSliceElements(SweepOp sweep, const Hardware &target,
              : target.sliceElements;
 }
 
+/// Whether a slice has so few elements that a tile of many still fits.
+static bool hasShortSlices(SweepOp sweep) {
+  int64_t elements = 1;
+  for (auto [dim, size] : llvm::enumerate(sweep.getStaticDomain()))
+    if (sweep.isWhole(dim))
+      elements = multiplySizes(
+          elements, ShapedType::isDynamic(size) ? kGuessedSize : size);
+  return elements <= kTransposedRows;
+}
+
 void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> extents,
                              const Hardware &target) {
   int64_t rank = sweep.getRank();
@@ -131,9 +141,10 @@ void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> extents,
     int64_t contiguous = operand.dims.back();
     if (contiguous == rank - 1)
       grains[contiguous].step = kContiguousStep;
-    if (llvm::is_sorted(operand.dims) || hasPhases)
+    if (llvm::is_sorted(operand.dims) || (hasPhases && !hasShortSlices(sweep)))
       continue;
-    grains[contiguous] = {max(grains[contiguous].least, kTransposedRun),
+    grains[contiguous] = {max(grains[contiguous].least,
+                              hasPhases ? kContiguousStep : kTransposedRun),
                           kContiguousStep};
     grains[rank - 1] = {max(grains[rank - 1].least, kTransposedRows),
                         kTransposedRows};

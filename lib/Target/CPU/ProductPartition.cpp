@@ -29,6 +29,8 @@ constexpr double kCopyCycles = 2;
 /// From memory, with nothing to hide behind.
 constexpr double kMemoryCycles = 12;
 constexpr double kTransposeCycles = 4;
+/// The arithmetic of so few rows does not hide a prefetch.
+constexpr double kFewRows = 64;
 /// To start on a piece of a row of the result.
 constexpr double kRowCycles = 4;
 
@@ -138,7 +140,11 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
   addFactor(schedule.panel, schedule.isTransposed ? kTransposeCycles
                             : schedule.source == Source::Packed ? kStreamCycles
                                                                 : kCopyCycles);
-  fetchCycles += multiply(sizes, traffic.back().own) * kMemoryCycles / lanes;
+  Traffic &panels = traffic.back();
+  fetchCycles += multiply(sizes, panels.own) * kMemoryCycles / lanes;
+  if (multiply(sizes, panels.shared) <= kFewRows)
+    panels.cyclesPerElement =
+        std::max(panels.cyclesPerElement, kFetchCycles / lanes);
   addFactor(schedule.other,
             schedule.copiesOther ? kTransposeCycles : kFetchCycles);
   addTraffic(

@@ -24,6 +24,8 @@ using namespace mlir::scull::plan;
 constexpr int64_t kLanes = 8;
 /// A task takes this many columns, whose sums stay in the first-level cache.
 constexpr int64_t kColumnGrain = 256;
+/// So few keep their sums in registers.
+constexpr int64_t kFewColumns = 16;
 /// What an element costs, beside one of a simple map.
 constexpr int64_t kScanWork = 2;
 
@@ -70,6 +72,7 @@ public:
         keepsLosses(element.isF64()) {}
 
   void buildRow(const LineGroup &group);
+  void buildFewColumns(const LineGroup &group);
   void buildColumns(const LineGroup &group);
 
 private:
@@ -161,6 +164,22 @@ void ScanBuilder::buildRow(const LineGroup &group) {
   });
 }
 
+void ScanBuilder::buildFewColumns(const LineGroup &group) {
+  auto row = VectorType::get(lines.inner.getStatic(), element);
+  Value first = Size(0).toValue(b);
+  Carried state(1 + keepsLosses, getZero(b, row.clone(sumType)));
+  buildLoop(b, 0, lines.length, 1, state, [&](Size done, Carried before) {
+    Size start = group.locate(lines.length, getStart(done, 1));
+    Value x = viewFlat(b, op.getX(), start, lines.inner);
+    Carried after =
+        advance(before, widen(b, vector::LoadOp::create(b, row, x, first)));
+    Value sums = finish(b, op.getExclusive() ? before : after, Value());
+    vector::StoreOp::create(
+        b, sums, viewFlat(b, op.getOutput(), start, lines.inner), first);
+    return after;
+  });
+}
+
 void ScanBuilder::buildColumns(const LineGroup &group) {
   AffineMap map = b.getMultiDimIdentityMap(1);
   Combiner adding = element.isInteger() ? Combiner::addi : Combiner::addf;
@@ -206,6 +225,9 @@ void cpu::buildScan(ImplicitLocOpBuilder &b, ScanOp op,
                  [&](const LineGroup &group) {
                    if (lines.inner.is(1))
                      scan.buildRow(group);
+                   else if (int64_t few = lines.inner.getStaticOr(0);
+                            few > 0 && few <= kFewColumns)
+                     scan.buildFewColumns(group);
                    else
                      scan.buildColumns(group);
                  });

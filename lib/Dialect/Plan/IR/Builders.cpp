@@ -89,6 +89,25 @@ Value plan::buildSplat(ImplicitLocOpBuilder &builder, ArrayRef<Size> sizes,
                      });
 }
 
+/// The same elements with `sizes`, if those only split dimensions.
+static std::optional<Layout> splitLayout(const Layout &whole,
+                                         ArrayRef<Size> sizes) {
+  Layout split = {whole.base, whole.offset, llvm::to_vector(sizes), {}};
+  split.strides.assign(sizes.size(), 0);
+  size_t next = sizes.size();
+  for (auto [size, stride] :
+       llvm::reverse(llvm::zip_equal(whole.sizes, whole.strides))) {
+    Size covered = 1;
+    while (next > 0 && !covered.isSameAs(size) && sizes[next - 1].isStatic()) {
+      split.strides[--next] = stride * covered;
+      covered = covered * sizes[next];
+    }
+    if (!covered.isSameAs(size) || size.is(0))
+      return std::nullopt;
+  }
+  return split;
+}
+
 Value plan::buildReshape(ImplicitLocOpBuilder &builder, Value source,
                          ArrayRef<Size> sizes) {
   SmallVector<Size> sourceSizes = getSizes(builder, source);
@@ -115,6 +134,10 @@ Value plan::buildReshape(ImplicitLocOpBuilder &builder, Value source,
                        elementType, Combiner::assign, firstElement);
   }
   auto view = source.getDefiningOp<ViewOp>();
+  if (view && !view.getReshape())
+    if (std::optional<Layout> split =
+            splitLayout(Layout::of(builder, source), sizes))
+      return split->materialize(builder);
   if (view)
     source = view.getReshape()
                  ? view.getSource()

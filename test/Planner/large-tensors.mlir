@@ -1,0 +1,36 @@
+// Plans that are right at any size, and slow only where the tensors leave the cache.
+
+!large = tensor<4096x4096xf32>
+
+// RUN: scull-run %s --explain --entry=small_neighbour | FileCheck %s --check-prefix=STRIPS
+// STRIPS: not merged with kernel 0: the sweep would go through memory in strips
+func.func @small_neighbour(%x: tensor<64x131072xf32>, %row: tensor<131072xf32>) -> tensor<64x131072xf32> {
+  %scale = scull.exp %row : tensor<131072xf32>
+  %0 = scull.mul %x, %scale : (tensor<64x131072xf32>, tensor<131072xf32>) -> tensor<64x131072xf32>
+  return %0 : tensor<64x131072xf32>
+}
+
+// Gathered rows are not cut shorter than any others.
+// RUN: scull-run %s --explain --entry=gathered_columns | FileCheck %s --check-prefix=GATHERED
+// GATHERED: over [4096, 4096], whole along [0], in 8 tasks
+func.func @gathered_columns(%x: !large, %rows: tensor<4096x1xi64>) -> !large {
+  %taken = scull.gather_or_zero %x, %rows axis = 0 : (!large, tensor<4096x1xi64>) -> !large
+  %0 = scull.softmax %taken axis = 0 : !large
+  return %0 : !large
+}
+
+// RUN: scull-run %s --explain --entry=gathered_sum | FileCheck %s --check-prefix=ONE
+func.func @gathered_sum(%x: !large, %y: !large, %rows: tensor<4096x1xi64>) -> !large {
+  %sum = scull.add %x, %y : !large
+  %0 = scull.gather_or_zero %sum, %rows axis = 0 : (!large, tensor<4096x1xi64>) -> !large
+  return %0 : !large
+}
+
+// RUN: scull-run %s --explain --entry=split_window | FileCheck %s --check-prefix=ONE
+// ONE: (1.00x)
+func.func @split_window(%x: !large) -> tensor<4096x64x64xf32> {
+  %turned = scull.slice %x[::-1, :] : (!large) -> !large
+  %split = scull.reshape %turned : !large to tensor<4096x64x64xf32>
+  %0 = scull.slice %split[:, :, ::-1] : (tensor<4096x64x64xf32>) -> tensor<4096x64x64xf32>
+  return %0 : tensor<4096x64x64xf32>
+}
