@@ -86,9 +86,13 @@ const Target *CompilerFlags::findChosenTarget() const {
 llvm::Expected<Pipeline>
 CompilerFlags::getPipeline(const Target &chosen) const {
   Pipeline pipeline(chosen);
-  if (cores.getNumOccurrences())
+  if (cores.getNumOccurrences()) {
+    if (!chosen.findOption(kCoresOption))
+      return makeError("--cores is for a CPU, and the target is {0}",
+                       getName(chosen));
     if (llvm::Error error = pipeline.setOption(kCoresOption, cores))
       return error;
+  }
   if (!arch.getNumOccurrences())
     return pipeline;
   if (!chosen.findOption(kArchOption))

@@ -34,8 +34,6 @@ constexpr double kInstructionsPerByte = 8;
 /// A sweep over at most this share of a slice's budget ends about as soon as
 /// other cores could be given a part of it.
 constexpr int64_t kSerialShare = 8;
-/// A cache that cores share holds so many slices.
-constexpr int64_t kCachedBudgets = 16;
 /// The least that memory delivers at once.
 constexpr int64_t kCacheLineBytes = 64;
 
@@ -121,7 +119,7 @@ bool CostModel::isCostlyToStore(Value tensor) const {
 }
 
 bool CostModel::isCached(Value tensor) const {
-  return estimateBytes(tensor) <= kCachedBudgets * budget.sliceBytes;
+  return !budget.cachedBytes || estimateBytes(tensor) <= budget.cachedBytes;
 }
 
 bool CostModel::isFarLarger(int64_t resultElements, int64_t operandElements) {

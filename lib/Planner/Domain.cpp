@@ -339,6 +339,8 @@ llvm::Error DomainBuilder::checkCodeSize() const {
 /// A member that lacks a dimension keeps it whole. If that is an outer one, a
 /// large sweep goes through memory in strips, which only a reduction repays.
 llvm::Error DomainBuilder::checkStrips() const {
+  if (domain.hasProducts)
+    return llvm::Error::success();
   auto isCut = [](int64_t extent) { return extent != SweepOp::kWhole; };
   for (auto [dim, extent] : llvm::enumerate(domain.slice)) {
     auto isUsedReduction = [&](const Domain::Member &member) {
@@ -351,7 +353,7 @@ llvm::Error DomainBuilder::checkStrips() const {
       return llvm::is_contained(access.loops, dim) &&
              !costs.isCached(access.tensor);
     };
-    if (!domain.hasProducts && !isCut(extent) &&
+    if (!isCut(extent) &&
         llvm::any_of(ArrayRef(domain.slice).drop_front(dim), isCut) &&
         llvm::none_of(domain.members, isUsedReduction) &&
         llvm::any_of(getAccesses(), isLarge) &&

@@ -327,8 +327,9 @@ struct PlanFlowPass : scull::impl::ScullPlanFlowPassBase<PlanFlowPass> {
 
   void runOnOperation() override {
     planner.clear();
-    addPlanningPasses(planner, {sliceBudget, minSlices, minRun, maxWhole,
-                                guardSizes, prepareWeights, productRows});
+    addPlanningPasses(planner,
+                      {sliceBudget, minSlices, minRun, maxWhole, guardSizes,
+                       prepareWeights, productRows, cachedBytes});
     SymbolTable symbols(getOperation());
     for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
       if (needsPlanning(function) && hasFlowOps(function.front()) &&
@@ -344,7 +345,7 @@ std::unique_ptr<Pass> plan::createPlanFlowPass(const Budget &budget) {
   return createScullPlanFlowPass({budget.sliceBytes, budget.minSlices,
                                   budget.minRunBytes, budget.maxWholeElements,
                                   budget.guardsSizes, budget.preparesWeights,
-                                  budget.productRows});
+                                  budget.productRows, budget.cachedBytes});
 }
 
 void plan::addPlanningPasses(OpPassManager &functions, const Budget &budget) {

@@ -199,7 +199,7 @@ struct PlanKernelsPass
     if (failed(checkNormalForm(function.front())))
       return signalPassFailure();
     CostModel costs({sliceBudget, minSlices, minRun, maxWhole, guardSizes,
-                     prepareWeights, productRows});
+                     prepareWeights, productRows, cachedBytes});
     auto planBlock = [&](Block &body) { planKernels(body, costs); };
     if (prepareWeights)
       planWithPreparation(function, planBlock);
@@ -216,5 +216,5 @@ std::unique_ptr<Pass> plan::createPlanKernelsPass(const Budget &budget) {
   return createScullPlanKernelsPass(
       {budget.sliceBytes, budget.minSlices, budget.minRunBytes,
        budget.maxWholeElements, budget.guardsSizes, budget.preparesWeights,
-       budget.productRows});
+       budget.productRows, budget.cachedBytes});
 }

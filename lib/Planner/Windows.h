@@ -19,7 +19,8 @@ using Window = SmallVector<Range>;
 Value buildWindow(ImplicitLocOpBuilder &builder, Value tensor,
                   const Window &window, size_t windows);
 
-/// Windows of windows reach the same elements by several routes.
+/// Replaces each view by the first that equals it. Windows of windows reach the
+/// same elements by several routes.
 void mergeEqualViews(Block &body);
 
 /// A map that gives `part` inside `window`, and `base` elsewhere.

@@ -29,6 +29,7 @@ constexpr int64_t kLeastWatchedCycles = 1 << 17;
 /// The most that a thread takes at once, since the caller cannot ask while it
 /// waits for the others to end.
 constexpr int64_t kMostCyclesOfRun = 1 << 26;
+/// A kernel that asks for more has sized its scratch for what it does not run.
 constexpr int64_t kMostIdleScratchBytes = 4 << 20;
 
 /// Null if there is no memory for it.
@@ -230,7 +231,8 @@ ScullStatus scull::runtime::runTasks(ScullKernel kernel, const int64_t *words,
                                      int64_t tasks, int64_t cycles,
                                      int64_t scratchBytes) {
   if (tasks <= 0) {
-    // Other sizes will give it tasks, and should then not have to allocate.
+    // A library promises that a later call of no larger sizes allocates
+    // nothing, and smaller sizes may give this kernel tasks.
     if (scratchBytes <= kMostIdleScratchBytes)
       getScratch(scratchBytes);
     return SCULL_OK;

@@ -148,7 +148,10 @@ def pad(
     x = lift(x)
     if mode != "constant" or lift(constant_values).shape:
         raise UnsupportedError("Scull pads with one constant: join slices for anything else")
-    widths = [to_ints(pair) for pair in np.broadcast_to(pad_width, (x.ndim, 2))]
+    try:
+        widths = [to_ints(pair) for pair in np.broadcast_to(pad_width, (x.ndim, 2))]
+    except ValueError:
+        raise ShapeError(f"{pad_width} is no pair of widths for each of {x.ndim} axes") from None
     if any(width < 0 for pair in widths for width in pair):
         raise ShapeError(f"widths must not be negative, but are {widths}")
     shape = [size + sum(pair) for size, pair in zip(x.shape, widths, strict=True)]

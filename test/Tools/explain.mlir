@@ -41,9 +41,17 @@ func.func @sized(%x: tensor<?xf32>) -> tensor<?xf32> {
 // RUN: %{product} --explain --cores=32 | grep -F '100% of the estimated work is in kernels of 32 tasks or more'
 // RUN: %{product} --explain --cores=2 | grep -F ' 0% of the estimated work'
 // RUN: %{product} --cores=2 --output=%t.few.npy && %{product} --cores=32 --output=%t.many.npy && cmp %t.few.npy %t.many.npy
-// RUN: %fails "unknown cores '3': the target cpu has auto, 2, 4" %{product} --cores=3
-// RUN: %fails "the target xpu has no cores" %{product} --cores=2 --target=xpu-sim
+// DEFINE: %{rows} = scull-run %s --entry=short_rows --random
+// RUN: %{rows} --cores=1 --output=%t.few.npy && %{rows} --cores=128 --output=%t.many.npy && cmp %t.few.npy %t.many.npy
+// RUN: %fails "unknown cores '3': the target cpu has auto, 1, 2, 4" %{product} --cores=3
+// RUN: %fails "--cores is for a CPU, and the target is xpu-sim" %{product} --cores=2 --target=xpu-sim
 func.func @product(%x: tensor<256x512xf32>, %w: tensor<512x512xf32>) -> tensor<256x512xf32> {
   %0 = scull.matmul %x, %w : (tensor<256x512xf32>, tensor<512x512xf32>) -> tensor<256x512xf32>
   return %0 : tensor<256x512xf32>
+}
+
+func.func @short_rows(%x: tensor<256x16384xf32>, %w: tensor<16384x6xf32>) -> tensor<256xf32> {
+  %0 = scull.matmul %x, %w : (tensor<256x16384xf32>, tensor<16384x6xf32>) -> tensor<256x6xf32>
+  %sums = scull.rowwise_sum %0 : (tensor<256x6xf32>) -> tensor<256xf32>
+  return %sums : tensor<256xf32>
 }

@@ -96,7 +96,7 @@ llvm::Error Flags::refuseUnused(const RunOptions &options) const {
                        "is for a compile, and '" + file +
                            "' is already compiled");
   if (options.isReference)
-    return refuseGiven({passes, &compileTo, &assembly, &explain},
+    return refuseGiven({passes, &compileTo, &assembly, &explain, &cores},
                        "needs a target that compiles");
   if (inject.getNumOccurrences() && options.onlyPrints())
     return makeError("--inject needs a run, and this command only prints");

@@ -28,6 +28,9 @@ struct Budget {
   /// How many rows of a contraction must share each element of the other
   /// operand to repay fetching it. With 0, a contraction is an ordinary sum.
   int64_t productRows = 0;
+  /// A larger tensor leaves the cache that the cores share, and is fast only in
+  /// long runs. 0 for a target that does not rely on a prefetcher.
+  int64_t cachedBytes = 0;
 };
 
 } // namespace mlir::scull::plan

@@ -133,6 +133,7 @@ public:
   static bool isCheap(int64_t instructions, size_t streams);
   /// Whether storing `tensor` could cost more than recomputing it.
   bool isCostlyToStore(Value tensor) const;
+  /// Whether `tensor` is fast to read in any order.
   bool isCached(Value tensor) const;
   /// Whether a contraction's result so far exceeds an operand, and whether its
   /// sum is so short, that it is computed again instead of stored.

@@ -25,7 +25,9 @@ defvar BudgetOptions = [
          "Give work on fixed values alone sweeps of its own, which run once">,
   Option<"productRows", "product-rows", "int64_t", "64",
          "Rows that a slice of a contraction must have, or 0 to plan it as "
-         "an ordinary sum">
+         "an ordinary sum">,
+  Option<"cachedBytes", "cached-bytes", "int64_t", "16777216",
+         "A larger tensor must be read in long runs; 0 for no such size">
 ];
 
 def ScullPlanFlowPass : Pass<"scull-plan-flow", "::mlir::ModuleOp"> {

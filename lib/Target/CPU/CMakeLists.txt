@@ -9,6 +9,7 @@ scull_library(ScullCPU
   Partition.cpp
   Pieces.cpp
   ProductPartition.cpp
+  ProductPrefetch.cpp
   ProductSchedule.cpp
   ProductTile.cpp
   RegisterTile.cpp

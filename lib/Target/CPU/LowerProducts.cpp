@@ -8,10 +8,8 @@
 
 #include "scull/Target/CPU/Passes.h"
 
-#include "ProductSchedule.h"
-#include "ProductTile.h"
+#include "ProductLowering.h"
 #include "Schedule.h"
-#include "Strided.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -32,14 +30,6 @@ using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
 
 using Source = ProductSchedule::Source;
-
-/// How many tiles are taken to pass a panel where the rows are a `?`.
-constexpr int64_t kAssumedTiles = 8;
-/// The rows of so few tiles stay in the cache.
-constexpr int64_t kFewTiles = 4;
-
-/// The contractions of one task run in turn, so they share their buffers.
-using SharedBuffers = DenseMap<std::pair<Type, int>, Value>;
 
 /// Runs `body` with the start of each tile of `size`, its static extent, and
 /// how much of that is active if not all may be. Extents are multiples of
@@ -62,19 +52,6 @@ forEachTile(ImplicitLocOpBuilder &b, Size size, int64_t step, int64_t unit,
             [&](Size first) { body(first, half, min(size - first, half)); });
 }
 
-static bool isScratch(Value buffer) {
-  return buffer.getDefiningOp<memref::AllocOp>() &&
-         buffer.getDefiningOp()->getParentOfType<rt::TasksOp>();
-}
-
-/// Into the core's largest cache, unless its use `isImminent`.
-static void prefetchElement(ImplicitLocOpBuilder &b, Value buffer, Size index,
-                            bool isImminent = false) {
-  memref::PrefetchOp::create(b, buffer, index.toValue(b), /*isWrite=*/false,
-                             /*localityHint=*/isImminent ? 3 : 2,
-                             /*isDataCache=*/true);
-}
-
 /// The op that has set the output of `phase` to zero, if nothing came between.
 static linalg::FillOp findZeroing(linalg::GenericOp phase) {
   Operation *last = phase->getPrevNode();
@@ -89,73 +66,6 @@ static linalg::FillOp findZeroing(linalg::GenericOp phase) {
 }
 
 namespace {
-/// One of a contraction's three buffers.
-struct Operand {
-  Strided memory;
-  Path outer, rows, terms;
-  Size columnStride = 0;
-  ArrayRef<Operation *> casts;
-  /// The offset of each row, if those are tabulated.
-  Value rowTable;
-};
-
-/// A group or a block of terms, for one index of the outer loops.
-struct Terms {
-  Size outer, first, count;
-};
-
-class ProductLowering {
-public:
-  ProductLowering(linalg::GenericOp phase, const Factors &factors,
-                  const Hardware &target, SharedBuffers &shared);
-  void run();
-
-private:
-  Operand describe(Indexed buffer, ArrayRef<Operation *> casts = {});
-  Size count(ArrayRef<unsigned> loops) const;
-  Strided getScratch(ArrayRef<Size> sizes, Type type, int purpose);
-  Strided getScratchForRows(int64_t length, int purpose, Type type);
-
-  void buildSection(Size first, Size count, bool accumulates);
-  void buildGroup(const Terms &group, Value accumulates);
-  void tabulateRows(Operand &operand, int purpose);
-  /// The columns of a tile of the result that `block` prefetches.
-  SmallVector<Size> shareOutResult(Size block, int64_t width);
-  Value viewRow(const Operand &operand, const Terms &group, Size row,
-                Size column);
-  /// Gives the tile its panel, of which `active` columns from `column` exist.
-  void providePanel(const Terms &block, Size column, Size active,
-                    ProductTile &tile);
-  /// Copies a group of the other factor to scratch, with its terms contiguous.
-  Operand copyOther(const Terms &group);
-  /// Copies `terms`, converted, for each index of a box of further dimensions.
-  /// `into` has the strides of those, and then that of the terms.
-  void copyTerms(const Operand &from, Size start, const Terms &terms,
-                 ArrayRef<Size> sizes, ArrayRef<Size> strides,
-                 const Strided &to, ArrayRef<Size> into);
-  /// Maps a term of the group to its offset, by a table where that is uneven.
-  std::function<Size(Size)> locateTerms(const Path &terms, const Terms &group,
-                                        int purpose);
-  /// Gives what a tile does with each term, given its first row.
-  std::function<void(Size, Size)>
-  prefetchNextBlock(const Terms &group, const Terms &block, Size column);
-  void prefetchOther(const Operand &elements, const ProductTile &tile,
-                     Size left, Size term);
-
-  linalg::GenericOp phase;
-  linalg::FillOp zeroing;
-  const Hardware &target;
-  SharedBuffers &shared;
-  ImplicitLocOpBuilder b;
-  ProductSchedule schedule;
-  Type element;
-  SmallVector<Size> loops;
-  Size numRows, numColumns, numTerms, blockTerms;
-  Operand panel, other, result;
-  /// What the blocks of a group add up in, if it can have several.
-  std::optional<Strided> totals;
-};
-
 enum Purpose : uint8_t {
   Panel,
   Totals,
@@ -340,91 +250,6 @@ void ProductLowering::providePanel(const Terms &block, Size column, Size active,
   tile.panel.findTerm = [width](Size term) { return term * width; };
 }
 
-/// The tiles that pass one block fetch the next, at an even pace, so that it is
-/// in the core's cache by the time that it is wanted.
-std::function<void(Size, Size)>
-ProductLowering::prefetchNextBlock(const Terms &group, const Terms &block,
-                                   Size column) {
-  using enum arith::CmpIPredicate;
-  Value stored = schedule.panel.input->get();
-  Size termStride = panel.terms.strides.back();
-  if (isScratch(stored) || schedule.isDepthwise || !panel.terms.isLinear() ||
-      (schedule.isTransposed &&
-       (schedule.source == Source::InPlace || !termStride.is(1))))
-    return {};
-  int64_t width = schedule.getWidth();
-  int64_t line = target.lineBytes / getElementBytes(stored.getType());
-  auto select = [&](Value condition, Size x, Size y) {
-    Value chosen = x.toValue(b);
-    return Size(
-        b, b.createOrFold<arith::SelectOp>(condition, chosen, y.toValue(b)));
-  };
-  // After the last block comes the next panel's first. After the last panel
-  // comes the next group's first, or the next task's.
-  Size end = group.first + group.count, next = block.first + block.count;
-  Size own = column / width * width, following = own + width;
-  Value wraps = conjoin(b, compare(b, sge, following, numColumns),
-                        compare(b, slt, end, numTerms));
-  Size start = select(
-      compare(b, slt, next, end), own * panel.columnStride + next * termStride,
-      select(wraps, end * termStride,
-             following * panel.columnStride + group.first * termStride));
-  // That may lie before the buffer, where no view can start.
-  Value buffer = panel.memory.viewFlat(b, panel.outer.getOffset(group.outer));
-
-  // The block lies in runs. One that is not aligned reaches into one more line.
-  int64_t terms = std::min(numTerms.getStaticOr(kBlockTerms),
-                           blockTerms.getStaticOr(kBlockTerms));
-  int64_t runs = terms, length = width;
-  Size stride = termStride;
-  if (schedule.isTransposed) {
-    std::swap(runs, length);
-    stride = panel.columnStride;
-  }
-  if (stride.is(length))
-    length *= std::exchange(runs, 1);
-  int64_t span = runs == 1 ? length : length + line - 1;
-  int64_t tiles = ceilDiv(numRows, schedule.rows).getStaticOr(kAssumedTiles);
-  int64_t perTerm =
-      llvm::divideCeilSigned(runs * llvm::divideCeilSigned(length, line),
-                             std::max<int64_t>(tiles * terms, 1));
-  int64_t perRun = std::max<int64_t>(tiles * terms * perTerm / runs, 1);
-  if (runs > 1)
-    perRun = static_cast<int64_t>(llvm::bit_floor<uint64_t>(perRun));
-  int64_t step = std::min(line, llvm::divideCeilSigned(span, perRun));
-  return [=, this](Size firstRow, Size term) {
-    // Later tiles repeat the last one's lines, which costs less than a test.
-    Size tile =
-        min(firstRow / schedule.rows,
-            (runs * perRun - 1) / std::max<int64_t>(terms * perTerm, 1));
-    for (int64_t each : llvm::seq(perTerm)) {
-      Size index = (tile * terms + term) * perTerm + each;
-      // Memory delivers several streams faster than one.
-      Size offset =
-          runs == 1
-              ? (each * ceilDiv(perRun, perTerm) + tile * terms + term) * step
-              : index / perRun * stride + index % perRun * step;
-      prefetchElement(b, buffer, start + offset,
-                      /*isImminent=*/runs == 1 && tiles <= kFewTiles);
-    }
-  };
-}
-
-/// Each block fetches some lines. All at once would stall the core, which can
-/// wait for only a dozen.
-SmallVector<Size> ProductLowering::shareOutResult(Size block, int64_t width) {
-  if (isScratch(phase.getOutputs().front()) || !result.columnStride.is(1))
-    return {};
-  int64_t line = target.lineBytes / getElementBytes(element);
-  int64_t lines = llvm::divideCeilSigned(width, line);
-  int64_t blocks = ceilDiv(min(numTerms, kGroupTerms), blockTerms)
-                       .getStaticOr(kGroupTerms / kBlockTerms);
-  int64_t share = llvm::divideCeilSigned(lines, std::max<int64_t>(blocks, 1));
-  return llvm::map_to_vector(llvm::seq(share), [&](int64_t each) {
-    return min(block * share + each, lines - 1) * line;
-  });
-}
-
 Value ProductLowering::viewRow(const Operand &operand, const Terms &group,
                                Size row, Size column) {
   Size start =
@@ -447,32 +272,6 @@ void ProductLowering::tabulateRows(Operand &operand, int purpose) {
     memref::StoreOp::create(b, offset, table, row.toValue(b));
   });
   operand.rowTable = table;
-}
-
-/// The factor whose elements are broadcast is read in many short pieces, which
-/// no core would foresee. The group has `left` terms from the tile's first on.
-void ProductLowering::prefetchOther(const Operand &elements,
-                                    const ProductTile &tile, Size left,
-                                    Size term) {
-  if (!totals || schedule.isDepthwise || schedule.copiesOther ||
-      isScratch(schedule.other.input->get()))
-    return;
-  // The rows share a line for each term. This is that of the next block.
-  if (elements.rows.strides.back().is(1))
-    return prefetchElement(
-        b, tile.other.buffers.back(),
-        tile.other.findTerm(min(left - tile.terms, tile.terms) + term));
-  if (!elements.rows.isLinear() || !elements.terms.isLinear() ||
-      !elements.terms.strides.back().is(1) ||
-      numRows.getStaticOr(INT64_MAX) <= kFewTiles * schedule.rows)
-    return;
-  // The terms take turns to fetch the lines of the next tile's rows.
-  auto apart = static_cast<int64_t>(llvm::bit_ceil<uint64_t>(schedule.rows));
-  int64_t turns = kBlockTerms / apart;
-  Size row = term / turns + schedule.rows;
-  prefetchElement(b, tile.other.buffers.front(),
-                  row * elements.rows.strides.back() +
-                      tile.other.findTerm(term % turns * apart));
 }
 
 void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
@@ -510,7 +309,7 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
       tile.panel.findTerm = [&](Size term) {
         return findInPanel(offset + term);
       };
-      tile.prefetchedColumns = shareOutResult(offset / blockTerms, width);
+      tile.prefetchedColumns = getPrefetchedColumns(offset / blockTerms, width);
       providePanel(block, column, part.value_or(width), tile);
       auto prefetch = prefetchNextBlock(group, block, column);
       forEachTile(

@@ -14,7 +14,7 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
-/// Bound the code that one phase becomes.
+/// Bound the code that one phase becomes. A join has a piece for each part.
 constexpr size_t kMaxPieces = 9;
 constexpr size_t kMaxOps = 2048;
 /// Less work than this does not repay compiling the pieces.
@@ -247,8 +247,12 @@ static size_t countSharedOps(linalg::GenericOp phase,
 
 void Splitter::run(ArrayRef<Size> origin, ArrayRef<Size> domain) {
   SmallVector<Window> windows = findWindows(origin);
+  // What lies under a narrow window is in few of the pieces.
+  auto narrow = llvm::filter_to_vector(windows, [&](const Window &window) {
+    return window.end - window.begin <= domain[window.loop].getStaticOr(0) / 2;
+  });
   size_t affordable = std::min(std::max(kMaxPieces, windows.size() + 2),
-                               kMaxOps / countSharedOps(phase, windows));
+                               kMaxOps / countSharedOps(phase, narrow));
   // A loop that is not cut has the one range from 0 to 0.
   SmallVector<SmallVector<int64_t>> cuts(loops.size(), {0, 0});
   bool isCut = false;

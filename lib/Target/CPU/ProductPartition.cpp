@@ -10,6 +10,7 @@
 
 #include "ProductSchedule.h"
 #include "Schedule.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Planner/CostModel.h"
 
@@ -78,6 +79,7 @@ private:
   using Extents = SmallVector<int64_t>;
 
   void addProduct(linalg::GenericOp phase, const ProductSchedule &schedule);
+  SmallVector<Extents> listCuts(const Extents &task, int64_t leastExtent) const;
   std::optional<int64_t> halve(int64_t dim, int64_t extent) const;
   double countTasks(const Extents &task, ArrayRef<int64_t> dims) const;
   double estimateOverhead(const Extents &task) const;
@@ -85,8 +87,8 @@ private:
   /// Each chooses among the `cuts` of `task`, if one is wanted: the cheapest,
   /// or the one that frees the cache at the least price.
   std::optional<Extents> cutForThreads(const Extents &task,
-                                       ArrayRef<Extents> cuts,
-                                       double cycles) const;
+                                       ArrayRef<Extents> cuts, double cycles,
+                                       int64_t cores) const;
   std::optional<Extents> cutForCache(const Extents &task,
                                      ArrayRef<Extents> cuts) const;
 
@@ -98,8 +100,9 @@ private:
   SmallVector<Resident> residents;
   /// Of all panels, once. With few rows that takes longer than the work.
   double fetchCycles = 0;
-  /// 0 if there are partial results, whose bits must not depend on the machine.
-  int64_t cores;
+  /// Whether a phase besides the contractions reduces, and whether a reduction
+  /// spans tasks.
+  bool hasSums = false, hasPartials = false;
 };
 } // namespace
 
@@ -183,12 +186,11 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
 
 ProductCutter::ProductCutter(SweepOp sweep, const Hardware &target)
     : domain(sweep.getStaticDomain()), slice(sweep.getSlice()), target(target),
-      steps(sweep.getRank(), 1), least(sweep.getRank(), 1),
-      cores(target.cores) {
+      steps(sweep.getRank(), 1), least(sweep.getRank(), 1) {
   for (const SweepOperand &operand : sweep.getSweepOperands())
     for (int64_t dim : llvm::seq(sweep.getRank()))
       if (operand.isReduction() && !operand.has(dim) && !sweep.isWhole(dim))
-        cores = 0;
+        hasPartials = true;
   for (auto [size, extent, floor] :
        llvm::zip_equal(sweep.getStaticDomain(), sweep.getSlice(), least)) {
     bool isKnown = ShapedType::isStatic(size);
@@ -208,6 +210,8 @@ ProductCutter::ProductCutter(SweepOp sweep, const Hardware &target)
               static_cast<double>(target.vectorBytes * target.vectorUnits));
     for (OpOperand &output : phase.getDpsInitsMutable()) {
       AffineMap map = phase.getMatchingIndexingMap(&output);
+      hasSums |=
+          !isContraction(phase) && map.getNumResults() < map.getNumDims();
       if (!isa<BlockArgument>(output.get()))
         residents.push_back(
             {getDims(phase,
@@ -235,6 +239,16 @@ std::optional<int64_t> ProductCutter::halve(int64_t dim, int64_t extent) const {
   return halved;
 }
 
+SmallVector<ProductCutter::Extents>
+ProductCutter::listCuts(const Extents &task, int64_t leastExtent) const {
+  SmallVector<Extents> cuts;
+  for (int64_t dim : llvm::seq(std::ssize(task)))
+    if (int64_t extent = halve(dim, task[dim]).value_or(0);
+        extent >= leastExtent)
+      cuts.emplace_back(task)[dim] = extent;
+  return cuts;
+}
+
 double ProductCutter::countTasks(const Extents &task,
                                  ArrayRef<int64_t> dims) const {
   double count = 1;
@@ -260,7 +274,7 @@ double ProductCutter::estimateFootprint(const Extents &task) const {
 
 std::optional<ProductCutter::Extents>
 ProductCutter::cutForThreads(const Extents &task, ArrayRef<Extents> cuts,
-                             double cycles) const {
+                             double cycles, int64_t cores) const {
   auto all = llvm::to_vector(llvm::seq(std::ssize(sizes)));
   double tasks = countTasks(task, all);
   if (cuts.empty() || std::max(cycles, fetchCycles) / tasks <
@@ -315,17 +329,26 @@ SmallVector<int64_t> ProductCutter::run() const {
     return roundUp(sizes[dim], steps[dim]).getStatic();
   });
   while (true) {
-    SmallVector<Extents> cuts;
-    for (int64_t dim : all)
-      if (std::optional<int64_t> extent = halve(dim, task[dim]))
-        cuts.emplace_back(task)[dim] = *extent;
-    std::optional<Extents> next = cutForThreads(task, cuts, cycles);
+    SmallVector<Extents> cuts = listCuts(task, 1);
+    std::optional<Extents> next = cutForThreads(task, cuts, cycles, 0);
     if (!next)
       next = cutForCache(task, cuts);
     if (!next)
-      return task;
+      break;
     task = *next;
   }
+  // No bit may depend on the cores. The order of a sum depends on the number of
+  // its partial results, and on whether the loops around it fill a vector.
+  int64_t leastExtent =
+      hasSums ? target.vectorBytes / int64_t{sizeof(float)} : 1;
+  while (std::optional<Extents> next = cutForThreads(
+             task, listCuts(task, leastExtent), cycles, target.cores)) {
+    if (hasPartials ||
+        countTasks(task, all) >= static_cast<double>(2 * target.cores))
+      break;
+    task = *next;
+  }
+  return task;
 }
 
 void Partition::cutForProducts(SweepOp sweep, ArrayRef<Size> extents,

@@ -137,6 +137,11 @@ static bool isCopiedByMany(const LoopFacts &facts,
          ShapedType::isStatic(offset) && ShapedType::isStaticShape(strides) &&
          !schedule.isDepthwise && llvm::none_of(schedule.columnLoops, isCut) &&
          llvm::any_of(schedule.rowLoops, isCut) &&
+         llvm::all_of(schedule.rowLoops,
+                      [&](unsigned loop) {
+                        return ShapedType::isStatic(
+                            sweep.getStaticDomain()[dims[loop]]);
+                      }) &&
          facts.count(schedule.rowLoops) >= kLeastPackedRows;
 }
 
@@ -147,7 +152,8 @@ static bool isPackable(const LoopFacts &facts,
   auto sweep =
       slice ? dyn_cast<SweepOp>(slice.getOwner()->getParentOp()) : nullptr;
   auto isOwn = [&](unsigned loop) { return has(schedule.panel, loop); };
-  if (!sweep || runsOnce(sweep) || schedule.columnLoops.empty())
+  if (!sweep || slice.getArgNumber() >= sweep.getInputs().size() ||
+      runsOnce(sweep) || schedule.columnLoops.empty())
     return false;
   Value weight = sweep.getSweepOperands()[slice.getArgNumber()].value;
   return (isFixed(weight) || isCopiedByMany(facts, schedule, sweep, weight)) &&

@@ -67,7 +67,7 @@ struct CPUTarget : Target {
                 {"host", "sse", "avx2", "avx512", "neon"}},
                {kCoresOption,
                 "How many cores contractions are cut for",
-                {"auto", "2", "4", "8", "16", "32", "64", "128"}}};
+                {"auto", "1", "2", "4", "8", "16", "32", "64", "128"}}};
     stages = {{"tiles", "parallel tasks and slices", addTilesStage},
               {"kernels", "kernels, launches and the arena", addKernelsStage},
               {"vectors", "loops over vectors", addVectorsStage},
@@ -91,7 +91,8 @@ struct CPUTarget : Target {
             .minRunBytes = 2048,
             .preparesWeights = true,
             // Packing an element then takes a tenth of the time that uses it.
-            .productRows = 64};
+            .productRows = 64,
+            .cachedBytes = 16 << 20};
   }
 
   std::optional<TilingSummary>

@@ -153,7 +153,7 @@ LogicalResult ConcatOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
 
 Expr scull::join(ExprBuilder &b, ValueRange parts, int64_t axis) {
   // The code for an element looks at every part, so many are joined as a tree.
-  // Where their ends are known, a target runs only one part's code.
+  // Where their ends are known, a CPU runs only one part's code.
   constexpr size_t kMaxKnownParts = 32, kMaxOpenParts = 4;
   bool isOpen = llvm::any_of(parts, [&](Value part) {
     return getTensorType(part).isDynamicDim(axis);

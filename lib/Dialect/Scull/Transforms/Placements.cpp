@@ -1,7 +1,8 @@
 //===- Placements.cpp - Write parts where they belong ---------------------===//
 //
 // The gradient of a slice is a part among zeros. Adding n of those up would
-// take n steps for each element, where one is enough.
+// take n steps for each element, where one is enough. Those of a strided slice
+// would need a test for each.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,8 +38,8 @@ static SmallVector<Size> toSizes(ArrayRef<int64_t> numbers) {
 
 namespace {
 /// A tensor that is zero outside one box.
-struct Sparse {
-  static std::optional<Sparse> match(Value term);
+struct Box {
+  static std::optional<Box> match(Value term);
   ArrayRef<int64_t> getShape() const { return getTensorType(part).getShape(); }
 
   Value part, zeros;
@@ -46,25 +47,25 @@ struct Sparse {
 };
 
 /// Boxes that lie along one axis, and are alike along the others.
-class Row {
+class BoxSum {
 public:
   /// Takes the terms of a sum from the last on. Fails if `box` does not belong.
-  bool add(const Sparse &box);
+  bool add(const Box &box);
   /// `rest`, if there is one, plus the terms.
   Value buildSum(ExprBuilder &b, Value rest) const;
   size_t countLayers() const { return layers.size(); }
 
 private:
   /// Boxes that do not overlap, by their offsets along the axis.
-  using Layer = std::map<int64_t, Sparse>;
+  using Layer = std::map<int64_t, Box>;
 
-  int64_t getStart(const Sparse &box) const {
+  int64_t getStart(const Box &box) const {
     return axis ? box.offsets[*axis] : 0;
   }
-  int64_t getEnd(const Sparse &box) const {
+  int64_t getEnd(const Box &box) const {
     return axis ? box.offsets[*axis] + box.getShape()[*axis] : 1;
   }
-  bool overlaps(const Layer &layer, const Sparse &box) const;
+  bool overlaps(const Layer &layer, const Box &box) const;
   Expr buildLayer(ExprBuilder &b, const Layer &layer) const;
 
   std::optional<size_t> axis;
@@ -73,7 +74,7 @@ private:
 };
 } // namespace
 
-std::optional<Sparse> Sparse::match(Value term) {
+std::optional<Box> Box::match(Value term) {
   auto op = term.getDefiningOp<PlaceOp>();
   if (!op ||
       llvm::any_of(op.getSteps(), [](int64_t step) { return step != 1; }))
@@ -82,18 +83,18 @@ std::optional<Sparse> Sparse::match(Value term) {
   auto offsets = findOffsets(op);
   if (rest != 0 || std::signbit(*rest) || !offsets)
     return std::nullopt;
-  return Sparse{op.getX(), op.getBase(), *offsets};
+  return Box{op.getX(), op.getBase(), *offsets};
 }
 
-bool Row::overlaps(const Layer &layer, const Sparse &box) const {
+bool BoxSum::overlaps(const Layer &layer, const Box &box) const {
   auto next = layer.lower_bound(getStart(box));
   return (next != layer.end() && next->first < getEnd(box)) ||
          (next != layer.begin() &&
           getEnd(std::prev(next)->second) > getStart(box));
 }
 
-bool Row::add(const Sparse &box) {
-  Sparse first = layers.empty() ? box : layers[0].begin()->second;
+bool BoxSum::add(const Box &box) {
+  Box first = layers.empty() ? box : layers[0].begin()->second;
   auto differing =
       llvm::filter_to_vector(llvm::seq(box.offsets.size()), [&](size_t dim) {
         return dim != axis && (box.offsets[dim] != first.offsets[dim] ||
@@ -118,14 +119,14 @@ bool Row::add(const Sparse &box) {
   return true;
 }
 
-Value Row::buildSum(ExprBuilder &b, Value rest) const {
+Value BoxSum::buildSum(ExprBuilder &b, Value rest) const {
   for (const Layer &layer : llvm::reverse(layers))
     rest = rest ? b(rest) + buildLayer(b, layer) : buildLayer(b, layer);
   return rest;
 }
 
-Expr Row::buildLayer(ExprBuilder &b, const Layer &boxes) const {
-  const Sparse &start = boxes.begin()->second;
+Expr BoxSum::buildLayer(ExprBuilder &b, const Layer &boxes) const {
+  const Box &start = boxes.begin()->second;
   Expr zero = b(start.part).number(0);
   SmallVector<Value> parts;
   int64_t end = start.offsets[*axis];
@@ -152,28 +153,28 @@ static AddOp matchPlainSum(Value value) {
              : nullptr;
 }
 
-/// Replaces `last` and the additions before it, if they each add one box of a
-/// row.
+/// Replaces `last` and the additions before it, if they each add one of the
+/// boxes along an axis.
 static bool joinTerms(AddOp last) {
-  Row row;
+  BoxSum boxes;
   SmallVector<Operation *> replaced;
   Value rest = last;
   while (AddOp sum = matchPlainSum(rest)) {
     if (sum != last && !rest.hasOneUse())
       break;
-    bool isSecond = Sparse::match(sum->getOperand(1)).has_value();
+    bool isSecond = Box::match(sum->getOperand(1)).has_value();
     Value term = sum->getOperand(isSecond);
-    if (auto box = Sparse::match(term); !box || !row.add(*box))
+    if (auto box = Box::match(term); !box || !boxes.add(*box))
       break;
     replaced.push_back(sum);
     rest = sum->getOperand(!isSecond);
   }
-  if (replaced.size() < std::max(kLeastTerms - 1, 2 * row.countLayers()))
+  if (replaced.size() < std::max(kLeastTerms - 1, 2 * boxes.countLayers()))
     return false;
-  if (auto box = Sparse::match(rest); box && row.add(*box))
+  if (auto box = Box::match(rest); box && boxes.add(*box))
     rest = {};
   ExprBuilder b(last.getLoc(), last);
-  last.replaceAllUsesWith(row.buildSum(b, rest));
+  last.replaceAllUsesWith(boxes.buildSum(b, rest));
   for (Operation *op : replaced)
     op->erase();
   return true;

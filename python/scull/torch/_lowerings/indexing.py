@@ -65,7 +65,8 @@ def _unless_alike(arguments: dict[str, Any]) -> str | None:
     x, source = arguments["self"], arguments["source"]
     dim = arguments["dim"] % max(x.ndim, 1)
     rest, given = ((*each.shape[:dim], *each.shape[dim + 1 :]) for each in (x, source))
-    return None if rest == given else "its tensors differ in shape"
+    is_alike = rest == given and max(x.ndim, 1) == max(source.ndim, 1)
+    return None if is_alike else "its tensors differ in shape"
 
 
 @indexes("index_add", "scatter_or_drop", types=Types.NUMBER, refuse=_unless_alike)

@@ -11,8 +11,8 @@ from scull._partition import Kind
 
 from .table import Array, Types, along, axes, constant, lowers
 
-# Each piece is a loop of its own, so compiling many costs more than it saves.
-_MAX_PIECES = 64
+# More take Scull two passes over memory, and PyTorch one.
+_MAX_PIECES = 32
 
 views = functools.partial(lowers, types=Types.ANY, kind=Kind.VIEW)
 copies = functools.partial(lowers, types=Types.ANY, kind=Kind.COPY)
