@@ -23,6 +23,13 @@ def add(program, a, b):
     return program.op("add", [a, b], a.data + b.data)[0]
 
 
+def make_zeros(program, shape, element):
+    value = f"dense<0.0> : tensor<{element}>"
+    (zero,) = program.op("constant", [], 0, element=element, value=value)
+    sizes = list(map(program.index, shape)) if program.generic else []
+    return program.op("broadcast_to", [zero, *sizes], np.zeros(shape))[0]
+
+
 def join_many(program, element):
     parts = [program.input((5, 1 + number % 7), element) for number in range(32)]
     doubled = [add(program, part, part) for part in parts]
@@ -31,11 +38,7 @@ def join_many(program, element):
 
 def add_boxes(program, element):
     """They overlap, and leave gaps."""
-    (zero,) = program.op(
-        "constant", [], 0, element=element, value=f"dense<0.0> : tensor<{element}>"
-    )
-    sizes = list(map(program.index, SHAPE)) if program.generic else []
-    (zeros,) = program.op("broadcast_to", [zero, *sizes], np.zeros(SHAPE))
+    zeros = make_zeros(program, SHAPE, element)
     total = None
     for start, width in (0, 9), (9, 3), (20, 17), (30, 8), (5, 2), (50, 14), (40, 1), (12, 5):
         part = program.input((30, width), element)
@@ -85,6 +88,19 @@ def reverse_and_space(program, element):
     program.check("place", [x, framed, *corner], placed, steps=(-1, -1))
 
 
+def add_few_rows(program, element):
+    """Four times 1 would be lost in 2^24 one by one. Two indices are outside the table."""
+    table = program.given(np.full((40, 16), 2.0**24), element)
+    index = program.given([[[7], [39], [7], [-1]], [[0], [7], [40], [7]]], "i32")
+    rows = program.given(np.where(index.data == 7, 1, 2) * np.ones(16), element)
+    sums = np.zeros((40, 16))
+    sums[[0, 7, 39]] = [[2], [4], [2]]
+    zeros = make_zeros(program, sums.shape, element)
+    (sparse,) = program.op("scatter_or_drop", [zeros, index, rows], sums, axis=0, reduce="add")
+    program.keep(add(program, table, sparse))
+
+
+run_everywhere(add_few_rows, ["f32", "f64"], advanced=True)
 run_everywhere(reverse_and_space)
 for case, kernels in (join_many, 1), (add_boxes, 2), (place_with_steps, 1), (diffuse_twice, 1):
     assert count_kernels(case) <= kernels, case

@@ -34,3 +34,14 @@ func.func @split_window(%x: !large) -> tensor<4096x64x64xf32> {
   %0 = scull.slice %split[:, :, ::-1] : (tensor<4096x64x64xf32>) -> tensor<4096x64x64xf32>
   return %0 : tensor<4096x64x64xf32>
 }
+
+// A table that is looked up and also used whole gets its gradient with no temporary of its size.
+// RUN: scull-run %s --explain --entry=tied --grad=0 | FileCheck %s --check-prefix=TIED
+// TIED: temporaries take {{[0-9.]+}} KiB
+func.func @tied(%table: !large, %rows: tensor<8x1xi64>) -> tensor<f32> {
+  %taken = scull.gather_or_zero %table, %rows axis = 0 : (!large, tensor<8x1xi64>) -> tensor<8x4096xf32>
+  %some = scull.l1_norm %taken : (tensor<8x4096xf32>) -> tensor<f32>
+  %all = scull.l1_norm %table : (!large) -> tensor<f32>
+  %0 = scull.add %some, %all : tensor<f32>
+  return %0 : tensor<f32>
+}

@@ -128,3 +128,8 @@ def test_a_computed_number_must_fit_the_array_that_it_meets():
     assert shift(x, -(2**31) - 1).tolist() == [-(2**31), 1 - 2**31, 2 - 2**31]
     with pytest.raises(scull.OutOfRangeError, match="2147483648 does not fit the int32 array"):
         shift(x, 2**31 - 1)
+
+
+def test_widths_for_other_axes_are_a_shape_error():
+    with pytest.raises(scull.ShapeError, match="each of 2 axes"):
+        scull.pad(np.ones((4, 5)), [(1, 1)] * 3)

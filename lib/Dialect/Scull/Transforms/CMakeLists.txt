@@ -11,6 +11,7 @@ scull_library(ScullTransforms
   RefineShapes.cpp
   Scalars.cpp
   Simplify.cpp
+  SparseSums.cpp
   Tape.cpp
 
   LINK_LIBS

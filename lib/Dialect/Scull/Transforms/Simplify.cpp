@@ -4,6 +4,7 @@
 
 #include "FlowRules.h"
 #include "Placements.h"
+#include "SparseSums.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -116,6 +117,7 @@ struct SimplifyPass : scull::impl::ScullSimplifyPassBase<SimplifyPass> {
     set.add<SinkBroadcasts, FoldNumbers>(context);
     set.add(mergeBroadcasts);
     set.add(expandDimsAsReshape);
+    set.add(addRowsInPlace);
     FromIndexOp::getCanonicalizationPatterns(set, context);
     patterns = std::move(set);
     return success();

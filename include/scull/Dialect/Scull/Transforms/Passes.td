@@ -76,8 +76,8 @@ def ScullSimplifyPass : Pass<"scull-simplify", "::mlir::func::FuncOp"> {
     gradient's seed, joins chains of transposes, reshapes and broadcasts, and
     moves broadcasts past element-wise ops. Loops that take equal steps become
     one, and lose the results that nothing needs. A long sum of parts among
-    zeros, as the gradients of slices are, becomes a join. No bit of any result
-    changes.
+    zeros, as the gradients of slices are, becomes a join, and a few rows are
+    added to a table in place. No bit of any result changes.
   }];
   let dependentDialects = ["::mlir::scull::ScullDialect"];
 }
