@@ -73,7 +73,8 @@ enum Purpose : uint8_t {
   PanelTable,
   OtherTable,
   OtherRows,
-  ResultRows
+  ResultRows,
+  DestinationRows
 };
 } // namespace
 
@@ -309,7 +310,6 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
       tile.panel.findTerm = [&](Size term) {
         return findInPanel(offset + term);
       };
-      tile.prefetchedColumns = getPrefetchedColumns(offset / blockTerms, width);
       providePanel(block, column, part.value_or(width), tile);
       auto prefetch = prefetchNextBlock(group, block, column);
       forEachTile(
@@ -324,6 +324,8 @@ void ProductLowering::buildGroup(const Terms &group, Value accumulates) {
                   viewRow(elements, group, row, column));
               tile.result.buffers.push_back(
                   viewRow(result, group, row, column));
+              prefetchDestination(group, offset / blockTerms, row, column,
+                                  width);
               if (totals)
                 tile.totals.buffers.push_back(totals->viewFlat(b, row * width));
             }
@@ -359,6 +361,9 @@ void ProductLowering::run() {
   if (!schedule.copiesOther)
     tabulateRows(other, OtherRows);
   tabulateRows(result, ResultRows);
+  findDestination();
+  if (destination && !destination->rowTable)
+    tabulateRows(*destination, DestinationRows);
   // The first terms replace the zeros, so those are written only for no terms.
   bool accumulates = !zeroing;
   if (zeroing)

@@ -42,8 +42,6 @@ private:
   void buildSection(Size first, Size count, bool accumulates);
   void buildGroup(const Terms &group, Value accumulates);
   void tabulateRows(Operand &operand, int purpose);
-  /// The columns of a tile of the result that `block` prefetches.
-  SmallVector<Size> getPrefetchedColumns(Size block, int64_t width);
   Value viewRow(const Operand &operand, const Terms &group, Size row,
                 Size column);
   /// Gives the tile its panel, of which `active` columns from `column` exist.
@@ -59,6 +57,10 @@ private:
   /// Maps a term of the group to its offset, by a table where that is uneven.
   std::function<Size(Size)> locateTerms(const Path &terms, const Terms &group,
                                         int purpose);
+  void findDestination();
+  /// What `block` of the group does for a row of a tile.
+  void prefetchDestination(const Terms &group, Size block, Size row,
+                           Size column, int64_t width);
   /// Gives what a tile does with each term, given its first row.
   std::function<void(Size, Size)>
   prefetchNextBlock(const Terms &group, const Terms &block, Size column);
@@ -75,6 +77,9 @@ private:
   SmallVector<Size> loops;
   Size numRows, numColumns, numTerms, blockTerms;
   Operand panel, other, result;
+  /// The memory outside the task that the result, or what later phases make of
+  /// it element by element, goes to.
+  std::optional<Operand> destination;
   /// What the blocks of a group add up in, if it can have several.
   std::optional<Strided> totals;
 };

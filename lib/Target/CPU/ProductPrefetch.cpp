@@ -3,6 +3,7 @@
 #include "ProductLowering.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Dominance.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Loops.h"
 
@@ -100,20 +101,50 @@ ProductLowering::prefetchNextBlock(const Terms &group, const Terms &block,
   };
 }
 
+/// An output of a phase after `phase` that lies as its input `scratch` does.
+static Value findSuccessor(Value scratch, Operation *phase) {
+  for (Operation *op = phase->getNextNode(); op; op = op->getNextNode()) {
+    auto later = dyn_cast<linalg::GenericOp>(op);
+    if (!later || !llvm::is_contained(later.getInputs(), scratch))
+      continue;
+    size_t input =
+        llvm::find(later.getInputs(), scratch) - later.getInputs().begin();
+    AffineMap map = later.getIndexingMapsArray()[input];
+    for (OpOperand &output : later.getDpsInitsMutable())
+      if (output.get() != scratch &&
+          later.getMatchingIndexingMap(&output) == map)
+        return isScratch(output.get()) ? findSuccessor(output.get(), later)
+                                       : output.get();
+  }
+  return {};
+}
+
+void ProductLowering::findDestination() {
+  Value output = phase.getOutputs().front();
+  if (!isScratch(output))
+    destination = result;
+  else if (Value later = findSuccessor(output, phase);
+           later && DominanceInfo().dominates(later, phase))
+    destination = describe({later, phase.getIndexingMapsArray().back()});
+}
+
 /// Each block fetches some lines. All at once would stall the core, which can
 /// wait for only a dozen.
-SmallVector<Size> ProductLowering::getPrefetchedColumns(Size block,
-                                                        int64_t width) {
-  if (isScratch(phase.getOutputs().front()) || !result.columnStride.is(1))
-    return {};
-  int64_t line = target.lineBytes / getElementBytes(element);
+void ProductLowering::prefetchDestination(const Terms &group, Size block,
+                                          Size row, Size column,
+                                          int64_t width) {
+  if (!destination || !destination->columnStride.is(1))
+    return;
+  Value start = viewRow(*destination, group, row, column);
+  int64_t line = target.lineBytes / getElementBytes(start.getType());
   int64_t lines = llvm::divideCeilSigned(width, line);
   int64_t blocks = ceilDiv(min(numTerms, kGroupTerms), blockTerms)
                        .getStaticOr(kGroupTerms / kBlockTerms);
   int64_t share = llvm::divideCeilSigned(lines, std::max<int64_t>(blocks, 1));
-  return llvm::map_to_vector(llvm::seq(share), [&](int64_t each) {
-    return min(block * share + each, lines - 1) * line;
-  });
+  for (int64_t each : llvm::seq(share))
+    memref::PrefetchOp::create(
+        b, start, (min(block * share + each, lines - 1) * line).toValue(b),
+        /*isWrite=*/true, /*localityHint=*/2, /*isDataCache=*/true);
 }
 
 /// The factor whose elements are broadcast is read in many short pieces, which

@@ -270,10 +270,6 @@ void TileBuilder::store(const Rows &rows, const Carried &sums) {
 }
 
 void TileBuilder::run() {
-  for (Value row : tile.result.buffers)
-    for (Size column : tile.prefetchedColumns)
-      memref::PrefetchOp::create(b, row, column.toValue(b), /*isWrite=*/true,
-                                 /*localityHint=*/2, /*isDataCache=*/true);
   Carried sums = sumBlock();
   if (!tile.totals.buffers.empty())
     sums = addTotals(sums);

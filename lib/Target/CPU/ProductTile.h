@@ -50,8 +50,6 @@ struct ProductTile {
   Rows totals;
   /// Whether the group is added to the result, instead of replacing it.
   Value accumulates;
-  /// Where each row of the result is prefetched.
-  SmallVector<Size> prefetchedColumns;
   /// Runs with each term, if it is set.
   std::function<void(Size)> beforeTerm;
 };
