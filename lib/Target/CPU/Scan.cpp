@@ -168,16 +168,17 @@ void ScanBuilder::buildFewColumns(const LineGroup &group) {
   auto row = VectorType::get(lines.inner.getStatic(), element);
   Value first = Size(0).toValue(b);
   Carried state(1 + keepsLosses, getZero(b, row.clone(sumType)));
-  buildLoop(b, 0, lines.length, 1, state, [&](Size done, Carried before) {
-    Size start = group.locate(lines.length, getStart(done, 1));
-    Value x = viewFlat(b, op.getX(), start, lines.inner);
-    Carried after =
-        advance(before, widen(b, vector::LoadOp::create(b, row, x, first)));
-    Value sums = finish(b, op.getExclusive() ? before : after, Value());
-    vector::StoreOp::create(
-        b, sums, viewFlat(b, op.getOutput(), start, lines.inner), first);
-    return after;
-  });
+  buildLoop(
+      b, 0, lines.length, 1, state, [&](Size done, const Carried &before) {
+        Size start = group.locate(lines.length, getStart(done, 1));
+        Value x = viewFlat(b, op.getX(), start, lines.inner);
+        Carried after =
+            advance(before, widen(b, vector::LoadOp::create(b, row, x, first)));
+        Value sums = finish(b, op.getExclusive() ? before : after, Value());
+        vector::StoreOp::create(
+            b, sums, viewFlat(b, op.getOutput(), start, lines.inner), first);
+        return after;
+      });
 }
 
 void ScanBuilder::buildColumns(const LineGroup &group) {
