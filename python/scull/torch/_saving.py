@@ -58,6 +58,8 @@ def _find_cheap(kinds: dict[Node, Kind]) -> set[Node]:
         op = node.args[0] if node.target is operator.getitem else node
         if kind is not Kind.VIEW and not _is_light(op):
             continue
+        if op is not node and op not in sources:
+            continue
         large = [x for x in node.all_input_nodes if _count_bytes(x) * _SMALL > _count_bytes(node)]
         found = {sources.get(x, x) for x in large}
         if len(found) == 1 and _count_bytes(*found) <= _count_bytes(op):
