@@ -55,11 +55,15 @@ static void work(long thread) {
 #define CASE(R, W)                                                             \
   if (reads == (R) && writes == (W))                                           \
   streams ? move(begin, end, R, W, 1) : move(begin, end, R, W, 0)
-  CASE(1, 0);
-  CASE(1, 1);
-  CASE(2, 0);
-  CASE(2, 1);
-  CASE(2, 2);
+#define CASES(R)                                                               \
+  CASE(R, 0);                                                                  \
+  CASE(R, 1);                                                                  \
+  CASE(R, 2)
+  CASES(1);
+  CASES(2);
+  CASES(3);
+  CASES(4);
+#undef CASES
 #undef CASE
   ++finished;
 }
@@ -125,8 +129,8 @@ int main(int argc, char **argv) {
     reads = strtol(argv[2], NULL, 10);
     writes = strtol(argv[3], NULL, 10);
   }
-  if (lines < 1 || reads < 1 || reads > 2 || writes < 0 || writes > reads) {
-    fputs("usage: floor ELEMENTS READS WRITES, with WRITES <= READS <= 2\n",
+  if (lines < 1 || reads < 1 || reads > MaxArrays || writes < 0 || writes > 2) {
+    fputs("usage: floor ELEMENTS READS WRITES, with READS <= 4, WRITES <= 2\n",
           stderr);
     return 1;
   }

@@ -85,14 +85,16 @@ class Race:
     def get_versions(self) -> dict[str, str]:
         return {name: worker.ask("get_version") for name, worker in self.workers.items()}
 
-    def _time_floor(self, case: Case, truth: Truth) -> float:
+    def _time_floor(self, truth: Truth) -> float:
         if not self.floor.exists():
             source = Path(__file__).with_name("floor.c")
             flags = ["-O2", "-march=native", "-pthread"]
             subprocess.run(["clang-22", *flags, source, "-o", self.floor], check=True)
-        reads = sum(math.prod(shape) == case.elements for shape in case.shapes)
-        counts = map(str, (case.elements, reads, truth.large_results))
-        return float(subprocess.check_output([self.floor, *counts]))
+        # Equal arrays of as many bytes in all, however the case divides them.
+        moved = truth.argument_bytes, truth.result_bytes
+        reads, writes = (round(each / truth.largest_bytes) for each in moved)
+        elements = sum(moved) // (4 * (reads + writes))
+        return float(subprocess.check_output([self.floor, *map(str, (elements, reads, writes))]))
 
     def _ask(self, row: Row, system: str, method: str, *arguments: Any) -> Any:
         """A peer that fails is absent from the row."""
@@ -120,7 +122,7 @@ class Race:
             else:
                 row.absent[system] = "its results differ from the reference"
         if in_depth:
-            timers[FLOOR] = functools.partial(self._time_floor, case, truth)
+            timers[FLOOR] = functools.partial(self._time_floor, truth)
         for _ in range(self.rounds):
             for system, timer in timers.items():
                 if system not in row.absent:

@@ -20,7 +20,7 @@ class Truth:
     # Of all arguments and of all results.
     argument_bytes: int
     result_bytes: int
-    large_results: int
+    largest_bytes: int
 
     def agrees(self, case: Case, samples: list[Any]) -> bool:
         # A sum of terms that cancel is judged by the size that such sums usually have.
@@ -55,7 +55,7 @@ class Reference:
             [take_sample(result) for result in results],
             sum(x.nbytes for x in inputs),
             sum(result.size for result in results) * inputs[0].itemsize,
-            sum(result.size == case.elements for result in results),
+            max(x.size for x in (*inputs, *results)) * inputs[0].itemsize,
         )
 
     def measure_errors(self, case: Case) -> dict[str, list[float]]:

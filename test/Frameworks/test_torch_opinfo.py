@@ -114,6 +114,9 @@ BORROWED = {
             x.expand(2, 1, *x.shape)[..., :, :].flatten(1, -3), 2, 1, 1, return_indices=True
         ),
     ),
+    # Most samples of these two have a divisor or an offset, which stay with PyTorch.
+    "avg_pool2d": ("tril", lambda x, *_: F.avg_pool2d(x.view(1, -1, *x.shape[-2:]), 3, 2, 1)),
+    "as_strided": ("tril", lambda x, *_: (x * 2).as_strided((2, 3), (1, 1)) * 2),
     "fold": ("tril", lambda x, *_: F.fold(x.flatten()[:6].repeat(4).view(4, 6), (3, 4), 2)),
     "affine_grid": (
         "tril",
