@@ -5,6 +5,7 @@
 #include "Kernels.h"
 #include "Steps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/Lines.h"
@@ -58,6 +59,9 @@ static llvm::MapVector<Value, int64_t> getBytesRead(Operation *kernel) {
   }
   for (Value input : sweep.getInputs())
     add(input, getBytes(input));
+  for (auto part : sweep.getOps<tensor::ExtractSliceOp>())
+    if (!sweep->isAncestor(part.getSource().getParentBlock()->getParentOp()))
+      add(part.getSource(), getBytes(part.getSource()));
   // A gather takes no more elements than its phase has.
   sweep.walk([&](ReadOp op) {
     int64_t elements = 1;

@@ -5,6 +5,7 @@ scull_library(ScullPlanner
   FlowSizes.cpp
   Graph.cpp
   Grouping.cpp
+  Halos.cpp
   LineOps.cpp
   NormalForm.cpp
   Normalize.cpp

@@ -34,6 +34,9 @@ constexpr double kInstructionsPerByte = 8;
 /// A sweep over at most this share of a slice's budget ends about as soon as
 /// other cores could be given a part of it.
 constexpr int64_t kSerialShare = 8;
+/// A slice may overflow into so small a part of the shared cache, if its phases
+/// would otherwise meet in memory.
+constexpr int64_t kCacheSharers = 4;
 /// The least that memory delivers at once.
 constexpr int64_t kCacheLineBytes = 64;
 
@@ -199,8 +202,13 @@ llvm::Error CostModel::checkSlices(const Slices &slices) const {
   if (!isParallel && slices.isGuessed)
     return makeError("the sweep would have only {0} of unknown size",
                      countOf(slices.count, "slice"));
-  if (slices.heldBytes > budget.sliceBytes)
-    return refuseBytes(slices.heldBytes, budget.sliceBytes);
+  bool mayOverflow =
+      !slices.isGuessed && !slices.hasHalos &&
+      multiplySizes(slices.heldBytes, slices.count) > budget.cachedBytes;
+  int64_t allowed = std::max(
+      budget.sliceBytes, mayOverflow ? budget.cachedBytes / kCacheSharers : 0);
+  if (slices.heldBytes > allowed)
+    return refuseBytes(slices.heldBytes, allowed);
   if (!isParallel &&
       multiplySizes(slices.largestBytes, slices.count) > getSerialBytes())
     return refuseCount(slices.count, budget.minSlices);

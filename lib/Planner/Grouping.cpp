@@ -189,13 +189,8 @@ std::vector<Kernel> Grouper::finish() {
     auto [early, late] = std::minmax(kernelOf.at(groupOf[link.first]),
                                      kernelOf.at(groupOf[link.second]));
     if (early != late && explained.insert({early, late}).second)
-      kernels[late].splits.push_back(
-          llvm::formatv("kernel {0}: {1}", early, link.refusal));
+      kernels[late].splits.emplace_back(early, link.refusal);
   }
-  for (Kernel &kernel : llvm::drop_begin(kernels, kernels.empty() ? 0 : 1))
-    if (kernel.splits.empty())
-      kernel.splits.emplace_back(
-          "earlier kernels: it shares no tensor with them");
   return kernels;
 }
 

@@ -11,7 +11,7 @@ struct Kernel {
   Domain domain;
   /// Why it was not merged with each earlier kernel that it shares a tensor
   /// with.
-  SmallVector<std::string, 1> splits;
+  SmallVector<std::pair<size_t, std::string>, 1> splits;
 };
 
 /// Groups `anchors`, which are sorted and include every anchor on a path

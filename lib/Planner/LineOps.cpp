@@ -148,12 +148,15 @@ static void delay(Operation *op) {
   op->moveBefore(first);
 }
 
-void plan::placeLineOps(Block &body, const IRMapping &results) {
-  auto ops = llvm::filter_to_vector(llvm::make_pointer_range(body), isLineOp);
-  for (Operation *op : ops)
+void plan::connectLineOps(Block &body, const IRMapping &results) {
+  for (Operation *op :
+       llvm::make_filter_range(llvm::make_pointer_range(body), isLineOp))
     for (OpOperand &input : getLineInputs(op))
       input.set(results.lookupOrDefault(input.get()));
+}
+
+void plan::placeLineOps(Block &body) {
   eraseDeadOps(body);
-  ops = llvm::filter_to_vector(llvm::make_pointer_range(body), isLineOp);
+  auto ops = llvm::filter_to_vector(llvm::make_pointer_range(body), isLineOp);
   llvm::for_each(llvm::reverse(ops), delay);
 }

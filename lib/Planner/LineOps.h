@@ -41,10 +41,11 @@ private:
 /// that those are made by.
 SmallVector<Value> findInputsOfLineOps(ArrayRef<Value> tensors);
 
-/// Gives each line op the sweeps' `results` as its inputs, and runs it as late
-/// as it can: after the other readers of what it may overwrite, and after
-/// checks. Erases what nothing needs any more.
-void placeLineOps(Block &body, const IRMapping &results);
+/// Gives each line op the sweeps' `results` as its inputs.
+void connectLineOps(Block &body, const IRMapping &results);
+/// Runs each as late as it can: after the other readers of what it may
+/// overwrite, and after checks. Erases what nothing needs any more.
+void placeLineOps(Block &body);
 
 } // namespace mlir::scull::plan
 

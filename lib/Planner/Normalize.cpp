@@ -30,8 +30,9 @@ namespace {
 /// Rebuilds the ops of one function in order.
 class Normalizer {
 public:
-  explicit Normalizer(func::FuncOp function)
-      : function(function), b(function.getLoc(), function.getContext()) {}
+  Normalizer(func::FuncOp function, bool keepsHalos)
+      : function(function), keepsHalos(keepsHalos),
+        b(function.getLoc(), function.getContext()) {}
 
   LogicalResult run();
 
@@ -49,6 +50,7 @@ private:
   void normalizeCheck(rt::CheckOp op);
 
   func::FuncOp function;
+  bool keepsHalos;
   ImplicitLocOpBuilder b;
   NarrowScatters scatters;
   /// How many windows the program takes of a tensor.
@@ -107,7 +109,7 @@ Value Normalizer::normalizeExtract(tensor::ExtractSliceOp op) {
   if (!windows)
     windows = llvm::count_if(op.getSource().getUsers(),
                              llvm::IsaPred<tensor::ExtractSliceOp>);
-  Value part = buildWindow(b, source, window, windows);
+  Value part = buildWindow(b, source, window, windows, keepsHalos);
   if (op.getSourceType().getRank() == op.getType().getRank())
     return part;
   SmallVector<Size> sizes;
@@ -293,9 +295,11 @@ LogicalResult Normalizer::run() {
 namespace {
 struct NormalizePass
     : scull::impl::ScullNormalizeLinalgPassBase<NormalizePass> {
+  using Base::Base;
+
   void runOnOperation() override {
     if (needsPlanning(getOperation()) &&
-        failed(Normalizer(getOperation()).run()))
+        failed(Normalizer(getOperation(), keepsHalos).run()))
       signalPassFailure();
   }
 };

@@ -18,6 +18,7 @@
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Flow.h"
+#include "scull/Planner/CostModel.h"
 #include "scull/Planner/Stage.h"
 
 namespace mlir::scull {
@@ -350,7 +351,8 @@ std::unique_ptr<Pass> plan::createPlanFlowPass(const Budget &budget) {
 
 void plan::addPlanningPasses(OpPassManager &functions, const Budget &budget) {
   functions.addPass(createScullChooseLayoutsPass());
-  functions.addPass(createScullNormalizeLinalgPass());
+  functions.addPass(
+      createScullNormalizeLinalgPass({CostModel(budget).keepsHalos()}));
   functions.addPass(createScullSplitDimsPass());
   functions.addPass(createPlanKernelsPass(budget));
 }

@@ -3,6 +3,7 @@
 #include "scull/Planner/Passes.h"
 
 #include "Grouping.h"
+#include "Halos.h"
 #include "LineOps.h"
 #include "NormalForm.h"
 #include "Preparation.h"
@@ -26,20 +27,17 @@ using namespace mlir::scull::plan;
 
 /// Where the size of a slice is not known, also builds the sweeps that take
 /// over if it turns out not to fit.
-static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
-                        const Kernel &kernel, const CostModel &costs,
-                        IRMapping &results) {
+static SweepOp buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
+                           const Kernel &kernel, const CostModel &costs,
+                           IRMapping &results) {
   const Domain &domain = kernel.domain;
   b.setLoc(graph[domain.members.back().anchor].write.tensor.getLoc());
   Value fits = costs.getBudget().guardsSizes && domain.isGuessed
                    ? buildFitTest(b, domain, costs)
                    : Value();
   SweepOp sweep = buildSweep(b, graph, domain, results, fits);
-  if (!kernel.splits.empty())
-    sweep.setSplitsAttr(
-        b.getStrArrayAttr(llvm::to_vector_of<StringRef>(kernel.splits)));
   if (!fits)
-    return;
+    return sweep;
   Value otherwise =
       arith::XOrIOp::create(b, fits, arith::ConstantIntOp::create(b, 1, 1));
   auto anchors =
@@ -47,6 +45,7 @@ static void buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
   for (const Kernel &part :
        groupAnchors(graph, anchors, costs.withoutGuesses()))
     buildSweep(b, graph, part.domain, results, otherwise);
+  return sweep;
 }
 
 static Cost estimateCost(const Graph &graph, const Domain &domain) {
@@ -170,21 +169,66 @@ static void placeChecks(Block &body, const IRMapping &results) {
   }
 }
 
+/// Lets each of `sweeps` absorb what it can. Gives for each the index of the
+/// one that now does its work.
+static SmallVector<size_t> absorbSteps(ArrayRef<SweepOp> sweeps,
+                                       const CostModel &costs) {
+  DenseMap<Operation *, size_t> absorberOf;
+  SmallVector<size_t> owners(sweeps.size());
+  for (size_t index : llvm::reverse(llvm::seq(sweeps.size()))) {
+    owners[index] = absorberOf.lookup_or(sweeps[index], index);
+    if (owners[index] == index)
+      for (SweepOp step : absorbWithHalos(sweeps[index], costs))
+        absorberOf[step] = index;
+  }
+  return owners;
+}
+
+/// Tells each sweep that is left why it was not merged with earlier ones.
+static void noteSplits(ArrayRef<Kernel> kernels, ArrayRef<SweepOp> sweeps,
+                       ArrayRef<size_t> owners) {
+  SmallVector<size_t> numbers;
+  size_t count = 0;
+  for (auto [index, owner] : llvm::enumerate(owners))
+    numbers.push_back(std::exchange(count, count + (owner == index)));
+  SmallVector<llvm::MapVector<size_t, StringRef>, 0> reasons(kernels.size());
+  for (auto [kernel, owner] : llvm::zip_equal(kernels, owners))
+    for (const auto &[earlier, reason] : kernel.splits)
+      if (owners[earlier] < owner)
+        reasons[owner].try_emplace(numbers[owners[earlier]], reason);
+  for (auto [index, own] : llvm::enumerate(reasons)) {
+    SweepOp sweep = sweeps[index];
+    Builder builder(sweep);
+    SmallVector<Attribute> splits;
+    for (auto [number, reason] : own)
+      splits.push_back(
+          builder.getStringAttr("kernel " + Twine(number) + ": " + reason));
+    if (splits.empty() && numbers[index] > 0)
+      splits.push_back(builder.getStringAttr(
+          "earlier kernels: it shares no tensor with them"));
+    if (!splits.empty())
+      sweep.setSplitsAttr(builder.getArrayAttr(splits));
+  }
+}
+
 static void planKernels(Block &body, const CostModel &costs) {
   eraseDeadOps(body);
   Operation *terminator = body.getTerminator();
   ImplicitLocOpBuilder b(terminator->getLoc(), terminator);
   Candidate plan = planWithoutWideValues(b, body, costs);
   IRMapping results;
-  for (const Kernel &kernel : plan.kernels)
-    buildKernel(b, plan.graph, kernel, costs, results);
+  auto sweeps = llvm::map_to_vector(plan.kernels, [&](const Kernel &kernel) {
+    return buildKernel(b, plan.graph, kernel, costs, results);
+  });
   placeChecks(body, results);
   for (OpOperand &result : terminator->getOpOperands())
     result.set(
         Layout::reshaped(results.lookupOrDefault(getViewBase(result.get())),
                          getSizes(b, result.get()))
             .materialize(b));
-  placeLineOps(body, results);
+  connectLineOps(body, results);
+  noteSplits(plan.kernels, sweeps, absorbSteps(sweeps, costs));
+  placeLineOps(body);
 }
 
 namespace {

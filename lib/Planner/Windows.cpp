@@ -146,10 +146,14 @@ static bool isMostOf(Value tensor, const Window &window) {
 }
 
 Value buildWindow(ImplicitLocOpBuilder &b, Value tensor, const Window &window,
-                  size_t windows) {
+                  size_t windows, bool keepsHalos) {
+  size_t most =
+      keepsHalos && cast<ShapedType>(tensor.getType()).hasStaticShape()
+          ? kMostNeighboursBesideHalos
+          : kMostNeighbours;
   bool recompute = shouldRecompute(tensor, window) &&
                    (!isMostOf(tensor, window) ||
-                    windows * countReads(tensor, window) <= kMostNeighbours);
+                    windows * countReads(tensor, window) <= most);
   return takeWindow(b, tensor, window, recompute);
 }
 
@@ -301,7 +305,7 @@ Value buildPlacement(ImplicitLocOpBuilder &b, Value part, Value base,
   };
   // A reversal is its own inverse.
   if (std::ranges::equal(window, getSizes(b, base), isWholeOrReversed))
-    return buildWindow(b, part, window, 1);
+    return buildWindow(b, part, window, 1, /*keepsHalos=*/false);
   return Placement(b, window, shouldRecompute(part, window)).build(part, base);
 }
 

@@ -17,7 +17,7 @@ using Window = SmallVector<Range>;
 /// One of so many `windows` of a tensor in normal form. A short chain of maps
 /// is redone on the window alone, so that its whole result need never exist.
 Value buildWindow(ImplicitLocOpBuilder &builder, Value tensor,
-                  const Window &window, size_t windows);
+                  const Window &window, size_t windows, bool keepsHalos);
 
 /// Replaces each view by the first that equals it. Windows of windows reach the
 /// same elements by several routes.

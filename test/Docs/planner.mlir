@@ -23,7 +23,7 @@ func.func @rows(%x: !matrix) -> !matrix {
 // COLUMNS: scull.exp
 // COLUMNS: kernel 1: 1 phase over [4096, 1024], in 128 tasks
 // COLUMNS: scull.exp
-// COLUMNS: not merged with kernel 0: a slice would need 8.0 MiB, which is over the budget of 1.0 MiB
+// COLUMNS: not merged with kernel 0: a slice would need 8.0 MiB, which is over the budget of 4.0 MiB
 func.func @columns(%x: !matrix) -> !matrix {
   %exp = scull.exp %x : !matrix
   %sum = scull.colwise_sum %exp : (!matrix) -> tensor<1024xf32>

@@ -45,3 +45,12 @@ func.func @tied(%table: !large, %rows: tensor<8x1xi64>) -> tensor<f32> {
   %0 = scull.add %some, %all : tensor<f32>
   return %0 : tensor<f32>
 }
+
+// A channel overflows a core's own cache, but its two phases still need not meet in memory.
+// RUN: scull-run %s --explain --entry=channels | FileCheck %s --check-prefix=ONE
+!images = tensor<512x16x1024xf32>
+func.func @channels(%x: !images) -> !images {
+  %mean = scull.reduce_mean %x axes = [0, 2], keepdims = true : (!images) -> tensor<1x16x1xf32>
+  %0 = scull.sub %x, %mean : (!images, tensor<1x16x1xf32>) -> !images
+  return %0 : !images
+}

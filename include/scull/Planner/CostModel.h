@@ -58,6 +58,8 @@ constexpr size_t kMaxKernelInputs = 64;
 /// The contractions of one sweep. Each is several loop nests, and the shorter a
 /// sweep is, the likelier a model's next layer has an equal one.
 constexpr int kMaxKernelProducts = 8;
+/// The steps of a stencil in one sweep.
+constexpr size_t kMaxSteps = 16;
 /// The groups that are searched for a path between two that might merge.
 constexpr size_t kMaxSearch = 512;
 /// The earlier readers of a tensor that each reader is tried with, so that a
@@ -83,6 +85,11 @@ constexpr size_t kMostCheapStreams = 2;
 /// A value is computed again for each of its overlapping windows if that takes
 /// so many reads for an element. More take as long as a pass over memory.
 constexpr size_t kMostNeighbours = 32;
+/// The same where the value could be kept in scratch memory, with a halo.
+constexpr size_t kMostNeighboursBesideHalos = 12;
+/// A slice is so many times as long as its halo, which it computes twice. The
+/// first that fits the budget is taken.
+constexpr std::array<int64_t, 2> kSlicesOverHalos = {8, 4};
 /// The prefetcher follows so many rows at once.
 constexpr int64_t kMostStrips = 16;
 /// A gather takes its rows straight from so many tensors.
@@ -114,6 +121,8 @@ struct Slices {
   /// would have apart.
   bool hasProducts = false;
   int64_t apart = 1;
+  /// Whether they could be smaller at the price of more work.
+  bool hasHalos = false;
 };
 
 class CostModel {
@@ -121,6 +130,9 @@ public:
   explicit CostModel(const Budget &budget) : budget(budget) {}
 
   const Budget &getBudget() const { return budget; }
+  /// Whether a slice may compute a margin around itself. That takes a cache,
+  /// which holds a slice of any shape.
+  bool keepsHalos() const { return budget.cachedBytes > 0; }
   /// For the plan that takes over when a guess was wrong. It refuses every
   /// slice of unknown size.
   CostModel withoutGuesses() const;

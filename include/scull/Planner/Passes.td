@@ -69,6 +69,10 @@ def ScullNormalizeLinalgPass
     that Scull cannot compile is refused, and what lets hand-written linalg
     through the pipeline.
   }];
+  let options = [
+    Option<"keepsHalos", "keeps-halos", "bool", "false",
+           "Compute fewer neighbours again, since the steps of a stencil will "
+           "share a sweep">];
   let dependentDialects = LinalgDialects;
 }
 

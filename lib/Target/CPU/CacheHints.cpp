@@ -62,33 +62,41 @@ SmallVector<int64_t> CacheHints::getDistantOutputs(linalg::GenericOp phase) {
   return llvm::filter_to_vector(
       llvm::seq(phase.getNumDpsInits()), [&](int64_t output) {
         auto result = dyn_cast<BlockArgument>(phase.getDpsInits()[output]);
-        return result && std::ssize(operands[result.getArgNumber()].dims) ==
-                             sweep.getRank();
+        return result &&
+               partition.isLarge(sweep, operands[result.getArgNumber()].dims);
       });
 }
 
 void CacheHints::assignPrefetches() {
   int64_t rank = sweep.getRank();
-  auto phases = llvm::filter_to_vector(
+  auto large = llvm::filter_to_vector(
       sweep.getOps<linalg::GenericOp>(), [&](linalg::GenericOp phase) {
-        return llvm::equal(getPhaseDims(phase), llvm::seq(rank)) &&
-               !getRareMask(phase);
+        return partition.isLarge(sweep, getPhaseDims(phase)) &&
+               llvm::is_sorted(getPhaseDims(phase)) && !getRareMask(phase);
       });
   auto cut = llvm::filter_to_vector(llvm::seq(rank), [&](int64_t dim) {
     return !sweep.isWhole(dim) &&
            !partition.slice[dim].isSameAs(partition.sizes[dim]);
   });
-  if (phases.size() < 2 || cut.empty())
+  if (large.size() < 2 || cut.empty())
     return;
   prefetchDim = cut.back();
   // The first phase is busy loading, and the shared cache is quick enough for
   // the others to fetch it all.
   if (!readsFromMemory())
-    phases.erase(phases.begin());
+    large.erase(large.begin());
+  llvm::MapVector<ArrayRef<int64_t>, SmallVector<linalg::GenericOp>> groups;
+  for (linalg::GenericOp phase : large)
+    groups[getPhaseDims(phase)].push_back(phase);
+  for (const auto &[dims, phases] : groups)
+    sharePrefetches(dims, phases);
+}
+
+void CacheHints::sharePrefetches(ArrayRef<int64_t> dims,
+                                 ArrayRef<linalg::GenericOp> phases) {
   auto inputs = llvm::filter_to_vector(
-      llvm::seq<int64_t>(sweep.getInputs().size()), [&](int64_t input) {
-        return llvm::equal(operands[input].dims, llvm::seq(rank));
-      });
+      llvm::seq<int64_t>(sweep.getInputs().size()),
+      [&](int64_t input) { return ArrayRef(operands[input].dims) == dims; });
   // Each phase takes a share as large as its time, which keeps the flow even.
   int64_t total = llvm::sum_of(llvm::map_range(phases, estimateWork)) + 1;
   int64_t done = 1, part = 0;
@@ -119,8 +127,8 @@ Value CacheHints::streamIfLarge(size_t index) {
   Value buffer = operand.value;
   int64_t bytes = getElementBytes(buffer.getType()), rank = sweep.getRank();
   if (index < sweep.getInputs().size() || operand.isReduction() || bytes == 1 ||
-      rank == 0 || std::ssize(operand.dims) != rank ||
-      operand.dims.back() != rank - 1 ||
+      operand.dims.empty() || !partition.isLarge(sweep, operand.dims) ||
+      operand.dims.back() != *llvm::max_element(operand.dims) ||
       !sweep.getBody()->getArgument(index).hasOneUse() ||
       partition.movedBytes.getStaticOr(INT64_MAX) <= target.lastLevelCacheBytes)
     return buffer;

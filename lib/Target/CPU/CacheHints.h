@@ -48,6 +48,9 @@ public:
 private:
   bool readsFromMemory() const;
   void assignPrefetches();
+  /// Among `phases`, of the inputs that have the same `dims`.
+  void sharePrefetches(ArrayRef<int64_t> dims,
+                       ArrayRef<linalg::GenericOp> phases);
 
   ImplicitLocOpBuilder &b;
   plan::SweepOp sweep;

@@ -26,11 +26,13 @@ getBoundOutside(ImplicitLocOpBuilder &b, OpFoldResult size, rt::TasksOp loop) {
   auto value = dyn_cast<Value>(size);
   if (!value || getConstantIntValue(size) || isOutside(loop, value))
     return Size(b, size);
-  auto minimum = value.getDefiningOp<arith::MinSIOp>();
-  if (!minimum)
+  Operation *op = value.getDefiningOp();
+  if (!isa_and_nonnull<arith::AddIOp, arith::MinSIOp>(op))
     return std::nullopt;
-  std::optional<Size> first = getBoundOutside(b, minimum.getLhs(), loop);
-  std::optional<Size> second = getBoundOutside(b, minimum.getRhs(), loop);
+  std::optional<Size> first = getBoundOutside(b, op->getOperand(0), loop);
+  std::optional<Size> second = getBoundOutside(b, op->getOperand(1), loop);
+  if (isa<arith::AddIOp>(op))
+    return first && second ? std::optional(*first + *second) : std::nullopt;
   return first && second ? min(*first, *second) : first ? first : second;
 }
 

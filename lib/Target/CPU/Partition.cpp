@@ -31,6 +31,8 @@ constexpr int64_t kColumnsPerPartial = 4096;
 /// of the others.
 constexpr int64_t kTransposedRun = 1024;
 constexpr int64_t kTransposedRows = 32;
+/// Where tensors are read in both orders, each needs long runs.
+constexpr int64_t kSquareSide = 256;
 /// What does not fit in a core's own cache reaches it at about this rate.
 constexpr int64_t kBytesPerCycle = 16;
 
@@ -61,7 +63,7 @@ static SmallVector<Size> growTile(ArrayRef<Size> sizes, ArrayRef<Grain> grains,
       continue;
     Size least = std::exchange(tile[dim], 1);
     Size wanted = max(elements / product(tile), least);
-    Size count = max(sizes[dim] / wanted, 1);
+    Size count = max(roundUp(sizes[dim], grains[dim].step) / wanted, 1);
     tile[dim] = roundUp(ceilDiv(sizes[dim], count), grains[dim].step);
     // Left a multiple of the step, so that full tiles are known to need no
     // tail.
@@ -96,11 +98,45 @@ static SmallVector<int64_t> getColumnReducedDims(SweepOp sweep) {
   });
 }
 
-/// Of 64 elements of the domain. Phases over fewer dimensions hardly count.
-static int64_t estimateCycles(SweepOp sweep, const Hardware &target) {
+/// With a guess for each `?`.
+static int64_t countElements(SweepOp sweep, ArrayRef<int64_t> dims) {
+  int64_t count = 1;
+  for (int64_t dim : dims) {
+    int64_t size = sweep.getStaticDomain()[dim];
+    count =
+        multiplySizes(count, ShapedType::isDynamic(size) ? kGuessedSize : size);
+  }
+  return count;
+}
+
+/// Those of the phase with the most elements. That lacks some only where phases
+/// run along rows of different lengths, which are then whole.
+static SmallVector<int64_t> findMainDims(SweepOp sweep) {
+  auto all = llvm::to_vector(llvm::seq(sweep.getRank()));
+  ArrayRef<int64_t> main;
+  for (auto phase : sweep.getOps<linalg::GenericOp>()) {
+    ArrayRef<int64_t> dims = getPhaseDims(phase);
+    if (phase.getNumLoops() == sweep.getRank())
+      return all;
+    if (countElements(sweep, dims) > countElements(sweep, main))
+      main = dims;
+  }
+  return llvm::filter_to_vector(all, [&](int64_t dim) {
+    return llvm::is_contained(main, dim) || !sweep.isWhole(dim);
+  });
+}
+
+bool Partition::isLarge(SweepOp sweep, ArrayRef<int64_t> dims) const {
+  return dims.size() >= mainDims.size() &&
+         countElements(sweep, dims) >= countElements(sweep, mainDims) / 4;
+}
+
+int64_t Partition::estimateCycles(SweepOp sweep, const Hardware &target) const {
   int64_t instructions = 1;
   for (auto phase : sweep.getOps<linalg::GenericOp>())
-    if (phase.getNumLoops() == sweep.getRank() && !getRareMask(phase))
+    if ((phase.getNumLoops() == sweep.getRank() ||
+         isLarge(sweep, getPhaseDims(phase))) &&
+        !getRareMask(phase))
       instructions += estimateWork(phase) * kContiguousStep *
                       getLaneBytes(phase) / target.vectorBytes;
   return llvm::divideCeilSigned(instructions, target.vectorUnits);
@@ -128,13 +164,32 @@ static bool hasShortSlices(SweepOp sweep) {
   return elements <= kTransposedRows;
 }
 
-void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> extents,
+/// Its least extents along a transposed operand's rows, and across them.
+static std::pair<int64_t, int64_t> chooseTransposedTile(SweepOp sweep,
+                                                        bool hasPhases) {
+  if (hasPhases)
+    return {kContiguousStep, kTransposedRows};
+  auto isInOrder = [&](const SweepOperand &input) {
+    return llvm::equal(input.dims, llvm::seq(sweep.getRank()));
+  };
+  if (llvm::any_of(
+          llvm::drop_end(sweep.getSweepOperands(), sweep.getOutputs().size()),
+          isInOrder))
+    return {kSquareSide, kSquareSide};
+  return {kTransposedRun, kTransposedRows};
+}
+
+void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> all,
                              const Hardware &target) {
   int64_t rank = sweep.getRank();
+  SmallVector<Size> extents(rank, 1);
+  for (int64_t dim : mainDims)
+    extents[dim] = all[dim];
   SmallVector<Grain> grains(rank);
   for (auto [grain, least] : llvm::zip_equal(grains, sweep.getSlice()))
     grain.least = least;
   bool hasPhases = !llvm::hasSingleElement(sweep.getOps<linalg::GenericOp>());
+  auto [run, rows] = chooseTransposedTile(sweep, hasPhases);
   for (const SweepOperand &operand : sweep.getSweepOperands()) {
     if (operand.dims.empty())
       continue;
@@ -143,11 +198,8 @@ void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> extents,
       grains[contiguous].step = kContiguousStep;
     if (llvm::is_sorted(operand.dims) || (hasPhases && !hasShortSlices(sweep)))
       continue;
-    grains[contiguous] = {max(grains[contiguous].least,
-                              hasPhases ? kContiguousStep : kTransposedRun),
-                          kContiguousStep};
-    grains[rank - 1] = {max(grains[rank - 1].least, kTransposedRows),
-                        kTransposedRows};
+    grains[contiguous] = {max(grains[contiguous].least, run), kContiguousStep};
+    grains[rank - 1] = {max(grains[rank - 1].least, rows), kTransposedRows};
   }
   SmallVector<int64_t> reduced = getColumnReducedDims(sweep);
   if (!reduced.empty() && !hasPhases)
@@ -188,11 +240,15 @@ void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> extents,
   task = growTile(extents, grains, taskElements);
   if (!hasPhases)
     slice = task;
+  for (int64_t dim : llvm::seq(rank))
+    if (!llvm::is_contained(mainDims, dim))
+      task[dim] = slice[dim] = all[dim];
 }
 
 Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
                      const Hardware &target)
-    : sizes(toSizes(builder, sweep.getDomain())) {
+    : sizes(toSizes(builder, sweep.getDomain())),
+      mainDims(findMainDims(sweep)) {
   // An empty dimension is cut like one of size 1, so that nothing divides by 0.
   auto extents =
       llvm::map_to_vector(sizes, [](Size size) { return max(size, 1); });

@@ -86,15 +86,33 @@ static void buildCombine(ImplicitLocOpBuilder &b, Value partials, Size count,
       });
 }
 
-/// Phases take buffers of any shape, so a size that is now known goes in the
-/// type.
-static Value cloneWithKnownSizes(ImplicitLocOpBuilder &b, memref::AllocOp alloc,
-                                 const IRMapping &values) {
-  SmallVector<OpFoldResult> sizes = alloc.getMixedSizes();
+static SmallVector<OpFoldResult> lookUp(SmallVector<OpFoldResult> sizes,
+                                        const IRMapping &values) {
   for (OpFoldResult &size : sizes)
     if (auto value = dyn_cast<Value>(size))
       size = getAsOpFoldResult(values.lookupOrDefault(value));
-  return memref::AllocOp::create(b, sizes, alloc.getType().getElementType());
+  return sizes;
+}
+
+/// Phases take buffers of any shape, so a size that is now known goes in the
+/// type.
+static void cloneWithKnownSizes(ImplicitLocOpBuilder &b, Operation &op,
+                                IRMapping &values) {
+  auto map = [&](Value value) { values.map(op.getResult(0), value); };
+  if (auto alloc = dyn_cast<memref::AllocOp>(op)) {
+    map(memref::AllocOp::create(b, lookUp(alloc.getMixedSizes(), values),
+                                alloc.getType().getElementType()));
+  } else if (auto part = dyn_cast<memref::SubViewOp>(op)) {
+    map(memref::SubViewOp::create(b, values.lookupOrDefault(part.getSource()),
+                                  lookUp(part.getMixedOffsets(), values),
+                                  lookUp(part.getMixedSizes(), values),
+                                  lookUp(part.getMixedStrides(), values)));
+  } else if (auto sum = dyn_cast<arith::AddIOp>(op)) {
+    map(b.createOrFold<arith::AddIOp>(values.lookupOrDefault(sum.getLhs()),
+                                      values.lookupOrDefault(sum.getRhs())));
+  } else {
+    b.clone(op, values);
+  }
 }
 
 static Value isAnySet(ImplicitLocOpBuilder &b, Value mask) {
@@ -232,12 +250,10 @@ void Tiler::buildBody(const Box &task, const Box &slice,
     else if (auto offset = dyn_cast<SliceOffsetOp>(op))
       values.map(offset.getResult(),
                  inSweep.offsets[offset.getDim()].toValue(b));
-    else if (auto alloc = dyn_cast<memref::AllocOp>(op))
-      values.map(alloc.getResult(), cloneWithKnownSizes(b, alloc, values));
     else if (auto phase = dyn_cast<linalg::GenericOp>(op))
       buildIf(b, isNeeded(phase), [&] { clonePhase(phase, values, inSweep); });
     else
-      b.clone(op, values);
+      cloneWithKnownSizes(b, op, values);
   }
 }
 
@@ -253,7 +269,8 @@ void Tiler::clonePhase(linalg::GenericOp phase, IRMapping &values,
     hints.moveToNextSlice(next.offsets, next.extents);
     const SweepOperand &input = operands[prefetch.input];
     prefetch.input = clone.getNumDpsInputs();
-    appendInput(clone, {getPart(input.value, input, next), getMap(input)});
+    appendInput(clone, {getPart(input.value, input, next),
+                        b.getMultiDimIdentityMap(input.dims.size())});
   }
   llvm::append_range(prefetches, hints.getLookAhead(phase));
   setPrefetches(clone, prefetches);

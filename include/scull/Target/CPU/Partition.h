@@ -18,6 +18,9 @@ struct Partition {
   /// How many tasks contribute to each element of `output`.
   Size countPartials(const plan::SweepOperand &output) const;
 
+  /// Whether a phase or an operand over `dims` has about as many elements as
+  /// any.
+  bool isLarge(plan::SweepOp sweep, ArrayRef<int64_t> dims) const;
   bool fitsCoreCache(const Hardware &target) const {
     return movedBytes.getStaticOr(INT64_MAX) <= target.coreCacheBytes;
   }
@@ -38,10 +41,14 @@ struct Partition {
   Size cycles;
 
 private:
-  void cutForMemory(plan::SweepOp sweep, ArrayRef<Size> extents,
+  /// Of 64 elements of the largest phase. Small phases hardly count.
+  int64_t estimateCycles(plan::SweepOp sweep, const Hardware &target) const;
+  void cutForMemory(plan::SweepOp sweep, ArrayRef<Size> all,
                     const Hardware &target);
   void cutForProducts(plan::SweepOp sweep, ArrayRef<Size> extents,
                       const Hardware &target);
+
+  SmallVector<int64_t> mainDims;
 };
 
 } // namespace mlir::scull::cpu

@@ -264,6 +264,15 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
       .Case([&](ViewOp op) {
         return map(reinterpret(getBuffer(op.getSource()), Layout::of(b, op)));
       })
+      .Case([&](tensor::ExtractSliceOp op) {
+        if (!inSweep || op.getType().getRank() != op.getSourceType().getRank())
+          return refuse(op);
+        return map(memref::SubViewOp::create(
+            b, getBuffer(op.getSource()),
+            getMixedValues(op.getStaticOffsets(), lookUp(op.getOffsets()), b),
+            getMixedValues(op.getStaticSizes(), lookUp(op.getSizes()), b),
+            getMixedValues(op.getStaticStrides(), lookUp(op.getStrides()), b)));
+      })
       .Case([&](tensor::CastOp op) {
         if (!setMask)
           return refuse(op);
