@@ -233,21 +233,32 @@ static void addWalks(Anchor &anchor, const Access &read) {
 }
 
 /// Adds a walk for each term of `index` that is a multiple of a loop.
-static void addWalks(Anchor &anchor, ReadOp read, Value index, int64_t stride,
-                     ArrayRef<int> loops) {
+static void addWalks(SmallVectorImpl<Walk> &walks, ReadOp read, Value index,
+                     int64_t stride, ArrayRef<int> loops) {
   Operation *op = index.getDefiningOp();
   if (!op || op->getBlock() != read->getBlock())
     return;
   if (auto loop = dyn_cast<linalg::IndexOp>(op);
       loop && loops[loop.getDim()] != kNoLoop)
-    anchor.walks.push_back({read.getSource(), stride, loops[loop.getDim()]});
+    walks.push_back({read.getSource(), stride, loops[loop.getDim()]});
   if (isa<arith::AddIOp>(op))
     for (Value term : op->getOperands())
-      addWalks(anchor, read, term, stride, loops);
+      addWalks(walks, read, term, stride, loops);
   if (isa<arith::MulIOp>(op))
     if (std::optional<int64_t> factor = getConstantIntValue(op->getOperand(1)))
-      addWalks(anchor, read, op->getOperand(0),
+      addWalks(walks, read, op->getOperand(0),
                (Size(stride) * *factor).getStatic(), loops);
+}
+
+/// Whether all that uses `index` is a term that `addWalks` finds.
+static bool isOnlyWalked(Value index) {
+  return llvm::all_of(index.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    bool isTerm =
+        isa<arith::AddIOp>(user) ||
+        (isa<arith::MulIOp>(user) && getConstantIntValue(user->getOperand(1)));
+    return isa<ReadOp>(user) || (isTerm && isOnlyWalked(user->getResult(0)));
+  });
 }
 
 void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
@@ -277,11 +288,14 @@ void Graph::collectReads(Anchor &anchor, linalg::GenericOp op,
   anchor.computed.push_back(op);
   for (Operation &inner : *op.getBody()) {
     anchor.opCount += estimateInstructions(inner) > 0;
-    if (auto index = dyn_cast<linalg::IndexOp>(inner))
+    if (auto index = dyn_cast<linalg::IndexOp>(inner);
+        index && !isOnlyWalked(index))
       anchor.indexedLoops.push_back(loops[index.getDim()]);
     if (auto read = dyn_cast<ReadOp>(inner)) {
       anchor.gathers.push_back(read.getSource());
-      addWalks(anchor, read, read.getIndex(), 1, loops);
+      auto &walks = anchor.gatherWalks.emplace_back();
+      addWalks(walks, read, read.getIndex(), 1, loops);
+      anchor.walks.append(walks);
     }
   }
   for (OpOperand &operand : op->getOpOperands()) {

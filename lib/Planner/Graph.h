@@ -57,8 +57,10 @@ struct Anchor {
   SmallVector<Value, 0> awaited;
   /// Those of its reads and gathers whose strides are known.
   SmallVector<Walk, 0> walks;
-  /// The loops whose index is used as a value.
+  /// The loops whose index is used as a value, other than in `gatherWalks`.
   Loops indexedLoops;
+  /// For each gather, the terms of its index that are multiples of a loop.
+  SmallVector<SmallVector<Walk, 0>, 0> gatherWalks;
   /// The anchors that read it.
   SmallVector<int> users;
   /// Its own op, and those that are inlined into it.

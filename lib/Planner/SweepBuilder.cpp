@@ -54,6 +54,21 @@ static bool walksAsOne(ImplicitLocOpBuilder &b, const Access &access,
              table.get(layout.sizes[dimOf(outer + 1)], b);
 }
 
+/// The same for a read at a computed index.
+static bool walksAsOne(ArrayRef<Walk> walks, const Domain &domain,
+                       const Member &member, int outer) {
+  auto getStride = [&](int dim) {
+    Size stride = 0;
+    for (const Walk &walk : walks)
+      stride = stride + (member.dims[walk.loop] == dim ? walk.stride : 0);
+    return stride;
+  };
+  Size inner = getStride(outer + 1), size = domain.sizes[outer + 1];
+  return inner.is(0)
+             ? getStride(outer).is(0)
+             : size.isStatic() && getStride(outer).isSameAs(inner * size);
+}
+
 /// A contraction sums in the order of its loops, whichever sweep it is in.
 static bool keepsOrderOfSum(const Anchor &anchor, const Member &member,
                             int outer) {
@@ -82,6 +97,10 @@ static bool canMerge(ImplicitLocOpBuilder &b, const Graph &graph,
            !llvm::is_contained(indexed, outer) &&
            !llvm::is_contained(indexed, outer + 1) && isFine(anchor.write) &&
            llvm::all_of(anchor.reads, isFine) &&
+           llvm::all_of(anchor.gatherWalks,
+                        [&](ArrayRef<Walk> walks) {
+                          return walksAsOne(walks, domain, member, outer);
+                        }) &&
            keepsOrderOfSum(anchor, member, outer);
   });
 }

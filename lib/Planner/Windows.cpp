@@ -6,18 +6,31 @@
 #include "scull/Planner/CostModel.h"
 #include "scull/Support/DeadOps.h"
 
+#include <deque>
+
 namespace mlir::scull::plan {
 
 static bool isWhole(const Window &window) {
   return llvm::all_of(window, std::mem_fn(&Range::isWhole));
 }
 
+/// Whether `use` says which row a gather takes. Those are few, and stored.
+static bool isRowIndex(OpOperand &use) {
+  auto user = dyn_cast<linalg::GenericOp>(use.getOwner());
+  return user && user.isDpsInput(&use) && !user.getOps<ReadOp>().empty() &&
+         cast<ShapedType>(use.get().getType()).getShape() !=
+             ArrayRef(user.getStaticLoopRanges()) &&
+         llvm::any_of(user.getMatchingBlockArgument(&use).getUsers(),
+                      llvm::IsaPred<arith::IndexCastOp>);
+}
+
 /// The map that computes `tensor`, if there is one whose loops are its
-/// dimensions.
+/// dimensions, and it may be redone.
 static linalg::GenericOp getMap(Value tensor) {
   auto op = tensor.getDefiningOp<linalg::GenericOp>();
   return op && op.getRegionOutputArgs().front().use_empty() &&
-                 op.getIndexingMapsArray().back().isIdentity()
+                 op.getIndexingMapsArray().back().isIdentity() &&
+                 llvm::none_of(tensor.getUses(), isRowIndex)
              ? op
              : nullptr;
 }
@@ -39,22 +52,68 @@ static Window project(OpOperand &input, const Window &window) {
   return project(input, window, Range{0, 1, 1, true});
 }
 
-/// Whether the maps that `window` of `tensor` cuts have at most `budget` ops.
-static bool isShort(Value tensor, const Window &window, int &budget) {
-  linalg::GenericOp op = getMap(tensor);
-  if (!op || isWhole(window))
-    return true;
-  budget -= static_cast<int>(
-      std::max<size_t>(op.getBody()->getOperations().size() - 1, 1));
-  return budget >= 0 &&
-         llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-           return isShort(input->get(), project(*input, window), budget);
-         });
+static bool areEqual(const Window &a, const Window &b) {
+  return std::ranges::equal(a, b, [](const Range &x, const Range &y) {
+    return x.isWhole == y.isWhole && x.start.isSameAs(y.start) &&
+           x.size.isSameAs(y.size) && x.step.isSameAs(y.step);
+  });
 }
 
-static bool shouldRecompute(Value tensor, const Window &window) {
-  int budget = kMaxWindowOps;
-  return isShort(tensor, window, budget);
+namespace {
+/// The windows that a walk has met, so that a value with several users is
+/// redone once.
+class Windows {
+public:
+  /// What was made of this one. It is null at first, and lasts as long as this.
+  Value &operator[](std::pair<Value, Window> key) {
+    auto found = llvm::find_if(entries, [&](const auto &entry) {
+      return entry.first.first == key.first &&
+             areEqual(entry.first.second, key.second);
+    });
+    return found != entries.end()
+               ? found->second
+               : entries.emplace_back(std::move(key), Value()).second;
+  }
+
+private:
+  std::deque<std::pair<std::pair<Value, Window>, Value>> entries;
+};
+
+/// What redoing the maps that a window cuts takes, for each element.
+struct Redoing {
+  Redoing(Value tensor, const Window &window) { add(tensor, window); }
+  bool isShort() const { return ops <= kMaxWindowOps; }
+
+  int64_t ops = 0;
+  /// Of stored tensors.
+  size_t reads = 0;
+  /// Whether one of the maps reads across the rows of an input.
+  bool crossesRows = false;
+
+private:
+  void add(Value tensor, const Window &window);
+
+  Windows seen;
+};
+} // namespace
+
+void Redoing::add(Value tensor, const Window &window) {
+  if (!isShort() || isWhole(window) ||
+      std::exchange(seen[{tensor, window}], tensor))
+    return;
+  linalg::GenericOp op = getMap(tensor);
+  if (!op) {
+    ++reads;
+    return;
+  }
+  ops += std::max<int64_t>(std::ssize(op.getBody()->getOperations()) - 1, 1);
+  crossesRows |= llvm::any_of(op.getIndexingMapsArray(), [](AffineMap map) {
+    unsigned row = map.getNumDims() - 1;
+    return map.isFunctionOfDim(row) &&
+           !map.getResults().back().isFunctionOfDim(row);
+  });
+  for (OpOperand *input : op.getDpsInputOperands())
+    add(input->get(), project(*input, window));
 }
 
 /// Clones the body of `op`, with `indices` for its loops. Reads happen only
@@ -90,9 +149,12 @@ static Size within(ImplicitLocOpBuilder &body, Size size) {
 //===----------------------------------------------------------------------===//
 
 static Value takeWindow(ImplicitLocOpBuilder &b, Value tensor,
-                        const Window &window, bool recompute) {
+                        const Window &window, bool recompute, Windows &taken) {
   if (isWhole(window))
     return tensor;
+  Value &part = taken[{tensor, window}];
+  if (part)
+    return part;
   auto sizes = llvm::map_to_vector(window, std::mem_fn(&Range::size));
   linalg::GenericOp op = recompute ? getMap(tensor) : nullptr;
   if (!op) {
@@ -103,35 +165,25 @@ static Value takeWindow(ImplicitLocOpBuilder &b, Value tensor,
     }
     layout.sizes = sizes;
     layout.isReshape = false;
-    return layout.materialize(b);
+    return part = layout.materialize(b);
   }
   SmallVector<Indexed> inputs;
   for (OpOperand *input : op.getDpsInputOperands())
     inputs.push_back(
-        {takeWindow(b, input->get(), project(*input, window), true),
+        {takeWindow(b, input->get(), project(*input, window), true, taken),
          op.getMatchingIndexingMap(input)});
-  return buildTensor(
-      b, inputs, b.getMultiDimIdentityMap(sizes.size()), sizes,
-      getElementTypeOrSelf(tensor), Combiner::assign,
-      [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-        return cloneBody(body, op, elements, [&](uint64_t loop) {
-          Size index(body, linalg::IndexOp::create(body, loop).getResult());
-          return (index * within(body, window[loop].step) +
-                  within(body, window[loop].start))
-              .toValue(body);
-        });
-      });
-}
-
-/// How many reads of stored tensors an element of `tensor` takes.
-static size_t countReads(Value tensor, const Window &window) {
-  linalg::GenericOp op = getMap(tensor);
-  if (!op || isWhole(window))
-    return !isWhole(window);
-  return llvm::sum_of(
-      llvm::map_range(op.getDpsInputOperands(), [&](OpOperand *input) {
-        return countReads(input->get(), project(*input, window));
-      }));
+  return part = buildTensor(
+             b, inputs, b.getMultiDimIdentityMap(sizes.size()), sizes,
+             getElementTypeOrSelf(tensor), Combiner::assign,
+             [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+               return cloneBody(body, op, elements, [&](uint64_t loop) {
+                 Size index(body,
+                            linalg::IndexOp::create(body, loop).getResult());
+                 return (index * within(body, window[loop].step) +
+                         within(body, window[loop].start))
+                     .toValue(body);
+               });
+             });
 }
 
 /// Whether `window` has so much of `tensor` that any other like it overlaps.
@@ -151,10 +203,11 @@ Value buildWindow(ImplicitLocOpBuilder &b, Value tensor, const Window &window,
       keepsHalos && cast<ShapedType>(tensor.getType()).hasStaticShape()
           ? kMostNeighboursBesideHalos
           : kMostNeighbours;
-  bool recompute = shouldRecompute(tensor, window) &&
-                   (!isMostOf(tensor, window) ||
-                    windows * countReads(tensor, window) <= most);
-  return takeWindow(b, tensor, window, recompute);
+  Redoing redoing(tensor, window);
+  bool recompute = redoing.isShort() && (!isMostOf(tensor, window) ||
+                                         windows * redoing.reads <= most);
+  Windows taken;
+  return takeWindow(b, tensor, window, recompute, taken);
 }
 
 void mergeEqualViews(Block &body) {
@@ -199,7 +252,11 @@ private:
   }
   void findInputs(Value tensor, const Loops &loops);
   Value getElement(ImplicitLocOpBuilder &b, Value tensor, const Loops &loops);
+  Value computeElement(ImplicitLocOpBuilder &b, Value tensor,
+                       const Loops &loops);
   void findPosition(ImplicitLocOpBuilder &b);
+  /// Its place in `known`, and whether that is new.
+  std::pair<size_t, bool> meet(Value tensor, const Loops &loops);
 
   ImplicitLocOpBuilder &outer;
   const Window &window;
@@ -208,6 +265,8 @@ private:
   SmallVector<Indexed> inputs;
   /// Of the tensors that are read under the mask.
   DenseMap<Value, Layout> layouts;
+  /// The tensors that are needed, each with its element once that is built.
+  SmallVector<std::tuple<Value, Loops, Value>, 0> known;
   /// The elements of the inputs that `getElement` has yet to meet.
   ValueRange elements;
   /// The current position in the part, and whether it is inside it.
@@ -216,7 +275,17 @@ private:
 };
 } // namespace
 
+std::pair<size_t, bool> Placement::meet(Value tensor, const Loops &loops) {
+  for (auto [index, entry] : llvm::enumerate(known))
+    if (std::get<0>(entry) == tensor && std::get<1>(entry) == loops)
+      return {index, false};
+  known.emplace_back(tensor, loops, Value());
+  return {known.size() - 1, true};
+}
+
 void Placement::findInputs(Value tensor, const Loops &loops) {
+  if (!meet(tensor, loops).second)
+    return;
   if (isUncut(loops)) {
     auto indices =
         llvm::map_to_vector(loops, [&](std::optional<unsigned> loop) {
@@ -235,12 +304,21 @@ void Placement::findInputs(Value tensor, const Loops &loops) {
 
 Value Placement::getElement(ImplicitLocOpBuilder &b, Value tensor,
                             const Loops &loops) {
+  Value &element = std::get<2>(known[meet(tensor, loops).first]);
+  if (!element)
+    element = computeElement(b, tensor, loops);
+  return element;
+}
+
+Value Placement::computeElement(ImplicitLocOpBuilder &b, Value tensor,
+                                const Loops &loops) {
   if (isUncut(loops))
     return std::exchange(elements, elements.drop_front()).front();
   auto getIndex = [&](uint64_t dim) {
     return loops[dim] ? position[*loops[dim]] : Size(0);
   };
-  if (linalg::GenericOp op = getMap(tensor); op && recompute) {
+  if (!layouts.contains(tensor)) {
+    auto op = tensor.getDefiningOp<linalg::GenericOp>();
     SmallVector<Value> operands;
     for (OpOperand *input : op.getDpsInputOperands())
       operands.push_back(
@@ -306,7 +384,8 @@ Value buildPlacement(ImplicitLocOpBuilder &b, Value part, Value base,
   // A reversal is its own inverse.
   if (std::ranges::equal(window, getSizes(b, base), isWholeOrReversed))
     return buildWindow(b, part, window, 1, /*keepsHalos=*/false);
-  return Placement(b, window, shouldRecompute(part, window)).build(part, base);
+  return Placement(b, window, Redoing(part, window).isShort())
+      .build(part, base);
 }
 
 //===----------------------------------------------------------------------===//
@@ -341,6 +420,8 @@ Value Placement::gather(Value x, Value index, size_t axis,
         // As an unsigned number, a negative index is too large.
         inside = arith::CmpIOp::create(body, arith::CmpIPredicate::ult, at,
                                        own[axis].toValue(body));
+        // The maps of `x` may read the index too.
+        std::get<2>(known.front()) = arguments.front();
         elements = arguments.drop_front();
         Value element = getElement(body, x, loops);
         if (element.getDefiningOp<ReadOp>())
@@ -363,20 +444,6 @@ static bool isOnlyMoved(Value tensor) {
                  llvm::all_of(op.getInputs(), isOnlyMoved));
 }
 
-/// Whether none of those maps reads across the rows of an input.
-static bool keepsRows(Value tensor, const Window &window) {
-  linalg::GenericOp op = isWhole(window) ? nullptr : getMap(tensor);
-  auto isAlongRows = [](AffineMap map) {
-    unsigned row = map.getNumDims() - 1;
-    return !map.isFunctionOfDim(row) ||
-           map.getResults().back().isFunctionOfDim(row);
-  };
-  return !op || (llvm::all_of(op.getIndexingMapsArray(), isAlongRows) &&
-                 llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-                   return keepsRows(input->get(), project(*input, window));
-                 }));
-}
-
 Value buildGather(ImplicitLocOpBuilder &b, Value x, Value index, size_t axis,
                   ArrayRef<Size> sizes) {
   Window source, window;
@@ -392,14 +459,13 @@ Value buildGather(ImplicitLocOpBuilder &b, Value x, Value index, size_t axis,
   if (available == 0 || taken == 0)
     return buildSplat(b, sizes, b.getZeroAttr(getElementTypeOrSelf(x)));
   window.push_back(source[axis]);
-  auto takesEachRowOnce = [&] {
-    return taken == available && axis + 1 < source.size() &&
-           countReads(x, source) <= kMostGatheredStreams;
-  };
+  Redoing redoing(x, source);
+  bool takesEachRowOnce = taken == available && axis + 1 < source.size() &&
+                          redoing.reads <= kMostGatheredStreams;
   bool recompute =
-      shouldRecompute(x, source) &&
+      redoing.isShort() &&
       (taken < available ||
-       ((isOnlyMoved(x) || takesEachRowOnce()) && keepsRows(x, source)));
+       ((isOnlyMoved(x) || takesEachRowOnce) && !redoing.crossesRows));
   return Placement(b, window, recompute).gather(x, index, axis, sizes);
 }
 

@@ -88,6 +88,13 @@ def reverse_and_space(program, element):
     program.check("place", [x, framed, *corner], placed, steps=(-1, -1))
 
 
+def reverse_and_transpose(program, element):
+    x = program.input((37, 53), element)
+    ends = {"starts": (0, -1), "stops": (99, -99), "steps": (1, -1)}
+    (turned,) = program.op("slice", [x], x.data[:, ::-1], **ends)
+    program.check("transpose", [turned], turned.data.T, perm=(1, 0))
+
+
 def add_few_rows(program, element):
     """Four times 1 would be lost in 2^24 one by one. Two indices are outside the table."""
     table = program.given(np.full((40, 16), 2.0**24), element)
@@ -102,6 +109,7 @@ def add_few_rows(program, element):
 
 run_everywhere(add_few_rows, ["f32", "f64"], advanced=True)
 run_everywhere(reverse_and_space)
+run_everywhere(reverse_and_transpose)
 for case, kernels in (join_many, 1), (add_boxes, 2), (place_with_steps, 1), (diffuse_twice, 1):
     assert count_kernels(case) <= kernels, case
     run_everywhere(case, ["f32"])

@@ -54,3 +54,25 @@ func.func @channels(%x: !images) -> !images {
   %0 = scull.sub %x, %mean : (!images, tensor<1x16x1xf32>) -> !images
   return %0 : !images
 }
+
+// The short dimensions of a gathered row are one.
+// RUN: scull-run %s --explain --entry=gathered_boxes | FileCheck %s --check-prefix=BOXES
+// BOXES: 1 phase over [4096, 96]
+!boxes = tensor<4096x4x8x3xf32>
+func.func @gathered_boxes(%x: !boxes, %rows: tensor<4096x1x1x1xi64>) -> !boxes {
+  %0 = scull.gather_or_zero %x, %rows axis = 0 : (!boxes, tensor<4096x1x1x1xi64>) -> !boxes
+  return %0 : !boxes
+}
+
+// A value with two users is redone once for a window, and once under a padding.
+// RUN: scull-run %s --compile-to=plan --entry=shared | FileCheck %s --check-prefix=SHARED
+// SHARED-COUNT-2: math.exp
+// SHARED-NOT: math.exp
+func.func @shared(%x: !large) -> (tensor<4096x1024xf32>, tensor<4098x4096xf32>) {
+  %exp = scull.exp %x : !large
+  %square = scull.mul %exp, %exp : !large
+  %sum = scull.add %square, %exp : !large
+  %0 = scull.slice %sum[:, :1024] : (!large) -> tensor<4096x1024xf32>
+  %1 = scull.pad %sum low = [1, 0], high = [1, 0] : (!large) -> tensor<4098x4096xf32>
+  return %0, %1 : tensor<4096x1024xf32>, tensor<4098x4096xf32>
+}

@@ -34,6 +34,8 @@ constexpr double kTransposeCycles = 4;
 constexpr double kFewRows = 64;
 /// To start on a piece of a row of the result.
 constexpr double kRowCycles = 4;
+/// To start on rows that do not follow the task's last ones.
+constexpr double kJumpCycles = 16;
 
 /// What further tasks may cost, as a share of the work. The first few are worth
 /// any price, two for each core a high one, and those up to `leastTasks` a
@@ -97,6 +99,8 @@ private:
   /// What a task's extent must be a multiple of, and be at least.
   Extents sizes, steps, least;
   SmallVector<Traffic> traffic;
+  /// Of each contraction: the dimensions of its rows, the outermost first.
+  SmallVector<SmallVector<int64_t>> rowDims;
   SmallVector<Resident> residents;
   /// Of all panels, once. With few rows that takes longer than the work.
   double fetchCycles = 0;
@@ -165,6 +169,7 @@ void ProductCutter::addProduct(linalg::GenericOp phase,
       std::min(multiply(sizes, getDims(phase, isAmong(schedule.summedLoops))),
                static_cast<double>(kSectionTerms)));
   SmallVector<int64_t> rows = getDims(phase, isAmong(schedule.rowLoops));
+  rowDims.push_back(rows);
   if (openRows.size() < 2)
     openRows = llvm::filter_to_vector(llvm::reverse(rows), [&](int64_t dim) {
       return ShapedType::isDynamic(domain[dim]) &&
@@ -262,6 +267,13 @@ double ProductCutter::estimateOverhead(const Extents &task) const {
   for (const auto &[own, shared, cyclesPerElement] : traffic)
     cycles += multiply(sizes, own) * cyclesPerElement *
               (countTasks(task, shared) - 1);
+  for (ArrayRef<int64_t> dims : rowDims) {
+    while (!dims.empty() && countTasks(task, dims.back()) == 1)
+      dims = dims.drop_back();
+    if (dims.size() > 1)
+      cycles += multiply(sizes, dims.drop_back()) *
+                (countTasks(task, dims.back()) - 1) * kJumpCycles;
+  }
   return cycles;
 }
 

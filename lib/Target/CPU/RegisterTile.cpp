@@ -50,6 +50,10 @@ int64_t RegisterTile::getShuffleGroup(Indexed operand) const {
 RegisterTile::Layout RegisterTile::classify(Indexed operand) const {
   if (!hasLanes(operand))
     return Layout::Scalars;
+  if (lanes > 1 && hasCopies(operand) &&
+      getStride(operand, *schedule.copyLoop) == -1 &&
+      getShuffleGroup(operand) > 1)
+    return Layout::Transposed;
   if (lanes == 1 ||
       !cast<MemRefType>(operand.value.getType()).isLastDimUnitStride())
     return Layout::Scattered;
@@ -68,8 +72,7 @@ RegisterTile::Layout RegisterTile::classify(Indexed operand) const {
 
 SmallVector<Value> RegisterTile::getIndices(Indexed operand, int64_t copy,
                                             int64_t lane) const {
-  // The idle lanes of a tail go to the last active one.
-  Size laneOffset = activeLanes && lane ? min(lane, *activeLanes - 1) : lane;
+  Size laneOffset = getLaneOffset(lane);
   return llvm::map_to_vector(operand.map.getResults(), [&](AffineExpr index) {
     auto dim = dyn_cast<AffineDimExpr>(index);
     if (!dim)
@@ -103,14 +106,25 @@ Value RegisterTile::loadVector(Indexed operand, int64_t copy, int64_t lane,
       arith::ConstantOp::create(b, b.getZeroAttr(type)));
 }
 
+Size RegisterTile::getLaneOffset(int64_t lane) const {
+  return activeLanes && lane ? min(lane, *activeLanes - 1) : lane;
+}
+
+Value RegisterTile::viewFlat(Indexed operand, int64_t copy, Size lane) const {
+  Strided memory = Strided::of(b, operand);
+  Size start = 0;
+  for (auto [loop, index, step] : llvm::enumerate(origin, memory.strides))
+    start = start + (index + (loop == schedule.laneLoop   ? lane
+                              : loop == schedule.copyLoop ? copy
+                                                          : 0)) *
+                        step;
+  return memory.viewFlat(b, start);
+}
+
 /// Loads all from the first element to the last, and picks from that.
 Value RegisterTile::loadSpaced(Indexed operand, int64_t copy,
                                int64_t stride) const {
-  Strided memory = Strided::of(b, operand);
-  Size start = std::min<int64_t>(stride * (lanes - 1), 0);
-  for (auto [loop, index, step] : llvm::enumerate(origin, memory.strides))
-    start = start + (index + (loop == schedule.copyLoop ? copy : 0)) * step;
-  Value flat = memory.viewFlat(b, start);
+  Value flat = viewFlat(operand, copy, stride < 0 ? lanes - 1 : 0);
   // The last vector overlaps the one before it, so as not to pass the end.
   int64_t count = std::abs(stride), overlap = count - 1;
   Value all = concatenate(
@@ -195,11 +209,20 @@ Value RegisterTile::readRun(Value buffer, Value first, Value isWanted,
 SmallVector<Value> RegisterTile::loadTransposed(Indexed operand) const {
   int64_t side = getShuffleGroup(operand);
   auto type = VectorType::get({side}, getElementTypeOrSelf(operand.value));
-  return loadAcrossRows(
+  bool isReversed = getStride(operand, *schedule.copyLoop) == -1;
+  SmallVector<Value> vectors = loadAcrossRows(
       b, copies, lanes, side, [&](int64_t lane, int64_t copy) -> Value {
+        if (isReversed)
+          return vector::LoadOp::create(
+              b, type,
+              viewFlat(operand, copies - 1 - copy, getLaneOffset(lane)),
+              Size(0).toValue(b));
         return vector::LoadOp::create(b, type, operand.value,
                                       getIndices(operand, copy, lane));
       });
+  if (isReversed)
+    std::ranges::reverse(vectors);
+  return vectors;
 }
 
 void RegisterTile::storeTransposed(Indexed operand,
@@ -253,7 +276,8 @@ SmallVector<Value> RegisterTile::load(Indexed operand) const {
 void RegisterTile::store(Indexed operand, ArrayRef<Value> values,
                          StoreHint hint) const {
   Layout layout = classify(operand);
-  if (layout == Layout::Transposed)
+  if (layout == Layout::Transposed &&
+      getStride(operand, *schedule.copyLoop) == 1)
     return storeTransposed(operand, values);
   if (layout == Layout::Interleaved) {
     Value all = concatenate(b, values);

@@ -61,6 +61,10 @@ private:
   int64_t getShuffleGroup(plan::Indexed operand) const;
   SmallVector<Value> getIndices(plan::Indexed operand, int64_t copy,
                                 int64_t lane) const;
+  /// The idle lanes of a tail go to the last active one.
+  Size getLaneOffset(int64_t lane) const;
+  /// The memory of `operand` from one element of the tile on.
+  Value viewFlat(plan::Indexed operand, int64_t copy, Size lane) const;
   Value loadVector(plan::Indexed operand, int64_t copy, int64_t lane,
                    int64_t length) const;
   Value loadSpaced(plan::Indexed operand, int64_t copy, int64_t stride) const;

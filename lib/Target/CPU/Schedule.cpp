@@ -160,7 +160,7 @@ bool Scheduler::tryTransposing() {
     SmallVector<unsigned> own = getLoopsOf(operand);
     if (own.empty() || own.front() == laneLoop ||
         !llvm::is_contained(own, laneLoop) ||
-        getStride(operand, own.front()) != 1)
+        std::abs(getStride(operand, own.front()).value_or(0)) != 1)
       continue;
     int64_t bytes = getElementBytes(operand.value.getType());
     schedule.copyLoop = own.front();
