@@ -16,6 +16,8 @@ constexpr int64_t kTinyBody = 12;
 constexpr int64_t kSmallBody = 48;
 /// Longer rows take more shuffles to unroll than they waste lanes.
 constexpr int64_t kUnrolledRow = 8;
+/// A transposed store takes about as long as so many transposed loads.
+constexpr int64_t kMostTransposed = 3;
 /// As `estimateWork` counts: one large input, and a little arithmetic.
 constexpr int64_t kJammedWork = 5;
 
@@ -117,6 +119,8 @@ private:
   }
   /// The loops of `operand` that are longer than 1, the innermost first.
   SmallVector<unsigned> getLoopsOf(Indexed operand) const;
+  SmallVector<unsigned> findLeadingLoops() const;
+  bool variesAlongLanes(Value value) const;
   bool tryAcrossShortRows(ArrayRef<unsigned> leading);
   bool tryTransposing();
   bool tryJammingRows();
@@ -141,6 +145,43 @@ SmallVector<unsigned> Scheduler::getLoopsOf(Indexed operand) const {
         loop && getBound(loop.getPosition()) > 1)
       result.push_back(loop.getPosition());
   return result;
+}
+
+/// Those of the operand with the most loops, and of an output if there is a
+/// tie, unless that would have many others transposed.
+SmallVector<unsigned> Scheduler::findLeadingLoops() const {
+  auto all = llvm::map_to_vector(
+      operands, [&](Indexed operand) { return getLoopsOf(operand); });
+  auto getRank = [&](ArrayRef<unsigned> own) {
+    int64_t alike = llvm::count_if(all, [&](ArrayRef<unsigned> other) {
+      return other.size() == own.size() &&
+             other.take_front() == own.take_front();
+    });
+    return std::pair(own.size(), alike > kMostTransposed ? alike : 0);
+  };
+  return *std::ranges::max_element(all.rbegin(), all.rend(), {}, getRank);
+}
+
+bool Scheduler::variesAlongLanes(Value value) const {
+  linalg::GenericOp op = phase;
+  SetVector<Value> needed;
+  needed.insert(value);
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Value own = needed[next];
+    if (own.getParentBlock() != op.getBody())
+      continue;
+    if (auto element = dyn_cast<BlockArgument>(own)) {
+      if (op.getIndexingMapsArray()[element.getArgNumber()].isFunctionOfDim(
+              laneLoop))
+        return true;
+    } else if (auto index = own.getDefiningOp<linalg::IndexOp>()) {
+      if (index.getDim() == laneLoop)
+        return true;
+    } else {
+      needed.insert_range(own.getDefiningOp()->getOperands());
+    }
+  }
+  return false;
 }
 
 /// A row that does not fill a vector is unrolled, and each lane takes a row.
@@ -222,11 +263,7 @@ void Scheduler::chooseInterleave() {
 Schedule Scheduler::run() {
   if (loops.empty())
     return schedule;
-  // Follow the operand with the most loops, and an output if there is a tie.
-  SmallVector<unsigned> leading;
-  for (const Indexed &operand : operands)
-    if (auto own = getLoopsOf(operand); own.size() >= leading.size())
-      leading = std::move(own);
+  SmallVector<unsigned> leading = findLeadingLoops();
   // No operand need show the rows that are gathered.
   if (std::optional<unsigned> row = findRowOfReads(phase);
       row && getBound(*row) > 1 && !llvm::is_contained(leading, *row))
@@ -241,7 +278,8 @@ Schedule Scheduler::run() {
     chooseInterleave();
   // LLVM 22 drops the mask of a load that it splits, if a half's is all false.
   // A rare sum is not worth the time to compile several copies.
-  if (!phase.getOps<ReadOp>().empty() || getRareMask(phase))
+  auto isMasked = [&](ReadOp read) { return variesAlongLanes(read.getMask()); };
+  if (llvm::any_of(phase.getOps<ReadOp>(), isMasked) || getRareMask(phase))
     schedule.interleave = 1;
   while (schedule.lanes > 1 && schedule.lanes / 2 >= getBound(laneLoop))
     schedule.lanes /= 2;
