@@ -61,3 +61,7 @@ try:
 finally:
     for name in "table.bin", "liblarge.weights":
         Path(name).unlink(missing_ok=True)
+
+command = ["scull-compile", "model.onnx", "--emit=paddle-op", "--name=encoder", "-o", "operator"]
+refusal = subprocess.run(command, capture_output=True, text=True, check=False)
+assert refusal.returncode == 1 and "this model has weights" in refusal.stderr

@@ -6,6 +6,7 @@ scull_packaged_tool(scull-compile compileMain
   ScullCompiler
   ScullEntryPoints
   ScullImport
+  ScullPaddleOp
   ScullRuntime
   ScullSupport
   ScullTensorIO

@@ -6,6 +6,7 @@
 #include "scull/Compiler/AOT.h"
 #include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Compiler/Compile/ProgramSource.h"
+#include "scull/Compiler/PaddleOp.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Runtime/Standalone.h"
 #include "scull/Support/OutputFile.h"
@@ -57,6 +58,8 @@ constexpr std::array<std::pair<StringRef, ArtifactKind>, 4> kLibraryForms = {
      {"llvm", ArtifactKind::LLVM},
      {"asm", ArtifactKind::Assembly}}};
 
+constexpr StringLiteral kPaddleForm = "paddle-op";
+
 /// The first is the default.
 static SmallVector<StringRef> listForms(const Target &target) {
   SmallVector<StringRef> forms;
@@ -64,6 +67,8 @@ static SmallVector<StringRef> listForms(const Target &target) {
     llvm::append_range(forms, llvm::make_first_range(kLibraryForms));
   for (const Emitter &emitter : target.emitters)
     forms.push_back(emitter.form);
+  if (hasPaddleOps(target))
+    forms.push_back(kPaddleForm);
   return forms;
 }
 
@@ -150,6 +155,31 @@ static StringRef chooseForm(const Flags &flags, const Target &target,
       .Default(usual);
 }
 
+static llvm::Error checkFolder(StringRef output) {
+  if (output.empty() || output == "-")
+    return makeError("there are several files, so -o needs a folder");
+  return llvm::Error::success();
+}
+
+static StringRef getFolderName(const Flags &flags, const Program &program) {
+  return flags.name.empty() ? program.getName() : StringRef(flags.name);
+}
+
+static LogicalResult compilePaddleOp(const Flags &flags,
+                                     const Pipeline &pipeline,
+                                     const Machine &machine) {
+  if (failed(reportError(refuseGiven({&flags.header},
+                                     "is for a library, and has no effect on " +
+                                         kPaddleForm))) ||
+      failed(reportError(checkFolder(flags.output))))
+    return failure();
+  return compile(flags, pipeline, [&](const Program &program) {
+    ProgressLine progress(program.getModule().getContext());
+    return writePaddleOp(program, pipeline, machine,
+                         getFolderName(flags, program), flags.output);
+  });
+}
+
 static LogicalResult compileForEmitter(const Flags &flags,
                                        const Pipeline &pipeline,
                                        const Emitter &emitter) {
@@ -161,14 +191,12 @@ static LogicalResult compileForEmitter(const Flags &flags,
   if (failed(reportError(refuseGiven(
           unused, "is for a library, and has no effect on " + emitter.form))))
     return failure();
-  if (isFolder && (flags.output.empty() || flags.output == "-"))
-    return reportError(
-        makeError("there are several files, so -o needs a folder"));
+  if (isFolder && failed(reportError(checkFolder(flags.output))))
+    return failure();
   auto write = [&](const Program &program) {
     ProgressLine progress(program.getModule().getContext());
     return compileToForm(program, pipeline, emitter, flags.output,
-                         flags.name.empty() ? program.getName()
-                                            : StringRef(flags.name));
+                         getFolderName(flags, program));
   };
   return compile(flags, pipeline, write, emitter.stage);
 }
@@ -300,6 +328,8 @@ static LogicalResult compileFor(const Flags &flags, const Target &target) {
   for (const Emitter &emitter : target.emitters)
     if (emitter.form == form)
       return compileForEmitter(flags, pipeline, emitter);
+  if (form == kPaddleForm && hasPaddleOps(target))
+    return compilePaddleOp(flags, pipeline, machine);
   for (auto [name, kind] : kLibraryForms)
     if (name == form && target.runtimeDevice)
       return compileLibrary(flags, pipeline, kind, machine);

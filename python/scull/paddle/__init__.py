@@ -6,9 +6,10 @@ from typing import Any
 from ._compile import Compiled
 from ._function import function
 from ._layer import compile_layer as _compile_layer
+from ._operator import write_op
 from ._report import Report
 
-__all__ = ["Compiled", "Report", "compile", "function"]
+__all__ = ["Compiled", "Report", "compile", "function", "write_op"]
 
 
 def compile(fn: Callable[..., Any]) -> Any:

@@ -34,8 +34,13 @@ extern "C" {{
 /* Sets the rank and the shape of each result. It needs no data and no device. */
 ScullXpuStatus {0}_shapes(const ScullXpuTensor *arguments, ScullXpuTensor *results);
 
-/* Computes the results on `stream`, an XPUStream or null, and waits for them.
-   All data is in device memory, and no result overlaps another tensor. */
+/* Queues the kernels. All data is in device memory, and no result overlaps
+   another tensor. With a workspace it waits only if `context` asks for that, to
+   read a check of values, or to upload the program's constants. */
+ScullXpuStatus {0}_launch(const ScullXpuTensor *arguments, const ScullXpuTensor *results,
+    const ScullXpuContext *context);
+
+/* The same on `stream`, an XPUStream or null, with a wait after each launch. */
 ScullXpuStatus {0}_run(const ScullXpuTensor *arguments, const ScullXpuTensor *results,
     void *stream);
 
@@ -67,9 +72,15 @@ ScullXpuStatus {0}_shapes(const ScullXpuTensor *arguments, ScullXpuTensor *resul
   return Call::shapes(program, arguments, results);
 }
 
+ScullXpuStatus {0}_launch(const ScullXpuTensor *arguments, const ScullXpuTensor *results,
+    const ScullXpuContext *context) {{
+  return Call::launch(program, arguments, results, context);
+}
+
 ScullXpuStatus {0}_run(const ScullXpuTensor *arguments, const ScullXpuTensor *results,
     void *stream) {{
-  return Call::run(program, arguments, results, stream);
+  const ScullXpuContext context = {{stream, nullptr, nullptr, 1};
+  return Call::launch(program, arguments, results, &context);
 }
 
 ScullXpuStatus {0}_run_from_host(const ScullXpuTensor *arguments,
@@ -173,7 +184,7 @@ LogicalResult LauncherPrinter::printLaunch(LaunchOp op) {
                          code, source.name,
                          get(op.getClusters(), Binding::Atom), target.cores),
                   arguments, indent));
-  check("wait", {quote(source.name), code});
+  check("launched", {quote(source.name), code});
   if (op.getCondition()) {
     indent -= 2;
     line("}");

@@ -35,6 +35,19 @@ typedef struct ScullXpuStatus {
   char message[1024];
 } ScullXpuStatus;
 
+/* How a call uses the device. */
+typedef struct ScullXpuContext {
+  /* An XPUStream, or null. */
+  void *stream;
+  /* Gives a workspace in device memory, aligned to 64 bytes, or null. Free it
+     after the call, in the order of the stream. Without this function a call
+     allocates its own, and so waits before it ends. */
+  void *(*allocate)(void *host, long long bytes);
+  void *host;
+  /* Whether to wait after each launch, which tells whose a fault is. */
+  int waits;
+} ScullXpuContext;
+
 /* NOLINTEND(modernize-use-using, performance-enum-size) */
 
 #endif /* SCULL_API_H */

@@ -45,16 +45,18 @@ public:
   static ScullXpuStatus shapes(const Program &program,
                                const ScullXpuTensor *arguments,
                                ScullXpuTensor *results) {
-    Call call(program, arguments, results, nullptr);
+    Call call(program, arguments, results, {});
     call.shapesOut = results;
     call.start();
     return call.finish();
   }
 
-  static ScullXpuStatus run(const Program &program,
-                            const ScullXpuTensor *arguments,
-                            const ScullXpuTensor *results, void *stream) {
-    Call call(program, arguments, results, stream);
+  static ScullXpuStatus launch(const Program &program,
+                               const ScullXpuTensor *arguments,
+                               const ScullXpuTensor *results,
+                               const ScullXpuContext *context) {
+    Call call(program, arguments, results,
+              context ? *context : ScullXpuContext{});
     call.start();
     return call.finish();
   }
@@ -62,7 +64,7 @@ public:
   static ScullXpuStatus runFromHost(const Program &program,
                                     const ScullXpuTensor *arguments,
                                     const ScullXpuTensor *results) {
-    Call call(program, arguments, results, nullptr);
+    Call call(program, arguments, results, {nullptr, nullptr, nullptr, 1});
     call.isFromHost = true;
     call.start();
     for (int index = 0; index < program.numResults && !call.outcome.status;
@@ -91,7 +93,7 @@ public:
   bool check(const void *count, const void *value, const char *message,
              std::initializer_list<long long> sizes) {
     long long word = 0;
-    if (!copy(&word, count, sizeof(word), XPU_DEVICE_TO_HOST))
+    if (!drain() || !copy(&word, count, sizeof(word), XPU_DEVICE_TO_HOST))
       return false;
     if (word == 0)
       return true;
@@ -142,6 +144,11 @@ public:
     memory = nullptr;
     if (bytes == 0)
       return true;
+    if (context.allocate) {
+      memory = context.allocate(context.host, bytes);
+      return memory || fail(SCULL_XPU_NO_MEMORY,
+                            "the caller has no workspace of %lld bytes", bytes);
+    }
     if (const int code = xpu_malloc(&memory, bytes))
       return report(code, "xpu_malloc of %lld bytes", bytes);
     owned[numOwned++] = memory;
@@ -149,26 +156,36 @@ public:
   }
 
   bool upload(void *&memory, const void *data, long long bytes) {
-    return allocate(memory, bytes) &&
+    // A copy is not queued, and earlier calls may still use the workspace.
+    isBusy |= context.allocate != nullptr;
+    return allocate(memory, bytes) && (!context.allocate || drain()) &&
            copy(memory, data, bytes, XPU_HOST_TO_DEVICE);
   }
 
-  // `launched` is what the launch gave. A fault shows only in the wait, so
-  // waiting after each launch tells which kernel it was.
-  bool wait(const char *kernel, int launched) {
-    const int waited = xpu_wait(stream), code = launched ? launched : waited;
-    if (code)
-      outcome.kernel = kernel;
-    return !code || report(code, "kernel %s", kernel);
+  // `code` is what the launch gave. A fault shows only in a wait.
+  bool launched(const char *kernel, int code) {
+    isBusy = !code && !context.waits;
+    const int waited = isBusy ? 0 : xpu_wait(stream);
+    if (!code && !waited)
+      return true;
+    outcome.kernel = kernel;
+    return report(code ? code : waited, "kernel %s", kernel);
   }
 
   XPUStream stream;
 
 private:
   Call(const Program &program, const ScullXpuTensor *arguments,
-       const ScullXpuTensor *results, void *stream)
-      : stream(static_cast<XPUStream>(stream)), program(program),
-        arguments(arguments), results(results) {}
+       const ScullXpuTensor *results, const ScullXpuContext &context)
+      : stream(static_cast<XPUStream>(context.stream)), program(program),
+        context(context), arguments(arguments), results(results) {}
+
+  // Waits for the kernels that may still run.
+  bool drain() {
+    const int code = isBusy ? xpu_wait(stream) : 0;
+    isBusy = false;
+    return !code || (!outcome.status && report(code, "%s", "a kernel"));
+  }
 
   const ScullXpuTensor &getTensor(int at) const {
     return at < program.numArguments ? arguments[at]
@@ -213,6 +230,8 @@ private:
   }
 
   ScullXpuStatus finish() {
+    if (!context.allocate)
+      drain();
     for (int index = 0; index < numOwned; ++index) {
       const int code = xpu_free(owned[index]);
       if (code && !outcome.status)
@@ -271,9 +290,10 @@ private:
   }
 
   const Program &program;
+  const ScullXpuContext context;
   const ScullXpuTensor *arguments, *results;
   ScullXpuTensor *shapesOut = nullptr;
-  bool isFromHost = false;
+  bool isFromHost = false, isBusy = false;
   // Each argument and result, and after them what `finish` frees.
   void **onDevice = nullptr, **owned = nullptr;
   int numOwned = 0;
