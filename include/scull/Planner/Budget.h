@@ -29,7 +29,8 @@ struct Budget {
   /// operand to repay fetching it. With 0, a contraction is an ordinary sum.
   int64_t productRows = 0;
   /// A larger tensor leaves the cache that the cores share, and is fast only in
-  /// long runs. 0 for a target that does not rely on a prefetcher.
+  /// long runs. 0 for a target that has no caches. Any other must run sweeps
+  /// whose slices have halos.
   int64_t cachedBytes = 0;
 };
 

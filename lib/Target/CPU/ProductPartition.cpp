@@ -38,9 +38,10 @@ constexpr double kRowCycles = 4;
 constexpr double kJumpCycles = 16;
 
 /// What further tasks may cost, as a share of the work. The first few are worth
-/// any price, two for each core a high one, and those up to `leastTasks` a
-/// fair one.
+/// any price, one for each core a high one, a second half of that, and those
+/// up to `leastTasks` a fair one.
 constexpr int64_t kFewTasks = 4;
+constexpr double kPriceOfIdleCores = 0.5;
 constexpr double kPriceOfCores = 0.25;
 constexpr double kPriceOfEnough = 0.08;
 constexpr double kPriceOfMany = 0.01;
@@ -104,9 +105,10 @@ private:
   SmallVector<Resident> residents;
   /// Of all panels, once. With few rows that takes longer than the work.
   double fetchCycles = 0;
-  /// Whether a phase besides the contractions reduces, and whether a reduction
-  /// spans tasks.
-  bool hasSums = false, hasPartials = false;
+  /// Whether a phase besides the contractions reduces.
+  bool hasSums = false;
+  /// Those along which each cut makes more partial results.
+  SmallVector<int64_t> partialDims;
 };
 } // namespace
 
@@ -195,7 +197,7 @@ ProductCutter::ProductCutter(SweepOp sweep, const Hardware &target)
   for (const SweepOperand &operand : sweep.getSweepOperands())
     for (int64_t dim : llvm::seq(sweep.getRank()))
       if (operand.isReduction() && !operand.has(dim) && !sweep.isWhole(dim))
-        hasPartials = true;
+        partialDims.push_back(dim);
   for (auto [size, extent, floor] :
        llvm::zip_equal(sweep.getStaticDomain(), sweep.getSlice(), least)) {
     bool isKnown = ShapedType::isStatic(size);
@@ -298,7 +300,8 @@ ProductCutter::cutForThreads(const Extents &task, ArrayRef<Extents> cuts,
     return estimateOverhead(cut) + std::fmod(count, 2) * cycles / count;
   };
   const Extents &best = *std::ranges::min_element(cuts, {}, estimateLoss);
-  double price = tasks < static_cast<double>(2 * cores) ? kPriceOfCores
+  double price = tasks < static_cast<double>(cores)       ? kPriceOfIdleCores
+                 : tasks < static_cast<double>(2 * cores) ? kPriceOfCores
                  : tasks < static_cast<double>(target.leastTasks)
                      ? kPriceOfEnough
                      : kPriceOfMany;
@@ -353,10 +356,15 @@ SmallVector<int64_t> ProductCutter::run() const {
   // its partial results, and on whether the loops around it fill a vector.
   int64_t leastExtent =
       hasSums ? target.vectorBytes / int64_t{sizeof(float)} : 1;
-  while (std::optional<Extents> next = cutForThreads(
-             task, listCuts(task, leastExtent), cycles, target.cores)) {
-    if (hasPartials ||
-        countTasks(task, all) >= static_cast<double>(2 * target.cores))
+  while (countTasks(task, all) < static_cast<double>(2 * target.cores)) {
+    SmallVector<Extents> cuts = listCuts(task, leastExtent);
+    llvm::erase_if(cuts, [&](const Extents &cut) {
+      return llvm::any_of(partialDims,
+                          [&](int64_t dim) { return cut[dim] != task[dim]; });
+    });
+    std::optional<Extents> next =
+        cutForThreads(task, cuts, cycles, target.cores);
+    if (!next)
       break;
     task = *next;
   }
