@@ -155,6 +155,9 @@ std::optional<Indices> Chain::chooseSlice() const {
       widest = std::max(widest, getElementBytes(type));
     }
   }
+  for (auto own : sweep.getOps<tensor::EmptyOp>())
+    if (own.getType().getRank() == sweep.getRank())
+      bytes += getElementBytes(own.getType());
   for (int64_t ratio : kSlicesOverHalos) {
     Indices chosen(sweep.getSlice());
     Slices slices = {.hasHalos = true};

@@ -194,8 +194,9 @@ static void noteSplits(ArrayRef<Kernel> kernels, ArrayRef<SweepOp> sweeps,
   SmallVector<llvm::MapVector<size_t, StringRef>, 0> reasons(kernels.size());
   for (auto [kernel, owner] : llvm::zip_equal(kernels, owners))
     for (const auto &[earlier, reason] : kernel.splits)
-      if (owners[earlier] < owner)
-        reasons[owner].try_emplace(numbers[owners[earlier]], reason);
+      if (auto [first, last] = std::minmax(owners[earlier], owner);
+          first != last)
+        reasons[last].try_emplace(numbers[first], reason);
   for (auto [index, own] : llvm::enumerate(reasons)) {
     SweepOp sweep = sweeps[index];
     Builder builder(sweep);

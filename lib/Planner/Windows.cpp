@@ -460,12 +460,11 @@ Value buildGather(ImplicitLocOpBuilder &b, Value x, Value index, size_t axis,
     return buildSplat(b, sizes, b.getZeroAttr(getElementTypeOrSelf(x)));
   window.push_back(source[axis]);
   Redoing redoing(x, source);
-  bool takesEachRowOnce = taken == available && axis + 1 < source.size() &&
-                          redoing.reads <= kMostGatheredStreams;
-  bool recompute =
-      redoing.isShort() &&
-      (taken < available ||
-       ((isOnlyMoved(x) || takesEachRowOnce) && !redoing.crossesRows));
+  bool takesAsManyRows = taken == available && axis + 1 < source.size() &&
+                         redoing.reads <= kMostGatheredStreams;
+  bool recompute = redoing.isShort() &&
+                   (taken < available || ((isOnlyMoved(x) || takesAsManyRows) &&
+                                          !redoing.crossesRows));
   return Placement(b, window, recompute).gather(x, index, axis, sizes);
 }
 

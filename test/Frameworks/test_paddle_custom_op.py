@@ -87,6 +87,14 @@ def test_an_unused_result_and_a_strided_input(op, rows):
     assert_close(derive(op), derive(built_in))
 
 
+def test_a_cotangent_of_another_type(op):
+    def derive(function, dtype):
+        inputs = make_inputs()
+        return paddle.grad(function(*inputs)[0], inputs[2], paddle.ones([5, 6], dtype))
+
+    assert_close(derive(op, "float16"), derive(built_in, "float32"))
+
+
 def test_no_rows(op):
     _, _, w, b = make_inputs()
     y = op(paddle.zeros([0, 4]), paddle.zeros([0, 1], "int64"), w, b)[0]

@@ -43,6 +43,8 @@ func.func @sized(%x: tensor<?xf32>) -> tensor<?xf32> {
 // RUN: %{product} --cores=2 --output=%t.few.npy && %{product} --cores=32 --output=%t.many.npy && cmp %t.few.npy %t.many.npy
 // DEFINE: %{rows} = scull-run %s --entry=short_rows --random
 // RUN: %{rows} --cores=1 --output=%t.few.npy && %{rows} --cores=128 --output=%t.many.npy && cmp %t.few.npy %t.many.npy
+// DEFINE: %{open} = scull-run %s --entry=open_rows --size-generic --input=128x8x256xf32=random --random
+// RUN: %{open} --cores=1 --output=%t.few.npy && %{open} --cores=64 --output=%t.many.npy && cmp %t.few.npy %t.many.npy
 // RUN: %fails "unknown cores '3': the target cpu has auto, 1, 2, 4" %{product} --cores=3
 // RUN: %fails "--cores is for a CPU, and the target is xpu-sim" %{product} --cores=2 --target=xpu-sim
 func.func @product(%x: tensor<256x512xf32>, %w: tensor<512x512xf32>) -> tensor<256x512xf32> {
@@ -54,4 +56,11 @@ func.func @short_rows(%x: tensor<256x16384xf32>, %w: tensor<16384x6xf32>) -> ten
   %0 = scull.matmul %x, %w : (tensor<256x16384xf32>, tensor<16384x6xf32>) -> tensor<256x6xf32>
   %sums = scull.rowwise_sum %0 : (tensor<256x6xf32>) -> tensor<256xf32>
   return %sums : tensor<256xf32>
+}
+
+func.func @open_rows(%x: tensor<?x?x256xf32>, %w: tensor<256x256xf32>) -> tensor<?x256xf32> {
+  %p = scull.matmul %x, %w : (tensor<?x?x256xf32>, tensor<256x256xf32>) -> tensor<?x?x256xf32>
+  %t = scull.tanh %p : tensor<?x?x256xf32>
+  %s = scull.reduce_sum %t axes = [0] : (tensor<?x?x256xf32>) -> tensor<?x256xf32>
+  return %s : tensor<?x256xf32>
 }

@@ -9,6 +9,7 @@
 #include "scull/Target/CPU/Partition.h"
 
 #include "Schedule.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Planner/CostModel.h"
@@ -245,6 +246,19 @@ void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> all,
       task[dim] = slice[dim] = all[dim];
 }
 
+/// The early steps of a stencil take their parts of buffers that are no
+/// operands.
+static int64_t countBytesOfHalos(SweepOp sweep) {
+  DenseMap<Value, int64_t> bytes;
+  for (auto part : sweep.getOps<memref::SubViewOp>()) {
+    Value window = part.getSource();
+    auto view = window.getDefiningOp<memref::ReinterpretCastOp>();
+    if (window.getParentBlock() != sweep.getBody())
+      bytes[view ? view.getSource() : window] = estimateBytes(window);
+  }
+  return llvm::sum_of(llvm::make_second_range(bytes), int64_t(0));
+}
+
 Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
                      const Hardware &target)
     : sizes(toSizes(builder, sweep.getDomain())),
@@ -255,6 +269,7 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
   for (const SweepOperand &operand : sweep.getSweepOperands())
     movedBytes = movedBytes + product(getSizes(builder, operand.value)) *
                                   getElementBytes(operand.value.getType());
+  movedBytes = movedBytes + countBytesOfHalos(sweep);
   if (llvm::any_of(sweep.getOps<linalg::GenericOp>(), isContraction))
     cutForProducts(sweep, extents, target);
   else

@@ -228,6 +228,11 @@ ProductCutter::ProductCutter(SweepOp sweep, const Hardware &target)
   }
   for (int64_t dim : llvm::drop_begin(openRows, !openRows.empty()))
     sizes[dim] = least[dim];
+  // The task's extent along an open row follows from that along the one inside.
+  if (llvm::any_of(openRows, [&](int64_t dim) {
+        return llvm::is_contained(partialDims, dim);
+      }))
+    partialDims.append(openRows);
 }
 
 /// Prefers equal tasks, whose loops have static bounds, and an even number.

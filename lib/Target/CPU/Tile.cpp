@@ -102,7 +102,8 @@ static void cloneWithKnownSizes(ImplicitLocOpBuilder &b, Operation &op,
   if (auto alloc = dyn_cast<memref::AllocOp>(op)) {
     map(memref::AllocOp::create(b, lookUp(alloc.getMixedSizes(), values),
                                 alloc.getType().getElementType()));
-  } else if (auto part = dyn_cast<memref::SubViewOp>(op)) {
+  } else if (auto part = dyn_cast<memref::SubViewOp>(op);
+             part && part.getDroppedDims().none()) {
     map(memref::SubViewOp::create(b, values.lookupOrDefault(part.getSource()),
                                   lookUp(part.getMixedOffsets(), values),
                                   lookUp(part.getMixedSizes(), values),

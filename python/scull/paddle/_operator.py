@@ -34,18 +34,20 @@ def write_op(
         name: Of the package and the operator. By default that of `fn`.
         target: "cpu" or "xpu".
     """
+    if name is None and (name := getattr(fn, "__name__", None)) is None:
+        raise TypeError(f"{fn!r} has no name: pass one as `name`")
     with tempfile.TemporaryDirectory() as scratch:
         program = Path(scratch, "operator.mlir")
         program.write_text(scull.jit(fn).mlir(*examples), encoding="utf-8")
         flags = [
             "--emit=paddle-op",
-            f"--name={fn.__name__ if name is None else name}",
+            f"--name={name}",
             f"--target={target}",
             f"-o={os.path.abspath(folder)}",
         ]
         done = subprocess.run(
             [sys.executable, "-c", _COMPILE, program, *flags],
-            env=os.environ | {"PYTHONPATH": str(Path(scull.__file__).parents[1])},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             stderr=subprocess.PIPE,
             errors="replace",
             check=False,

@@ -118,9 +118,13 @@ Tensors takeInputs(const paddle::CustomOpKernelContext &context) {
 // Paddle may leave out the cotangent of what a loss does not depend on.
 paddle::Tensor takeCotangent(const paddle::Tensor &given, const Shape &shape,
                              paddle::DataType type, const phi::Place &place) {
-  return given.initialized() && given.numel()
-             ? makeDense(given)
-             : paddle::experimental::full(shape, 0, type, place);
+  if (!given.initialized() || !given.numel())
+    return paddle::experimental::full(shape, 0, type, place);
+  if (given.place() != place)
+    refuse("a gradient is on " + given.place().DebugString() +
+           ", and its tensor on " + place.DebugString());
+  return makeDense(
+      given.dtype() == type ? given : paddle::experimental::cast(given, type));
 }
 
 // Appends those of the forward operator's float results, which follow its
