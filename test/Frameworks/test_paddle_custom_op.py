@@ -20,7 +20,8 @@ func.func @main(%x: !rows, %labels: tensor<?x1xi64>, %w: tensor<?x6xf32> {scull.
   %sum = scull.add %product, %b : (tensor<?x6xf32>, tensor<6xf32>) -> tensor<?x6xf32>
   %y = scull.tanh %sum : tensor<?x6xf32>
   %twice = scull.add %labels, %labels : tensor<?x1xi64>
-  %taken = scull.take_along_axis %y, %labels axis = 1 : (tensor<?x6xf32>, tensor<?x1xi64>) -> tensor<?x1xf32>
+  %taken = scull.take_along_axis %y, %labels axis = 1
+      : (tensor<?x6xf32>, tensor<?x1xi64>) -> tensor<?x1xf32>
   return %y, %twice, %taken : tensor<?x6xf32>, tensor<?x1xi64>, tensor<?x1xf32>
 }
 """
@@ -154,6 +155,9 @@ def test_a_saved_model_runs_and_trains(op, tmp_path):
 
 
 def test_open_sizes_are_inferred(op):
+    def call(x, y, w, b):
+        return op(x, y, w, b)
+
     for rows in 7, -1:
         types = [
             ([rows, 4], "float32"),
@@ -162,7 +166,7 @@ def test_open_sizes_are_inferred(op):
             ([6], "float32"),
         ]
         specs = [paddle.static.InputSpec(*each) for each in types]
-        traced = paddle.jit.to_static(lambda x, y, w, b: op(x, y, w, b), specs, full_graph=True)
+        traced = paddle.jit.to_static(call, specs, full_graph=True)
         results = traced.concrete_program.outputs
         assert [each.shape for each in results] == [[rows, 6], [rows, 1], [rows, 1]]
         assert results[1].dtype == paddle.int64

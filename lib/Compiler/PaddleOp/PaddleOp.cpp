@@ -121,7 +121,8 @@ LogicalResult Packager::addSources(const Program &code, StringRef name,
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     auto text = llvm::MemoryBuffer::getFile(entry->path());
-    if ((error = text.getError()))
+    error = text.getError();
+    if (error)
       break;
     std::string own = llvm::sys::path::filename(entry->path()).str();
     if (own == "Makefile")
