@@ -4,6 +4,7 @@ scull_embed(SimulatorHeaders Headers
   device/xpu/kernel/cluster_partition.h
   device/xpu/kernel/cluster_primitive.h
   device/xpu/kernel/xtdk.h
+  device/xpu/kernel/xtdk_io.h
   device/xpu/kernel/xtdk_math.h
   device/xpu/kernel/xtdk_simd.h
   host/xpu/runtime.h)

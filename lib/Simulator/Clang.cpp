@@ -64,6 +64,7 @@ public:
   Workshop(StringRef clang, StringRef folder) : clang(clang), folder(folder) {}
 
   Error saveSources(ArrayRef<SourceFile> files);
+  Error addIncludeFolder(StringRef path);
   void startDevice(const Hardware &target);
   void startHost();
   Error finish();
@@ -78,7 +79,7 @@ private:
   void start(std::vector<std::string> arguments);
 
   std::string clang, folder;
-  std::vector<std::string> deviceFiles, hostFiles;
+  std::vector<std::string> deviceFiles, hostFiles, includeFlags;
   std::vector<Job> jobs;
 };
 } // namespace
@@ -113,8 +114,19 @@ Error Workshop::saveSources(ArrayRef<SourceFile> files) {
   return Error::success();
 }
 
+Error Workshop::addIncludeFolder(StringRef path) {
+  // Clang would take a relative path that starts with = for one in its sysroot.
+  SmallString<128> absolute;
+  if (sys::fs::real_path(path, absolute) || !sys::fs::is_directory(absolute))
+    return makeError("there is no folder '{0}' to include files from", path);
+  includeFlags.push_back(("-I" + absolute).str());
+  return Error::success();
+}
+
 void Workshop::start(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), clang);
+  // Last, so that the simulator's headers hide the vendor's.
+  append_range(arguments, includeFlags);
   Job &job = jobs.emplace_back();
   job.log = formatv("{0}/{1}.log", folder, jobs.size());
   job.process = sys::ExecuteNoWait(
@@ -239,6 +251,7 @@ Expected<sim::Modules> Workshop::load(LLVMContext &context) const {
 
 Expected<sim::Modules> sim::compile(ArrayRef<SourceFile> files,
                                     const Hardware &target,
+                                    ArrayRef<std::string> includeFolders,
                                     LLVMContext &context) {
   Expected<std::string> clang = findClang();
   if (!clang)
@@ -253,6 +266,9 @@ Expected<sim::Modules> sim::compile(ArrayRef<SourceFile> files,
   Workshop workshop(*clang, folder);
   if (Error error = workshop.saveSources(files))
     return error;
+  for (StringRef path : includeFolders)
+    if (Error error = workshop.addIncludeFolder(path))
+      return error;
   workshop.startDevice(target);
   workshop.startHost();
   if (Error error = workshop.finish())

@@ -43,7 +43,8 @@ uint32_t Core::resume(int64_t &stepsLeft) {
   for (const Copy &copy : concat<Copy>(inward, outward))
     fail(copy.far.site, copy.far.writes ? DmaRead : DmaWrite, copy.near,
          "is still outstanding when the kernel ends");
-  retireWrites();
+  // No later barrier orders a write that had no fence.
+  retireWrites(Owners::kLastEpoch);
   return stop;
 }
 

@@ -128,7 +128,7 @@ private:
   void startCopy(uint32_t site, Pointer near, Pointer far, int32_t bytes,
                  uint32_t space, bool isOutward);
   void finishCopy(Copy &copy);
-  void retireWrites();
+  void retireWrites(uint32_t lastEpoch);
   void clearUnfenced(uint32_t spaces);
 
   Launch *launch;

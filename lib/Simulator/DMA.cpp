@@ -99,9 +99,9 @@ void Core::finishCopy(Copy &copy) {
     unfenced &= ~DmaRead;
 }
 
-void Core::retireWrites() {
+void Core::retireWrites(uint32_t lastEpoch) {
   for (auto &[address, access] : unfencedWrites) {
-    access.lastEpoch = launch->epoch;
+    access.lastEpoch = lastEpoch;
     launch->record(access);
   }
   unfencedWrites.clear();
@@ -123,7 +123,7 @@ void Core::fence(uint32_t spaces) {
       return ends;
     });
   if (spaces & Global)
-    retireWrites();
+    retireWrites(launch->epoch);
   clearUnfenced(spaces);
   for (const Copy &copy : inward) {
     Span span = copy.near;

@@ -49,9 +49,12 @@ void Launch::runCluster(int cluster, MutableArrayRef<Core> cores) {
     core.start(cluster, id);
 
   int64_t stepsLeft = device.options.stepLimit;
+  // The barrier at which each core waits, or 0 once it has returned.
+  std::vector<uint32_t> stops(cores.size());
   for (epoch = 1;; ++epoch) {
-    std::vector<uint32_t> stops(cores.size());
     for (int id : shuffleIds(coresPerCluster, device.random)) {
+      if (epoch > 1 && stops[id] == 0)
+        continue;
       stops[id] = cores[id].resume(stepsLeft);
       const Site &site = kernel.sites[stops[id]];
       if (site.kind == Site::Fault)
@@ -64,10 +67,13 @@ void Launch::runCluster(int cluster, MutableArrayRef<Core> cores) {
       if (status != Success)
         return;
     }
-    auto waiting = max_element(stops), other = min_element(stops);
+    auto waiting = max_element(stops);
     if (*waiting == 0)
       return;
-    if (*other != *waiting)
+    auto other = find_if(stops, [&](uint32_t stop) {
+      return stop != *waiting && (stop != 0 || device.options.strictBarriers);
+    });
+    if (other != stops.end())
       return fail(cluster, waiting - stops.begin(), *waiting,
                   formatv("only some cores reach this barrier: core {0} {1}{2}",
                           other - stops.begin(),

@@ -70,7 +70,7 @@ public:
       consumeError(jit->deinitialize(jit->getMainJITDylib()));
   }
 
-  Error load(ArrayRef<SourceFile> files);
+  Error load(ArrayRef<SourceFile> files, ArrayRef<std::string> includeFolders);
   Expected<void *> lookup(StringRef name) override;
   Expected<Counters> run(const SimulatorOptions &options,
                          function_ref<void()> host) override;
@@ -204,9 +204,10 @@ Error JITSimulator::createJIT() {
   return jit->getMainJITDylib().define(orc::absoluteSymbols(symbols));
 }
 
-Error JITSimulator::load(ArrayRef<SourceFile> files) {
+Error JITSimulator::load(ArrayRef<SourceFile> files,
+                         ArrayRef<std::string> includeFolders) {
   auto context = std::make_unique<LLVMContext>();
-  Expected<Modules> modules = compile(files, target, *context);
+  Expected<Modules> modules = compile(files, target, includeFolders, *context);
   if (!modules)
     return modules.takeError();
   guardHostAccesses(*modules->host);
@@ -258,9 +259,10 @@ Expected<Counters> JITSimulator::run(const SimulatorOptions &options,
 }
 
 Expected<std::unique_ptr<Simulator>>
-Simulator::build(ArrayRef<SourceFile> files, const Hardware &target) {
+Simulator::build(ArrayRef<SourceFile> files, const Hardware &target,
+                 ArrayRef<std::string> includeFolders) {
   auto simulator = std::make_unique<JITSimulator>(target);
-  if (Error error = simulator->load(files))
+  if (Error error = simulator->load(files, includeFolders))
     return error;
   return simulator;
 }

@@ -113,19 +113,20 @@ static uint32_t convertFloat(const fltSemantics &from, const fltSemantics &to,
   return value.bitcastToAPInt().getZExtValue();
 }
 
-template <int First>
+template <APFloat::Semantics Half, int First>
 static void widen(Vector &result, const Vector &halves, const Vector &,
                   const Vector &, uint64_t) {
   forLanes(result, [&](int i) -> Lane {
     auto pick = [&](auto &words) -> uint16_t {
       return words[(First + i) / 2] >> i % 2 * 16;
     };
-    return {convertFloat(APFloat::IEEEhalf(), APFloat::IEEEsingle(),
+    return {convertFloat(APFloat::EnumToSemantics(Half), APFloat::IEEEsingle(),
                          pick(halves.bits)),
             allIf(pick(halves.undefined))};
   });
 }
 
+template <APFloat::Semantics Half>
 static void narrow(Vector &result, const Vector &low, const Vector &high,
                    const Vector &, uint64_t) {
   forLanes(result, [&](int i) {
@@ -133,9 +134,10 @@ static void narrow(Vector &result, const Vector &low, const Vector &high,
     Lane pair = {};
     for (int half : {0, 1}) {
       int lane = 2 * i % kLanes + half;
-      pair.bits |= convertFloat(APFloat::IEEEsingle(), APFloat::IEEEhalf(),
-                                source.bits[lane])
-                   << 16 * half;
+      pair.bits |=
+          convertFloat(APFloat::IEEEsingle(), APFloat::EnumToSemantics(Half),
+                       source.bits[lane])
+          << 16 * half;
       pair.undefined |= (allIf(source.undefined[lane]) & 0xffff) << 16 * half;
     }
     return pair;
@@ -180,9 +182,12 @@ VectorOp VectorOp::find(StringRef name, bool isFloat) {
       .Case("min", {extremum<std::less<>>})
       .Case("lt", {nullptr, compareLanes<float, std::less<>>})
       .Case("le", {nullptr, compareLanes<float, std::less_equal<>>})
-      .Case("widenlow", {widen<0>})
-      .Case("widenhigh", {widen<kLanes>})
-      .Case("narrow", {narrow})
+      .Case("widenlow", {widen<APFloat::S_IEEEhalf, 0>})
+      .Case("widenhigh", {widen<APFloat::S_IEEEhalf, kLanes>})
+      .Case("narrow", {narrow<APFloat::S_IEEEhalf>})
+      .Case("widenlowbf", {widen<APFloat::S_BFloat, 0>})
+      .Case("widenhighbf", {widen<APFloat::S_BFloat, kLanes>})
+      .Case("narrowbf", {narrow<APFloat::S_BFloat>})
       .Default(findFor<float>(name));
 }
 

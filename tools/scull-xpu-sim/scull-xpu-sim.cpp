@@ -22,6 +22,9 @@ struct Flags {
 
   cl::list<std::string> files{cl::Positional, cl::OneOrMore, own,
                               cl::desc("FILE...")};
+  cl::list<std::string> includeFolders{
+      "I", cl::Prefix, own, cl::value_desc("FOLDER"),
+      cl::desc("Look there too for included files")};
   Text arch{"arch", own, cl::value_desc("ARCH"), cl::init("xpu2"),
             cl::desc("xpu2 (default) or xpu3")};
   cl::list<std::string> arguments{"arg", own, cl::value_desc("TEXT"),
@@ -35,6 +38,9 @@ struct Flags {
       "step-limit", own, cl::value_desc("N"),
       cl::init(xpu::SimulatorOptions().stepLimit),
       cl::desc("The steps after which a cluster times out (default: 2^32)")};
+  cl::opt<bool> strictBarriers{
+      "strict-barriers", own,
+      cl::desc("Fail if a core returns while others wait at a barrier")};
   Text counters{"counters", own, cl::ValueOptional, cl::value_desc("json"),
                 cl::desc("Print what the kernels did")};
 };
@@ -65,7 +71,7 @@ static llvm::Error simulate(const Flags &flags) {
     files.push_back(
         {llvm::sys::path::filename(path).str(), (*buffer)->getBuffer().str()});
   }
-  auto simulator = xpu::Simulator::build(files, *target);
+  auto simulator = xpu::Simulator::build(files, *target, flags.includeFolders);
   if (!simulator)
     return simulator.takeError();
   llvm::Expected<void *> entry = (*simulator)->lookup("main");
@@ -78,11 +84,12 @@ static llvm::Error simulate(const Flags &flags) {
       llvm::map_to_vector(words, [](std::string &word) { return word.data(); });
   argv.push_back(nullptr);
   int status = 0;
-  llvm::Expected<xpu::Counters> counters =
-      (*simulator)->run({flags.seed, flags.inject, flags.stepLimit}, [&] {
-        status = reinterpret_cast<int (*)(int, char **)>(*entry)(words.size(),
-                                                                 argv.data());
-      });
+  xpu::SimulatorOptions options = {flags.seed, flags.inject, flags.stepLimit,
+                                   flags.strictBarriers};
+  llvm::Expected<xpu::Counters> counters = (*simulator)->run(options, [&] {
+    status = reinterpret_cast<int (*)(int, char **)>(*entry)(words.size(),
+                                                             argv.data());
+  });
   std::fflush(stdout);
   if (!counters)
     return counters.takeError();

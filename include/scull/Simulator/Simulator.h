@@ -40,14 +40,18 @@ struct SimulatorOptions {
   /// A launch times out once the cores of a cluster have together taken this
   /// many steps. A step is about one scalar instruction.
   int64_t stepLimit = int64_t(1) << 32;
+  /// Whether it is a fault for a core to return while others wait at a barrier.
+  /// Paddle's kernels do that, but the vendor's manual does not allow for it.
+  bool strictBarriers = true;
 };
 
 class Simulator {
 public:
   /// Compiles `.xpu` files for the device and `.cpp` files for the host. Other
-  /// files are there to be included.
+  /// files are there to be included, as are those in `includeFolders`.
   static llvm::Expected<std::unique_ptr<Simulator>>
-  build(llvm::ArrayRef<SourceFile> files, const Hardware &target);
+  build(llvm::ArrayRef<SourceFile> files, const Hardware &target,
+        llvm::ArrayRef<std::string> includeFolders = {});
   virtual ~Simulator() = default;
 
   /// The address of an `extern "C"` function of the host code.

@@ -14,7 +14,8 @@ inline void partition(int worker, int workers, T length, int block, T *begin,
                       T *end) {
   T blocks = length / block + (length % block != 0);
   T each = blocks / workers, extra = blocks % workers;
-  T first = worker * each + min(T(worker), extra);
-  *begin = min(first * block, length);
-  *end = min((first + each + (worker < extra)) * block, length);
+  T first = worker * each + __builtin_elementwise_min(T(worker), extra);
+  T last = first + each + (worker < extra);
+  *begin = __builtin_elementwise_min(first * block, length);
+  *end = __builtin_elementwise_min(last * block, length);
 }

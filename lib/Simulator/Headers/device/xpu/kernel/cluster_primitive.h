@@ -10,6 +10,9 @@ extern "C" {
 float32x16_t vvwidenlow_float32x16(int16x32_t halves);
 float32x16_t vvwidenhigh_float32x16(int16x32_t halves);
 int16x32_t vvnarrow_float32x16(float32x16_t low, float32x16_t high);
+float32x16_t vvwidenlowbf_float32x16(int16x32_t halves);
+float32x16_t vvwidenhighbf_float32x16(int16x32_t halves);
+int16x32_t vvnarrowbf_float32x16(float32x16_t low, float32x16_t high);
 }
 #pragma clang attribute pop
 
@@ -26,6 +29,13 @@ inline void vload2_lm_mz(const float16 *from, float32x16_t &low,
   int16x32_t halves = vload_lm_int16x32_mz(from, mask);
   low = vvwidenlow_float32x16(halves);
   high = vvwidenhigh_float32x16(halves);
+}
+
+inline void vload2_lm_mz(const bfloat16 *from, float32x16_t &low,
+                         float32x16_t &high, unsigned mask) {
+  int16x32_t halves = vload_lm_int16x32_mz(from, mask);
+  low = vvwidenlowbf_float32x16(halves);
+  high = vvwidenhighbf_float32x16(halves);
 }
 
 template <typename T>
@@ -46,6 +56,10 @@ inline void vstore2_lm(float *to, float32x16_t low, float32x16_t high) {
 
 inline void vstore2_lm(float16 *to, float32x16_t low, float32x16_t high) {
   vstore_lm_int16x32(to, vvnarrow_float32x16(low, high));
+}
+
+inline void vstore2_lm(bfloat16 *to, float32x16_t low, float32x16_t high) {
+  vstore_lm_int16x32(to, vvnarrowbf_float32x16(low, high));
 }
 
 /// Converts `length` elements, rounded up to 32, in local memory. It works in

@@ -4,20 +4,13 @@
 
 #include "xpu/kernel/xtdk.h"
 
-// Builtins, because a branch on an uninitialised value would be an error.
-#define SCULL_MIN_MAX(T)                                                       \
-  inline T min(T a, T b) { return __builtin_elementwise_min(a, b); }           \
-  inline T max(T a, T b) { return __builtin_elementwise_max(a, b); }
-SCULL_MIN_MAX(int)
-SCULL_MIN_MAX(unsigned)
-SCULL_MIN_MAX(long long)
-SCULL_MIN_MAX(unsigned long long)
-#undef SCULL_MIN_MAX
+// The vendor's two take only `int`, so they truncate anything else. Builtins,
+// because a branch on an uninitialised value would be an error.
+inline int min(int a, int b) { return __builtin_elementwise_min(a, b); }
+inline int max(int a, int b) { return __builtin_elementwise_max(a, b); }
 
 inline float fmin(float a, float b) { return __builtin_fminf(a, b); }
 inline float fmax(float a, float b) { return __builtin_fmaxf(a, b); }
-inline float min(float a, float b) { return __builtin_fminf(a, b); }
-inline float max(float a, float b) { return __builtin_fmaxf(a, b); }
 inline float fabs(float x) { return __builtin_fabsf(x); }
 inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline float floor(float x) { return __builtin_floorf(x); }
