@@ -4,6 +4,7 @@ Run it with the Python of build/frameworks, and scull-compile on the PATH.
 """
 
 import importlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,8 @@ from typing import Any
 import numpy as np
 import paddle
 from report import format_table
-from runner import measure_seconds
+from runner import measure_seconds, warm_up
+from worker import KEEP_MEMORY
 from workloads import SIZES, Function, Shape
 
 PROGRAM = Path(__file__).resolve().parents[1] / "examples/paddle_kernels.mlir"
@@ -36,8 +38,9 @@ def install(name: str, folder: Path) -> Any:
     flags = [f"--entry={name}", "--emit=paddle-op", f"-o={sources}"]
     subprocess.run(["scull-compile", PROGRAM, *flags], check=True)
     pip = [sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
-    subprocess.run([*pip, "--no-build-isolation", f"--target={folder}", sources], check=True)
-    importlib.invalidate_caches()
+    site = folder / f"{name}_site"
+    subprocess.run([*pip, "--no-build-isolation", f"--target={site}", sources], check=True)
+    sys.path.insert(0, str(site))
     return getattr(importlib.import_module(name), name)
 
 
@@ -70,12 +73,14 @@ def measure(name: str, op: Function, matrix: Shape) -> Iterator[str]:
         assert ours.shape == theirs.shape, name
         assert np.linalg.norm(ours - theirs) <= 1e-3 * np.linalg.norm(theirs), name
     for function in *forwards, *steps:
+        warm_up(function, inputs)
         yield f"{measure_seconds(function, inputs) * 1e6:,.0f}"
 
 
 def main() -> None:
+    if not KEEP_MEMORY.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | KEEP_MEMORY)
     with tempfile.TemporaryDirectory() as folder:
-        sys.path.insert(0, folder)
         ops = {name: install(name, Path(folder)) for name in sys.argv[1:] or BUILT_IN}
     for size, matrix in SIZES.items():
         header = [f"{size} (µs)", "Scull", "Paddle", "Scull, with gradients", "Paddle"]
