@@ -2,6 +2,7 @@
 
 #include "Schedule.h"
 
+#include "CacheHints.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Planner/CostModel.h"
 
@@ -20,6 +21,8 @@ constexpr int64_t kUnrolledRow = 8;
 constexpr int64_t kMostTransposed = 3;
 /// As `estimateWork` counts: one large input, and a little arithmetic.
 constexpr int64_t kJammedWork = 5;
+/// Rows that lie a multiple of this apart share two sets of the first cache.
+constexpr int64_t kCollidingBytes = 2048;
 
 std::optional<int64_t> cpu::getStride(Indexed operand, unsigned loop) {
   std::optional<unsigned> dim = operand.map.getResultPosition(
@@ -122,6 +125,7 @@ private:
   SmallVector<unsigned> findLeadingLoops() const;
   bool variesAlongLanes(Value value) const;
   bool tryAcrossShortRows(ArrayRef<unsigned> leading);
+  bool storesCollide(unsigned loop) const;
   bool tryTransposing();
   bool tryJammingRows();
   void chooseInterleave();
@@ -196,6 +200,20 @@ bool Scheduler::tryAcrossShortRows(ArrayRef<unsigned> leading) {
   return true;
 }
 
+/// Whether the lines that are stored along `loop` would evict each other.
+bool Scheduler::storesCollide(unsigned loop) const {
+  linalg::GenericOp op = phase;
+  return llvm::any_of(llvm::seq(op.getNumDpsInits()), [&](int64_t index) {
+    OpOperand *output = op.getDpsInitOperand(index);
+    int64_t stride =
+        getStride({output->get(), op.getMatchingIndexingMap(output)}, loop)
+            .value_or(0) *
+        getElementBytes(output->get().getType());
+    return stride != 0 && stride % kCollidingBytes == 0 &&
+           !getStoreHint(op, index, target).streamed;
+  });
+}
+
 bool Scheduler::tryTransposing() {
   for (const Indexed &operand : operands) {
     SmallVector<unsigned> own = getLoopsOf(operand);
@@ -212,7 +230,8 @@ bool Scheduler::tryTransposing() {
         getBound(own.front()) < schedule.lanes) {
       schedule.copies = getBound(own.front());
     } else {
-      schedule.copiesInnermost = accumulators == 0;
+      schedule.copiesInnermost =
+          accumulators == 0 && !storesCollide(own.front());
       schedule.fewerCopies =
           std::min(target.shuffleBytes / bytes, schedule.copies);
     }

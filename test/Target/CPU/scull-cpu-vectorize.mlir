@@ -58,6 +58,24 @@ func.func @transpose(%x: memref<64x64xf32>, %out: memref<64x64xf32>) {
   return
 }
 
+// The inner loop follows the input's rows, in steps of 8, unless the result's
+// rows would then collide in the cache.
+// CHECK-LABEL: @transpose_to_odd_rows(
+// CHECK: scf.for {{.*}} to %c480 step %c16
+// CHECK: scf.for {{.*}} to %c64 step %c8
+func.func @transpose_to_odd_rows(%x: memref<480x64xf32>, %out: memref<64x480xf32>) {
+  linalg.transpose ins(%x : memref<480x64xf32>) outs(%out : memref<64x480xf32>) permutation = [1, 0]
+  return
+}
+
+// CHECK-LABEL: @transpose_to_colliding_rows(
+// CHECK: scf.for {{.*}} to %c64 step %c8
+// CHECK: scf.for {{.*}} to %c512 step %c16
+func.func @transpose_to_colliding_rows(%x: memref<512x64xf32>, %out: memref<64x512xf32>) {
+  linalg.transpose ins(%x : memref<512x64xf32>) outs(%out : memref<64x512xf32>) permutation = [1, 0]
+  return
+}
+
 // Each lane takes a row.
 // CHECK-LABEL: @short_rows(
 // CHECK: %[[ROWS:.+]] = vector.load {{.*}}, vector<24xf32>
