@@ -19,7 +19,7 @@ struct Modules {
 /// Runs clang on the sources, with the simulator's headers.
 llvm::Expected<Modules> compile(llvm::ArrayRef<SourceFile> files,
                                 const Hardware &target,
-                                llvm::ArrayRef<std::string> includeFolders,
+                                const IncludeFolders &includeFolders,
                                 llvm::LLVMContext &context);
 
 /// Turns `kernel<<<grid>>>(arguments)` into

@@ -13,6 +13,7 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
+#include <map>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,10 +62,10 @@ namespace {
 /// A temporary folder, and the runs of clang in it, which overlap.
 class Workshop {
 public:
-  Workshop(StringRef clang, StringRef folder) : clang(clang), folder(folder) {}
+  Workshop(StringRef clang, StringRef folder, const IncludeFolders &includes)
+      : clang(clang), folder(folder), includes(includes) {}
 
   Error saveSources(ArrayRef<SourceFile> files);
-  Error addIncludeFolder(StringRef path);
   void startDevice(const Hardware &target);
   void startHost();
   Error finish();
@@ -76,10 +77,14 @@ private:
     std::string log, problem;
   };
 
-  void start(std::vector<std::string> arguments);
+  void start(std::vector<std::string> arguments, StringRef ownFolder);
+  std::string getOwnFolder(StringRef file) const {
+    return includes.own.lookup(sys::path::filename(file));
+  }
 
   std::string clang, folder;
-  std::vector<std::string> deviceFiles, hostFiles, includeFlags;
+  const IncludeFolders &includes;
+  std::vector<std::string> deviceFiles, hostFiles;
   std::vector<Job> jobs;
 };
 } // namespace
@@ -114,19 +119,17 @@ Error Workshop::saveSources(ArrayRef<SourceFile> files) {
   return Error::success();
 }
 
-Error Workshop::addIncludeFolder(StringRef path) {
-  // Clang would take a relative path that starts with = for one in its sysroot.
-  SmallString<128> absolute;
-  if (sys::fs::real_path(path, absolute) || !sys::fs::is_directory(absolute))
-    return makeError("there is no folder '{0}' to include files from", path);
-  includeFlags.push_back(("-I" + absolute).str());
-  return Error::success();
-}
-
-void Workshop::start(std::vector<std::string> arguments) {
+void Workshop::start(std::vector<std::string> arguments, StringRef ownFolder) {
   arguments.insert(arguments.begin(), clang);
-  // Last, so that the simulator's headers hide the vendor's.
-  append_range(arguments, includeFlags);
+  // Last, so that the simulator's headers hide the vendor's. Clang would take a
+  // path that starts with = for one in its sysroot.
+  auto include = [&](StringRef path) {
+    arguments.push_back(
+        ((sys::path::is_relative(path) ? "-I./" : "-I") + path).str());
+  };
+  if (!ownFolder.empty())
+    include(ownFolder);
+  for_each(includes.shared, include);
   Job &job = jobs.emplace_back();
   job.log = formatv("{0}/{1}.log", folder, jobs.size());
   job.process = sys::ExecuteNoWait(
@@ -135,9 +138,7 @@ void Workshop::start(std::vector<std::string> arguments) {
 }
 
 void Workshop::startDevice(const Hardware &target) {
-  if (deviceFiles.empty())
-    return;
-  // Without the driver, one process compiles every file. wasm32 has the card's
+  // Without the driver, one process compiles many files. wasm32 has the card's
   // sizes of types and passes vectors whole; -O1 only marks variables' scopes.
   std::vector<std::string> arguments = {"-cc1",
                                         "-triple",
@@ -162,15 +163,20 @@ void Workshop::startDevice(const Hardware &target) {
                                         "-I" + folder + "/device",
                                         "-D__" + target.arch.upper() + "__",
                                         "-xc++"};
-  append_range(arguments, deviceFiles);
-  start(std::move(arguments));
+  std::map<std::string, std::vector<std::string>> byFolder;
+  for (const std::string &file : deviceFiles)
+    byFolder.try_emplace(getOwnFolder(file), arguments)
+        .first->second.push_back(file);
+  for (auto &[ownFolder, all] : byFolder)
+    start(std::move(all), ownFolder);
 }
 
 void Workshop::startHost() {
   for (const std::string &file : hostFiles)
     start({"-c", "-emit-llvm", "-std=c++11", "-O0", "-fPIC", "-w",
            "-ffp-contract=off", "-ferror-limit=5", "-I" + folder + "/host",
-           "-xc++", file, "-o", file + ".bc"});
+           "-xc++", file, "-o", file + ".bc"},
+          getOwnFolder(file));
 }
 
 /// Leaves the process's status to be collected.
@@ -251,8 +257,11 @@ Expected<sim::Modules> Workshop::load(LLVMContext &context) const {
 
 Expected<sim::Modules> sim::compile(ArrayRef<SourceFile> files,
                                     const Hardware &target,
-                                    ArrayRef<std::string> includeFolders,
+                                    const IncludeFolders &includeFolders,
                                     LLVMContext &context) {
+  for (StringRef path : includeFolders.shared)
+    if (!sys::fs::is_directory(path))
+      return makeError("there is no folder '{0}' to include files from", path);
   Expected<std::string> clang = findClang();
   if (!clang)
     return clang.takeError();
@@ -263,12 +272,9 @@ Expected<sim::Modules> sim::compile(ArrayRef<SourceFile> files,
   scope_exit cleanUp(
       [&] { std::ignore = sys::fs::remove_directories(folder); });
 
-  Workshop workshop(*clang, folder);
+  Workshop workshop(*clang, folder, includeFolders);
   if (Error error = workshop.saveSources(files))
     return error;
-  for (StringRef path : includeFolders)
-    if (Error error = workshop.addIncludeFolder(path))
-      return error;
   workshop.startDevice(target);
   workshop.startHost();
   if (Error error = workshop.finish())

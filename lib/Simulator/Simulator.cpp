@@ -70,7 +70,7 @@ public:
       consumeError(jit->deinitialize(jit->getMainJITDylib()));
   }
 
-  Error load(ArrayRef<SourceFile> files, ArrayRef<std::string> includeFolders);
+  Error load(ArrayRef<SourceFile> files, const IncludeFolders &includeFolders);
   Expected<void *> lookup(StringRef name) override;
   Expected<Counters> run(const SimulatorOptions &options,
                          function_ref<void()> host) override;
@@ -205,7 +205,7 @@ Error JITSimulator::createJIT() {
 }
 
 Error JITSimulator::load(ArrayRef<SourceFile> files,
-                         ArrayRef<std::string> includeFolders) {
+                         const IncludeFolders &includeFolders) {
   auto context = std::make_unique<LLVMContext>();
   Expected<Modules> modules = compile(files, target, includeFolders, *context);
   if (!modules)
@@ -260,7 +260,7 @@ Expected<Counters> JITSimulator::run(const SimulatorOptions &options,
 
 Expected<std::unique_ptr<Simulator>>
 Simulator::build(ArrayRef<SourceFile> files, const Hardware &target,
-                 ArrayRef<std::string> includeFolders) {
+                 const IncludeFolders &includeFolders) {
   auto simulator = std::make_unique<JITSimulator>(target);
   if (Error error = simulator->load(files, includeFolders))
     return error;

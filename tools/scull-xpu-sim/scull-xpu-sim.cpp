@@ -59,6 +59,8 @@ static llvm::Error simulate(const Flags &flags) {
   if (!target)
     return target.takeError();
   std::vector<SourceFile> files;
+  xpu::IncludeFolders includes = {
+      {}, {flags.includeFolders.begin(), flags.includeFolders.end()}};
   for (const std::string &path : flags.files) {
     auto buffer = llvm::MemoryBuffer::getFile(path);
     if (!buffer)
@@ -70,8 +72,10 @@ static llvm::Error simulate(const Flags &flags) {
                        kind->explain("C++ source"));
     files.push_back(
         {llvm::sys::path::filename(path).str(), (*buffer)->getBuffer().str()});
+    StringRef folder = llvm::sys::path::parent_path(path);
+    includes.own[files.back().name] = folder.empty() ? "." : folder;
   }
-  auto simulator = xpu::Simulator::build(files, *target, flags.includeFolders);
+  auto simulator = xpu::Simulator::build(files, *target, includes);
   if (!simulator)
     return simulator.takeError();
   llvm::Expected<void *> entry = (*simulator)->lookup("main");

@@ -5,6 +5,7 @@
 
 #include "scull/Support/SourceFile.h"
 #include "scull/Target/XPU/Hardware.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/JSON.h"
 
 namespace mlir::scull::xpu {
@@ -45,13 +46,21 @@ struct SimulatorOptions {
   bool strictBarriers = true;
 };
 
+/// Where included files are looked for, after the sources and the simulator's
+/// own headers.
+struct IncludeFolders {
+  /// By a source's name, the folder that it came from. That comes first.
+  llvm::StringMap<std::string> own;
+  std::vector<std::string> shared;
+};
+
 class Simulator {
 public:
   /// Compiles `.xpu` files for the device and `.cpp` files for the host. Other
-  /// files are there to be included, as are those in `includeFolders`.
+  /// files are there to be included.
   static llvm::Expected<std::unique_ptr<Simulator>>
   build(llvm::ArrayRef<SourceFile> files, const Hardware &target,
-        llvm::ArrayRef<std::string> includeFolders = {});
+        const IncludeFolders &includeFolders = {});
   virtual ~Simulator() = default;
 
   /// The address of an `extern "C"` function of the host code.
