@@ -15,6 +15,8 @@ scull_library(ScullPlanner
   Preparation.cpp
   ProductSlices.cpp
   Recompute.cpp
+  Redo.cpp
+  Reshapes.cpp
   SizeTable.cpp
   SplitDims.cpp
   SweepBuilder.cpp

@@ -102,6 +102,12 @@ int64_t plan::estimateBytes(Value tensor) {
   return bytes;
 }
 
+CostModel CostModel::withoutBoldness() const {
+  CostModel modest = *this;
+  modest.isBold = false;
+  return modest;
+}
+
 CostModel CostModel::withoutGuesses() const {
   CostModel strict = *this;
   strict.acceptsGuesses = false;

@@ -3,6 +3,7 @@
 #include "Domain.h"
 
 #include "ProductSlices.h"
+#include "Reshapes.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/IntEqClasses.h"
 
@@ -71,18 +72,30 @@ private:
   void chooseSliceExtents();
   llvm::Error checkCodeSize() const;
   llvm::Error checkSlices();
+  llvm::Error checkSlicesOfAnyRows();
 
   /// Every distinct access in terms of the members' `dims`, the largest first,
   /// and writes before reads.
   SmallVector<Access> getAccesses() const;
   SmallVector<Access> getGathers() const;
   llvm::Error checkStrips() const;
+  llvm::Error checkEpilogue() const;
+  /// How `producer` writes what `reader` has as `read`, and that read, in terms
+  /// of their `dims`. Of a reshape, both have only the dimensions that it
+  /// keeps.
+  std::pair<Access, Access> lineUp(const Domain::Member &producer,
+                                   const Domain::Member &reader,
+                                   Access read) const;
   const Domain::Member *findProducer(const Access &read) const {
     return domain.findMember(graph.findAnchor(getViewBase(read.tensor)));
   }
   bool isWhole(int dim) const { return domain.isWhole(dim); }
   bool isUnknownAndWhole(int dim) const {
     return dim != kNoLoop && isWhole(dim) && !domain.sizes[dim].isStatic();
+  }
+  /// Whether `dim` is cut into pieces that may be longer than it is.
+  bool mayBeShort(size_t dim) const {
+    return domain.slice[dim] > 1 && !domain.sizes[dim].isStatic();
   }
   int64_t getSliceBytes(const Access &access) const;
 
@@ -92,6 +105,8 @@ private:
   LoopSets sets;
   /// The values that one phase leaves for a later one.
   SmallPtrSet<Value, 8> handedOn;
+  /// Whether each dimension that may be short is taken to be.
+  bool guessesShortRows = false;
 };
 } // namespace
 
@@ -136,7 +151,26 @@ SmallVector<Access> DomainBuilder::getGathers() const {
   return gathers;
 }
 
+std::pair<Access, Access> DomainBuilder::lineUp(const Domain::Member &producer,
+                                                const Domain::Member &reader,
+                                                Access read) const {
+  Access write = graph[producer.anchor].write;
+  if (read.tensor != write.tensor) {
+    auto getSizes = [&](Access &access, int anchor) {
+      llvm::erase(access.loops, kNoLoop);
+      return llvm::map_to_vector(
+          access.loops, [&](int loop) { return graph[anchor].sizes[loop]; });
+    };
+    SharedDims shared(getSizes(write, producer.anchor),
+                      getSizes(read, reader.anchor));
+    for (Loops *loops : {&write.loops, &read.loops})
+      loops->erase(loops->begin() + shared.outer, loops->end() - shared.inner);
+  }
+  return {write.renamed(producer.dims), read.renamed(reader.dims)};
+}
+
 llvm::Error DomainBuilder::joinLoops() {
+  SmallVector<Access> reshaped;
   for (const Domain::Member &member : domain.members) {
     for (Value source : graph[member.anchor].gathers)
       if (domain.findMember(graph.findAnchor(source)))
@@ -148,15 +182,24 @@ llvm::Error DomainBuilder::joinLoops() {
       const Domain::Member *producer = findProducer(read);
       if (!producer)
         continue;
-      if (read.tensor.getDefiningOp<ViewOp>())
+      if (auto view = read.tensor.getDefiningOp<ViewOp>();
+          view &&
+          (!view.getReshape() || !costs.reshapesSlices() || domain.hasProducts))
         return makeError("a result is read through a window or reshape");
-      if (!sets.join(graph[producer->anchor].write.renamed(producer->dims),
-                     read.renamed(member.dims)))
+      auto [written, own] = lineUp(*producer, member, read);
+      for (auto [writerLoop, readerLoop] :
+           llvm::zip_equal(written.loops, own.loops))
+        if (writerLoop != kNoLoop && readerLoop == kNoLoop)
+          return makeError("a size that is not known is read as a size of 1");
+      if (!sets.join(written, own))
         return makeError("a result is read in two different orders");
+      if (read.tensor.getDefiningOp<ViewOp>())
+        reshaped.push_back(read.renamed(member.dims));
     }
   }
+  domain.isBold = !reshaped.empty();
   DenseMap<Value, Access> firstAccess;
-  for (const Access &access : getAccesses())
+  for (const Access &access : llvm::concat<Access>(reshaped, getAccesses()))
     sets.join(firstAccess.try_emplace(access.tensor, access).first->second,
               access);
   DenseMap<std::tuple<Value, int64_t, int64_t>, int> firstWalk;
@@ -237,15 +280,16 @@ void DomainBuilder::assignLevels() {
       if (!producer)
         continue;
       const Anchor &anchor = graph[producer->anchor];
-      keepWhatIsMissingFrom(anchor.write.renamed(producer->dims).loops);
+      keepWhatIsMissingFrom(lineUp(*producer, member, read).first.loops);
       bool samePhase = !isProduct && anchor.combiner == Combiner::assign &&
+                       read.tensor == anchor.write.tensor &&
                        haveSameDims(*producer, member);
       member.level = std::max(member.level, producer->level + !samePhase);
     }
     for (const Access &read : graph[member.anchor].reads)
       if (const Domain::Member *producer = findProducer(read);
           producer && producer->level < member.level)
-        handedOn.insert(read.tensor);
+        handedOn.insert(getViewBase(read.tensor));
   }
 }
 
@@ -306,7 +350,7 @@ int64_t DomainBuilder::getSliceBytes(const Access &access) const {
   int64_t bytes = getElementBytes(access.tensor.getType());
   bool guessed = false;
   for (int dim : access.loops) {
-    if (dim == kNoLoop)
+    if (dim == kNoLoop || (guessesShortRows && mayBeShort(dim)))
       continue;
     guessed |= isUnknownAndWhole(dim);
     bytes = multiplySizes(bytes, isWhole(dim) ? domain.sizes[dim].getStaticOr(1)
@@ -363,6 +407,27 @@ llvm::Error DomainBuilder::checkStrips() const {
   return llvm::Error::success();
 }
 
+/// Without a cache, a contraction takes its operands from memory, and what
+/// shares its sweep takes a tile of its result from registers.
+llvm::Error DomainBuilder::checkEpilogue() const {
+  auto isProduct = [&](const Domain::Member &member) {
+    return graph[member.anchor].isProduct;
+  };
+  const Domain::Member &product = *llvm::find_if(domain.members, isProduct);
+  Domain::Member result = {
+      product.anchor, graph[product.anchor].write.renamed(product.dims).loops};
+  auto follows = [&](const Domain::Member &member) {
+    return &member == &product ||
+           (!isProduct(member) && haveSameDims(member, result));
+  };
+  if (product.level > 0 || !llvm::all_of(domain.members, follows) ||
+      llvm::any_of(result.dims,
+                   [&](int dim) { return dim != kNoLoop && isWhole(dim); }))
+    return makeError("a contraction shares a sweep only with work on each "
+                     "element of its result");
+  return llvm::Error::success();
+}
+
 llvm::Error DomainBuilder::checkSlices() {
   if (!llvm::is_contained(domain.slice, SweepOp::kWhole))
     return llvm::Error::success();
@@ -376,7 +441,7 @@ llvm::Error DomainBuilder::checkSlices() {
       domain.isGuessed |= !size.isStatic() && !domain.hasProducts;
     } else if (size.isStatic()) {
       certain = multiplySizes(certain, size.getStatic() / extent);
-    } else {
+    } else if (!guessesShortRows || extent == 1) {
       slices.count = multiplySizes(slices.count, costs.getBudget().minSlices);
     }
   }
@@ -410,6 +475,22 @@ llvm::Error DomainBuilder::checkSlices() {
   return costs.checkSlices(slices);
 }
 
+/// Slices that would not fit with long rows may with short ones, so a call that
+/// can test its sizes gets the chance.
+llvm::Error DomainBuilder::checkSlicesOfAnyRows() {
+  llvm::Error error = checkSlices();
+  if (!error || !costs.triesShortRows() || domain.hasProducts ||
+      llvm::none_of(llvm::seq(domain.sizes.size()),
+                    [&](size_t dim) { return mayBeShort(dim); }))
+    return error;
+  domain.held.clear();
+  guessesShortRows = domain.isGuessed = domain.isBold = true;
+  if (llvm::errorToBool(checkSlices()))
+    return error;
+  llvm::consumeError(std::move(error));
+  return llvm::Error::success();
+}
+
 bool Domain::exports(const Anchor &anchor) const {
   return anchor.isExported || anchor.isChecked ||
          llvm::any_of(anchor.users,
@@ -426,7 +507,7 @@ Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
       rows = rows * size;
       rowsOfSlice = rowsOfSlice * extent;
     } else if (extent != SweepOp::kWhole) {
-      slices = slices * max(size / extent, domain.hasProducts ? 1 : 0);
+      slices = slices * max(size / extent, 1);
     }
   }
   slices = slices * max(rows / rowsOfSlice, 1);
@@ -434,9 +515,9 @@ Value plan::buildFitTest(ImplicitLocOpBuilder &b, const Domain &domain,
     Size bytes = getElementBytes(access.tensor.getType());
     for (int dim : access.loops)
       if (dim != kNoLoop)
-        bytes =
-            bytes * (domain.slice[dim] == SweepOp::kWhole ? domain.sizes[dim]
-                                                          : domain.slice[dim]);
+        bytes = bytes * (domain.slice[dim] == SweepOp::kWhole
+                             ? domain.sizes[dim]
+                             : min(domain.sizes[dim], domain.slice[dim]));
     held = held + bytes;
     largest = max(largest, bytes);
   }
@@ -467,8 +548,13 @@ llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
   orderDims();
   assignLevels();
   moveWholeDimsInward();
+  if (domain.hasProducts && !costs.fusesAroundProducts()) {
+    if (llvm::Error error = checkEpilogue())
+      return error;
+    return std::move(domain);
+  }
   chooseSliceExtents();
-  if (llvm::Error error = checkSlices())
+  if (llvm::Error error = checkSlicesOfAnyRows())
     return error;
   if (llvm::Error error = checkStrips())
     return error;

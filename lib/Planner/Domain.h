@@ -35,6 +35,9 @@ struct Domain {
   Loops openRows;
   /// Whether the slices were judged by a guess for some `?`.
   bool isGuessed = false;
+  /// Whether it spans a reshape or counts on short rows. If such a guess is
+  /// wrong, parts of it may still fit.
+  bool isBold = false;
 
   bool isWhole(int dim) const { return slice[dim] == SweepOp::kWhole; }
   /// Whether `anchor`, which is a member, is needed outside the sweep.

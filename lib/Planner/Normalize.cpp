@@ -4,6 +4,7 @@
 
 #include "LineOps.h"
 #include "NormalizeGeneric.h"
+#include "Reshapes.h"
 #include "Windows.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -39,6 +40,7 @@ public:
 private:
   /// Gives the values that replace the results of `op`, if any do.
   FailureOr<SmallVector<Value>> normalize(Operation *op);
+  Value reshape(Value source, ArrayRef<Size> sizes);
   Value normalizeReshape(Value source, ArrayRef<OpFoldResult> sizes);
   Value normalizeCast(tensor::CastOp op);
   Value normalizeCollapse(tensor::CollapseShapeOp op);
@@ -58,12 +60,18 @@ private:
 };
 } // namespace
 
+Value Normalizer::reshape(Value source, ArrayRef<Size> sizes) {
+  source = makeReadable(b, source);
+  Value hoisted = hoistReshape(b, source, sizes);
+  return hoisted ? hoisted : buildReshape(b, source, sizes);
+}
+
 Value Normalizer::normalizeReshape(Value source, ArrayRef<OpFoldResult> shape) {
   SmallVector<Size> sizes = toSizes(b, shape);
   requireShape(b, sizes);
   requireEqual(b, product(getSizes(b, source)), product(sizes),
                "has {} elements where {} are needed");
-  return buildReshape(b, makeReadable(b, source), sizes);
+  return reshape(source, sizes);
 }
 
 Value Normalizer::normalizeCast(tensor::CastOp op) {
@@ -78,7 +86,7 @@ Value Normalizer::normalizeCollapse(tensor::CollapseShapeOp op) {
   SmallVector<Size> own = getSizes(b, op.getSrc()), sizes;
   for (const ReassociationIndices &group : op.getReassociationIndices())
     sizes.push_back(product(ArrayRef(own).slice(group.front(), group.size())));
-  return buildReshape(b, makeReadable(b, op.getSrc()), sizes);
+  return reshape(op.getSrc(), sizes);
 }
 
 Window Normalizer::checkWindow(OffsetSizeAndStrideOpInterface op, Value whole) {
@@ -206,7 +214,7 @@ FailureOr<SmallVector<Value>> Normalizer::normalize(Operation *op) {
         Layout layout = Layout::of(b, op);
         layout.base = makeReadable(b, layout.base);
         if (layout.isReshape)
-          return with(buildReshape(b, layout.base, layout.sizes));
+          return with(reshape(layout.base, layout.sizes));
         if (layout.base.getDefiningOp<ViewOp>())
           layout.base =
               buildMap(b, layout.base, getElementTypeOrSelf(op), firstElement);

@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/DeadOps.h"
+#include "scull/Support/Loops.h"
 #include "llvm/ADT/SetOperations.h"
 
 namespace mlir::scull {
@@ -29,22 +30,25 @@ using namespace mlir::scull::plan;
 /// over if it turns out not to fit.
 static SweepOp buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
                            const Kernel &kernel, const CostModel &costs,
-                           IRMapping &results) {
+                           IRMapping &results, Value condition = {}) {
   const Domain &domain = kernel.domain;
   b.setLoc(graph[domain.members.back().anchor].write.tensor.getLoc());
   Value fits = costs.getBudget().guardsSizes && domain.isGuessed
                    ? buildFitTest(b, domain, costs)
                    : Value();
-  SweepOp sweep = buildSweep(b, graph, domain, results, fits);
+  SweepOp sweep =
+      buildSweep(b, graph, domain, results, conjoin(b, condition, fits));
   if (!fits)
     return sweep;
   Value otherwise =
       arith::XOrIOp::create(b, fits, arith::ConstantIntOp::create(b, 1, 1));
   auto anchors =
       llvm::map_to_vector(domain.members, std::mem_fn(&Domain::Member::anchor));
-  for (const Kernel &part :
-       groupAnchors(graph, anchors, costs.withoutGuesses()))
-    buildSweep(b, graph, part.domain, results, otherwise);
+  otherwise = conjoin(b, condition, otherwise);
+  CostModel stricter =
+      domain.isBold ? costs.withoutBoldness() : costs.withoutGuesses();
+  for (const Kernel &part : groupAnchors(graph, anchors, stricter))
+    buildKernel(b, graph, part, stricter, results, otherwise);
   return sweep;
 }
 

@@ -77,6 +77,13 @@ std::optional<Monomial> Monomial::divide(const Monomial &divisor) const {
   return quotient;
 }
 
+Monomial Monomial::lcm(const Monomial &other) const {
+  Monomial multiple = std::lcm(factor, other.factor);
+  std::ranges::set_union(atoms, other.atoms,
+                         std::back_inserter(multiple.atoms));
+  return multiple;
+}
+
 //===----------------------------------------------------------------------===//
 // Values
 //===----------------------------------------------------------------------===//
@@ -207,11 +214,15 @@ bool SizeTable::isExact(const Monomial &size) {
   return found != volumes.rend() && usedVolumes.insert(*found).second;
 }
 
+Size SizeTable::buildAtom(ImplicitLocOpBuilder &builder, unsigned atom) const {
+  return Size(builder, atoms[atom / 2].value) / atoms[atom / 2].divisor;
+}
+
 void SizeTable::requireBounds(ImplicitLocOpBuilder &builder) {
   for (const Monomial &volume : usedVolumes) {
     SmallVector<Size> sizes = {volume.factor};
     for (unsigned atom : volume.atoms)
-      sizes.emplace_back(builder, atoms[atom / 2].value);
+      sizes.push_back(buildAtom(builder, atom));
     requireShape(builder, sizes);
   }
 }
@@ -228,7 +239,7 @@ Size SizeTable::build(ImplicitLocOpBuilder &builder, const Monomial &size) {
   Monomial rest = size;
   Size last = std::exchange(rest.factor, 1);
   if (last.is(1))
-    last = Size(builder, atoms[rest.atoms.pop_back_val() / 2].value);
+    last = buildAtom(builder, rest.atoms.pop_back_val());
   Size result = build(builder, rest) * last;
   return built[size] = result;
 }
@@ -245,6 +256,12 @@ bool SizeTable::equate(Monomial x, Monomial y) {
     int64_t common = std::gcd(x.factor, y.factor);
     x.factor /= common;
     y.factor /= common;
+    // If 3 * n is 2 * m, then n is even.
+    if (y < x)
+      std::swap(x, y);
+    if (x.factor > 1 && y.factor > 1 && x.atoms.size() == 1 &&
+        !llvm::is_contained(y.atoms, x.atoms[0]))
+      return noteMultiple(x.atoms[0], y.factor);
   }
   // The later of two atoms gives way, as min(n, 512) does to n.
   if (!isAtom(x) || (isAtom(y) && x < y))
@@ -256,6 +273,19 @@ bool SizeTable::equate(Monomial x, Monomial y) {
       }))
     return false;
   atoms[x.atoms[0] / 2].replacement = y;
+  return true;
+}
+
+bool SizeTable::noteMultiple(unsigned atom, int64_t factor) {
+  Atom whole = atoms[atom / 2];
+  if (isSign(atom) || whole.replacement)
+    return false;
+  Monomial part = ofAtom(2 * atoms.size());
+  atoms.push_back({.value = whole.value, .divisor = whole.divisor * factor});
+  atoms[atom / 2].replacement = part * factor;
+  for (const Monomial &volume : llvm::to_vector(volumes))
+    if (std::optional<Monomial> rest = volume.divide(ofAtom(atom)))
+      volumes.insert(*rest * part);
   return true;
 }
 

@@ -26,6 +26,8 @@ struct Monomial {
   Monomial operator*(const Monomial &other) const;
   /// The quotient, if `divisor` is positive and leaves no rest.
   std::optional<Monomial> divide(const Monomial &divisor) const;
+  /// The least common multiple of two positive ones.
+  Monomial lcm(const Monomial &other) const;
 
   int64_t factor;
   /// Sorted. An odd number is the *sign* of the atom before it: 0 where that is
@@ -66,6 +68,8 @@ private:
     SmallVector<Monomial, 2> terms;
     /// What a requirement says that it equals.
     std::optional<Monomial> replacement;
+    /// The atom is `value` over this.
+    int64_t divisor = 1;
   };
 
   Monomial evaluate(Value value);
@@ -73,9 +77,11 @@ private:
   std::optional<Monomial> add(Value sum, const Monomial &x, const Monomial &y);
   std::optional<Monomial> divide(const Monomial &x, Value divisor);
   Monomial resolve(const Monomial &size) const;
+  Size buildAtom(ImplicitLocOpBuilder &builder, unsigned atom) const;
 
   /// Each returns whether it has learnt anything.
   bool equate(Monomial x, Monomial y);
+  bool noteMultiple(unsigned atom, int64_t factor);
   bool noteShape(Value tensor);
   SmallVector<Monomial> getShape(Value tensor);
   void findNeededSigns(Block &body);

@@ -10,6 +10,8 @@
 #include "scull/Planner/Passes.h"
 
 #include "NormalForm.h"
+#include "Redo.h"
+#include "Reshapes.h"
 #include "SizeTable.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -21,6 +23,7 @@
 #include "scull/Planner/CostModel.h"
 #include "scull/Support/DeadOps.h"
 #include "llvm/ADT/IntEqClasses.h"
+#include "llvm/ADT/SetOperations.h"
 
 #include <set>
 
@@ -44,6 +47,20 @@ static bool isChain(const Cuts &cuts) {
                                     [](const Monomial &a, const Monomial &b) {
                                       return !b.divide(a);
                                     }) == cuts.end();
+}
+
+/// The finest chain whose cuts each lie between two of `cuts`, or on one. Rows
+/// of 4 and of 6 first end together after 12 elements.
+static Cuts findCommonCuts(const Cuts &cuts) {
+  Cuts common;
+  Monomial multiple;
+  for (auto next = cuts.begin(); next != cuts.end();) {
+    multiple = multiple.lcm(*next++);
+    if (std::all_of(next, cuts.end(),
+                    [&](const Monomial &cut) { return cut.divide(multiple); }))
+      common.insert(multiple);
+  }
+  return common;
 }
 
 static bool isStaticReshape(ViewOp view) {
@@ -79,8 +96,18 @@ private:
   void joinLoops(linalg::GenericOp op);
   /// Whether both sides are known to have the same product of sizes.
   bool isUnderstood(ViewOp reshape);
-  /// Returns whether any cut is new.
-  bool shareCuts(ViewOp reshape);
+  /// Calls `visit` with the class, size and stride of each dimension of both
+  /// sides.
+  void forEachDim(
+      ViewOp reshape,
+      function_ref<void(unsigned, const Monomial &, const Monomial &)> visit);
+  /// The cuts of both sides, counted in elements of the whole tensor.
+  Cuts getCuts(ViewOp reshape);
+  /// Returns whether any of `all` is new.
+  bool shareCuts(ViewOp reshape, const Cuts &all);
+  /// Returns those of `reshapes` that then change nothing. With `inPart`, the
+  /// others share the cuts that they can.
+  DenseSet<ViewOp> spreadCuts(SmallVector<ViewOp> reshapes, bool inPart);
 
   ImplicitLocOpBuilder &b;
   SizeTable &table;
@@ -168,40 +195,60 @@ bool Cutter::isUnderstood(ViewOp reshape) {
          SizeTable::isBuildable(elements);
 }
 
-bool Cutter::shareCuts(ViewOp reshape) {
-  // Calls `visit` with each dimension's class, size and stride.
-  auto forEachDim = [&](auto visit) {
-    for (Value tensor : {Value(reshape.getSource()), Value(reshape)}) {
-      Monomial stride;
-      for (size_t dim : llvm::reverse(llvm::seq(getShape(tensor).size()))) {
-        Monomial size = dims[find(tensor, dim)].size;
-        visit(getClass(tensor, dim), size, stride);
-        stride = stride * size;
-      }
+void Cutter::forEachDim(
+    ViewOp reshape,
+    function_ref<void(unsigned, const Monomial &, const Monomial &)> visit) {
+  for (Value tensor : {Value(reshape.getSource()), Value(reshape)}) {
+    Monomial stride;
+    for (size_t dim : llvm::reverse(llvm::seq(getShape(tensor).size()))) {
+      Monomial size = dims[find(tensor, dim)].size;
+      visit(getClass(tensor, dim), size, stride);
+      stride = stride * size;
     }
-  };
+  }
+}
+
+Cuts Cutter::getCuts(ViewOp reshape) {
   Cuts all;
-  forEachDim([&](unsigned group, const Monomial &size, const Monomial &stride) {
-    all.insert(stride * size);
-    for (const Monomial &cut : cuts[group])
-      all.insert(stride * cut);
-  });
-  if (!isChain(all))
-    return false;
+  forEachDim(reshape,
+             [&](unsigned group, const Monomial &size, const Monomial &stride) {
+               all.insert(stride * size);
+               for (const Monomial &cut : cuts[group])
+                 all.insert(stride * cut);
+             });
+  return all;
+}
+
+bool Cutter::shareCuts(ViewOp reshape, const Cuts &all) {
   bool changed = false;
-  forEachDim([&](unsigned group, const Monomial &size, const Monomial &stride) {
-    if (unknown.contains(group))
-      return;
-    Cuts wanted = cuts[group];
-    for (const Monomial &cut : all)
-      if (stride < cut && cut < stride * size)
-        wanted.insert(*cut.divide(stride));
-    if (wanted == cuts[group] || !isChain(wanted))
-      return;
-    cuts[group] = std::move(wanted);
-    changed = true;
-  });
+  forEachDim(reshape,
+             [&](unsigned group, const Monomial &size, const Monomial &stride) {
+               if (unknown.contains(group))
+                 return;
+               Cuts wanted = cuts[group];
+               for (const Monomial &cut : all)
+                 if (stride < cut && cut < stride * size)
+                   wanted.insert(*cut.divide(stride));
+               if (wanted == cuts[group] || !isChain(wanted))
+                 return;
+               cuts[group] = std::move(wanted);
+               changed = true;
+             });
   return changed;
+}
+
+DenseSet<ViewOp> Cutter::spreadCuts(SmallVector<ViewOp> reshapes, bool inPart) {
+  bool changed = true;
+  for (int round = 0; changed && round < kMaxSplitRounds; ++round) {
+    changed = false;
+    for (ViewOp reshape : reshapes)
+      if (Cuts all = getCuts(reshape); inPart || isChain(all))
+        changed |= shareCuts(reshape, findCommonCuts(all));
+    std::reverse(reshapes.begin(), reshapes.end());
+  }
+  llvm::erase_if(reshapes,
+                 [&](ViewOp reshape) { return !isChain(getCuts(reshape)); });
+  return {llvm::from_range, reshapes};
 }
 
 Cutter::Cutter(ImplicitLocOpBuilder &builder, Block &body, SizeTable &table)
@@ -221,13 +268,12 @@ Cutter::Cutter(ImplicitLocOpBuilder &builder, Block &body, SizeTable &table)
       llvm::filter_to_vector(body.getOps<ViewOp>(), [&](ViewOp view) {
         return isWorthSplitting(view) && isUnderstood(view);
       });
-  bool changed = true;
-  for (int round = 0; changed && round < kMaxSplitRounds; ++round) {
-    changed = false;
-    for (ViewOp reshape : reshapes)
-      changed |= shareCuts(reshape);
-    std::reverse(reshapes.begin(), reshapes.end());
-  }
+  DenseSet<ViewOp> resolved = spreadCuts(reshapes, /*inPart=*/false);
+  // A reshape that stays a view must not turn others into views.
+  if (auto before = cuts;
+      resolved.size() < reshapes.size() &&
+      !llvm::set_is_subset(resolved, spreadCuts(reshapes, /*inPart=*/true)))
+    cuts = std::move(before);
 }
 
 SmallVector<Size> Cutter::split(Value tensor, size_t dim) {
@@ -274,11 +320,7 @@ Value Splitter::get(Value tensor) {
 Value Splitter::splitReshape(ViewOp view) {
   SmallVector<Size> from = getSplitSizes(view.getSource()),
                     to = getSplitSizes(view);
-  auto withoutOnes = [](ArrayRef<Size> list) {
-    return llvm::filter_to_vector(llvm::seq(list.size()),
-                                  [&](size_t dim) { return !list[dim].is(1); });
-  };
-  auto dims = withoutOnes(from), loops = withoutOnes(to);
+  auto dims = findDimsBesidesOnes(from), loops = findDimsBesidesOnes(to);
   if (!llvm::equal(dims, loops, [&](size_t dim, size_t loop) {
         return from[dim].isSameAs(to[loop]);
       }))
@@ -346,29 +388,28 @@ Value Splitter::splitGeneric(linalg::GenericOp op) {
     if (Value size = use->get(); size.getType().isIndex())
       scalars.map(size, rebuild({b, size}, table.get(size)).toValue(b));
   });
-  Update update = *matchUpdate(op, 0);
-  Value old = op.getRegionOutputArgs().front();
-  return buildTensor(
-      b, inputs, splitMap(op.getIndexingMapsArray().back()),
-      getSplitSizes(op.getResult(0)), old.getType(), update.combiner,
-      [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-        scalars.map(op.getRegionInputArgs(), elements);
-        for (Operation &inner : op.getBody()->without_terminator()) {
-          if (auto index = dyn_cast<linalg::IndexOp>(inner)) {
-            Size joined = 0;
-            for (auto [part, size] : llvm::enumerate(parts[index.getDim()]))
-              joined = (part ? joined * size : 0) +
-                       Size(body, linalg::IndexOp::create(
-                                      body, first[index.getDim()] + part)
-                                      .getResult());
-            scalars.map(index.getResult(), joined.toValue(body));
-          } else if (!llvm::is_contained(inner.getOperands(), old)) {
-            if (auto read = dyn_cast<ReadOp>(body.clone(inner, scalars)))
-              read.getSourceMutable().assign(getBase(read.getSource()));
-          }
+  Value result = redoOp(
+      b, op, inputs, splitMap(op.getIndexingMapsArray().back()),
+      getSplitSizes(op.getResult(0)),
+      [&](ImplicitLocOpBuilder &body, uint64_t loop) {
+        Size joined = 0;
+        for (auto [part, size] : llvm::enumerate(parts[loop])) {
+          Size index(
+              body,
+              linalg::IndexOp::create(body, first[loop] + part).getResult());
+          joined =
+              (part ? joined * Size(body, size.toFoldResult(body)) : 0) + index;
         }
-        return scalars.lookupOrDefault(update.element);
+        return joined.toValue(body);
       });
+  for (Operation &inner :
+       *result.getDefiningOp<linalg::GenericOp>().getBody()) {
+    for (OpOperand &operand : inner.getOpOperands())
+      operand.set(scalars.lookupOrDefault(operand.get()));
+    if (auto read = dyn_cast<ReadOp>(inner))
+      read.getSourceMutable().assign(getBase(read.getSource()));
+  }
+  return result;
 }
 
 void Splitter::run() {
@@ -404,6 +445,7 @@ struct SplitDimsPass : scull::impl::ScullSplitDimsPassBase<SplitDimsPass> {
     // Sizes that contradict each other are left for the call to report.
     if (SizeTable table; succeeded(table.learn(function.front())))
       Splitter(function.front(), table).run();
+    sinkReshapes(function.front());
   }
 };
 } // namespace

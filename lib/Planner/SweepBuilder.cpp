@@ -227,8 +227,9 @@ private:
   void addInputs(const Member &member);
   void addOutput(const Member &member);
   void buildPhase(ArrayRef<const Member *> members);
-  Slice getSlice(const Access &access) const;
+  Slice getSlice(const Access &access);
   bool isReadByLaterPhase(const Member &member) const;
+  bool isReadReshaped(const Anchor &anchor) const;
   Value createEmpty(ArrayRef<int> dims, ArrayRef<Size> sizes, Type type);
 
   ImplicitLocOpBuilder &b;
@@ -357,7 +358,7 @@ Value SweepBuilder::createEmpty(ArrayRef<int> dims, ArrayRef<Size> sizes,
 void SweepBuilder::addInputs(const Member &member) {
   for (const Access &own : graph[member.anchor].reads) {
     Access read = own.renamed(member.dims);
-    if (domain.findMember(graph.findAnchor(read.tensor)) ||
+    if (domain.findMember(graph.findAnchor(getViewBase(read.tensor))) ||
         llvm::is_contained(reads, read))
       continue;
     Layout full = Layout::of(b, read.tensor);
@@ -397,12 +398,27 @@ void SweepBuilder::addOutput(const Member &member) {
                      anchor.isProduct ? Combiner::assign : anchor.combiner});
 }
 
-Slice SweepBuilder::getSlice(const Access &access) const {
+Slice SweepBuilder::getSlice(const Access &access) {
   if (auto found = handedOn.find(access.tensor); found != handedOn.end())
     return found->second;
+  Loops dims = withoutNoLoop(access.loops);
+  if (Value source = handedOn.lookup(getViewBase(access.tensor)).value) {
+    auto sizes =
+        llvm::map_to_vector(dims, [&](int dim) { return sliceSizes[dim]; });
+    return {Layout::reshaped(source, sizes).materialize(b), dims};
+  }
   size_t position = llvm::find(reads, access) - reads.begin();
-  return {sweep->getRegion(0).getArgument(position),
-          withoutNoLoop(access.loops)};
+  return {sweep->getRegion(0).getArgument(position), dims};
+}
+
+bool SweepBuilder::isReadReshaped(const Anchor &anchor) const {
+  return llvm::any_of(anchor.users, [&](int user) {
+    return domain.findMember(user) &&
+           llvm::any_of(graph[user].reads, [&](const Access &read) {
+             auto view = read.tensor.getDefiningOp<ViewOp>();
+             return view && view.getSource() == anchor.write.tensor;
+           });
+  });
 }
 
 bool SweepBuilder::isReadByLaterPhase(const Member &member) const {
@@ -434,10 +450,13 @@ void SweepBuilder::buildPhase(ArrayRef<const Member *> members) {
       destinations.emplace_back(&slot, Value());
     }
     // A map's result has scratch of its own, so that it can bypass the cache.
-    if (isKept && (targets.empty() || anchor.combiner == Combiner::assign)) {
+    // A reshape needs scratch that is dense, and in the tensor's order.
+    bool isReshaped = isReadReshaped(anchor);
+    if (isKept && (targets.empty() || anchor.combiner == Combiner::assign ||
+                   isReshaped)) {
       // Among contractions, no one order of the dimensions suits all values.
-      Loops dims =
-          domain.hasProducts ? withoutNoLoop(write.loops) : sorted(write.loops);
+      Loops dims = domain.hasProducts || isReshaped ? withoutNoLoop(write.loops)
+                                                    : sorted(write.loops);
       Value scratch = createEmpty(dims, sliceSizes, write.tensor.getType());
       if (anchor.combiner != Combiner::assign)
         scratch = fillWithIdentity(b, scratch, anchor.combiner);

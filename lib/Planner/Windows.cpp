@@ -2,7 +2,9 @@
 
 #include "Windows.h"
 
+#include "Redo.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Planner/CostModel.h"
 #include "scull/Support/DeadOps.h"
 
@@ -28,9 +30,7 @@ static bool isRowIndex(OpOperand &use) {
 /// dimensions, and it may be redone.
 static linalg::GenericOp getMap(Value tensor) {
   auto op = tensor.getDefiningOp<linalg::GenericOp>();
-  return op && op.getRegionOutputArgs().front().use_empty() &&
-                 op.getIndexingMapsArray().back().isIdentity() &&
-                 llvm::none_of(tensor.getUses(), isRowIndex)
+  return op && isMap(op) && llvm::none_of(tensor.getUses(), isRowIndex)
              ? op
              : nullptr;
 }
@@ -79,31 +79,75 @@ private:
   std::deque<std::pair<std::pair<Value, Window>, Value>> entries;
 };
 
-/// What redoing the maps that a window cuts takes, for each element.
+/// What redoing the ops that a window cuts takes, for each element.
 struct Redoing {
-  Redoing(Value tensor, const Window &window) { add(tensor, window); }
-  bool isShort() const { return ops <= kMaxWindowOps; }
+  /// Of reductions, only those among `exclusive` are redone.
+  Redoing(ImplicitLocOpBuilder &builder, Value tensor, const Window &window,
+          DenseSet<Operation *> exclusive = {})
+      : b(builder), exclusive(std::move(exclusive)) {
+    add(tensor, window);
+  }
+  bool isShort() const { return ops <= kMaxRedoneOps; }
+  /// The op that computes `tensor`, if it is among those to redo.
+  linalg::GenericOp getOp(Value tensor, const Window &window) const;
 
   int64_t ops = 0;
   /// Of stored tensors.
   size_t reads = 0;
   /// Whether one of the maps reads across the rows of an input.
   bool crossesRows = false;
+  /// Whether a tensor that is cut has a pass of its own, which a whole
+  /// reduction could join: other ops read it, or it is computed and not redone.
+  bool isSwept = false;
 
 private:
   void add(Value tensor, const Window &window);
 
+  ImplicitLocOpBuilder &b;
+  DenseSet<Operation *> exclusive;
   Windows seen;
 };
 } // namespace
+
+/// The window of the loops of `op` that gives `window` of its result.
+static Window getLoopWindow(ImplicitLocOpBuilder &b, linalg::GenericOp op,
+                            const Window &window) {
+  if (isMap(op))
+    return window;
+  auto loops = llvm::map_to_vector(
+      getLoopSizes(b, op), [](Size size) { return Range{0, size, 1, true}; });
+  for (auto [range, index] :
+       llvm::zip_equal(window, op.getIndexingMapsArray().back().getResults()))
+    if (auto loop = dyn_cast<AffineDimExpr>(index))
+      loops[loop.getPosition()] = range;
+  return loops;
+}
+
+linalg::GenericOp Redoing::getOp(Value tensor, const Window &window) const {
+  auto op = tensor.getDefiningOp<linalg::GenericOp>();
+  if (!exclusive.contains(op) || op.getNumReductionLoops() == 0)
+    return getMap(tensor);
+  // No loop could leave out the one element of a dimension that was reduced.
+  auto hasLoop = [](const Range &range, AffineExpr index) {
+    return range.isWhole || isa<AffineDimExpr>(index);
+  };
+  return !isContraction(op) &&
+                 llvm::equal(window,
+                             op.getIndexingMapsArray().back().getResults(),
+                             hasLoop)
+             ? op
+             : nullptr;
+}
 
 void Redoing::add(Value tensor, const Window &window) {
   if (!isShort() || isWhole(window) ||
       std::exchange(seen[{tensor, window}], tensor))
     return;
-  linalg::GenericOp op = getMap(tensor);
+  linalg::GenericOp op = getOp(tensor, window);
   if (!op) {
     ++reads;
+    isSwept |=
+        getViewBase(tensor).getDefiningOp<linalg::GenericOp>() != nullptr;
     return;
   }
   ops += std::max<int64_t>(std::ssize(op.getBody()->getOperations()) - 1, 1);
@@ -112,31 +156,12 @@ void Redoing::add(Value tensor, const Window &window) {
     return map.isFunctionOfDim(row) &&
            !map.getResults().back().isFunctionOfDim(row);
   });
-  for (OpOperand *input : op.getDpsInputOperands())
-    add(input->get(), project(*input, window));
-}
-
-/// Clones the body of `op`, with `indices` for its loops. Reads happen only
-/// where `mask`, if there is one, is set.
-static Value cloneBody(ImplicitLocOpBuilder &b, linalg::GenericOp op,
-                       ValueRange elements,
-                       function_ref<Value(uint64_t)> getIndex,
-                       Value mask = {}) {
-  IRMapping values;
-  values.map(op.getRegionInputArgs(), elements);
-  for (Operation &inner : op.getBody()->without_terminator()) {
-    if (auto index = dyn_cast<linalg::IndexOp>(inner)) {
-      values.map(index.getResult(), getIndex(index.getDim()));
-      continue;
-    }
-    auto read = dyn_cast<ReadOp>(b.clone(inner, values));
-    if (!read || !mask)
-      continue;
-    OpBuilder before(read);
-    read.getMaskMutable().assign(
-        arith::AndIOp::create(before, b.getLoc(), read.getMask(), mask));
+  Window loops = getLoopWindow(b, op, window);
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    Window own = project(*input, loops);
+    isSwept |= !isWhole(own) && !isOnlyReadBy(input->get(), exclusive);
+    add(input->get(), own);
   }
-  return values.lookupOrDefault(op.getBody()->getTerminator()->getOperand(0));
 }
 
 /// `size`, for arithmetic inside a body.
@@ -148,15 +173,17 @@ static Size within(ImplicitLocOpBuilder &body, Size size) {
 // Taking a window
 //===----------------------------------------------------------------------===//
 
+/// Without `redoing`, it is a view.
 static Value takeWindow(ImplicitLocOpBuilder &b, Value tensor,
-                        const Window &window, bool recompute, Windows &taken) {
+                        const Window &window, const Redoing *redoing,
+                        Windows &taken) {
   if (isWhole(window))
     return tensor;
   Value &part = taken[{tensor, window}];
   if (part)
     return part;
   auto sizes = llvm::map_to_vector(window, std::mem_fn(&Range::size));
-  linalg::GenericOp op = recompute ? getMap(tensor) : nullptr;
+  linalg::GenericOp op = redoing ? redoing->getOp(tensor, window) : nullptr;
   if (!op) {
     Layout layout = Layout::of(b, tensor);
     for (auto [range, stride] : llvm::zip_equal(window, layout.strides)) {
@@ -167,23 +194,21 @@ static Value takeWindow(ImplicitLocOpBuilder &b, Value tensor,
     layout.isReshape = false;
     return part = layout.materialize(b);
   }
+  Window loops = getLoopWindow(b, op, window);
   SmallVector<Indexed> inputs;
   for (OpOperand *input : op.getDpsInputOperands())
     inputs.push_back(
-        {takeWindow(b, input->get(), project(*input, window), true, taken),
+        {takeWindow(b, input->get(), project(*input, loops), redoing, taken),
          op.getMatchingIndexingMap(input)});
-  return part = buildTensor(
-             b, inputs, b.getMultiDimIdentityMap(sizes.size()), sizes,
-             getElementTypeOrSelf(tensor), Combiner::assign,
-             [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-               return cloneBody(body, op, elements, [&](uint64_t loop) {
-                 Size index(body,
-                            linalg::IndexOp::create(body, loop).getResult());
-                 return (index * within(body, window[loop].step) +
-                         within(body, window[loop].start))
-                     .toValue(body);
-               });
-             });
+  return part = redoOp(b, op, inputs, op.getIndexingMapsArray().back(), sizes,
+                       [&](ImplicitLocOpBuilder &body, uint64_t loop) {
+                         Size index(
+                             body,
+                             linalg::IndexOp::create(body, loop).getResult());
+                         return (index * within(body, loops[loop].step) +
+                                 within(body, loops[loop].start))
+                             .toValue(body);
+                       });
 }
 
 /// Whether `window` has so much of `tensor` that any other like it overlaps.
@@ -203,11 +228,18 @@ Value buildWindow(ImplicitLocOpBuilder &b, Value tensor, const Window &window,
       keepsHalos && cast<ShapedType>(tensor.getType()).hasStaticShape()
           ? kMostNeighboursBesideHalos
           : kMostNeighbours;
-  Redoing redoing(tensor, window);
-  bool recompute = redoing.isShort() && (!isMostOf(tensor, window) ||
-                                         windows * redoing.reads <= most);
+  auto repays = [&](const Redoing &redoing) {
+    return redoing.isShort() &&
+           (!isMostOf(tensor, window) || windows * redoing.reads <= most);
+  };
   Windows taken;
-  return takeWindow(b, tensor, window, recompute, taken);
+  if (windows == 1 && hasOneReader(tensor))
+    if (Redoing all(b, tensor, window,
+                    findExclusiveOps(tensor, /*withReductions=*/true));
+        !all.isSwept && repays(all))
+      return takeWindow(b, tensor, window, &all, taken);
+  Redoing maps(b, tensor, window);
+  return takeWindow(b, tensor, window, repays(maps) ? &maps : nullptr, taken);
 }
 
 void mergeEqualViews(Block &body) {
@@ -324,7 +356,10 @@ Value Placement::computeElement(ImplicitLocOpBuilder &b, Value tensor,
       operands.push_back(
           getElement(b, input->get(), project(*input, loops, {})));
     return cloneBody(
-        b, op, operands, [&](uint64_t dim) { return getIndex(dim).toValue(b); },
+        b, op, operands,
+        [&](ImplicitLocOpBuilder &, uint64_t dim) {
+          return getIndex(dim).toValue(b);
+        },
         inside);
   }
   const Layout &layout = layouts.at(tensor);
@@ -384,7 +419,7 @@ Value buildPlacement(ImplicitLocOpBuilder &b, Value part, Value base,
   // A reversal is its own inverse.
   if (std::ranges::equal(window, getSizes(b, base), isWholeOrReversed))
     return buildWindow(b, part, window, 1, /*keepsHalos=*/false);
-  return Placement(b, window, Redoing(part, window).isShort())
+  return Placement(b, window, Redoing(b, part, window).isShort())
       .build(part, base);
 }
 
@@ -459,7 +494,7 @@ Value buildGather(ImplicitLocOpBuilder &b, Value x, Value index, size_t axis,
   if (available == 0 || taken == 0)
     return buildSplat(b, sizes, b.getZeroAttr(getElementTypeOrSelf(x)));
   window.push_back(source[axis]);
-  Redoing redoing(x, source);
+  Redoing redoing(b, x, source);
   bool takesAsManyRows = taken == available && axis + 1 < source.size() &&
                          redoing.reads <= kMostGatheredStreams;
   bool recompute = redoing.isShort() &&

@@ -15,7 +15,8 @@ struct Range {
 using Window = SmallVector<Range>;
 
 /// One of so many `windows` of a tensor in normal form. A short chain of maps
-/// is redone on the window alone, so that its whole result need never exist.
+/// is redone on the window alone, so that its whole result need never exist,
+/// and so is a reduction that nothing else needs.
 Value buildWindow(ImplicitLocOpBuilder &builder, Value tensor,
                   const Window &window, size_t windows, bool keepsHalos);
 

@@ -18,8 +18,8 @@ func.func @slice_of_a_map(%x: !long) -> !short {
 }
 
 // CHECK-LABEL: @slice_of_a_reduction(
-// CHECK: %[[SUMS:.+]] = linalg.generic {{.*}}"reduction"
-// CHECK: plan.view %[[SUMS]] offset [2] sizes [4] strides [3]
+// CHECK: %[[ROWS:.+]] = plan.view %{{.+}} offset [16] sizes [4, 8] strides [24, 1]
+// CHECK: "reduction"{{.*}} ins(%[[ROWS]] :
 func.func @slice_of_a_reduction(%x: tensor<16x8xf32>) -> !short {
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : !long
@@ -27,6 +27,32 @@ func.func @slice_of_a_reduction(%x: tensor<16x8xf32>) -> !short {
   %0 = linalg.reduce { arith.addf } ins(%x : tensor<16x8xf32>) outs(%zeros : !long) dimensions = [1]
   %1 = tensor.extract_slice %0[2] [4] [3] : !long to !short
   return %1 : !short
+}
+
+// All of %x is read anyway, and the sums can share that pass.
+// CHECK-LABEL: @slice_of_a_shared_reduction(
+// CHECK: %[[SUMS:.+]] = linalg.generic {{.*}}"reduction"
+// CHECK: plan.view %[[SUMS]] offset [2] sizes [4] strides [3]
+func.func @slice_of_a_shared_reduction(%x: tensor<16x8xf32>) -> (!short, tensor<16x8xf32>) {
+  %zero = arith.constant 0.0 : f32
+  %empty = tensor.empty() : !long
+  %zeros = linalg.fill ins(%zero : f32) outs(%empty : !long) -> !long
+  %0 = linalg.reduce { arith.addf } ins(%x : tensor<16x8xf32>) outs(%zeros : !long) dimensions = [1]
+  %1 = tensor.extract_slice %0[2] [4] [3] : !long to !short
+  %2 = linalg.exp ins(%x : tensor<16x8xf32>) outs(%x : tensor<16x8xf32>) -> tensor<16x8xf32>
+  return %1, %2 : !short, tensor<16x8xf32>
+}
+
+// The reshape moves to the argument, so that the window can follow it.
+// CHECK-LABEL: @slice_of_a_reshape(
+// CHECK: %[[VIEW:.+]] = plan.view %{{.+}} offset [2] sizes [4] strides [3] : tensor<4x4xf32>
+// CHECK: ins(%[[VIEW]] : tensor<4xf32>)
+// CHECK: math.exp
+func.func @slice_of_a_reshape(%x: tensor<4x4xf32>) -> !short {
+  %0 = linalg.exp ins(%x : tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
+  %1 = tensor.collapse_shape %0 [[0, 1]] : tensor<4x4xf32> into !long
+  %2 = tensor.extract_slice %1[2] [4] [3] : !long to !short
+  return %2 : !short
 }
 
 // The part is computed where it lands.

@@ -30,10 +30,10 @@ func.func @unrelated(%x: !matrix, %y: !row) -> (!matrix, !row) {
 // CHECK-LABEL: @sliced_result(
 // CHECK-COUNT-2: plan.sweep
 // CHECK: splits = ["kernel 0: a result is read through a window or reshape"]
-func.func @sliced_result(%x: !square) -> tensor<512xf32> {
+func.func @sliced_result(%x: !square) -> (!row, tensor<512xf32>) {
   %sums = scull.rowwise_sum %x : (!square) -> !row
   %odd = tensor.extract_slice %sums[1] [512] [2] : !row to tensor<512xf32>
-  return %odd : tensor<512xf32>
+  return %sums, %odd : !row, tensor<512xf32>
 }
 
 // CHECK-LABEL: @two_orders(

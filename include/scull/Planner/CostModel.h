@@ -43,9 +43,9 @@ int64_t multiplySizes(int64_t a, int64_t b);
 
 /// The ops that are inlined into one anchor, and so the planner's recursion.
 constexpr int kMaxInlinedOps = 96;
-/// The ops that are redone for a window of a tensor, since each window has a
-/// copy of its own.
-constexpr int kMaxWindowOps = 64;
+/// The ops that are redone for a window or a reshape, since each has a copy of
+/// its own.
+constexpr int kMaxRedoneOps = 64;
 /// Rounds of splitting dimensions. At worst a cut crosses one reshape a round,
 /// and a reshape that it has not reached stays a view.
 constexpr int kMaxSplitRounds = 8;
@@ -133,6 +133,15 @@ public:
   /// Whether a slice may compute a margin around itself. That takes a cache,
   /// which holds a slice of any shape.
   bool keepsHalos() const { return budget.cachedBytes > 0; }
+  /// Whether a phase may read what an earlier one left in another shape, which
+  /// takes a cache too.
+  bool reshapesSlices() const { return isBold && keepsHalos(); }
+  /// Whether a slice may hold the operands of a contraction, likewise.
+  bool fusesAroundProducts() const { return keepsHalos(); }
+  /// Whether a sweep may count on rows of unknown length to be short.
+  bool triesShortRows() const { return isBold && budget.guardsSizes; }
+  /// For the plan that takes over from a sweep that did either.
+  CostModel withoutBoldness() const;
   /// For the plan that takes over when a guess was wrong. It refuses every
   /// slice of unknown size.
   CostModel withoutGuesses() const;
@@ -181,7 +190,7 @@ private:
   llvm::Error checkProductSlices(const Slices &slices) const;
 
   Budget budget;
-  bool acceptsGuesses = true;
+  bool acceptsGuesses = true, isBold = true;
 };
 
 } // namespace mlir::scull::plan

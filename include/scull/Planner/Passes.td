@@ -63,11 +63,12 @@ def ScullNormalizeLinalgPass
   let description = [{
     Afterwards every computation is a `linalg.generic` with one result that is
     either a map or a reduction from its combiner's identity, and every reshape
-    is a `plan.view`. A `tensor.extract_slice` moves up through element-wise ops
-    until it is a view too, and insertions become masked reads. Sizes that must
-    agree, but are not known, are checked with `rt.require`. This is where an op
-    that Scull cannot compile is refused, and what lets hand-written linalg
-    through the pipeline.
+    is a `plan.view`, of an argument if the maps between allow. A
+    `tensor.extract_slice` moves up through element-wise ops, and reductions
+    that nothing else needs, until it is a view too. Insertions become masked
+    reads. Sizes that must agree, but are not known, are checked with
+    `rt.require`. This is where an op that Scull cannot compile is refused, and
+    what lets hand-written linalg through the pipeline.
   }];
   let options = [
     Option<"keepsHalos", "keeps-halos", "bool", "false",
@@ -83,7 +84,8 @@ def ScullSplitDimsPass : Pass<"scull-split-dims", "::mlir::func::FuncOp"> {
     cuts it. Both sides of the reshape then have one shape, and can share a
     sweep. A `?` is split too, where its arithmetic and the `rt.require` ops
     show it to be a product. A reshape stays a view if its shapes have no common
-    refinement, as 6 x 4 and 4 x 6 have none.
+    refinement, as 6 x 4 and 4 x 6 have none. Both are then cut where their rows
+    end together, and the view moves to the results if the ops between allow.
   }];
   let dependentDialects = LinalgDialects;
 }

@@ -41,6 +41,21 @@ inline void buildLoop(ImplicitLocOpBuilder &b, Size begin, Size end, Size step,
   });
 }
 
+inline Carried buildWhile(ImplicitLocOpBuilder &b, const Carried &start,
+                          function_ref<Value(ValueRange)> goesOn,
+                          function_ref<Carried(ValueRange)> body) {
+  auto nothing = [](OpBuilder &, Location, ValueRange) {};
+  auto loop = scf::WhileOp::create(b, ValueRange(start).getTypes(), start,
+                                   nothing, nothing);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBeforeBody());
+  scf::ConditionOp::create(b, goesOn(loop.getBeforeArguments()),
+                           loop.getBeforeArguments());
+  b.setInsertionPointToStart(loop.getAfterBody());
+  scf::YieldOp::create(b, body(loop.getAfterArguments()));
+  return loop.getResults();
+}
+
 /// How much of `size` is a multiple of `step`.
 inline Size roundDown(ImplicitLocOpBuilder &b, Size size, int64_t step) {
   if (getKnownDivisor(size.toFoldResult(b)) % step == 0)

@@ -108,15 +108,16 @@ static std::optional<Layout> splitLayout(const Layout &whole,
   return split;
 }
 
+SmallVector<size_t> plan::findDimsBesidesOnes(ArrayRef<Size> sizes) {
+  return llvm::filter_to_vector(llvm::seq(sizes.size()),
+                                [&](size_t dim) { return !sizes[dim].is(1); });
+}
+
 Value plan::buildReshape(ImplicitLocOpBuilder &builder, Value source,
                          ArrayRef<Size> sizes) {
   SmallVector<Size> sourceSizes = getSizes(builder, source);
   Type elementType = getElementTypeOrSelf(source);
-  auto withoutOnes = [](ArrayRef<Size> list) {
-    return llvm::filter_to_vector(llvm::seq(list.size()),
-                                  [&](size_t dim) { return !list[dim].is(1); });
-  };
-  auto from = withoutOnes(sourceSizes), to = withoutOnes(sizes);
+  auto from = findDimsBesidesOnes(sourceSizes), to = findDimsBesidesOnes(sizes);
   // Of two shapes with as many elements, the last sizes that differ are equal.
   size_t unknown = 0;
   bool onlyOnes = llvm::equal(from, to, [&](size_t a, size_t b) {

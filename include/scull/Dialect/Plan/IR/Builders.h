@@ -31,6 +31,9 @@ Value buildMap(ImplicitLocOpBuilder &builder, Value input, Type elementType,
 Value buildSplat(ImplicitLocOpBuilder &builder, ArrayRef<Size> sizes,
                  TypedAttr value);
 
+/// The dimensions whose sizes are not known to be 1.
+SmallVector<size_t> findDimsBesidesOnes(ArrayRef<Size> sizes);
+
 /// `source` with other `sizes`. Where only 1s come and go this is a map, which
 /// fuses like any other; otherwise it is a view.
 Value buildReshape(ImplicitLocOpBuilder &builder, Value source,
