@@ -85,11 +85,11 @@ def is_nearer_to_exact(name: str, inputs: list[Any], index: int, result: Any, wa
     )
 
 
-def run(name: str) -> tuple[str, str]:
+def run(target: str | None, name: str) -> tuple[str, str]:
     """The verdict, and its reason. The tolerances are the test's own."""
     test, verdict = get_tests()[name], "passed"
     try:
-        model = backend.prepare(test.model)
+        model = backend.prepare(test.model, target=target)
         for given, outputs in test.data_sets:
             inputs = [to_array(each) for each in given]
             pairs = zip(model.run(inputs), map(to_array, outputs), strict=True)
@@ -134,11 +134,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--filter", default="", help="a regular expression for the tests' names")
     parser.add_argument("--reasons", action="store_true", help="also say why a test is refused")
+    parser.add_argument("--target", help="another target than the CPU")
     options = parser.parse_args()
     names = [name for name in get_tests() if re.search(options.filter, name)]
     # A fork inherits the tests, which take seconds to make.
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
-        verdicts = dict(zip(names, pool.map(run, names, chunksize=8), strict=True))
+        verdicts = dict(
+            zip(
+                names,
+                pool.map(functools.partial(run, options.target), names, chunksize=8),
+                strict=True,
+            )
+        )
     for name, (verdict, reason) in verdicts.items():
         if verdict == "wrong" or (verdict == "refused" and options.reasons):
             print(f"{name}: {verdict}: {reason}", file=sys.stderr)

@@ -54,11 +54,12 @@ SmallVector<Source, 2> Resizer::findSources(const ResizedAxis &axis,
   int64_t bottom = axis.denominator.getStatic();
   if (!resizing.isLinear()) {
     double ratio = static_cast<double>(top) / static_cast<double>(bottom);
-    double position = std::max(from, to) < kMaxRoundedSize
-                          ? static_cast<float>(ratio) * static_cast<float>(at)
-                          : ratio * static_cast<double>(at);
-    auto index = static_cast<int64_t>(
-        resizing.alignsCorners ? std::round(position) : position);
+    float position = static_cast<float>(ratio) * static_cast<float>(at);
+    int64_t index =
+        std::max(from, to) >= kMaxRoundedSize
+            ? (at * top + (resizing.alignsCorners ? bottom / 2 : 0)) / bottom
+            : static_cast<int64_t>(resizing.alignsCorners ? std::round(position)
+                                                          : position);
     return {{std::min(index, from - 1)}};
   }
   int64_t unit = 2 * bottom;

@@ -53,8 +53,12 @@ struct ScullFrame {
   /// What an earlier call has prepared, or else what this one does.
   DLManagedTensor *kept = nullptr;
   OwnedTensor prepared;
+  /// Where that is left for later calls, if anywhere.
+  DLManagedTensor **keptLink = function.kept;
   /// Only in a real call on a GPU.
   DeviceCall *device = nullptr;
+  /// There, where the next fixed argument is kept, if those are.
+  char *nextFixed = nullptr;
 };
 
 /// `role` is what messages call the tensor.
@@ -185,6 +189,9 @@ void *scullRtArena(ScullFrame *frame, int64_t bytes) {
     frame->attempt([&] {
       if (frame->device)
         return frame->device->allocate(bytes, &data);
+      if (const CpuAllocator &allocator = getCpuAllocator();
+          allocator.allocate && bytes != 0)
+        return allocator.lend(bytes, frame->neighbours, data);
       if (frame->function.arena)
         return reuseArena(*frame, bytes, data);
       ScullStatus status = frame->arena.allocate(bytes, frame->neighbours);
@@ -197,7 +204,7 @@ void *scullRtArena(ScullFrame *frame, int64_t bytes) {
 void *scullRtKeep(ScullFrame *frame, int64_t bytes) {
   if (frame->kept)
     return frame->kept->dl_tensor.data;
-  if (frame->isReal)
+  if (frame->isReal && !frame->device)
     frame->attempt([&] {
       return allocateTensor({{kDLInt, 8, 1}, 1, &bytes}, frame->neighbours,
                             frame->prepared);
@@ -211,8 +218,8 @@ int64_t scullRtIsFirst(ScullFrame *frame) { return !frame->kept; }
 /// which a `fork` could leave locked.
 static void publishPrepared(ScullFrame &frame) {
   DLManagedTensor *none = nullptr;
-  if (frame.prepared && frame.function.kept &&
-      std::atomic_ref(*frame.function.kept)
+  if (frame.prepared && frame.keptLink &&
+      std::atomic_ref(*frame.keptLink)
           .compare_exchange_strong(none, frame.prepared.get()))
     std::ignore = frame.prepared.release();
 }
@@ -287,12 +294,58 @@ int64_t scullRtTest(ScullFrame *frame, const char *const *mask) {
     return scullIsInterrupted() ? fail(SCULL_INTERRUPTED, "interrupted")
                                 : SCULL_OK;
   });
-  return frame->status == SCULL_OK && **mask;
+  char isSet = 1;
+  if (mask && frame->device)
+    frame->attempt([&] { return frame->device->download(*mask, 1, &isSet); });
+  else if (mask && frame->status == SCULL_OK)
+    isSet = **mask;
+  return frame->status == SCULL_OK && isSet;
 }
 
 void scullRtCopy(ScullFrame *frame, char *const *buffers, int64_t bytes) {
-  if (frame->isReal && frame->status == SCULL_OK && bytes > 0)
+  if (!frame->isReal || frame->status || bytes <= 0 || buffers[0] == buffers[1])
+    return;
+  if (frame->device)
+    frame->status = frame->device->copy(Driver::Direction::OnDevice, buffers[1],
+                                        buffers[0], bytes);
+  else
     std::memcpy(buffers[1], buffers[0], bytes);
+}
+
+static int64_t alignForDevice(int64_t bytes) {
+  constexpr int64_t kLineBytes = 64;
+  return (bytes + kLineBytes - 1) / kLineBytes * kLineBytes;
+}
+
+/// A device keeps the fixed arguments too, after what is computed from them,
+/// unless some are there already.
+static ScullStatus keepOnDevice(ScullFrame &frame, const DLTensor *arguments) {
+  const ScullDeviceCode &code = *frame.function.device;
+  int64_t fixedBytes = 0;
+  bool areOnHost = true;
+  for (int index = 0; index < frame.function.numArguments; ++index) {
+    if (code.fixed[index] != 'f')
+      continue;
+    areOnHost &= !isOnGpu(arguments[index]);
+    fixedBytes += alignForDevice(countBytes(getType(arguments[index])));
+  }
+  int64_t bytes = code.keptBytes + (areOnHost ? fixedBytes : 0);
+  if (frame.keptLink) {
+    // Another device's block may be added meanwhile.
+    DLManagedTensor **last = nullptr;
+    while (last != frame.keptLink) {
+      last = frame.keptLink;
+      frame.kept = std::atomic_ref(*last).load();
+      frame.keptLink = frame.device->findKept(last, bytes);
+    }
+  }
+  if (!frame.kept && bytes > 0)
+    if (ScullStatus status = frame.device->keep(bytes, frame.prepared))
+      return status;
+  if (bytes > code.keptBytes)
+    frame.nextFixed =
+        static_cast<char *>(scullRtKeep(&frame, bytes)) + code.keptBytes;
+  return SCULL_OK;
 }
 
 /// Appends the words of an argument. One that kernels cannot read where it is
@@ -301,7 +354,8 @@ static ScullStatus passArgument(ScullFrame &frame, int index,
                                 const DLTensor *argument, OwnedTensor &copy,
                                 int64_t *&words) {
   void *data = nullptr;
-  if (frame.isReal) {
+  bool isKept = frame.nextFixed && frame.function.device->fixed[index] == 'f';
+  if (frame.isReal && !(isKept && frame.kept)) {
     if (ScullStatus status = checkData("argument", index, *argument))
       return status;
     // Weights that are mapped from a file are often not aligned, which the CPUs
@@ -315,10 +369,19 @@ static ScullStatus passArgument(ScullFrame &frame, int index,
     data = const_cast<char *>(getData(*argument));
     frame.neighbours.add(data);
   }
-  if (frame.device)
+  if (isKept) {
+    int64_t bytes = countBytes(getType(*argument));
+    if (!frame.kept && bytes > 0)
+      if (ScullStatus status = frame.device->copy(Driver::Direction::ToDevice,
+                                                  frame.nextFixed, data, bytes))
+        return status;
+    data =
+        std::exchange(frame.nextFixed, frame.nextFixed + alignForDevice(bytes));
+  } else if (frame.device) {
     if (ScullStatus status =
             frame.device->passArgument(index, *argument, &data))
       return status;
+  }
   *words++ = reinterpret_cast<intptr_t>(data);
   const ScullTensorType &type = frame.function.arguments[index];
   for (int dim = 0; dim < type.rank; ++dim)
@@ -352,10 +415,14 @@ static ScullStatus enter(ScullFrame &frame, const DLTensor *arguments) {
   Array<OwnedTensor> copies(function.numArguments);
   if (!words.data() || !copies.data())
     return fail(SCULL_OUT_OF_MEMORY, "out of memory");
+  if (function.kept)
+    frame.kept = std::atomic_ref(*function.kept).load();
   std::optional<DeviceCall> device;
   if (function.device && frame.isReal) {
     frame.device = &device.emplace(*function.device);
     if (ScullStatus status = device->begin(arguments, function.numArguments))
+      return status;
+    if (ScullStatus status = keepOnDevice(frame, arguments))
       return status;
   }
   int64_t *next = words.data();
@@ -365,9 +432,9 @@ static ScullStatus enter(ScullFrame &frame, const DLTensor *arguments) {
       return status;
   if (ScullStatus status = passWeights(frame, next))
     return status;
-  if (function.kept)
-    frame.kept = std::atomic_ref(*function.kept).load();
   function.code(&frame, words.data());
+  if (frame.prepared && device)
+    frame.attempt([&] { return device->finish("preparing weights"); });
   // That of a call which prepares the weights is larger than the others need.
   if (frame.ownArena && !frame.prepared)
     frame.ownArena.reset(

@@ -146,6 +146,8 @@ public:
   ScullStatus finish(Queue queue, const char *work) override {
     return check(api.finish(queue.stream), work);
   }
+  ScullStatus refuseCapture(Queue queue) override;
+  void finishAll() override { api.finishContext(); }
 
 private:
   struct Device {
@@ -182,14 +184,20 @@ ScullStatus Cuda::check(int code, const char *work, const char *detail) const {
               *detail ? "\n" : "", detail);
 }
 
+ScullStatus Cuda::refuseCapture(Queue queue) {
+  if (int isCapturing = 0;
+      api.isCapturing(queue.stream, &isCapturing) || !isCapturing)
+    return SCULL_OK;
+  return fail(SCULL_INVALID_ARGUMENT,
+              "a CUDA graph cannot capture a call that checks values, tests a "
+              "mask, reads from the CPU, or is the first and has weights");
+}
+
 ScullStatus Cuda::copy(Queue queue, Direction direction, void *to,
                        const void *from, int64_t bytes) {
-  if (int isCapturing = 0; direction != Direction::OnDevice &&
-                           !api.isCapturing(queue.stream, &isCapturing) &&
-                           isCapturing)
-    return fail(SCULL_INVALID_ARGUMENT,
-                "a CUDA graph cannot capture a call that checks values, or "
-                "reads numbers, constant tensors or arguments from the CPU");
+  if (direction != Direction::OnDevice)
+    if (ScullStatus status = refuseCapture(queue))
+      return status;
   int code =
       api.copy[static_cast<size_t>(direction)](to, from, bytes, queue.stream);
   // By now the driver has read the memory, unless it is of a type that the

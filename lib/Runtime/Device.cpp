@@ -16,6 +16,13 @@ using Direction = Driver::Direction;
 /// What the widest access of a kernel needs.
 constexpr uintptr_t kAlignment = 16;
 
+struct scull::runtime::Uploaded {
+  const void *source;
+  int64_t bytes;
+  void *memory;
+  Uploaded *next;
+};
+
 /// The code on one device. A kernel for each dispatch follows it in memory.
 struct scull::runtime::LoadedCode {
   void **getKernels() { return reinterpret_cast<void **>(this + 1); }
@@ -23,7 +30,21 @@ struct scull::runtime::LoadedCode {
   int32_t device;
   void *module;
   LoadedCode *next;
+  Uploaded *uploaded = nullptr;
 };
+
+namespace {
+/// A tensor on a device. The shape and the strides follow it in memory.
+struct Storage {
+  DLManagedTensor managed;
+  Driver *driver;
+  Queue queue;
+  int64_t bytes;
+  bool isShared;
+  /// The next kept block, which this one owns.
+  DLManagedTensor *next = nullptr;
+};
+} // namespace
 
 static thread_local void *currentStream = nullptr;
 static thread_local ScullAllocator currentAllocator = {};
@@ -59,9 +80,15 @@ void scullReleaseDeviceCode(ScullDeviceCode *code) {
   Driver &driver = *code->getDriver();
   while (LoadedCode *loaded = code->loaded) {
     if (enter(driver, {loaded->device}) == SCULL_OK) {
+      if (loaded->uploaded)
+        driver.finishAll();
+      for (Uploaded *each = loaded->uploaded; each; each = each->next)
+        driver.release({loaded->device}, each->memory, each->bytes);
       driver.unload(loaded->module, loaded->getKernels(), code->numDispatches);
       driver.leave();
     }
+    while (loaded->uploaded)
+      std::free(std::exchange(loaded->uploaded, loaded->uploaded->next));
     code->loaded = loaded->next;
     std::free(loaded);
   }
@@ -139,25 +166,17 @@ ScullStatus DeviceCall::allocate(int64_t bytes, void **address) {
     std::free(temporary);
     return status;
   }
-  *temporary = {*address,          bytes,  nullptr,
+  *temporary = {*address,          bytes,  nullptr,    nullptr,
                 Direction::ToHost, isLent, temporaries};
   temporaries = temporary;
   return SCULL_OK;
-}
-
-ScullStatus DeviceCall::upload(const void *source, int64_t bytes,
-                               void **address) {
-  ScullStatus status = allocate(bytes, address);
-  return status || bytes == 0
-             ? status
-             : driver.copy(queue, Direction::ToDevice, *address, source, bytes);
 }
 
 ScullStatus DeviceCall::download(const void *address, int64_t bytes,
                                  void *destination) {
   ScullStatus status =
       driver.copy(queue, Direction::ToHost, destination, address, bytes);
-  return status ? status : driver.finish(queue, "checking values");
+  return status ? status : finish("reading a check or a condition");
 }
 
 static bool isUsable(const DLTensor &tensor, void **address) {
@@ -177,6 +196,7 @@ ScullStatus DeviceCall::passArgument(int index, const DLTensor &argument,
   ScullStatus status = allocate(bytes, address);
   if (status || bytes == 0)
     return status;
+  temporaries->source = getData(argument);
   return driver.copy(
       queue, isOnGpu(argument) ? Direction::OnDevice : Direction::ToDevice,
       *address, getData(argument), bytes);
@@ -190,23 +210,41 @@ ScullStatus DeviceCall::passResult(int64_t index, const DLTensor &result,
                 "result %ld must be on the arguments' device", index);
   if (isUsable(result, address))
     return SCULL_OK;
-  ScullStatus status = allocate(countBytes(getType(result)), address);
-  if (status || !*address)
-    return status;
-  temporaries->destination = const_cast<char *>(getData(result));
-  temporaries->direction = isResident ? Direction::OnDevice : Direction::ToHost;
+  // A result that overwrites an argument does so on the device too.
+  int64_t bytes = countBytes(getType(result));
+  Temporary *own = temporaries;
+  while (own && (own->source != getData(result) || own->bytes != bytes))
+    own = own->next;
+  if (!own) {
+    if (ScullStatus status = allocate(bytes, address); status || !*address)
+      return status;
+    own = temporaries;
+  }
+  *address = own->memory;
+  own->destination = const_cast<char *>(getData(result));
+  own->direction = isResident ? Direction::OnDevice : Direction::ToHost;
   return SCULL_OK;
 }
 
-ScullStatus DeviceCall::makeResult(const ScullTensorType &type,
+ScullStatus DeviceCall::keep(int64_t bytes, OwnedTensor &kept) {
+  if (ScullStatus status = driver.refuseCapture(queue))
+    return status;
+  return makeTensor({{kDLInt, 8, 1}, 1, &bytes}, /*isShared=*/true, kept);
+}
+
+DLManagedTensor **DeviceCall::findKept(DLManagedTensor **first,
+                                       int64_t bytes) const {
+  while (DLManagedTensor *kept = std::atomic_ref(*first).load()) {
+    auto *storage = static_cast<Storage *>(kept->manager_ctx);
+    if (storage->queue.device == queue.device && storage->bytes == bytes)
+      break;
+    first = &storage->next;
+  }
+  return first;
+}
+
+ScullStatus DeviceCall::makeTensor(const ScullTensorType &type, bool isShared,
                                    OwnedTensor &result) {
-  /// The shape and the strides follow it in memory.
-  struct Storage {
-    DLManagedTensor managed;
-    Driver *driver;
-    Queue queue;
-    int64_t bytes;
-  };
   int64_t bytes = countBytes(type);
   auto *storage = static_cast<Storage *>(
       allocateBytes(sizeof(Storage) + 2 * sizeof(int64_t) * type.rank));
@@ -221,17 +259,22 @@ ScullStatus DeviceCall::makeResult(const ScullTensorType &type,
   auto deleter = [](DLManagedTensor *self) {
     auto *own = static_cast<Storage *>(self->manager_ctx);
     if (own->bytes && enter(*own->driver, own->queue) == SCULL_OK) {
+      if (own->isShared)
+        own->driver->finishAll();
       own->driver->release(own->queue, self->dl_tensor.data, own->bytes);
       own->driver->leave();
     }
+    if (own->next)
+      own->next->deleter(own->next);
     std::free(own);
   };
   *storage = {{describeDense(memory, {kDLCUDA, queue.device}, type,
                              reinterpret_cast<int64_t *>(storage + 1)),
                storage, deleter},
               &driver,
-              queue,
-              bytes};
+              isShared ? Queue{queue.device} : queue,
+              bytes,
+              isShared};
   result.reset(&storage->managed);
   return SCULL_OK;
 }
@@ -262,6 +305,52 @@ ScullStatus DeviceCall::load() {
   }
   code.loaded = new (memory) LoadedCode{queue.device, module, code.loaded};
   return SCULL_OK;
+}
+
+ScullStatus DeviceCall::upload(const void *source, int64_t bytes,
+                               void **address) {
+  *address = nullptr;
+  if (ScullStatus status = bytes > 0 ? load() : SCULL_OK; status || bytes == 0)
+    return status;
+  // Gives the link to the copy, or else the last link.
+  auto search = [&](Uploaded **link) {
+    while (*link && ((*link)->source != source || (*link)->bytes != bytes))
+      link = &(*link)->next;
+    return link;
+  };
+  auto isKnown = [&](Uploaded **link) {
+    if (*link)
+      *address = (lastUploaded = *link)->memory;
+    return *link != nullptr;
+  };
+  auto searchAll = [&] {
+    return search(&findLoaded(code, queue.device)->uploaded);
+  };
+  if (std::scoped_lock lock(mutex);
+      (lastUploaded && isKnown(search(&lastUploaded->next))) ||
+      isKnown(searchAll()))
+    return SCULL_OK;
+
+  void *memory = nullptr;
+  if (ScullStatus status = driver.refuseCapture(queue))
+    return status;
+  if (ScullStatus status = allocateOwn(bytes, &memory))
+    return status;
+  ScullStatus status = copy(Direction::ToDevice, memory, source, bytes);
+  // Calls on other streams may use it from now on.
+  status = status ? status : finish("uploading weights");
+  void *entry = status ? nullptr : allocateBytes(sizeof(Uploaded));
+  std::scoped_lock lock(mutex);
+  Uploaded **link = searchAll();
+  if (entry && !*link) {
+    *link = new (entry) Uploaded{source, bytes, memory, nullptr};
+  } else {
+    driver.release(queue, memory, bytes);
+    std::free(entry);
+  }
+  if (status || isKnown(link))
+    return status;
+  return fail(SCULL_OUT_OF_MEMORY, "out of memory");
 }
 
 ScullStatus DeviceCall::findKernel(int64_t number, const char *name,

@@ -55,6 +55,11 @@ public:
   /// Waits for all that is queued. A failure is said to be that of `work`.
   virtual ScullStatus finish(Queue queue, const char *work) = 0;
 
+  /// Fails if the queue records work for later, and so cannot be waited for.
+  virtual ScullStatus refuseCapture(Queue) { return SCULL_OK; }
+  /// Waits for all queues of the device that has been entered.
+  virtual void finishAll() = 0;
+
   /// Links the drivers that have been used.
   Driver *next = nullptr;
   bool isListed = false;

@@ -27,6 +27,7 @@ constexpr int64_t kPage = 4096;
 constexpr int kPageParts = 16;
 constexpr int64_t kHugePage = int64_t(2) << 20;
 constexpr int64_t kMinMappedBytes = int64_t(64) << 10;
+constexpr int64_t kMaxBytes = INT64_MAX / 16;
 constexpr int64_t kMaxPooledBytes = int64_t(2) << 30;
 /// The pool keeps so many blocks whatever their sizes. A training step frees
 /// hundreds, which stay as far as they are in proportion to the most that was
@@ -193,9 +194,15 @@ ScullStatus scullCheckMemory(int64_t bytes) {
 
 void scull::runtime::trimHost() { BlockPool::get().clear(); }
 
+/// The first address from `block` on that is `offset` modulo `alignment`.
+static char *moveTo(int64_t offset, char *block, int64_t alignment) {
+  return block +
+         ((offset - reinterpret_cast<intptr_t>(block)) & (alignment - 1));
+}
+
 ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
   release();
-  if (bytes < 0 || bytes > INT64_MAX / 16)
+  if (bytes < 0 || bytes > kMaxBytes)
     return fail(SCULL_OUT_OF_MEMORY, "out of memory: a size overflows");
   int64_t offset = bytes < kPage ? 0 : neighbours.findFarthestOffset();
   if (bytes < kMinMappedBytes) {
@@ -203,8 +210,7 @@ ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
     block = static_cast<char *>(allocateBytes(bytes + alignment));
     if (!block)
       return failToAllocate(bytes);
-    start = block +
-            ((offset - reinterpret_cast<intptr_t>(block)) & (alignment - 1));
+    start = moveTo(offset, block, alignment);
   } else {
     int64_t needed = roundUp(bytes, kPage) + kPage;
     Block found = BlockPool::get().take(needed, isArena);
@@ -226,6 +232,25 @@ ScullStatus Buffer::allocate(int64_t bytes, Neighbours &neighbours) {
   }
   usable = bytes;
   neighbours.add(start);
+  return SCULL_OK;
+}
+
+CpuAllocator &scull::runtime::getCpuAllocator() {
+  static thread_local CpuAllocator allocator;
+  return allocator;
+}
+
+ScullStatus CpuAllocator::lend(int64_t bytes, Neighbours &neighbours,
+                               void *&data) const {
+  if (bytes < 0 || bytes > kMaxBytes)
+    return fail(SCULL_OUT_OF_MEMORY, "out of memory: a size overflows");
+  auto *block = static_cast<char *>(allocate(host, bytes + kPage));
+  if (!block)
+    return fail(SCULL_OUT_OF_MEMORY,
+                "out of memory: the host's allocator has no %ld bytes",
+                bytes + kPage);
+  data = moveTo(neighbours.findFarthestOffset(), block, kPage);
+  neighbours.add(data);
   return SCULL_OK;
 }
 

@@ -54,6 +54,17 @@ private:
   bool isArena = false;
 };
 
+/// The host frees what its allocator has given, after the call.
+struct CpuAllocator {
+  ScullStatus lend(int64_t bytes, Neighbours &neighbours, void *&data) const;
+
+  void *(*allocate)(void *host, int64_t bytes) = nullptr;
+  void *host = nullptr;
+};
+
+/// Gives the temporaries of this thread's calls on the CPU, if it is set.
+CpuAllocator &getCpuAllocator();
+
 /// Unmaps the freed buffers that are kept for reuse.
 void trimHost();
 

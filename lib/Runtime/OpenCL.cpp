@@ -88,6 +88,7 @@ public:
   ScullStatus finish(Queue, const char *work) override {
     return checkOpenCL(api.finish(commands), work);
   }
+  void finishAll() override { api.finish(commands); }
 
 private:
   struct Block {

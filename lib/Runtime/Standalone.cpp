@@ -169,6 +169,11 @@ void scullExport_set_allocator(void *(*allocate)(void *, int32_t, int64_t),
   scullSetAllocator({allocate, host});
 }
 
+void scullExport_set_cpu_allocator(void *(*allocate)(void *, int64_t),
+                                   void *host) {
+  getCpuAllocator() = {allocate, host};
+}
+
 void scullExport_set_interrupt_check(int (*check)()) {
   scullSetInterruptCheck(check);
 }

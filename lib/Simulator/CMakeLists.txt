@@ -7,7 +7,8 @@ scull_embed(SimulatorHeaders Headers
   device/xpu/kernel/xtdk_io.h
   device/xpu/kernel/xtdk_math.h
   device/xpu/kernel/xtdk_simd.h
-  host/xpu/runtime.h)
+  host/xpu/runtime.h
+  host/xpu/xdnn.h)
 
 scull_library(ScullSimulator
   AccessChecks.cpp
@@ -22,6 +23,7 @@ scull_library(ScullSimulator
   InstrumentBuiltins.cpp
   InstrumentMemory.cpp
   Launch.cpp
+  Library.cpp
   LoadsAndStores.cpp
   Shadows.cpp
   Simulator.cpp

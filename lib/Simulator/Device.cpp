@@ -35,13 +35,15 @@ Error Device::planFailure() {
   auto [call, count] = failure.split(':');
   failingCall = call;
   failingNumber = 1;
-  if (!is_contained(
-          {"malloc", "memcpy", "free", "launch", "refusal", "timeout"}, call) ||
+  if (!is_contained({"malloc", "memcpy", "free", "library", "launch", "refusal",
+                     "timeout"},
+                    call) ||
       (call != failure && count.getAsInteger(10, failingNumber)) ||
       failingNumber < 1)
-    return makeError("cannot inject '{0}': expected malloc, memcpy, free, "
-                     "launch, refusal or timeout, and perhaps :N with N from 1",
-                     failure);
+    return makeError(
+        "cannot inject '{0}': expected malloc, memcpy, free, "
+        "library, launch, refusal or timeout, and perhaps :N with N from 1",
+        failure);
   return Error::success();
 }
 
@@ -65,6 +67,8 @@ Expected<Counters> Device::finish() {
                      countOf(allocatedBytes, "byte"),
                      countOf(leaks, "allocation"),
                      find_if(allocations, isLive) - allocations.begin() + 1);
+  if (contexts > 0)
+    return makeError("{0} of the library leaked", countOf(contexts, "context"));
   if (callsSoFar < failingNumber)
     return makeError("the failure '{0}' was never injected: the run made {1}",
                      options.failure, countOf(callsSoFar, "such call"));
@@ -273,6 +277,21 @@ StringMap<void *> sim::getRuntimeFunctions() {
   add("xpu_strerror", describeStatus);
   add("scull_xpu_launch", [](int clusters, int cores, void *) -> int {
     return current ? current->launch(clusters, cores) : InvalidParameter;
+  });
+  add("scull_xpu_count_contexts", [](int change) {
+    if (current)
+      current->contexts += change;
+  });
+  add("scull_xpu_multiply", [](const char *name, const void *context,
+                               const std::array<int64_t, 4> &sizes,
+                               const std::array<Pointer, 3> &matrices,
+                               const std::array<int64_t, 6> &steps,
+                               bool isXTransposed, bool isWTransposed,
+                               float alpha, float beta) {
+    return !current
+               ? 1
+               : current->multiply({name, context, sizes, matrices, steps,
+                                    isXTransposed, isWTransposed, alpha, beta});
   });
   return functions;
 }

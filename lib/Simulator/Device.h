@@ -35,6 +35,19 @@ struct Allocation {
   int64_t readUntil = 0, writtenUntil = 0;
 };
 
+/// A call of the vendor's library, as `xpu/xdnn.h` passes it on.
+struct Multiplication {
+  llvm::StringRef name;
+  const void *context;
+  /// The batch, m, n and k.
+  std::array<int64_t, 4> sizes;
+  /// x, w and y, and for each the steps between its rows and its matrices.
+  std::array<Pointer, 3> matrices;
+  std::array<int64_t, 6> steps;
+  bool isXTransposed, isWTransposed;
+  float alpha, beta;
+};
+
 /// The device of one run. Host code on this thread talks to it while it lives.
 class Device {
 public:
@@ -52,6 +65,8 @@ public:
   void stage(const Kernel &kernel, llvm::ArrayRef<uint64_t> arguments);
   Status launch(int clusters, int cores);
   Status wait();
+  /// Gives a status of the library's.
+  int multiply(const Multiplication &call);
 
   /// Fails the run, unless something already has.
   void fail(std::string message);
@@ -64,6 +79,8 @@ public:
   Counters counters;
   std::vector<Allocation> allocations;
   int64_t nextWait = 1;
+  /// Of the library.
+  int64_t contexts = 0;
 
 private:
   bool isInjected(llvm::StringRef call);
@@ -82,7 +99,7 @@ private:
   std::vector<uint64_t> stagedArguments;
 };
 
-/// The functions of `xpu/runtime.h`.
+/// The functions of `xpu/runtime.h` and `xpu/xdnn.h`.
 llvm::StringMap<void *> getRuntimeFunctions();
 
 // Hooks for host code.

@@ -29,6 +29,7 @@ static auto listCounters(const Counters &c) {
       {"dma_transfers", c.dmaTransfers},
       {"vector_flops", c.vectorFlops},
       {"scalar_flops", c.scalarFlops},
+      {"library_flops", c.libraryFlops},
       {"vector_instructions", c.vectorInstructions},
       {"scalar_instructions", c.scalarInstructions},
       {"fences", c.fences},

@@ -264,23 +264,9 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
 
   llvm::SmallVector<nb::object, 4> results(orders.size());
   llvm::SmallVector<const DLTensor *, 4> destinations(orders.size());
-  std::optional<GpuCall> onGpu;
-  int64_t noElements = 0;
-  if (const Leaf *leaf = llvm::find_if(
-          leaves, [](const Leaf &each) { return each.array.isOnGpu(); });
-      leaf != leaves.end()) {
-    // The last argument of such code is there to say where the results go.
-    arguments.push_back({.device = leaf->array.device,
-                         .ndim = 1,
-                         .dtype = getInfo(ElementType::I1).dlpack,
-                         .shape = &noElements});
-    onGpu.emplace(leaf->array, orders, [&](DLTensor *shapes) {
-      return executable->describe(arguments, shapes);
-    });
-    llvm::copy(onGpu->results, results.begin());
-    llvm::copy(llvm::make_pointer_range(onGpu->destinations),
-               destinations.begin());
-  }
+  const Leaf *gpuLeaf = llvm::find_if(
+      leaves, [](const Leaf &each) { return each.array.isOnGpu(); });
+  bool isOnGpu = gpuLeaf != leaves.end();
 
   llvm::SmallVector<DLTensor, 0> donated;
   donated.reserve(donations.size());
@@ -289,11 +275,34 @@ nb::object Entry::call(llvm::MutableArrayRef<Leaf> leaves) const {
     isShared = findOverlaps(leaves);
   for (auto [leaf, result] : donations) {
     if (leaves[leaf].array.library != library || isShared[leaf] ||
+        leaves[leaf].array.isOnGpu() != isOnGpu ||
         !canOverwrite(leaves[leaf].array))
       continue;
     destinations[result] =
         &donated.emplace_back(leaves[leaf].array.getDLTensor());
     noteWrite(library, results[result] = leaves[leaf].object);
+  }
+
+  std::optional<GpuCall> onGpu;
+  int64_t noElements = 0;
+  if (isOnGpu) {
+    // The last argument of such code is there to say where the results go.
+    arguments.push_back({.device = gpuLeaf->array.device,
+                         .ndim = 1,
+                         .dtype = getInfo(ElementType::I1).dlpack,
+                         .shape = &noElements});
+    onGpu.emplace(
+        gpuLeaf->array, orders,
+        [&](DLTensor *shapes) {
+          return executable->describe(arguments, shapes);
+        },
+        destinations);
+    for (auto [index, result] : llvm::enumerate(onGpu->results)) {
+      if (!result)
+        continue;
+      results[index] = result;
+      destinations[index] = &onGpu->destinations[index];
+    }
   }
 
   llvm::SmallVector<DLManagedTensor *, 4> made(orders.size());

@@ -10,15 +10,17 @@ using namespace mlir::scull::python;
 
 GpuCall::GpuCall(const Array &argument,
                  llvm::ArrayRef<std::vector<int64_t>> orders,
-                 llvm::function_ref<llvm::Error(DLTensor *)> describe)
+                 llvm::function_ref<llvm::Error(DLTensor *)> describe,
+                 llvm::ArrayRef<const DLTensor *> given)
     : library(argument.library), shapes(orders.size()) {
   for (auto &shape : shapes)
     destinations.push_back(
         {.device = {kDLCUDA, 0}, .ndim = kMaxRank, .shape = shape.data()});
   if (llvm::Error error = describe(destinations.data()))
     raise("ShapeError", std::move(error));
-  for (auto [tensor, order] : llvm::zip_equal(destinations, orders))
-    results.push_back(allocate(tensor, order));
+  for (auto [index, tensor, order] : llvm::enumerate(destinations, orders))
+    results.push_back(given.empty() || !given[index] ? allocate(tensor, order)
+                                                     : nb::object());
   argument.useStream();
   scullSetAllocator({[](void *self, int32_t device, int64_t bytes) {
                        return static_cast<GpuCall *>(self)->allocateTemporary(

@@ -17,9 +17,10 @@ namespace mlir::scull::python {
 class GpuCall {
 public:
   /// `describe` does as `scullGetResultShapes`. `orders` has one entry for each
-  /// result.
+  /// result. Those that have a place in `given` are not allocated.
   GpuCall(const Array &argument, llvm::ArrayRef<std::vector<int64_t>> orders,
-          llvm::function_ref<llvm::Error(DLTensor *)> describe);
+          llvm::function_ref<llvm::Error(DLTensor *)> describe,
+          llvm::ArrayRef<const DLTensor *> given = {});
   GpuCall(const GpuCall &) = delete;
   ~GpuCall();
 

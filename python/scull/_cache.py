@@ -3,6 +3,7 @@
 from collections import OrderedDict
 
 from scull import _native
+from scull._errors import ScullError, UnsupportedError
 
 _MAX_PROGRAMS = 512
 _memory: OrderedDict[str, _native.Executable] = OrderedDict()
@@ -14,7 +15,13 @@ def get_executable(tracer: _native.Tracer, target: str) -> _native.Executable:
     # Each step is atomic, and a lock could be held across a fork.
     executable = _memory.pop(key, None) if key else None
     if executable is None:
-        executable = tracer.compile(target, key)
+        try:
+            executable = tracer.compile(target, key)
+        except ScullError as error:
+            # Of the compiler's diagnostics only the text comes back.
+            if "does not support 'f64'" in str(error):
+                raise UnsupportedError(str(error)) from None
+            raise
     if key:
         _memory[key] = executable
     while len(_memory) > _MAX_PROGRAMS:

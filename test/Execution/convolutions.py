@@ -78,7 +78,7 @@ def add_cases(program, element):
     program.check("conv_filter_grad", [x, w, dout], [[[17]]], strides=[2])
 
 
-run_everywhere(add_cases, ["f32", "f16", "f64"], advanced=True)
+run_everywhere(add_cases, ["f32", "f16", "f64"])
 
 integers = Program()
 for element in "i32", "i8", "ui8":

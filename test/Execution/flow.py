@@ -1,10 +1,12 @@
-# "loop", "next" and scf's branches and loops, against NumPy. The other DEVICES refuse them.
+# "loop", "next" and scf's branches and loops, against NumPy.
 # RUN: %python %s
 
 import numpy as np
-from flow_programs import PROGRAM, counted, expect, nested
+from flow_programs import PROGRAM, VARIANTS, counted, expect, nested
 from harness import DEVICES, expect_failure
 
+# These programs have f64, which the XPU lacks.
+VARIANTS += [[f"--target={device}"] for device in DEVICES if device != "xpu-sim"]
 random = np.random.default_rng(0)
 
 for steps in (0, 1, 4):
@@ -43,8 +45,3 @@ for flags in ([], ["--target=reference"]):
     refuse("9 is out of bounds", "guarded", ["i1=0", "2xf64=1", "2xf64=1", "2xi64=9"], *flags)
     message = "must have the same shape, in the branch for a condition of 1"
     refuse(message, "guarded", ["i1=1", "2xf64=1", "3xf64=1", "2xi64=0"], *flags)
-
-for device in DEVICES:
-    message = f"needs control flow, which the target {device.removesuffix('-sim')} does not have"
-    refuse(f"'scf.for' op {message}", "counted", ["3x2xf64=1"], f"--target={device}")
-    refuse(f"'scf.while' op {message}", "doubling", ["2xf64=1", "f64=1"], f"--target={device}")

@@ -124,4 +124,4 @@ def add_cases(program, element):
         add_elements(program, element)
 
 
-run_everywhere(add_cases, [*FLOATS, "i32", "i64", "i1"], advanced=True)
+run_everywhere(add_cases, [*FLOATS, "i32", "i64", "i1"])

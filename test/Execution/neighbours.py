@@ -107,7 +107,7 @@ def add_few_rows(program, element):
     program.keep(add(program, table, sparse))
 
 
-run_everywhere(add_few_rows, ["f32", "f64"], advanced=True)
+run_everywhere(add_few_rows, ["f32", "f64"])
 run_everywhere(reverse_and_space)
 run_everywhere(reverse_and_transpose)
 for case, kernels in (join_many, 1), (add_boxes, 2), (place_with_steps, 1), (diffuse_twice, 1):

@@ -83,4 +83,4 @@ def add_advanced(program, element):
 
 
 run_everywhere(add_searches, ["f16", "f32", "f64", "i32"])
-run_everywhere(add_advanced, [each for each in NUMBERS if each != "bf16"], advanced=True)
+run_everywhere(add_advanced, [each for each in NUMBERS if each != "bf16"])

@@ -84,4 +84,4 @@ def add_cases(program, element):
     add_primitives(program, element)
 
 
-run_everywhere(add_cases, ["f32", "bf16", "f64"], advanced=True)
+run_everywhere(add_cases, ["f32", "bf16", "f64"])

@@ -102,4 +102,4 @@ def add_products(program, element):
     add_corners(program, element)
 
 
-run_everywhere(add_products, NUMBERS, advanced=True)
+run_everywhere(add_products, NUMBERS)

@@ -94,7 +94,7 @@ def add_modes(program, element):
     add_layer(program, element, "LSTM", OPTIONAL, reverse=True)
 
 
-run_everywhere(add_modes, ["f16", "f32"], advanced=True)
+run_everywhere(add_modes, ["f16", "f32"])
 
 program = Program()
 add_layer(program, "f64", "LSTM", OPTIONAL[2:4], steps=0)

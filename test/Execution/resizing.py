@@ -67,4 +67,4 @@ def add_cases(program, element):
         program.check("interpolate", [x], out, size=[5], interp_method="linear", align_corners=True)
 
 
-run_everywhere(add_cases, [*FLOATS, "ui8"], advanced=True)
+run_everywhere(add_cases, [*FLOATS, "ui8"])

@@ -162,3 +162,14 @@ def test_fine_tuning_has_pytorchs_gradients():
     wanted.backward()
     assert_near(loss, wanted.detach().numpy())
     check_gradients(model, gradients, module)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["xpu-sim", "opencl"])
+def test_minilm_on_devices(target):
+    if target == "opencl" and not Path("/etc/OpenCL/vendors/scull-pocl.icd").exists():
+        pytest.skip("there is no PoCL")
+    path = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    ids = np.random.default_rng(0).integers(1000, 20000, (1, 16))
+    inputs = ids, (ids % 5 > 0).astype(np.int64), np.zeros_like(ids)
+    assert_near(scull.load(path, target=target)(*inputs), scull.load(path)(*inputs))

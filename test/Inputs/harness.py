@@ -207,13 +207,6 @@ class Program:
                     self.compare(value, slack, file, flags)
             return runs
 
-    def expect_refusal(self):
-        with tempfile.TemporaryDirectory() as name:
-            arguments = self.write(Path(name))
-            for device in DEVICES:
-                message = f"the target {device.removesuffix('-sim')} does not have"
-                expect_failure(message, *arguments, f"--target={device}")
-
     def compare(self, value, slack, file, flags):
         start = 8 + int.from_bytes(file[:8], "little")
         assert tuple(json.loads(file[8:start])["result"]["shape"]) == value.data.shape
@@ -234,10 +227,9 @@ class Program:
             )
 
 
-def run_everywhere(add_cases, elements=FLOATS, advanced=False):
+def run_everywhere(add_cases, elements=FLOATS):
     """Calls `add_cases(program, element)` for each type, and runs that on the CPU and in the
-    interpreter. f32 also runs on the other targets, and with `?` sizes. Those targets must
-    refuse a program that is `advanced`."""
+    interpreter. f32 also runs on the other targets, and with `?` sizes."""
     for element, generic in [*((element, False) for element in elements), ("f32", True)]:
         program = Program(generic)
         with np.errstate(all="ignore"):
@@ -245,9 +237,7 @@ def run_everywhere(add_cases, elements=FLOATS, advanced=False):
             targets = [["--target=cpu", "--check"]]
             if not generic:
                 targets.append(["--target=reference"])
-            if not generic and advanced and element == elements[0]:
-                program.expect_refusal()
-            if not generic and not advanced and element == "f32":
+            if not generic and element == "f32":
                 targets += [[f"--target={device}", "--check"] for device in DEVICES]
             program.run(*targets)
 

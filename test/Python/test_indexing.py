@@ -237,9 +237,11 @@ def test_a_lookup_reads_only_its_rows():
     assert plan.count("\nkernel") == 1
 
 
-def test_other_targets_refuse_by_name():
-    with pytest.raises(scull.ScullError, match=r"'scull\.cumsum' op needs .* the target xpu"):
-        scull.jit(scull.cumsum, target="xpu-sim")(X)
+def test_the_xpu_lacks_only_f64():
+    step = scull.jit(scull.cumsum, target="xpu-sim")
+    assert step(np.ones(3, "f4")).tolist() == [1, 2, 3]
+    with pytest.raises(scull.UnsupportedError, match="does not support 'f64'"):
+        step(np.ones(3))
     search = scull.jit(lambda x: x.at[0].set(1).argmax(1), target="xpu-sim")
     assert search(np.array([[0, 2], [3, 4]], "f4")).tolist() == [0, 1]
 

@@ -23,6 +23,10 @@ struct ScullDeviceCode {
   /// Followed by a zero.
   const char *image;
   int64_t imageBytes, numDispatches;
+  /// What `scullRtKeep` is asked for.
+  int64_t keptBytes;
+  /// Has an f for each fixed argument, and a - for each other.
+  const char *fixed;
   /// The runtime's, and null at first.
   scull::runtime::LoadedCode *loaded;
 };
@@ -50,6 +54,7 @@ void scullRtRequire(ScullFrame *frame, int64_t holds, const char *message,
 /// overwrites, and then the sizes.
 void scullRtCheck(ScullFrame *frame, const char *message, int64_t *words);
 /// Whether the byte at the address `*mask` is set, and the call goes on.
+/// `mask` may be null.
 int64_t scullRtTest(ScullFrame *frame, const char *const *mask);
 /// `buffers` has the source and then the target.
 void scullRtCopy(ScullFrame *frame, char *const *buffers, int64_t bytes);

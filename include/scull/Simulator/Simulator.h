@@ -17,6 +17,8 @@ struct Counters {
   int64_t dmaBytes = 0, dmaTransfers = 0;
   /// f32 additions, subtractions and multiplications, counted per element.
   int64_t vectorFlops = 0, scalarFlops = 0;
+  /// Those of the vendor's library.
+  int64_t libraryFlops = 0;
   int64_t vectorInstructions = 0, scalarInstructions = 0;
   /// A fence counts for each core, and a barrier once for its cluster.
   int64_t fences = 0, barriers = 0;
@@ -35,8 +37,8 @@ struct SimulatorOptions {
   /// Sets the order of the clusters and of the cores.
   uint64_t seed = 0;
   /// A device failure to inject, or nothing: `CALL[:N]` makes the Nth call
-  /// (from 1) of malloc, memcpy, free or launch fail. `refusal` and `timeout`
-  /// are other ways for a launch to fail.
+  /// (from 1) of malloc, memcpy, free, library or launch fail. `refusal` and
+  /// `timeout` are other ways for a launch to fail.
   std::string failure;
   /// A launch times out once the cores of a cluster have together taken this
   /// many steps. A step is about one scalar instruction.

@@ -58,6 +58,10 @@ void {0}_set_stream(void *stream);
 void {0}_set_allocator(
     void *(*allocate)(void *host, int32_t device, int64_t bytes), void *host);
 
+/* The same for a library that runs on the CPU. Any alignment will do. */
+void {0}_set_cpu_allocator(
+    void *(*allocate)(void *host, int64_t bytes), void *host);
+
 /* Makes a long call on the CPU ask `check` about ten times a second, on the
    calling thread, and end with SCULL_INTERRUPTED if it gives anything but 0. */
 void {0}_set_interrupt_check(int (*check)(void));

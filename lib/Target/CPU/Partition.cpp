@@ -156,13 +156,10 @@ static int64_t chooseSliceElements(SweepOp sweep, const Hardware &target,
 }
 
 /// Whether a slice has so few elements that a tile of many still fits.
-static bool hasShortSlices(SweepOp sweep) {
-  int64_t elements = 1;
-  for (auto [dim, size] : llvm::enumerate(sweep.getStaticDomain()))
-    if (sweep.isWhole(dim))
-      elements = multiplySizes(
-          elements, ShapedType::isDynamic(size) ? kGuessedSize : size);
-  return elements <= kTransposedRows;
+static bool hasShortSlices(SweepOp sweep, ArrayRef<int64_t> dims) {
+  auto whole = llvm::filter_to_vector(
+      dims, [&](int64_t dim) { return sweep.isWhole(dim); });
+  return countElements(sweep, whole) <= kTransposedRows;
 }
 
 /// Its least extents along a transposed operand's rows, and across them.
@@ -191,17 +188,24 @@ void Partition::cutForMemory(SweepOp sweep, ArrayRef<Size> all,
     grain.least = least;
   bool hasPhases = !llvm::hasSingleElement(sweep.getOps<linalg::GenericOp>());
   auto [run, rows] = chooseTransposedTile(sweep, hasPhases);
+  auto allowTransposing = [&](int64_t contiguous) {
+    if (hasPhases && !hasShortSlices(sweep, mainDims))
+      return;
+    grains[contiguous] = {max(grains[contiguous].least, run), kContiguousStep};
+    grains[rank - 1] = {max(grains[rank - 1].least, rows), kTransposedRows};
+  };
   for (const SweepOperand &operand : sweep.getSweepOperands()) {
     if (operand.dims.empty())
       continue;
-    int64_t contiguous = operand.dims.back();
-    if (contiguous == rank - 1)
-      grains[contiguous].step = kContiguousStep;
-    if (llvm::is_sorted(operand.dims) || (hasPhases && !hasShortSlices(sweep)))
-      continue;
-    grains[contiguous] = {max(grains[contiguous].least, run), kContiguousStep};
-    grains[rank - 1] = {max(grains[rank - 1].least, rows), kTransposedRows};
+    if (operand.dims.back() == rank - 1)
+      grains[rank - 1].step = kContiguousStep;
+    if (!llvm::is_sorted(operand.dims))
+      allowTransposing(operand.dims.back());
   }
+  for (auto phase : sweep.getOps<linalg::GenericOp>())
+    if (std::optional<unsigned> row = findRowOfReads(phase);
+        row && *row + 1 < getPhaseDims(phase).size())
+      allowTransposing(getPhaseDims(phase)[*row]);
   SmallVector<int64_t> reduced = getColumnReducedDims(sweep);
   if (!reduced.empty() && !hasPhases)
     grains[reduced.back()].step =

@@ -2,6 +2,8 @@
 
 #include "Pieces.h"
 
+#include "Schedule.h"
+#include "Strided.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
@@ -12,6 +14,7 @@
 
 using namespace mlir;
 using namespace mlir::scull;
+using namespace mlir::scull::cpu;
 using namespace mlir::scull::plan;
 
 /// Bound the code that one phase becomes. A join has a piece for each part.
@@ -19,6 +22,8 @@ constexpr size_t kMaxPieces = 9;
 constexpr size_t kMaxOps = 2048;
 /// Less work than this does not repay compiling the pieces.
 constexpr int64_t kLeastElements = 256;
+/// Rows of a multiple of this leave no lane idle.
+constexpr int64_t kWholeVectors = 16;
 
 namespace {
 /// An index as `base` + `constant` + the sum of each loop's index times its
@@ -196,6 +201,52 @@ void Splitter::simplify() {
   eraseDeadOps(*phase.getBody());
 }
 
+/// Makes one loop of the last two of `piece`, if rows that do not fill their
+/// last vector follow each other in every operand. Only a mask kept them apart.
+static void joinRows(linalg::GenericOp piece) {
+  unsigned rank = piece.getNumLoops();
+  int64_t length = rank < 2 ? 0 : piece.getStaticLoopRanges().back();
+  auto isRowIndex = [&](linalg::IndexOp index) {
+    return index.getDim() + 2 >= rank;
+  };
+  if (length <= 0 || length % kWholeVectors == 0 ||
+      piece.getNumReductionLoops() > 0 ||
+      llvm::any_of(piece.getOps<linalg::IndexOp>(), isRowIndex))
+    return;
+  auto operands =
+      llvm::map_to_vector(piece->getOpOperands(), [&](OpOperand &operand) {
+        return Indexed{operand.get(), piece.getMatchingIndexingMap(&operand)};
+      });
+  for (const Indexed &operand : operands)
+    if (std::optional<int64_t> step = getStride(operand, rank - 1);
+        !step || getStride(operand, rank - 2) != *step * length)
+      return;
+
+  ImplicitLocOpBuilder b(piece.getLoc(), piece);
+  SmallVector<Size> loops = getLoopSizes(b, piece);
+  loops[rank - 1] = loops[rank - 2] * length;
+  SmallVector<AffineMap> maps;
+  for (auto [number, operand] : llvm::enumerate(operands)) {
+    Strided memory = Strided::of(b, operand);
+    SmallVector<Size> sizes, strides;
+    SmallVector<unsigned> own;
+    for (AffineExpr index : operand.map.getResults()) {
+      auto loop = dyn_cast<AffineDimExpr>(index);
+      if (!loop || loop.getPosition() == rank - 2)
+        continue;
+      sizes.push_back(loops[loop.getPosition()]);
+      strides.push_back(memory.strides[loop.getPosition()]);
+      own.push_back(std::min(loop.getPosition(), rank - 2));
+    }
+    piece->setOperand(number, memory.view(b, 0, sizes, strides));
+    maps.push_back(
+        AffineMap::getMultiDimMapWithTargets(rank - 1, own, b.getContext()));
+  }
+  piece.setIndexingMapsAttr(b.getAffineMapArrayAttr(maps));
+  piece.setIteratorTypesAttr(
+      b.getArrayAttr(piece.getIteratorTypes().getValue().drop_back()));
+}
+
 void Splitter::buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
                           ArrayRef<int64_t> begins, ArrayRef<int64_t> ends) {
   SmallVector<Size> offsets(loops.size(), 0), extents(loops);
@@ -220,6 +271,7 @@ void Splitter::buildPiece(ArrayRef<Size> origin, ArrayRef<Window> windows,
       values.lookup(condition).replaceAllUsesWith(arith::ConstantIntOp::create(
           inside, begin <= begins[loop] && ends[loop] <= end, 1));
   Splitter(piece).simplify();
+  joinRows(piece);
 }
 
 /// Those that are needed outside all windows, and so in every piece.

@@ -84,6 +84,8 @@ private:
   Value kept;
   int64_t keptBytes = 0;
   int64_t dispatches = 0;
+  /// As in `ScullDeviceCode`.
+  std::string fixedMarks;
 };
 } // namespace
 
@@ -242,10 +244,11 @@ void CallLowering::lower(Operation *op) {
         0, llvm::to_vector_of<Size>(type.getShape()));
   } else if (auto mark = dyn_cast<rt::MarkOp>(op)) {
     call("Mark", word(mark.getKernelAttr().getInt()));
-  } else if (auto test = dyn_cast<rt::TestOp>(op)) {
+  } else if (isa<rt::TestOp, rt::AliveOp>(op)) {
+    Value mask = isa<rt::TestOp>(op) ? packAddresses(op->getOperands())
+                                     : LLVM::ZeroOp::create(b, pointer);
     result = arith::TruncIOp::create(
-        b, b.getI1Type(),
-        call("Test", {frame, packAddresses(test.getMask())}, b.getI64Type()));
+        b, b.getI1Type(), call("Test", {frame, mask}, b.getI64Type()));
   } else if (auto copy = dyn_cast<rt::CopyOp>(op)) {
     call("Copy", {frame, packAddresses({copy.getSource(), copy.getTarget()}),
                   toWord(copy.getBytes())});
@@ -288,6 +291,10 @@ void CallLowering::lowerEntry(func::FuncOp entry) {
   for (unsigned index : llvm::seq(entry.getNumArguments()))
     if (entry.removeArgAttr(index, rt::kFixedAttr))
       fixed.push_back(index);
+  fixedMarks.assign(entry.getNumArguments(), '-');
+  for (int64_t index : fixed)
+    if (cast<ShapedType>(old[index].getType()).hasStaticShape())
+      fixedMarks[index] = 'f';
   if (!fixed.empty())
     entry->setAttr(rt::kFixedAttr, b.getDenseI64ArrayAttr(fixed));
   frame = body.addArgument(pointer, b.getLoc());
@@ -318,16 +325,19 @@ void CallLowering::lowerDeviceCode(rt::DeviceCodeOp op) {
       LLVM::LLVMFunctionType::get(pointer, {}));
   Type word = b.getI64Type();
   auto type = LLVM::LLVMStructType::getLiteral(
-      b.getContext(), {pointer, pointer, word, word, pointer});
+      b.getContext(), {pointer, pointer, word, word, word, pointer, pointer});
   auto code = LLVM::GlobalOp::create(b, type, /*isConstant=*/false,
                                      LLVM::Linkage::External,
                                      rt::kDeviceCodeSymbol, Attribute());
   b.createBlock(&code.getInitializerRegion());
   Value record = LLVM::ZeroOp::create(b, type);
-  std::array<Value, 4> fields = {
-      LLVM::AddressOfOp::create(b, open), getString(op.getImage()),
+  std::array<Value, 6> fields = {
+      LLVM::AddressOfOp::create(b, open),
+      getString(op.getImage()),
       LLVM::ConstantOp::create(b, word, std::ssize(op.getImage())),
-      LLVM::ConstantOp::create(b, word, dispatches)};
+      LLVM::ConstantOp::create(b, word, dispatches),
+      LLVM::ConstantOp::create(b, word, keptBytes),
+      getString(fixedMarks)};
   for (auto [index, field] : llvm::enumerate(fields))
     record =
         LLVM::InsertValueOp::create(b, record, field, ArrayRef<int64_t>(index));
@@ -339,8 +349,6 @@ LogicalResult cpu::lowerRuntimeCalls(ModuleOp module,
                                      const LLVMTypeConverter &converter) {
   bool hasDevice = !module.getOps<rt::DeviceCodeOp>().empty();
   WalkResult walk = module.walk([&](Operation *op) -> WalkResult {
-    if (isa<rt::KeepOp, rt::TestOp, rt::CopyOp>(op) && hasDevice)
-      return op->emitOpError("is only for a CPU");
     if (!isa<rt::DispatchOp, rt::UploadOp>(op) || hasDevice)
       return success();
     return op->emitOpError("needs an rt.device_code in its module");

@@ -13,10 +13,12 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Support/Loops.h"
+#include "scull/Target/Common/LineArithmetic.h"
 
 using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::cpu;
+using namespace mlir::scull::lines;
 using namespace mlir::scull::plan;
 
 /// The elements of a row that are summed as a tree. It is the same on every
@@ -33,33 +35,6 @@ constexpr int64_t kScanWork = 2;
 static Type withElements(Type type, Type element) {
   auto vector = dyn_cast<VectorType>(type);
   return vector ? vector.clone(element) : element;
-}
-
-static Value getZero(ImplicitLocOpBuilder &b, Type type) {
-  return arith::ConstantOp::create(b, b.getZeroAttr(type));
-}
-
-static Value add(ImplicitLocOpBuilder &b, Value x, Value y) {
-  if (getElementTypeOrSelf(x).isInteger())
-    return arith::AddIOp::create(b, x, y);
-  return arith::AddFOp::create(b, x, y);
-}
-
-/// What rounding `x + y` loses, by Knuth's TwoSum.
-static Value getLoss(ImplicitLocOpBuilder &b, Value x, Value y) {
-  Value sum = add(b, x, y);
-  Value ofY = arith::SubFOp::create(b, sum, x);
-  Value ofX = arith::SubFOp::create(b, sum, ofY);
-  Value first = arith::SubFOp::create(b, x, ofX);
-  return add(b, first, arith::SubFOp::create(b, y, ofY));
-}
-
-/// `lost`, unless the sum has met an infinity, after which that means nothing.
-static Value getCorrection(ImplicitLocOpBuilder &b, Value lost) {
-  Value zero = getZero(b, lost.getType());
-  Value isFinite = arith::CmpFOp::create(
-      b, arith::CmpFPredicate::OEQ, arith::SubFOp::create(b, lost, lost), zero);
-  return arith::SelectOp::create(b, isFinite, lost, zero);
 }
 
 namespace {

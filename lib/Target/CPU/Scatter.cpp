@@ -5,6 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Support/Loops.h"
+#include "scull/Target/Common/Splitting.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -46,16 +47,7 @@ static void buildCopy(ImplicitLocOpBuilder &b, Value from, Value to) {
   Size count = product(getSizes(b, to));
   SweepOperand input = {viewFlat(b, from, 0, count), {0}},
                output = {viewFlat(b, to, 0, count), {0}};
-  auto sweep = SweepOp::create(b, toFoldResults(b, count), ArrayRef<int64_t>{1},
-                               input, output, isNeeded);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToEnd(sweep.getBody());
-  AffineMap map = b.getMultiDimIdentityMap(1);
-  buildPhase(b, {{sweep.getBody()->getArgument(0), map}},
-             {sweep.getBody()->getArgument(1), map}, Combiner::assign,
-             firstElement)
-      ->setAttr(kPhaseDimsAttr, b.getDenseI64ArrayAttr({0}));
-  YieldOp::create(b);
+  device::buildCopySweep(b, count, input, output, isNeeded);
 }
 
 namespace {

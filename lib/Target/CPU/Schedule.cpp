@@ -79,8 +79,7 @@ static std::optional<unsigned> findUnitLoop(linalg::GenericOp phase,
   return std::nullopt;
 }
 
-/// A loop along which `phase` reads neighbouring elements at computed indices.
-static std::optional<unsigned> findRowOfReads(linalg::GenericOp phase) {
+std::optional<unsigned> cpu::findRowOfReads(linalg::GenericOp phase) {
   for (ReadOp read : phase.getOps<ReadOp>())
     if (std::optional<unsigned> loop = findUnitLoop(phase, read.getIndex()))
       return loop;
@@ -283,12 +282,16 @@ Schedule Scheduler::run() {
   if (loops.empty())
     return schedule;
   SmallVector<unsigned> leading = findLeadingLoops();
-  // No operand need show the rows that are gathered.
-  if (std::optional<unsigned> row = findRowOfReads(phase);
-      row && getBound(*row) > 1 && !llvm::is_contained(leading, *row))
-    leading.insert(leading.begin(), *row);
-  laneLoop = leading.empty() ? loops.size() - 1 : leading.front();
   schedule.lanes = target.vectorBytes / getLaneBytes(phase);
+  // No operand need show the rows that are gathered. Operands that lie across
+  // them can be transposed, where a read would have to go lane by lane.
+  if (std::optional<unsigned> row = findRowOfReads(phase);
+      row && getBound(*row) >
+                 (llvm::is_contained(leading, *row) ? schedule.lanes : 1)) {
+    llvm::erase(leading, *row);
+    leading.insert(leading.begin(), *row);
+  }
+  laneLoop = leading.empty() ? loops.size() - 1 : leading.front();
   for (OpOperand &output : phase.getDpsInitsMutable())
     accumulators +=
         !phase.getMatchingIndexingMap(&output).isFunctionOfDim(laneLoop);

@@ -48,6 +48,9 @@ FailureOr<SmallVector<plan::Update>> matchPhase(linalg::GenericOp phase);
 /// does not run along the loop, and nothing if that is not static.
 std::optional<int64_t> getStride(plan::Indexed operand, unsigned loop);
 
+/// A loop along which `phase` reads neighbouring elements at computed indices.
+std::optional<unsigned> findRowOfReads(linalg::GenericOp phase);
+
 /// The size of the elements that the arithmetic is done in.
 int64_t getLaneBytes(linalg::GenericOp phase);
 

@@ -12,6 +12,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "scull/Support/Limits.h"
 #include "scull/Support/Loops.h"
+#include "scull/Target/Common/LineArithmetic.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -27,21 +28,6 @@ constexpr int64_t kLeastCandidates = 32;
 constexpr int64_t kReadWork = 8, kSortWork = 64;
 /// Neighbouring lines whose indices fill a cache line.
 constexpr int64_t kLineGrain = 8;
-
-static Carried buildWhile(ImplicitLocOpBuilder &b, const Carried &start,
-                          function_ref<Value(ValueRange)> goesOn,
-                          function_ref<Carried(ValueRange)> body) {
-  auto nothing = [](OpBuilder &, Location, ValueRange) {};
-  auto loop = scf::WhileOp::create(b, ValueRange(start).getTypes(), start,
-                                   nothing, nothing);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(loop.getBeforeBody());
-  scf::ConditionOp::create(b, goesOn(loop.getBeforeArguments()),
-                           loop.getBeforeArguments());
-  b.setInsertionPointToStart(loop.getAfterBody());
-  scf::YieldOp::create(b, body(loop.getAfterArguments()));
-  return loop.getResults();
-}
 
 namespace {
 class SortBuilder {
@@ -96,28 +82,9 @@ private:
 } // namespace
 
 Value SortBuilder::pack(Value element, Size index) {
-  unsigned width = element.getType().getIntOrFloatBitWidth();
-  IntegerType type = b.getIntegerType(width);
-  Value signBit = number(type, APInt::getSignMask(width));
-  Value ones = number(type, APInt::getAllOnes(width)), key = element;
-  if (!element.getType().isInteger()) {
-    // Adding 0 makes the two zeros one.
-    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(element.getType()));
-    key = arith::BitcastOp::create(b, type,
-                                   arith::AddFOp::create(b, element, zero));
-    Value signs =
-        arith::ShRSIOp::create(b, key, number(type, APInt(width, width - 1)));
-    key =
-        arith::XOrIOp::create(b, key, arith::OrIOp::create(b, signs, signBit));
-    Value isNaN =
-        arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, element, element);
-    key = arith::SelectOp::create(b, isNaN, ones, key);
-  } else if (!op.getIsUnsigned()) {
-    key = arith::XOrIOp::create(b, key, signBit);
-  }
-  if (op.getDescending())
-    key = arith::XOrIOp::create(b, key, ones);
-  key = arith::ExtUIOp::create(b, packed, key);
+  Value key = arith::ExtUIOp::create(
+      b, packed,
+      lines::getSortKey(b, element, op.getIsUnsigned(), op.getDescending()));
   key = arith::ShLIOp::create(
       b, key, number(packed, APInt(packed.getWidth(), kIndexBits)));
   return arith::OrIOp::create(

@@ -108,9 +108,18 @@ static void cloneWithKnownSizes(ImplicitLocOpBuilder &b, Operation &op,
                                   lookUp(part.getMixedOffsets(), values),
                                   lookUp(part.getMixedSizes(), values),
                                   lookUp(part.getMixedStrides(), values)));
+  } else if (auto view = dyn_cast<memref::ReinterpretCastOp>(op)) {
+    map(memref::ReinterpretCastOp::create(
+        b, values.lookupOrDefault(view.getSource()),
+        lookUp(view.getMixedOffsets(), values).front(),
+        lookUp(view.getMixedSizes(), values),
+        lookUp(view.getMixedStrides(), values)));
   } else if (auto sum = dyn_cast<arith::AddIOp>(op)) {
     map(b.createOrFold<arith::AddIOp>(values.lookupOrDefault(sum.getLhs()),
                                       values.lookupOrDefault(sum.getRhs())));
+  } else if (auto times = dyn_cast<arith::MulIOp>(op)) {
+    map(b.createOrFold<arith::MulIOp>(values.lookupOrDefault(times.getLhs()),
+                                      values.lookupOrDefault(times.getRhs())));
   } else {
     b.clone(op, values);
   }

@@ -1,7 +1,9 @@
 scull_library(ScullTargetCommon
+  LineArithmetic.cpp
   Outliner.cpp
   OutlineSweeps.cpp
   RefuseAdvancedOps.cpp
+  ScalarKernels.cpp
   Splitting.cpp
   SweepInfo.cpp
   Target.cpp

@@ -89,6 +89,34 @@ SmallVector<SweepOp> device::unfuse(ImplicitLocOpBuilder &b,
   });
 }
 
+void device::buildCopySweep(ImplicitLocOpBuilder &b, ArrayRef<Size> sizes,
+                            ArrayRef<SweepOperand> from, const SweepOperand &to,
+                            Value condition, ElementFn convert) {
+  auto rename = [&](SweepOperand operand) {
+    for (int64_t &dim : operand.dims)
+      dim = llvm::find(to.dims, dim) - to.dims.begin();
+    return operand;
+  };
+  auto inputs = llvm::map_to_vector(from, rename);
+  SweepOperand output = rename(to);
+  auto domain = llvm::map_to_vector(
+      to.dims, [&](int64_t dim) { return sizes[dim].toFoldResult(b); });
+  auto sweep =
+      SweepOp::create(b, domain, SmallVector<int64_t>(domain.size(), 1), inputs,
+                      output, condition);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToEnd(sweep.getBody());
+  AffineMap all = b.getMultiDimIdentityMap(domain.size());
+  SmallVector<Indexed> slices;
+  for (auto [slice, input] : llvm::zip(sweep.getBody()->getArguments(), inputs))
+    slices.push_back(
+        {slice, all.getSubMap(llvm::to_vector_of<unsigned>(input.dims))});
+  buildPhase(b, slices, {sweep.getBody()->getArguments().back(), all},
+             Combiner::assign, convert)
+      ->setAttr(kPhaseDimsAttr, b.getDenseI64ArrayAttr(output.dims));
+  YieldOp::create(b);
+}
+
 Value PartialResults::add(ImplicitLocOpBuilder &b, Value result, Size rows,
                           Combiner combiner) {
   // Sharing saves launches, but each result takes a part of the fast memory.

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -56,8 +57,12 @@ static LogicalResult addUse(SweepInfo &info, OpOperand &operand) {
   } else if (argument && argument.getOwner() == info.sweep.getBody()) {
     size_t index = argument.getArgNumber();
     SweepOperand stated = info.sweep.getSweepOperands()[index];
+    // A slice has all terms of a contraction, and so the finished sum.
+    bool isFinished =
+        !stated.isReduction() && isInitialized(use) &&
+        llvm::all_of(info.cutDims, [&](int64_t dim) { return use.has(dim); });
     agrees = ArrayRef(stated.dims) == ArrayRef(use.dims) &&
-             stated.combiner == use.combiner &&
+             (stated.combiner == use.combiner || isFinished) &&
              use.isInput() == (index < info.sweep.getInputs().size());
     use.global = stated.value;
     info.buffers.push_back(use);
@@ -102,6 +107,75 @@ static LogicalResult addPhase(SweepInfo &info, linalg::GenericOp phase) {
   return success();
 }
 
+/// What `factor` is computed from inside `body`, each after its own operands.
+static void collectSources(Value factor, Block *body, SetVector<Value> &found) {
+  if (factor.getParentBlock() != body || found.contains(factor))
+    return;
+  if (Operation *op = factor.getDefiningOp())
+    for (Value operand : op->getOperands())
+      collectSources(operand, body, found);
+  found.insert(factor);
+}
+
+Value Product::buildFactor(OpBuilder &builder, size_t side, Value element,
+                           IRMapping outer) const {
+  SetVector<Value> sources;
+  collectSources(multiply->getOperand(side), multiply->getBlock(), sources);
+  for (Value source : sources)
+    if (Operation *op = source.getDefiningOp())
+      builder.clone(*op, outer);
+    else
+      outer.map(source, element);
+  return outer.lookup(multiply->getOperand(side));
+}
+
+/// Unlike `matchContraction` this allows any formula of one element for a
+/// factor, since conversions of 16-bit floats may have become arithmetic.
+static std::optional<Product> matchProduct(const SweepInfo &info,
+                                           size_t index) {
+  auto [op, dims] = info.phases[index];
+  const TileBuffer *result = info.find(op.getOutputs().front());
+  Operation *multiply = matchUpdate(op, 0)->element.getDefiningOp();
+  if (op.getNumDpsInits() != 1 || !result->isReduction() || !multiply ||
+      !multiply->hasAttr(kProductAttr) || op.hasIndexSemantics() ||
+      !op.getOps<ReadOp>().empty())
+    return std::nullopt;
+  auto locate = [&](const TileBuffer *buffer) -> size_t {
+    return buffer - info.buffers.data();
+  };
+  Product product = {index, {}, locate(result), dims, multiply};
+  llvm::erase_if(product.summed, [&](int64_t dim) { return result->has(dim); });
+  for (auto [side, factor] : llvm::enumerate(product.factors)) {
+    SetVector<Value> sources;
+    collectSources(multiply->getOperand(side), op.getBody(), sources);
+    auto elements =
+        llvm::filter_to_vector(sources, llvm::IsaPred<BlockArgument>);
+    if (elements.size() != 1)
+      return std::nullopt;
+    const TileBuffer *input = info.find(
+        op.getMatchingOpOperand(cast<BlockArgument>(elements.front()))->get());
+    if (!input->isInput())
+      return std::nullopt;
+    factor = locate(input);
+  }
+  for (int64_t dim : result->dims) {
+    bool first = info.buffers[product.factors[0]].has(dim),
+         second = info.buffers[product.factors[1]].has(dim);
+    (first == second ? product.batch : product.own[second]).push_back(dim);
+  }
+  auto followsResult = [&](const PhaseInfo &other) {
+    return other.op == info.phases[index].op ||
+           std::ranges::is_permutation(other.dims, result->dims);
+  };
+  if (product.summed.empty() || result->dims.empty() ||
+      std::ssize(dims) != plan::SweepOp(info.sweep).getRank() ||
+      llvm::any_of(info.wholeDims,
+                   [&](int64_t dim) { return result->has(dim); }) ||
+      !llvm::all_of(info.phases, followsResult))
+    return std::nullopt;
+  return product;
+}
+
 FailureOr<SweepInfo> SweepInfo::analyze(SweepOp sweep) {
   if (!sweep.hasPureBufferSemantics())
     return sweep.emitOpError("must work on buffers: run scull-bufferize first");
@@ -121,5 +195,7 @@ FailureOr<SweepInfo> SweepInfo::analyze(SweepOp sweep) {
        sweep.getBody()->getArguments().drop_front(sweep.getInputs().size()))
     if (!info.find(output))
       return sweep.emitOpError("has an output that no phase writes");
+  for (size_t phase = 0; phase < info.phases.size() && !info.product; ++phase)
+    info.product = matchProduct(info, phase);
   return info;
 }

@@ -10,7 +10,7 @@ using namespace mlir::scull::simt;
 /// the bits of the threads that it reads from.
 constexpr int64_t kValuesPerRound = 4;
 constexpr int kBitsPerRound = 4;
-static_assert(kValuesPerRound * kMaxThreads * (4 + 8) + kMostTransposedBytes <=
+static_assert(kValuesPerRound * kMaxThreads * (4 + 8) + kMostStagedBytes <=
                   48 << 10,
               "CUDA allows a kernel no more static shared memory");
 
@@ -28,6 +28,28 @@ Value simt::combinePairwise(ImplicitLocOpBuilder &b, plan::Combiner combiner,
       late->getBlock() == b.getBlock() && early->isBeforeInBlock(late))
     b.setInsertionPointAfter(late);
   return arith::getReductionOp(combiner, b, b.getLoc(), first, second);
+}
+
+Value simt::viewAsGlobal(ImplicitLocOpBuilder &b, Value buffer) {
+  // With a static size, a buffer is passed as a bare pointer.
+  auto type = MemRefType::get({0}, getElementTypeOrSelf(buffer));
+  Value flat = memref::ReinterpretCastOp::create(
+      b, type, buffer, 0, ArrayRef<int64_t>{0}, ArrayRef<int64_t>{1});
+  return memref::MemorySpaceCastOp::create(
+      b,
+      MemRefType(MemRefType::Builder(type).setMemorySpace(
+          b.getI64IntegerAttr(kGlobalSpace))),
+      flat);
+}
+
+gpu::LaunchOp simt::buildLaunch(ImplicitLocOpBuilder &b, Size blocks,
+                                int64_t threads) {
+  Value count = blocks.toValue(b), one = Size(1).toValue(b);
+  auto launch = gpu::LaunchOp::create(b, count, one, one,
+                                      Size(threads).toValue(b), one, one);
+  b.setInsertionPointToStart(&launch.getBody().front());
+  b.setInsertionPoint(gpu::TerminatorOp::create(b));
+  return launch;
 }
 
 Value ThreadBlock::allocateShared(Type element, int64_t count) {

@@ -8,8 +8,9 @@
 
 namespace mlir::scull::simt {
 
-/// The shared memory that one kernel may use for its transposed inputs.
-constexpr int64_t kMostTransposedBytes = 20 << 10;
+/// The shared memory that one kernel may use for its transposed inputs and
+/// its factors.
+constexpr int64_t kMostStagedBytes = 20 << 10;
 
 /// A thread's part of a reduction.
 struct Term {
@@ -45,6 +46,13 @@ private:
   /// The shared memory through which words of 32 and of 64 bits are exchanged.
   DenseMap<Type, Value> exchanges;
 };
+
+/// A whole buffer of the host, as kernels see it: flat, and in global memory.
+Value viewAsGlobal(ImplicitLocOpBuilder &b, Value buffer);
+
+/// Leaves the builder inside the launch.
+gpu::LaunchOp buildLaunch(ImplicitLocOpBuilder &b, Size blocks,
+                          int64_t threads);
 
 /// In halves, so that the rounding error grows with the logarithm of the count.
 Value combinePairwise(ImplicitLocOpBuilder &b, plan::Combiner combiner,

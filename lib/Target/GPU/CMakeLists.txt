@@ -1,8 +1,10 @@
 scull_library(ScullGPU
   Block.cpp
   Distribute.cpp
+  LineKernels.cpp
   NarrowIndices.cpp
   Outline.cpp
+  Product.cpp
   Registration.cpp
   Serialize.cpp
   SPIRVIntegers.cpp
@@ -15,6 +17,7 @@ scull_library(ScullGPU
   LINK_LIBS
   ScullCPU
   ScullPlanDialect
+  ScullPlanner
   ScullRTDialect
   ScullRTTransforms
   ScullSupport

@@ -2,11 +2,13 @@
 
 #include "scull/Target/GPU/Passes.h"
 
-#include "ThreadTile.h"
+#include "Product.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Target/GPU/Hardware.h"
 
 #include <map>
@@ -46,6 +48,7 @@ private:
   SmallVector<Value> computeOwn(const PhaseInfo &phase,
                                 ArrayRef<const TileBuffer *> outputs);
   void buildPhase(const PhaseInfo &phase);
+  void multiply(const Product &product);
   /// Gives the new element of each output.
   SmallVector<Value> buildElement(const PhaseInfo &phase,
                                   const Position &position, IRMapping values);
@@ -87,17 +90,13 @@ private:
 View Distributor::share(Value memref) {
   View view = View::of(b, memref);
   Value &flat = shared[view.base];
-  if (!flat) {
-    // With a static size, a buffer is passed as a bare pointer.
-    auto type = MemRefType::get({0}, getElementTypeOrSelf(view.base));
-    flat = memref::ReinterpretCastOp::create(
-        b, type, view.base, 0, ArrayRef<int64_t>{0}, ArrayRef<int64_t>{1});
-    flat = memref::MemorySpaceCastOp::create(
-        b,
-        MemRefType(MemRefType::Builder(type).setMemorySpace(
-            b.getI64IntegerAttr(kGlobalSpace))),
-        flat);
-  }
+  if (!flat)
+    flat = viewAsGlobal(b, view.base);
+  // A step of a loop has its row of a larger buffer, and a shared sweep may.
+  if (view.base.getDefiningOp<memref::ViewOp>() ||
+      sweep->getParentOp()->hasAttr(rt::kSweepAttr))
+    view.alignment =
+        getKnownDivisor(countElements(b, view.base).toFoldResult(b));
   view.base = flat;
   return view;
 }
@@ -207,8 +206,21 @@ Distributor::computeOwn(const PhaseInfo &phase,
   return own;
 }
 
+void Distributor::multiply(const Product &product) {
+  auto factors = llvm::map_to_vector(product.factors, [&](size_t factor) {
+    return views.at(&info.buffers[factor]);
+  });
+  const TileBuffer *result = &info.buffers[product.result];
+  int64_t split = product.summed.front();
+  registers[result] = buildProduct(b, info, *tile, factors, outer,
+                                   coordinates[split], grid.blocks[split]);
+  finish(result);
+}
+
 void Distributor::buildPhase(const PhaseInfo &phase) {
   linalg::GenericOp op = phase.op;
+  if (info.product && &phase == &info.phases[info.product->phase])
+    return multiply(*info.product);
   Value isWanted = testRareMask(op);
   SetVector<const TileBuffer *> inputs;
   for (OpOperand *input : op.getDpsInputOperands())
@@ -277,6 +289,13 @@ void Distributor::finish(ArrayRef<const TileBuffer *> outputs) {
         row = row.is(0) ? coordinates[dim] : row * blocks + coordinates[dim];
     if (!row.is(0))
       view.offset = row * product(view.sizes);
+    // It may overwrite an argument, which other threads too have had to load.
+    auto isAlike = [&](const TileBuffer &input) {
+      return input.isInput() && input.dims == output->dims;
+    };
+    if (!output->isReduction() && llvm::any_of(info.buffers, isAlike) &&
+        tile->getBits(output->dims) + 1 != llvm::product_of(tiling.threads))
+      gpu::BarrierOp::create(b);
     tile->store(*output, view, registers[output]);
   }
 }
@@ -341,12 +360,8 @@ void Distributor::run() {
   shareOperands();
   // All threads of a warp must take part in a shuffle.
   int64_t threads = std::max(llvm::product_of(tiling.threads), target.warp);
-  Value count = blocks.toValue(b), one = Size(1).toValue(b);
-  auto launch = gpu::LaunchOp::create(b, count, one, one,
-                                      Size(threads).toValue(b), one, one);
-  b.setInsertionPointToStart(&launch.getBody().front());
+  gpu::LaunchOp launch = buildLaunch(b, blocks, threads);
   buildKernel(launch, threads);
-  gpu::TerminatorOp::create(b);
   b.setInsertionPointAfter(launch);
   partials.combine(b);
 }
@@ -360,7 +375,7 @@ struct DistributePass
     FailureOr<Hardware> target = Hardware::get(arch, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
-    for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>())) {
+    for (SweepOp sweep : getHostOps<SweepOp>(getOperation())) {
       FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
       FailureOr<Tiling> tiling =
           succeeded(info) ? Tiling::of(*info) : FailureOr<Tiling>();

@@ -6,8 +6,10 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Support/Location.h"
 #include "scull/Target/Common/Outliner.h"
 
@@ -36,20 +38,6 @@ static void declareSharedMemory(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
     alloc->replaceAllUsesWith(
         memref::GetGlobalOp::create(b, alloc.getType(), name));
     alloc.erase();
-  }
-}
-
-/// No buffer that a kernel writes overlaps another, since a GPU's results never
-/// overwrite its arguments. PTX then reads through the read-only cache.
-static void markBuffers(gpu::GPUFuncOp kernel) {
-  auto yes = UnitAttr::get(kernel.getContext());
-  for (BlockArgument argument : kernel.getArguments()) {
-    if (!isa<MemRefType>(argument.getType()))
-      continue;
-    kernel.setArgAttr(argument.getArgNumber(), "llvm.noalias", yes);
-    if (llvm::all_of(argument.getUsers(),
-                     llvm::IsaPred<memref::LoadOp, vector::LoadOp>))
-      kernel.setArgAttr(argument.getArgNumber(), "llvm.readonly", yes);
   }
 }
 
@@ -122,12 +110,10 @@ struct OutlinePass : scull::impl::ScullGPUOutlinePassBase<OutlinePass> {
     if (failed(LaunchOutliner(kernels).run(module)))
       return signalPassFailure();
     for (auto function : module.getOps<func::FuncOp>())
-      llvm::for_each(function.getOps<memref::GetGlobalOp>(), upload);
+      llvm::for_each(getHostOps<memref::GetGlobalOp>(function), upload);
     SymbolTable symbols(kernels);
-    for (auto kernel : kernels.getOps<gpu::GPUFuncOp>()) {
+    for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
       declareSharedMemory(kernel, symbols);
-      markBuffers(kernel);
-    }
   }
 };
 } // namespace

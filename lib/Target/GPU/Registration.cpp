@@ -33,6 +33,7 @@ static void addThreadsStage(OpPassManager &passes,
                             const TargetOptions &options) {
   passes.addPass(createScullOutlineSweepsPass());
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createScullGPULineKernelsPass());
   // The second round is for the sweeps that combine partial results.
   for (int round = 0; round < 2; ++round) {
     functions.addPass(createScullGPUTilePass({options.at(kArchOption)}));
@@ -87,6 +88,8 @@ struct GPUTarget : Target {
         {"llvm", "the host's code, in the LLVM dialect", addLLVMStage}};
     summaryStage = "scalars";
     arenaStage = "kernels";
+    allowsDonation = true;
+    hasAdvancedOps = true;
   }
 
   /// A slice lives in the registers of one block, and the tile pass splits what
@@ -98,7 +101,9 @@ struct GPUTarget : Target {
             .minRunBytes = 128,
             .maxWholeElements =
                 getDevice(chosen).maxThreads * simt::kMostElements,
-            .guardsSizes = false};
+            .guardsSizes = false,
+            .preparesWeights = true,
+            .productRows = 64};
   }
 
   std::optional<TilingSummary>

@@ -13,7 +13,7 @@ using namespace mlir::scull::simt;
 
 ThreadTile::ThreadTile(ImplicitLocOpBuilder &builder, ThreadBlock &block,
                        const Tiling &tiling, ArrayRef<Size> sizes)
-    : b(builder), block(block), tiling(tiling), sizes(sizes),
+    : block(block), tiling(tiling), sizes(sizes), b(builder),
       axes(sizes.size()) {
   int64_t weight = 1;
   auto place = [&](int64_t dim) {
@@ -73,6 +73,23 @@ Size ThreadTile::getIndex(int64_t dim, const Position &position) const {
          position[dim] % vector;
 }
 
+Size ThreadTile::getWithin(int64_t dim, const Position &position) const {
+  int64_t vector = tiling.getVector(dim), own = position[dim];
+  return (axes[dim].thread + own / vector * tiling.threads[dim]) * vector +
+         own % vector;
+}
+
+Value ThreadTile::isInside(int64_t dim, Size index) const {
+  return axes[dim].end.isSameAs(sizes[dim])
+             ? Value()
+             : compare(b, arith::CmpIPredicate::ult, index, sizes[dim]);
+}
+
+Value ThreadTile::allocateShared(Type element, int64_t count) {
+  sharedBytes += count * getElementBytes(element);
+  return block.allocateShared(element, count);
+}
+
 Value ThreadTile::isInside(ArrayRef<int64_t> dims,
                            const Position &position) const {
   Value all;
@@ -95,7 +112,8 @@ int64_t ThreadTile::getAccessLength(const TileBuffer &buffer,
     return 1;
   int64_t length = std::gcd(
       tiling.vector, kAccessBytes / getElementBytes(buffer.getElementType()));
-  length = std::gcd(length, getKnownDivisor(view.offset.toFoldResult(b)));
+  length = std::gcd(std::gcd(length, view.alignment),
+                    getKnownDivisor(view.offset.toFoldResult(b)));
   for (auto [dim, stride] : llvm::zip_equal(buffer.dims, view.strides)) {
     if (dim == tiling.lane && !stride.is(1))
       return 1;
@@ -150,12 +168,10 @@ SmallVector<Value> ThreadTile::loadTransposed(const TileBuffer &buffer,
   Type element = buffer.getElementType();
   int64_t count = computeProduct(extents),
           bytes = computeProduct(padded) * getElementBytes(element);
-  if (sharedBytes + bytes > kMostTransposedBytes)
+  if (bytes > getFreeBytes())
     return {};
-  sharedBytes += bytes;
-  View shared =
-      View::dense(block.allocateShared(element, computeProduct(padded)), 0,
-                  llvm::to_vector_of<Size>(padded));
+  View shared = View::dense(allocateShared(element, computeProduct(padded)), 0,
+                            llvm::to_vector_of<Size>(padded));
 
   for (int64_t first = 0; first < count; first += block.threads) {
     Size number = block.thread + first;
@@ -167,10 +183,7 @@ SmallVector<Value> ThreadTile::loadTransposed(const TileBuffer &buffer,
          llvm::zip_equal(buffer.dims, extents, strides)) {
       within.push_back(extent == 1 ? 0 : number / stride % extent);
       indices.push_back(axes[dim].origin + within.back());
-      if (!axes[dim].end.isSameAs(sizes[dim]))
-        exists = conjoin(
-            b, exists,
-            compare(b, arith::CmpIPredicate::ult, indices.back(), sizes[dim]));
+      exists = conjoin(b, exists, isInside(dim, indices.back()));
     }
     Value value =
         loadIf(exists, element, view.base, view.locate(indices).toValue(b));
@@ -182,11 +195,8 @@ SmallVector<Value> ThreadTile::loadTransposed(const TileBuffer &buffer,
   gpu::BarrierOp::create(b);
   SmallVector<Value> values;
   for (const Position &position : listPositions(buffer.dims)) {
-    auto within = llvm::map_to_vector(buffer.dims, [&](int64_t dim) {
-      int64_t vector = tiling.getVector(dim), own = position[dim];
-      return (axes[dim].thread + own / vector * tiling.threads[dim]) * vector +
-             own % vector;
-    });
+    auto within = llvm::map_to_vector(
+        buffer.dims, [&](int64_t dim) { return getWithin(dim, position); });
     values.push_back(memref::LoadOp::create(b, shared.base,
                                             shared.locate(within).toValue(b)));
   }

@@ -24,6 +24,11 @@ public:
   /// The place of `position` in that list.
   size_t getNumber(ArrayRef<int64_t> dims, const Position &position) const;
   Size getIndex(int64_t dim, const Position &position) const;
+  /// The two parts of that: where the block's tile starts, and the rest.
+  Size getOrigin(int64_t dim) const { return axes[dim].origin; }
+  Size getWithin(int64_t dim, const Position &position) const;
+  /// Whether `index`, of the block's tile, exists. Null if it always does.
+  Value isInside(int64_t dim, Size index) const;
   /// Whether the element exists along `dims`. Null if it always does.
   Value isInside(ArrayRef<int64_t> dims, const Position &position) const;
   /// The bits of a thread's number that tell its place along `dims`.
@@ -37,6 +42,14 @@ public:
              ArrayRef<Value> values);
   /// Gives zero unless the condition is null or holds.
   Value loadIf(Value condition, Type type, Value memory, Value address) const;
+
+  /// Shared memory for inputs, of which a kernel has `kMostStagedBytes`.
+  Value allocateShared(Type element, int64_t count);
+  int64_t getFreeBytes() const { return kMostStagedBytes - sharedBytes; }
+
+  ThreadBlock &block;
+  const Tiling &tiling;
+  const ArrayRef<Size> sizes;
 
 private:
   /// How many elements along the lanes one access can move.
@@ -55,9 +68,6 @@ private:
   };
 
   ImplicitLocOpBuilder &b;
-  ThreadBlock &block;
-  const Tiling &tiling;
-  ArrayRef<Size> sizes;
   SmallVector<Axis, 0> axes;
   int64_t sharedBytes = 0;
 };

@@ -4,7 +4,9 @@
 
 #include "Tiling.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Support/HostOps.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLGPUTILEPASS
@@ -55,7 +57,7 @@ static LogicalResult tile(SweepOp sweep, const Hardware &target) {
   }
   auto unknown = llvm::filter_to_vector(
       info->wholeDims, [&](int64_t dim) { return !sizes[dim].isStatic(); });
-  Value rest = unknown.size() == 1
+  Value rest = unknown.size() == 1 && !info->product
                    ? buildVersions(b, *info, sizes, unknown.front(), target)
                    : sweep.getCondition();
   for (SweepOp part : unfuse(b, *info, sizes, rest))
@@ -73,7 +75,7 @@ struct TilePass : scull::impl::ScullGPUTilePassBase<TilePass> {
     FailureOr<Hardware> target = Hardware::get(arch, getOperation().getLoc());
     if (failed(target))
       return signalPassFailure();
-    for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>()))
+    for (SweepOp sweep : getHostOps<SweepOp>(getOperation()))
       if (!sweep->hasAttr(kTilingAttr) && failed(tile(sweep, *target)))
         return signalPassFailure();
   }

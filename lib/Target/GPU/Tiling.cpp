@@ -2,6 +2,8 @@
 
 #include "Tiling.h"
 
+#include "scull/Planner/CostModel.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -21,6 +23,26 @@ constexpr int64_t kUsualBlocks = 1024;
 constexpr int64_t kMostSteps = 64;
 /// So that the partial results of a column sum are small beside its rows.
 constexpr int64_t kRowsPerPartial = 16;
+
+/// Of a contraction's tile: the threads along its rows and along its columns,
+/// and the elements that each has along either.
+constexpr int64_t kSideThreads = 16, kSideElements = 4;
+/// So many blocks of a contraction keep a large GPU busy.
+constexpr int64_t kBusyBlocks = 256;
+/// The terms that one block sums: enough to repay a partial result, and few
+/// enough to bound its rounding error.
+constexpr int64_t kLeastTerms = 512, kMostTerms = 16384;
+
+/// How many blocks share the terms of each of so many `tiles` of `product`.
+static Size countSplits(const Product &product, ArrayRef<Size> sizes,
+                        Size tiles) {
+  Size terms = 1;
+  for (int64_t dim : product.summed)
+    terms = terms * sizes[dim];
+  return max(max(min(kBusyBlocks / tiles, terms / kLeastTerms),
+                 ceilDiv(terms, kMostTerms)),
+             1);
+}
 
 int64_t simt::getContiguousDim(const TileBuffer &buffer, ArrayRef<Size> sizes) {
   for (int64_t dim : llvm::reverse(buffer.dims))
@@ -52,6 +74,11 @@ private:
   bool fitSlice();
   void fillBlock();
   void chooseSerialDim();
+  bool tileProduct(const Product &product);
+  /// Multiplies `counts` by up to `factor` in all, from the innermost of `dims`
+  /// out, as far as their sizes need it. Gives by how much.
+  int64_t grow(SmallVectorImpl<int64_t> &counts, ArrayRef<int64_t> dims,
+               int64_t factor);
 
   /// Gives `dim` as many threads as it can use, up to `most` and up to a block
   /// of `block`.
@@ -120,12 +147,15 @@ Dims Chooser::listSummedDims(
 /// tie.
 void Chooser::chooseLanes() {
   auto rank = [&](const TileBuffer &buffer) {
-    return std::pair(buffer.global ? llvm::count_if(buffer.dims,
-                                                    [&](int64_t dim) {
-                                                      return !sizes[dim].is(1);
-                                                    })
-                                   : 0,
-                     buffer.isOutput());
+    bool isFactor = info.product &&
+                    llvm::any_of(info.product->summed,
+                                 [&](int64_t dim) { return buffer.has(dim); });
+    return std::pair(
+        buffer.global && !isFactor
+            ? llvm::count_if(buffer.dims,
+                             [&](int64_t dim) { return !sizes[dim].is(1); })
+            : 0,
+        buffer.isOutput());
   };
   const TileBuffer *leading =
       llvm::max_element(info.buffers, [&](const auto &a, const auto &b) {
@@ -225,10 +255,75 @@ void Chooser::chooseSerialDim() {
     });
 }
 
+int64_t Chooser::grow(SmallVectorImpl<int64_t> &counts, ArrayRef<int64_t> dims,
+                      int64_t factor) {
+  int64_t grown = 1;
+  for (int64_t dim : llvm::reverse(dims))
+    for (; grown < factor &&
+           tiling.getTile(dim) < sizes[dim].getStaticOr(INT64_MAX);
+         grown *= 2)
+      counts[dim] *= 2;
+  return grown;
+}
+
+/// Fails if several blocks should share the terms, which are whole.
+bool Chooser::tileProduct(const Product &product) {
+  const Dims &kept = info.buffers[product.result].dims;
+  if (tiling.lane < 0 || !llvm::is_contained(kept, tiling.lane)) {
+    tiling.lane = kept.back();
+    tiling.vector = 1;
+  }
+  std::array<Dims, 3> sides = {product.own[0], product.own[1], product.batch};
+  size_t laneSide = 0;
+  while (!llvm::is_contained(sides[laneSide], tiling.lane))
+    ++laneSide;
+  llvm::erase(sides[laneSide], tiling.lane);
+  sides[laneSide].push_back(tiling.lane);
+  Dims &rows = sides[laneSide == 0], &columns = sides[laneSide != 0];
+  // A thread gains from several elements only if they share their factors.
+  bool isReused = !rows.empty() && !columns.empty();
+  tiling.vector =
+      isReused && laneSide != 2 ? std::min(tiling.vector, kSideElements) : 1;
+  if (laneSide == 2)
+    grow(tiling.threads, tiling.lane, isReused ? kSideElements : kWarp);
+  auto spread = [&](ArrayRef<int64_t> dims, int64_t most, int64_t block) {
+    return grow(tiling.threads, dims, std::min(most, block / countThreads()));
+  };
+  int64_t across = spread(columns, kSideThreads, kUsualThreads),
+          down = spread(rows, kSideThreads, kUsualThreads);
+  auto countTiles = [&] {
+    int64_t tiles = 1;
+    for (int64_t dim : kept)
+      tiles = plan::multiplySizes(
+          tiles,
+          llvm::divideCeilSigned(
+              std::max<int64_t>(sizes[dim].getStaticOr(plan::kGuessedSize), 1),
+              tiling.getTile(dim)));
+    return tiles;
+  };
+  if (std::min(across, down) >= kSideElements) {
+    grow(tiling.repeats, columns, kSideElements / tiling.vector);
+    grow(tiling.repeats, rows, kSideElements);
+    if (countTiles() >= 2 * kBusyBlocks &&
+        std::min(across, down) == kSideThreads &&
+        getElementBytes(info.buffers[product.result].getElementType()) <= 4)
+      grow(tiling.repeats, rows, 2);
+  }
+  int64_t block = countTiles() > 2 * kBusyBlocks ? kUsualThreads : 2 * kWarp;
+  for (const Dims &dims : {columns, rows, sides[2]})
+    spread(dims, block, block);
+  auto isStatic = [&](int64_t dim) { return sizes[dim].isStatic(); };
+  return info.wholeDims.empty() ||
+         (llvm::all_of(product.summed, isStatic) &&
+          countSplits(product, sizes, countTiles()).is(1));
+}
+
 std::optional<Tiling> Chooser::run() {
   if (info.buffers.empty())
     return tiling;
   chooseLanes();
+  if (info.product)
+    return tileProduct(*info.product) ? std::optional(tiling) : std::nullopt;
   if (!fitSlice())
     return std::nullopt;
   fillBlock();
@@ -239,8 +334,9 @@ std::optional<Tiling> Chooser::run() {
 std::optional<Tiling> Tiling::choose(const SweepInfo &info,
                                      ArrayRef<Size> sizes,
                                      const Hardware &target) {
-  if (llvm::any_of(info.wholeDims,
-                   [&](int64_t dim) { return !sizes[dim].isStatic(); }))
+  if (!info.product && llvm::any_of(info.wholeDims, [&](int64_t dim) {
+        return !sizes[dim].isStatic();
+      }))
     return std::nullopt;
   return Chooser(info, sizes, target.maxThreads).run();
 }
@@ -274,7 +370,8 @@ FailureOr<Tiling> Tiling::of(const SweepInfo &info) {
       std::ssize(tiling.threads) == rank &&
       std::ssize(tiling.repeats) == rank && tiling.lane < rank &&
       isPowerUpTo(tiling.vector, kAccessBytes) &&
-      (tiling.serial < 0 || llvm::is_contained(info.cutDims, tiling.serial));
+      (tiling.serial < 0 ||
+       (!info.product && llvm::is_contained(info.cutDims, tiling.serial)));
   for (int64_t dim = 0; isValid && dim < rank; ++dim)
     isValid = isPowerUpTo(tiling.threads[dim], kMaxThreads) &&
               (block *= tiling.threads[dim]) <= kMaxThreads &&
@@ -288,7 +385,13 @@ FailureOr<Tiling> Tiling::of(const SweepInfo &info) {
 Grid::Grid(const SweepInfo &info, const Tiling &tiling, ArrayRef<Size> sizes) {
   for (auto [dim, size] : llvm::enumerate(sizes))
     blocks.push_back(
-        info.isWhole(dim) ? 1 : max(ceilDiv(size, tiling.getTile(dim)), 1));
+        info.isWhole(dim) ||
+                (info.product && llvm::is_contained(info.product->summed, dim))
+            ? 1
+            : max(ceilDiv(size, tiling.getTile(dim)), 1));
+  if (info.product && info.wholeDims.empty())
+    blocks[info.product->summed.front()] =
+        countSplits(*info.product, sizes, product(blocks));
   if (tiling.serial < 0)
     return;
   Size tiles = blocks[tiling.serial];

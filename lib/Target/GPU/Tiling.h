@@ -56,7 +56,8 @@ struct Grid {
   /// How many blocks contribute to each element of an output.
   Size countPartials(const TileBuffer &output) const;
 
-  /// Along each dimension.
+  /// Along each dimension. Those that share the terms of a contraction count
+  /// along its first summed one.
   SmallVector<Size> blocks;
   /// The tiles that a block takes.
   Size steps = 1;

@@ -6,10 +6,12 @@ scull_library(ScullXPU
   LanePlan.cpp
   Legalize.cpp
   Limits.cpp
+  LineKernels.cpp
   Outline.cpp
   Partials.cpp
   Partition.cpp
   PlaceFences.cpp
+  Products.cpp
   Reduce.cpp
   Tile.cpp
   TileSearch.cpp

@@ -20,20 +20,6 @@ using Predicate = arith::CmpIPredicate;
 /// How many values a compensated sum adds between two corrections.
 constexpr int64_t kUpdatesPerCarry = 16;
 
-/// What the user would call the buffer of the host that `part` is in.
-static std::string getSourceName(Value part) {
-  Value base = getBase(part);
-  if (auto argument = dyn_cast<BlockArgument>(base)) {
-    // A sweep that serves several places is given other buffers in each.
-    bool isShared = argument.getOwner()->getParentOp()->hasAttr(rt::kSweepAttr);
-    return (isShared ? "buffer" : "arg") +
-           std::to_string(argument.getArgNumber());
-  }
-  if (auto result = base.getDefiningOp<rt::ResultOp>())
-    return "result" + std::to_string(result.getIndex());
-  return base.getDefiningOp<memref::GetGlobalOp>() ? "table" : "temp";
-}
-
 /// The digits of `number`, of which the first has no bound.
 static SmallVector<Size> getDigits(Size number, ArrayRef<Size> counts) {
   SmallVector<Size> digits;
@@ -541,7 +527,7 @@ struct DistributePass
     FailureOr<Hardware> target = getHardware(arch, getOperation());
     if (failed(target))
       return signalPassFailure();
-    for (auto sweep : llvm::to_vector(getOperation().getOps<plan::SweepOp>()))
+    for (auto sweep : getHostOps<plan::SweepOp>(getOperation()))
       if (failed(distribute(sweep, *target)))
         return signalPassFailure();
   }

@@ -173,7 +173,7 @@ static LogicalResult legalize(func::FuncOp function) {
            llvm::concat<const Type>(type.getInputs(), type.getResults()))
         if (failed(checkType(tensor, function.getLoc())))
           return failure();
-  for (auto sweep : function.getOps<plan::SweepOp>()) {
+  for (auto sweep : getHostOps<plan::SweepOp>(function)) {
     IndexWidener widener(sweep);
     SmallVector<Operation *> ops;
     for (auto phase : sweep.getOps<linalg::GenericOp>()) {

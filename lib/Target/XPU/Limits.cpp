@@ -8,30 +8,41 @@
 using namespace mlir;
 using namespace mlir::scull;
 
+static LogicalResult check(ImplicitLocOpBuilder &b, Size size, Value condition,
+                           int64_t limit, const char *rule) {
+  size = xpu::zeroUnless(b, condition, size);
+  if (size.isStatic() && size.getStatic() > limit) {
+    auto op = b.getLoc()->findInstanceOf<NameLoc>();
+    return emitError(b.getLoc())
+           << (op ? "'" + op.getName().str() + "' op " : "a kernel ")
+           << llvm::formatv(rule, size.getStatic(), limit).str();
+  }
+  plan::requireAtMost(b, size, limit, rule);
+  return success();
+}
+
+LogicalResult xpu::checkBytes(ImplicitLocOpBuilder &b, Value buffer,
+                              Value condition, const char *rule) {
+  return check(
+      b, countElements(b, getBase(buffer)) * getElementBytes(buffer.getType()),
+      condition, kMaxBufferBytes, rule);
+}
+
+LogicalResult xpu::checkPoints(ImplicitLocOpBuilder &b, Size points,
+                               Value condition) {
+  return check(b, points, condition, kMaxPoints,
+               "loops over {} elements or more, but the XPU's limit is {}");
+}
+
 LogicalResult xpu::checkLimits(const SweepInfo &info) {
   plan::SweepOp sweep = info.sweep;
   ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
-  auto check = [&](Size size, int64_t limit,
-                   const char *rule) -> LogicalResult {
-    size = zeroUnless(b, sweep.getCondition(), size);
-    if (size.isStatic() && size.getStatic() > limit) {
-      auto op = b.getLoc()->findInstanceOf<NameLoc>();
-      return emitError(b.getLoc())
-             << (op ? "'" + op.getName().str() + "' op " : "a kernel ")
-             << llvm::formatv(rule, size.getStatic(), limit).str();
-    }
-    plan::requireAtMost(b, size, limit, rule);
-    return success();
-  };
   SetVector<Value> buffers;
   sweep.walk([&](plan::ReadOp read) { buffers.insert(read.getSource()); });
   buffers.insert_range(sweep.getInputs());
   buffers.insert_range(sweep.getOutputs());
   for (Value buffer : buffers)
-    if (failed(check(countElements(b, getBase(buffer)) *
-                         getElementBytes(buffer.getType()),
-                     kMaxBufferBytes,
-                     "has a tensor of {} bytes, but the XPU's limit is {}")))
+    if (failed(checkBytes(b, buffer, sweep.getCondition())))
       return failure();
   SmallVector<Size> sizes = toSizes(b, sweep.getDomain());
   Size most = 1;
@@ -42,6 +53,5 @@ LogicalResult xpu::checkLimits(const SweepInfo &info) {
           min(points, kMaxPoints + 1) * max(min(sizes[dim], 2 * kMaxPoints), 1);
     most = max(most, points);
   }
-  return check(most, kMaxPoints,
-               "loops over {} elements or more, but the XPU's limit is {}");
+  return checkPoints(b, most, sweep.getCondition());
 }

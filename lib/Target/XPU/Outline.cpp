@@ -56,12 +56,12 @@ struct OutlinePass : scull::impl::ScullXPUOutlinePassBase<OutlinePass> {
     IRRewriter rewriter(&getContext());
     // What nothing needs would otherwise become an argument.
     for (auto function : module.getOps<func::FuncOp>())
-      if (!function.getOps<GridOp>().empty())
+      if (!getHostOps<GridOp>(function).empty())
         (void)runRegionDCE(rewriter, function->getRegions());
     if (failed(GridOutliner(module).run(module)))
       return signalPassFailure();
     for (auto function : module.getOps<func::FuncOp>())
-      if (!function.getOps<LaunchOp>().empty())
+      if (!getHostOps<LaunchOp>(function).empty())
         eraseDeadOps(function.front());
   }
 };

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Target/XPU/Hardware.h"
 #include "scull/Target/XPU/Passes.h"
 
@@ -30,6 +31,20 @@ SmallVector<Op> collectOnDevice(Operation *root) {
       ops.push_back(op);
   });
   return ops;
+}
+
+/// What the user would call the buffer of the host that `part` is in.
+inline std::string getSourceName(Value part) {
+  Value base = getBase(part);
+  if (auto argument = dyn_cast<BlockArgument>(base)) {
+    // A sweep that serves several places is given other buffers in each.
+    bool isShared = argument.getOwner()->getParentOp()->hasAttr(rt::kSweepAttr);
+    return (isShared ? "buffer" : "arg") +
+           std::to_string(argument.getArgNumber());
+  }
+  if (auto result = base.getDefiningOp<rt::ResultOp>())
+    return "result" + std::to_string(result.getIndex());
+  return base.getDefiningOp<memref::GetGlobalOp>() ? "table" : "temp";
 }
 
 /// Gives `value` a name in the emitted source, if it has an op of its own.

@@ -238,7 +238,8 @@ static LogicalResult reduce(GridOp grid, const Hardware &target) {
     if (!isExchange(*op))
       return WalkResult::advance();
     blocks.insert(op->getBlock());
-    if (op->getParentOfType<scf::IfOp>() ||
+    auto branch = op->getParentOfType<scf::IfOp>();
+    if ((branch && isOnDevice(branch)) ||
         !getBase(op->getOperand(0)).getDefiningOp<ArrayOp>())
       return op->emitOpError(
           "must be outside every scf.if, and its part in an xpu.array");
@@ -260,7 +261,7 @@ struct ReducePass : scull::impl::ScullXPUReducePassBase<ReducePass> {
     FailureOr<Hardware> target = getHardware(arch, getOperation());
     if (failed(target))
       return signalPassFailure();
-    for (GridOp grid : getOperation().getOps<GridOp>())
+    for (GridOp grid : getHostOps<GridOp>(getOperation()))
       if (failed(reduce(grid, *target)))
         return signalPassFailure();
   }

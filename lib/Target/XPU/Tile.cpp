@@ -58,7 +58,7 @@ struct TilePass : scull::impl::ScullXPUTilePassBase<TilePass> {
     FailureOr<Hardware> target = getHardware(arch, getOperation());
     if (failed(target))
       return signalPassFailure();
-    for (SweepOp sweep : llvm::to_vector(getOperation().getOps<SweepOp>()))
+    for (SweepOp sweep : getHostOps<SweepOp>(getOperation()))
       if (!sweep->hasAttr(kTilingAttr) && failed(tile(sweep, *target)))
         return signalPassFailure();
   }

@@ -40,10 +40,13 @@ class ScullBackend(base.Backend):
         return True
 
     @classmethod
-    def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **_: Any) -> PreparedModel:
+    def prepare(
+        cls, model: onnx.ModelProto, device: str = "CPU", target: str | None = None, **_: Any
+    ) -> PreparedModel:
+        """`device` is where the arrays are, and `target` is as for `scull.load`."""
         if not cls.supports_device(device):
             raise UnsupportedError(f"the backend runs on the CPU, not on {device}")
-        return PreparedModel(Model(model.SerializeToString()))
+        return PreparedModel(Model(model.SerializeToString(), target))
 
     @classmethod
     def run_node(

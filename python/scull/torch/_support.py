@@ -107,7 +107,7 @@ def _objection(node: Node, device: torch.device, is_inference: bool) -> str | No
     tensors = [x for x in operands if isinstance(x, torch.Tensor) and (x.ndim or not x.is_cpu)]
     if any(x.device != device for x in (*tensors, *produced)):
         return f"a tensor is not on {device}, where Scull runs this graph"
-    if device.type == "cuda" and (rule.is_advanced or rule.is_product):
+    if device.type == "cuda" and (rule.is_for_cpu or rule.is_product):
         return "on a GPU it stays with PyTorch"
     # A region is traced for each size, which takes longer than one inference with a whole model.
     if is_inference and rule.is_product and has_free_symbols((*tensors, *produced)):

@@ -4,12 +4,3 @@
 func.func @on_tensors(%x: tensor<4xf32>) {
   return
 }
-
-// -----
-
-rt.device_code "cuda", ""
-func.func @keeps_on_a_gpu() attributes {rt.signature = () -> ()} {
-  // expected-error @below {{is only for a CPU}}
-  %0 = rt.keep : memref<4xf32>
-  return
-}

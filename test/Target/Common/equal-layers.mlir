@@ -57,19 +57,19 @@
 // RUN: scull-run %s --entry=open_six --compile-to=kernels | grep -c rt.kernel > six
 // RUN: scull-run %s --entry=open_twelve --compile-to=kernels | grep -c rt.kernel | cmp - six
 
-!tall = tensor<6x4xf32>
-!wide = tensor<4x6xf32>
+!tall = tensor<8209x4xf32>
+!wide = tensor<4x8209xf32>
 
-// No sweep can span either reshape.
+// A sweep that spanned either reshape would have only one slice.
 func.func private @layer(%x: !tall, %w: tensor<4xf32>) -> !tall {
-  %mean = scull.reduce_mean %x axes = [1], keepdims = true : (!tall) -> tensor<6x1xf32>
-  %centred = scull.sub %x, %mean : (!tall, tensor<6x1xf32>) -> !tall
+  %mean = scull.reduce_mean %x axes = [1], keepdims = true : (!tall) -> tensor<8209x1xf32>
+  %centred = scull.sub %x, %mean : (!tall, tensor<8209x1xf32>) -> !tall
   %scaled = scull.mul %centred, %w : (!tall, tensor<4xf32>) -> !tall
   %wide = scull.reshape %scaled : !tall to !wide
   %top = scull.reduce_max %wide axes = [1], keepdims = true : (!wide) -> tensor<4x1xf32>
-  %table = scull.constant dense<[0.1, 0.2, 0.3, 0.4, 0.5, 0.6]> : tensor<6xf32>
-  %shares = scull.mul %top, %table : (tensor<4x1xf32>, tensor<6xf32>) -> !wide
-  %shifted = scull.sub %wide, %shares : !wide
+  %table = scull.constant dense<[[0.1], [0.2], [0.3], [0.4]]> : tensor<4x1xf32>
+  %shares = scull.mul %top, %table : tensor<4x1xf32>
+  %shifted = scull.sub %wide, %shares : (!wide, tensor<4x1xf32>) -> !wide
   %y = scull.reshape %shifted : !wide to !tall
   return %y : !tall
 }

@@ -2,7 +2,7 @@
 
 // CHECK: gpu.launch_func @kernels::@kernel_0 {{.*}} args(%arg0 : memref<0xf32, 1>)
 // CHECK: gpu.module @kernels
-// CHECK: gpu.func @kernel_0(%{{.+}}: memref<0xf32, 1> {llvm.noalias}) kernel
+// CHECK: gpu.func @kernel_0(%{{.+}}: memref<0xf32, 1>) kernel
 // CHECK-SAME: known_block_size = array<i32: 32, 1, 1>
 // CHECK: memref.get_global @kernel_0.shared
 // CHECK: memref.global "private" @kernel_0.shared : memref<32xf32, 3>

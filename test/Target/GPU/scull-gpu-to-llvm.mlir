@@ -3,7 +3,7 @@
 // RUN: scull-opt %s --scull-gpu-pipeline=compile-to=kernels --scull-gpu-to-llvm=arch=opencl \
 // RUN:   | FileCheck %s --check-prefix=OPENCL
 
-// CHECK: llvm.func @kernel_0_sqrt(%{{.+}}: !llvm.ptr<1> {llvm.noalias, llvm.readonly}, %{{.+}}: !llvm.ptr<1> {llvm.noalias})
+// CHECK: llvm.func @kernel_0_sqrt(%{{.+}}: !llvm.ptr<1>, %{{.+}}: !llvm.ptr<1>)
 // CHECK-SAME: nvvm.kernel
 // CHECK: llvm.intr.sqrt
 // OPENCL: llvm.func spir_kernelcc @kernel_0_sqrt(

@@ -3,6 +3,7 @@
 #ifndef SCULL_TARGET_COMMON_SPLITTING_H
 #define SCULL_TARGET_COMMON_SPLITTING_H
 
+#include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Target/Common/SweepInfo.h"
 
 namespace mlir::scull::device {
@@ -40,6 +41,13 @@ private:
   Value condition;
   SmallVector<Group, 1> groups;
 };
+
+/// Builds a sweep that sets each element of `to` from that of `from`, if there
+/// is one. Their dimensions are among those that `sizes` has.
+void buildCopySweep(ImplicitLocOpBuilder &b, ArrayRef<Size> sizes,
+                    ArrayRef<plan::SweepOperand> from,
+                    const plan::SweepOperand &to, Value condition,
+                    plan::ElementFn convert = plan::firstElement);
 
 } // namespace mlir::scull::device
 

@@ -40,6 +40,26 @@ struct PhaseInfo {
   Dims dims;
 };
 
+/// A phase that sums the products of two inputs, in a sweep whose other phases
+/// run over its result.
+struct Product {
+  /// Turns an element of one input into its factor. `outer` has the constants
+  /// of the sweep's body.
+  Value buildFactor(OpBuilder &builder, size_t side, Value element,
+                    IRMapping outer) const;
+
+  size_t phase;
+  /// Positions in the sweep's buffers.
+  std::array<size_t, 2> factors;
+  size_t result;
+  /// In the order of the sum.
+  Dims summed;
+  Operation *multiply;
+  /// The dimensions of the result that only one factor has, and the others.
+  std::array<Dims, 2> own;
+  Dims batch;
+};
+
 struct SweepInfo {
   /// Fails, with a diagnostic, on a sweep that the planner would not write.
   static FailureOr<SweepInfo> analyze(plan::SweepOp sweep);
@@ -53,6 +73,7 @@ struct SweepInfo {
   /// Those that some phase reads or writes.
   SmallVector<TileBuffer, 0> buffers;
   SmallVector<PhaseInfo> phases;
+  std::optional<Product> product;
 };
 
 } // namespace mlir::scull::device

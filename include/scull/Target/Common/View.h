@@ -69,6 +69,8 @@ struct View {
   Value base;
   Size offset;
   SmallVector<Size> sizes, strides;
+  /// Unless it is 0, the base may start on any multiple of so many elements.
+  int64_t alignment = 0;
 };
 
 /// A dense temporary of the host, which takes no memory unless `condition`, if

@@ -10,9 +10,22 @@ defvar GPUArch = Option<"arch", "arch", "std::string", "\"sm_75\"",
 
 defvar GPUDialects = [
   "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
-  "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
+  "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
+  "::mlir::memref::MemRefDialect",
   "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect",
   "::mlir::scull::plan::PlanDialect", "::mlir::scull::rt::RTDialect"];
+
+def ScullGPULineKernelsPass
+    : Pass<"scull-gpu-line-kernels", "::mlir::func::FuncOp"> {
+  let summary = "Write scans, sorts and scatters as launches";
+  let description = [{
+    A long line is summed in parts, whose sums a second kernel adds up. A sort
+    merges runs, with a thread for each element and a launch for each doubling.
+    A scatter of many updates sorts their indices first, so that one thread
+    makes all updates of an element in order. There are no atomics.
+  }];
+  let dependentDialects = GPUDialects;
+}
 
 def ScullGPUTilePass : Pass<"scull-gpu-tile", "::mlir::func::FuncOp"> {
   let summary = "Choose how the threads of a block share each sweep";
@@ -22,6 +35,9 @@ def ScullGPUTilePass : Pass<"scull-gpu-tile", "::mlir::func::FuncOp"> {
     its phases hand on fits in registers. If it does not fit, each phase becomes
     a sweep of its own. A slice of unknown length gets all three versions, and
     the host chooses. A block has up to 512 threads for CUDA, and 256 for OpenCL.
+
+    A contraction gets a tile of up to 128 x 64 results. One with few tiles and
+    many terms becomes a sweep of its own, whose blocks share the terms.
   }];
   let options = [GPUArch];
   let dependentDialects = GPUDialects;
@@ -34,7 +50,8 @@ def ScullGPUDistributePass
     Threads combine their parts of a reduction by shuffles within a warp, and
     through shared memory across warps. Blocks write partial results, which a
     new sweep adds up in a fixed order, so there are no atomics. A transposed
-    input goes through a padded tile in shared memory.
+    input goes through a padded tile in shared memory, and so do the factors of
+    a contraction.
   }];
   let options = [GPUArch];
   let dependentDialects = GPUDialects;

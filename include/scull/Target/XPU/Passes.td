@@ -30,6 +30,23 @@ def ScullXPULegalizePass : XPUPass<"scull-xpu-legalize"> {
   }];
 }
 
+def ScullXPUProductsPass : XPUPass<"scull-xpu-products"> {
+  let summary = "Hand contractions to the vendor's library";
+  let description = [{
+    A contraction in f32 becomes an `xpu.matmul`. A factor that is not a batch
+    of dense matrices of f32 is copied into one first, as the windows of a
+    convolution are. Integer products and depthwise convolutions stay sweeps.
+  }];
+}
+
+def ScullXPULineKernelsPass : XPUArchPass<"scull-xpu-line-kernels"> {
+  let summary = "Write scans, sorts and scatters as grids";
+  let description = [{
+    They work as `scull-gpu-line-kernels` has them, with cores for threads and a
+    transfer for each element. A copy between buffers becomes a sweep.
+  }];
+}
+
 def ScullXPUTilePass : XPUArchPass<"scull-xpu-tile"> {
   let summary = "Choose the tile that one core holds in local memory";
   let description = [{

@@ -6,10 +6,15 @@
 
 #include "paddle/phi/common/place.h"
 
-#define SCULL_PROGRAM(prefix) prefix##_library()
+#define SCULL_PROGRAM(prefix) {prefix##_library(), prefix##_set_cpu_allocator}
 
 namespace {
-using Program = const ScullLibrary *;
+struct Program {
+  explicit operator bool() const { return library != nullptr; }
+
+  const ScullLibrary *library;
+  void (*setAllocator)(void *(*)(void *, int64_t), void *);
+};
 constexpr phi::AllocationType kDevice = phi::AllocationType::CPU;
 } // namespace
 
@@ -33,9 +38,9 @@ std::vector<DLTensor> describe(const Tensors &tensors,
 void check(const Program &program, ScullStatus status) {
   if (status == SCULL_OUT_OF_MEMORY)
     PADDLE_THROW(common::errors::ResourceExhausted("%s: %s", getOperator().name,
-                                                   program->error()));
+                                                   program.library->error()));
   if (status != SCULL_OK)
-    refuse(program->error());
+    refuse(program.library->error());
 }
 
 std::vector<Shape> findShapes(const Program &program, const Tensors &inputs,
@@ -43,20 +48,28 @@ std::vector<Shape> findShapes(const Program &program, const Tensors &inputs,
   std::vector<Shape> shapes(count);
   std::vector<DLTensor> results(count);
   for (size_t index = 0; index < count; ++index) {
-    results[index].ndim = program->results[index].rank;
+    results[index].ndim = program.library->results[index].rank;
     shapes[index].resize(results[index].ndim);
     results[index].shape = shapes[index].data();
   }
-  check(program, program->shapes(describe(inputs, program->arguments).data(),
-                                 inputs.size(), results.data(), count));
+  check(program, program.library->shapes(
+                     describe(inputs, program.library->arguments).data(),
+                     inputs.size(), results.data(), count));
   return shapes;
 }
 
 void launch(const Program &program, const Tensors &inputs, Tensors &results) {
-  check(program,
-        program->run(describe(inputs, program->arguments).data(), inputs.size(),
-                     describe(results, program->results).data(),
-                     results.size()));
+  const ScullLibrary &library = *program.library;
+  std::vector<DLTensor> from = describe(inputs, library.arguments),
+                        to = describe(results, library.results);
+  Workspace workspace = {phi::CPUPlace()};
+  program.setAllocator(Workspace::allocate, &workspace);
+  const ScullStatus status =
+      library.run(from.data(), from.size(), to.data(), to.size());
+  program.setAllocator(nullptr, nullptr);
+  if (workspace.failure)
+    std::rethrow_exception(workspace.failure);
+  check(program, status);
 }
 
 } // namespace

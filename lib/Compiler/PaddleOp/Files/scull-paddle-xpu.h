@@ -7,8 +7,6 @@
 #include "paddle/phi/api/include/context_pool.h"
 #include "paddle/phi/backends/xpu/xpu_context.h"
 
-#include <exception>
-
 #define SCULL_PROGRAM(prefix) {prefix##_shapes, prefix##_launch}
 
 namespace {
@@ -55,33 +53,14 @@ std::vector<Shape> findShapes(const Program &program, const Tensors &inputs,
   return shapes;
 }
 
-// Paddle reuses freed memory in the order of the stream, so this may end before
-// the kernels do.
-struct Workspace {
-  static void *allocate(void *host, long long bytes) {
-    Workspace &self = *static_cast<Workspace *>(host);
-    try {
-      self.blocks.push_back(paddle::experimental::empty(
-          {static_cast<int64_t>(bytes)}, paddle::DataType::UINT8, self.place));
-      return self.blocks.back().data();
-    } catch (...) {
-      self.failure = std::current_exception();
-      return nullptr;
-    }
-  }
-
-  phi::Place place;
-  Tensors blocks;
-  std::exception_ptr failure;
-};
-
 void launch(const Program &program, const Tensors &inputs, Tensors &results) {
   Workspace workspace = {inputs.front().place()};
   const phi::backends::xpu::XPUDeviceGuard guard(workspace.place.GetDeviceId());
   const auto *device = static_cast<const phi::XPUContext *>(
       paddle::experimental::DeviceContextPool::Instance().Get(workspace.place));
   const ScullXpuContext context = {device->stream(), Workspace::allocate,
-                                   &workspace, /*waits=*/0};
+                                   &workspace, /*waits=*/0,
+                                   device->x_context()};
   const ScullXpuStatus status = program.launch(
       describe(inputs).data(), describe(results).data(), &context);
   if (workspace.failure)

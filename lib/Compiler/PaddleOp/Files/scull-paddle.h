@@ -9,6 +9,8 @@
 #include "paddle/phi/api/ext/op_meta_info.h"
 #include "paddle/phi/api/include/api.h"
 
+#include <exception>
+
 namespace {
 
 using Shape = std::vector<int64_t>;
@@ -43,6 +45,27 @@ struct Operator {
 };
 
 const Operator &getOperator();
+
+// A call's temporaries. On a device Paddle reuses freed memory in the order of
+// the stream, so this may end before the kernels do.
+struct Workspace {
+  template <typename Size>
+  static void *allocate(void *host, Size bytes) {
+    Workspace &self = *static_cast<Workspace *>(host);
+    try {
+      self.blocks.push_back(paddle::experimental::empty(
+          {static_cast<int64_t>(bytes)}, paddle::DataType::UINT8, self.place));
+      return self.blocks.back().data();
+    } catch (...) {
+      self.failure = std::current_exception();
+      return nullptr;
+    }
+  }
+
+  phi::Place place;
+  Tensors blocks;
+  std::exception_ptr failure;
+};
 
 // The shapes of `count` results. Both throw if the program refuses the call.
 std::vector<Shape> findShapes(const Program &program, const Tensors &inputs,

@@ -252,6 +252,9 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
     values.map(op->getResult(0), value);
     return success();
   };
+  auto mix = [&](ArrayRef<int64_t> known, ValueRange unknown) {
+    return getMixedValues(known, lookUp(unknown), b);
+  };
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<tensor::EmptyOp, linalg::FillOp>([](auto) { return success(); })
       .Case([&](SweepOp op) { return bufferizeSweep(op); })
@@ -262,19 +265,23 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
         return inSweep ? bufferizePhase(op) : refuse(op);
       })
       .Case([&](ViewOp op) {
-        return map(reinterpret(getBuffer(op.getSource()), Layout::of(b, op)));
+        return map(memref::ReinterpretCastOp::create(
+            b, getBuffer(op.getSource()),
+            mix(op.getStaticOffset(), op.getOffset()).front(),
+            mix(op.getStaticSizes(), op.getSizes()),
+            mix(op.getStaticStrides(), op.getStrides())));
       })
       .Case([&](tensor::ExtractSliceOp op) {
         if (!inSweep || op.getType().getRank() != op.getSourceType().getRank())
           return refuse(op);
         return map(memref::SubViewOp::create(
             b, getBuffer(op.getSource()),
-            getMixedValues(op.getStaticOffsets(), lookUp(op.getOffsets()), b),
-            getMixedValues(op.getStaticSizes(), lookUp(op.getSizes()), b),
-            getMixedValues(op.getStaticStrides(), lookUp(op.getStrides()), b)));
+            mix(op.getStaticOffsets(), op.getOffsets()),
+            mix(op.getStaticSizes(), op.getSizes()),
+            mix(op.getStaticStrides(), op.getStrides())));
       })
       .Case([&](tensor::CastOp op) {
-        if (!setMask)
+        if (!hasFlow)
           return refuse(op);
         Value buffer = getBuffer(op.getSource());
         return map(
@@ -282,7 +289,7 @@ LogicalResult Bufferizer::bufferize(Operation *op) {
       })
       .Case([&](tensor::ExtractOp op) {
         // Its branch reads the mask.
-        return setMask && llvm::all_of(op->getUsers(), isFlowOp) ? success()
+        return hasFlow && llvm::all_of(op->getUsers(), isFlowOp) ? success()
                                                                  : refuse(op);
       })
       .Case([&](arith::ConstantOp op) {

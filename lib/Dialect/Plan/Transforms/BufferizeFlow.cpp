@@ -50,7 +50,7 @@ Value Bufferizer::viewAsBytes(Value buffer) {
 }
 
 Value Bufferizer::buildIsAlive() {
-  return rt::TestOp::create(b, b.getI1Type(), setMask);
+  return rt::AliveOp::create(b, b.getI1Type());
 }
 
 /// The result whose buffer `tensor` has, if an op of `block` writes that anew.
@@ -187,7 +187,7 @@ LogicalResult Bufferizer::bufferizeLoop(Operation *op, ValueRange results) {
 }
 
 LogicalResult Bufferizer::bufferizeFlow(Operation *op) {
-  if (!setMask || (isa<scf::WhileOp>(op) && !getDecidingMask(op)))
+  if (!hasFlow || (isa<scf::WhileOp>(op) && !getDecidingMask(op)))
     return op->emitOpError("is not part of a plan: run scull-plan-flow first");
   SmallVector<Value> results;
   for (Value result : op->getResults()) {
@@ -205,8 +205,7 @@ LogicalResult Bufferizer::bufferizeFlow(Operation *op) {
 
 LogicalResult Bufferizer::bufferizeWithFlow(ArrayRef<Operation *> ops) {
   Block &body = function.front();
-  setMask = bufferizeConstant(
-      DenseElementsAttr::get(RankedTensorType::get({}, b.getI1Type()), true));
+  hasFlow = true;
   SmallVector<Value> results;
   for (auto [index, result] : llvm::enumerate(body.back().getOperands()))
     results.push_back(rt::ResultOp::create(b, getBufferType(result.getType()),

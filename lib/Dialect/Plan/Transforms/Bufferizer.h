@@ -67,8 +67,7 @@ private:
   /// The buffer of each result that the function or a region gives.
   IRMapping returned;
   SmallVector<Operation *> replaced;
-  /// A buffer that holds a set mask.
-  Value setMask;
+  bool hasFlow = false;
 };
 
 } // namespace mlir::scull::plan

@@ -125,13 +125,13 @@ public:
   Expr spread(Expr d) const;
 
 private:
-  Expr toReal(Size size) const {
-    return b.make<FromIndexOp>(RankedTensorType::get({}, b.getF64Type()),
+  Expr toInteger(Size size) const {
+    return b.make<FromIndexOp>(RankedTensorType::get({}, b.getI64Type()),
                                size.toValue(b));
   }
   /// The sizes of x, with a dimension for the copies of each element.
   SmallVector<Size> getSizesWithCopies() const;
-  Expr findNearest(Expr counter, Expr ratio, bool rounds) const;
+  Expr findNearest(Expr counter, bool rounds) const;
   void addNeighbours(Expr top, Expr bottom);
 
   /// The elements of x that go into each of the result. `weight` may be null.
@@ -168,46 +168,57 @@ Step::Step(Operation *op, const Resizing &resizing, Expr x,
   if (copies)
     return;
   Expr counter =
-      indicesAlong(b, axis.to, axis.dim, x.getRank(), b.getF64Type());
-  Expr keepsSize = equal(toReal(axis.from), toReal(axis.to));
-  Expr top = select(keepsSize, 1.0, toReal(axis.numerator));
-  Expr bottom = select(keepsSize, 1.0, toReal(axis.denominator));
+      indicesAlong(b, axis.to, axis.dim, x.getRank(), b.getI64Type());
+  Expr keepsSize = equal(toInteger(axis.from), toInteger(axis.to));
+  Expr top = select(keepsSize, 1.0, toInteger(axis.numerator));
+  Expr bottom = select(keepsSize, 1.0, toInteger(max(axis.denominator, 1)));
   if (resizing.placesCentres())
     addNeighbours((counter * 2.0 + 1.0) * top - bottom, bottom * 2.0);
   else if (resizing.isLinear())
     addNeighbours(counter * top, bottom);
   else
-    taps = {{findNearest(counter, top / bottom, resizing.alignsCorners)}};
-  for (Tap &tap : taps)
-    tap.index = castTo(tap.index, b.getI64Type());
+    taps = {{select(keepsSize, counter,
+                    findNearest(counter, resizing.alignsCorners))}};
   // A `?` may turn out to be 0, which leaves nothing to resize.
   if (!axis.from.isStatic() && axis.to.isStatic())
     taps[0].index = checkIndex(op, taps[0].index, x, axis.dim, false);
 }
 
 /// Paddle and PyTorch find the position in f32, and its rounding picks sides.
-Expr Step::findNearest(Expr counter, Expr ratio, bool rounds) const {
+Expr Step::findNearest(Expr counter, bool rounds) const {
+  Type real = b.getF32Type();
+  Size denominator = max(axis.denominator, 1);
+  Expr top = toInteger(axis.numerator), bottom = toInteger(denominator);
+  // Only the terms of a scale, which are known, can be too long for an f32.
+  Expr ratio = axis.numerator.isStatic() && denominator.isStatic()
+                   ? b.number(static_cast<double>(axis.numerator.getStatic()) /
+                                  static_cast<double>(denominator.getStatic()),
+                              real)
+                   : castTo(top, real) / castTo(bottom, real);
+  Expr position = castTo(counter, real) * ratio;
+  Expr rounded = castTo(position, b.getI64Type()), exact = counter * top;
+  if (rounds) {
+    rounded = select(position - position.apply<FloorOp>() >= 0.5, rounded + 1.0,
+                     rounded);
+    exact = exact + toInteger(denominator / 2);
+  }
   Expr isShort =
-      toReal(max(axis.from, axis.to)) < static_cast<double>(kMaxRoundedSize);
-  auto narrow = [&](Expr real) {
-    return select(isShort, castTo(castTo(real, b.getF32Type()), b.getF64Type()),
-                  real);
-  };
-  Expr position = narrow(counter * narrow(ratio));
-  return (rounds ? position + 0.5 : position)
-      .apply<MinimumOp>(toReal(max(axis.from - 1, 0)));
+      toInteger(max(axis.from, axis.to)) < toInteger(kMaxRoundedSize);
+  return select(isShort, rounded, exact.apply<QuotientOp>(bottom))
+      .apply<MinimumOp>(toInteger(max(axis.from - 1, 0)));
 }
 
 /// The position is `top / bottom`. Both are whole, so the indices are exact.
 void Step::addNeighbours(Expr top, Expr bottom) {
-  top = top.apply<MinimumOp>(toReal(axis.from - 1) * bottom)
+  top = top.apply<MinimumOp>(toInteger(axis.from - 1) * bottom)
             .apply<MaximumOp>(top.number(0));
-  Expr low = ((top + 0.5) / bottom).apply<FloorOp>();
+  Expr low = top.apply<QuotientOp>(bottom);
   Expr rest = top - low * bottom;
   auto toWeight = [&](Expr part) {
     Type element = x.getType().getElementType();
-    Expr weight = castTo(part / bottom, getComputeType(element));
-    return getComputeType(element) == element
+    Type real = getComputeType(element);
+    Expr weight = castTo(part, real) / castTo(bottom, real);
+    return real == element
                ? weight
                : b.make<RetypeOp>(weight.getType().clone(element), weight);
   };

@@ -1,5 +1,5 @@
 scull_embed(XPUSupportFiles ${PROJECT_SOURCE_DIR}/include/scull/Target/XPU/Support
-  scull-api.h scull-device.h scull-host.h)
+  scull-api.h scull-device.h scull-host.h scull-products.h)
 
 scull_library(ScullXPUEmit
   Kernel.cpp

@@ -6,6 +6,7 @@
 #include "Printer.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/RT/IR/RT.h"
+#include "scull/Support/HostOps.h"
 #include "scull/Support/Size.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -36,7 +37,7 @@ ScullXpuStatus {0}_shapes(const ScullXpuTensor *arguments, ScullXpuTensor *resul
 
 /* Queues the kernels. All data is in device memory, and no result overlaps
    another tensor. With a workspace it waits only if `context` asks for that, to
-   read a check of values, or to upload the program's constants. */
+   read a check of values or a condition, or to upload the program's constants. */
 ScullXpuStatus {0}_launch(const ScullXpuTensor *arguments, const ScullXpuTensor *results,
     const ScullXpuContext *context);
 
@@ -58,7 +59,7 @@ ScullXpuStatus {0}_run_from_host(const ScullXpuTensor *arguments,
 constexpr const char *kLauncher = R"(// Written by Scull.
 
 #include "{0}.h"
-#include "scull-host.h"
+#include "{7}"
 
 {1}
 static void body(Call &call) {{
@@ -92,9 +93,9 @@ ScullXpuStatus {0}_run_from_host(const ScullXpuTensor *arguments,
 constexpr const char *kMakefile =
     R"(# Written by Scull. It has not been tried with the vendor's compiler.
 #
-#   make XTDK=/folder/of/xtdk XRE=/folder/of/the/runtime
+#   make XTDK=/folder/of/xtdk XRE=/folder/of/the/runtime{6}
 #
-# Link lib{0}.a with -lxpurt.
+# Link lib{0}.a with{4} -lxpurt.
 
 XPU_CXX = "$(or $(XTDK),$(error set XTDK to the folder that holds bin/clang++))/bin/clang++"
 # The machine that holds the card.
@@ -107,14 +108,17 @@ KERNELS ={3}
 lib{0}.a: {0}.o $(KERNELS:=.o)
 	$(AR) rcs $@ $^ $(KERNELS:=.device.bin.o)
 
-{0}.o: {0}.cpp {0}.h scull-api.h scull-host.h
-	$(XPU_CXX) $(FLAGS) -fwrapv -x xpu --xpu-host-only -fxpu-launch-return \
+{0}.o: {0}.cpp {0}.h $(wildcard scull-*.h)
+	$(XPU_CXX) $(FLAGS) -fwrapv -x xpu --xpu-host-only -fxpu-launch-return \{5}
 	    -I"$(or $(XRE),$(error set XRE to the folder that holds include/xpu))/include" -c $< -o $@
 
 # This also writes $*.device.bin.o.
 %.o: %.xpu scull-device.h
 	$(XPU_CXX) $(FLAGS) --basename $* -c $<
 )";
+
+constexpr const char *kLibraryFlags = R"(
+	    -I"$(or $(XDNN),$(error set XDNN to the folder that holds include/xpu/xdnn.h))/include" \)";
 
 namespace {
 class LauncherPrinter : public Printer {
@@ -129,6 +133,9 @@ private:
   LogicalResult printOther(Operation *op) override;
   LogicalResult printLaunch(LaunchOp op);
   LogicalResult printConstant(memref::GetGlobalOp op);
+  /// Gives the constants and the prepared weights their places.
+  LogicalResult printKept();
+  void printMatmul(MatmulOp op);
   LogicalResult printSize(memref::DimOp op);
   void printResult(rt::ResultOp op);
   LogicalResult printEntry();
@@ -144,6 +151,7 @@ private:
   /// What comes before the body: the kernels and the constants.
   std::string declarations;
   int allocations = 0;
+  bool hasProducts = false;
 };
 } // namespace
 
@@ -199,18 +207,56 @@ LogicalResult LauncherPrinter::printConstant(memref::GetGlobalOp op) {
     return refuse(op);
   int64_t bytes = getElementBytes(elements.getType());
   Type word = IntegerType::get(op.getContext(), 8 * bytes);
-  std::string name = makeName("table"), data = name + "_data";
+  std::string data = makeName("table");
   declarations += format("static const {0} {1}[] = {{", getType(word), data);
   for (auto [index, bits] :
        llvm::enumerate(elements.bitcast(word).getValues<APInt>()))
     declarations +=
         format("{0}{1:x},", index % 8 ? " " : "\n    ", bits.getZExtValue());
   declarations += elements.empty() ? "0};\n" : "\n};\n";
-  line("void *{0};", name);
-  check("upload", {name, data, std::to_string(bytes * elements.size())});
-  bind(op, {name});
-  ++allocations;
+  check("fill", {get(op), data, std::to_string(bytes * elements.size())});
   return success();
+}
+
+LogicalResult LauncherPrinter::printKept() {
+  auto buffers = llvm::filter_to_vector(
+      getHostOps(entry), llvm::IsaPred<memref::GetGlobalOp, rt::KeepOp>);
+  if (buffers.empty())
+    return success();
+  int64_t bytes = 0;
+  for (Operation *op : buffers) {
+    auto type = cast<MemRefType>(op->getResult(0).getType());
+    bind(op->getResult(0), {format("call.kept + {0}", bytes), Binding::Sum});
+    bytes +=
+        roundUp(type.getNumElements() * getElementBytes(type), rt::kAlignment)
+            .getStatic();
+  }
+  check("keep", {std::to_string(bytes)});
+  ++allocations;
+  return success(llvm::all_of(buffers, [&](Operation *op) {
+    auto constant = dyn_cast<memref::GetGlobalOp>(op);
+    return !constant || succeeded(printConstant(constant));
+  }));
+}
+
+void LauncherPrinter::printMatmul(MatmulOp op) {
+  hasProducts = true;
+  auto locate = [&](Value buffer, Value offset) {
+    std::string start = "(float *)" + get(buffer, Binding::Atom);
+    return !offset || matchPattern(offset, m_Zero())
+               ? start
+               : start + " + " + get(offset, Binding::Product);
+  };
+  line("if (!{0})",
+       formatCall("multiply",
+                  {"call", get(op.getBatch()), get(op.getM()), get(op.getN()),
+                   get(op.getK()), locate(op.getX(), op.getXOffset()),
+                   op.getXTransposed() ? "true" : "false",
+                   locate(op.getW(), op.getWOffset()),
+                   op.getWTransposed() ? "true" : "false",
+                   locate(op.getY(), {})},
+                  indent + 5));
+  line("  return;");
 }
 
 LogicalResult LauncherPrinter::printSize(memref::DimOp op) {
@@ -235,7 +281,22 @@ void LauncherPrinter::printResult(rt::ResultOp op) {
 LogicalResult LauncherPrinter::printOther(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case([&](LaunchOp op) { return printLaunch(op); })
-      .Case([&](memref::GetGlobalOp op) { return printConstant(op); })
+      .Case<memref::GetGlobalOp, rt::KeepOp>([](auto) { return success(); })
+      .Case([&](MatmulOp op) {
+        printMatmul(op);
+        return success();
+      })
+      // The body has returned if the call has failed.
+      .Case<rt::FirstOp, rt::AliveOp>([&](auto op) {
+        bind(op, {isa<rt::FirstOp>(op) ? "call.isFirst" : "true"});
+        return success();
+      })
+      .Case([&](rt::TestOp op) {
+        bind(op, {makeName("holds_")});
+        line("bool {0};", get(op));
+        check("test", {get(op), get(op.getMask())});
+        return success();
+      })
       .Case([&](memref::DimOp op) { return printSize(op); })
       .Case([&](rt::ResultOp op) {
         printResult(op);
@@ -267,10 +328,11 @@ LogicalResult LauncherPrinter::printOther(Operation *op) {
       })
       // A kernel takes only buffers whose offset is 0.
       .Case<memref::ReinterpretCastOp, memref::CastOp,
-            memref::MemorySpaceCastOp>([&](auto op) {
-        bind(op.getResult(), {get(op.getSource(), Binding::Atom)});
-        return success();
-      })
+            memref::MemorySpaceCastOp, UnrealizedConversionCastOp>(
+          [&](Operation *op) {
+            bind(op->getResult(0), {get(op->getOperand(0), Binding::Atom)});
+            return success();
+          })
       .Default([&](Operation *op) { return refuse(op); });
 }
 
@@ -280,8 +342,9 @@ LogicalResult LauncherPrinter::printEntry() {
     bind(argument, {format("call.argument({0})", argument.getArgNumber())});
   SetVector<Operation *> later;
   for (Operation &op : entry.front().without_terminator()) {
-    if (isa<LaunchOp, rt::ArenaOp, memref::GetGlobalOp>(op) ||
-        llvm::any_of(op.getOperands(), [&](Value operand) {
+    if (isa<LaunchOp, MatmulOp, rt::ArenaOp, rt::FirstOp, rt::KeepOp,
+            rt::TestOp, memref::GetGlobalOp>(op) ||
+        isHostFlow(&op) || llvm::any_of(op.getOperands(), [&](Value operand) {
           return later.contains(operand.getDefiningOp());
         }))
       later.insert(&op);
@@ -290,6 +353,7 @@ LogicalResult LauncherPrinter::printEntry() {
   }
   check("begin", {});
   return success(
+      succeeded(printKept()) &&
       llvm::all_of(later, [&](Operation *op) { return succeeded(print(op)); }));
 }
 
@@ -307,15 +371,22 @@ LauncherPrinter::run(FunctionType signature) {
       });
       types += format("    {{{0}, {1}, {{{2}}},\n", getElementBytes(tensor),
                       tensor.getRank(), llvm::join(shape, ", "));
+      bool isFixed = kind == StringRef("argument") &&
+                     index < entry.getNumArguments() &&
+                     entry.getArgAttr(index, rt::kFixedAttr);
       described += format(
-          "   {0} {1}: {2}\n", kind, index,
-          RankedTensorType::get(tensor.getShape(), tensor.getElementType()));
+          "   {0} {1}: {2}{3}\n", kind, index,
+          RankedTensorType::get(tensor.getShape(), tensor.getElementType()),
+          isFixed ? ", fixed" : "");
     }
   }
 
   std::vector<SourceFile> files = {
 #include "scull/XPUSupportFiles.inc"
   };
+  llvm::erase_if(files, [&](const SourceFile &file) {
+    return !hasProducts && file.name == "scull-products.h";
+  });
   for (const KernelSource &kernel : llvm::make_second_range(kernels)) {
     files.push_back({kernel.name + ".xpu", kernel.text});
     kernelNames += " " + kernel.name;
@@ -325,9 +396,13 @@ LauncherPrinter::run(FunctionType signature) {
       {prefix + ".cpp",
        format(kLauncher, prefix, declarations, text,
               types.empty() ? "    {},\n" : types, signature.getNumInputs(),
-              signature.getNumResults(), allocations)});
-  files.push_back({"Makefile", format(kMakefile, prefix, target.arch,
-                                      target.arch.upper(), kernelNames)});
+              signature.getNumResults(), allocations,
+              hasProducts ? "scull-products.h" : "scull-host.h")});
+  files.push_back(
+      {"Makefile",
+       format(kMakefile, prefix, target.arch, target.arch.upper(), kernelNames,
+              hasProducts ? " -lxpuapi" : "", hasProducts ? kLibraryFlags : "",
+              hasProducts ? " XDNN=/folder/of/xdnn" : "")});
   return files;
 }
 

@@ -409,6 +409,39 @@ LogicalResult Printer::printLoop(scf::ForOp loop) {
   return success();
 }
 
+LogicalResult Printer::printLoop(scf::WhileOp loop) {
+  for (auto [initial, carried] :
+       llvm::zip_equal(loop.getInits(), loop.getBeforeArguments())) {
+    bind(carried, {makeName("state_")});
+    line("{0} {1} = {2};", getType(carried.getType()), get(carried),
+         get(initial));
+  }
+  scf::ConditionOp test = loop.getConditionOp();
+  for (auto [passed, argument, result] : llvm::zip_equal(
+           test.getArgs(), loop.getAfterArguments(), loop.getResults())) {
+    bool isCarried = llvm::is_contained(loop.getBeforeArguments(), passed);
+    bind(result, {isCarried ? get(passed) : makeName("v_")});
+    bind(argument, {get(result)});
+    if (!isCarried)
+      line("{0} {1};", getType(result.getType()), get(result));
+  }
+  line("while (true) {{");
+  indent += 2;
+  if (failed(printBlock(*loop.getBeforeBody())))
+    return failure();
+  for (auto [passed, result] :
+       llvm::zip_equal(test.getArgs(), loop.getResults()))
+    if (get(passed) != get(result))
+      line("{0} = {1};", get(result), get(passed));
+  line("if (!{0})", get(test.getCondition(), Binding::Atom));
+  line("  break;");
+  indent -= 2;
+  if (failed(printBody(*loop.getAfterBody(), loop.getBeforeArguments())))
+    return failure();
+  line("}");
+  return success();
+}
+
 LogicalResult Printer::printBranch(scf::IfOp branch) {
   for (Value result : branch.getResults()) {
     bind(result, {makeName("v_")});
@@ -449,7 +482,9 @@ LogicalResult Printer::print(Operation *op) {
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return isHost ? refuse(op) : printLoop(loop);
   if (auto branch = dyn_cast<scf::IfOp>(op))
-    return isHost ? refuse(op) : printBranch(branch);
+    return printBranch(branch);
+  if (auto loop = dyn_cast<scf::WhileOp>(op))
+    return printLoop(loop);
   if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
     bind(constant, getConstant(constant.getValue()));
     return success();

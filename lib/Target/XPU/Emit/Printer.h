@@ -78,6 +78,7 @@ private:
   Expr getComparison(arith::CmpIOp op) const;
   Expr getComparison(arith::CmpFOp op) const;
   LogicalResult printLoop(scf::ForOp loop);
+  LogicalResult printLoop(scf::WhileOp loop);
   LogicalResult printBranch(scf::IfOp branch);
   LogicalResult printBody(Block &block, ValueRange variables);
 

@@ -30,6 +30,8 @@ static void addScalarsStage(OpPassManager &passes, const TargetOptions &) {
 
 static void addTilesStage(OpPassManager &passes, const TargetOptions &options) {
   const std::string &arch = options.at(kArchOption);
+  passes.addNestedPass<func::FuncOp>(createScullXPUProductsPass());
+  passes.addNestedPass<func::FuncOp>(createScullXPULineKernelsPass({arch}));
   passes.addPass(createScullOutlineSweepsPass());
   OpPassManager &functions = passes.nest<func::FuncOp>();
   // The second round is for the sweeps that combine partial results.
@@ -127,6 +129,7 @@ struct XPUTarget : Target {
     arenaStage = "kernels";
     emitters = {{.form = "source", .stage = "fences", .write = writeSources}};
     hasF64 = false;
+    hasAdvancedOps = true;
   }
 
   /// A slice lives in the local memory of one cluster, where inputs take two
@@ -137,7 +140,9 @@ struct XPUTarget : Target {
     return {.sliceBytes = device.cores * device.localBudget / 2,
             .minSlices = device.clusters,
             .minRunBytes = 512,
-            .guardsSizes = false};
+            .guardsSizes = false,
+            .preparesWeights = true,
+            .productRows = 64};
   }
 
   FailureOr<std::unique_ptr<Executor>>

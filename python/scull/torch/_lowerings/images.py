@@ -13,7 +13,7 @@ from .table import Array, lowers
 Ints = Sequence[int]
 
 convolves = functools.partial(lowers, rounds=True, is_product=True)
-pools = functools.partial(lowers, op="pool", is_advanced=True)
+pools = functools.partial(lowers, op="pool", is_for_cpu=True)
 
 
 @convolves("convolution", "conv")

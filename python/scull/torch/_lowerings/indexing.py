@@ -13,9 +13,9 @@ from .table import Array, Types, along, constant, lowers
 
 Key = Sequence[Traced | None]
 
-indexes = functools.partial(lowers, types=Types.ANY, keeps=("index", "indices"), is_advanced=True)
+indexes = functools.partial(lowers, types=Types.ANY, keeps=("index", "indices"), is_for_cpu=True)
 picks = functools.partial(indexes, op="gather_or_zero", kind=Kind.VIEW)
-orders = functools.partial(lowers, types=Types.FIRST, rounds=True, is_advanced=True)
+orders = functools.partial(lowers, types=Types.FIRST, rounds=True, is_for_cpu=True)
 
 _REDUCTIONS = {"sum": "add", "amax": "amax", "amin": "amin"}
 
@@ -222,27 +222,27 @@ def _unless_ranked(arguments: dict[str, Any]) -> str | None:
     return None if arguments["self"].ndim else "its tensor has no dimension"
 
 
-@lowers("cumsum", "cumsum", types=Types.NUMBER, is_advanced=True)
+@lowers("cumsum", "cumsum", types=Types.NUMBER, is_for_cpu=True)
 def _cumsum(x: Traced, dim: int) -> Array:
     return scull.cumsum(x, dim, x.dtype) if x.ndim else x
 
 
-@orders("argmax", "argmax", refuse=_unless_ranked, is_advanced=False)
+@orders("argmax", "argmax", refuse=_unless_ranked, is_for_cpu=False)
 def _argmax(x: Traced, dim: int | None, keepdim: bool) -> Array:
     return scull.argmax(x, dim, keepdims=keepdim)
 
 
-@orders("argmin", "argmin", refuse=_unless_ranked, is_advanced=False)
+@orders("argmin", "argmin", refuse=_unless_ranked, is_for_cpu=False)
 def _argmin(x: Traced, dim: int | None, keepdim: bool) -> Array:
     return scull.argmin(x, dim, keepdims=keepdim)
 
 
-@orders("max.dim", refuse=_unless_ranked, is_advanced=False)
+@orders("max.dim", refuse=_unless_ranked, is_for_cpu=False)
 def _max(x: Traced, dim: int, keepdim: bool) -> Any:
     return scull.max(x, axis=dim, keepdims=keepdim), _argmax(x, dim, keepdim)
 
 
-@orders("min.dim", refuse=_unless_ranked, is_advanced=False)
+@orders("min.dim", refuse=_unless_ranked, is_for_cpu=False)
 def _min(x: Traced, dim: int, keepdim: bool) -> Any:
     return scull.min(x, axis=dim, keepdims=keepdim), _argmin(x, dim, keepdim)
 

@@ -66,8 +66,8 @@ class Rule:
     rounds: bool = False
     # The tensor arguments that keep their own type.
     keeps: tuple[str, ...] = ()
-    # Whether only the CPU has it. A product is such an op, and may be faster in PyTorch.
-    is_advanced: bool = False
+    # Whether it stays with PyTorch on a GPU. A product is such an op, and may on the CPU too.
+    is_for_cpu: bool = False
     is_product: bool = False
     # Given the arguments by name, with fake tensors, says why the op must be left to PyTorch.
     refuse: Callable[[dict[str, Any]], str | None] | None = None

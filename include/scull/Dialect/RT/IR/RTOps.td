@@ -144,7 +144,7 @@ def RT_DispatchOp : RT_Op<"dispatch"> {
 }
 
 def RT_UploadOp : RT_Op<"upload", [AllTypesMatch<["source", "buffer"]>]> {
-  let summary = "Copies a constant to the device, until the call ends";
+  let summary = "A copy of a constant on the device, which the first call makes";
   let arguments = (ins AnyStaticShapeMemRef:$source);
   let results = (outs AnyStaticShapeMemRef:$buffer);
   let assemblyFormat = "$source attr-dict `:` type($source)";
@@ -220,8 +220,14 @@ def RT_TestOp : RT_Op<"test"> {
   let assemblyFormat = "$mask attr-dict `:` type($mask)";
 }
 
+def RT_AliveOp : RT_Op<"alive"> {
+  let summary = "What `rt.test` gives for a mask that is set";
+  let results = (outs I1:$holds);
+  let assemblyFormat = "attr-dict";
+}
+
 def RT_CopyOp : RT_Op<"copy"> {
-  let summary = "Copies the start of one dense buffer to another";
+  let summary = "Copies the start of one dense buffer to another, or to itself";
   let description = [{
     ```mlir
     rt.copy %bytes of %init to %carried : memref<4x8xf32>, memref<4x8xf32>

@@ -113,6 +113,29 @@ def XPU_LaunchOp : XPU_Op<"launch", [AttrSizedOperandSegments, XPU_OnHost,
   let hasVerifier = 1;
 }
 
+def XPU_MatmulOp : XPU_Op<"matmul", [XPU_OnHost]> {
+  let summary = "Has the vendor's library multiply batches of dense matrices";
+  let description = [{
+    The sizes are the batch, `m`, `n` and `k`. Each factor starts at an offset in
+    its buffer. Nothing happens if a size is 0.
+
+    ```mlir
+    xpu.matmul [%one, %m, %n, %k] %x[%zero], %w[%zero] transposed into %y
+        : memref<8x4xf32>, memref<6x4xf32>, memref<8x6xf32>
+    ```
+  }];
+  let arguments = (ins Index:$batch, Index:$m, Index:$n, Index:$k,
+      MemRefOf<[F32]>:$x, Index:$x_offset, UnitAttr:$x_transposed,
+      MemRefOf<[F32]>:$w, Index:$w_offset, UnitAttr:$w_transposed,
+      MemRefOf<[F32]>:$y);
+  let assemblyFormat = [{
+    ` ` `[` $batch `,` $m `,` $n `,` $k `]`
+    $x `[` $x_offset `]` (`transposed` $x_transposed^)? `,`
+    $w `[` $w_offset `]` (`transposed` $w_transposed^)? `into` $y
+    attr-dict `:` type($x) `,` type($w) `,` type($y)
+  }];
+}
+
 class XPU_PositionOp<string mnemonic> : XPU_DeviceOp<mnemonic, [Pure]> {
   let results = (outs Index:$result);
   let assemblyFormat = "attr-dict";

@@ -18,7 +18,8 @@ enum {
   SCULL_XPU_SUCCESS = 0,
   SCULL_XPU_INVALID_PARAMETER = 1,
   SCULL_XPU_RUNTIME_ERROR = 2,
-  SCULL_XPU_NO_MEMORY = 3
+  SCULL_XPU_NO_MEMORY = 3,
+  SCULL_XPU_NOT_IMPLEMENTED = 4
 };
 /* An element, such as a label, breaks a rule of the program, and the results
    are undefined. This one is Scull's own. */
@@ -46,6 +47,15 @@ typedef struct ScullXpuContext {
   void *host;
   /* Whether to wait after each launch, which tells whose a fault is. */
   int waits;
+  /* The vendor's library multiplies matrices in this context of its own, which
+     must be on the stream. Without one, a call that needs it makes one, and so
+     waits before it ends. */
+  void *library;
+  /* Points to null, until a call succeeds and leaves there device memory with
+     the program's constants and what it has computed from fixed arguments. That
+     call waits, and none may run beside it. Later calls upload nothing. Free it
+     with xpu_free. If this is null itself, each call starts afresh. */
+  void **kept;
 } ScullXpuContext;
 
 /* NOLINTEND(modernize-use-using, performance-enum-size) */

@@ -127,8 +127,9 @@ public:
       if (!data && getBytes(at) > 0)
         return refuse(at, "%s", "has no data");
       if (isFromHost &&
-          !(at < program.numArguments ? upload(onDevice[at], data, getBytes(at))
-                                      : allocate(onDevice[at], getBytes(at))))
+          (!allocate(onDevice[at], getBytes(at)) ||
+           (at < program.numArguments &&
+            !copy(onDevice[at], data, getBytes(at), XPU_HOST_TO_DEVICE))))
         return false;
     }
     return true;
@@ -155,11 +156,52 @@ public:
     return true;
   }
 
-  bool upload(void *&memory, const void *data, long long bytes) {
+  // Sets `kept` and `isFirst`.
+  bool keep(long long bytes) {
+    void *memory = context.kept ? *context.kept : nullptr;
+    isFirst = !memory;
+    if (isFirst && context.kept && bytes > 0) {
+      if (const int code = xpu_malloc(&memory, bytes))
+        return report(code, "xpu_malloc of %lld bytes", bytes);
+      unpublished = memory;
+    } else if (isFirst && !allocate(memory, bytes)) {
+      return false;
+    }
+    kept = static_cast<char *>(memory);
+    return true;
+  }
+
+  // Uploads a constant to its place in `kept`, unless an earlier call has.
+  bool fill(void *place, const void *data, long long bytes) {
     // A copy is not queued, and earlier calls may still use the workspace.
-    isBusy |= context.allocate != nullptr;
-    return allocate(memory, bytes) && (!context.allocate || drain()) &&
-           copy(memory, data, bytes, XPU_HOST_TO_DEVICE);
+    isBusy |= context.allocate && !context.kept;
+    return !isFirst ||
+           (drain() && copy(place, data, bytes, XPU_HOST_TO_DEVICE));
+  }
+
+  // Reads the mask of a branch or a loop, which earlier calls may still write.
+  bool test(bool &holds, const void *mask) {
+    unsigned char byte = 0;
+    isBusy = true;
+    const bool isRead = drain() && copy(&byte, mask, 1, XPU_DEVICE_TO_HOST);
+    holds = byte != 0;
+    return isRead;
+  }
+
+  // `status` is what a function of the vendor's library gave.
+  bool called(const char *function, int status) {
+    static const char *const meanings[] = {
+        "an invalid parameter", "a runtime error", "too little workspace",
+        "a case that it does not implement"};
+    if (!status)
+      return launched(function, 0);
+    isBusy = true;
+    outcome.kernel = function;
+    outcome.code = status;
+    const bool isKnown = status > 0 && status <= SCULL_XPU_NOT_IMPLEMENTED;
+    return fail(isKnown ? status : SCULL_XPU_RUNTIME_ERROR,
+                "%s failed with status %d: %s", function, status,
+                isKnown ? meanings[status - 1] : "an unknown error");
   }
 
   // `code` is what the launch gave. A fault shows only in a wait.
@@ -173,12 +215,19 @@ public:
   }
 
   XPUStream stream;
+  // The context of the vendor's library, and how to end it if it is this
+  // call's.
+  void *library;
+  void (*closeLibrary)(void *) = nullptr;
+  char *kept = nullptr;
+  bool isFirst = true;
 
 private:
   Call(const Program &program, const ScullXpuTensor *arguments,
        const ScullXpuTensor *results, const ScullXpuContext &context)
-      : stream(static_cast<XPUStream>(context.stream)), program(program),
-        context(context), arguments(arguments), results(results) {}
+      : stream(static_cast<XPUStream>(context.stream)),
+        library(context.library), program(program), context(context),
+        arguments(arguments), results(results) {}
 
   // Waits for the kernels that may still run.
   bool drain() {
@@ -230,8 +279,14 @@ private:
   }
 
   ScullXpuStatus finish() {
-    if (!context.allocate)
+    if (!context.allocate || closeLibrary || unpublished)
       drain();
+    if (closeLibrary)
+      closeLibrary(library);
+    if (unpublished && outcome.status)
+      owned[numOwned++] = unpublished;
+    else if (unpublished)
+      *context.kept = unpublished;
     for (int index = 0; index < numOwned; ++index) {
       const int code = xpu_free(owned[index]);
       if (code && !outcome.status)
@@ -297,6 +352,8 @@ private:
   // Each argument and result, and after them what `finish` frees.
   void **onDevice = nullptr, **owned = nullptr;
   int numOwned = 0;
+  // What this call leaves in `context.kept` if it succeeds.
+  void *unpublished = nullptr;
   ScullXpuStatus outcome = {};
 };
 
