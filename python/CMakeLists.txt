@@ -17,6 +17,7 @@ nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Model.cpp
   native/Module.cpp
   native/Paddle.cpp
+  native/Plugins.cpp
   native/Signature.cpp
   native/TorchAllocator.cpp)
 scull_layer(scull-python
@@ -26,6 +27,7 @@ scull_layer(scull-python
   ScullEntryPoints
   ScullExplain
   ScullImport
+  ScullImportCommon
   ScullImportPIR
   ScullJIT
   ScullPlanAnalysis
@@ -58,3 +60,17 @@ file(CONFIGURE OUTPUT ${metadata}/METADATA CONTENT
   "Metadata-Version: 2.1\nName: scull-compiler\nVersion: ${PROJECT_VERSION}\n")
 file(CONFIGURE OUTPUT ${metadata}/entry_points.txt CONTENT
   "[torch_dynamo_backends]\nscull = scull.torch:backend\n")
+
+# The SDK's package shares libScull.so and MLIR with plugins. It goes where a
+# virtual environment at the prefix looks for it.
+include(GNUInstallDirs)
+set(packages lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages)
+file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_PREFIX}/${packages}/scull
+  ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(scull-python PROPERTIES
+  INSTALL_RPATH "$ORIGIN/${to_libraries};${LLVM_LIBRARY_DIR}")
+install(TARGETS scull-python LIBRARY DESTINATION ${packages}/scull)
+install(DIRECTORY scull ${CMAKE_CURRENT_BINARY_DIR}/${metadata} DESTINATION ${packages}
+  PATTERN __pycache__ EXCLUDE)
+set(SCULL_PYTHON_PACKAGES ${packages} PARENT_SCOPE)
+set(SCULL_PYTHON_EXECUTABLE ${Python_EXECUTABLE} PARENT_SCOPE)

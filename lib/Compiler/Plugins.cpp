@@ -117,8 +117,9 @@ llvm::Error scull::loadPlugin(StringRef path) {
     return makeError("cannot load the plugin '{0}': {1}", path, reason.str());
   };
   if (!sharesLLVM())
-    return fail("this copy of Scull keeps its MLIR to itself. Use the tools "
-                "that cmake --install gives");
+    return fail("this copy of Scull keeps its MLIR to itself, as the wheel "
+                "does. Use the tools or the Python package that cmake "
+                "--install gives, as docs/sdk.md describes");
   llvm::SmallString<128> file;
   if (std::error_code code = llvm::sys::fs::real_path(path, file))
     return fail(code.message());

@@ -6,6 +6,7 @@ scull_library(ScullTracing
   ScullCompiler
   ScullDialect
   ScullImport
+  ScullImportCommon
   ScullPlanDialect
   ScullRTDialect
   ScullRuntime

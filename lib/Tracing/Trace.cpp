@@ -5,11 +5,12 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
-#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/Plugins.h"
 #include "scull/Dialect/Plan/IR/Plan.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Checked.h"
 #include "scull/Dialect/Scull/IR/Flow.h"
+#include "scull/Import/Common/NamedOp.h"
 #include "scull/Import/Model.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/DeadOps.h"
@@ -34,6 +35,12 @@ static const DialectRegistry &getRegistry() {
 Trace::Trace()
     : context(getRegistry(), MLIRContext::Threading::DISABLED),
       b(UnknownLoc::get(&context), &context) {
+  // That registry may be older than a plugin.
+  if (!getLoadedPlugins().empty()) {
+    DialectRegistry current;
+    registerDialects(current);
+    context.appendDialectRegistry(current);
+  }
   context.loadDialect<ScullDialect, func::FuncDialect>();
   context.printOpOnDiagnostic(false);
   module = ModuleOp::create(b.getLoc());
@@ -114,6 +121,34 @@ Trace::addOp(StringRef name, ValueRange operands, StringRef attributes,
       }))
     return error;
   Values results((*op)->getResults());
+  if (llvm::Error shortage = checkResources())
+    return shortage;
+  return results;
+}
+
+llvm::Expected<Trace::Values>
+Trace::addNamedOp(StringRef name, ValueRange operands,
+                  const importer::Settings &settings,
+                  const std::optional<TensorSpec> &result) {
+  Values results;
+  if (llvm::Error error = attempt([&]() -> LogicalResult {
+        llvm::Expected<Operation *> op =
+            importer::createNamed(b, name, operands, settings,
+                                  result ? toType(*result, &context) : Type());
+        if (!op)
+          return emitError(b.getLoc(), llvm::toString(op.takeError()));
+        results = (*op)->getResults();
+        for (Value value : results)
+          if (!getTensorType(value).hasStaticShape())
+            return (*op)->emitOpError("gives ")
+                   << value.getType() << ", but a trace needs all sizes";
+        if (result && !llvm::equal(ValueRange(results).getTypes(),
+                                   ArrayRef<Type>(toType(*result, &context))))
+          return (*op)->emitOpError("gives ")
+                 << ValueRange(results).getTypes() << ", not " << result->str();
+        return success();
+      }))
+    return error;
   if (llvm::Error shortage = checkResources())
     return shortage;
   return results;

@@ -4,9 +4,11 @@
 
 #include "Dispatcher.h"
 #include "Gil.h"
+#include "Plugins.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "scull/Compiler/JIT.h"
+#include "scull/Compiler/Plugins.h"
 #include "scull/Compiler/ResourceGuard.h"
 #include "scull/Explain/Explain.h"
 #include "scull/Explain/Profile.h"
@@ -33,6 +35,7 @@ static ModuleOp getModule(Trace &trace) {
 }
 
 static llvm::Error runHere(Trace &trace, ResourceGuard *guard, Work work) {
+  PluginsInUse inUse;
   ReleasedGil released;
   return trace.attempt([&] {
     if (guard && failed(guard->check(getModule(trace))))
@@ -108,10 +111,15 @@ static int32_t toNumber(StringRef text) {
 }
 
 /// The child's side of `tryInChild`. The program is on standard input.
+/// The plugins' paths end with null.
 extern "C" NB_EXPORT void scullServeCompile(const char *product,
                                             const char *target,
-                                            const char *threads) {
+                                            const char *threads,
+                                            const char *const *plugins) {
   ChildProcess::serve([&]() -> llvm::Expected<std::string> {
+    for (; *plugins; ++plugins)
+      if (llvm::Error error = loadPlugin(*plugins))
+        return error;
     scullSetNumThreads(toNumber(threads));
     // The reader wants a blob aligned as it says.
     constexpr uint64_t kPage = 4096;
@@ -152,28 +160,39 @@ static std::string getPath(const char *module, const char *attribute) {
 }
 
 /// Gives nothing if no child starts. It is a new interpreter that loads only
-/// this library: `fork` would run the handlers of all others, and that of
-/// OpenBLAS hangs while a thread multiplies matrices.
+/// this library and the plugins: `fork` would run the handlers of all others,
+/// and that of OpenBLAS hangs while a thread multiplies matrices.
 static std::optional<std::string> tryInChild(Trace &trace, Product product,
                                              const Target &target) {
   std::string interpreter = getPath("sys", "executable");
   // Where Python is embedded or frozen, this may be the application itself.
   if (!llvm::sys::path::filename(interpreter).starts_with("python"))
     return std::nullopt;
+  // A child would load other code than this process has.
+  if (havePluginFilesChanged())
+    return std::nullopt;
   requireRoomForCopy(trace, 0);
   constexpr const char *kScript =
-      "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
-      ".scullServeCompile(*map(str.encode, sys.argv[2:]))";
+      "import ctypes, os, sys; words = [*map(os.fsencode, sys.argv[2:]), None];"
+      "ctypes.CDLL(sys.argv[1]).scullServeCompile(*words[:3],"
+      "(ctypes.c_char_p * len(words[3:]))(*words[3:]))";
   int32_t threads = 0;
   if (scullGetNumThreads(&threads))
     threads = 1;
-  ChildProcess child({interpreter, "-I", "-S", "-c", kScript,
-                      getPath("scull._native", "__file__"),
-                      std::to_string(llvm::to_underlying(product)),
-                      target.name.str(), std::to_string(threads)},
-                     [&](raw_ostream &out) {
-                       std::ignore = writeBytecodeToFile(getModule(trace), out);
-                     });
+  std::vector<std::string> command = {
+      interpreter,
+      "-I",
+      "-S",
+      "-c",
+      kScript,
+      getPath("scull._native", "__file__"),
+      std::to_string(llvm::to_underlying(product)),
+      target.name.str(),
+      std::to_string(threads)};
+  llvm::append_range(command, getLoadedPlugins());
+  ChildProcess child(command, [&](raw_ostream &out) {
+    std::ignore = writeBytecodeToFile(getModule(trace), out);
+  });
   llvm::Expected<std::string> result = [&] {
     ReleasedGil released;
     return child.finish();

@@ -7,6 +7,7 @@
 #include "Host.h"
 #include "Model.h"
 #include "Paddle.h"
+#include "Plugins.h"
 #include "Tracer.h"
 #include "scull/Compiler/Cache.h"
 #include "scull/Compiler/Compile/ForTarget.h"
@@ -34,12 +35,6 @@ static void requireHeadroom() {
   constexpr int64_t kBytes = 2 << 20;
   if (llvm::Error error = checkHeadroom(kBytes))
     raise("OutOfMemoryError", std::move(error));
-}
-
-static TensorSpec toTensorSpec(const Spec &spec) {
-  if (llvm::any_of(spec.second, [](int64_t size) { return size < 0; }))
-    raise("ShapeError", makeError("a size must not be negative"));
-  return {parseElementType(spec.first), llvm::to_vector(spec.second)};
 }
 
 static std::vector<ElementType> getResultTypes(const Program &program) {
@@ -100,22 +95,6 @@ static Executable makeExecutable(std::shared_ptr<Executor> executor,
 
 static const Target &getTarget(const std::string &name) {
   return orRaise(Pipeline::get(name), "ScullError").getTarget();
-}
-
-static void bindTargets(nb::module_ &module) {
-  nb::class_<Target>(module, "Target")
-      .def_ro("has_f64", &Target::hasF64)
-      .def_ro("has_advanced_ops", &Target::hasAdvancedOps);
-  nb::dict targets;
-  for (const Target *target : getTargets()) {
-    std::string name = target->getRunName().str();
-    targets[name.c_str()] = nb::cast(target, nb::rv_policy::reference);
-    // The only device, besides the host, whose arrays a call takes in place.
-    if (target->runtimeDevice == kDLCUDA)
-      module.attr("device_target") = name;
-  }
-  module.attr("targets") = targets;
-  module.attr("default_target") = getDefaultTarget().getRunName().str();
 }
 
 static Executable load(Trace &trace, StringRef code) {
@@ -233,11 +212,8 @@ static void bindBuilding(nb::class_<Tracer> &tracer) {
           [](Tracer &self, const std::string &name,
              const std::vector<std::optional<size_t>> &numbers,
              const std::string &attributes, const std::optional<Spec> &result) {
-            auto operands = llvm::map_to_vector(numbers, [&](auto number) {
-              return number ? self.get({*number}).front() : Value();
-            });
             return self.put(orRaise(self.trace.addOp(
-                name, operands, attributes,
+                name, self.getOperands(numbers), attributes,
                 result ? std::optional(toTensorSpec(*result)) : std::nullopt)));
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
@@ -345,7 +321,7 @@ NB_MODULE(_native, module) {
   bindHost(module);
   bindModel(module);
   bindPaddle(module);
-  bindTargets(module);
+  bindPlugins(module);
   nb::class_<SizeHistory>(module, "SizeHistory").def(nb::init<>());
   nb::class_<Tracer> tracer(module, "Tracer");
   bindBuilding(tracer);

@@ -20,9 +20,6 @@ using namespace mlir::scull::python;
 
 // These mirror the importer's own types, as Python's tuples and lists.
 using Names = std::vector<std::string>;
-using PySettings =
-    std::map<std::string,
-             std::tuple<std::vector<int64_t>, std::vector<double>, Names>>;
 using PyPort = std::pair<std::string, std::optional<Spec>>;
 using PyNode = std::tuple<std::string, Names, std::vector<PyPort>, PySettings>;
 using PySlot = std::optional<std::variant<size_t, Numbers>>;
@@ -38,8 +35,7 @@ static Node toNode(const PyNode &given) {
   const auto &[op, inputs, outputs, settings] = given;
   Node node = {.op = op, .name = op, .inputs = inputs};
   llvm::append_range(node.outputs, llvm::map_range(outputs, toPort));
-  for (const auto &[name, lists] : settings)
-    node.settings[name] = std::make_from_tuple<Setting>(lists);
+  node.settings = toSettings(settings);
   return node;
 }
 

@@ -112,6 +112,7 @@ from scull._nn import (
 )
 from scull._norms import layer_norm, renorm, rms_norm, std, var, vector_norm
 from scull._order import argmax, argmin, argsort, cumsum, sort, top_k
+from scull._plugins import call_op, load_plugin, map_onnx_op, map_paddle_op
 from scull._products import dot, einsum, matmul, tensordot
 from scull._random import dropout, random_bits
 from scull._reductions import all, any, max, mean, min, prod, sum
@@ -197,6 +198,7 @@ __all__ = [
     "bitwise_xor",
     "bool_",
     "broadcast_to",
+    "call_op",
     "ceil",
     "clip",
     "concatenate",
@@ -250,6 +252,7 @@ __all__ = [
     "less",
     "less_equal",
     "load",
+    "load_plugin",
     "log",
     "log1p",
     "log_softmax",
@@ -258,6 +261,8 @@ __all__ = [
     "logical_or",
     "logical_xor",
     "logsumexp",
+    "map_onnx_op",
+    "map_paddle_op",
     "matmul",
     "max",
     "max_pool",

@@ -579,6 +579,7 @@ def test_op_and_gradient(name, data):
 
 NOT_OPS = {"jit", "grad", "value_and_grad", "vjp", "jvp", "custom_vjp", "load", "as_dtype"}
 NOT_OPS |= {"get_num_threads", "set_num_threads", "trim_memory"}
+NOT_OPS |= {"call_op", "load_plugin", "map_onnx_op", "map_paddle_op"}
 # PyTorch has no such function, so test_jax_random.py compares it with JAX's.
 NOT_OPS |= {"random_bits"}
 

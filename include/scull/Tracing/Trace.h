@@ -5,6 +5,7 @@
 
 #include "scull/Compiler/Program.h"
 #include "scull/Dialect/Scull/Transforms/Tape.h"
+#include "scull/Import/Common/Graph.h"
 
 #include <deque>
 
@@ -33,6 +34,10 @@ public:
   llvm::Expected<Values> addOp(StringRef name, ValueRange operands,
                                StringRef attributes,
                                const std::optional<TensorSpec> &result);
+  /// The same for an op that a user names, as `importer::createNamed` does.
+  llvm::Expected<Values> addNamedOp(StringRef name, ValueRange operands,
+                                    const importer::Settings &settings,
+                                    const std::optional<TensorSpec> &result);
   /// Parses a program in this trace's context.
   llvm::Expected<Program> parseProgram(llvm::MemoryBufferRef source,
                                        std::optional<StringRef> entry);

@@ -6,6 +6,8 @@ scull_library(ScullImportCommon
   Importer.cpp
   Indices.cpp
   Knowledge.cpp
+  Mappings.cpp
+  NamedOp.cpp
   Sampling.cpp
   Shapes.cpp
   SizeArithmetic.cpp

@@ -2,6 +2,7 @@
 
 #include "scull/Import/Common/Importer.h"
 
+#include "scull/Import/Common/Mappings.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -107,6 +108,8 @@ void Rules::findObstacles(Contents &contents) const {
   graphs.insert(&contents.graph);
   for (size_t next = 0; next < graphs.size(); ++next) {
     for (const Node &node : graphs[next]->nodes) {
+      if (findMapping(prefix, node.op))
+        continue;
       auto rule = table.find(node.op);
       if (auto own = contents.functions.find(node.op);
           own != contents.functions.end())

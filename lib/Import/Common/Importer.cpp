@@ -8,6 +8,8 @@
 #include "scull/Dialect/Scull/IR/Checked.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Import/Common/Knowledge.h"
+#include "scull/Import/Common/Mappings.h"
+#include "scull/Import/Common/NamedOp.h"
 #include "scull/Runtime/Interrupts.h"
 #include "scull/Support/Limits.h"
 #include "scull/Support/Location.h"
@@ -249,6 +251,33 @@ Items Importer::call(const Function &function, const Call &call) {
   return convert(function.body, inputs, inner);
 }
 
+/// Builds `op` of the node's operands and attributes. A list gives an operand
+/// for each of its tensors.
+static Items convertMapped(const Call &call, StringRef op,
+                           ArrayRef<Stored> stored) {
+  SmallVector<Value> operands;
+  for (const Item &input : call.inputs)
+    for (Term tensor : input.list ? input.getList() : ArrayRef(input.tensor))
+      operands.push_back(tensor.getValue());
+  Settings settings;
+  for (const std::string &name : llvm::make_first_range(call.node.settings))
+    if (const Setting *setting = call.findSetting(name))
+      settings[name] = *setting;
+  ImplicitLocOpBuilder &b = call.importer.getBuilder();
+  Type stated;
+  if (ArrayRef<Port> outputs = call.node.outputs;
+      outputs.size() == 1 && outputs[0].element && outputs[0].shape)
+    if (TensorSpec spec = {*outputs[0].element, *outputs[0].shape};
+        spec.isStatic())
+      stated = toType(spec, b.getContext());
+  Items results;
+  for (Value result :
+       orRefuse(createNamed(b, op, operands, settings, stated, stored))
+           ->getResults())
+    results.emplace_back(Term(call.importer, result));
+  return results;
+}
+
 void Importer::convert(const Node &node) {
   countWork();
   const Rules &rules = *contents.rules;
@@ -263,11 +292,15 @@ void Importer::convert(const Node &node) {
     Call given(*this, node, std::move(inputs));
     auto function = contents.functions.find(node.op);
     auto rule = rules.table.find(node.op);
-    if (function == contents.functions.end() && rule == rules.table.end())
+    Items results;
+    if (std::optional<std::string> op = findMapping(rules.prefix, node.op))
+      results = convertMapped(given, *op, contents.stored);
+    else if (function != contents.functions.end())
+      results = call(function->second, given);
+    else if (rule != rules.table.end())
+      results = rule->second.convert(given);
+    else
       lack("Scull has no such op");
-    Items results = function != contents.functions.end()
-                        ? call(function->second, given)
-                        : rule->second.convert(given);
     if (rules.finish)
       rules.finish(given, results);
     for (auto [index, output] : llvm::enumerate(node.outputs)) {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import scull
-from scull import _trees
+from scull import _native, _trees
 
 from ._interception import ExactScalars, intercepted
 from ._program import INTEGERS, VIEWS, WRITE_BACK, Builder, Op, Program, Slot, Value, dtype_name
@@ -121,7 +121,7 @@ class _Reader:
     def add(self, source: Any) -> None:
         name = source.name().removeprefix("pd_op.")
         builtin = name.startswith("builtin.")
-        if source.num_regions() or ("." in name and not builtin):
+        if source.num_regions() or ("." in name and not builtin and not _is_mapped(name)):
             raise scull.UnsupportedError(f"its program has the op '{name}'")
         op = Op(
             name,
@@ -221,6 +221,11 @@ class _Reader:
             if op.name in ("full", "assign_value_", "scale"):
                 _check_exact([op.attributes.get(name, 0) for name in ("value", "bias")])
                 _check_exact(op.attributes.get("values", []))
+
+
+def _is_mapped(name: str) -> bool:
+    """Scull takes a custom operator that has a mapping, unless it works in place."""
+    return not name.endswith("_") and _native.is_paddle_op_mapped(name)
 
 
 def _check_exact(numbers: Sequence[float]) -> None:
