@@ -7,13 +7,23 @@ if(SCULL_BUILD_PYTHON)
   add_dependencies(scull-test-tools scull-python)
 endif()
 
-foreach(plugin Faulty Tiny)
+foreach(plugin Faulty Probe Tiny)
   string(TOLOWER scull-${plugin}-plugin target)
   add_library(${target} MODULE EXCLUDE_FROM_ALL Plugins/${plugin}.cpp)
   target_link_libraries(${target} PRIVATE Scull)
   scull_use_mlir(${target})
   add_dependencies(scull-test-tools ${target})
 endforeach()
+
+block()
+  set(LLVM_TARGET_DEFINITIONS Plugins/Probe.td)
+  mlir_tablegen(ProbeDialect.h.inc -gen-dialect-decls -dialect=probe)
+  mlir_tablegen(ProbeDialect.cpp.inc -gen-dialect-defs -dialect=probe)
+  mlir_tablegen(ProbeOps.h.inc -gen-op-decls)
+  mlir_tablegen(ProbeOps.cpp.inc -gen-op-defs)
+  target_sources(scull-probe-plugin PRIVATE ${TABLEGEN_OUTPUT})
+  target_include_directories(scull-probe-plugin SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endblock()
 
 # Tests build these themselves. This only tells clang-tidy how.
 set(examples ${PROJECT_SOURCE_DIR}/examples/sdk)
@@ -22,6 +32,8 @@ add_library(ScullLinted OBJECT EXCLUDE_FROM_ALL
   ${examples}/embed/embed.cpp
   ${examples}/op/Softplus.cpp
   ${examples}/pass/LowerSigmoid.cpp
+  ${examples}/target/CTarget.cpp
+  ${examples}/target/WriteC.cpp
   ${PROJECT_SOURCE_DIR}/benchmarks/floor.c
   ${PROJECT_SOURCE_DIR}/benchmarks/peak.c
   ${PROJECT_SOURCE_DIR}/examples/embed.c

@@ -19,8 +19,8 @@ def read_all(screen):
 @contextlib.contextmanager
 def held_compile(command, folder, stderr):
     """It cannot dump the plan, and so cannot go on, until the block ends."""
-    os.makedirs(folder)
-    pipe = os.path.join(folder, "3-plan.mlir")
+    os.makedirs(os.path.join(folder, "cpu"))
+    pipe = os.path.join(folder, "cpu", "3-plan.mlir")
     os.mkfifo(pipe)
     variables = {**os.environ, "SCULL_DUMP_DIR": str(folder)}
     with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=stderr) as tool:

@@ -33,11 +33,11 @@
 
 // RUN: %{run} --bisect | FileCheck %s --check-prefix=SOUND
 // SOUND:      the lowering alone: agrees with the reference
-// SOUND-NEXT: scull-simplify after scull-decompose: the same bits
+// SOUND-NEXT: scull-simplify after {{.*}}: the same bits
 
 // RUN: not %{run} --bisect --add-passes=primitives:faulty --add-passes=tiles:faulty{fault=square} 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=BISECT
-// BISECT: faulty after scull-decompose: the same bits
+// BISECT: faulty after {{.*}}: the same bits
 // BISECT: error: faulty after scull-cpu-tile is the first to give wrong results: in result 0, element [0] is 25, but the reference has 10
 // RUN: %fails "faulty after scull-to-linalg breaks the program: this pass always fails" \
 // RUN:   %{run} --bisect --add-passes=linalg:faulty{fault=fail}
@@ -55,7 +55,7 @@
 // REPLAY: note: the tiles stage failed in faulty. To replay it: scull-opt --run-reproducer {{.*}}.mlir --plugin=
 // RUN: %fails "always fails" sh -c "$(sed -n 's/.*To replay it: //p' log)"
 // RUN: %if !sanitizers %{ not %{run} --add-passes=tiles:faulty{fault=crash} --dump=dumps 2> log && \
-// RUN:   FileCheck %s --check-prefix=REPLAY < log && ls dumps/4-buffers.mlir && \
+// RUN:   FileCheck %s --check-prefix=REPLAY < log && ls dumps/cpu/4-buffers.mlir && \
 // RUN:   %fails "Segmentation fault" scull-opt %faulty --run-reproducer dumps/reproducer.mlir %}
 
 func.func @main(%x: tensor<2xf32>, %y: tensor<2xf32>) -> tensor<2xf32> {

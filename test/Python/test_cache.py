@@ -57,7 +57,7 @@ def test_a_dump_compiles_anew(folder, monkeypatch, tmp_path):
     run()
     monkeypatch.setenv("SCULL_DUMP_DIR", str(tmp_path / "dump"))
     scull.jit(lambda x: x + 1)(np.zeros(3))
-    assert list((tmp_path / "dump").glob("*-llvm.mlir"))
+    assert list((tmp_path / "dump").glob("cpu/*-llvm.mlir"))
 
 
 def test_processes_share_a_folder(folder):

@@ -92,6 +92,8 @@ def test_each_tool_has_the_version_of_the_package(tool, run):
 def test_a_plugin_is_refused(run):
     output = run("scull-run", "--plugin=any.so", "step.mlir", "--random", status=1)
     assert "keeps its MLIR to itself" in output
+    output = run("python", "-c", "import scull; scull.load_plugin('any.so')", status=1)
+    assert "the Python package that cmake --install gives" in output
 
 
 def test_it_needs_only_numpy(module):

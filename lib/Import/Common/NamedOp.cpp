@@ -12,6 +12,8 @@ using namespace mlir;
 using namespace mlir::scull;
 using namespace mlir::scull::importer;
 
+constexpr StringLiteral kGroupsAttr = "operandSegmentSizes";
+
 llvm::Expected<RegisteredOperationName> importer::findOp(StringRef name,
                                                          MLIRContext *context) {
   StringRef dialect = name.split('.').first;
@@ -58,7 +60,7 @@ static SmallVector<Attribute> listForms(Builder &b, const Setting &setting,
       addNumbers(llvm::to_vector_of<int32_t>(integers),
                  &Builder::getI32IntegerAttr, &Builder::getDenseI32ArrayAttr);
     if (llvm::all_of(integers, llvm::isUInt<1>))
-      addNumbers(llvm::to_vector_of<bool>(integers), &Builder::getBoolAttr,
+      addNumbers(SmallVector<bool>(integers), &Builder::getBoolAttr,
                  &Builder::getDenseBoolArrayAttr);
     llvm::append_range(reals, integers);
   }
@@ -76,7 +78,7 @@ static LogicalResult addAttribute(ImplicitLocOpBuilder &b, OperationName kind,
   auto fail = [&] { return emitError(b.getLoc(), "'") << kind << "' op "; };
   auto known = llvm::map_to_vector(kind.getAttributeNames(),
                                    std::mem_fn(&StringAttr::getValue));
-  llvm::erase(known, "operandSegmentSizes");
+  llvm::erase(known, kGroupsAttr);
   if (!llvm::is_contained(known, name))
     return fail() << "has no attribute '" << toPrintable(name) << "': it has "
                   << (known.empty() ? "none" : llvm::join(known, ", "));
@@ -125,9 +127,15 @@ static LogicalResult checkRequired(ImplicitLocOpBuilder &b, OperationName kind,
     do {
       complaint.clear();
       state.addTypes(RankedTensorType::get({}, b.getF32Type()));
-      (void)kind.verifyInvariants(
-          *OwningOpRef<Operation *>(Operation::create(state)));
-    } while (StringRef(complaint).contains("results, but found") &&
+      OwningOpRef<Operation *> trial = Operation::create(state);
+      // How the operands are grouped is of no matter yet, if it adds up.
+      if (auto groups = trial->getAttrOfType<DenseI32ArrayAttr>(kGroupsAttr)) {
+        SmallVector<int32_t> sizes(groups.size(), 0);
+        sizes.front() = static_cast<int32_t>(state.operands.size());
+        trial->setAttr(kGroupsAttr, b.getDenseI32ArrayAttr(sizes));
+      }
+      (void)kind.verifyInvariants(*trial);
+    } while (StringRef(complaint).ends_with(" results") &&
              state.types.size() < kMostResults);
   }
   if (StringRef(complaint).contains("requires attribute"))

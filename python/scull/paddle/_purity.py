@@ -22,6 +22,8 @@ _PURE_CODE = (
         f"paddle.base.dygraph.base.{name}"
         for name in ("no_grad", "enable_grad", "set_grad", "is_grad", "_DecoratorContextManager")
     ),
+    # The wrapper of a custom operator asks this, which holds in eager mode and in a trace alike.
+    "paddle.base.framework.in_dynamic_or_pir_mode.",
     *("scull.paddle.compile.", "scull.paddle._compile.", "scull.paddle._layer."),
 )
 _PURE_MODULES = {

@@ -1,0 +1,16 @@
+#include "add.c"
+
+int main(void) {
+  float x[] = {1, 2, 3};
+  scull_c_tensor in[] = {{x, {3}}, {x, {3}}}, out[1] = {{0}};
+  char message[512];
+  for (; in[1].sizes[0] > 1; --in[1].sizes[0]) {
+    if (scull_main(in, out, message) == 0)
+      printf("%g\n", ((float *)out[0].data)[2]);
+    else
+      puts(message);
+    free(out[0].data);
+    out[0].data = NULL;
+  }
+  return 0;
+}
