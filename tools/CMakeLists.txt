@@ -2,6 +2,8 @@
 add_library(ScullTools STATIC
   AddedPasses.cpp
   InputFlags.cpp
+  MlirFlags.cpp
+  ScheduleFlags.cpp
   SharedFlags.cpp)
 scull_layer(ScullTools
   ScullCompiler

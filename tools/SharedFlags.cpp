@@ -128,17 +128,21 @@ LogicalResult CompilerFlags::parse(int argc, char **argv, StringRef overview) {
   if (failed(PluginFlag::load(words)))
     return failure();
   describeTargets();
-  if (!llvm::cl::ParseCommandLineOptions(std::ssize(words), words.data(),
-                                         overview, &llvm::errs()))
-    return failure();
-  if (failed(reportError(refuseEmpty({&dump}))))
-    return failure();
-  if (dump.getNumOccurrences())
-    setenv("SCULL_DUMP_DIR", dump.c_str(), /*overwrite=*/1);
-  if (!passRequests.empty()) {
+  // Flags such as --mlir-print-ir-after take the names of passes.
+  if (llvm::any_of(words, [](StringRef word) {
+        return word.contains("-mlir-print-ir-") || word.contains("-add-passes");
+      })) {
     registerPassesAndPipelines();
     registerUpstream(getPluginDialects());
   }
+  if (!llvm::cl::ParseCommandLineOptions(std::ssize(words), words.data(),
+                                         overview, &llvm::errs()))
+    return failure();
+  if (failed(reportError(refuseEmpty({&dump, &schedule.flag}))))
+    return failure();
+  if (dump.getNumOccurrences())
+    setenv("SCULL_DUMP_DIR", dump.c_str(), /*overwrite=*/1);
+  mlir.apply();
   for (const std::string &request : passRequests)
     if (failed(reportError(addedPasses.add(request))))
       return failure();

@@ -4,6 +4,8 @@
 #define SCULL_TOOLS_SHAREDFLAGS_H
 
 #include "AddedPasses.h"
+#include "MlirFlags.h"
+#include "ScheduleFlags.h"
 #include "scull/Compiler/Program.h"
 #include "llvm/Support/CommandLine.h"
 
@@ -46,7 +48,9 @@ struct CompilerFlags {
   /// process.
   LogicalResult parse(int argc, char **argv, StringRef overview);
   EntryOptions getEntry() const {
-    return {ifGiven(entry), {grad.begin(), grad.end()}};
+    return {ifGiven(entry),
+            {grad.begin(), grad.end()},
+            /*embedsWeights=*/compileTo.getNumOccurrences() > 0};
   }
 
   /// The pipeline of `chosen`, for the device of --arch.
@@ -95,6 +99,9 @@ struct CompilerFlags {
       llvm::cl::desc(
           "Run passes after a stage, as in 'primitives:func.func(cse)'")};
   AddedPasses addedPasses;
+  ScheduleFlag schedule;
+  RemarksFlag remarks;
+  MlirFlags mlir;
 };
 
 } // namespace mlir::scull

@@ -4,6 +4,7 @@ scull_library(ScullCompiler
   Plugins.cpp
   Program.cpp
   ResourceGuard.cpp
+  ScheduleScript.cpp
   StageMark.cpp
   StageRunner.cpp
   Upstream.cpp

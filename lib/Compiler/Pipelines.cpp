@@ -35,18 +35,26 @@ using namespace mlir;
 using namespace mlir::scull;
 
 static void addInputStage(OpPassManager &passes, const TargetOptions &) {
+  passes.addNestedPass<func::FuncOp>(createScullCarrySchedulesPass());
+  passes.addPass(createScullImportTosaPass());
+  passes.addPass(createScullImportTMTensorPass());
   passes.addNestedPass<func::FuncOp>(createScullNormalizeFlowPass());
   passes.addPass(createScullDifferentiatePass());
   passes.addPass(createScullInlinePass());
   OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createScullCarrySchedulesPass());
   functions.addPass(createScullDecomposeExternalPass());
   functions.addPass(createScullRefineShapesPass());
+  functions.addPass(createScullCarrySchedulesPass());
 }
 
 static void addPrimitivesStage(OpPassManager &passes, const TargetOptions &) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createScullDecomposePass());
+  // With its attribute, an op is not merged into an equal one without.
+  functions.addPass(createScullCarrySchedulesPass());
   functions.addPass(createScullSimplifyPass());
+  functions.addPass(createScullCarrySchedulesPass());
 }
 
 static void addLinalgStage(const Target *target, OpPassManager &passes,
@@ -55,14 +63,20 @@ static void addLinalgStage(const Target *target, OpPassManager &passes,
   if (!target->hasAdvancedOps)
     functions.addPass(createScullRefuseAdvancedOpsPass({target->name.str()}));
   functions.addPass(createScullToLinalgPass());
+  functions.addPass(createScullCarrySchedulesPass());
 }
 
 static void addPlanStage(const Target *target, OpPassManager &passes,
                          const TargetOptions &options) {
   plan::Budget budget = target->getBudget(options);
+  passes.addNestedPass<func::FuncOp>(
+      createScullLegalizeLinalgPass({target->hasAdvancedOps}));
   if (target->hasAdvancedOps)
     passes.addPass(plan::createPlanFlowPass(budget));
-  plan::addPlanningPasses(passes.nest<func::FuncOp>(), budget);
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  plan::addPlanningPasses(functions, budget);
+  functions.addPass(createScullCheckSchedulesPass(
+      {target->name.str(), llvm::to_vector(target->scheduleKeys)}));
 }
 
 static void addBuffersStage(OpPassManager &passes, const TargetOptions &) {
@@ -167,6 +181,7 @@ void scull::registerDialects(DialectRegistry &registry) {
                   linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
                   memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,
                   ub::UBDialect, vector::VectorDialect>();
+  registerForeignDialects(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   for (const Target *target : getTargets())

@@ -9,6 +9,7 @@
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/Lines.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/IR/Signature.h"
@@ -18,6 +19,8 @@
 #include "scull/Support/Location.h"
 #include "scull/Support/Text.h"
 #include "scull/TensorIO/Types.h"
+
+#include <set>
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -111,6 +114,10 @@ static Explanation::Kernel describe(SweepOp sweep) {
     if (sweep.isWhole(dim))
       kernel.wholeDims.push_back(dim);
   kernel.runsOnce = runsOnce(sweep);
+  llvm::append_range(
+      kernel.scheduled,
+      llvm::to_vector_of<std::string>(
+          UserSchedule::of(sweep).value_or(UserSchedule()).getTargetKeys()));
   kernel.phases = llvm::range_size(sweep.getOps<linalg::GenericOp>());
   for (auto phase : sweep.getOps<linalg::GenericOp>()) {
     double flops = isContraction(phase) ? 2 : 0;
@@ -153,6 +160,7 @@ static void addTasks(Explanation::Kernel &kernel, SweepOp sweep,
                      std::optional<TilingSummary> summary) {
   if (!summary)
     return countUnfused(kernel, sweep);
+  kernel.tiling = *summary;
   kernel.tasks = summary->tiles;
   kernel.bytesWritten += summary->partialBytes;
   kernel.bytesRead += summary->partialBytes;
@@ -263,9 +271,17 @@ FailureOr<Explanation> Explanation::create(Program program,
   if (failed(stages.runUpTo(target.summaryStage)))
     return failure();
   for (auto [number, sweep] :
-       llvm::zip_equal(numberOfSweep, getHostOps<SweepOp>(function)))
+       llvm::zip_equal(numberOfSweep, getHostOps<SweepOp>(function))) {
+    bool isRefused = false;
+    ScopedDiagnosticHandler watcher(module.getContext(), [&](Diagnostic &each) {
+      isRefused |= each.getSeverity() == DiagnosticSeverity::Error;
+      return failure();
+    });
     addTasks(explanation.kernels[number], sweep,
              target.summarize(sweep, pipeline.getOptions()));
+    if (isRefused)
+      return failure();
+  }
   double time = 0, parallelTime = 0;
   for (auto [kernel, runs] : llvm::zip_equal(explanation.kernels, steps)) {
     if (kernel.runsOnce)
@@ -310,6 +326,40 @@ static std::string describeWork(const Explanation::Kernel &kernel) {
                           : text;
 }
 
+/// Empty if the target tells nothing of it.
+static std::string describeTiling(const Explanation::Kernel &kernel) {
+  SmallVector<std::string> parts;
+  auto add = [&](StringRef key, ArrayRef<std::string> values) {
+    if (!values.empty())
+      parts.push_back(llvm::formatv(
+          "{0} {1}{2}", key, llvm::join(values, " and "),
+          llvm::is_contained(kernel.scheduled, key) ? " (scheduled)" : ""));
+  };
+  const TilingSummary &tiling = kernel.tiling;
+  if (tiling.tile.empty())
+    return "";
+  add(kTileKey, formatShape(tiling.tile));
+  if (!tiling.slice.empty())
+    add(kSliceKey, formatShape(tiling.slice));
+  SetVector<std::string, SmallVector<std::string>, std::set<std::string>>
+      registers, lanes;
+  for (const TilingSummary::Registers &each : tiling.registers) {
+    registers.insert(formatShape(each.extents));
+    if (each.lanes)
+      lanes.insert(std::to_string(each.lanes));
+  }
+  add(kRegistersKey, registers.getArrayRef());
+  add(kLanesKey, lanes.getArrayRef());
+  return llvm::join(parts, ", ");
+}
+
+static json::Array listRegisters(const TilingSummary &tiling) {
+  json::Array list;
+  for (const TilingSummary::Registers &each : tiling.registers)
+    list.push_back(json::Object{{"tile", each.extents}, {"lanes", each.lanes}});
+  return list;
+}
+
 static std::string getHeading(size_t index, const Explanation::Kernel &kernel) {
   return llvm::formatv("kernel {0}: {1} over {2}", index,
                        kernel.kind.empty() ? countOf(kernel.phases, "phase")
@@ -328,6 +378,8 @@ void Explanation::print(raw_ostream &out) const {
       out << ", too large for the device: each phase is a sweep of its own\n";
     else if (!kernel.kind.empty())
       out << '\n';
+    else if (kernel.tiling.usesLibrary)
+      out << ", with its contraction in the vendor's library\n";
     else
       out << ", in " << countOf(kernel.tasks, "task") << '\n';
     for (const std::string &source : kernel.sources)
@@ -335,6 +387,8 @@ void Explanation::print(raw_ostream &out) const {
     out << "  " << describeWork(kernel) << '\n';
     for (const std::string &split : kernel.splits)
       out << "  not merged with " << split << '\n';
+    if (std::string tiling = describeTiling(kernel); !tiling.empty())
+      out << "  " << tiling << '\n';
   }
   out << llvm::formatv("moves {0}, and the least possible is {1}",
                        formatBytes(bytesMoved), formatBytes(bytesMinimum));
@@ -403,6 +457,11 @@ json::Value Explanation::toJSON() const {
                      {"whole_dims", kernel.wholeDims},
                      {"stages", kernel.phases},
                      {"tasks", kernel.tasks},
+                     {"tile", kernel.tiling.tile},
+                     {"slice", kernel.tiling.slice},
+                     {"registers", listRegisters(kernel.tiling)},
+                     {"scheduled", kernel.scheduled},
+                     {"library", kernel.tiling.usesLibrary},
                      {"unfused", kernel.isUnfused},
                      {"once", kernel.runsOnce},
                      {"bytes_read", kernel.bytesRead},

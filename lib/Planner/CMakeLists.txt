@@ -16,7 +16,9 @@ scull_library(ScullPlanner
   ProductSlices.cpp
   Recompute.cpp
   Redo.cpp
+  Remarks.cpp
   Reshapes.cpp
+  Schedules.cpp
   SizeTable.cpp
   SplitDims.cpp
   SweepBuilder.cpp

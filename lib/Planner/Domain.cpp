@@ -4,6 +4,7 @@
 
 #include "ProductSlices.h"
 #include "Reshapes.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Support/Text.h"
 #include "llvm/ADT/IntEqClasses.h"
 
@@ -65,6 +66,7 @@ public:
   llvm::Expected<Domain> build(ArrayRef<int> anchors);
 
 private:
+  llvm::Error joinSchedules();
   llvm::Error joinLoops();
   void orderDims();
   void assignLevels();
@@ -167,6 +169,29 @@ std::pair<Access, Access> DomainBuilder::lineUp(const Domain::Member &producer,
       loops->erase(loops->begin() + shared.outer, loops->end() - shared.inner);
   }
   return {write.renamed(producer.dims), read.renamed(reader.dims)};
+}
+
+llvm::Error DomainBuilder::joinSchedules() {
+  NamedAttrList fields;
+  for (const Domain::Member &member : domain.members) {
+    const Anchor &anchor = graph[member.anchor];
+    if (!anchor.schedule)
+      continue;
+    if (anchor.forbidsFusion() && llvm::any_of(anchor.users, [&](int user) {
+          return domain.findMember(user);
+        }))
+      return makeError("a schedule has fuse = false");
+    for (NamedAttribute field : anchor.schedule) {
+      if (field.getName() == kFuseKey)
+        continue;
+      Attribute other = fields.set(field.getName(), field.getValue());
+      if (other && other != field.getValue())
+        return makeError("their schedules differ in the key '{0}'",
+                         field.getName().strref());
+      domain.schedule = fields.getDictionary(anchor.schedule.getContext());
+    }
+  }
+  return llvm::Error::success();
 }
 
 llvm::Error DomainBuilder::joinLoops() {
@@ -543,6 +568,8 @@ llvm::Expected<Domain> DomainBuilder::build(ArrayRef<int> anchors) {
   if (anchors.size() > 1)
     if (llvm::Error error = checkCodeSize())
       return error;
+  if (llvm::Error error = joinSchedules())
+    return error;
   if (llvm::Error error = joinLoops())
     return error;
   orderDims();

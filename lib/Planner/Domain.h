@@ -28,6 +28,9 @@ struct Domain {
   /// What a slice keeps in fast memory, if it has a whole dimension.
   SmallVector<Access, 0> held;
 
+  /// The keys of the members' schedules that are for the target. Null if there
+  /// are none.
+  DictionaryAttr schedule;
   bool hasProducts = false;
   /// With products: the slices that the members would have apart.
   int64_t slicesApart = 1;

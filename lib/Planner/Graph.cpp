@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Planner/CostModel.h"
 
@@ -48,6 +49,11 @@ SmallVector<Value> Anchor::getSources() const {
   for (const Access &read : reads)
     sources.push_back(getViewBase(read.tensor));
   return sources;
+}
+
+bool Anchor::forbidsFusion() const {
+  auto fuses = schedule ? schedule.getAs<BoolAttr>(kFuseKey) : nullptr;
+  return fuses && !fuses.getValue();
 }
 
 static bool isRead(OpOperand &operand) {
@@ -114,7 +120,7 @@ static void addStreams(Expense &expense, OpOperand &operand,
 
 static Need getNeedForAnchor(linalg::GenericOp op, const Expense &expense) {
   if (!op.getRegionOutputArgs().front().use_empty() ||
-      expense.ops > kMaxInlinedOps)
+      expense.ops > kMaxInlinedOps || op->hasAttr(kScheduleAttr))
     return Need::Required;
   SmallPtrSet<Operation *, 4> users;
   for (OpOperand &use : op.getResult(0).getUses()) {
@@ -267,6 +273,7 @@ void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
     anchor.loops.push_back(size.is(1) ? kNoLoop : static_cast<int>(loop));
   anchor.write = getAccess(op, *op.getDpsInitOperand(0), anchor.loops);
   anchor.write.tensor = op.getResult(0);
+  anchor.schedule = op->getAttrOfType<DictionaryAttr>(kScheduleAttr);
   SmallVector<Access> visited;
   collectReads(anchor, op, anchor.loops, visited);
 

@@ -78,6 +78,11 @@ struct Anchor {
   /// Whether it is an anchor only to save arithmetic.
   bool isOptional = false;
 
+  /// Its op's `scull.schedule`, if that has one.
+  DictionaryAttr schedule;
+
+  /// Whether its schedule keeps its readers out of its sweep.
+  bool forbidsFusion() const;
   /// The tensors that hold everything that it reads.
   SmallVector<Value> getSources() const;
 };

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/Phase.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -108,7 +109,8 @@ const Step *Chain::findStep(Operation *op) const {
 
 std::optional<Step> Chain::measure(SweepOp producer) const {
   int64_t rank = std::ssize(steps.front().halo);
-  if (producer.getRank() != rank || !isPlainMap(producer))
+  if (producer.getRank() != rank || !isPlainMap(producer) ||
+      producer->hasAttr(kScheduleAttr))
     return std::nullopt;
   SmallVector<OpOperand *> reads;
   for (OpOperand &use : producer->getUses()) {

@@ -8,10 +8,13 @@
 #include "NormalForm.h"
 #include "Preparation.h"
 #include "Recompute.h"
+#include "Remarks.h"
+#include "Schedules.h"
 #include "SweepBuilder.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/DeadOps.h"
 #include "scull/Support/Loops.h"
@@ -27,15 +30,16 @@ using namespace mlir::scull;
 using namespace mlir::scull::plan;
 
 /// Where the size of a slice is not known, also builds the sweeps that take
-/// over if it turns out not to fit.
+/// over if it turns out not to fit. Those could not follow a schedule.
 static SweepOp buildKernel(ImplicitLocOpBuilder &b, const Graph &graph,
                            const Kernel &kernel, const CostModel &costs,
                            IRMapping &results, Value condition = {}) {
   const Domain &domain = kernel.domain;
   b.setLoc(graph[domain.members.back().anchor].write.tensor.getLoc());
-  Value fits = costs.getBudget().guardsSizes && domain.isGuessed
-                   ? buildFitTest(b, domain, costs)
-                   : Value();
+  Value fits =
+      costs.getBudget().guardsSizes && domain.isGuessed && !domain.schedule
+          ? buildFitTest(b, domain, costs)
+          : Value();
   SweepOp sweep =
       buildSweep(b, graph, domain, results, conjoin(b, condition, fits));
   if (!fits)
@@ -232,8 +236,21 @@ static void planKernels(Block &body, const CostModel &costs) {
                          getSizes(b, result.get()))
             .materialize(b));
   connectLineOps(body, results);
-  noteSplits(plan.kernels, sweeps, absorbSteps(sweeps, costs));
+  SmallVector<size_t> owners = absorbSteps(sweeps, costs);
+  noteSplits(plan.kernels, sweeps, owners);
+  remarkOnFusions(plan.graph, plan.kernels, owners, results);
   placeLineOps(body);
+}
+
+/// Only a generic becomes a part of a sweep.
+static LogicalResult checkScheduledOps(Block &body) {
+  for (Operation &op : body)
+    if (op.hasAttr(kScheduleAttr) && !isa<linalg::GenericOp>(op))
+      return refuseSweepless(getUnmarkedLoc(&op))
+             << (isLineOp(&op)
+                     ? "a scatter, scan or sort is a kernel of its own"
+                     : "its result is a view or a constant");
+  return success();
 }
 
 namespace {
@@ -245,7 +262,9 @@ struct PlanKernelsPass
     func::FuncOp function = getOperation();
     if (!needsPlanning(function))
       return;
-    if (failed(checkNormalForm(function.front())))
+    if (failed(checkNormalForm(function.front())) ||
+        failed(carrySchedules(function)) ||
+        failed(checkScheduledOps(function.front())))
       return signalPassFailure();
     CostModel costs({sliceBudget, minSlices, minRun, maxWhole, guardSizes,
                      prepareWeights, productRows, cachedBytes});

@@ -1,6 +1,7 @@
 //===- Recompute.cpp - Compute a wide product again -----------------------===//
 
 #include "Recompute.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -23,7 +24,7 @@ static Ops findWideOps(const Graph &graph, Value value) {
   bool hasProduct = false;
   for (size_t next = 0; next < ops.size(); ++next) {
     auto op = cast<linalg::GenericOp>(ops[next]);
-    if (ops.size() > kMaxInlinedOps)
+    if (ops.size() > kMaxInlinedOps || op->hasAttr(kScheduleAttr))
       return {};
     if (std::optional<int> index = graph.findAnchor(op.getResult(0));
         index && graph[*index].combiner != Combiner::assign) {

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Support/DeadOps.h"
 
 #include <map>
@@ -103,6 +104,15 @@ static bool canMerge(ImplicitLocOpBuilder &b, const Graph &graph,
                         }) &&
            keepsOrderOfSum(anchor, member, outer);
   });
+}
+
+/// Whether the schedule of `domain` has an extent for each of its dimensions.
+static bool isScheduledAsItIs(const Domain &domain) {
+  return domain.schedule &&
+         llvm::any_of(ArrayRef{kSliceKey, kTileKey}, [&](StringRef key) {
+           auto extents = domain.schedule.getAs<ArrayAttr>(key);
+           return extents && extents.size() == domain.sizes.size();
+         });
 }
 
 /// Merges neighbouring dimensions that everything treats alike. The innermost
@@ -480,7 +490,8 @@ void SweepBuilder::buildPhase(ArrayRef<const Member *> members) {
 }
 
 SweepOp SweepBuilder::build(Value condition) {
-  mergeDims(b, graph, domain);
+  if (!isScheduledAsItIs(domain))
+    mergeDims(b, graph, domain);
   auto ownPhases =
       llvm::map_to_vector(domain.members, [&](const Member &member) {
         return findOwnPhase(graph, domain, member);
@@ -496,6 +507,12 @@ SweepOp SweepBuilder::build(Value condition) {
   }
   sweep = SweepOp::create(b, toFoldResults(b, domain.sizes), domain.slice,
                           inputs, outputs, condition);
+  // With no keys, it still tells that the sweep has followed a `fuse`.
+  if (llvm::any_of(domain.members, [&](const Member &member) {
+        return graph[member.anchor].schedule;
+      }))
+    sweep->setAttr(kScheduleAttr,
+                   domain.schedule ? domain.schedule : b.getDictionaryAttr({}));
   for (auto [anchor, position] : outputOf)
     results.map(graph[anchor].write.tensor, sweep.getResult(position));
 

@@ -3,6 +3,7 @@
 #include "Windows.h"
 
 #include "Redo.h"
+#include "Schedules.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Planner/CostModel.h"
@@ -30,7 +31,8 @@ static bool isRowIndex(OpOperand &use) {
 /// dimensions, and it may be redone.
 static linalg::GenericOp getMap(Value tensor) {
   auto op = tensor.getDefiningOp<linalg::GenericOp>();
-  return op && isMap(op) && llvm::none_of(tensor.getUses(), isRowIndex)
+  return op && isMap(op) && !isScheduled(op) &&
+                 llvm::none_of(tensor.getUses(), isRowIndex)
              ? op
              : nullptr;
 }
@@ -131,7 +133,7 @@ linalg::GenericOp Redoing::getOp(Value tensor, const Window &window) const {
   auto hasLoop = [](const Range &range, AffineExpr index) {
     return range.isWhole || isa<AffineDimExpr>(index);
   };
-  return !isContraction(op) &&
+  return !isContraction(op) && !isScheduled(op) &&
                  llvm::equal(window,
                              op.getIndexingMapsArray().back().getResults(),
                              hasLoop)

@@ -40,6 +40,10 @@ struct Explanation {
     /// For a kernel that is no sweep, such as "a scan". It has no phases, and
     /// its tasks are not counted.
     std::string kind;
+    /// How the target cuts it.
+    TilingSummary tiling;
+    /// The keys that a schedule has set.
+    std::vector<std::string> scheduled;
   };
   /// A tensor in memory, and the kernels that touch it.
   struct Storage {

@@ -96,10 +96,37 @@ def ScullPlanKernelsPass : Pass<"scull-plan-kernels", "::mlir::func::FuncOp"> {
     Cheap element-wise ops are recomputed wherever they are used. The other
     values are merged into sweeps, the largest tensors first, as long as one
     slice fits the budget and enough slices are left. The pass knows nothing of
-    the target but its options, and never sees a thread count.
+    the target but its options, and never sees a thread count. A sweep gets the
+    [schedules](schedules.md) of its ops, and each fusion that is taken or refused
+    is a remark of the category `fusion`.
   }];
   let options = BudgetOptions;
   let dependentDialects = LinalgDialects;
+}
+
+def ScullCarrySchedulesPass
+    : Pass<"scull-carry-schedules", "::mlir::func::FuncOp"> {
+  let summary = "Move each schedule to the op that now computes its result";
+  let description = [{
+    Rewrites keep an op's location and drop its attributes. So this pass marks
+    the location of each op that has a [`scull.schedule`](schedules.md), and its
+    next run puts the attribute on the last of the ops that have that mark. A
+    schedule that is malformed, or whose op has left no trace, is an error.
+  }];
+}
+
+def ScullCheckSchedulesPass
+    : Pass<"scull-check-schedules", "::mlir::func::FuncOp"> {
+  let summary = "Refuse each schedule that no sweep or no target would follow";
+  let description = [{
+    Runs after planning, and takes the marks of `scull-carry-schedules` off. Each
+    schedule must have reached a sweep, match its domain, and have only keys that
+    the target takes.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", "\"\"", "The target's name">,
+    ListOption<"keys", "keys", "std::string", "The keys that the target takes">
+  ];
 }
 
 #endif // SCULL_PLANNER_PASSES_TD

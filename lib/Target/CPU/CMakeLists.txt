@@ -14,6 +14,7 @@ scull_library(ScullCPU
   ProductTile.cpp
   RegisterTile.cpp
   Registration.cpp
+  Requests.cpp
   RuntimeCalls.cpp
   Scan.cpp
   Scatter.cpp
@@ -23,6 +24,7 @@ scull_library(ScullCPU
   SplitMasks.cpp
   SplitPhases.cpp
   Strided.cpp
+  Summary.cpp
   Tile.cpp
   ToLLVM.cpp
   Vectorize.cpp

@@ -3,6 +3,7 @@
 #include "scull/Target/CPU/Passes.h"
 
 #include "ProductSchedule.h"
+#include "Requests.h"
 #include "Schedule.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -197,10 +198,7 @@ SweepOperand Packer::pack(SweepOp sweep, linalg::GenericOp phase,
       b, buffer, b.getIndexAttr(0),
       getAsIndexOpFoldResult(b.getContext(), type.getShape()),
       getAsIndexOpFoldResult(b.getContext(), strides));
-  phase->setAttr(kPanelsAttr,
-                 b.getDenseI64ArrayAttr(
-                     {schedule.columnLoops.back(),
-                      schedule.panel.input->getOperandNumber(), width}));
+  schedule.markAsPacked(phase);
   return weight;
 }
 
@@ -239,6 +237,7 @@ void Packer::pack(SweepOp sweep) {
                                 ArrayRef(operands).drop_front(numInputs),
                                 sweep.getCondition());
   packed.setSplitsAttr(sweep.getSplitsAttr());
+  copySchedule(sweep, packed);
   Block *body = packed.getBody();
   body->getOperations().splice(body->end(), sweep.getBody()->getOperations());
   for (auto [reader, slice] : llvm::zip(readers, body->getArguments()))
@@ -263,8 +262,11 @@ struct PackWeightsPass
         !function.getBody().hasOneBlock())
       return;
     Packer packer(*target);
-    for (SweepOp sweep : getHostOps<SweepOp>(function))
+    for (SweepOp sweep : getHostOps<SweepOp>(function)) {
+      if (failed(checkSchedule(sweep, *target)))
+        return signalPassFailure();
       packer.pack(sweep);
+    }
     releaseUnneededKept(function.front());
   }
 };

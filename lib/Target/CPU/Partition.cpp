@@ -12,6 +12,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Planner/CostModel.h"
 
 using namespace mlir;
@@ -278,6 +279,8 @@ Partition::Partition(ImplicitLocOpBuilder &builder, SweepOp sweep,
     cutForProducts(sweep, extents, target);
   else
     cutForMemory(sweep, extents, target);
+  if (hasTargetSchedule(sweep))
+    follow(sweep, extents, target);
   for (int64_t dim : llvm::seq(sweep.getRank()))
     counts.push_back(task[dim].isSameAs(extents[dim])
                          ? 1

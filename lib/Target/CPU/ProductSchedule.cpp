@@ -2,9 +2,12 @@
 
 #include "ProductSchedule.h"
 
+#include "Requests.h"
 #include "Schedule.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Planner/CostModel.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -145,6 +148,23 @@ static bool isCopiedByMany(const LoopFacts &facts,
          facts.count(schedule.rowLoops) >= kLeastPackedRows;
 }
 
+/// Whether the schedule of `sweep` lets a task or a slice start within a panel.
+static bool cutsPanels(const ProductSchedule &schedule, SweepOp sweep) {
+  UserSchedule wanted = UserSchedule::of(sweep).value_or(UserSchedule());
+  ArrayRef<int64_t> dims =
+      getPhaseDims(cast<linalg::GenericOp>(schedule.panel.input->getOwner()));
+  int64_t step = schedule.getWidth();
+  for (unsigned loop : llvm::reverse(schedule.columnLoops)) {
+    int64_t size = sweep.getStaticDomain()[dims[loop]];
+    for (const auto &extents : {wanted.slice, wanted.tile})
+      if (extents && (*extents)[dims[loop]] % step != 0 &&
+          (*extents)[dims[loop]] < size)
+        return true;
+    step /= std::gcd(step, std::max<int64_t>(size, 1));
+  }
+  return false;
+}
+
 /// Whether the panel is an input of a sweep that is best packed ahead of it.
 static bool isPackable(const LoopFacts &facts,
                        const ProductSchedule &schedule) {
@@ -153,7 +173,8 @@ static bool isPackable(const LoopFacts &facts,
       slice ? dyn_cast<SweepOp>(slice.getOwner()->getParentOp()) : nullptr;
   auto isOwn = [&](unsigned loop) { return has(schedule.panel, loop); };
   if (!sweep || slice.getArgNumber() >= sweep.getInputs().size() ||
-      runsOnce(sweep) || schedule.columnLoops.empty())
+      runsOnce(sweep) || schedule.columnLoops.empty() ||
+      (hasTargetSchedule(sweep) && cutsPanels(schedule, sweep)))
     return false;
   Value weight = sweep.getSweepOperands()[slice.getArgNumber()].value;
   return (isFixed(weight) || isCopiedByMany(facts, schedule, sweep, weight)) &&
@@ -220,6 +241,10 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
       packed ? packed[2] / lanes
              : std::max<int64_t>(llvm::divideCeilSigned(allVectors, panels), 1);
 
+  RegisterRequest request = RegisterRequest::of(phase);
+  if (request.vectors && !packed)
+    vectors = request.vectors;
+
   Indexed elements = other.getIndexed();
   bool isAcrossTerms = llvm::none_of(summedLoops, [&](unsigned loop) {
     return getStride(elements, loop) == 1;
@@ -239,6 +264,9 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
         length, llvm::divideCeilSigned(
                     length, std::clamp<int64_t>(most, 1, kMaxWindowRows)));
   }
+  if (request.rows)
+    rows = request.rows;
+
   if (packed || isPackable(facts, *this))
     source = Source::Packed;
   else if (!columnLoops.empty() &&
@@ -249,6 +277,7 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
   // With so few rows a copy would take longer than the arithmetic, and the
   // registers have room for a square beside the sums.
   if (isTransposed && !isDepthwise && allRows <= target.vectorRegisters / 4 &&
+      (!request.rows || (vectors == 1 && rows >= allRows)) &&
       !summedLoops.empty() &&
       areEvenlySpaced(facts, panel.getIndexed(), summedLoops) &&
       getStride(panel.getIndexed(), summedLoops.back()) == 1) {
@@ -257,4 +286,12 @@ ProductSchedule::ProductSchedule(linalg::GenericOp phase,
     rows = allRows;
   }
   rows = std::min(rows, allRows);
+}
+
+void ProductSchedule::markAsPacked(linalg::GenericOp phase) const {
+  phase->setAttr(
+      kPanelsAttr,
+      DenseI64ArrayAttr::get(
+          phase.getContext(),
+          {columnLoops.back(), panel.input->getOperandNumber(), getWidth()}));
 }

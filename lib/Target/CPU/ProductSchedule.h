@@ -46,6 +46,8 @@ struct ProductSchedule {
   };
 
   int64_t getWidth() const { return vectors * lanes; }
+  /// Gives `phase` its `kPanelsAttr`.
+  void markAsPacked(linalg::GenericOp phase) const;
 
   /// The factor that is loaded as vectors, and the other one.
   plan::Factor panel, other;

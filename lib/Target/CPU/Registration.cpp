@@ -2,10 +2,10 @@
 
 #include "scull/Target/CPU/Registration.h"
 
+#include "Tile.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/Passes.h"
 #include "scull/Dialect/RT/Transforms/Passes.h"
-#include "scull/Target/CPU/Partition.h"
 #include "scull/Target/CPU/Passes.h"
 #include "scull/Target/Common/MathPasses.h"
 #include "scull/Target/Common/Passes.h"
@@ -74,6 +74,7 @@ struct CPUTarget : Target {
               {"llvm", "the LLVM dialect", addLLVMStage}};
     optionalPasses = {"scull-cpu-pack-weights", "scull-cpu-split-stages",
                       "scull-cpu-split-masks"};
+    scheduleKeys = {"slice", "tile", "registers", "lanes"};
     summaryStage = "buffers";
     arenaStage = "kernels";
     runtimeDevice = kDLCPU;
@@ -97,19 +98,9 @@ struct CPUTarget : Target {
 
   std::optional<TilingSummary>
   summarize(plan::SweepOp sweep, const TargetOptions &chosen) const override {
-    ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
-    cpu::Partition partition(b, sweep,
-                             *cpu::Hardware::get(chosen.at(kIsaOption),
-                                                 b.getLoc(), getCores(chosen)));
-    TilingSummary summary = {product(partition.counts).getStatic()};
-    for (const plan::SweepOperand &operand : sweep.getSweepOperands()) {
-      auto type = cast<ShapedType>(operand.value.getType());
-      if (int64_t partials = partition.countPartials(operand).getStatic();
-          operand.isReduction() && partials > 1)
-        summary.partialBytes +=
-            partials * type.getNumElements() * getElementBytes(type);
-    }
-    return summary;
+    return cpu::summarizeTiling(
+        sweep, *cpu::Hardware::get(chosen.at(kIsaOption), sweep.getLoc(),
+                                   getCores(chosen)));
   }
 
   std::string describeHost() const override {

@@ -3,6 +3,7 @@
 #include "Schedule.h"
 
 #include "CacheHints.h"
+#include "Requests.h"
 #include "scull/Dialect/Plan/IR/RareSums.h"
 #include "scull/Planner/CostModel.h"
 
@@ -128,6 +129,7 @@ private:
   bool tryTransposing();
   bool tryJammingRows();
   void chooseInterleave();
+  void follow(const RegisterRequest &request, ArrayRef<unsigned> leading);
 
   linalg::GenericOp phase;
   ArrayRef<Size> loops;
@@ -278,11 +280,27 @@ void Scheduler::chooseInterleave() {
     schedule.interleave /= 2;
 }
 
+/// The rows run along the loop that has copies anyway, or else the next one.
+void Scheduler::follow(const RegisterRequest &request,
+                       ArrayRef<unsigned> leading) {
+  schedule.interleave = request.vectors;
+  schedule.copies = request.rows;
+  schedule.fewerCopies = 1;
+  const unsigned *next =
+      llvm::find_if(leading, [&](unsigned loop) { return loop != laneLoop; });
+  if (!schedule.copyLoop && request.rows > 1 && next != leading.end())
+    schedule.copyLoop = *next;
+  if (!schedule.copyLoop)
+    schedule.copies = 1;
+}
+
 Schedule Scheduler::run() {
   if (loops.empty())
     return schedule;
   SmallVector<unsigned> leading = findLeadingLoops();
-  schedule.lanes = target.vectorBytes / getLaneBytes(phase);
+  RegisterRequest request = RegisterRequest::of(phase);
+  schedule.lanes =
+      request.lanes ? request.lanes : target.vectorBytes / getLaneBytes(phase);
   // No operand need show the rows that are gathered. Operands that lie across
   // them can be transposed, where a read would have to go lane by lane.
   if (std::optional<unsigned> row = findRowOfReads(phase);
@@ -298,12 +316,15 @@ Schedule Scheduler::run() {
 
   if (!tryAcrossShortRows(leading) && !tryTransposing() && !tryJammingRows())
     chooseInterleave();
+  if (request.rows)
+    follow(request, leading);
   // LLVM 22 drops the mask of a load that it splits, if a half's is all false.
   // A rare sum is not worth the time to compile several copies.
   auto isMasked = [&](ReadOp read) { return variesAlongLanes(read.getMask()); };
   if (llvm::any_of(phase.getOps<ReadOp>(), isMasked) || getRareMask(phase))
     schedule.interleave = 1;
-  while (schedule.lanes > 1 && schedule.lanes / 2 >= getBound(laneLoop))
+  while (!request.lanes && schedule.lanes > 1 &&
+         schedule.lanes / 2 >= getBound(laneLoop))
     schedule.lanes /= 2;
   schedule.laneLoop = laneLoop;
   return schedule;

@@ -2,6 +2,7 @@
 
 #include "scull/Target/CPU/Passes.h"
 
+#include "Tile.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
@@ -101,24 +102,27 @@ static bool hasSmallPlainSlices(SweepOp sweep) {
   });
 }
 
+void cpu::splitPhases(SweepOp sweep) {
+  if (!sweep.hasPureBufferSemantics() || sweep.getRank() == 0 ||
+      !hasSmallPlainSlices(sweep))
+    return;
+  int splits = 0;
+  for (auto phase : sweep.getOps<linalg::GenericOp>()) {
+    if (!llvm::equal(getPhaseDims(phase), llvm::seq(sweep.getRank())) ||
+        getRareMask(phase))
+      continue;
+    for (Operation *cut; splits < kMaxSplits && (cut = findCut(phase));
+         ++splits)
+      split(sweep, phase, cut);
+  }
+}
+
 namespace {
 struct SplitPhasesPass
     : scull::impl::ScullCPUSplitPhasesPassBase<SplitPhasesPass> {
   void runOnOperation() override {
-    for (auto sweep : getHostOps<SweepOp>(getOperation())) {
-      if (!sweep.hasPureBufferSemantics() || sweep.getRank() == 0 ||
-          !hasSmallPlainSlices(sweep))
-        continue;
-      int splits = 0;
-      for (auto phase : sweep.getOps<linalg::GenericOp>()) {
-        if (!llvm::equal(getPhaseDims(phase), llvm::seq(sweep.getRank())) ||
-            getRareMask(phase))
-          continue;
-        for (Operation *cut; splits < kMaxSplits && (cut = findCut(phase));
-             ++splits)
-          split(sweep, phase, cut);
-      }
-    }
+    for (auto sweep : getHostOps<SweepOp>(getOperation()))
+      cpu::splitPhases(sweep);
   }
 };
 } // namespace

@@ -4,6 +4,8 @@
 
 #include "CacheHints.h"
 #include "Pieces.h"
+#include "Requests.h"
+#include "Tile.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -148,7 +150,7 @@ public:
         partition(b, sweep, target), operands(sweep.getSweepOperands()),
         hints(b, sweep, partition, target) {}
 
-  void run();
+  LogicalResult run();
 
 private:
   /// A box in the domain.
@@ -271,6 +273,7 @@ void Tiler::clonePhase(linalg::GenericOp phase, IRMapping &values,
                        const Box &slice) {
   auto clone = cast<linalg::GenericOp>(b.clone(*phase, values));
   clone->removeAttr(kPhaseDimsAttr);
+  RegisterRequest::of(phase).attachTo(clone);
   SmallVector<Prefetch> prefetches = hints.getPrefetches(phase);
   for (Prefetch &prefetch : prefetches) {
     OpBuilder::InsertionGuard guard(b);
@@ -335,7 +338,9 @@ void Tiler::buildTask(Size task) {
                  [&](ArrayRef<Value> own) { buildSlices(0, box, slice, own); });
 }
 
-void Tiler::run() {
+LogicalResult Tiler::run() {
+  if (failed(checkRegistersFit(sweep, partition, target)))
+    return failure();
   for (const SweepOperand &operand : operands) {
     Value &partial = partials.emplace_back();
     Size count = operand.isReduction() ? partition.countPartials(operand) : 1;
@@ -350,6 +355,16 @@ void Tiler::run() {
     if (partial)
       buildCombine(b, partial, partition.countPartials(operand), operand,
                    sweep.getCondition(), target);
+  return success();
+}
+
+LogicalResult cpu::buildTasksOf(SweepOp sweep, const Hardware &target) {
+  if (failed(checkSchedule(sweep, target)))
+    return failure();
+  bool writesNothing = llvm::all_of(sweep.getOutputs(), [](Value output) {
+    return llvm::is_contained(cast<ShapedType>(output.getType()).getShape(), 0);
+  });
+  return writesNothing ? success() : Tiler(sweep, target).run();
 }
 
 namespace {
@@ -366,12 +381,8 @@ struct TilePass : scull::impl::ScullCPUTilePassBase<TilePass> {
         sweep.emitOpError("must work on buffers: run scull-bufferize first");
         return signalPassFailure();
       }
-      bool writesNothing = llvm::all_of(sweep.getOutputs(), [](Value output) {
-        return llvm::is_contained(cast<ShapedType>(output.getType()).getShape(),
-                                  0);
-      });
-      if (!writesNothing)
-        Tiler(sweep, *target).run();
+      if (failed(buildTasksOf(sweep, *target)))
+        return signalPassFailure();
       sweep.erase();
     }
   }

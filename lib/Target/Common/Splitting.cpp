@@ -9,6 +9,18 @@ using namespace mlir::scull;
 using namespace mlir::scull::device;
 using namespace mlir::scull::plan;
 
+/// Builds a sweep with no phases yet over `dims` of `sizes`, each of which may
+/// be cut anywhere.
+static SweepOp buildCutSweep(ImplicitLocOpBuilder &b, ArrayRef<Size> sizes,
+                             ArrayRef<int64_t> dims,
+                             ArrayRef<SweepOperand> inputs,
+                             ArrayRef<SweepOperand> outputs, Value condition) {
+  auto domain = llvm::map_to_vector(
+      dims, [&](int64_t dim) { return sizes[dim].toFoldResult(b); });
+  return SweepOp::create(b, domain, SmallVector<int64_t>(dims.size(), 1),
+                         inputs, outputs, condition);
+}
+
 /// Builds a sweep of `phase` alone, in which every dimension may be cut.
 /// `globals` has a buffer in global memory for each that the phase uses.
 static SweepOp isolate(ImplicitLocOpBuilder &b, const SweepInfo &info,
@@ -29,11 +41,8 @@ static SweepOp isolate(ImplicitLocOpBuilder &b, const SweepInfo &info,
                       llvm::map_to_vector(buffer->dims, rename),
                       isOutput ? buffer->combiner : Combiner::assign});
   }
-  auto domain = llvm::map_to_vector(
-      phase.dims, [&](int64_t dim) { return sizes[dim].toFoldResult(b); });
-  auto sweep =
-      SweepOp::create(b, domain, SmallVector<int64_t>(domain.size(), 1), inputs,
-                      outputs, condition);
+  SweepOp sweep =
+      buildCutSweep(b, sizes, phase.dims, inputs, outputs, condition);
 
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToEnd(sweep.getBody());
@@ -99,14 +108,10 @@ void device::buildCopySweep(ImplicitLocOpBuilder &b, ArrayRef<Size> sizes,
   };
   auto inputs = llvm::map_to_vector(from, rename);
   SweepOperand output = rename(to);
-  auto domain = llvm::map_to_vector(
-      to.dims, [&](int64_t dim) { return sizes[dim].toFoldResult(b); });
-  auto sweep =
-      SweepOp::create(b, domain, SmallVector<int64_t>(domain.size(), 1), inputs,
-                      output, condition);
+  SweepOp sweep = buildCutSweep(b, sizes, to.dims, inputs, output, condition);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToEnd(sweep.getBody());
-  AffineMap all = b.getMultiDimIdentityMap(domain.size());
+  AffineMap all = b.getMultiDimIdentityMap(to.dims.size());
   SmallVector<Indexed> slices;
   for (auto [slice, input] : llvm::zip(sweep.getBody()->getArguments(), inputs))
     slices.push_back(

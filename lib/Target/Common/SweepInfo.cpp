@@ -129,6 +129,11 @@ Value Product::buildFactor(OpBuilder &builder, size_t side, Value element,
   return outer.lookup(multiply->getOperand(side));
 }
 
+Size Product::countTerms(ArrayRef<Size> sizes) const {
+  return product(
+      llvm::map_to_vector(summed, [&](int64_t dim) { return sizes[dim]; }));
+}
+
 /// Unlike `matchContraction` this allows any formula of one element for a
 /// factor, since conversions of 16-bit floats may have become arithmetic.
 static std::optional<Product> matchProduct(const SweepInfo &info,

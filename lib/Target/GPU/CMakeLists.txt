@@ -6,6 +6,7 @@ scull_library(ScullGPU
   Outline.cpp
   Product.cpp
   Registration.cpp
+  ScheduledTiling.cpp
   Serialize.cpp
   SPIRVIntegers.cpp
   Hardware.cpp

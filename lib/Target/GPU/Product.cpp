@@ -94,8 +94,7 @@ ProductBuilder::ProductBuilder(ImplicitLocOpBuilder &builder,
     rowBytes += panel.pitch * getElementBytes(type);
     terms = std::min(terms, kMostCopies * tile.block.threads / elements);
   }
-  for (int64_t dim : product.summed)
-    allTerms = allTerms * tile.sizes[dim];
+  allTerms = product.countTerms(tile.sizes);
   terms = std::max<int64_t>(std::min({terms, tile.getFreeBytes() / rowBytes,
                                       allTerms.getStaticOr(terms)}),
                             1);

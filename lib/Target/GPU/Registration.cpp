@@ -86,6 +86,7 @@ struct GPUTarget : Target {
         {"kernels", "kernels, launches and the arena", addKernelsStage},
         {"binary", "PTX or SPIR-V, and requests to run it", addBinaryStage},
         {"llvm", "the host's code, in the LLVM dialect", addLLVMStage}};
+    scheduleKeys = {"slice", "tile", "registers"};
     summaryStage = "scalars";
     arenaStage = "kernels";
     allowsDonation = true;

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Support/HostOps.h"
 
 namespace mlir::scull {
@@ -51,6 +52,12 @@ static LogicalResult tile(SweepOp sweep, const Hardware &target) {
     return failure();
   ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
   SmallVector<Size> sizes = toSizes(b, sweep.getDomain());
+  if (hasTargetSchedule(sweep)) {
+    FailureOr<Tiling> tiling = Tiling::follow(*info, sizes, target);
+    if (succeeded(tiling))
+      sweep->setAttr(kTilingAttr, tiling->toAttr(b));
+    return tiling;
+  }
   if (std::optional<Tiling> tiling = Tiling::choose(*info, sizes, target)) {
     sweep->setAttr(kTilingAttr, tiling->toAttr(b));
     return success();

@@ -2,6 +2,8 @@
 
 #include "Tiling.h"
 
+#include "ScheduledTiling.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Planner/CostModel.h"
 
 #include <numeric>
@@ -36,9 +38,7 @@ constexpr int64_t kLeastTerms = 512, kMostTerms = 16384;
 /// How many blocks share the terms of each of so many `tiles` of `product`.
 static Size countSplits(const Product &product, ArrayRef<Size> sizes,
                         Size tiles) {
-  Size terms = 1;
-  for (int64_t dim : product.summed)
-    terms = terms * sizes[dim];
+  Size terms = product.countTerms(sizes);
   return max(max(min(kBusyBlocks / tiles, terms / kLeastTerms),
                  ceilDiv(terms, kMostTerms)),
              1);
@@ -68,6 +68,8 @@ public:
     tiling.repeats.assign(sizes.size(), 1);
   }
   std::optional<Tiling> run();
+  /// Starts from its own choice, and changes what the schedule sets.
+  FailureOr<Tiling> follow(const plan::UserSchedule &schedule);
 
 private:
   void chooseLanes();
@@ -331,6 +333,34 @@ std::optional<Tiling> Chooser::run() {
   return tiling;
 }
 
+FailureOr<Tiling> Chooser::follow(const plan::UserSchedule &schedule) {
+  // A choice that does not fit may once the schedule has changed it.
+  (void)run();
+  if (failed(applySchedule(info, sizes, schedule, maxThreads, tiling)))
+    return failure();
+  // The sums of a contraction need no room for the arithmetic of a long phase.
+  int64_t most = info.product ? 2 * kMostElements : kMostElements;
+  if (countElements() > most || countWords() > kMostWords ||
+      llvm::any_of(tiling.repeats,
+                   [](int64_t repeats) { return repeats > kMostElements; }))
+    return plan::refuseSchedule(info.sweep, getBlamedKey(schedule))
+           << "a thread would hold " << countElements()
+           << " elements of a phase and keep " << countWords()
+           << " words, where its registers take " << most << " and "
+           << kMostWords << ", and " << kMostElements << " along a dimension";
+  if (!info.product)
+    chooseSerialDim();
+  return tiling;
+}
+
+FailureOr<Tiling> Tiling::follow(const SweepInfo &info, ArrayRef<Size> sizes,
+                                 const Hardware &target) {
+  FailureOr<plan::UserSchedule> schedule = plan::UserSchedule::of(info.sweep);
+  if (failed(schedule) || failed(checkSchedule(info, sizes, *schedule)))
+    return failure();
+  return Chooser(info, sizes, target.maxThreads).follow(*schedule);
+}
+
 std::optional<Tiling> Tiling::choose(const SweepInfo &info,
                                      ArrayRef<Size> sizes,
                                      const Hardware &target) {
@@ -424,12 +454,22 @@ std::optional<TilingSummary> simt::summarizeTiling(plan::SweepOp sweep,
                                                    const Hardware &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   auto sizes = llvm::to_vector_of<Size>(sweep.getStaticDomain());
+  if (failed(info))
+    return std::nullopt;
   std::optional<Tiling> tiling =
-      succeeded(info) ? Tiling::choose(*info, sizes, target) : std::nullopt;
+      plan::hasTargetSchedule(sweep)
+          ? std::optional<Tiling>(Tiling::follow(*info, sizes, target))
+          : Tiling::choose(*info, sizes, target);
   if (!tiling)
     return std::nullopt;
   Grid grid(*info, *tiling, sizes);
   TilingSummary summary = {product(grid.blocks).getStatic(), 0};
+  TilingSummary::Registers &own = summary.registers.emplace_back();
+  for (auto [dim, size] : llvm::enumerate(sweep.getStaticDomain())) {
+    summary.tile.push_back(info->isWhole(dim) ? size : tiling->getTile(dim));
+    own.extents.push_back(tiling->countOwn(static_cast<int64_t>(dim)));
+  }
+  summary.slice = summary.tile;
   for (const TileBuffer &buffer : info->buffers)
     if (int64_t rows = grid.countPartials(buffer).getStatic(); rows > 1)
       summary.partialBytes +=

@@ -29,6 +29,10 @@ struct Tiling {
   static std::optional<Tiling>
   choose(const SweepInfo &info, ArrayRef<Size> sizes, const Hardware &target);
 
+  /// The tiling that the sweep's schedule asks for. Fails, with the reason, if
+  /// there is none.
+  static FailureOr<Tiling> follow(const SweepInfo &info, ArrayRef<Size> sizes,
+                                  const Hardware &target);
   /// Reads `kTilingAttr`, or fails with a diagnostic.
   static FailureOr<Tiling> of(const SweepInfo &info);
   Attribute toAttr(Builder &builder) const;

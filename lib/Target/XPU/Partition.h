@@ -118,6 +118,15 @@ private:
 std::optional<Tiling> chooseTiling(const SweepInfo &info,
                                    const Hardware &target);
 
+/// The cheapest that has the tile of the sweep's schedule. Fails, with the
+/// reason, if there is none.
+FailureOr<Tiling> followSchedule(const SweepInfo &info, const Hardware &target);
+
+/// Whether the vendor's library runs the sweep's contraction.
+bool suitsLibrary(const SweepInfo &info);
+/// Fails if such a sweep has a schedule.
+LogicalResult checkLibrarySchedule(plan::SweepOp sweep);
+
 } // namespace mlir::scull::xpu
 
 #endif // SCULL_LIB_TARGET_XPU_PARTITION_H

@@ -7,7 +7,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Limits.h"
+#include "Partition.h"
 #include "PassSupport.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Target/Common/Splitting.h"
 
 namespace mlir::scull {
@@ -166,7 +168,7 @@ LogicalResult ProductLowering::run() {
 }
 
 /// It has no integers, and a depthwise convolution would give it only a column.
-static bool suitsLibrary(const SweepInfo &info) {
+bool xpu::suitsLibrary(const SweepInfo &info) {
   if (!info.product ||
       !info.buffers[info.product->result].getElementType().isF32())
     return false;
@@ -175,10 +177,21 @@ static bool suitsLibrary(const SweepInfo &info) {
          (!product.own[0].empty() && !product.own[1].empty());
 }
 
+LogicalResult xpu::checkLibrarySchedule(SweepOp sweep) {
+  FailureOr<UserSchedule> schedule = UserSchedule::of(sweep);
+  if (failed(schedule) || schedule->getTargetKeys().empty())
+    return schedule;
+  return refuseSchedule(sweep, schedule->getTargetKeys().front())
+         << "the vendor's library runs this sweep's contraction, with tiles of "
+            "its own. To schedule what follows it, give it fuse = false";
+}
+
 static LogicalResult lowerProduct(SweepOp sweep) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
   if (failed(info) || !suitsLibrary(*info))
     return info;
+  if (failed(checkLibrarySchedule(sweep)))
+    return failure();
   if (info->phases.size() > 1) {
     ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
     for (SweepOp part :

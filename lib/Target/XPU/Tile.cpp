@@ -2,6 +2,7 @@
 
 #include "Partition.h"
 #include "PassSupport.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 
 namespace mlir::scull {
 #define GEN_PASS_DEF_SCULLXPUTILEPASS
@@ -18,6 +19,12 @@ static LogicalResult tile(SweepOp sweep, const Hardware &target) {
   if (failed(info))
     return failure();
   ImplicitLocOpBuilder b(sweep.getLoc(), sweep);
+  if (hasTargetSchedule(sweep)) {
+    FailureOr<Tiling> tiling = followSchedule(*info, target);
+    if (succeeded(tiling))
+      sweep->setAttr(kTilingAttr, tiling->toAttr(b));
+    return tiling;
+  }
   SmallVector<Size> sizes = toSizes(b, sweep.getDomain());
   Value condition = sweep.getCondition();
   auto restrict = [&](Value more) {

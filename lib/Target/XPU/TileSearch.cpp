@@ -3,9 +3,11 @@
 #include "LanePlan.h"
 #include "Partition.h"
 #include "VectorUnit.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Target/XPU/Summary.h"
 
 #include <map>
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -42,6 +44,9 @@ class TileSearch {
 public:
   TileSearch(const SweepInfo &info, const Hardware &target);
   std::optional<Tiling> run();
+  /// Searches among the tiles that have these extents, where they are not 0.
+  /// Fails, with a reason, if none fits.
+  llvm::Expected<Tiling> runWith(ArrayRef<int64_t> extents);
 
 private:
   struct Candidate {
@@ -54,6 +59,12 @@ private:
   };
 
   void measure(const PhaseInfo &phase);
+  /// What a partition takes of what is scarce.
+  struct Demand {
+    int64_t cores = 0, local = 0, shared = 0, updates = 0;
+  };
+
+  Demand measure(const Partition &partition) const;
   bool fits(const Partition &partition) const;
   double getTrafficCost(const Partition &partition,
                         const TileBuffer &buffer) const;
@@ -69,6 +80,8 @@ private:
   const SweepInfo &info;
   const Hardware &target;
   SmallVector<int64_t> sizes;
+  /// Empty, or what `runWith` was given.
+  ArrayRef<int64_t> fixed;
   bool isGuess = false;
   SmallVector<PhaseCost> phaseCosts;
   int64_t slots = 0, reads;
@@ -122,9 +135,10 @@ void TileSearch::measure(const PhaseInfo &phase) {
 }
 
 /// Follows scull-xpu-allocate, which reuses an array for one of the same type.
-bool TileSearch::fits(const Partition &partition) const {
-  if (partition.groupSize.getStatic() > target.cores)
-    return false;
+TileSearch::Demand TileSearch::measure(const Partition &partition) const {
+  int64_t cores = partition.groupSize.getStatic(), updates = 0;
+  if (cores > target.cores)
+    return {cores};
   std::map<std::pair<const void *, int64_t>, SmallVector<int64_t>> live;
   int64_t shared = 0;
   for (const TileBuffer &buffer : info.buffers) {
@@ -142,16 +156,21 @@ bool TileSearch::fits(const Partition &partition) const {
     if ((buffer.isReduction() || !isInner) &&
         (isGuess || !partition.countCores(buffer, Role::Peer).is(1)))
       shared += llvm::alignTo(target.cores * bytes, kVectorBytes);
-    if (partition.isPartial(buffer) &&
-        partition.countUpdates(buffer) > kMaxUpdates)
-      return false;
+    if (partition.isPartial(buffer))
+      updates = std::max(updates, partition.countUpdates(buffer));
   }
   int64_t local =
       (partition.tiling.isPadded ? slots : kMaxSlots) * kVectorBytes +
       reads * (Partition::getLineBytes(reads) + sizeof(int32_t));
   for (const auto &[type, counts] : live)
     local += type.second * *llvm::max_element(counts);
-  return local <= target.localBudget && shared <= target.sharedBytes;
+  return {cores, local, shared, updates};
+}
+
+bool TileSearch::fits(const Partition &partition) const {
+  auto [cores, local, shared, updates] = measure(partition);
+  return cores <= target.cores && local <= target.localBudget &&
+         shared <= target.sharedBytes && updates <= kMaxUpdates;
 }
 
 double TileSearch::getTrafficCost(const Partition &partition,
@@ -230,6 +249,9 @@ double TileSearch::getWorkCost(const Partition &partition) const {
 }
 
 TileSearch::Candidate TileSearch::evaluate(Tiling tiling) const {
+  for (auto [extent, wanted] : llvm::zip(tiling.tile, fixed))
+    if (wanted && extent != wanted)
+      return {std::move(tiling)};
   Partition partition(info, tiling, llvm::to_vector_of<Size>(sizes), target);
   partition.isGuess = isGuess;
   if (!fits(partition))
@@ -275,6 +297,8 @@ SmallVector<int64_t> TileSearch::getSmallestTile() const {
     int64_t &longest = *llvm::max_element(tile);
     longest = llvm::divideCeilSigned(longest, 2);
   }
+  for (auto [extent, wanted] : llvm::zip(tile, fixed))
+    extent = wanted ? wanted : extent;
   return tile;
 }
 
@@ -365,6 +389,76 @@ std::optional<Tiling> TileSearch::run() {
   return best.cost == kUnfit ? std::nullopt : std::optional(best.tiling);
 }
 
+llvm::Expected<Tiling> TileSearch::runWith(ArrayRef<int64_t> extents) {
+  fixed = extents;
+  SmallVector<int64_t> tile = getSmallestTile();
+  // Counting the bytes of such a tile could overflow.
+  if (std::accumulate(tile.begin(), tile.end(), 1.0,
+                      std::multiplies<double>()) > INT32_MAX)
+    return makeError("a core has only {0} bytes of local memory for a tile",
+                     target.localBudget);
+  if (std::optional<Tiling> found = run())
+    return *found;
+  Partition partition(info, {tile, getOuterChoices().front(), true, false},
+                      llvm::to_vector_of<Size>(sizes), target);
+  partition.isGuess = isGuess;
+  auto [cores, local, shared, updates] = measure(partition);
+  if (cores > target.cores)
+    return makeError("a slice would have more tiles than the {0} cores of a "
+                     "cluster that share it",
+                     target.cores);
+  if (local > target.localBudget)
+    return makeError("it needs {0} bytes of a core's local memory, which has "
+                     "{1} for tiles",
+                     local, target.localBudget);
+  if (updates > kMaxUpdates)
+    return makeError("a sum would take {0} rows of a tile one after another, "
+                     "and stays accurate for {1}",
+                     updates, kMaxUpdates);
+  return makeError("it needs {0} bytes of a cluster's shared memory, which has "
+                   "{1}",
+                   shared, target.sharedBytes);
+}
+
+/// A slice is the tiles that the cores of one group hold, so they differ only
+/// along whole dimensions.
+FailureOr<Tiling> xpu::followSchedule(const SweepInfo &info,
+                                      const Hardware &target) {
+  using namespace plan;
+  SweepOp sweep = info.sweep;
+  FailureOr<UserSchedule> schedule = UserSchedule::of(sweep);
+  if (failed(schedule))
+    return failure();
+  if (schedule->registers || schedule->lanes)
+    return refuseSchedule(sweep, schedule->lanes ? kLanesKey : kRegistersKey)
+           << "an XPU's core takes one vector of " << kLanes
+           << " lanes at a time from its local memory. Set its tile instead";
+  StringRef key = schedule->tile ? kTileKey : kSliceKey;
+  const auto &given = schedule->tile ? *schedule->tile : *schedule->slice;
+  SmallVector<int64_t> extents;
+  for (auto [dim, size] : llvm::enumerate(sweep.getStaticDomain())) {
+    bool isAll = given[dim] == UserSchedule::kAll;
+    if (ShapedType::isDynamic(size) && (isAll || info.isWhole(dim)))
+      return refuseSchedule(sweep, key)
+             << "a cluster would hold all of dimension " << dim
+             << ", whose size is not known";
+    if (schedule->slice && !info.isWhole(dim) &&
+        (*schedule->slice)[dim] != given[dim])
+      return refuseSchedule(sweep, kSliceKey)
+             << "on an XPU a slice is as long as the tile, "
+             << formatShape(given) << ", along each dimension that is cut";
+    int64_t all =
+        ShapedType::isStatic(size) ? std::max<int64_t>(size, 1) : INT64_MAX;
+    extents.push_back(info.isWhole(dim) && !schedule->tile ? 0
+                      : isAll ? all
+                              : std::min(given[dim], all));
+  }
+  llvm::Expected<Tiling> tiling = TileSearch(info, target).runWith(extents);
+  if (!tiling)
+    return refuseSchedule(sweep, key) << llvm::toString(tiling.takeError());
+  return *tiling;
+}
+
 std::optional<Tiling> xpu::chooseTiling(const SweepInfo &info,
                                         const Hardware &target) {
   return TileSearch(info, target).run();
@@ -373,13 +467,26 @@ std::optional<Tiling> xpu::chooseTiling(const SweepInfo &info,
 std::optional<TilingSummary> xpu::summarizeTiling(plan::SweepOp sweep,
                                                   const Hardware &target) {
   FailureOr<SweepInfo> info = SweepInfo::analyze(sweep);
-  auto tiling = succeeded(info) ? chooseTiling(*info, target) : std::nullopt;
+  if (failed(info) ||
+      (suitsLibrary(*info) && failed(checkLibrarySchedule(sweep))))
+    return std::nullopt;
+  if (suitsLibrary(*info))
+    return TilingSummary{.tiles = 0, .usesLibrary = true};
+  std::optional<Tiling> tiling =
+      plan::hasTargetSchedule(sweep)
+          ? std::optional<Tiling>(followSchedule(*info, target))
+          : chooseTiling(*info, target);
   if (!tiling)
     return std::nullopt;
   Partition partition(*info, *tiling,
                       llvm::to_vector_of<Size>(sweep.getStaticDomain()),
                       target);
   TilingSummary summary = {product(partition.tiles).getStatic(), 0};
+  summary.tile.assign(tiling->tile.begin(), tiling->tile.end());
+  summary.slice = summary.tile;
+  for (int64_t dim : info->wholeDims)
+    summary.slice[dim] = sweep.getStaticDomain()[dim];
+  summary.registers = {{{1, 1}, kLanes}};
   for (const TileBuffer &buffer : info->buffers) {
     int64_t rows = partition.isPartial(buffer)
                        ? partition.countPartials(buffer).getStatic()

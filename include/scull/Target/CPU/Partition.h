@@ -48,6 +48,10 @@ private:
   void cutForProducts(plan::SweepOp sweep, ArrayRef<Size> extents,
                       const Hardware &target);
 
+  /// Changes the cut to what the sweep's schedule says.
+  void follow(plan::SweepOp sweep, ArrayRef<Size> extents,
+              const Hardware &target);
+
   SmallVector<int64_t> mainDims;
 };
 

@@ -47,6 +47,8 @@ struct Product {
   /// of the sweep's body.
   Value buildFactor(OpBuilder &builder, size_t side, Value element,
                     IRMapping outer) const;
+  /// Of each sum, in a domain of `sizes`.
+  Size countTerms(ArrayRef<Size> sizes) const;
 
   size_t phase;
   /// Positions in the sweep's buffers.

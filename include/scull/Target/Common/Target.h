@@ -143,6 +143,9 @@ public:
   std::vector<Stage> stages;
   /// The passes of those stages that `--bisect` may leave out.
   std::vector<StringRef> optionalPasses;
+  /// The keys of a sweep's `plan::UserSchedule` that those stages follow, or
+  /// refuse with a reason. The plan stage refuses any other.
+  std::vector<std::string> scheduleKeys;
   /// The stage whose sweeps `summarize` takes, and the one that makes the
   /// `rt.arena` of the temporaries, if any does.
   StringRef summaryStage = "plan", arenaStage;

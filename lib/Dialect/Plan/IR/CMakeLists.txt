@@ -6,6 +6,7 @@ scull_library(ScullPlanDialect
   PlanDialect.cpp
   RareSums.cpp
   Requirements.cpp
+  Schedule.cpp
   Sweep.cpp
   View.cpp
   Weights.cpp

@@ -27,7 +27,7 @@ bool plan::hasPlainIndexing(linalg::GenericOp op) {
   });
 }
 
-static std::optional<Combiner> getCombiner(Operation *op) {
+std::optional<Combiner> plan::getCombiner(Operation *op) {
   return TypeSwitch<Operation *, std::optional<Combiner>>(op)
       .Case([](arith::AddFOp) { return Combiner::addf; })
       .Case([](arith::AddIOp) { return Combiner::addi; })

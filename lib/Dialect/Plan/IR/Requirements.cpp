@@ -19,6 +19,13 @@ static std::string locate(Location loc, const Twine &message) {
   return (where + message).str();
 }
 
+void plan::requireThat(ImplicitLocOpBuilder &builder, Value holds,
+                       const Twine &message, ValueRange values) {
+  if (!matchPattern(holds, m_One()))
+    rt::RequireOp::create(builder, holds, locate(builder.getLoc(), message),
+                          values);
+}
+
 static void require(ImplicitLocOpBuilder &builder,
                     arith::CmpIPredicate predicate, Size a, Size b,
                     const Twine &message) {
@@ -27,11 +34,9 @@ static void require(ImplicitLocOpBuilder &builder,
        a.getStatic() < b.getStatic()))
     return;
   Value left = a.toValue(builder), right = b.toValue(builder);
-  Value holds = builder.createOrFold<arith::CmpIOp>(predicate, left, right);
-  if (matchPattern(holds, m_One()))
-    return;
-  rt::RequireOp::create(builder, holds, locate(builder.getLoc(), message),
-                        ValueRange{left, right});
+  requireThat(builder,
+              builder.createOrFold<arith::CmpIOp>(predicate, left, right),
+              message, {left, right});
 }
 
 void plan::requireEqual(ImplicitLocOpBuilder &builder, Size a, Size b,

@@ -15,6 +15,7 @@
 #include "scull/Dialect/Plan/IR/Builders.h"
 #include "scull/Dialect/Plan/IR/Lines.h"
 #include "scull/Dialect/Plan/IR/Planned.h"
+#include "scull/Dialect/Plan/IR/Schedule.h"
 #include "scull/Dialect/Plan/IR/Weights.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/RT/IR/Signature.h"
@@ -181,6 +182,7 @@ LogicalResult Bufferizer::bufferizeSweep(SweepOp op) {
                       ArrayRef(operands).take_front(numInputs),
                       ArrayRef(operands).drop_front(numInputs), condition);
   sweep.setSplitsAttr(op.getSplitsAttr());
+  copySchedule(op, sweep);
   values.map(op.getBody()->getArguments(), sweep.getBody()->getArguments());
 
   OpBuilder::InsertionGuard guard(b);

@@ -125,6 +125,7 @@ struct XPUTarget : Target {
         {"transfers", "double-buffered DMA", addTransfersStage},
         {"kernels", "kernels, launches and their memory", addKernelsStage},
         {"fences", "kernels with fences", addFencesStage}};
+    scheduleKeys = {"slice", "tile", "registers", "lanes"};
     summaryStage = "scalars";
     arenaStage = "kernels";
     emitters = {{.form = "source", .stage = "fences", .write = writeSources}};

@@ -32,8 +32,8 @@ inline bool isContraction(linalg::GenericOp op) {
   return matchContraction(op).has_value();
 }
 
-/// Marks `op`, which a named contraction was generalised to. One that uses no
-/// element twice stays an ordinary sum.
+/// Marks `op`, which is a contraction by upstream's definition. One that uses
+/// no element twice stays an ordinary sum.
 void markContraction(linalg::GenericOp op);
 
 /// Whether `op` only moves the elements of one input, or widens them. A

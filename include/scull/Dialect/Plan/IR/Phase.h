@@ -26,6 +26,9 @@ bool isMathFunction(Operation &op);
 /// Whether every index of `op` is a loop that the operand has once, or 0.
 bool hasPlainIndexing(linalg::GenericOp op);
 
+/// The combiner that `op` is, if a reduction may have it.
+std::optional<Combiner> getCombiner(Operation *op);
+
 /// What a linalg.generic does to one of its outputs.
 struct Update {
   /// The value that is stored, or that is combined with the old one.

@@ -7,6 +7,9 @@
 
 namespace mlir::scull::plan {
 
+/// Makes the call fail unless `holds`, which does not depend on data.
+void requireThat(ImplicitLocOpBuilder &builder, Value holds,
+                 const Twine &message, ValueRange values = {});
 /// Makes the call fail unless `a` equals `b`. The message has a {} for each.
 void requireEqual(ImplicitLocOpBuilder &builder, Size a, Size b,
                   const Twine &message);
