@@ -35,6 +35,11 @@ def sin_tail(z: mpf) -> mpf:
     return (mp.sin(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
 
 
+def scaled_erfc(t: mpf) -> mpf:
+    x = 3 * (1 + t) / (1 - t)
+    return mp.erfc(x) * mp.exp(x * x) * (1 + 2 * x)
+
+
 FITS = [
     Fit("Exp", "exp(r) = 1 + r + r^2 P(r)", lambda r: (mp.expm1(r) - r) / r**2, abs,
         -0.35, (0.35, 0.35), (5, 11)),
@@ -50,6 +55,8 @@ FITS = [
         lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda _: 1, 0, (1, 1), (7, 13)),
     Fit("LargeErf", "erf(1 + t) = 1 - exp(P(t))", lambda t: mp.log(mp.erfc(1 + t)),
         lambda t: mp.erfc(1 + t), 0, (3, 5), (7, 17)),
+    Fit("Erfc", "erfc(x) = exp(-x^2) P(t) / (1 + 2 x), for t = (x - 3) / (x + 3)", scaled_erfc,
+        lambda _: 1, -1, (0.56, 0.81), (10, 23)),
     Fit("Atan", "atan(t) = t + t^3 P(t^2), for |t| <= 1",
         lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z, 0, (1, 1), (9, 20)),
 ]  # fmt: skip

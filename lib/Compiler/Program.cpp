@@ -13,6 +13,7 @@
 #include "scull/Support/Diagnostics.h"
 #include "scull/Support/FileKind.h"
 #include "scull/Support/Nesting.h"
+#include "scull/Support/Resources.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 #include "scull/TensorIO/Types.h"
@@ -175,6 +176,19 @@ static std::vector<std::string> getNames(ArrayAttr attributes, size_t count) {
   return names;
 }
 
+static bool hasOnlyUpstreamOps(ModuleOp module) {
+  static constexpr std::array<StringRef, 10> kDialects = {
+      "affine", "arith", "builtin", "cf",     "func",
+      "linalg", "math",  "scf",     "tensor", "tosa"};
+  auto isOwn = [](Operation *op) {
+    return llvm::is_contained(kDialects, op->getName().getDialectNamespace()) &&
+                   !rt::isLowered(op)
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  };
+  return !module.walk(isOwn).wasInterrupted();
+}
+
 FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
                                    std::optional<StringRef> name,
                                    ArrayRef<int64_t> gradients) {
@@ -201,13 +215,59 @@ FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,
   // What is added to the stage runs later, so that the reference can check it.
   Pipeline plain;
   plain.isExtended = false;
-  if (failed(StageRunner(program.getModule(), plain).runUpTo("input")))
+  if (hasOnlyUpstreamOps(program.getModule()))
+    program.source =
+        std::make_shared<OwningOpRef<ModuleOp>>(program.getModule().clone());
+  StageRunner stages(program.getModule(), plain);
+  stages.skipDumps();
+  if (failed(stages.runUpTo("input")))
     return failure();
   return program;
 }
 
+LogicalResult Program::detachResources() {
+  // Fewer go through LLVM quickly, and a library then stays one file.
+  constexpr int64_t kLeastBytes = 1 << 20;
+  func::FuncOp function = getTensorFunction();
+  if (!function || !plan::needsPlanning(function))
+    return success();
+  llvm::MapVector<Operation *, ArrayRef<char>> constants;
+  int64_t total = 0;
+  for (auto op : function.getOps<arith::ConstantOp>()) {
+    auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
+    if (!resource || op->use_empty())
+      continue;
+    FailureOr<ArrayRef<char>> bytes = getResourceBytes(resource, op.getLoc());
+    if (failed(bytes) || failed(verifyTensorType(op.getType(), [&] {
+          return op.emitOpError("result ");
+        })))
+      return failure();
+    total += std::ssize(constants[op] = *bytes);
+  }
+  if (total < kLeastBytes)
+    return success();
+  Builder b(function);
+  for (auto [op, bytes] : constants) {
+    Type type = op->getResult(0).getType();
+    llvm::Expected<Tensor> weight = Tensor::allocate(toSpec(type));
+    if (!weight)
+      return report(weight.takeError());
+    llvm::copy(bytes, static_cast<char *>(weight->getDLTensor().data));
+    weights.push_back(std::move(*weight));
+    argumentNames.emplace_back();
+    (void)function.insertArgument(
+        function.getNumArguments(), type,
+        b.getDictionaryAttr(b.getNamedAttr(rt::kFixedAttr, b.getUnitAttr())),
+        op->getLoc());
+    op->getResult(0).replaceAllUsesWith(function.getArguments().back());
+    op->erase();
+  }
+  return success();
+}
+
 Program Program::clone() const {
   Program copy(getModule().clone(), name);
+  copy.source = source;
   copy.argumentNames = argumentNames;
   copy.resultNames = resultNames;
   copy.weights = weights;
@@ -336,7 +396,12 @@ FailureOr<Program> scull::parseProgram(llvm::SourceMgr &sources,
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
   if (!module)
     return failure();
-  return Program::create(std::move(module), entry.name, entry.gradients);
+  FailureOr<Program> program =
+      Program::create(std::move(module), entry.name, entry.gradients);
+  if (failed(program) ||
+      (!entry.embedsWeights && failed(program->detachResources())))
+    return failure();
+  return program;
 }
 
 LogicalResult scull::withProgram(StringRef path, const EntryOptions &entry,

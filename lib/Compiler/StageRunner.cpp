@@ -22,6 +22,10 @@ StageObserver::StageObserver() { observers.push_back(this); }
 
 StageObserver::~StageObserver() { llvm::erase(observers, this); }
 
+bool StageObserver::isAnyWatching() {
+  return llvm::any_of(observers, std::mem_fn(&StageObserver::watchesPasses));
+}
+
 StageRunner::StageRunner(ModuleOp module, Pipeline pipeline)
     : module(module), pipeline(std::move(pipeline)),
       folder(std::getenv("SCULL_DUMP_DIR")) {
@@ -75,7 +79,8 @@ static size_t countJobs(ModuleOp module) {
   size_t functions = llvm::range_size(module.getOps<FunctionOpInterface>());
   // Actions are numbered as they come, and plugins need not expect threads.
   if (functions < 3 || module.getContext()->hasActionHandler() ||
-      hasExtensions() || hasAddedTargets() || !getLoadedPlugins().empty())
+      StageObserver::isAnyWatching() || hasExtensions() || hasAddedTargets() ||
+      !getLoadedPlugins().empty())
     return 1;
   size_t ops = 0;
   module.walk([&](Operation *) { ++ops; });
@@ -90,6 +95,8 @@ StageRunner::runPasses(function_ref<void(OpPassManager &)> addPasses) {
   passes.enableVerifier(!StringRef(std::getenv("SCULL_VERIFY_EACH")).empty() ||
                         hasExtensions() || !getLoadedPlugins().empty());
   addPasses(passes);
+  for (StageObserver *observer : observers)
+    observer->configure(pipeline.getStages()[done].name, passes);
   auto *tracker = new PassTracker;
   passes.addInstrumentation(std::unique_ptr<PassTracker>(tracker));
   PassTracker::running = nullptr;
@@ -146,11 +153,12 @@ LogicalResult StageRunner::runUpTo(StringRef last) {
     const Stage &stage = (*stages)[done];
     if (failed(run(stage)))
       return failure();
-    if (folder.empty())
+    if (folder.empty() || !dumps)
       continue;
     SourceFile file = {llvm::formatv("{0}-{1}.mlir", done, stage.name)};
     llvm::raw_string_ostream(file.text) << module << '\n';
-    if (llvm::Error error = writeFiles(folder, file))
+    if (llvm::Error error =
+            writeFiles((folder + "/" + pipeline.getTarget().name).str(), file))
       return report(std::move(error));
   }
   return success();

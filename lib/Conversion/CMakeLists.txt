@@ -2,4 +2,5 @@
 scull_library(ScullConversion)
 
 add_subdirectory(ExpandMath)
+add_subdirectory(LegalizeLinalg)
 add_subdirectory(ScullToLinalg)

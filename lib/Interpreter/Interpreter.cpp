@@ -327,6 +327,20 @@ FailureOr<std::vector<Array>> Interpreter::run(func::FuncOp function,
   return results;
 }
 
+bool canInterpret(func::FuncOp function) {
+  auto isKnown = [](Operation *op) {
+    bool isSize = isa_and_nonnull<arith::ArithDialect>(op->getDialect()) &&
+                  op->getResult(0).getType().isIntOrIndex();
+    return isSize || op->hasTrait<CommonRules>() || isFlowBoundary(op) ||
+                   isa<func::ReturnOp, rt::RequireOp>(op) ||
+                   (isa<tensor::ExtractOp>(op) &&
+                    llvm::all_of(op->getUsers(), isFlowBoundary))
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  };
+  return !function.getBody().walk(isKnown).wasInterrupted();
+}
+
 FailureOr<std::vector<Array>> interpret(func::FuncOp function,
                                         ArrayRef<Tensor> arguments) {
   return Interpreter().run(function, arguments);

@@ -270,6 +270,9 @@ LogicalResult Normalizer::run() {
   for (Operation &op : llvm::make_early_inc_range(body)) {
     auto named = dyn_cast<linalg::LinalgOp>(op);
     rewriter.setInsertionPoint(&op);
+    if (auto generic = dyn_cast<linalg::GenericOp>(op);
+        generic && linalg::isaContractionOpInterface(generic))
+      markContraction(generic);
     if (!named || isa<linalg::GenericOp, linalg::FillOp>(op))
       continue;
     op.setLoc(getNamedLocation(&op));

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/AffineExprVisitor.h"
 #include "scull/Dialect/Plan/IR/Builders.h"
+#include "scull/Dialect/Plan/IR/Contraction.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
 
 using namespace mlir;
@@ -63,7 +64,8 @@ static bool isSupportedScalar(Type type) {
 }
 
 static bool isSupportedOp(Operation &op) {
-  // Neither LLVM nor scull-expand-math has these.
+  // Neither LLVM nor scull-expand-math has these. scull-legalize-linalg
+  // replaces all but the last two.
   if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
           math::ClampFOp, math::ErfcOp, math::IPowIOp, arith::ScalingExtFOp,
           arith::ScalingTruncFOp>(op))
@@ -252,9 +254,18 @@ FailureOr<Value> GenericNormalizer::buildResult(unsigned output) {
       b, inputs, outputMap, sizes, type, update.combiner,
       [&](ImplicitLocOpBuilder &body, ValueRange elements) {
         values.map(arguments, elements);
-        return convertScalar(
-            body, cloneComputation(body, update.element, op.getBody(), values),
-            type);
+        auto compute = [&](Value root) {
+          return convertScalar(
+              body, cloneComputation(body, root, op.getBody(), values), type);
+        };
+        // A contraction multiplies in the type that it sums in.
+        Operation *product = update.element.getDefiningOp();
+        if (type == resultType || !product || !product->hasAttr(kProductAttr))
+          return compute(update.element);
+        return Value(
+            mlir::clone(body, product, type,
+                        llvm::map_to_vector(product->getOperands(), compute))
+                ->getResult(0));
       });
   // A wider type's extreme, which no elements leave in place, would wrap.
   if (type != resultType &&
@@ -289,6 +300,14 @@ FailureOr<SmallVector<Value>> GenericNormalizer::run() {
     return op.emitOpError("must work on tensors");
   if (failed(checkBody(op)))
     return failure();
+  for (ReadOp read : op.getOps<ReadOp>()) {
+    Value source = makeReadable(b, read.getSource());
+    if (auto view = source.getDefiningOp<ViewOp>())
+      source = view.getReshape()
+                   ? view.getSource()
+                   : buildMap(b, source, read.getType(), firstElement);
+    read.getSourceMutable().assign(source);
+  }
   for (OpOperand &operand : op->getOpOperands())
     if (isa<ShapedType>(operand.get().getType()))
       checkSizes({operand.get(), op.getMatchingIndexingMap(&operand)});

@@ -10,6 +10,7 @@ scull_library(ScullSupport
   OutputFile.cpp
   Parallel.cpp
   Progress.cpp
+  Resources.cpp
   Size.cpp
   Text.cpp
   Tool.cpp

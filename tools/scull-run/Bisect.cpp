@@ -2,55 +2,16 @@
 
 #include "Bisect.h"
 
-#include "scull/Compiler/StageMark.h"
+#include "Gate.h"
+#include "Reference.h"
+#include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
 #include "scull/TensorIO/Specs.h"
-#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 using namespace mlir::scull;
 using Tensors = std::vector<Tensor>;
-
-/// The names of the passes that nothing can run without.
-static llvm::StringSet<> listLowerings() {
-  std::string text;
-  llvm::raw_string_ostream out(text);
-  SmallVector<StringRef> optional = {"canonicalize", "cse",
-                                     "scull-outline-sweeps", "scull-simplify"};
-  for (const Target *target : getTargets()) {
-    Pipeline pipeline(*target);
-    OpPassManager passes;
-    for (const Stage &stage : pipeline.getStages())
-      stage.addPasses(passes, pipeline.getOptions());
-    passes.printAsTextualPipeline(out);
-    llvm::append_range(optional, target->optionalPasses);
-  }
-  SmallVector<StringRef> words;
-  llvm::SplitString(text, words, "(){}, ");
-  llvm::StringSet<> names(llvm::from_range, words);
-  for (StringRef pass : optional)
-    names.erase(pass);
-  return names;
-}
-
-/// Says how the first result that breaks its bounds does so.
-static std::string findWrong(const Tensors &results,
-                             ArrayRef<reference::Array> expected) {
-  if (results.size() != expected.size())
-    return "the number of results differs";
-  for (auto [index, result, wanted] : llvm::enumerate(results, expected)) {
-    if (!result.getSpec().fits(wanted.spec))
-      return llvm::formatv("result {0} is {1}, not {2}", index,
-                           result.getSpec().str(), wanted.spec.str());
-    if (reference::Comparison found = reference::compare(result, wanted);
-        found.wrong)
-      return llvm::formatv(
-          "in result {0}, {1}", index,
-          reference::describeElement(result, wanted, found.worst));
-  }
-  return "";
-}
 
 /// Says where the first bit differs.
 static std::string findChange(const Tensors &before, const Tensors &after) {
@@ -73,97 +34,150 @@ static std::string findChange(const Tensors &before, const Tensors &after) {
 }
 
 namespace {
-/// Lets the first few of the optional passes run. One that is in the pipeline
-/// several times counts anew after each lowering.
-class Gate {
-public:
-  struct Step {
-    std::string pass, after;
-    bool operator==(const Step &) const = default;
-  };
+/// While it lives, errors are kept instead of shown.
+struct FirstError : ScopedDiagnosticHandler {
+  explicit FirstError(const Program &program)
+      : ScopedDiagnosticHandler(program.getModule().getContext(),
+                                [this](Diagnostic &diagnostic) {
+                                  if (text.empty())
+                                    text = diagnostic.str();
+                                }) {}
+  std::string text;
+};
 
-  explicit Gate(MLIRContext &context) : context(context) {
-    context.registerActionHandler(
-        [this](function_ref<void()> run, const tracing::Action &action) {
-          const auto *execution = dyn_cast<PassExecutionAction>(&action);
-          if (!execution || admits(execution->getPass().getArgument()))
-            run();
-        });
-  }
-  ~Gate() { context.registerActionHandler(nullptr); }
-
-  void open(size_t count) {
-    admitted = count;
-    lowering.clear();
-  }
-  /// Those that have been met, in order.
-  std::vector<Step> steps;
-
-private:
-  bool admits(StringRef pass) {
-    // What runs the passes of each function has no name.
-    if (pass.empty() || pass == kMarkStagePass)
-      return true;
-    if (lowerings.contains(pass)) {
-      lowering = pass.str();
-      return true;
-    }
-    Step step = {pass.str(), lowering};
-    size_t number = llvm::find(steps, step) - steps.begin();
-    if (number == steps.size())
-      steps.push_back(step);
-    return number < admitted;
+struct Bisection {
+  LogicalResult run();
+  /// Says how the IR of `lowered` is wrong, if it is.
+  std::string judge(const Program &lowered);
+  /// Reports the pass that makes the results `wrong` with the gate as it is.
+  LogicalResult blame(std::string wrong, StringRef verb);
+  std::string getLabel() const {
+    if (gate.admitted == 0)
+      return "the lowering alone";
+    const Gate::Option &last = gate.options[gate.admitted - 1];
+    return last.pass + " after " + last.after;
   }
 
-  MLIRContext &context;
-  llvm::StringSet<> lowerings = listLowerings();
-  std::string lowering;
-  size_t admitted = 0;
+  const Program &program;
+  const Pipeline &pipeline;
+  ArrayRef<Tensor> inputs;
+  const Executor::Settings &settings;
+  /// There is none for IR that a target has all but compiled.
+  std::optional<Reference> reference;
+  Gate gate{*program.getModule().getContext()};
 };
 } // namespace
 
-LogicalResult scull::bisectPasses(
-    MLIRContext &context,
-    const std::optional<std::vector<reference::Array>> &expected,
-    function_ref<FailureOr<Tensors>()> compileAndRun) {
-  Gate gate(context);
-  FailureOr<Tensors> before;
+std::string Bisection::judge(const Program &lowered) {
+  FirstError error(lowered);
+  FailureOr<Reference> own = Reference::of(lowered, inputs);
+  if (failed(own))
+    return error.text;
+  llvm::Expected<Tensors> results = own->getResults();
+  return results ? reference->findWrong(*results)
+                 : llvm::toString(results.takeError());
+}
+
+static std::string print(const Program &program) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  program.getModule().print(
+      out, OpPrintingFlags().assumeVerified().elideLargeResourceString(0));
+  return text;
+}
+
+LogicalResult Bisection::blame(std::string wrong, StringRef verb) {
+  // The passes that have changed the IR since it was last seen to be right.
+  SmallVector<Gate::Step> suspects;
+  std::string text = print(program);
+  std::vector<Gate::Step> steps = gate.passes;
+  for (auto [index, step] : llvm::enumerate(steps)) {
+    FailureOr<Program> lowered = gate.runFirst(index + 1, program, pipeline);
+    std::string earlier =
+        std::exchange(text, succeeded(lowered) ? print(*lowered) : "");
+    if (text == earlier)
+      continue;
+    suspects.push_back(step);
+    if (!reference || failed(lowered) || !Reference::canRun(*lowered))
+      continue;
+    if (std::string found = judge(*lowered); !found.empty()) {
+      wrong = found;
+      verb = "is the first to give wrong results";
+      break;
+    }
+    suspects.clear();
+  }
+  llvm::outs().flush();
+  // Without the last option the results were right.
+  bool isOptionSuspect = llvm::any_of(suspects, [&](const Gate::Step &step) {
+    return step.option == gate.admitted - 1;
+  });
+  std::string cause = gate.admitted ? ", once " + getLabel() + " has run," : "";
+  if (isOptionSuspect || (suspects.empty() && gate.admitted))
+    return reportError(makeError("{0} {1}: {2}", getLabel(), verb, wrong));
+  if (suspects.size() == 1)
+    return reportError(makeError("{0} in the {1} stage{2} {3}: {4}",
+                                 suspects[0].name, suspects[0].stage, cause,
+                                 verb, wrong));
+  if (suspects.empty())
+    return reportError(makeError("the IR is right after every pass, but not "
+                                 "the code that the target makes of it: {0}",
+                                 wrong));
+  auto names = llvm::map_to_vector(suspects, std::mem_fn(&Gate::Step::name));
+  return reportError(makeError(
+      "one of {0}{1} {2}, and no reference runs the IR between them: {3}",
+      llvm::join(names, ", "), cause, verb, wrong));
+}
+
+LogicalResult Bisection::run() {
+  std::optional<Tensors> before;
   std::string problem;
-  for (size_t count = 0; count <= gate.steps.size(); ++count) {
-    gate.open(count);
-    problem.clear();
-    ScopedDiagnosticHandler keepFirst(&context, [&](Diagnostic &diagnostic) {
-      if (problem.empty())
-        problem = diagnostic.str();
+  for (gate.admitted = 0; gate.admitted <= gate.options.size();
+       ++gate.admitted) {
+    FailureOr<std::unique_ptr<Executor>> executor;
+    gate.run([&] {
+      FirstError error(program);
+      executor = compileToRun(program.clone(), pipeline);
+      problem = error.text;
     });
-    FailureOr<Tensors> after = compileAndRun();
-    std::string label = "the lowering alone";
-    if (count > 0)
-      label =
-          gate.steps[count - 1].pass + " after " + gate.steps[count - 1].after;
-    if (failed(after) && succeeded(before))
+    if (failed(executor) && before)
       return reportError(
-          makeError("{0} breaks the program: {1}", label, problem));
-    if (failed(after)) {
-      llvm::outs() << label << ": does not compile yet\n";
+          makeError("{0} breaks the program: {1}", getLabel(), problem));
+    if (failed(executor)) {
+      llvm::outs() << getLabel() << ": does not compile yet\n";
       continue;
     }
-    std::string change = succeeded(before) ? findChange(*before, *after) : "";
-    std::string wrong = expected ? findWrong(*after, *expected) : change;
-    if (!wrong.empty()) {
-      llvm::outs().flush();
-      return reportError(makeError(
-          "{0} is the first to {1}: {2}", label,
-          expected ? "give wrong results" : "change the results", wrong));
-    }
-    llvm::outs() << label << ": "
-                 << (failed(before)
-                         ? expected ? "agrees with the reference" : "runs"
+    llvm::outs().flush();
+    llvm::Expected<Tensors> after =
+        runIsolated([&] { return (*executor)->run(inputs, settings); });
+    if (!after)
+      return blame(llvm::toString(after.takeError()), "breaks the program");
+    std::string change = before ? findChange(*before, *after) : "";
+    if (std::string wrong = reference ? reference->findWrong(*after) : change;
+        !wrong.empty())
+      return blame(wrong, reference ? "is the first to give wrong results"
+                                    : "is the first to change the results");
+    llvm::outs() << getLabel() << ": "
+                 << (!before
+                         ? reference ? "agrees with " + reference->name : "runs"
                      : change.empty()
                          ? "the same bits"
                          : "within the reference's bounds, but " + change)
                  << '\n';
-    before = std::move(after);
+    before = std::move(*after);
   }
-  return failed(before) ? reportError(makeError("{0}", problem)) : success();
+  return before ? success() : reportError(makeError("{0}", problem));
+}
+
+LogicalResult scull::bisectPasses(const Program &program,
+                                  const Program &compilable,
+                                  const Pipeline &pipeline,
+                                  ArrayRef<Tensor> inputs,
+                                  const Executor::Settings &settings) {
+  std::optional<Reference> reference;
+  if (program.getTensorFunction() || Reference::canRun(program))
+    if (!(reference = Reference::find(program, pipeline, inputs)))
+      return failure();
+  return Bisection{compilable, pipeline, inputs, settings, std::move(reference)}
+      .run();
 }

@@ -3,17 +3,16 @@
 #ifndef SCULL_TOOLS_SCULL_RUN_BISECT_H
 #define SCULL_TOOLS_SCULL_RUN_BISECT_H
 
-#include "scull/Interpreter/Interpreter.h"
+#include "scull/Compiler/Pipelines.h"
+#include "scull/Compiler/Program.h"
 
 namespace mlir::scull {
 
-/// Calls `compileAndRun` with none of the passes that a compile can do without,
-/// and again as each is let in. Prints what each did to the results, and fails
-/// if one made them wrong: outside the bounds of `expected`, if there is such.
-LogicalResult
-bisectPasses(MLIRContext &context,
-             const std::optional<std::vector<reference::Array>> &expected,
-             function_ref<FailureOr<std::vector<Tensor>>()> compileAndRun);
+/// Lets in the optional passes one at a time, and prints what each does to the
+/// results. Where those go wrong, it finds the pass after which the IR is.
+LogicalResult bisectPasses(const Program &program, const Program &compilable,
+                           const Pipeline &pipeline, ArrayRef<Tensor> inputs,
+                           const Executor::Settings &settings);
 
 } // namespace mlir::scull
 

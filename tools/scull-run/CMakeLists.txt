@@ -1,6 +1,8 @@
 scull_packaged_tool(scull-run runMain
   Bisect.cpp
+  Gate.cpp
   Inputs.cpp
+  Reference.cpp
   Runner.cpp
   scull-run.cpp
 
@@ -12,6 +14,7 @@ scull_packaged_tool(scull-run runMain
   ScullImport
   ScullInterpreter
   ScullJIT
+  ScullPlainLoops
   ScullSupport
   ScullTensorIO
   ScullTools)

@@ -30,7 +30,7 @@ static llvm::Error checkCount(const RunOptions &options, size_t arguments,
 
 llvm::Expected<Inputs> Inputs::read(const RunOptions &options,
                                     ArrayRef<importer::Port> arguments,
-                                    StringRef program, bool isModel) {
+                                    StringRef program, bool takesIndices) {
   Assigned given;
   if (llvm::Error error =
           assignValues("input", options.inputs, getNames(arguments))
@@ -66,12 +66,14 @@ llvm::Expected<Inputs> Inputs::read(const RunOptions &options,
     if (llvm::Error error = type ? type->verify() : llvm::Error::success())
       return error;
     if (!type || !options.onlyPrints() ||
-        (isModel && type->getNumElements() <= importer::kMaxKnownElements)) {
+        (takesIndices &&
+         type->getNumElements() <= importer::kMaxKnownElements)) {
       if (llvm::Error error =
               (text ? readTensor(*text, seed) : makeRandomTensor(*type, seed))
                   .moveInto(tensor))
         return error;
-      if (isModel && (!text || (type && StringRef(*text).ends_with("=random"))))
+      if (takesIndices &&
+          (!text || (type && StringRef(*text).ends_with("=random"))))
         keepLowestBit(*tensor);
       type = tensor->getSpec();
     }

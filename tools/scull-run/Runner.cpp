@@ -5,6 +5,7 @@
 #include "Bisect.h"
 #include "InputFlags.h"
 #include "Inputs.h"
+#include "Reference.h"
 #include "scull/Compiler/AOT/LoadedLibrary.h"
 #include "scull/Compiler/Compile/ForTarget.h"
 #include "scull/Compiler/Compile/ProgramSource.h"
@@ -13,7 +14,6 @@
 #include "scull/Explain/Explain.h"
 #include "scull/Explain/Flops.h"
 #include "scull/Explain/Profile.h"
-#include "scull/Interpreter/Interpreter.h"
 #include "scull/Support/Progress.h"
 #include "scull/Support/Text.h"
 #include "scull/Support/Tool.h"
@@ -70,15 +70,18 @@ private:
     return (generic ? generic : program)->clone();
   }
   LogicalResult run(const Inputs &given);
-  /// For the interpreter, which takes weights as it takes any argument.
-  Tensors getAllArguments() const;
+  Executor::Settings getSettings() const {
+    return {options.randomSeed.value_or(0), options.failure};
+  }
   LogicalResult prepareOutputs();
   LogicalResult print();
-  FailureOr<std::vector<reference::Array>> interpret();
   LogicalResult compile();
   FailureOr<Tensors> execute();
-  LogicalResult bisect();
   LogicalResult check(ArrayRef<Tensor> results, raw_ostream &out);
+  /// With the reference of `source`.
+  LogicalResult check(const Program &source, ArrayRef<Tensor> results,
+                      raw_ostream &out);
+  LogicalResult checkBounds(raw_ostream &out);
   LogicalResult bench(raw_ostream &out);
   LogicalResult prepareProfile();
   LogicalResult runProfile(raw_ostream &out);
@@ -104,12 +107,6 @@ private:
   std::optional<OutputFile> traceFile;
 };
 } // namespace
-
-Tensors Runner::getAllArguments() const {
-  Tensors all = inputs;
-  llvm::append_range(all, program->getWeights());
-  return all;
-}
 
 LogicalResult Runner::prepareOutputs() {
   if (options.outputs.size() > resultTypes.size())
@@ -172,14 +169,6 @@ LogicalResult Runner::print() {
   return success();
 }
 
-FailureOr<std::vector<reference::Array>> Runner::interpret() {
-  func::FuncOp function = program->getTensorFunction();
-  if (!function)
-    return fail("the reference interpreter knows only the scull dialect, and "
-                "this program is already lowered");
-  return reference::interpret(function, getAllArguments());
-}
-
 LogicalResult Runner::compile() {
   if (!program || options.isReference)
     return success();
@@ -190,8 +179,8 @@ LogicalResult Runner::compile() {
       return failure();
     marker.emplace();
   }
-  // The first two ask about the compile itself.
-  bool usesCache = !options.bisect && options.bench == Report::None && !marker;
+  // A benchmark asks about the compile itself.
+  bool usesCache = options.bench == Report::None && !marker;
   compileSeconds = measureSeconds([&] {
     auto compiled = compileToRun(getCompilable(), options.pipeline, usesCache);
     executor = succeeded(compiled) ? std::move(*compiled) : nullptr;
@@ -199,54 +188,58 @@ LogicalResult Runner::compile() {
   return success(executor != nullptr);
 }
 
-LogicalResult Runner::bisect() {
-  MLIRContext &context = *program->getModule().getContext();
-  FailureOr<std::vector<reference::Array>> expected;
-  if (func::FuncOp function = program->getTensorFunction()) {
-    ScopedDiagnosticHandler silence(&context, [](Diagnostic &) {});
-    expected = reference::interpret(function, getAllArguments());
-  }
-  return bisectPasses(context, expected, [&]() -> FailureOr<Tensors> {
-    if (failed(compile()))
-      return failure();
-    return execute();
-  });
-}
-
 FailureOr<Tensors> Runner::execute() {
   if (library)
     return orReport((*library)(inputs));
   if (executor)
-    return orReport(executor->run(
-        inputs, {options.randomSeed.value_or(0), options.failure}));
-  auto arrays = interpret();
-  if (failed(arrays))
+    return orReport(executor->run(inputs, getSettings()));
+  auto reference = Reference::find(*program, options.pipeline, inputs);
+  if (failed(reference))
     return failure();
-  Tensors results;
-  for (const reference::Array &array : *arrays) {
-    FailureOr<Tensor> result = orReport(array.toTensor());
-    if (failed(result))
-      return failure();
-    results.push_back(*result);
-  }
-  return results;
+  return orReport(reference->getResults());
+}
+
+LogicalResult Runner::checkBounds(raw_ostream &out) {
+  FailureOr<StringRef> stage =
+      sanitize(getCompilable(), options.pipeline, inputs);
+  if (failed(stage))
+    return failure();
+  out << "sanitize: no access is out of bounds after the " << *stage
+      << " stage";
+  if (!options.pipeline.getTarget().simulator.empty())
+    out << ", nor in the simulator";
+  out << '\n';
+  return success();
 }
 
 LogicalResult Runner::check(ArrayRef<Tensor> results, raw_ostream &out) {
-  auto expected = interpret();
-  if (failed(expected))
+  if (options.check->empty())
+    return check(*program, results, out);
+  return withSource(*options.check, options.entry, [&](ProgramSource &source) {
+    if (source.getInputs().size() != inputs.size())
+      return fail("'{0}' takes {1}, but {2} takes {3}", *options.check,
+                  countOf(std::ssize(source.getInputs()), "argument"), name,
+                  inputs.size());
+    auto types = llvm::map_to_vector(inputs, [](const Tensor &input) {
+      return std::optional(input.getSpec());
+    });
+    FailureOr<Program> other = source.specialize(
+        types, llvm::to_vector_of<std::optional<Tensor>>(inputs));
+    return failed(other) ? failure() : check(*other, results, out);
+  });
+}
+
+LogicalResult Runner::check(const Program &source, ArrayRef<Tensor> results,
+                            raw_ostream &out) {
+  auto reference = Reference::find(source, options.pipeline, inputs);
+  if (failed(reference))
     return failure();
+  if (std::string wrong = reference->findWrong(results); !wrong.empty())
+    return fail("check failed: {0}", wrong);
   int64_t total = 0, undecided = 0, unbounded = 0;
   double largestError = 0;
-  for (auto [index, result, wanted] : llvm::enumerate(results, *expected)) {
+  for (auto [result, wanted] : llvm::zip_equal(results, reference->expected)) {
     reference::Comparison comparison = reference::compare(result, wanted);
-    if (comparison.wrong)
-      return fail(
-          "check failed: result {0} differs in {1} of {2}; at the worst, "
-          "{3}",
-          index, comparison.wrong,
-          countOf(wanted.spec.getNumElements(), "element"),
-          reference::describeElement(result, wanted, comparison.worst));
     total += wanted.spec.getNumElements();
     undecided += comparison.undecided;
     if (std::optional<double> error = comparison.unboundedError) {
@@ -255,8 +248,8 @@ LogicalResult Runner::check(ArrayRef<Tensor> results, raw_ostream &out) {
                          .convertToDouble();
     }
   }
-  out << llvm::formatv("check: passed, {0} compared with the reference",
-                       countOf(total - undecided, "element"));
+  out << llvm::formatv("check: passed, {0} compared with {1}",
+                       countOf(total - undecided, "element"), reference->name);
   if (undecided)
     out << " and " << undecided << " undecided";
   out << '\n';
@@ -401,18 +394,19 @@ LogicalResult Runner::run(const Inputs &given) {
   for (const std::optional<Tensor> &input : given.tensors)
     inputs.push_back(*input);
   if (options.bisect)
-    return bisect();
-  if (failed(prepareOutputs()) || failed(compile()))
+    return bisectPasses(*program, getCompilable(), options.pipeline, inputs,
+                        getSettings());
+  std::string reports;
+  llvm::raw_string_ostream out(reports);
+  raw_ostream &findings = options.bench == Report::JSON ? llvm::nulls() : out;
+  if (failed(prepareOutputs()) ||
+      (options.sanitize && failed(checkBounds(findings))) || failed(compile()))
     return failure();
   FailureOr<Tensors> results = execute();
   if (failed(results))
     return failure();
   resultTypes = llvm::map_to_vector(*results, std::mem_fn(&Tensor::getSpec));
-  std::string reports;
-  llvm::raw_string_ostream out(reports);
-  if ((options.check &&
-       failed(check(*results,
-                    options.bench == Report::JSON ? llvm::nulls() : out))) ||
+  if ((options.check && failed(check(*results, findings))) ||
       (options.bench != Report::None && failed(bench(out))) ||
       (profile && failed(runProfile(out))))
     return failure();
@@ -422,7 +416,7 @@ LogicalResult Runner::run(const Inputs &given) {
 LogicalResult Runner::run(ProgramSource &source) {
   name = source.getName();
   auto given = orReport(
-      Inputs::read(options, source.getInputs(), name, source.isModel()));
+      Inputs::read(options, source.getInputs(), name, source.takesIndices()));
   if (failed(given))
     return failure();
   program = source.specialize(given->types, given->tensors);
@@ -459,8 +453,9 @@ LogicalResult Runner::run(const LoadedLibrary &opened) {
 
 static LogicalResult runLibrary(const RunOptions &options) {
   auto device = options.pipeline.getTarget().runtimeDevice;
-  if (options.onlyPrints() || options.check || options.bisect ||
-      !options.entry.gradients.empty() || options.isReference || !device)
+  if (options.onlyPrints() || options.check == "" || options.bisect ||
+      options.sanitize || !options.entry.gradients.empty() ||
+      options.isReference || !device)
     return fail(
         "'{0}' is already compiled, so it can only be run and timed: give "
         "the program instead",

@@ -36,7 +36,9 @@ struct RunOptions {
   std::vector<std::string> inputs, shapes, outputs;
   /// Set if arguments that have no input get random values.
   std::optional<uint64_t> randomSeed;
-  bool sizeGeneric = false, check = false, bisect = false,
+  /// Set to check. It names the program whose reference counts, or is empty.
+  std::optional<std::string> check;
+  bool sizeGeneric = false, bisect = false, sanitize = false,
        printAssembly = false;
   Report bench = Report::None, explain = Report::None;
   /// Set to profile. It names the file for a trace, or is empty.

@@ -57,10 +57,13 @@ struct Flags : CompilerFlags {
           "Default: SCULL_NUM_THREADS, or the CPUs that the process may use")};
   cl::opt<bool> assembly{
       "print-asm", cl::desc("Print the machine code instead of running it")};
-  cl::opt<bool> check{"check",
-                      cl::desc("Compare with the reference interpreter")};
+  TextFlag check{"check", cl::ValueOptional, cl::value_desc("FILE"),
+                 cl::desc("Compare with the reference, or with that of FILE")};
   cl::opt<bool> bisect{
-      "bisect", cl::desc("Find the first added pass that changes the results")};
+      "bisect", cl::desc("Find the first pass that makes the results wrong")};
+  cl::opt<bool> sanitize{
+      "sanitize",
+      cl::desc("First check the bounds of each access of the lowered IR")};
   TextFlag bench{"bench", cl::ValueOptional, cl::value_desc("json"),
                  cl::desc("Print the compile time, the median run time and "
                           "GB/s,\nor the simulator's counters")};
@@ -91,13 +94,16 @@ static llvm::Error parseReport(const TextFlag &flag, Report &report) {
 llvm::Error Flags::refuseUnused(const RunOptions &options) const {
   // A list overloads its &.
   const cl::Option *passes = std::addressof(passRequests);
+  const cl::Option *watching = mlir.findGiven();
   if (LoadedLibrary::isMachineCode(file))
-    return refuseGiven({passes, &dump, &arch, &cores, &sizeGeneric},
+    return refuseGiven({watching ? watching : passes, passes, &dump, &arch,
+                        &cores, &sizeGeneric},
                        "is for a compile, and '" + file +
                            "' is already compiled");
   if (options.isReference)
-    return refuseGiven({passes, &compileTo, &assembly, &explain, &cores},
-                       "needs a target that compiles");
+    return refuseGiven(
+        {passes, &compileTo, &assembly, &explain, &cores, &sanitize},
+        "needs a target that compiles");
   if (inject.getNumOccurrences() && options.onlyPrints())
     return makeError("--inject needs a run, and this command only prints");
   if (explain.getNumOccurrences())
@@ -159,9 +165,10 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                         .inputs = {inputs.begin(), inputs.end()},
                         .shapes = {shapes.begin(), shapes.end()},
                         .outputs = {outputs.begin(), outputs.end()},
+                        .check = ifGiven(check),
                         .sizeGeneric = sizeGeneric,
-                        .check = check,
                         .bisect = bisect,
+                        .sanitize = sanitize,
                         .printAssembly = assembly,
                         .profile = ifGiven(profile)};
   options.checkStages = std::bind_front(&Flags::checkStages, this);
@@ -178,12 +185,14 @@ llvm::Expected<RunOptions> Flags::toOptions() const {
                            parseReport(explain, options.explain)))
     return error;
 
-  bool runs = check || options.bench != Report::None || !outputs.empty();
+  bool runs = options.check || sanitize || options.bench != Report::None ||
+              !outputs.empty();
   if (runs + options.compileTo.has_value() + assembly +
           (options.explain != Report::None) >
       1)
-    return makeError("--compile-to, --explain and --print-asm run nothing, so "
-                     "each excludes the others, --check, --bench and --output");
+    return makeError(
+        "--compile-to, --explain and --print-asm run nothing, so "
+        "each excludes the others, --check, --sanitize, --bench and --output");
   if (llvm::Error error = refuseUnused(options))
     return error;
   if (llvm::Error error = checkProfile(options))

@@ -49,6 +49,12 @@ public:
   ArrayRef<Tensor> getWeights() const { return weights; }
   void setWeights(std::vector<Tensor> values) { weights = std::move(values); }
 
+  /// Makes weights of the constants that are resources, if those are large.
+  LogicalResult detachResources();
+
+  /// The module as it was given, if it had only upstream's ops. Or else null.
+  ModuleOp getUpstreamSource() const { return source ? **source : nullptr; }
+
   /// Replaces each `?` of the first arguments by its size in `arguments`, whose
   /// types must otherwise be the same, and checks the rules that depended on
   /// it. A program that is already planned stays as it is, and checks them when
@@ -68,6 +74,7 @@ private:
   FunctionType getSignature() const;
 
   OwningOpRef<ModuleOp> module;
+  std::shared_ptr<OwningOpRef<ModuleOp>> source;
   std::string name;
   std::vector<std::string> argumentNames, resultNames;
   std::vector<Tensor> weights;
@@ -79,6 +86,8 @@ struct EntryOptions {
   std::optional<std::string> name;
   /// The arguments whose gradients are appended to the results.
   std::vector<int64_t> gradients;
+  /// Whether large resources stay in the IR, which can then be printed whole.
+  bool embedsWeights = false;
 };
 
 /// Parses the main buffer of `sources`, as `Program::create` reads a module.

@@ -11,6 +11,9 @@ namespace mlir::scull {
 #define GEN_PASS_REGISTRATION
 #include "scull/Conversion/Passes.h.inc"
 
+/// The dialects of other compilers that these passes take.
+void registerForeignDialects(DialectRegistry &registry);
+
 } // namespace mlir::scull
 
 #endif // SCULL_CONVERSION_PASSES_H

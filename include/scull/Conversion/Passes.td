@@ -20,6 +20,40 @@ def ScullToLinalgPass : Pass<"scull-to-linalg", "::mlir::func::FuncOp"> {
     "::mlir::scull::plan::PlanDialect", "::mlir::scull::rt::RTDialect"];
 }
 
+def ScullImportTosaPass : Pass<"scull-import-tosa", "::mlir::ModuleOp"> {
+  let summary = "Lower TOSA to linalg, with upstream's passes";
+  let description = "A module that has no TOSA op stays as it is.";
+}
+
+def ScullImportTMTensorPass
+    : Pass<"scull-import-tm-tensor", "::mlir::ModuleOp"> {
+  let summary = "Map torch-mlir's attention, scan, sort and scatter to Scull's ops";
+  let description = "A module that has no op of `tm_tensor` stays as it is.";
+  let dependentDialects = ["::mlir::scull::ScullDialect"];
+}
+
+def ScullLegalizeLinalgPass
+    : Pass<"scull-legalize-linalg", "::mlir::func::FuncOp"> {
+  let summary = "Reduce other compilers' linalg to what the planner takes";
+  let description = [{
+    A convolution or a pool, named or generic, is lowered as Scull's own is, with
+    the padding before it. Padding, joins and arithmetic on tensors become
+    slices and generics. A maximum that keeps its index becomes plain
+    reductions, and any other irregular reduction a loop. In a body, a branch
+    becomes a `select`, a `tensor.extract` a masked read, and the rarer math
+    functions formulas in the commoner ones. Assertions, and the bounds of each
+    read, become checks that fail the call. [Linalg](linalg.md) has the rules.
+  }];
+  let options = [
+    Option<"advanced", "advanced", "bool", "true",
+           "Whether the target has more than maps and reductions">];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect", "::mlir::scull::ScullDialect",
+    "::mlir::scull::plan::PlanDialect", "::mlir::scull::rt::RTDialect"];
+}
+
 def ScullShareMathPass : Pass<"scull-share-math", "::mlir::ModuleOp"> {
   let summary = "Call one copy of long math code instead of repeating it";
   let description = [{

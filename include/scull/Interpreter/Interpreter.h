@@ -49,6 +49,9 @@ private:
   std::shared_ptr<const std::vector<Element>> elements;
 };
 
+/// Whether `function` has only the kinds of ops that `interpret` knows.
+bool canInterpret(func::FuncOp function);
+
 /// Runs `function`, whose calls are inlined and whose shapes are static.
 FailureOr<std::vector<Array>> interpret(func::FuncOp function,
                                         ArrayRef<Tensor> arguments);

@@ -3,6 +3,7 @@
 #include "scull/Compiler/Cache.h"
 
 #include "scull/Compiler/Plugins.h"
+#include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Target/Registry.h"
 #include "llvm/ADT/StringExtras.h"
@@ -49,7 +50,7 @@ static bool usesForeignCode(ModuleOp module) {
 std::optional<std::string> cache::getKey(ModuleOp module, StringRef request,
                                          Locations locations) {
   if (isSet("SCULL_DUMP_DIR") || module.getContext()->hasActionHandler() ||
-      usesForeignCode(module))
+      StageObserver::isAnyWatching() || usesForeignCode(module))
     return std::nullopt;
   static const std::string host = CompiledFunction::describeHost();
   HashingStream out;

@@ -2,6 +2,7 @@
 
 #include "scull/Compiler/Compile/ProgramSource.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Compiler/Pipelines.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Tool.h"
@@ -33,6 +34,17 @@ ProgramSource::openModel(StringRef path, MLIRContext &context,
   if (!model)
     return model.takeError();
   return ProgramSource(std::move(*model), context, entry);
+}
+
+bool ProgramSource::takesIndices() const {
+  ModuleOp source = program ? program->getUpstreamSource() : nullptr;
+  return model || (source && source
+                                 .walk([](tensor::ExtractOp op) {
+                                   return op.getIndices().empty()
+                                              ? WalkResult::advance()
+                                              : WalkResult::interrupt();
+                                 })
+                                 .wasInterrupted());
 }
 
 SmallVector<TensorSpec> ProgramSource::complete(Types types) const {

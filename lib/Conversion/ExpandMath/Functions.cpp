@@ -26,14 +26,6 @@ static double getRounder(Lanes x) {
   return std::ldexp(1.5, getFractionBits(x));
 }
 
-static Lanes evaluate(Lanes x, ArrayRef<double> single, ArrayRef<double> wide) {
-  ArrayRef<double> coefficients = x.pick(single, wide);
-  Lanes sum = x.like(coefficients.back());
-  for (double coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = fma(sum, x, coefficient);
-  return sum;
-}
-
 namespace {
 /// The unevaluated sum of a number and a much smaller one.
 struct Pair {

@@ -118,6 +118,15 @@ inline Lanes atLeast(Lanes x, double limit) {
   return select(x < limit, x.like(limit), x);
 }
 
+/// A polynomial, with coefficients for f32 and for f64.
+inline Lanes evaluate(Lanes x, ArrayRef<double> single, ArrayRef<double> wide) {
+  ArrayRef<double> coefficients = x.pick(single, wide);
+  Lanes sum = x.like(coefficients.back());
+  for (double coefficient : llvm::reverse(coefficients.drop_back()))
+    sum = fma(sum, x, coefficient);
+  return sum;
+}
+
 } // namespace mlir::scull::lanes
 
 #endif // SCULL_LIB_CONVERSION_EXPANDMATH_LANES_H

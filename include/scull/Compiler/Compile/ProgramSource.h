@@ -23,6 +23,8 @@ public:
   /// As messages call it.
   StringRef getName() const { return name; }
   bool isModel() const { return model.has_value(); }
+  /// Whether its integers are probably indices, as a model's are.
+  bool takesIndices() const;
   ArrayRef<importer::Port> getInputs() const { return inputs; }
 
   FailureOr<Program> specialize(Types types, Model::Elements elements = {});

@@ -88,7 +88,8 @@ LogicalResult CheckOp::verify() {
   if (auto buffer = dyn_cast<MemRefType>(getCount().getType());
       buffer && !buffer.getLayout().isIdentity())
     return emitOpError("needs buffers that have no offset");
-  if (getMessage().count("{}") == 1 + getSizes().size())
+  size_t places = getMessage().count("{}");
+  if (places == 1 + getSizes().size() || (places == 0 && getSizes().empty()))
     return success();
   return emitOpError("needs a {} in its message for the value and each size");
 }

@@ -3,6 +3,8 @@ scull_library(ScullTransforms
   Decompose.cpp
   Differentiate.cpp
   FlowDerivatives.cpp
+  ForeignFlow.cpp
+  Generate.cpp
   Inline.cpp
   MergeLoops.cpp
   NormalizeFlow.cpp

@@ -2,6 +2,7 @@
 
 #include "scull/Dialect/Scull/Transforms/Passes.h"
 
+#include "ForeignFlow.h"
 #include "Scalars.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -122,8 +123,15 @@ struct NormalizeFlowPass
     func::FuncOp function = getOperation();
     if (rt::isLowered(function) || !function.getBody().hasOneBlock())
       return;
-    if (failed(normalize(function.getBody())) ||
-        (hasFlowOps(function.front()) && failed(liftScalars(function.front()))))
+    Block &body = function.front();
+    bool isForeign = hasForeignOps(body);
+    if (isForeign)
+      prepareForeignFlow(body);
+    if (failed(normalize(function.getBody())))
+      return signalPassFailure();
+    if (isForeign)
+      sinkScalars(body);
+    if ((isForeign || hasFlowOps(body)) && failed(liftScalars(body)))
       signalPassFailure();
   }
 };

@@ -189,7 +189,9 @@ LogicalResult Lifter::visit(Operation *op) {
     scalars.push_back(op);
     return success();
   }
-  bool packsScalar = isa<tensor::FromElementsOp>(op) && op->getNumOperands();
+  auto packed = dyn_cast<tensor::FromElementsOp>(op);
+  bool packsScalar = packed && packed.getType().getRank() == 0 &&
+                     isLiftable(packed.getType().getElementType());
   if (isa<scf::ConditionOp>(op) || (!packsScalar && !varies(op->getOperands())))
     return success();
   if (auto branch = dyn_cast<scf::IfOp>(op)) {

@@ -188,8 +188,9 @@ def RT_CheckOp : RT_Op<"check", [AllTypesMatch<["count", "value"]>]> {
   let description = [{
     A kernel reports them by two ordinary reductions: how many there are, and
     one of them. The runtime waits for the count, and unless it is 0 runs no
-    later kernel. The first `{}` in the message stands for the value, and each
-    other for the next size. Until bufferisation the two are tensors.
+    later kernel. The first `{}` in the message, if it has any, stands for the
+    value, and each other for the next size. Until bufferisation the two are
+    tensors.
 
     ```mlir
     rt.check %count, %value, "label {} of {} classes" (%n) : memref<i64>

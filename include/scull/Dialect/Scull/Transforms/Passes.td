@@ -12,6 +12,10 @@ def ScullNormalizeFlowPass
     An `scf.for` becomes a `scull.loop`, and an `scf.while` carries its mask
     first. Arithmetic on a loop's counter, or on another element that was read
     from a tensor, moves to tensors. So every size is known when a call starts.
+
+    Beside linalg, it also takes `scf.forall`, scalars that are carried, and
+    loops over tiles. A scalar that depends on data moves into the bodies of the
+    ops that use it.
   }];
   let dependentDialects = ["::mlir::scf::SCFDialect",
                            "::mlir::scull::ScullDialect",
