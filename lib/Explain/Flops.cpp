@@ -3,6 +3,7 @@
 #include "scull/Explain/Flops.h"
 
 #include "Steps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Pass/PassManager.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 #include "scull/Dialect/Scull/Transforms/Passes.h"
@@ -31,6 +32,15 @@ static double countProducts(Value result, Value filter) {
          static_cast<double>(std::max<int64_t>(rows, 1));
 }
 
+static double countProducts(linalg::LinalgOp op) {
+  double count =
+      op.getNumReductionLoops() > 0 && op.getNumDpsInputs() == 2 &&
+      llvm::any_of(*op.getBlock(), llvm::IsaPred<arith::MulFOp, arith::MulIOp>);
+  for (int64_t size : op.getStaticLoopRanges())
+    count *= static_cast<double>(std::max<int64_t>(size, 0));
+  return count;
+}
+
 double scull::countFlops(const Program &program) {
   Program copy = program.clone();
   func::FuncOp function = copy.getTensorFunction();
@@ -51,6 +61,7 @@ double scull::countFlops(const Program &program) {
             .Case<ConvInputGradOp, ConvFilterGradOp>([](auto op) {
               return countProducts(op.getDout(), op.getFilter());
             })
+            .Case([](linalg::LinalgOp op) { return countProducts(op); })
             .Default(0.0);
   });
   return 2 * products;

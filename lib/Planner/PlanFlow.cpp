@@ -9,6 +9,7 @@
 
 #include "FlowSizes.h"
 #include "Preparation.h"
+#include "Schedules.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -202,7 +203,7 @@ Value Part::import(Value value) {
 
 Part::Part(const Run &run, SymbolTable &symbols)
     : run(run), symbols(symbols),
-      b(run.back()->getLoc(), run.back()->getContext()) {
+      b(getUnmarkedLoc(run.back()), run.back()->getContext()) {
   function = func::FuncOp::create(b, "part", b.getFunctionType({}, {}));
   function.setPrivate();
   symbols.insert(function);

@@ -68,3 +68,29 @@ func.func @stencil(%x: tensor<100001xf32>) -> tensor<100000xf32> {
   %y = scull.add %left, %right : tensor<100000xf32>
   return %y : tensor<100000xf32>
 }
+
+// CHECK-LABEL: @in_loop(
+// CHECK: scull.loop
+// CHECK: plan.sweep [64, 96]
+// CHECK: scull.schedule = {tile = [5, 0]}
+func.func @in_loop(%x: !matrix) -> !matrix {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %three = arith.constant 3 : index
+  %y = scf.for %step = %zero to %three step %one iter_args(%old = %x) -> !matrix {
+    %new = scull.softmax %old {scull.schedule = {tile = [5, 0]}} : !matrix
+    scf.yield %new : !matrix
+  }
+  return %y : !matrix
+}
+
+// What is computed from weights alone has its schedule in the first call.
+// CHECK-LABEL: @prepared(
+// CHECK: plan.sweep
+// CHECK: plan.once, scull.schedule = {tile = [5, 0]}
+// CHECK: plan.sweep
+func.func @prepared(%x: !matrix, %w: !matrix {scull.fixed}) -> !matrix {
+  %fixed = scull.softmax %w {scull.schedule = {tile = [5, 0]}} : !matrix
+  %y = scull.add %x, %fixed : !matrix
+  return %y : !matrix
+}

@@ -34,6 +34,8 @@ static bool isPlainReshape(memref::ReinterpretCastOp view) {
 static bool isInformative(Value value) {
   return matchPattern(value, m_Constant()) ||
          value.getDefiningOp<memref::ReinterpretCastOp>() ||
+         (isa<OpResult>(value) && value.getType().isIntOrFloat() &&
+          !value.getType().isInteger(1)) ||
          (isa<OpResult>(value) && value.getType().isIndex() &&
           (getKnownBound(value) || getKnownDivisor(value) != 1));
 }

@@ -47,7 +47,8 @@ void Outliner::moveBody(Operation *op, Region &body,
   });
 }
 
-/// Copies into `region` the constants that it uses, and gives the other values.
+/// Copies into `region` the constants that it uses, and the arithmetic behind
+/// scalars that a launch cannot pass. Gives the other values.
 static SmallVector<Value> capture(Region &region) {
   SmallVector<OpOperand *> uses;
   visitUsedValuesDefinedAbove(region,
@@ -55,15 +56,19 @@ static SmallVector<Value> capture(Region &region) {
   auto b = OpBuilder::atBlockBegin(&region.front());
   IRMapping copies;
   SetVector<Value> arguments;
-  for (OpOperand *use : uses) {
-    Value value = use->get();
-    if (!matchPattern(value, m_Constant())) {
+  std::function<void(Value)> import = [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (!matchPattern(value, m_Constant()) &&
+        !(op && value.getType().isIntOrFloat() && isPure(op))) {
       arguments.insert(value);
-      continue;
+    } else if (!copies.contains(value)) {
+      llvm::for_each(op->getOperands(), import);
+      b.clone(*op, copies);
     }
-    if (!copies.contains(value))
-      b.clone(*value.getDefiningOp(), copies);
-    use->set(copies.lookup(value));
+  };
+  for (OpOperand *use : uses) {
+    import(use->get());
+    use->set(copies.lookupOrDefault(use->get()));
   }
   return llvm::to_vector(arguments);
 }

@@ -1,5 +1,7 @@
 // RUN: scull-opt %s --scull-gpu-pipeline="arch=sm_90 compile-to=scalars" --scull-gpu-tile=arch=sm_90 \
 // RUN:   | FileCheck %s
+// RUN: scull-opt %s --scull-gpu-pipeline=compile-to=scalars | sed 's/{tile = .64, 0, 64./{lanes = 4/' > %t
+// RUN: %fails "a GPU's threads have no lanes" scull-opt %t --scull-gpu-tile
 
 !matrix = tensor<128x256xf32>
 
