@@ -39,7 +39,7 @@ def _check_name(name: object) -> str:
 
 def _to_setting(name: str, value: object) -> Setting:
     plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
-    items = plain if isinstance(plain, list | tuple) else [plain]
+    items: Sequence[Any] = plain if isinstance(plain, list | tuple) else [plain]
     if all(isinstance(item, int | np.integer) for item in items):
         return [check_int64(item) for item in items], [], []
     if all(isinstance(item, int | float | np.integer | np.floating) for item in items):

@@ -38,14 +38,14 @@
 // RUN: not %{run} --bisect --add-passes=primitives:faulty --add-passes=tiles:faulty{fault=square} 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=BISECT
 // BISECT: faulty after {{.*}}: the same bits
-// BISECT: error: faulty after scull-cpu-tile is the first to give wrong results: in result 0, element [0] is 25, but the reference has 10
-// RUN: %fails "faulty after scull-to-linalg breaks the program: this pass always fails" \
+// BISECT: error: faulty after scull-cpu-tile is the first to give wrong results: {{.*}}element [0] is 25, but the reference has 10
+// RUN: %fails "breaks the program: this pass always fails" \
 // RUN:   %{run} --bisect --add-passes=linalg:faulty{fault=fail}
 // RUN: %fails "prints only its own report" %{run} --bisect --check
 
-// Without a reference, any change counts.
+// IR of a later stage has a reference too.
 // RUN: %{run} --compile-to=linalg > linalg.mlir
-// RUN: %fails "first to change the results: element 0 of result 0 is 25, and was 10" scull-run \
+// RUN: %fails "element [0] is 25, but the reference has 10" scull-run \
 // RUN:   %faulty linalg.mlir --input=2xf32=2,3 --input=2xf32=5,7 --bisect --add-passes=plan:faulty{fault=square}
 
 // A failure and a crash each leave a reproducer.

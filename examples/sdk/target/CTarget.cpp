@@ -184,8 +184,10 @@ static llvm::Expected<void *> compileAndOpen(const std::string &source) {
   if (std::error_code code =
           llvm::sys::fs::createUniqueDirectory("scull-c", folder))
     return makeError("cannot make a temporary folder: {0}", code.message());
-  llvm::scope_exit remove([&] { llvm::sys::fs::remove_directories(folder); });
-  llvm::sys::fs::make_absolute(folder);
+  llvm::scope_exit remove(
+      [&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
+  // The compiler would take a path that starts with - for an option.
+  std::ignore = llvm::sys::fs::make_absolute(folder);
   std::string file = (folder + "/run.c").str();
   std::string library = (folder + "/run.so").str();
   if (llvm::Error error = deliverFiles(SourceFile{file, source}))

@@ -119,6 +119,8 @@ static StringRef findFormula(Operation *op) {
     return kIntegerTests[llvm::to_underlying(test.getPredicate())];
   if (auto test = dyn_cast<arith::CmpFOp>(op))
     return kFloatTests[llvm::to_underlying(test.getPredicate())];
+  if (auto cast = dyn_cast<arith::TruncFOp>(op); cast && cast.getRoundingmode())
+    return "";
   return formulas.lookup(op->getName().getStringRef());
 }
 

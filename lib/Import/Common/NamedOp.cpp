@@ -109,9 +109,9 @@ static LogicalResult addAttribute(ImplicitLocOpBuilder &b, OperationName kind,
   return verify(forms.front());
 }
 
-/// An op's rule for its result types reads its attributes before the verifier
-/// has seen that they are there. The verifier counts the results first, so this
-/// tries it on stand-ins for them.
+/// An op's rule for its result types reads operands and attributes before the
+/// verifier has seen that they are there. The verifier counts the results
+/// first, so this tries it on stand-ins for them.
 static LogicalResult checkRequired(ImplicitLocOpBuilder &b, OperationName kind,
                                    ValueRange operands,
                                    const NamedAttrList &attributes) {
@@ -138,9 +138,20 @@ static LogicalResult checkRequired(ImplicitLocOpBuilder &b, OperationName kind,
     } while (StringRef(complaint).ends_with(" results") &&
              state.types.size() < kMostResults);
   }
-  if (StringRef(complaint).contains("requires attribute"))
-    return emitError(b.getLoc(), complaint);
+  for (StringRef lack :
+       {"requires attribute", "a single operand", "operands, but found"})
+    if (StringRef(complaint).contains(lack))
+      return emitError(b.getLoc(), complaint);
   return success();
+}
+
+/// How many of its operands are neither optional nor variadic.
+template <unsigned... Counts>
+static size_t countRequired(OperationName kind) {
+  return ((kind.hasTrait<OpTrait::AtLeastNOperands<Counts>::template Impl>()
+               ? Counts
+               : 0) +
+          ...);
 }
 
 static FailureOr<Operation *> create(ImplicitLocOpBuilder &b,
@@ -157,6 +168,11 @@ static FailureOr<Operation *> create(ImplicitLocOpBuilder &b,
   if (!kind.hasTrait<OpTrait::AttrSizedOperandSegments>() &&
       llvm::is_contained(operands, Value()))
     return fail() << "may lack only its last operands";
+  // The verifier takes for granted that these are there.
+  size_t required = countRequired<1, 2, 3, 4, 5, 6, 7, 8>(kind);
+  if (llvm::is_contained(operands.take_front(required), Value()))
+    return fail() << "needs its first "
+                  << countOf(int64_t(required), "operand");
   if (kind.hasInterface<InferTypeOpInterface>()) {
     result = {};
     if (failed(checkRequired(b, kind, operands, attributes)))
