@@ -7,7 +7,7 @@ if(SCULL_BUILD_PYTHON)
   add_dependencies(scull-test-tools scull-python)
 endif()
 
-foreach(plugin Faulty Probe Tiny)
+foreach(plugin Faulty Probe Spoiler Tiny)
   string(TOLOWER scull-${plugin}-plugin target)
   add_library(${target} MODULE EXCLUDE_FROM_ALL Plugins/${plugin}.cpp)
   target_link_libraries(${target} PRIVATE Scull)

@@ -3,11 +3,12 @@
 #include "MlirFlags.h"
 
 #include "mlir/IR/AsmState.h"
+#include "mlir/Pass/PassInstrumentation.h"
 
 using namespace mlir;
 using namespace mlir::scull;
 
-MlirFlags::MlirFlags() {
+void MlirFlags::addOptions() {
   registerAsmPrinterCLOptions();
   auto earlier = llvm::cl::getRegisteredOptions();
   registerPassManagerCLOptions();
@@ -33,5 +34,15 @@ void MlirFlags::configure(StringRef stage, PassManager &passes) {
     return;
   // It fails only where several threads run passes, and these do not.
   (void)applyPassManagerCLOptions(passes);
-  passes.enableTiming(total);
+  // It lives as long as the passes do.
+  struct StageTimer : PassInstrumentation {
+    TimingScope scope;
+  };
+  auto timer = std::make_unique<StageTimer>();
+  // A timer is known by an address, and those of passes are used again.
+  const std::string &name =
+      stages.emplace_back("the " + stage.str() + " stage");
+  timer->scope = total.nest(&name, [&] { return name; });
+  passes.enableTiming(timer->scope);
+  passes.addInstrumentation(std::move(timer));
 }

@@ -135,6 +135,7 @@ LogicalResult CompilerFlags::parse(int argc, char **argv, StringRef overview) {
     registerPassesAndPipelines();
     registerUpstream(getPluginDialects());
   }
+  mlir.addOptions();
   if (!llvm::cl::ParseCommandLineOptions(std::ssize(words), words.data(),
                                          overview, &llvm::errs()))
     return failure();

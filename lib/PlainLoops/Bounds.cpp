@@ -81,6 +81,10 @@ std::function<void(Size)> BoundsChecker::locate(Value buffer,
 }
 
 void BoundsChecker::checkScalar(Value buffer, ValueRange indices) {
+  // A kernel of a GPU takes bare addresses, as buffers of size 0.
+  if (cast<MemRefType>(buffer.getType()).getShape() ==
+      ArrayRef<int64_t>(int64_t(0)))
+    return locate(buffer, indices)(0);
   for (auto [dim, index, size] :
        llvm::enumerate(indices, memref::getMixedSizes(b, b.getLoc(), buffer)))
     requireBelow(Size(b, index), Size(b, size),

@@ -109,10 +109,6 @@ static Run &getRun() {
   return run;
 }
 
-[[noreturn]] static void stop(const Twine &message) {
-  ChildProcess::serve([&] { return llvm::createStringError(message); });
-}
-
 static char *allocate(int64_t bytes) {
   constexpr int64_t kAlignment = 64;
   auto *base = static_cast<char *>(
@@ -121,7 +117,8 @@ static char *allocate(int64_t bytes) {
           : std::aligned_alloc(kAlignment,
                                llvm::alignTo(bytes + 1, kAlignment)));
   if (!base)
-    stop("plain loops have no memory for " + Twine(bytes) + " bytes more");
+    ChildProcess::giveUp("plain loops have no memory for " + Twine(bytes) +
+                         " bytes more");
   std::memset(base, getRun().host->garbage, bytes);
   getRun().extents[base] = bytes;
   return base;
@@ -161,7 +158,7 @@ static void fail(size_t number) {
         part.str() + (hasPlace ? std::to_string(values.consume_front()) : "");
     rest = later;
   }
-  stop(text);
+  ChildProcess::giveUp(text);
 }
 
 /// From a half to 1, of either sign.
@@ -287,7 +284,7 @@ std::vector<Tensor> Host::run(void (*entry)(), unsigned trial) const {
   std::vector<Tensor> tensors;
   for (auto [result, element] : llvm::zip_equal(run.results, resultTypes)) {
     if (!result.first)
-      stop("the program does not give all of its results");
+      ChildProcess::giveUp("the program does not give all of its results");
     tensors.emplace_back(TensorSpec{element, result.second}, result.first,
                          nullptr);
   }

@@ -51,7 +51,12 @@ static void perturbResult(Operation *op) {
   auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
   ImplicitLocOpBuilder b(op->getLoc(), op->getNextNode());
   Value wide = convert(b, result, b.getF64Type());
-  Value moved = perturb(b, wide, wide, kFunctionNoise, result.getType());
+  // The last place of a subnormal is that of the least normal number.
+  APFloat least = APFloat::getSmallestNormalized(
+      cast<FloatType>(result.getType()).getFloatSemantics());
+  Value scale = arith::MaximumFOp::create(b, math::AbsFOp::create(b, wide),
+                                          number(b, least.convertToDouble()));
+  Value moved = perturb(b, wide, scale, kFunctionNoise, result.getType());
   for (OpOperand *use : uses)
     use->set(moved);
 }

@@ -11,7 +11,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
@@ -130,7 +130,8 @@ static LogicalResult runPasses(ModuleOp module, Passes... each) {
   return passes.run(module);
 }
 
-/// For the ops that upstream neither bufferises nor makes loops of.
+/// For the ops that upstream does not lower, or as with `clampf` in MLIR 22,
+/// lowers wrongly.
 static void decomposeAggregates(ModuleOp module) {
   IRRewriter rewriter(module);
   module.walk([&](Operation *op) {
@@ -139,6 +140,12 @@ static void decomposeAggregates(ModuleOp module) {
       (void)linalg::lowerPack(rewriter, pack);
     else if (auto unpack = dyn_cast<linalg::UnPackOp>(op))
       (void)linalg::lowerUnPack(rewriter, unpack);
+    else if (auto clamp = dyn_cast<math::ClampFOp>(op))
+      rewriter.replaceOpWithNewOp<arith::MaximumFOp>(
+          op,
+          arith::MinimumFOp::create(rewriter, op->getLoc(), clamp.getValue(),
+                                    clamp.getMax()),
+          clamp.getMin());
     else if (auto bitcast = dyn_cast<tensor::BitcastOp>(op))
       rewriter.replaceOpWithNewOp<arith::BitcastOp>(op, bitcast.getType(),
                                                     bitcast.getSource());
@@ -171,12 +178,11 @@ static LogicalResult bufferize(ModuleOp module) {
 static LogicalResult lowerMathAndTransfers(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());
   populateMathToLibmConversionPatterns(patterns);
-  math::populateExpansionPatterns(patterns, {"clampf"});
   vector::populateVectorTransferLoweringPatterns(patterns);
   SmallVector<Operation *> ops;
   module.walk([&](Operation *op) {
     if ((isInexact(op) && !isa<math::RsqrtOp>(op)) ||
-        isa<math::ClampFOp, VectorTransferOpInterface>(op))
+        isa<VectorTransferOpInterface>(op))
       ops.push_back(op);
   });
   return applyOpPatternsGreedily(
@@ -193,7 +199,8 @@ static LogicalResult lower(ModuleOp module, StringRef name,
                      "the program has lost its entry function");
   // A read of what nothing has written then shows, as a NaN or a -1.
   host.garbage = rt::isLowered(function) ? '\xff' : 0;
-  if (failed(runPasses(module, createScullImportTosaPass())) ||
+  if (failed(runPasses(module, createSymbolDCEPass(),
+                       createScullImportTosaPass())) ||
       failed(buildEntry(function, arguments, host)) ||
       failed(passResources(module, host)))
     return failure();
@@ -325,7 +332,7 @@ scull::runIsolated(function_ref<llvm::Expected<std::vector<Tensor>>()> work) {
           bytes += tensor.getBytes();
         }
         return bytes;
-      }).finish();
+      }).finish("the program");
   if (!reply)
     return reply.takeError();
   auto owner = std::make_shared<std::string>(std::move(*reply));

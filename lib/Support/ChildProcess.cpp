@@ -138,6 +138,10 @@ void ChildProcess::serve(Work work) noexcept {
   reply(Outcome::Error, llvm::toString(std::move(error)));
 }
 
+void ChildProcess::giveUp(const llvm::Twine &message) {
+  reply(Outcome::Error, message.str());
+}
+
 ChildProcess::ChildProcess(Work work) {
   std::array<int, 2> ends = {-1, -1};
   child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
@@ -217,7 +221,7 @@ int ChildProcess::reap() {
   return status;
 }
 
-llvm::Expected<std::string> ChildProcess::finish() {
+llvm::Expected<std::string> ChildProcess::finish(llvm::StringRef worker) {
   constexpr int kMillisecondsBetweenChecks = 20;
   Header header = {};
   std::string bytes;
@@ -260,7 +264,7 @@ llvm::Expected<std::string> ChildProcess::finish() {
               : WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
     return makeOutOfMemoryError("too little is left to compile this program");
   if (!isWhole || header.outcome == Outcome::Crash)
-    return makeError("the compiler crashed{0}", isWhole ? ": " + bytes : "");
+    return makeError("{0} crashed{1}", worker, isWhole ? ": " + bytes : "");
   if (header.outcome == Outcome::Error)
     return makeError("{0}", bytes);
   return bytes;

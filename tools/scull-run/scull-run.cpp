@@ -97,13 +97,13 @@ llvm::Error Flags::refuseUnused(const RunOptions &options) const {
   const cl::Option *watching = mlir.findGiven();
   if (LoadedLibrary::isMachineCode(file))
     return refuseGiven({watching ? watching : passes, passes, &dump, &arch,
-                        &cores, &sizeGeneric},
+                        &cores, &sizeGeneric, &schedule.flag, &remarks.flag},
                        "is for a compile, and '" + file +
                            "' is already compiled");
   if (options.isReference)
-    return refuseGiven(
-        {passes, &compileTo, &assembly, &explain, &cores, &sanitize},
-        "needs a target that compiles");
+    return refuseGiven({passes, &compileTo, &assembly, &explain, &cores,
+                        &sanitize, &schedule.flag, &remarks.flag},
+                       "needs a target that compiles");
   if (inject.getNumOccurrences() && options.onlyPrints())
     return makeError("--inject needs a run, and this command only prints");
   if (explain.getNumOccurrences())

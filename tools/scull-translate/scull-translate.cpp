@@ -1,8 +1,10 @@
 //===- scull-translate.cpp - Print a model as the scull dialect -----------===//
 
 #include "InputFlags.h"
+#include "SharedFlags.h"
 #include "Tools.h"
 #include "mlir/IR/AsmState.h"
+#include "scull/Compiler/Plugins.h"
 #include "scull/Support/OutputFile.h"
 #include "scull/Support/Tool.h"
 #include "llvm/Support/CommandLine.h"
@@ -28,6 +30,7 @@ struct Flags {
   cl::opt<bool> embedsWeights{
       "embed-weights",
       cl::desc("Write the weights as constants instead of as arguments")};
+  PluginFlag plugins;
 };
 } // namespace
 
@@ -48,7 +51,7 @@ static llvm::Error translate(const Flags &flags) {
   auto types = readShapes(flags.shapes, model->getInputs(), model->getPath());
   if (!types)
     return types.takeError();
-  MLIRContext context(MLIRContext::Threading::DISABLED);
+  MLIRContext context(getPluginDialects(), MLIRContext::Threading::DISABLED);
   auto module = model->toModule(context, *types, {}, flags.embedsWeights);
   if (!module)
     return module.takeError();
@@ -62,8 +65,11 @@ int scull::translateMain(int argc, char **argv) {
     removeLibraryOptions();
     registerAsmPrinterCLOptions();
     Flags flags;
-    if (!cl::ParseCommandLineOptions(
-            argc, argv, "Prints a model as a Scull program\n", &llvm::errs()))
+    SmallVector<char *> words(argv, argv + argc);
+    if (failed(PluginFlag::load(words)) ||
+        !cl::ParseCommandLineOptions(std::ssize(words), words.data(),
+                                     "Prints a model as a Scull program\n",
+                                     &llvm::errs()))
       return failure();
     return reportError(translate(flags));
   });

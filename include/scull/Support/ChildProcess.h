@@ -32,9 +32,12 @@ public:
 
   /// For the child: answers with what `work` returns, and ends.
   [[noreturn]] static void serve(Work work) noexcept;
+  /// For the child, while its work runs: answers with an error, and ends.
+  [[noreturn]] static void giveUp(const llvm::Twine &message);
 
-  /// Waits for what `work` returns, or until `scullIsInterrupted`.
-  llvm::Expected<std::string> finish();
+  /// Waits for what `work` returns, or until `scullIsInterrupted`. An error
+  /// blames a crash on `worker`.
+  llvm::Expected<std::string> finish(llvm::StringRef worker = "the compiler");
   /// After `finish`: whether it failed since the child never came to `serve`.
   bool hasFailedToStart() const { return bool(problem); }
 

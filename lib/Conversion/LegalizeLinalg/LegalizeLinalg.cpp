@@ -152,6 +152,8 @@ LogicalResult LegalizePass::legalize() {
   if (failed(run(createScullNormalizeFlowPass(), createScullDecomposePass())))
     return failure();
 
+  // Before their shapes, which are tensors too.
+  forEach<tensor::ReshapeOp>([](auto op) { (void)rewriteTensorOp(op); });
   bool isRewritten = true;
   forEach<Operation *>(
       [&](Operation *op) { isRewritten &= succeeded(rewriteTensorOp(op)); });

@@ -60,7 +60,9 @@ static Lanes floor(Lanes x) { return x.build<math::FloorOp>(x.value); }
 static Lanes logarithm(Lanes x, double base) {
   Lanes near = x.build<math::LogOp>(x.value) * (1 / std::log(base));
   Lanes whole = floor(near + 0.5);
-  return select(power(x.like(base), whole).equals(x), whole, near);
+  // A subnormal power may be far from the true one.
+  Lanes isNear = abs(near - whole) < x.pick(0x1p-15, 0x1p-41);
+  return select(isNear & power(x.like(base), whole).equals(x), whole, near);
 }
 
 static Lanes cubeRoot(Lanes x) {

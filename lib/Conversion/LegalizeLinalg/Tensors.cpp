@@ -152,7 +152,8 @@ static FailureOr<Value> rewrite(ImplicitLocOpBuilder &b, arith::ConstantOp op) {
   ShapedType type = resource.getType();
   return Value(arith::ConstantOp::create(
       b, type.getElementType().isInteger(1)
-             ? DenseElementsAttr::get(type, llvm::to_vector_of<bool>(*bytes))
+             ? DenseElementsAttr::get(
+                   type, SmallVector<bool>(bytes->begin(), bytes->end()))
              : DenseElementsAttr::getFromRawBuffer(type, *bytes)));
 }
 

@@ -40,7 +40,7 @@ def compare(what, listing, *command):
 listings = re.findall(r"^### `(\w+)`$.*?```mlir\n(.*?)```", page, re.DOTALL | re.MULTILINE)
 with tempfile.TemporaryDirectory() as folder:
     subprocess.check_output(["scull-run", program, "--compile-to=llvm", f"--dump={folder}"])
-    stages = [path.stem.partition("-")[2] for path in sorted(Path(folder).iterdir())]
+    stages = [path.stem.partition("-")[2] for path in sorted(Path(folder, "cpu").iterdir())]
 assert [stage for stage, _ in listings] == stages, stages
 
 for stage, listing in listings:

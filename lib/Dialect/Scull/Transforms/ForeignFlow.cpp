@@ -279,7 +279,14 @@ void Sinker::visit(Operation *op) {
         b, buildBox(op, branch.getCondition()), ValueRange()));
   if (isFlowOp(op))
     return;
-  if (isa<cf::AssertOp>(op) && usesVarying(op)) {
+  if (auto choice = dyn_cast<arith::SelectOp>(op); choice && usesVarying(op)) {
+    auto mask = tensor::SplatOp::create(
+        b, choice.getCondition(),
+        tensor::getMixedSizes(b, b.getLoc(), choice.getTrueValue()));
+    choice.getConditionMutable().assign(mask);
+    op = replaceByGenerate(mask);
+  } else if (isa<cf::AssertOp>(op) && usesVarying(op)) {
+    b.setInsertionPointAfter(op);
     op = tensor::GenerateOp::create(
         b, getBoxType(b.getI1Type()), ValueRange(),
         [&](OpBuilder &body, Location loc, ValueRange) {

@@ -313,6 +313,8 @@ private:
                      std::initializer_list<long long> values) {
     for (const long long value : values) {
       const char *place = strstr(message, "{}");
+      if (!place)
+        break;
       append("%.*s%lld", static_cast<int>(place - message), message, value);
       message = place + 2;
     }
