@@ -37,14 +37,11 @@ ProgramSource::openModel(StringRef path, MLIRContext &context,
 }
 
 bool ProgramSource::takesIndices() const {
-  ModuleOp source = program ? program->getUpstreamSource() : nullptr;
-  return model || (source && source
-                                 .walk([](tensor::ExtractOp op) {
-                                   return op.getIndices().empty()
-                                              ? WalkResult::advance()
-                                              : WalkResult::interrupt();
-                                 })
-                                 .wasInterrupted());
+  auto findRead = [](tensor::ExtractOp op) {
+    return op.getIndices().empty() ? WalkResult::advance()
+                                   : WalkResult::interrupt();
+  };
+  return model || program->getModule().walk(findRead).wasInterrupted();
 }
 
 SmallVector<TensorSpec> ProgramSource::complete(Types types) const {
