@@ -50,7 +50,8 @@ struct CompilerFlags {
   EntryOptions getEntry() const {
     return {ifGiven(entry),
             {grad.begin(), grad.end()},
-            /*embedsWeights=*/compileTo.getNumOccurrences() > 0};
+            /*embedsWeights=*/compileTo.getNumOccurrences() > 0 ||
+                std::getenv("SCULL_DUMP_DIR")};
   }
 
   /// The pipeline of `chosen`, for the device of --arch.

@@ -180,13 +180,13 @@ static bool hasOnlyUpstreamOps(ModuleOp module) {
   static constexpr std::array<StringRef, 10> kDialects = {
       "affine", "arith", "builtin", "cf",     "func",
       "linalg", "math",  "scf",     "tensor", "tosa"};
-  auto isOwn = [](Operation *op) {
+  auto findOther = [](Operation *op) {
     return llvm::is_contained(kDialects, op->getName().getDialectNamespace()) &&
                    !rt::isLowered(op)
                ? WalkResult::advance()
                : WalkResult::interrupt();
   };
-  return !module.walk(isOwn).wasInterrupted();
+  return !module.walk(findOther).wasInterrupted();
 }
 
 FailureOr<Program> Program::create(OwningOpRef<ModuleOp> module,

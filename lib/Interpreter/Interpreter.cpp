@@ -349,8 +349,13 @@ FailureOr<std::vector<Array>> interpret(func::FuncOp function,
 /// How far off an element is, in units of its bound.
 static double getErrorRatio(const Tensor &actual, Element expected,
                             int64_t index) {
-  if (!isFloat(actual.getElementType()))
-    return actual.getInteger(index) == expected.integer ? 0 : INFINITY;
+  if (!isFloat(actual.getElementType())) {
+    auto [low, high] =
+        std::minmax({actual.getInteger(index), expected.integer});
+    uint64_t distance =
+        static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
+    return distance ? static_cast<double>(distance) / expected.bound : 0;
+  }
   double value = actual.getReal(index);
   if (value == expected.real ||
       (std::isnan(value) && std::isnan(expected.real)))

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scull/Support/Limits.h"
 #include "scull/Support/Location.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -81,9 +82,9 @@ std::function<void(Size)> BoundsChecker::locate(Value buffer,
 }
 
 void BoundsChecker::checkScalar(Value buffer, ValueRange indices) {
-  // A kernel of a GPU takes bare addresses, as buffers of size 0.
-  if (cast<MemRefType>(buffer.getType()).getShape() ==
-      ArrayRef<int64_t>(int64_t(0)))
+  // A bare address is written as a buffer of no size, or of an impossible one.
+  if (ArrayRef<int64_t> shape = cast<MemRefType>(buffer.getType()).getShape();
+      shape.size() == 1 && (shape[0] == 0 || shape[0] > kMaxTensorBytes))
     return locate(buffer, indices)(0);
   for (auto [dim, index, size] :
        llvm::enumerate(indices, memref::getMixedSizes(b, b.getLoc(), buffer)))
@@ -122,9 +123,13 @@ void BoundsChecker::check(Operation *op) {
       .Case<memref::LoadOp, memref::StoreOp, memref::AtomicRMWOp>(
           [&](auto op) { checkScalar(op.getMemref(), op.getIndices()); })
       .Case<vector::LoadOp, vector::StoreOp>([&](auto op) {
-        auto checkAt = locate(op.getBase(), op.getIndices());
-        checkAt(0);
-        checkAt(op.getVectorType().getNumElements() - 1);
+        SmallVector<Value> last(op.getIndices());
+        for (auto [index, size] :
+             llvm::zip(llvm::reverse(last),
+                       llvm::reverse(op.getVectorType().getShape())))
+          index = (Size(b, index) + (size - 1)).toValue(b);
+        locate(op.getBase(), op.getIndices())(0);
+        locate(op.getBase(), last)(0);
       })
       .Case<vector::MaskedLoadOp, vector::MaskedStoreOp>([&](auto op) {
         checkLanes(op.getBase(), op.getIndices(), op.getMask());

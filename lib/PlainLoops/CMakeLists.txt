@@ -1,7 +1,9 @@
 scull_library(ScullPlainLoops
+  Arithmetic.cpp
   Bounds.cpp
   Devices.cpp
   Host.cpp
+  Isolation.cpp
   LineOps.cpp
   Noise.cpp
   OwnOps.cpp

@@ -22,6 +22,10 @@ void unpackPanels(ModuleOp module);
 void addNoise(ModuleOp module);
 /// Whether `op` is a math function that a target rounds in its own way.
 bool isInexact(Operation *op);
+/// Rewrites the scalar ops that upstream would round badly, or let trap.
+void mendArithmetic(ModuleOp module);
+/// A scalar as another type. Integers are signed.
+Value convert(ImplicitLocOpBuilder &b, Value value, Type type);
 
 /// On loops: ends the call at the first access that is out of bounds.
 void checkBounds(ModuleOp module, Host &host);

@@ -20,30 +20,49 @@ using namespace mlir::scull::plain;
 /// In units of the last place of 1. That of a sum is relative to the sum of its
 /// terms' magnitudes.
 constexpr double kFunctionNoise = 4, kSumNoise = 8;
-/// Targets sum 16-bit floats in f32, so only the terms' own roundings count.
-constexpr double kNarrowSumNoise = 0.25;
-
-static Value convert(ImplicitLocOpBuilder &b, Value value, Type type) {
-  return convertScalarToDtype(b, b.getLoc(), value, type, false);
-}
 
 static Value number(ImplicitLocOpBuilder &b, double value) {
   return arith::ConstantOp::create(b, b.getF64FloatAttr(value));
 }
 
-/// `value` and `scale` are f64. What is not finite stays as it is.
-static Value perturb(ImplicitLocOpBuilder &b, Value value, Value scale,
-                     double units, Type type) {
+/// So many last places of `type`, for a number whose magnitude is `size`.
+static Value getPlaces(ImplicitLocOpBuilder &b, double count, Value size,
+                       Type type) {
   int digits = static_cast<int>(cast<FloatType>(type).getFPMantissaWidth());
+  return arith::MulFOp::create(b, size,
+                               number(b, std::ldexp(count, 1 - digits)));
+}
+
+/// Targets compute 16-bit floats in f32, and round once.
+static Type getComputed(Type type) {
+  return type.isF64() ? type : Float32Type::get(type.getContext());
+}
+
+/// Moves `value` by up to `scale`. Both are f64. What is not finite stays as it
+/// is.
+static Value perturb(ImplicitLocOpBuilder &b, Value value, Value scale,
+                     Type type) {
   Value noise = Host::call(b, "noise", {}, b.getF64Type());
-  noise =
-      arith::MulFOp::create(b, noise, number(b, std::ldexp(units, 1 - digits)));
   noise = arith::MulFOp::create(b, noise, scale);
   Value moved = arith::AddFOp::create(b, value, noise);
   Value moves = arith::AndIOp::create(
       b, math::IsFiniteOp::create(b, noise),
       arith::CmpFOp::create(b, arith::CmpFPredicate::ONE, noise, number(b, 0)));
   return convert(b, arith::SelectOp::create(b, moves, moved, value), type);
+}
+
+static Operation *computeWide(Operation *op) {
+  Type type = op->getResult(0).getType(), wide = getComputed(type);
+  if (type == wide)
+    return op;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return operand.getType() == type ? convert(b, operand, wide) : operand;
+  });
+  Operation *computed = clone(b, op, wide, operands);
+  op->getResult(0).replaceAllUsesWith(convert(b, computed->getResult(0), type));
+  op->erase();
+  return computed;
 }
 
 static void perturbResult(Operation *op) {
@@ -56,17 +75,23 @@ static void perturbResult(Operation *op) {
       cast<FloatType>(result.getType()).getFloatSemantics());
   Value scale = arith::MaximumFOp::create(b, math::AbsFOp::create(b, wide),
                                           number(b, least.convertToDouble()));
-  Value moved = perturb(b, wide, scale, kFunctionNoise, result.getType());
+  Value moved =
+      perturb(b, wide, getPlaces(b, kFunctionNoise, scale, result.getType()),
+              result.getType());
   for (OpOperand *use : uses)
     use->set(moved);
 }
 
-/// Sums in f64 beside the output, with the magnitudes and what an f64 loses.
+/// Sums in f64 beside the output, and sums the magnitudes. A third sum has what
+/// an f64 loses, or for 16 bits what the products lose, which a target may
+/// keep.
 static void widenSum(linalg::GenericOp op, unsigned output, Value term) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value target = op.getOutputs()[output];
   Type type = term.getType(), f64 = b.getF64Type();
-  SmallVector<Value> parts(type == f64 ? 3 : 2);
+  Operation *product = term.getDefiningOp<arith::MulFOp>();
+  bool isNarrow = type != getComputed(type);
+  SmallVector<Value> parts(type == f64 || isNarrow ? 3 : 2);
   for (Value &part : parts)
     part = memref::AllocOp::create(
         b, memref::getMixedSizes(b, b.getLoc(), target), f64);
@@ -110,6 +135,12 @@ static void widenSum(linalg::GenericOp op, unsigned output, Value term) {
     Value lost = real.sub(old[0], real.sub(sum, added));
     next.push_back(real.add(old[2], real.add(lost, real.sub(term, added))));
   }
+  if (isNarrow) {
+    Value exact = product ? real.mul(convert(b, product->getOperand(0), f64),
+                                     convert(b, product->getOperand(1), f64))
+                          : term;
+    next.push_back(real.add(old[2], real.sub(exact, term)));
+  }
   yield->insertOperands(yield->getNumOperands(), next);
 
   b.setInsertionPointAfter(op);
@@ -119,9 +150,27 @@ static void widenSum(linalg::GenericOp op, unsigned output, Value term) {
       total = arith::SelectOp::create(
           body, math::IsFiniteOp::create(body, total),
           arith::AddFOp::create(body, total, elements[2]), total);
-    return perturb(
-        body, total, elements[1],
-        type.getIntOrFloatBitWidth() < 32 ? kNarrowSumNoise : kSumNoise, type);
+    Value scale = getPlaces(body, kSumNoise, elements[1], getComputed(type));
+    if (isNarrow) {
+      // A target may also round the sum before it adds what the output held.
+      ArithBuilder real(body, body.getLoc());
+      Value start = convert(body, elements.back(), f64);
+      Value rounding = arith::SelectOp::create(
+          body,
+          arith::CmpFOp::create(body, arith::CmpFPredicate::OEQ, start,
+                                number(body, 0)),
+          number(body, 0),
+          getPlaces(body, 0.5,
+                    math::AbsFOp::create(body, real.sub(total, start)), type));
+      scale = real.add(scale, rounding);
+      Value keepsProducts = arith::CmpFOp::create(
+          body, arith::CmpFPredicate::OGT, Host::call(body, "noise", {}, f64),
+          number(body, 0));
+      total = real.select(
+          real._and(keepsProducts, math::IsFiniteOp::create(body, elements[2])),
+          real.add(total, elements[2]), total);
+    }
+    return perturb(body, total, scale, type);
   });
   for (Value part : parts)
     memref::DeallocOp::create(b, part);
@@ -134,48 +183,10 @@ bool plain::isInexact(Operation *op) {
               math::SincosOp, math::TruncOp>(op);
 }
 
-/// LLVM takes a rounding mode for a promise about the thread, and the C library
-/// lacks the conversions from f64 to 16 bits.
-static void roundOnHost(arith::TruncFOp op) {
-  std::optional<arith::RoundingMode> mode = op.getRoundingmode();
-  auto type = dyn_cast<FloatType>(op.getType());
-  if (!type || (!mode && (type.isF32() || op.getIn().getType().isF32())))
-    return;
-  constexpr std::array kModes = {
-      APFloat::rmNearestTiesToEven, APFloat::rmTowardNegative,
-      APFloat::rmTowardPositive, APFloat::rmTowardZero,
-      APFloat::rmNearestTiesToAway};
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  SmallVector<Value> arguments = {
-      convert(b, op.getIn(), b.getF64Type()),
-      Size(APFloat::SemanticsToEnum(type.getFloatSemantics())).toValue(b),
-      Size(static_cast<int64_t>(kModes[mode ? static_cast<size_t>(*mode) : 0]))
-          .toValue(b)};
-  Value rounded = Host::call(b, "round", arguments, b.getF64Type());
-  op.replaceAllUsesWith(convert(b, convert(b, rounded, b.getF32Type()), type));
-  op.erase();
-}
-
-/// Upstream multiplies, and so loses more the larger the exponent is.
-static void raiseInF64(math::FPowIOp op) {
-  if (!isa<FloatType>(op.getType()))
-    return;
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  Value x = convert(b, op.getLhs(), b.getF64Type());
-  Value n = convert(b, op.getRhs(), b.getI64Type());
-  Value power = math::PowFOp::create(b, math::AbsFOp::create(b, x),
-                                     convert(b, n, b.getF64Type()));
-  Value isOdd = arith::TruncIOp::create(b, b.getI1Type(), n);
-  power = arith::SelectOp::create(b, isOdd,
-                                  math::CopySignOp::create(b, power, x), power);
-  op.replaceAllUsesWith(convert(b, power, op.getType()));
-  op.erase();
-}
-
 void plain::addNoise(ModuleOp module) {
   module.walk([](Operation *op) {
     if (isInexact(op) && isa<FloatType>(op->getResult(0).getType()))
-      perturbResult(op);
+      perturbResult(computeWide(op));
   });
   module.walk([](linalg::GenericOp op) {
     for (unsigned output : llvm::seq<unsigned>(op.getNumDpsInits())) {
@@ -191,6 +202,4 @@ void plain::addNoise(ModuleOp module) {
             op.getBody()->getTerminator()->getOperand(output).getDefiningOp());
     }
   });
-  module.walk(raiseInF64);
-  module.walk(roundOnHost);
 }

@@ -23,7 +23,6 @@
 #include "scull/Conversion/Passes.h"
 #include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
-#include "scull/Support/ChildProcess.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Machine.h"
 #include "scull/Support/Resources.h"
@@ -156,8 +155,23 @@ static void decomposeAggregates(ModuleOp module) {
   });
 }
 
+/// Upstream drops what an output held if the body does not use it, though an
+/// empty reduction must give just that.
+static void readOutputs(linalg::LinalgOp op) {
+  if (op.getNumReductionLoops() == 0)
+    return;
+  Operation *yield = op.getBlock()->getTerminator();
+  ImplicitLocOpBuilder b(op.getLoc(), yield);
+  for (auto [old, next] :
+       llvm::zip_equal(op.getRegionOutputArgs(), yield->getOpOperands()))
+    if (old.use_empty())
+      next.set(arith::SelectOp::create(b, arith::ConstantIntOp::create(b, 1, 1),
+                                       next.get(), old));
+}
+
 static LogicalResult bufferize(ModuleOp module) {
   decomposeAggregates(module);
+  module.walk(readOutputs);
   bufferization::OneShotBufferizePassOptions options;
   options.allowReturnAllocsFromLoops = true;
   // With no analysis, there is none that could be wrong.
@@ -213,6 +227,7 @@ static LogicalResult lower(ModuleOp module, StringRef name,
       failed(bufferize(module)))
     return failure();
   addNoise(module);
+  mendArithmetic(module);
   // CSE also drops the loads of the inputs that a body does not use.
   if (failed(runPasses(module, createConvertLinalgToLoopsPass(),
                        createForallToForLoopPass(),
@@ -311,41 +326,4 @@ llvm::Expected<PlainLoops> PlainLoops::compile(ModuleOp module, StringRef entry,
 
 llvm::Expected<std::vector<Tensor>> PlainLoops::run(unsigned trial) const {
   return runIsolated([&] { return state->host.run(state->entry, trial); });
-}
-
-/// Each tensor crosses as words for its type, rank and sizes, and its bytes.
-llvm::Expected<std::vector<Tensor>>
-scull::runIsolated(function_ref<llvm::Expected<std::vector<Tensor>>()> work) {
-  llvm::Expected<std::string> reply =
-      ChildProcess([&]() -> llvm::Expected<std::string> {
-        llvm::Expected<std::vector<Tensor>> tensors = work();
-        if (!tensors)
-          return tensors.takeError();
-        std::string bytes;
-        for (const Tensor &tensor : *tensors) {
-          const TensorSpec &spec = tensor.getSpec();
-          SmallVector<int64_t> words = {static_cast<int64_t>(spec.element),
-                                        std::ssize(spec.shape)};
-          words.append(spec.shape);
-          bytes.append(reinterpret_cast<char *>(words.data()),
-                       words.size_in_bytes());
-          bytes += tensor.getBytes();
-        }
-        return bytes;
-      }).finish("the program");
-  if (!reply)
-    return reply.takeError();
-  auto owner = std::make_shared<std::string>(std::move(*reply));
-  std::vector<Tensor> tensors;
-  for (const char *at = owner->data(); at != owner->data() + owner->size();) {
-    auto next = [&] {
-      return llvm::support::endian::readNext<int64_t, llvm::endianness::native>(
-          at);
-    };
-    TensorSpec spec = {static_cast<ElementType>(next())};
-    spec.shape.resize(next());
-    std::ranges::generate(spec.shape, next);
-    at += tensors.emplace_back(spec, at, owner).getBytes().size();
-  }
-  return tensors;
 }

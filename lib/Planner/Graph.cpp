@@ -238,33 +238,45 @@ static void addWalks(Anchor &anchor, const Access &read) {
       anchor.walks.push_back({getViewBase(read.tensor), stride, loop});
 }
 
-/// Adds a walk for each term of `index` that is a multiple of a loop.
-static void addWalks(SmallVectorImpl<Walk> &walks, ReadOp read, Value index,
-                     int64_t stride, ArrayRef<int> loops) {
-  Operation *op = index.getDefiningOp();
-  if (!op || op->getBlock() != read->getBlock())
-    return;
-  if (auto loop = dyn_cast<linalg::IndexOp>(op);
-      loop && loops[loop.getDim()] != kNoLoop)
-    walks.push_back({read.getSource(), stride, loops[loop.getDim()]});
-  if (isa<arith::AddIOp>(op))
-    for (Value term : op->getOperands())
-      addWalks(walks, read, term, stride, loops);
-  if (isa<arith::MulIOp>(op))
-    if (std::optional<int64_t> factor = getConstantIntValue(op->getOperand(1)))
-      addWalks(walks, read, op->getOperand(0),
-               (Size(stride) * *factor).getStatic(), loops);
+/// Adds a walk for each term of a read's index that is a multiple of a loop.
+static void addWalks(SmallVectorImpl<Walk> &walks, ReadOp read,
+                     ArrayRef<int> loops) {
+  // Shared sums would give exponentially many paths.
+  SmallPtrSet<Operation *, 8> sums;
+  SmallVector<std::pair<Value, int64_t>> terms = {{read.getIndex(), 1}};
+  while (!terms.empty()) {
+    auto [term, stride] = terms.pop_back_val();
+    Operation *op = term.getDefiningOp();
+    if (!op || op->getBlock() != read->getBlock())
+      continue;
+    if (auto loop = dyn_cast<linalg::IndexOp>(op);
+        loop && loops[loop.getDim()] != kNoLoop)
+      walks.push_back({read.getSource(), stride, loops[loop.getDim()]});
+    if (isa<arith::AddIOp>(op) && sums.insert(op).second)
+      terms.append({{op->getOperand(1), stride}, {op->getOperand(0), stride}});
+    if (isa<arith::MulIOp>(op))
+      if (std::optional<int64_t> factor =
+              getConstantIntValue(op->getOperand(1)))
+        terms.emplace_back(op->getOperand(0),
+                           (Size(stride) * *factor).getStatic());
+  }
 }
 
 /// Whether all that uses `index` is a term that `addWalks` finds.
-static bool isOnlyWalked(Value index) {
-  return llvm::all_of(index.getUses(), [](OpOperand &use) {
-    Operation *user = use.getOwner();
-    bool isTerm =
-        isa<arith::AddIOp>(user) ||
-        (isa<arith::MulIOp>(user) && getConstantIntValue(user->getOperand(1)));
-    return isa<ReadOp>(user) || (isTerm && isOnlyWalked(user->getResult(0)));
-  });
+static bool isOnlyWalked(Operation *index) {
+  SetVector<Operation *> terms;
+  terms.insert(index);
+  for (size_t next = 0; next < terms.size(); ++next) {
+    for (Operation *user : terms[next]->getUsers()) {
+      if (isa<arith::AddIOp>(user) ||
+          (isa<arith::MulIOp>(user) &&
+           getConstantIntValue(user->getOperand(1))))
+        terms.insert(user);
+      else if (!isa<ReadOp>(user))
+        return false;
+    }
+  }
+  return true;
 }
 
 void Graph::addAnchor(ImplicitLocOpBuilder &builder, linalg::GenericOp op) {
@@ -301,7 +313,7 @@ void Graph::collectReads(Anchor &anchor, linalg::GenericOp op,
     if (auto read = dyn_cast<ReadOp>(inner)) {
       anchor.gathers.push_back(read.getSource());
       auto &walks = anchor.gatherWalks.emplace_back();
-      addWalks(walks, read, read.getIndex(), 1, loops);
+      addWalks(walks, read, loops);
       anchor.walks.append(walks);
     }
   }

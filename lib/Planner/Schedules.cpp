@@ -183,7 +183,16 @@ LogicalResult plan::carrySchedules(func::FuncOp function) {
   llvm::MapVector<Location, SmallVector<Operation *>> marked;
   llvm::MapVector<Operation *, FusedLoc> scheduled;
   SmallVector<Operation *> fresh;
+  bool isMisspelt = false;
   function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    for (NamedAttribute attribute : op->getDiscardableAttrs())
+      if (op != function &&
+          attribute.getName().strref().starts_with("scull.") &&
+          attribute.getName() != kScheduleAttr &&
+          !std::exchange(isMisspelt, true))
+        emitError(op->getLoc(), "this op has the attribute ")
+            << attribute.getName() << ", but Scull knows only "
+            << kScheduleAttr;
     Attribute schedule = op->getAttr(kScheduleAttr);
     FusedLoc origin = getOriginOfMark(op->getLoc());
     if (origin && !op->getParentOfType<linalg::LinalgOp>())
@@ -191,6 +200,8 @@ LogicalResult plan::carrySchedules(func::FuncOp function) {
     if (schedule && (!origin || getScheduleOfOrigin(origin) != schedule))
       fresh.push_back(op);
   });
+  if (isMisspelt)
+    return failure();
   if (marked.empty() && fresh.empty())
     return checkNoneLost(function, {});
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import scull
 import torch
 from torch.utils._pytree import tree_leaves
 from torch_mlir_programs import PROGRAMS
+
+import scull
 
 EXAMPLE = runpy.run_path(Path(__file__).parents[2] / "examples/export_linalg.py")
 WITH_OPEN_BATCH = [

@@ -18,14 +18,6 @@ TYPES = [each for each in FLOATS if each != "f64" or TARGET != "xpu-sim"]
 # The bits of the significand, and the least exponent of a normal number.
 FORMATS = {"f16": (11, -14), "bf16": (8, -126), "f32": (24, -126), "f64": (53, -1022)}
 
-NOWHERE = "acosh asinh atanh cbrt erfc ipowi clampf scaling_extf scaling_truncf"
-CPU_ONLY = "acos asin atan cosh sinh tan exp2 log2 log10 round roundeven ctlz cttz ctpop"
-NOT_ON_XPU = "ceil trunc rsqrt"
-REFUSED = {
-    "cpu": NOWHERE,
-    "xpu-sim": f"{NOWHERE} {CPU_ONLY} {NOT_ON_XPU}",
-}.get(TARGET, f"{NOWHERE} {CPU_ONLY}").split()
-
 np.seterr(all="ignore")
 
 
@@ -51,26 +43,16 @@ class Bodies(Program):
         assert ".entry" in ptx and ".extern .func" not in ptx
 
 
-def is_supported(name):
-    return name.partition(".")[2].split()[0] not in REFUSED
-
-
 def check_refusals():
-    forms = {
-        "ipowi": "math.ipowi %i, %i : i32",
-        "clampf": "math.clampf %x to [%x, %x] : f32",
-        "scaling_extf": "arith.scaling_extf %h, %x : f16, f32 to f32",
-        "scaling_truncf": "arith.scaling_truncf %x, %x : f32, f32 to f16",
-        **{name: f"math.{name} %i : i32" for name in ("ctlz", "cttz", "ctpop")},
-    }
-    for name in REFUSED:
-        form = forms.get(name, f"math.{name} %x : f32")
-        element = "i32" if "%i" in form else form.split()[-1]
+    for form in (
+        "arith.scaling_extf %h, %x : f16, f32 to f32",
+        "arith.scaling_truncf %x, %x : f32, f32 to f16",
+    ):
+        element = form.split()[-1]
         text = f"""func.func @main(%t: tensor<4xf32>) -> tensor<4x{element}> {{
           %e = tensor.empty() : tensor<4x{element}>
           %0 = linalg.map ins(%t : tensor<4xf32>) outs(%e : tensor<4x{element}>)
             (%x: f32, %o: {element}) {{
-              %i = arith.bitcast %x : f32 to i32
               %h = arith.truncf %x : f32 to f16
               %r = {form}
               linalg.yield %r : {element}
@@ -116,8 +98,7 @@ def check_floats(t):
         "arith.minnumf %a, %b": np.fmin(x, y),
     }
     for op, expected in cases.items():
-        if is_supported(op):
-            program.apply(f"%r = {op} : {t}", [a, b, c], expected, t, roundings=8)
+        program.apply(f"%r = {op} : {t}", [a, b, c], expected, t, roundings=8)
     program.apply(f"%r, %s = math.sincos %a : {t}", [a], np.sin(x), t, roundings=8)
     program.apply(f"%s, %r = math.sincos %a : {t}", [a], np.cos(x), t, roundings=8)
 
@@ -217,9 +198,8 @@ def check_integers(t):
         "%w, %v = arith.mului_extended %na, %nb": ux * uy >> width,
     }
     for op, expected in cases.items():
-        if is_supported(op):
-            body = f"{start} {op} : {t} %r = arith.{widen} %v : {t} to i64"
-            program.apply(body, operands, wrap(expected, width).astype("i8"), "i64")
+        body = f"{start} {op} : {t} %r = arith.{widen} %v : {t} to i64"
+        program.apply(body, operands, wrap(expected, width).astype("i8"), "i64")
     masks = {"eq": x == y, "ne": x != y, "slt": x < y, "sle": x <= y, "sgt": x > y, "sge": x >= y}
     masks |= {"ult": ux < uy, "ule": ux <= uy, "ugt": ux > uy, "uge": ux >= uy}
     for name, expected in masks.items():

@@ -8,8 +8,8 @@
 // RUN: %fails "argument 0 of @main has element type 'i4'" scull-run bytes.mlir --random
 // RUN: %fails "but Scull knows only scull.fixed" scull-run misspelt.mlir --random
 // RUN: %fails "recursion is not supported: @main" scull-run recursive.mlir
-// RUN: %fails "Scull cannot compile 'tensor.insert'" scull-run insert.mlir --random
-// RUN: %fails "the reference interpreter cannot run" scull-run insert.mlir --random --target=reference
+// RUN: %fails "Scull cannot compile 'tensor.gather'" scull-run gather.mlir --random
+// RUN: %fails "upstream cannot make plain loops" scull-run gather.mlir --random --target=reference
 
 //--- sizes.mlir
 func.func @main(%x: tensor<2x3xf32>, %y: tensor<4xf32>) -> tensor<2x3xf32> {
@@ -27,10 +27,9 @@ func.func @main() {
   call @main() : () -> ()
   return
 }
-//--- insert.mlir
-func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
-  %index = arith.constant 1 : index
-  %one = arith.constant 1.0 : f32
-  %0 = tensor.insert %one into %x[%index] : tensor<2xf32>
-  return %0 : tensor<2xf32>
+//--- gather.mlir
+func.func @main(%x: tensor<2xf32>) -> tensor<1x1xf32> {
+  %at = arith.constant dense<1> : tensor<1x1xindex>
+  %0 = tensor.gather %x[%at] gather_dims([0]) : (tensor<2xf32>, tensor<1x1xindex>) -> tensor<1x1xf32>
+  return %0 : tensor<1x1xf32>
 }

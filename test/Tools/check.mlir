@@ -24,6 +24,6 @@ func.func @main(%x: tensor<2xf32>, %y: tensor<2xf32>) -> tensor<2xi1> {
 }
 
 // RUN: scull-run %programs --compile-to=linalg > %t.mlir
-// RUN: %fails "the reference interpreter cannot run 'tensor.empty'" scull-run %t.mlir --random --check
+// RUN: scull-run %t.mlir --random --check | grep "compared with plain loops"
 // RUN: scull-run %programs --compile-to=llvm > %t.mlir
-// RUN: %fails "this program is already lowered" scull-run %t.mlir --random --target=reference
+// RUN: %fails "which is at the llvm stage" scull-run %t.mlir --random --target=reference

@@ -7,7 +7,8 @@
 // RUN: scull-run %t/softmax.mlir --input=4xf32=7 | FileCheck %s --check-prefix=SOFTMAX
 // SOFTMAX: [0.25, 0.25, 0.25, 0.25]
 
-// RUN: %fails "Scull cannot compile 'math.cbrt'" scull-run %t/cbrt.mlir --random
+// RUN: scull-run %t/cbrt.mlir --input=4xf32=8,-27,0,1 | FileCheck %s --check-prefix=CBRT
+// CBRT: [2, -3, 0, 1]
 
 //--- identity.mlir
 func.func @main(%x: tensor<f32>) -> tensor<f32> {

@@ -87,6 +87,13 @@ static std::string print(const Program &program) {
 }
 
 LogicalResult Bisection::blame(std::string wrong, StringRef verb) {
+  // Those passes ran when the program was read.
+  if (std::string found =
+          reference && program.getUpstreamSource() ? judge(program) : "";
+      !found.empty())
+    return reportError(makeError(
+        "a pass of the input stage is the first to give wrong results: {0}",
+        found));
   // The passes that have changed the IR since it was last seen to be right.
   SmallVector<Gate::Step> suspects;
   std::string text = print(program);

@@ -8,11 +8,11 @@
 using namespace mlir;
 using namespace mlir::scull;
 
-static void keepLowestBit(Tensor &tensor) {
+static void wrapIndices(Tensor &tensor, int64_t limit) {
   if (llvm::is_contained({ElementType::I32, ElementType::I64},
                          tensor.getElementType()))
     for (int64_t index : llvm::seq(tensor.getSpec().getNumElements()))
-      tensor.setInteger(index, tensor.getInteger(index) & 1);
+      tensor.setInteger(index, llvm::mod(tensor.getInteger(index), limit));
 }
 
 static llvm::Error checkCount(const RunOptions &options, size_t arguments,
@@ -30,7 +30,7 @@ static llvm::Error checkCount(const RunOptions &options, size_t arguments,
 
 llvm::Expected<Inputs> Inputs::read(const RunOptions &options,
                                     ArrayRef<importer::Port> arguments,
-                                    StringRef program, bool takesIndices) {
+                                    StringRef program, int64_t indexLimit) {
   Assigned given;
   if (llvm::Error error =
           assignValues("input", options.inputs, getNames(arguments))
@@ -66,15 +66,14 @@ llvm::Expected<Inputs> Inputs::read(const RunOptions &options,
     if (llvm::Error error = type ? type->verify() : llvm::Error::success())
       return error;
     if (!type || !options.onlyPrints() ||
-        (takesIndices &&
-         type->getNumElements() <= importer::kMaxKnownElements)) {
+        (indexLimit && type->getNumElements() <= importer::kMaxKnownElements)) {
       if (llvm::Error error =
               (text ? readTensor(*text, seed) : makeRandomTensor(*type, seed))
                   .moveInto(tensor))
         return error;
-      if (takesIndices &&
+      if (indexLimit &&
           (!text || (type && StringRef(*text).ends_with("=random"))))
-        keepLowestBit(*tensor);
+        wrapIndices(*tensor, indexLimit);
       type = tensor->getSpec();
     }
     if (!accepts(port, *type))

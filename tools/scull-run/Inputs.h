@@ -11,11 +11,11 @@ namespace mlir::scull {
 /// One entry for each argument. What is not run needs no elements, and may lack
 /// a type.
 struct Inputs {
-  /// Reads --input, --shape and --random for the arguments of `program`. If it
-  /// takes indices, random integers are 0 or 1, which suit ids and masks alike.
+  /// Reads --input, --shape and --random for the arguments of `program`. Random
+  /// integers are from 0 up to `indexLimit`, unless that is 0.
   static llvm::Expected<Inputs> read(const RunOptions &options,
                                      ArrayRef<importer::Port> arguments,
-                                     StringRef program, bool takesIndices);
+                                     StringRef program, int64_t indexLimit);
 
   std::vector<std::optional<TensorSpec>> types;
   std::vector<std::optional<Tensor>> tensors;

@@ -118,8 +118,14 @@ bool Reference::widen() {
     for (auto [index, element] : llvm::enumerate(elements)) {
       element = array[static_cast<int64_t>(index)];
       if (!isFloat(array.spec.element)) {
-        if (tensor.getInteger(static_cast<int64_t>(index)) != element.integer)
-          element.bound = INFINITY;
+        int64_t value = tensor.getInteger(static_cast<int64_t>(index));
+        if (value == element.integer)
+          continue;
+        auto distance = static_cast<double>(
+            std::abs(static_cast<long double>(value) - element.integer));
+        element.bound = array.spec.element == ElementType::I1
+                            ? INFINITY
+                            : std::max(element.bound, kMargin * distance);
         continue;
       }
       double value = tensor.getReal(static_cast<int64_t>(index));

@@ -415,8 +415,17 @@ LogicalResult Runner::run(const Inputs &given) {
 
 LogicalResult Runner::run(ProgramSource &source) {
   name = source.getName();
-  auto given = orReport(
-      Inputs::read(options, source.getInputs(), name, source.takesIndices()));
+  int64_t indexLimit = source.getIndexLimit();
+  // A wrong program must not choose the inputs that it is checked on.
+  if (options.check && !options.check->empty() &&
+      failed(withSource(*options.check, options.entry,
+                        [&](ProgramSource &original) {
+                          indexLimit = original.getIndexLimit();
+                          return success();
+                        })))
+    return failure();
+  auto given =
+      orReport(Inputs::read(options, source.getInputs(), name, indexLimit));
   if (failed(given))
     return failure();
   program = source.specialize(given->types, given->tensors);
@@ -447,7 +456,8 @@ LogicalResult Runner::run(const LoadedLibrary &opened) {
        llvm::zip_equal(opened.getArguments(), opened.getArgumentNames()))
     ports.push_back({own, spec.element, spec.shape});
   bool isModel = !ports.empty() && !ports.front().name.empty();
-  auto given = orReport(Inputs::read(options, ports, name, isModel));
+  auto given = orReport(Inputs::read(
+      options, ports, name, isModel ? ProgramSource::kSafeIndexLimit : 0));
   return failed(given) ? failure() : run(*given);
 }
 

@@ -8,4 +8,5 @@ scull_library(ScullEntryPoints
   ScullCompiler
   ScullImport
   ScullJIT
+  ScullRTDialect
   ScullSupport)

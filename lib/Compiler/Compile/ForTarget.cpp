@@ -5,6 +5,7 @@
 #include "scull/Compiler/Cache.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Support/Progress.h"
+#include "scull/Support/Text.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -22,16 +23,28 @@ struct RuntimeExecutor : Executor {
   CompiledFunction function;
 };
 
-/// A target's own executor takes weights as it takes any argument.
-struct WeightedExecutor : Executor {
-  WeightedExecutor(std::unique_ptr<Executor> inner, ArrayRef<Tensor> weights)
-      : inner(std::move(inner)), weights(weights) {}
+/// Around a target's own executor, which takes weights as it takes any
+/// argument, and whose results may be a plugin's mistake.
+struct TargetExecutor : Executor {
+  TargetExecutor(std::unique_ptr<Executor> inner, ArrayRef<Tensor> weights,
+                 ArrayRef<TensorSpec> specs)
+      : inner(std::move(inner)), weights(weights), specs(specs) {}
 
   llvm::Expected<std::vector<Tensor>> run(ArrayRef<Tensor> inputs,
                                           const Settings &settings) override {
     std::vector<Tensor> arguments(inputs);
     llvm::append_range(arguments, weights);
-    return inner->run(arguments, settings);
+    auto results = inner->run(arguments, settings);
+    if (!results)
+      return results;
+    if (results->size() != specs.size())
+      return makeError("the target gave {0}, but the program has {1}",
+                       countOf(std::ssize(*results), "result"), specs.size());
+    for (auto [index, result, spec] : llvm::enumerate(*results, specs))
+      if (!result.getSpec().fits(spec))
+        return makeError("the target gave {0} for result {1}, which is {2}",
+                         result.getSpec().str(), index, spec.str());
+    return results;
   }
   std::optional<Counters> getCounters() const override {
     return inner->getCounters();
@@ -39,6 +52,7 @@ struct WeightedExecutor : Executor {
 
   std::unique_ptr<Executor> inner;
   std::vector<Tensor> weights;
+  std::vector<TensorSpec> specs;
 };
 } // namespace
 
@@ -70,8 +84,8 @@ scull::compileToRun(Program program, const Pipeline &pipeline, bool usesCache) {
   auto executor = pipeline.getTarget().load(*lowered);
   if (failed(executor))
     return failure();
-  return std::unique_ptr<Executor>(std::make_unique<WeightedExecutor>(
-      std::move(*executor), program.getWeights()));
+  return std::unique_ptr<Executor>(std::make_unique<TargetExecutor>(
+      std::move(*executor), program.getWeights(), lowered->results));
 }
 
 LogicalResult scull::compileToForm(const Program &program,

@@ -2,8 +2,10 @@
 
 #include "scull/Compiler/Compile/ProgramSource.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Compiler/Pipelines.h"
+#include "scull/Dialect/RT/IR/RT.h"
 #include "scull/Support/Location.h"
 #include "scull/Support/Tool.h"
 
@@ -36,12 +38,31 @@ ProgramSource::openModel(StringRef path, MLIRContext &context,
   return ProgramSource(std::move(*model), context, entry);
 }
 
-bool ProgramSource::takesIndices() const {
-  auto findRead = [](tensor::ExtractOp op) {
-    return op.getIndices().empty() ? WalkResult::advance()
-                                   : WalkResult::interrupt();
+int64_t ProgramSource::getIndexLimit() const {
+  if (model)
+    return kSafeIndexLimit;
+  int64_t limit = 0;
+  auto lower = [&](int64_t size) {
+    limit = limit ? std::min(limit, size) : size;
   };
-  return model || program->getModule().walk(findRead).wasInterrupted();
+  program->getModule().walk([&](Operation *op) {
+    if (auto check = dyn_cast<rt::CheckOp>(op);
+        check && check.getMessage().contains("out of bounds"))
+      lower(kSafeIndexLimit);
+    auto read = dyn_cast<tensor::ExtractOp>(op);
+    if (!read)
+      return;
+    for (auto [index, size] : llvm::zip_equal(
+             read.getIndices(), read.getTensor().getType().getShape())) {
+      Operation *maker = index.getDefiningOp();
+      if (!maker || isa<arith::ConstantOp, linalg::IndexOp>(maker))
+        continue;
+      bool isLoaded = isa<arith::IndexCastOp>(maker) &&
+                      isa<BlockArgument>(maker->getOperand(0));
+      lower(isLoaded && size > 0 ? size : kSafeIndexLimit);
+    }
+  });
+  return limit;
 }
 
 SmallVector<TensorSpec> ProgramSource::complete(Types types) const {

@@ -4,9 +4,9 @@
 #include "Steps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/AffineExprVisitor.h"
+#include "mlir/IR/IRMapping.h"
 #include "scull/Dialect/Plan/IR/Requirements.h"
 #include "scull/Dialect/Scull/IR/Scull.h"
 
@@ -30,8 +30,8 @@ static void speculate(scf::IfOp op) {
            op->getRegions(), std::array{negate(b, condition), condition}))
     for (Operation &inner : llvm::make_early_inc_range(region.getOps())) {
       if (auto assertion = dyn_cast<cf::AssertOp>(inner))
-        assertion.getArgMutable().assign(
-            arith::OrIOp::create(b, isSkipped, assertion.getArg()));
+        assertion.getArgMutable().assign(arith::SelectOp::create(
+            b, isSkipped, isSkipped, assertion.getArg()));
       if (!isa<scf::YieldOp>(inner))
         inner.moveBefore(op);
     }
@@ -44,6 +44,27 @@ static void speculate(scf::IfOp op) {
   op.erase();
 }
 
+static void unroll(scf::ForOp loop) {
+  std::optional<APInt> steps = loop.getStaticTripCount();
+  if (!steps || steps->ugt(kMostUnrolledSteps))
+    return;
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Value counter = loop.getLowerBound();
+  SmallVector<Value> carried(loop.getInitArgs());
+  for (uint64_t step = 0; step < steps->getZExtValue(); ++step) {
+    IRMapping values;
+    values.map(loop.getInductionVar(), counter);
+    values.map(loop.getRegionIterArgs(), carried);
+    for (Operation &inner : loop.getBody()->without_terminator())
+      b.clone(inner, values);
+    for (auto [value, next] : llvm::zip_equal(carried, loop.getYieldedValues()))
+      value = values.lookupOrDefault(next);
+    counter = b.createOrFold<arith::AddIOp>(counter, loop.getStep());
+  }
+  loop.replaceAllUsesWith(carried);
+  loop.erase();
+}
+
 void legalize::flattenBody(linalg::GenericOp op) {
   op.getBody()->walk([&](Operation *inner) {
     if (auto branch = dyn_cast<scf::IfOp>(inner)) {
@@ -53,9 +74,7 @@ void legalize::flattenBody(linalg::GenericOp op) {
           }))
         speculate(branch);
     } else if (auto loop = dyn_cast<scf::ForOp>(inner)) {
-      if (std::optional<APInt> steps = loop.getStaticTripCount();
-          steps && steps->sle(kMostUnrolledSteps))
-        (void)loopUnrollFull(loop);
+      unroll(loop);
     } else if (auto dim = dyn_cast<tensor::DimOp>(inner)) {
       ImplicitLocOpBuilder b(dim.getLoc(), op);
       if (std::optional<int64_t> axis = dim.getConstantIndex()) {
@@ -91,7 +110,9 @@ void legalize::extractNonLinearInputs(linalg::GenericOp op) {
     SmallVector<Value> position;
     for (unsigned loop : llvm::seq(op.getNumLoops()))
       position.push_back(linalg::IndexOp::create(body, loop));
-    readByExtract(body, *input, position, getLoopSizes(b, op));
+    SmallVector<Size> loops = getLoopSizes(b, op);
+    requireSizes(b, *input, loops);
+    readByExtract(body, *input, position, loops);
   }
 }
 
@@ -111,7 +132,7 @@ private:
   /// `index` in terms of the loops, if it is linear in them and certainly less
   /// than `size`.
   AffineExpr matchInside(Value index, Size size);
-  AffineExpr matchLinear(Value index);
+  AffineExpr matchLinear(Value index, int depth = 0);
   /// For each value, a mask of where the body's results depend on it. A value
   /// that they always need has none.
   DenseMap<Value, Value> findGuards();
@@ -128,17 +149,20 @@ private:
 };
 } // namespace
 
-AffineExpr ReadLowering::matchLinear(Value index) {
+AffineExpr ReadLowering::matchLinear(Value index, int depth) {
+  // The ops may be shared, and then have exponentially many paths.
+  constexpr int kMostDepth = 8;
   if (std::optional<int64_t> constant = getConstantIntValue(index))
     return llvm::isInt<32>(*constant) ? b.getAffineConstantExpr(*constant)
                                       : nullptr;
   Operation *source = index.getDefiningOp();
   if (auto loop = dyn_cast_if_present<linalg::IndexOp>(source))
     return b.getAffineDimExpr(loop.getDim());
-  if (!isa_and_nonnull<arith::AddIOp, arith::SubIOp, arith::MulIOp>(source))
+  if (depth == kMostDepth ||
+      !isa_and_nonnull<arith::AddIOp, arith::SubIOp, arith::MulIOp>(source))
     return nullptr;
-  AffineExpr x = matchLinear(source->getOperand(0)),
-             y = x ? matchLinear(source->getOperand(1)) : nullptr;
+  AffineExpr x = matchLinear(source->getOperand(0), depth + 1),
+             y = x ? matchLinear(source->getOperand(1), depth + 1) : nullptr;
   if (!y || !isa<arith::MulIOp>(source))
     return !y ? nullptr : isa<arith::AddIOp>(source) ? x + y : x - y;
   return isa<AffineConstantExpr>(x) || isa<AffineConstantExpr>(y) ? x * y
@@ -173,9 +197,15 @@ DenseMap<Value, Value> ReadLowering::findGuards() {
   for (Operation *user : llvm::reverse(ops)) {
     if (isOpTriviallyDead(user))
       continue;
-    Value needed = user->getNumResults() == 1
-                       ? guards.lookup(user->getResult(0))
-                       : Value();
+    Value needed;
+    for (Value result : user->getResults()) {
+      if (result.use_empty())
+        continue;
+      Value own = guards.lookup(result);
+      needed = needed && own ? arith::OrIOp::create(body, needed, own) : own;
+      if (!needed)
+        break;
+    }
     for (auto [place, operand] : llvm::enumerate(user->getOperands())) {
       Value guard = needed;
       if (auto choice = dyn_cast<arith::SelectOp>(user); choice && place > 0) {
@@ -207,7 +237,9 @@ void ReadLowering::check(Location loc, Value holds, Value shown,
     });
     box.push_back(matters ? size : min(size, 1));
   }
-  b.setLoc(loc);
+  // The rest of a location may mark the op's own work, as a schedule does.
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  b.setLoc(place ? NameLoc::get(cast<NameLoc>(loc).getName(), place) : loc);
   Value mask = tabulate(b, op, holds, box);
   requireAll(b, shown ? tabulate(b, op, shown, box) : mask, mask, message,
              sizes);

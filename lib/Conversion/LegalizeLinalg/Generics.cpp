@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "scull/Dialect/Plan/IR/Requirements.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -44,6 +45,16 @@ Value legalize::tabulate(ImplicitLocOpBuilder &b, linalg::GenericOp op,
                    ? element
                    : arith::IndexCastOp::create(body, type, element);
       });
+}
+
+void legalize::requireSizes(ImplicitLocOpBuilder &b, OpOperand &input,
+                            ArrayRef<Size> loops) {
+  AffineMap map =
+      cast<linalg::GenericOp>(input.getOwner()).getMatchingIndexingMap(&input);
+  for (auto [dim, index] : llvm::enumerate(map.getResults()))
+    if (auto loop = dyn_cast<AffineDimExpr>(index))
+      requireEqual(b, loops[loop.getPosition()], getSizes(b, input.get())[dim],
+                   "sizes {} and {} meet, so they must be equal");
 }
 
 void legalize::readByExtract(ImplicitLocOpBuilder &body, OpOperand &input,

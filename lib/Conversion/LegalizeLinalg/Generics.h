@@ -15,6 +15,11 @@ SetVector<Value> getSources(linalg::GenericOp op, Value root);
 Value tabulate(ImplicitLocOpBuilder &b, linalg::GenericOp op, Value value,
                ArrayRef<Size> box);
 
+/// Makes the call fail unless `input` has the sizes of the loops that it runs
+/// along.
+void requireSizes(ImplicitLocOpBuilder &b, OpOperand &input,
+                  ArrayRef<Size> loops);
+
 /// Makes the body read `input` with a `tensor.extract`, as if the loops were at
 /// `position`. The operand then only says that the loops have the sizes `box`.
 /// `body` stands before the element's first use.

@@ -36,6 +36,10 @@ static bool isLegal(Operation *op) {
              return map.isProjectedPermutation(/*allowZeroInResults=*/true);
            });
   }
+  if (auto branch = dyn_cast<scf::IfOp>(op);
+      branch && !getDecidingMask(op) &&
+      !op->getParentOfType<func::FuncOp>().getOps<tensor::CastOp>().empty())
+    return false;
   if (isa<scf::SCFDialect>(dialect))
     return !op->getParentOfType<linalg::LinalgOp>() &&
            !isa<scf::ForOp, scf::ForallOp>(op);

@@ -182,6 +182,8 @@ LogicalResult legalize::splitExtremum(linalg::GenericOp op) {
     return failure();
   ImplicitLocOpBuilder b(op.getLoc(), op);
   SmallVector<Size> loops = getLoopSizes(b, op);
+  for (OpOperand &operand : op->getOpOperands())
+    requireSizes(b, operand, loops);
   OpOperand *init = op.getMatchingOpOperand(extremum->best);
   AffineMap all = b.getMultiDimIdentityMap(loops.size()),
             kept = op.getMatchingIndexingMap(init);
@@ -298,6 +300,8 @@ void legalize::reduceInLoop(linalg::GenericOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   SmallVector<unsigned> reduced = getReducedLoops(op, 0);
   SmallVector<Size> loops = getLoopSizes(b, op), box = loops;
+  for (OpOperand &operand : op->getOpOperands())
+    requireSizes(b, operand, loops);
   Size count = 1;
   for (unsigned loop : reduced)
     count = count * std::exchange(box[loop], 1);

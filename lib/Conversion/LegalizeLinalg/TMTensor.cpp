@@ -152,7 +152,10 @@ Mapper::Values Mapper::mapAttention() {
   Type type = getElementTypeOrSelf(op->getOperand(0));
   auto scale = op->getAttrOfType<FloatAttr>("scale");
   if (count < 4 || count > 5 || !isa<FloatType>(type) ||
-      op->getAttrs().size() != (scale ? 1 : 0))
+      llvm::any_of(op->getAttrs(), [&](NamedAttribute setting) {
+        return setting.getValue() != scale &&
+               !setting.getName().strref().starts_with("scull.");
+      }))
     return refuse("with queries, keys, values, a mask and a scale");
   Value queries = op->getOperand(0);
   Value scores = build<MatmulOp>({queries, op->getOperand(1)},

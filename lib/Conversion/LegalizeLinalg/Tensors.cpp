@@ -134,7 +134,9 @@ static void rewriteElementwise(ImplicitLocOpBuilder &b, Operation *op) {
         [&](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
           if (isa<tensor::BitcastOp>(op))
             return arith::BitcastOp::create(body, types[0], elements[0]);
-          return mlir::clone(body, op, types, elements)->getResult(number);
+          Operation *scalar = mlir::clone(body, op, types, elements);
+          scalar->setDiscardableAttrs(body.getDictionaryAttr({}));
+          return scalar->getResult(number);
         });
     result.replaceAllUsesWith(
         b.createOrFold<tensor::CastOp>(result.getType(), map));

@@ -25,6 +25,27 @@ static bool isTosa(Operation *op) {
   return isa_and_nonnull<tosa::TosaDialect>(op->getDialect());
 }
 
+/// Some of upstream's lowerings compute with the index dialect.
+static void replaceIndexOp(Operation *op) {
+  static const llvm::StringMap<StringRef> kNames = {
+      {"index.add", "arith.addi"},
+      {"index.sub", "arith.subi"},
+      {"index.mul", "arith.muli"},
+      {"index.divu", "arith.divui"},
+      {"index.remu", "arith.remui"},
+      {"index.casts", "arith.index_cast"},
+      {"index.castu", "arith.index_castui"},
+      {"index.constant", "arith.constant"}};
+  StringRef name = kNames.lookup(op->getName().getStringRef());
+  if (name.empty())
+    return;
+  IRRewriter rewriter(op);
+  rewriter.replaceOp(op,
+                     rewriter.create(op->getLoc(), rewriter.getStringAttr(name),
+                                     op->getOperands(), op->getResultTypes(),
+                                     op->getAttrs()));
+}
+
 namespace {
 struct ImportTosaPass : scull::impl::ScullImportTosaPassBase<ImportTosaPass> {
   void runOnOperation() override {
@@ -54,7 +75,8 @@ struct ImportTosaPass : scull::impl::ScullImportTosaPassBase<ImportTosaPass> {
     for (StringRef name : needed.getDialectNames())
       context.getOrLoadDialect(name);
     if (failed(runPipeline(passes, getOperation())))
-      signalPassFailure();
+      return signalPassFailure();
+    getOperation().walk(replaceIndexOp);
   }
 };
 } // namespace

@@ -23,8 +23,11 @@ public:
   /// As messages call it.
   StringRef getName() const { return name; }
   bool isModel() const { return model.has_value(); }
-  /// Whether its integers are probably indices, as a model's are.
-  bool takesIndices() const;
+  /// If its integers are probably indices, as a model's are, a number that they
+  /// had better be below. Otherwise 0.
+  int64_t getIndexLimit() const;
+  /// 0 and 1 suit ids and masks alike.
+  static constexpr int64_t kSafeIndexLimit = 2;
   ArrayRef<importer::Port> getInputs() const { return inputs; }
 
   FailureOr<Program> specialize(Types types, Model::Elements elements = {});

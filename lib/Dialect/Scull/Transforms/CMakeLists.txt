@@ -13,6 +13,7 @@ scull_library(ScullTransforms
   RefineShapes.cpp
   Scalars.cpp
   Simplify.cpp
+  SinkScalars.cpp
   SparseSums.cpp
   Tape.cpp
 

@@ -1,16 +1,15 @@
-//===- ForeignFlow.cpp - Loops and scalars of other compilers -------------===//
+//===- ForeignFlow.cpp - The loops of other compilers ---------------------===//
 
 #include "ForeignFlow.h"
 
-#include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "scull/Dialect/Scull/IR/Flow.h"
-#include "scull/Dialect/Scull/Transforms/Generate.h"
 
 using namespace mlir;
 using namespace mlir::scull;
@@ -42,10 +41,6 @@ bool scull::hasForeignOps(Block &body) {
       })
       .wasInterrupted();
 }
-
-//===----------------------------------------------------------------------===//
-// Loops
-//===----------------------------------------------------------------------===//
 
 /// Gives the outermost loop.
 static Operation *replaceForall(scf::ForallOp op) {
@@ -87,7 +82,15 @@ static std::optional<int64_t> evaluate(affine::AffineMinOp size,
   AffineMap map = size.getMap();
   SmallVector<Value> operands(size.getOperands());
   affine::fullyComposeAffineMapAndOperands(&map, &operands);
-  if (operands != SmallVector<Value>{loop.getInductionVar()})
+  bool isLinear = true;
+  map.walkExprs([&](AffineExpr term) {
+    isLinear &= !isa<AffineBinaryOpExpr>(term) ||
+                term.getKind() == AffineExprKind::Add ||
+                term.getKind() == AffineExprKind::Mul;
+  });
+  if (!isLinear ||
+      !llvm::all_of(map.getResults(), std::mem_fn(&AffineExpr::isPureAffine)) ||
+      operands != SmallVector<Value>{loop.getInductionVar()})
     return std::nullopt;
   SmallVector<int64_t> terms;
   map.partialConstantFold(Builder(loop).getIndexAttr(counter), &terms);
@@ -194,7 +197,8 @@ static void boxCarriedScalars(Operation *op) {
 
 void scull::prepareForeignFlow(Block &body) {
   for (Operation *op = &body.front(); op; op = op->getNextNode()) {
-    if (auto parallel = dyn_cast<scf::ForallOp>(op))
+    if (auto parallel = dyn_cast<scf::ForallOp>(op);
+        parallel && parallel.getRank() > 0)
       op = replaceForall(parallel);
     if (auto loop = dyn_cast<scf::ForOp>(op))
       peelLastTile(loop);
@@ -205,122 +209,4 @@ void scull::prepareForeignFlow(Block &body) {
     for (Region &region : op->getRegions())
       llvm::for_each(region, prepareForeignFlow);
   }
-}
-
-//===----------------------------------------------------------------------===//
-// Scalars
-//===----------------------------------------------------------------------===//
-
-namespace {
-class Sinker {
-public:
-  void visit(Operation *op);
-  void eraseUnused();
-
-private:
-  bool varies(Value value) const {
-    return varying.contains(value.getDefiningOp());
-  }
-  bool usesVarying(Operation *op) const {
-    return llvm::any_of(op->getOperands(),
-                        [&](Value operand) { return varies(operand); });
-  }
-  /// Builds a tensor of rank 0 before `user`.
-  Value buildBox(Operation *user, Value scalar);
-  void sinkInto(Block &body);
-
-  /// In the order of the program.
-  SetVector<Operation *> varying;
-};
-} // namespace
-
-void Sinker::sinkInto(Block &body) {
-  SetVector<Operation *> needed;
-  auto addOperands = [&](Operation *op) {
-    for (Value operand : op->getOperands())
-      if (varies(operand))
-        needed.insert(operand.getDefiningOp());
-  };
-  body.walk(addOperands);
-  for (size_t next = 0; next < needed.size(); ++next)
-    addOperands(needed[next]);
-  auto b = OpBuilder::atBlockBegin(&body);
-  IRMapping clones;
-  for (Operation *op : topologicalSort(needed))
-    op->replaceUsesWithIf(b.clone(*op, clones)->getResults(),
-                          [&](OpOperand &use) {
-                            return body.getParent()->isAncestor(
-                                use.getOwner()->getParentRegion());
-                          });
-}
-
-Value Sinker::buildBox(Operation *user, Value scalar) {
-  if (auto extract = scalar.getDefiningOp<tensor::ExtractOp>();
-      extract && extract.getIndices().empty())
-    return extract.getTensor();
-  ImplicitLocOpBuilder b(user->getLoc(), user);
-  tensor::GenerateOp boxed = replaceByGenerate(tensor::FromElementsOp::create(
-      b, RankedTensorType::get({}, scalar.getType()), scalar));
-  sinkInto(boxed.getBody().front());
-  return boxed;
-}
-
-void Sinker::visit(Operation *op) {
-  if (isa<tensor::ExtractOp>(op) ||
-      (usesVarying(op) && op->getNumResults() > 0 && !op->getNumRegions() &&
-       llvm::all_of(op->getResultTypes(), isScalar))) {
-    varying.insert(op);
-    return;
-  }
-  ImplicitLocOpBuilder b(getNamedLocation(op), op);
-  if (auto branch = dyn_cast<scf::IfOp>(op);
-      branch && usesVarying(op) && !getDecidingMask(op))
-    branch.getConditionMutable().assign(tensor::ExtractOp::create(
-        b, buildBox(op, branch.getCondition()), ValueRange()));
-  if (isFlowOp(op))
-    return;
-  if (auto choice = dyn_cast<arith::SelectOp>(op); choice && usesVarying(op)) {
-    auto mask = tensor::SplatOp::create(
-        b, choice.getCondition(),
-        tensor::getMixedSizes(b, b.getLoc(), choice.getTrueValue()));
-    choice.getConditionMutable().assign(mask);
-    op = replaceByGenerate(mask);
-  } else if (isa<cf::AssertOp>(op) && usesVarying(op)) {
-    b.setInsertionPointAfter(op);
-    op = tensor::GenerateOp::create(
-        b, getBoxType(b.getI1Type()), ValueRange(),
-        [&](OpBuilder &body, Location loc, ValueRange) {
-          op->moveBefore(tensor::YieldOp::create(body, loc, op->getOperand(0)));
-        });
-  } else if (isa<linalg::GenericOp>(op)) {
-    for (OpOperand &operand : op->getOpOperands())
-      if (varies(operand.get()))
-        operand.set(buildBox(op, operand.get()));
-  } else if (usesVarying(op)) {
-    Operation *previous = op->getPrevNode();
-    Block *block = op->getBlock();
-    if (Operation *generate = replaceByGenerate(op)) {
-      // What it has built may depend on data too.
-      for (Operation *next = previous ? previous->getNextNode()
-                                      : &block->front();
-           next != generate;)
-        visit(std::exchange(next, next->getNextNode()));
-      op = generate;
-    }
-  }
-  for (Region &region : op->getRegions())
-    if (region.hasOneBlock() && !varying.empty())
-      sinkInto(region.front());
-}
-
-void Sinker::eraseUnused() {
-  for (Operation *op : llvm::reverse(varying))
-    if (op->use_empty())
-      op->erase();
-}
-
-void scull::sinkScalars(Block &body) {
-  Sinker sinker;
-  walkFlow(body, [&](Operation *op) { sinker.visit(op); });
-  sinker.eraseUnused();
 }

@@ -117,7 +117,9 @@ static void requirePlace(ImplicitLocOpBuilder &b, Operation *op) {
 
 tensor::GenerateOp scull::replaceByGenerate(Operation *op) {
   if (!isa<linalg::FillOp, tensor::SplatOp, tensor::FromElementsOp,
-           tensor::InsertOp, tensor::ExtractSliceOp, tensor::InsertSliceOp>(op))
+           tensor::InsertOp, tensor::ExtractSliceOp, tensor::InsertSliceOp>(
+          op) ||
+      op->getNumResults() == 0)
     return {};
   ImplicitLocOpBuilder b(getNamedLocation(op), op);
   requirePlace(b, op);

@@ -121,9 +121,30 @@ static void failWhenTaken(scf::IfOp op, unsigned broken, Fault fault) {
     result.set(b.make<AfterChecksOp>(result.get(), check));
 }
 
+/// TOSA decides so whether to stretch a `?`, and the sides have other shapes.
+static LogicalResult takeKnownBranch(scf::IfOp op, Block &taken,
+                                     RefineBlock refineBlock) {
+  if (failed(refineBlock(taken)))
+    return failure();
+  Operation *yield = taken.getTerminator();
+  for (auto [result, given] :
+       llvm::zip_equal(op.getResults(), yield->getOpOperands())) {
+    refineType(result, getShape(given.get()));
+    conform(given, getTensorType(result));
+  }
+  IRRewriter rewriter(op);
+  rewriter.inlineBlockBefore(&taken, op);
+  rewriter.replaceOp(op, yield->getOperands());
+  rewriter.eraseOp(yield);
+  return success();
+}
+
 static LogicalResult refineIf(scf::IfOp op, RefineBlock refineBlock) {
   if (op.getNumResults() == 0)
     return success();
+  if (std::optional<int64_t> known = getConstantIntValue(op.getCondition()))
+    return takeKnownBranch(op, *known ? *op.thenBlock() : *op.elseBlock(),
+                           refineBlock);
   std::optional<Fault> first = tryToRefine(*op.thenBlock(), refineBlock),
                        second = tryToRefine(*op.elseBlock(), refineBlock);
   if (first && second)

@@ -41,12 +41,12 @@ func.func @rotated(%x: tensor<f32>, %limit: tensor<f32>) -> tensor<f32> {
 
 // -----
 
-func.func @scalar_result(%c: i1, %a: index) {
+func.func @vector_result(%c: i1, %a: vector<2xf32>) {
   // expected-error @below {{each value that 'scf.if' carries or gives must be a ranked tensor}}
-  %r = scf.if %c -> index {
-    scf.yield %a : index
+  %r = scf.if %c -> vector<2xf32> {
+    scf.yield %a : vector<2xf32>
   } else {
-    scf.yield %a : index
+    scf.yield %a : vector<2xf32>
   }
   return
 }
@@ -62,12 +62,11 @@ func.func @narrow_counter(%a: i32) {
 
 // -----
 
-func.func @element_of_vector(%masks: tensor<2xi1>, %at: index) {
-  // expected-error @below {{must read a tensor<i1> or a tensor<i64>, not 'tensor<2xi1>'}}
-  %c = tensor.extract %masks[%at] : tensor<2xi1>
-  scf.if %c {
-  }
-  return
+func.func @size_in_vector(%sizes: tensor<2xindex>, %at: index) -> tensor<?xf32> {
+  // expected-error @below {{must read a tensor<i1> or a tensor<i64>, not 'tensor<2xindex>'}}
+  %n = tensor.extract %sizes[%at] : tensor<2xindex>
+  %r = tensor.empty(%n) : tensor<?xf32>
+  return %r : tensor<?xf32>
 }
 
 // -----
