@@ -70,7 +70,7 @@ def test_large_weights(tmp_path):
     torch.manual_seed(0)
     x = torch.randn(4, 600)
     path, (wanted,) = compare(torch.nn.Linear(600, 600), [x], tmp_path, "--check")
-    np.testing.assert_allclose(scull.load(path)(x.numpy())[0], wanted, atol=1e-5)
+    np.testing.assert_allclose(scull.load(path)(x.numpy()), wanted, atol=1e-5)
 
 
 @pytest.mark.slow

@@ -84,3 +84,104 @@ func.func @forall(%x: !m) -> !m {
   }
   return %y : !m
 }
+
+func.func @minimum_that_is_no_tile(%x: tensor<4xi64>) -> tensor<4xi64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %o = scf.for %i = %c0 to %c5 step %c1 iter_args(%a = %x) -> tensor<4xi64> {
+    %m = affine.min affine_map<(d)->(2, (d + 2) mod 3)>(%i)
+    %k = arith.index_cast %m : index to i64
+    %s = tensor.splat %k : tensor<4xi64>
+    %n = arith.addi %a, %s : tensor<4xi64>
+    scf.yield %n : tensor<4xi64>
+  }
+  return %o : tensor<4xi64>
+}
+
+func.func @assert_in_branch(%x: tensor<4xf32>) -> tensor<8xf32> {
+  %c4 = arith.constant 4 : index
+  %z = arith.constant 0.0 : f32
+  %o = tensor.generate {
+  ^bb0(%i: index):
+    %in = arith.cmpi ult, %i, %c4 : index
+    %v = scf.if %in -> f32 {
+      %e = tensor.extract %x[%i] : tensor<4xf32>
+      %ok = arith.cmpf ord, %e, %e : f32
+      cf.assert %ok, "nan"
+      scf.yield %e : f32
+    } else { scf.yield %z : f32 }
+    tensor.yield %v : f32
+  } : tensor<8xf32>
+  return %o : tensor<8xf32>
+}
+
+func.func @two_results_in_branch(%x: tensor<4xf32>) -> tensor<8xf32> {
+  %c4 = arith.constant 4 : index
+  %z = arith.constant 0.0 : f32
+  %o = tensor.generate {
+  ^bb0(%i: index):
+    %in = arith.cmpi ult, %i, %c4 : index
+    %v = scf.if %in -> f32 {
+      %e = tensor.extract %x[%i] : tensor<4xf32>
+      %s, %c = math.sincos %e : f32
+      scf.yield %s : f32
+    } else { scf.yield %z : f32 }
+    tensor.yield %v : f32
+  } : tensor<8xf32>
+  return %o : tensor<8xf32>
+}
+
+func.func @unsigned_counter(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : i8
+  %c1 = arith.constant 1 : i8
+  %n = arith.constant 200 : i8
+  %one = arith.constant 1.0 : f32
+  %o = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%x : tensor<4xf32>) {
+  ^bb0(%e: f32):
+    %r = scf.for unsigned %i = %c0 to %n step %c1 iter_args(%a = %e) -> f32 : i8 {
+      %m = arith.addf %a, %one : f32
+      scf.yield %m : f32
+    }
+    linalg.yield %r : f32
+  } -> tensor<4xf32>
+  return %o : tensor<4xf32>
+}
+
+func.func @no_steps(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %o = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%x : tensor<4xf32>) {
+  ^bb0(%e: f32):
+    %r = scf.for %i = %c1 to %c0 step %c1 iter_args(%a = %e) -> f32 {
+      %n = arith.addf %a, %a : f32
+      scf.yield %n : f32
+    }
+    linalg.yield %r : f32
+  } -> tensor<4xf32>
+  return %o : tensor<4xf32>
+}
+
+// Each sum is used twice, so there are 2^40 paths through them.
+func.func @shared_sums(%x: !v) -> !v {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c40 = arith.constant 40 : index
+  %y = tensor.generate {
+  ^bb0(%i: index):
+    %r:2 = scf.for %step = %c0 to %c40 step %c1 iter_args(%a = %i, %b = %i) -> (index, index) {
+      %sum = arith.addi %a, %b : index
+      scf.yield %b, %sum : index, index
+    }
+    %first = arith.cmpi eq, %i, %c0 : index
+    %element = scf.if %first -> f32 {
+      %read = tensor.extract %x[%r#1] : !v
+      scf.yield %read : f32
+    } else {
+      %zero = arith.constant 0.0 : f32
+      scf.yield %zero : f32
+    }
+    tensor.yield %element : f32
+  } : !v
+  return %y : !v
+}

@@ -10,6 +10,9 @@
 using namespace mlir;
 using namespace mlir::scull;
 
+/// How to spoil the target.
+static StringRef getFault() { return std::getenv("TINY_FAULT"); }
+
 /// The op of a program that is one addition or multiplication of its two
 /// arguments, element by element.
 static FailureOr<StringRef> findOperation(const LoweredProgram &program) {
@@ -42,7 +45,12 @@ struct TinyExecutor : Executor {
 
   llvm::Expected<std::vector<Tensor>> run(ArrayRef<Tensor> inputs,
                                           const Settings &) override {
-    llvm::Expected<Tensor> result = Tensor::allocate(inputs[0].getSpec());
+    if (getFault() == "count")
+      return std::vector<Tensor>();
+    TensorSpec spec = inputs[0].getSpec();
+    if (getFault() == "type")
+      spec.element = ElementType::F64;
+    llvm::Expected<Tensor> result = Tensor::allocate(spec);
     if (!result)
       return result.takeError();
     for (int64_t index : llvm::seq(result->getSpec().getNumElements())) {
@@ -94,9 +102,8 @@ struct IdleTarget : Target {
 };
 } // namespace
 
-/// TINY_FAULT spoils the target.
 static void registerTiny() {
-  StringRef fault = std::getenv("TINY_FAULT");
+  StringRef fault = getFault();
   auto target = std::make_unique<TinyTarget>(fault == "name" ? "cpu" : "tiny");
   if (fault == "stage")
     target->stages.front().name = "plan";

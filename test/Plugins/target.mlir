@@ -48,6 +48,8 @@
 // RUN: %fails "has a stage without addPasses" env TINY_FAULT=passes %{run}
 // RUN: %fails "needs a stage and a way to write the form 'listing'" env TINY_FAULT=emitter %{run}
 // RUN: %fails "has no choices for its option 'arch'" env TINY_FAULT=option %{run}
+// RUN: %fails "the target gave 0 results, but the program has 1" env TINY_FAULT=count %{run} --target=tiny
+// RUN: %fails "the target gave 2xf64 for result 0, which is 2xf32" env TINY_FAULT=type %{run} --target=tiny
 
 func.func @main(%x: tensor<2xf32>, %y: tensor<2xf32>) -> tensor<2xf32> {
   %0 = scull.mul %x, %y : tensor<2xf32>

@@ -29,7 +29,7 @@ func.func @main() {
 }
 //--- gather.mlir
 func.func @main(%x: tensor<2xf32>) -> tensor<1x1xf32> {
-  %at = arith.constant dense<1> : tensor<1x1xindex>
-  %0 = tensor.gather %x[%at] gather_dims([0]) : (tensor<2xf32>, tensor<1x1xindex>) -> tensor<1x1xf32>
+  %at = arith.constant dense<1> : tensor<1x1xi64>
+  %0 = tensor.gather %x[%at] gather_dims([0]) : (tensor<2xf32>, tensor<1x1xi64>) -> tensor<1x1xf32>
   return %0 : tensor<1x1xf32>
 }
