@@ -6,6 +6,7 @@
   scaling   two threads against one, and ten times the elements
   models    whole models: inference from files, and training steps through torch.compile
   products  matrix products and convolutions, against ONNX Runtime, PyTorch and the peak
+  programs  the examples that are written in Python, against the same source under JAX
 
 With all peers a race takes a quarter of an hour. A row's lead is its best peer's time over Scull's.
 """
@@ -30,6 +31,7 @@ import neighbours
 import networks
 import product_shapes
 import products
+import programs
 import random_graphs
 import report
 import scaling
@@ -163,6 +165,22 @@ class Run:
         yield from products.format_rates(rows, peak)
         yield report.format_verdicts(products.judge(rows, peak))
 
+    def programs(self) -> Iterator[str]:
+        with contextlib.ExitStack() as stack:
+            workers = {
+                name: stack.enter_context(
+                    self._start(functools.partial(programs.ProgramRunner, name))
+                )
+                for name in ("Scull", *self.options.peers)
+            }
+            self.data["versions"] = {name: x.ask("get_version") for name, x in workers.items()}
+            names = filter(self.options.only.search, programs.NAMES)
+            rows = [programs.measure(name, workers, self.options.rounds) for name in names]
+        self.data["rows"] = list(map(dataclasses.asdict, rows))
+        yield from report.format_times(rows)
+        yield programs.format_first_calls(rows)
+        yield report.format_verdicts(programs.judge(rows))
+
 
 SUITES = {
     "race": Run.race,
@@ -171,6 +189,7 @@ SUITES = {
     "scaling": Run.scaling,
     "models": Run.models,
     "products": Run.products,
+    "programs": Run.programs,
 }
 
 
@@ -185,6 +204,8 @@ def list_names(suite: str) -> list[str]:
     """What --only chooses from."""
     if suite == "models":
         return [" ".join(key) for key in networks.NETWORKS]
+    if suite == "programs":
+        return list(programs.NAMES)
     lists = {
         "sweep": cliffs.list_cases,
         "random": random_graphs.list_cases,
@@ -197,7 +218,7 @@ def list_names(suite: str) -> list[str]:
 
 
 def list_peers(suite: str) -> list[str]:
-    own = {"models": models.PEERS, "random": ("Inductor", "XLA")}
+    own = {"models": models.PEERS, "random": ("Inductor", "XLA"), "programs": ("XLA",)}
     return list(own.get(suite, list(SYSTEMS)[1:]))
 
 

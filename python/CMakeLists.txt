@@ -7,9 +7,11 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(scull-python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
+  native/Bodies.cpp
   native/CompiledLibrary.cpp
   native/Compiling.cpp
   native/Dispatcher.cpp
+  native/Export.cpp
   native/Gil.cpp
   native/GpuCall.cpp
   native/Guards.cpp

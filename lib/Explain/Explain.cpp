@@ -468,8 +468,17 @@ json::Value Explanation::toJSON() const {
                      {"bytes_written", kernel.bytesWritten},
                      {"flops", kernel.flops},
                      {"splits", kernel.splits}});
-  return json::Object{
-      {"kernels", std::move(list)},      {"bytes_moved", bytesMoved},
-      {"bytes_minimum", bytesMinimum},   {"flops", flops},
-      {"parallel_share", parallelShare}, {"temporary_bytes", temporaryBytes}};
+  json::Array stored;
+  for (const Storage &tensor : tensors)
+    stored.push_back(json::Object{{"roles", tensor.roles},
+                                  {"type", tensor.spec.str()},
+                                  {"writer", tensor.writer},
+                                  {"readers", tensor.readers}});
+  return json::Object{{"kernels", std::move(list)},
+                      {"tensors", std::move(stored)},
+                      {"bytes_moved", bytesMoved},
+                      {"bytes_minimum", bytesMinimum},
+                      {"flops", flops},
+                      {"parallel_share", parallelShare},
+                      {"temporary_bytes", temporaryBytes}};
 }

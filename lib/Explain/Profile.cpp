@@ -152,7 +152,14 @@ static std::string formatRate(double amount, double seconds) {
              : "-";
 }
 
-void Profile::print(raw_ostream &out) const {
+double Profile::getTotalSeconds() const {
+  double total = 0;
+  for (const Kernel &kernel : kernels)
+    total += kernel.seconds;
+  return total;
+}
+
+Profile::Table Profile::getTable() const {
   auto order =
       llvm::filter_to_vector(llvm::seq(kernels.size()), [&](size_t index) {
         return kernels[index].runs > 0;
@@ -160,27 +167,33 @@ void Profile::print(raw_ostream &out) const {
   llvm::stable_sort(order, [&](size_t a, size_t b) {
     return kernels[a].seconds > kernels[b].seconds;
   });
-  double total = 0;
-  for (const Kernel &kernel : kernels)
-    total += kernel.seconds;
-  constexpr const char *kRow = "{0,6} {1,11} {2,7} {3,8} {4,7} {5,6}  {6}\n";
-  out << llvm::formatv(kRow, "kernel", "time", "share", "GFLOP/s", "GB/s",
-                       "runs", "sources");
+  double total = getTotalSeconds();
+  Table table = {
+      {"kernel", "time", "share", "GFLOP/s", "GB/s", "runs", "sources"}};
   for (size_t index : order) {
     const Kernel &kernel = kernels[index];
     auto runs = static_cast<double>(kernel.runs);
-    out << llvm::formatv(
-        kRow, index, formatSeconds(kernel.seconds),
-        llvm::formatv("{0:F1}%", total > 0 ? kernel.seconds / total * 100 : 0),
-        formatRate(kernel.flops * runs, kernel.seconds),
-        formatRate(kernel.bytes * runs, kernel.seconds), kernel.runs,
-        llvm::join(llvm::map_to_vector(kernel.sources, toPrintable), ", "));
+    table.push_back(
+        {std::to_string(index), formatSeconds(kernel.seconds),
+         llvm::formatv("{0:F1}%", total > 0 ? kernel.seconds / total * 100 : 0),
+         formatRate(kernel.flops * runs, kernel.seconds),
+         formatRate(kernel.bytes * runs, kernel.seconds),
+         std::to_string(kernel.runs),
+         llvm::join(llvm::map_to_vector(kernel.sources, toPrintable), ", ")});
   }
+  return table;
+}
+
+void Profile::print(raw_ostream &out) const {
+  Table table = getTable();
+  for (const std::vector<std::string> &row : table)
+    out << llvm::formatv("{0,6} {1,11} {2,7} {3,8} {4,7} {5,6}  {6}\n", row[0],
+                         row[1], row[2], row[3], row[4], row[5], row[6]);
   out << llvm::formatv(
       "profile: {0} in {1}, of {2} for a call; medians of {3} on {4}\n",
-      formatSeconds(total), countOf(std::ssize(order), "kernel"),
-      formatSeconds(callSeconds), countOf(calls, "call"),
-      countOf(threads, "thread"));
+      formatSeconds(getTotalSeconds()),
+      countOf(std::ssize(table) - 1, "kernel"), formatSeconds(callSeconds),
+      countOf(calls, "call"), countOf(threads, "thread"));
 }
 
 void Profile::printTrace(raw_ostream &out) const {

@@ -31,6 +31,12 @@ static Real atan2(Real x, Real y) {
                kFunctionRoundings);
 }
 
+static Real copysign(Real x, Real y) {
+  Truth isNegative = {std::signbit(y.value),
+                      y.bound == 0 || y.bound < std::abs(y.value)};
+  return select(isNegative, -abs(x), abs(x));
+}
+
 static Formula getRealFormula(Operation *op, ElementType type) {
   auto unary = [&](Real (*function)(Real)) -> Formula {
     return [=](ArrayRef<Element> x) {
@@ -77,6 +83,9 @@ static Formula getRealFormula(Operation *op, ElementType type) {
       })
       .Case([&](ExpOp) { return unary(exp); })
       .Case([&](Expm1Op) { return unary(expm1); })
+      .Case([&](Log2Op) { return monotonic(std::log2); })
+      .Case([&](Log10Op) { return monotonic(std::log10); })
+      .Case([&](CopySignOp) { return binary(copysign); })
       .Case([&](LogOp) { return unary(log); })
       .Case([&](Log1pOp) { return monotonic(std::log1p); })
       .Case([&](TanhOp) { return unary(tanh); })

@@ -1,4 +1,7 @@
 scull_library(ScullTracing
+  Bodies.cpp
+  Export.cpp
+  Outline.cpp
   SizeHistory.cpp
   Trace.cpp
 

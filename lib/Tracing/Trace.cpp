@@ -102,6 +102,10 @@ Value Trace::addIndex(int64_t value) {
 }
 
 Value Trace::addConstant(const Tensor &tensor) {
+  // A body then refers to it, and has no copy.
+  OpBuilder::InsertionGuard guard(b);
+  if (!bodyStarts.empty())
+    b.setInsertionPoint(bodyStarts.front());
   return ConstantOp::create(b, toAttribute(tensor, &context));
 }
 
@@ -252,41 +256,8 @@ std::pair<size_t, Trace::Values> Trace::beginTape(ValueRange values) {
   return {tapes.size() - 1, inputs};
 }
 
-Trace::Values Trace::setRule(size_t tape, ValueRange outputs, Rule rule) {
-  Values operands = outputs;
-  llvm::append_range(operands, tapes[tape].getInputs());
-  auto marker =
-      UnrealizedConversionCastOp::create(b, outputs.getTypes(), operands);
-  rules[marker] = {tape, std::move(rule)};
-  return marker.getResults();
-}
-
-LogicalResult Trace::applyRule(Operation *marker, Pullback &pullback) {
-  auto [tape, rule] = rules.lookup(marker);
-  ValueRange inputs = tapes[tape].getInputs();
-  Operation *begin = tapes[tape].getStart();
-  for (Operation *op = marker; op != begin; op = op->getPrevNode())
-    for (Value operand : getOperandsAndCaptures(op))
-      if (Operation *source = operand.getDefiningOp();
-          pullback.varies(operand) && source->isBeforeInBlock(begin))
-        return emitError(
-            marker->getLoc(),
-            "a function with its own gradient closes over a value "
-            "that is being differentiated: pass it as an argument");
-  Values cotangents;
-  for (Value output : marker->getResults())
-    cotangents.push_back(pullback.of(output));
-  for (auto [input, cotangent] : llvm::zip_equal(inputs, rule(cotangents)))
-    pullback.add(input, b(cotangent));
-  return success();
-}
-
 llvm::Expected<Trace::Values> Trace::pullBack(size_t tape, ValueRange outputs,
                                               ValueRange seeds) {
-  auto markers = [&](Operation *op, Pullback &pullback) {
-    return rules.contains(op) ? std::optional(applyRule(op, pullback))
-                              : std::nullopt;
-  };
   std::optional<llvm::Error> stop;
   auto progress = [&] {
     if (llvm::Error error = checkResources())
@@ -295,8 +266,8 @@ llvm::Expected<Trace::Values> Trace::pullBack(size_t tape, ValueRange outputs,
   };
   FailureOr<Values> cotangents;
   llvm::Error error = attempt([&] {
-    return LogicalResult(
-        cotangents = tapes[tape].pullBack(outputs, seeds, markers, progress));
+    return LogicalResult(cotangents =
+                             tapes[tape].pullBack(outputs, seeds, progress));
   });
   if (stop) {
     llvm::consumeError(std::move(error));
@@ -313,37 +284,36 @@ void Trace::updateFunctionType() {
                                      body.getTerminator()->getOperandTypes()));
 }
 
-/// A composite op that takes integers beside floats takes them as indices.
-static bool mayCheckValues(Operation *op) {
-  auto has = [&](auto isWanted) {
-    return llvm::any_of(op->getOperandTypes(), [&](Type type) {
-      return isWanted(getElementTypeOrSelf(type));
-    });
-  };
-  return isa<CheckOp, CheckIndexOp, TakeAlongAxisOp>(op) ||
-         (isa<FloorDivideOp, TruncDivideOp, RemainderOp, FmodOp>(op) &&
-          has(llvm::IsaPred<IntegerType>)) ||
-         (isa<DecomposableOpInterface>(op) && has(llvm::IsaPred<FloatType>) &&
-          has(llvm::IsaPred<IntegerType>));
-}
-
-void Trace::finish(ValueRange results) {
+llvm::Error Trace::finish(ValueRange results) {
   Block &body = function.front();
   body.getTerminator()->setOperands(results);
-  for (Operation *marker : llvm::make_first_range(rules)) {
-    marker->replaceAllUsesWith(
-        marker->getOperands().take_front(marker->getNumResults()));
-    marker->erase();
-  }
-  rules.clear();
   tapes.clear();
+  bodyStarts.clear();
+  // These have served the derivatives.
+  body.walk([](Operation *op) {
+    if (isa<CustomGradientOp>(op) ||
+        (isa<UnrealizedConversionCastOp>(op) &&
+         op->getOperandTypes() == op->getResultTypes())) {
+      op->replaceAllUsesWith(op->getOperands().take_front(op->getNumResults()));
+      op->erase();
+    }
+  });
   eraseDeadOps(body);
+  for (auto start : body.getOps<UnrealizedConversionCastOp>())
+    if (start.getInputs().empty())
+      return attempt([&] {
+        return emitError(
+            start.getLoc(),
+            "a traced value is used outside the loop or the vmap that made it: "
+            "return it from the function instead of storing it");
+      });
   // Traces with the same ops share their code, so its messages name no line.
   walkFlow(body, [&](Operation *op) {
     if (mayCheckValues(op))
       op->setLoc(b.getUnknownLoc());
   });
   updateFunctionType();
+  return llvm::Error::success();
 }
 
 SmallVector<size_t> Trace::dropUnusedArguments() {

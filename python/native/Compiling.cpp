@@ -97,10 +97,8 @@ static FailureOr<std::string> make(Product product, Program program,
     return failure();
   std::string text;
   llvm::raw_string_ostream out(text);
-  if (product == Product::Plan)
-    out << plan->toJSON();
-  else
-    plan->print(out);
+  out << plan->toJSON() << '\n';
+  plan->print(out);
   return text;
 }
 

@@ -17,8 +17,9 @@ void useProgram(Trace &trace, int64_t bytes,
 void compileProgramHere(Trace &trace,
                         function_ref<LogicalResult(Program)> work);
 
-/// A profile needs the last two: code with marks, and the explanation as JSON.
-enum class Product : uint8_t { Code, Explanation, MarkedCode, Plan };
+/// An explanation is a line of JSON, and then the text. A profile needs that,
+/// and code with marks.
+enum class Product : uint8_t { Code, Explanation, MarkedCode };
 
 /// Makes `product` of the traced function. If the program is large or memory is
 /// short, a child process does it: LLVM can neither be stopped within a

@@ -1,8 +1,10 @@
 //===- Module.cpp - The compiler, as scull._native ------------------------===//
 
+#include "Bodies.h"
 #include "CompiledLibrary.h"
 #include "Compiling.h"
 #include "Dispatcher.h"
+#include "Export.h"
 #include "Gil.h"
 #include "Host.h"
 #include "Model.h"
@@ -149,20 +151,20 @@ static Executable compile(Tracer &self, const std::string &name,
   return load(self.trace, code);
 }
 
-/// Calls `run`, which runs code from `compile_marked`. Gives the table and the
-/// trace.
-static std::pair<std::string, std::string> measure(const std::string &plan,
-                                                   const nb::callable &run) {
+/// Calls `run`, which runs code from `compile_marked`. Gives the text, the
+/// table and the trace.
+static std::tuple<std::string, Profile::Table, std::string>
+measure(const std::string &plan, const nb::callable &run) {
   Profile profile(orRaise(llvm::json::parse(plan), "ScullError"));
   std::ignore = profile.measure([&] {
     callPython(run);
     return success();
   });
-  std::string table, trace;
-  llvm::raw_string_ostream tableOut(table), traceOut(trace);
-  profile.print(tableOut);
+  std::string text, trace;
+  llvm::raw_string_ostream textOut(text), traceOut(trace);
+  profile.print(textOut);
   profile.printTrace(traceOut);
-  return {table, trace};
+  return {text, profile.getTable(), trace};
 }
 
 /// Gives the code, and the plan that `measure` takes.
@@ -171,7 +173,8 @@ compileMarked(Tracer &self, const std::string &name) {
   const Target &target = getTarget(name);
   if (llvm::Error error = Profile::checkTarget(target))
     raise("ScullError", std::move(error));
-  std::string plan = compileProgram(self.trace, Product::Plan, target);
+  std::string plan = compileProgram(self.trace, Product::Explanation, target);
+  plan.resize(plan.find('\n'));
   return {
       load(self.trace, compileProgram(self.trace, Product::MarkedCode, target)),
       plan};
@@ -240,23 +243,12 @@ static void bindBuilding(nb::class_<Tracer> &tracer) {
                  self.trace.pullBack(tape, self.get(outputs), self.get(seeds)),
                  "TraceError"));
            })
-      .def("set_rule",
-           [](Tracer &self, size_t tape, const Numbers &outputs,
-              const nb::callable &rule) {
-             // The trace's Python side keeps the rule alive, where the
-             // collector sees it.
-             auto apply = [&self, rule = nb::handle(rule)](
-                              const Trace::Values &cotangents) {
-               return self.get(
-                   nb::cast<Numbers>(callPython(rule, self.put(cotangents))));
-             };
-             return self.put(
-                 self.trace.setRule(tape, self.get(outputs), apply));
-           })
       .def("finish",
            [](Tracer &self, const Numbers &results) {
-             self.trace.finish(self.get(results));
+             llvm::Error error = self.trace.finish(self.get(results));
              self.isFinished = true;
+             if (error)
+               raise("TraceError", std::move(error));
            })
       .def("drop_unused_arguments",
            [](Tracer &self) {
@@ -296,8 +288,10 @@ static void bindCompiling(nb::class_<Tracer> &tracer) {
            })
       .def("explain",
            [](Tracer &self, const std::string &target) {
-             return compileProgram(self.trace, Product::Explanation,
-                                   getTarget(target));
+             std::string both = compileProgram(self.trace, Product::Explanation,
+                                               getTarget(target));
+             auto [plan, text] = StringRef(both).split('\n');
+             return std::pair(text.str(), plan.str());
            })
       .def("get_key",
            [](Tracer &self, const std::string &target) {
@@ -325,6 +319,8 @@ NB_MODULE(_native, module) {
   nb::class_<SizeHistory>(module, "SizeHistory").def(nb::init<>());
   nb::class_<Tracer> tracer(module, "Tracer");
   bindBuilding(tracer);
+  bindBodies(tracer);
+  bindExport(tracer);
   bindCompiling(tracer);
   module.def(
       "check_program",

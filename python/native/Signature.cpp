@@ -62,6 +62,17 @@ void Signature::addSubclass(nb::handle container) {
   add(callPython(getState, container), Fixed::Everything);
 }
 
+void Signature::addNode(nb::handle node) {
+  static nb::handle split;
+  if (!split)
+    split = nb::getattr(nb::module_::import_("scull._trees"), "split_argument")
+                .release();
+  nb::object parts = callPython(split, node);
+  addObject(node.type());
+  add(parts[1], Fixed::Everything);
+  add(parts[0], Fixed::Nothing);
+}
+
 void Signature::add(nb::handle tree, Fixed fixed) {
   PyObject *object = tree.ptr();
   if (tree.is_none())
@@ -74,9 +85,9 @@ void Signature::add(nb::handle tree, Fixed fixed) {
   if (!isDict && !isTuple && !PyList_Check(object)) {
     if (fixed != Fixed::Everything && addArray(tree))
       return;
-    if (fixed == Fixed::Nothing)
-      nb::module_::import_("scull._errors").attr("refuse_argument")(tree);
-    return addObject(tree);
+    if (fixed != Fixed::Nothing)
+      return addObject(tree);
+    return addNode(tree);
   }
 
   if (Py_EnterRecursiveCall(" in the arguments of a jitted function"))

@@ -40,6 +40,8 @@ struct Signature {
   bool addArray(nb::handle object);
   /// What an instance of a container's subclass has besides its items.
   void addSubclass(nb::handle container);
+  /// A dataclass or an instance of a registered class. All else is refused.
+  void addNode(nb::handle node);
 
   llvm::SmallVector<int64_t, 48> words;
   /// Compared by `==`. Their types and hashes are among the words.

@@ -63,7 +63,7 @@ def _with_batch(x: Traced, rank: int) -> Traced:
     return x if x.ndim == rank + 2 else x[None]
 
 
-def _convolve(name: str, x: Traced, w: Traced, **attributes: Any) -> Any:
+def _convolve(name: str, x: Traced, w: Traced, **attributes: Any) -> Traced:
     out = apply(name, _with_batch(x, w.ndim - 2), w, **attributes)
     return out if x.ndim == w.ndim else out[0]
 
@@ -82,7 +82,7 @@ def conv(
     padding: Padding = 0,
     dilation: Extents = 1,
     groups: int = 1,
-) -> Any:
+) -> Traced:
     """Convolves x, [batch, channels, ...], with w, [outputs, channels / groups, ...].
 
     An entry of `padding` may be a pair, for before and after. "same" pads so that each size of
@@ -102,7 +102,7 @@ def conv_transpose(
     dilation: Extents = 1,
     groups: int = 1,
     output_padding: Extents = 0,
-) -> Any:
+) -> Traced:
     """The adjoint of `conv`. w is [channels, outputs / groups, ...].
 
     Several sizes give the size of x under a stride. `output_padding` is added to the least.
@@ -141,13 +141,13 @@ def _pool(
     padding: Padding,
     dilation: Extents,
     **flags: bool,
-) -> Any:
+) -> Traced:
     rank = _find_rank(x, kernel_size)
     image, kernel = _with_batch(x, rank), _to_integers("kernel_size", kernel_size, rank)
     sliding = _describe(rank, kernel if stride is None else stride, padding, dilation)
     if flags["ceil_mode"] and isinstance(padding, str):
         raise ValueError(f"ceil_mode needs numbers for the padding, not {padding!r}")
-    out: Any = apply("pool", image, kernel_size=kernel, pooling_type=kind, **sliding, **flags)
+    out = apply("pool", image, kernel_size=kernel, pooling_type=kind, **sliding, **flags)
     if flags["ceil_mode"]:
         # Paddle keeps a last window that starts past the image, and PyTorch does not.
         ends = zip(image.shape[2:], sliding["paddings"][::2], sliding["strides"], strict=True)
@@ -167,7 +167,7 @@ def max_pool(
     dilation: Extents = 1,
     *,
     ceil_mode: bool = False,
-) -> Any:
+) -> Traced:
     """The maximum of each window of x, [batch, channels, ...]. The stride defaults to the size.
 
     The gradient goes to the first element that has the maximum.
@@ -187,32 +187,32 @@ def avg_pool(
     *,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
-) -> Any:
+) -> Traced:
     """The mean of each window of x, [batch, channels, ...]. The stride defaults to the size."""
     flags = {"ceil_mode": bool(ceil_mode), "exclusive": not count_include_pad}
     return _pool("avg", as_float(x), kernel_size, stride, padding, 1, **flags)
 
 
-def _adapt(kind: str, x: Traced, output_size: Any) -> Any:
+def _adapt(kind: str, x: Traced, output_size: Any) -> Traced:
     rank = _find_rank(x, output_size)
     image = _with_batch(x, rank)
     given = zip(_expand("output_size", output_size, rank), image.shape[2:], strict=True)
     sizes = _to_integers("output_size", [own if n is None else n for n, own in given], rank)
     if min(sizes) < 1:
         raise ShapeError(f"output_size must be at least 1, but is {output_size}")
-    out: Any = apply("pool", image, kernel_size=sizes, pooling_type=kind, adaptive=True)
+    out = apply("pool", image, kernel_size=sizes, pooling_type=kind, adaptive=True)
     return out if image is x else out[0]
 
 
 @operation
-def adaptive_max_pool(x: Array, output_size: int | Sequence[int | None]) -> Any:
+def adaptive_max_pool(x: Array, output_size: int | Sequence[int | None]) -> Traced:
     """`max_pool`, with windows that give `output_size`. None keeps a size."""
     x = lift(x)
     return _adapt("max", _as_exact_floats(x), output_size)._convert(x.dtype, x._weak)
 
 
 @operation
-def adaptive_avg_pool(x: Array, output_size: int | Sequence[int | None]) -> Any:
+def adaptive_avg_pool(x: Array, output_size: int | Sequence[int | None]) -> Traced:
     """`avg_pool`, with windows that give `output_size`. None keeps a size."""
     return _adapt("avg", as_float(x), output_size)
 
@@ -224,7 +224,7 @@ def interpolate(
     scale_factor: float | Sequence[float] | None = None,
     mode: str = "nearest",
     align_corners: bool = False,
-) -> Any:
+) -> Traced:
     """x, [batch, channels, ...], at a `size` or a `scale_factor`. `mode` is nearest or linear."""
     if (size is None) == (scale_factor is None):
         raise ValueError("interpolate needs either a size or a scale_factor")

@@ -4,7 +4,7 @@ import functools
 import inspect
 import itertools
 from collections.abc import Callable
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -12,16 +12,17 @@ from scull import _native
 from scull._jit import Jitted
 from scull._traced import Traced
 from scull._tracing import OPERATORS, current, is_tracing
-from scull._trees import flatten, tree_map, unflatten
+from scull._trees import flatten, map_leaves, unflatten
 
 P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def _to_python(leaf: Any) -> Any:
     return leaf.tolist() if isinstance(leaf, np.generic | np.ndarray) else leaf
 
 
-def operation(function: Callable[P, Traced]) -> Callable[P, Any]:
+def operation(function: Callable[P, R]) -> Callable[P, R]:
     """Lets an op run at once on real arrays, as well as in a trace."""
     jitted = Jitted(function, fixes_numbers=True)
     parameters = inspect.signature(function).parameters
@@ -35,7 +36,7 @@ def operation(function: Callable[P, Traced]) -> Callable[P, Any]:
 
     def unbox(key: int | str, argument: Any) -> Any:
         """NumPy's numbers would otherwise pass for operands."""
-        return tree_map(_to_python, argument) if key in static else argument
+        return map_leaves(_to_python, argument) if key in static else argument
 
     @functools.wraps(function)
     def run(*arguments: P.args, **keywords: P.kwargs) -> Any:
@@ -57,7 +58,7 @@ def operation(function: Callable[P, Traced]) -> Callable[P, Any]:
 _shared_history = _native.SizeHistory()
 
 
-def run_traced(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+def run_traced(function: Callable[..., R], /, *arguments: Any, **keywords: Any) -> R:
     """Calls `function` in a trace. It is a new one each time, so what it closes over is fresh."""
     if is_tracing():
         return function(*arguments, **keywords)
@@ -68,4 +69,5 @@ def run_traced(function: Callable[..., Any], /, *arguments: Any, **keywords: Any
         positional, named = unflatten(structure, [traced.get(*pair) for pair in enumerate(leaves)])
         return function(*positional, **named)
 
-    return Jitted(call, history=_shared_history, is_kept=False)(arrays)
+    result: R = Jitted(call, history=_shared_history, is_kept=False)(arrays)
+    return result

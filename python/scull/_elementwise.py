@@ -8,9 +8,10 @@ import numpy as np
 from scull import _native
 from scull._dtypes import FLOATS, INTEGERS, UNSIGNED, DType, as_dtype, promote, to_float
 from scull._eager import operation
-from scull._errors import ShapeError, UnsupportedError
+from scull._errors import ShapeError
 from scull._traced import Traced
-from scull._tracing import emit, lift
+from scull._tracing import emit, is_tracing, lift
+from scull._type_info import check_device
 
 # An array of any library, a traced value or a number.
 Array = Any
@@ -116,24 +117,25 @@ def _arithmetic(name: str, on_masks: str | None, x: Array, y: Array, **attribute
     return build(*unify(x, y)) if attributes else _combine(build, (x, y))
 
 
-@operation
-def asarray(x: Array, dtype: object = None) -> Traced:
-    """An array from numbers, nested lists of them, or an array."""
-    value = lift(x)
-    return value._convert(value.dtype if dtype is None else as_dtype(dtype))
-
-
-@operation
-def astype(x: Array, dtype: object) -> Traced:
+def astype(x: Array, dtype: object, *, copy: bool = True, device: object = None) -> Traced:
     """Converts the elements.
 
     A float that becomes an integer is truncated and saturates, and NaN gives 0. An integer wraps.
     """
-    x, wanted = lift(x), as_dtype(dtype)
-    if wanted in (DType.float16, DType.bfloat16):
+    check_device(device)
+    if not copy and not is_tracing() and as_dtype(dtype) == getattr(x, "dtype", None):
+        same: Traced = x
+        return same
+    return _cast(x, as_dtype(dtype))
+
+
+@operation
+def _cast(x: Array, dtype: DType) -> Traced:
+    x = lift(x)
+    if dtype in (DType.float16, DType.bfloat16):
         # It rounds even where the type stays, since intermediates are float32.
-        return emit("cast", [x], (wanted, x.shape))[0]
-    return lift(x)._convert(wanted)
+        return emit("cast", [x], (dtype, x.shape))[0]
+    return lift(x)._convert(dtype)
 
 
 @operation
@@ -162,7 +164,7 @@ def divide(x: Array, y: Array) -> Traced:
 
 @operation
 def power(x: Array, y: Array) -> Traced:
-    """x ** y. For integers, y is a Python int that is not negative."""
+    """x ** y. Integers wrap, and a negative power of one raises `OutOfRangeError`."""
     x = lift(x)
     if isinstance(y, Traced) and y._given:
         # A number among the arguments must be multiplied out wherever a literal would be.
@@ -172,9 +174,10 @@ def power(x: Array, y: Array) -> Traced:
     if x.dtype in FLOATS or lift(y).dtype in FLOATS:
         return _combine(lambda x, y: apply("pow", x, y), (x, y))
     if not isinstance(y, int) or y < 0:
-        raise UnsupportedError(
-            "an integer's exponent must be a static int from 0 up: convert the base with .astype"
-        )
+        base, exponent = unify(x, y)
+        if base.dtype is DType.bool:
+            base, exponent = base._convert(DType.int8), exponent._convert(DType.int8)
+        return apply("pow" if base.dtype in FLOATS else "integer_pow", base, exponent)
     result: Traced = x * 0 + 1
     for bit in f"{y:b}":
         result = result * result * x if bit == "1" else result * result
@@ -207,7 +210,7 @@ def stop_gradient_of(x: Array) -> Traced:
 
 def _unary(
     name: str, description: str, public: str = "", floats: bool = True
-) -> Callable[[Array], Any]:
+) -> Callable[[Array], Traced]:
     def function(x: Array) -> Traced:
         return apply(name, as_float(x) if floats else lift(x))
 
@@ -223,10 +226,13 @@ rsqrt = _unary("rsqrt", "1 / sqrt(x).")
 exp = _unary("exp", "e ** x.")
 expm1 = _unary("expm1", "exp(x) - 1, exact also near 0.")
 log = _unary("log", "The natural logarithm.")
+log2 = _unary("log2", "The logarithm to the base 2.")
+log10 = _unary("log10", "The logarithm to the base 10.")
 log1p = _unary("log1p", "log(1 + x), exact also near 0.")
 tanh = _unary("tanh", "The hyperbolic tangent.")
 sigmoid = _unary("sigmoid", "1 / (1 + exp(-x)).")
 erf = _unary("erf", "The error function.")
+erfinv = _unary("erfinv", "The inverse error function.")
 sin = _unary("sin", "The sine.")
 cos = _unary("cos", "The cosine.")
 tan = _unary("tan", "The tangent.")
@@ -238,6 +244,7 @@ cosh = _unary("cosh", "The hyperbolic cosine.")
 asinh = _unary("asinh", "The inverse hyperbolic sine.")
 acosh = _unary("acosh", "The inverse hyperbolic cosine.")
 atanh = _unary("atanh", "The inverse hyperbolic tangent.")
+signbit = _unary("signbit", "The mask of what has a minus sign, as -0.0 has.")
 isnan = _unary("isnan", "The mask of the NaNs.")
 isinf = _unary("isinf", "The mask of the infinities.")
 isfinite = _unary("isfinite", "The mask of what is neither infinite nor NaN.")
@@ -247,6 +254,44 @@ isfinite = _unary("isfinite", "The mask of what is neither infinite nor NaN.")
 def atan2(y: Array, x: Array) -> Traced:
     """The angle of the point (x, y), from -pi to pi."""
     return _combine(lambda y, x: apply("atan2", y, x), (y, x), floats=True)
+
+
+def _binary(name: str, description: str) -> Callable[[Array, Array], Traced]:
+    def function(x: Array, y: Array) -> Traced:
+        return _combine(lambda x, y: apply(name, x, y), (x, y), floats=True)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = description
+    return operation(function)
+
+
+copysign = _binary("copysign", "|x|, with the sign of y.")
+hypot = _binary("hypot", "sqrt(x * x + y * y), with no overflow.")
+logaddexp = _binary("logaddexp", "log(exp(x) + exp(y)), with no overflow.")
+nextafter = _binary("nextafter", "The next number of its type after x, toward y.")
+
+
+@operation
+def positive(x: Array) -> Traced:
+    """+x, which is also the real part of x and its conjugate."""
+    return lift(x)
+
+
+def reciprocal(x: Array) -> Traced:
+    """1 / x."""
+    return divide(1, x)
+
+
+def exp2(x: Array) -> Traced:
+    """2 ** x, as floats."""
+    return power(2.0, x)
+
+
+@operation
+def isclose(x: Array, y: Array, rtol: float = 1e-5, atol: float = 1e-8) -> Traced:
+    """The mask of where |x - y| <= atol + rtol * |y|. An infinity is close only to itself."""
+    x, y = map(as_float, unify(x, y))
+    return logical_or((abs(x - y) <= atol + rtol * abs(y)) & isfinite(y), x == y)
 
 
 @operation
@@ -290,8 +335,8 @@ def square(x: Array) -> Traced:
     return _arithmetic("mul", "and", x, x)
 
 
-def _comparison(public: str, symbol: str) -> Callable[[Array, Array], Any]:
-    def function(x: Array, y: Array) -> Any:
+def _comparison(public: str, symbol: str) -> Callable[[Array, Array], Traced]:
+    def function(x: Array, y: Array) -> Traced:
         x, y = lift(x), lift(y)
         types = {value.dtype for value in (x, y) if not value._weak}
         if DType.uint64 in types and types & INTEGERS.keys() - UNSIGNED:

@@ -44,8 +44,9 @@ def _refuse_leak(value: object) -> None:
 def refuse_argument(value: object) -> NoReturn:
     _refuse_leak(value)
     raise TraceError(
-        f"a jitted function takes arrays, numbers, None, and tuples, lists and dicts of those, "
-        f"but got a {type(value).__name__}: name it in static_argnums or static_argnames"
+        "a jitted function takes arrays, numbers, None, and tuples, lists, dicts and dataclasses "
+        f"of those, but got a {type(value).__name__}: name it in static_argnums or "
+        "static_argnames, or give its class to register_pytree_node"
     )
 
 

@@ -1,16 +1,19 @@
 """NumPy's indexing, the updates of `.at`, and the functions that take elements at indices."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from scull._creation import arange
 from scull._dtypes import FLOATS, INTEGERS, DType
 from scull._eager import operation
 from scull._elementwise import Array, add, as_indices, maximum, minimum, unify
 from scull._errors import OutOfRangeError, ShapeError, UnsupportedError
-from scull._shapes import arange, broadcast_to, lift_along, take_window, wrap_axes
+from scull._open_sizes import OpenSize
+from scull._shapes import broadcast_to, lift_along, take_window, wrap_axes
 from scull._traced import Shape, Traced
 from scull._tracing import emit, lift
 
@@ -75,6 +78,8 @@ class _Key:
                 continue
             size = x.shape[len(entries)]
             if isinstance(item, slice):
+                if isinstance(size, OpenSize):
+                    size.check_slice(item)
                 entries.append(part := range(size)[item])
                 shape.append(len(part))
             elif isinstance(item, Traced):
@@ -142,7 +147,7 @@ class _Flat:
             term = term.reshape((1,) * (end - term.ndim) + term.shape + (1,) * (rank - end))
             stride = math.prod(x.shape[dim + 1 : stop])
             terms.append(term if stride == 1 else term * stride)
-        self.index: Traced = sum(terms[1:], terms[0])
+        self.index: Traced = functools.reduce(add, terms)
 
 
 def index(x: Traced, key: Any) -> Traced:

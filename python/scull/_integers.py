@@ -1,7 +1,6 @@
 """Division to a whole number, and ops on bits. They broadcast and promote as in NumPy."""
 
 from collections.abc import Callable
-from typing import Any
 
 from scull._dtypes import FLOATS, DType
 from scull._eager import operation
@@ -19,7 +18,7 @@ def _check_bits(public: str, *operands: Traced) -> None:
 
 def _binary(
     name: str, public: str, description: str, *, floats: bool = False, masks: bool = False
-) -> Callable[[Array, Array], Any]:
+) -> Callable[[Array, Array], Traced]:
     def function(x: Array, y: Array) -> Traced:
         x, y = lift(x), lift(y)
         if not floats:
@@ -34,7 +33,7 @@ def _binary(
     return operation(function)
 
 
-def _division(name: str, description: str) -> Callable[[Array, Array], Any]:
+def _division(name: str, description: str) -> Callable[[Array, Array], Traced]:
     description += " An integer y that is 0 raises `OutOfRangeError`."
     return _binary(name, name, description, floats=True)
 
@@ -51,7 +50,7 @@ left_shift = _binary("shift_left", "left_shift", "x << y, or 0 for a y outside t
 right_shift = _binary("shift_right", "right_shift", "x >> y, or 0 or -1 for a y outside the width.")
 
 
-def divmod(x: Array, y: Array) -> tuple[Any, Any]:
+def divmod(x: Array, y: Array) -> tuple[Traced, Traced]:
     """x // y and x % y."""
     return floor_divide(x, y), remainder(x, y)
 

@@ -10,18 +10,18 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from scull import _native
 from scull._cache import get_executable
 from scull._closure import Closure, State
 from scull._errors import TraceError, refuse_argument
 from scull._libraries import Description, locate
-from scull._profile import Profile, measure
+from scull._reports import Explanation, Profile, explain, measure
 from scull._state.flow import Site
 from scull._traced import Shape, Traced
 from scull._tracing import Capture, Spec, Trace, current, emit, lift, tracing
-from scull._trees import flatten, tree_map
+from scull._trees import flatten, list_instances, map_leaves
 
 # Work on fewer elements ends sooner than another thread could make use of the GIL.
 _LONG_WORK = 1 << 14
@@ -117,7 +117,7 @@ def _bind_captures(
     return sources, state, is_reusable and is_unchanged
 
 
-def _name_both_ways(
+def name_both_ways(
     function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
 ) -> tuple[set[int], set[str]]:
     """Some parameters, by position and by name, since a call may use either."""
@@ -147,7 +147,32 @@ def _name_both_ways(
     )
 
 
-class Jitted(_native.Dispatcher):
+def find_own_name(wrapper: Any) -> str | None:
+    """What pickles a wrapper that has taken its function's place, as a decorator's does."""
+    name = getattr(wrapper, "__qualname__", "")
+    scope = sys.modules.get(wrapper.__module__)
+    found = functools.reduce(lambda owner, key: getattr(owner, key, None), name.split("."), scope)
+    return name if found is wrapper else None
+
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    _Result = typing_extensions.TypeVar("_Result", default=Any, covariant=True)
+
+    class _Callable(_native.Dispatcher, Generic[_Result]):
+        def __call__(self, /, *arguments: Any, **keywords: Any) -> _Result: ...
+else:
+    _Result = TypeVar("_Result")
+
+    class _Callable(_native.Dispatcher):
+        """A native class takes no second base."""
+
+        def __class_getitem__(cls, _: object) -> type:
+            return cls
+
+
+class Jitted(_Callable[_Result]):
     """A function that is compiled for each signature that it is called with. See `jit`."""
 
     def __init__(
@@ -180,17 +205,8 @@ class Jitted(_native.Dispatcher):
         return self if instance is None else types.MethodType(self, instance)
 
     def __reduce__(self) -> Any:
-        """By name where it has taken its function's place, as a decorator does."""
-        name = getattr(self, "__qualname__", "")
-        if getattr(sys.modules.get(self.__module__), name, None) is self:
-            return name
-        return Jitted, (
-            self.__wrapped__,
-            self._target,
-            self._static,
-            self._donated,
-            self._is_frozen,
-        )
+        settings = self._target, self._static, self._donated, self._is_frozen
+        return find_own_name(self) or (Jitted, (self.__wrapped__, *settings))
 
     def __repr__(self) -> str:
         return f"scull.jit({self.__wrapped__!r})"
@@ -208,10 +224,10 @@ class Jitted(_native.Dispatcher):
             keywords = dict(sorted(keywords.items(), key=lambda x: places.get(x[0], len(places))))
         return self._record(arguments, keywords, is_export=True).trace.native.get_text()
 
-    def explain(self, /, *arguments: Any, **keywords: Any) -> str:
+    def explain(self, /, *arguments: Any, **keywords: Any) -> Explanation:
         """The kernels for these arguments, the bytes that they move, and why they are separate."""
         recording = self._record(arguments, keywords)
-        return recording.trace.native.explain(_choose_target(recording))
+        return explain(recording.trace.native, _choose_target(recording))
 
     def profile(self, /, *arguments: Any, **keywords: Any) -> Profile:
         """The time of each kernel for these arguments, numbered as `explain` numbers them.
@@ -276,13 +292,15 @@ class Jitted(_native.Dispatcher):
 
         def convert(key: int | str, argument: Any) -> Any:
             first = len(descriptions)
-            converted = argument if key in self._static else tree_map(stand_in, argument)
+            converted = argument if key in self._static else map_leaves(stand_in, argument)
             if key in self._donated:
                 donated.update(range(first, len(descriptions)))
             return converted
 
-        given = itertools.chain(enumerate(arguments), keywords.items())
-        static = [argument for key, argument in given if key in self._static]
+        static: list[Any] = []
+        for key, argument in itertools.chain(enumerate(arguments), keywords.items()):
+            # The methods of a tree's classes may read what changes, too.
+            static += [argument] if key in self._static else list_instances(flatten(argument)[1])
         closure = None if is_export else Closure(self.__wrapped__, *static)
         with tracing(self._target, closure, is_export) as trace:
             results, structure = flatten(
@@ -291,7 +309,7 @@ class Jitted(_native.Dispatcher):
                     **{name: convert(name, value) for name, value in keywords.items()},
                 )
             )
-            results = [_lift_result(result) for result in results]
+            results = [lift_result(result) for result in results]
             orders: list[Shape] = [()] * len(results)
             if not is_export:
                 orders = _choose_orders(results, descriptions)
@@ -374,11 +392,11 @@ class _Marked(Jitted):
         raise TraceError("a function cannot be profiled while another is traced")
 
 
-def _lift_result(result: Any) -> Traced:
+def lift_result(result: Any) -> Traced:
     if isinstance(result, Traced | int | float) or _native.describe(result):
         return lift(result)
     raise TraceError(
-        "a traced function returns arrays, numbers, None, and tuples, lists and dicts of those, "
+        "a traced function returns arrays, numbers, None, and trees of those such as dicts, "
         f"but gave a {type(result).__name__}"
     )
 
@@ -408,7 +426,7 @@ def _match_donations(
 
 @overload
 def jit(
-    function: Callable[..., Any],
+    function: Callable[..., _Result],
     /,
     target: str | None = None,
     *,
@@ -417,7 +435,7 @@ def jit(
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
     freeze: bool = False,
-) -> Jitted: ...
+) -> Jitted[_Result]: ...
 @overload
 def jit(
     function: None = None,
@@ -429,7 +447,7 @@ def jit(
     donate_argnums: int | Iterable[int] = (),
     donate_argnames: str | Iterable[str] = (),
     freeze: bool = False,
-) -> Callable[[Callable[..., Any]], Jitted]: ...
+) -> Callable[[Callable[..., _Result]], Jitted[_Result]]: ...
 def jit(
     function: Callable[..., Any] | None = None,
     /,
@@ -443,11 +461,11 @@ def jit(
 ) -> Any:
     """Compiles a function of Scull's ops into as few sweeps over memory as it can.
 
-    The result takes arrays of NumPy, PyTorch, Paddle or JAX, Python numbers, and tuples, lists and
-    dicts of those, and gives new arrays of the same library. The function is traced once for each
-    combination of shapes, types and static arguments; a Python number is passed at run time.
-    Arrays that it closes over are read on each call, and it is traced again when a variable that it
-    names is rebound.
+    The result takes arrays of NumPy, PyTorch, Paddle or JAX, Python numbers, and trees of those,
+    such as dicts and dataclasses, and gives new arrays of the same library. The function is traced
+    once for each combination of shapes, types and static arguments; a Python number is passed at
+    run time. Arrays that it closes over are read on each call, and it is traced again when a
+    variable that it names is rebound.
 
     Args:
         function: If it is left out, `jit` gives a decorator.
@@ -466,9 +484,9 @@ def jit(
     def decorate(function: Callable[..., Any]) -> Jitted:
         if not callable(function):
             raise TypeError(f"jit takes a function, not a {type(function).__name__}")
-        positions, names = _name_both_ways(function, static_argnums, static_argnames)
+        positions, names = name_both_ways(function, static_argnums, static_argnames)
         static: set[int | str] = {*positions, *names}
-        positions, names = _name_both_ways(function, donate_argnums, donate_argnames)
+        positions, names = name_both_ways(function, donate_argnums, donate_argnames)
         if static & {*positions, *names}:
             raise ValueError("an argument cannot be both static and donated")
         return Jitted(function, target, static, {*positions, *names}, bool(freeze))

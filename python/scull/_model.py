@@ -14,7 +14,7 @@ from scull._dtypes import FLOATS, DType
 from scull._errors import ShapeError, TraceError, UnsupportedError
 from scull._jit import Jitted
 from scull._libraries import is_array
-from scull._profile import Profile, measure
+from scull._reports import Explanation, Profile, explain, measure
 from scull._state.foreign import Holder
 from scull._traced import Traced
 from scull._tracing import Spec, current, is_tracing, lift
@@ -97,13 +97,13 @@ class Model(Holder):
         """Runs the model with other parameters. `grad` can differentiate it by them."""
         return self._call_jitted(self._jitted, parameters, self._in_order(inputs, named))
 
-    def explain(self, /, *inputs: Any, **named: Any) -> str:
+    def explain(self, /, *inputs: Any, **named: Any) -> Explanation:
         """The kernels for these inputs, the bytes that they move, and why they are separate."""
         inputs = self._in_order(inputs, named)
         if (specs := self._get_direct_specs(inputs)) is None:
             return self._call_jitted(self._jitted.explain, self._get_parameters(), inputs)
         tracer = self._with_elements(inputs, lambda known: self._variants.trace(specs, known))
-        return tracer.explain(_native.default_target)
+        return explain(tracer, _native.default_target)
 
     def profile(self, /, *inputs: Any, **named: Any) -> Profile:
         """The time of each kernel for these inputs, with the names of its nodes.

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from scull._creation import arange
 from scull._dtypes import FLOATS, DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import Array, apply, as_float, as_indices, unify, unify_given, where
 from scull._errors import ShapeError
-from scull._shapes import Axes, arange, expand_dims, wrap_axes
+from scull._shapes import Axes, expand_dims, wrap_axes
 from scull._traced import Traced
 from scull._tracing import emit, lift
 
@@ -27,7 +28,7 @@ def huber_loss(x: Array, y: Array, delta: float = 1.0) -> Traced:
 
 
 @operation
-def clip(x: Array, min: Array = None, max: Array = None) -> Any:
+def clip(x: Array, min: Array = None, max: Array = None) -> Traced:
     """x, kept within the bounds that are given. On a bound the gradient goes to x."""
     operands = unify_given(lift(x), min, max)
     if operands[0].dtype is DType.bool:
@@ -36,13 +37,13 @@ def clip(x: Array, min: Array = None, max: Array = None) -> Any:
 
 
 @operation
-def relu(x: Array) -> Any:
+def relu(x: Array) -> Traced:
     """max(x, 0), whose slope at 0 is 0."""
     return apply("relu", unify(x, 0)[0])
 
 
 @operation
-def gelu(x: Array, approximate: bool | str = False) -> Any:
+def gelu(x: Array, approximate: bool | str = False) -> Traced:
     """x times the normal distribution function of x, or its tanh form if `approximate`."""
     if approximate not in (False, True, "none", "tanh"):
         raise ValueError(f"approximate must be a bool, 'none' or 'tanh', not {approximate!r}")
@@ -80,7 +81,9 @@ def _as_labels(given: Array) -> Traced:
 
 
 @operation
-def one_hot(labels: Array, num_classes: int, dtype: object = DType.float32, axis: int = -1) -> Any:
+def one_hot(
+    labels: Array, num_classes: int, dtype: object = DType.float32, axis: int = -1
+) -> Traced:
     """1 at each label along a new axis, and 0 elsewhere. A label out of range has no 1."""
     labels = _as_labels(labels)
     (place,) = wrap_axes(axis, labels.ndim + 1)
@@ -97,7 +100,7 @@ def cross_entropy(
     *,
     reduction: str = "mean",
     ignore_index: int | None = None,
-) -> Any:
+) -> Traced:
     """-log_softmax(logits) at each integer label, reduced by "mean", "sum" or "none".
 
     A label that is `ignore_index` gives 0 and is not counted. Any other that is out of range

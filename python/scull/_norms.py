@@ -14,16 +14,26 @@ def _measure(name: str, x: Array, axis: Axes, keepdims: bool, **number: float) -
     return apply(name, x, axes=wrap_axes(axis, x.ndim), keepdims=bool(keepdims), **number)
 
 
-@operation
-def var(x: Array, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Traced:
-    """The variance: the sum of squared deviations over the count less `ddof`."""
-    return _measure("variance", x, axis, keepdims, correction=float(ddof))
+def _choose(ddof: float, correction: float) -> float:
+    if ddof and correction:
+        raise ValueError("ddof and correction are two names for one number: give one")
+    return float(ddof or correction)
 
 
 @operation
-def std(x: Array, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Traced:
+def var(
+    x: Array, axis: Axes = None, *, ddof: float = 0, correction: float = 0, keepdims: bool = False
+) -> Traced:
+    """The variance: the sum of squared deviations over the count less `ddof`, or `correction`."""
+    return _measure("variance", x, axis, keepdims, correction=_choose(ddof, correction))
+
+
+@operation
+def std(
+    x: Array, axis: Axes = None, *, ddof: float = 0, correction: float = 0, keepdims: bool = False
+) -> Traced:
     """The square root of `var`. Its gradient is 0 where all elements are equal."""
-    return _measure("std", x, axis, keepdims, correction=float(ddof))
+    return _measure("std", x, axis, keepdims, correction=_choose(ddof, correction))
 
 
 @operation

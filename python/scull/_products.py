@@ -13,6 +13,7 @@ from scull._dtypes import DType
 from scull._eager import operation
 from scull._elementwise import Array, apply, unify
 from scull._errors import ShapeError
+from scull._rearranging import diagonal, moveaxis
 from scull._shapes import to_ints, wrap_axes
 from scull._traced import Traced
 from scull._tracing import lift
@@ -67,6 +68,27 @@ def dot(x: Array, y: Array) -> Traced:
     return product
 
 
+@operation
+def outer(x: Array, y: Array) -> Traced:
+    """The matrix of each element of x times each of y."""
+    return lift(x).reshape(-1, 1) * lift(y).reshape(-1)
+
+
+@operation
+def vecdot(x: Array, y: Array, *, axis: int = -1) -> Traced:
+    """The dot products of the vectors along `axis`. The other dimensions broadcast."""
+    x, y = moveaxis(x, axis, -1), moveaxis(y, axis, -1)
+    if x.shape[-1] != y.shape[-1]:
+        raise ShapeError(f"vectors of {x.shape[-1]} and {y.shape[-1]} elements have no product")
+    return einsum("...i,...i->...", x, y)
+
+
+@operation
+def trace(x: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Traced:
+    """The sum of `diagonal`."""
+    return diagonal(x, offset, axis1, axis2).sum(-1)
+
+
 class _Factor(NamedTuple):
     value: Traced
     labels: list[Label]
@@ -119,7 +141,6 @@ def _parse(subscripts: str, values: Sequence[Traced]) -> tuple[list[_Factor], li
 
 
 def _take_diagonals(factor: _Factor) -> _Factor:
-    """A diagonal is every (size + 1)th element, once its two dimensions are one."""
     value, labels = factor
     for first, second in itertools.combinations(range(len(labels)), 2):
         if labels[first] != labels[second]:
@@ -130,9 +151,8 @@ def _take_diagonals(factor: _Factor) -> _Factor:
                 f"einsum: {labels[first]!r} has sizes {size} and {other} in an operand"
             )
         rest = [dim for dim in range(len(labels)) if dim not in (first, second)]
-        joined = value.transpose([*rest, first, second])
-        diagonal = joined.reshape([*joined.shape[:-2], size * size])[..., :: size + 1]
-        return _take_diagonals(_Factor(diagonal, [labels[dim] for dim in (*rest, first)]))
+        along = diagonal(value, 0, first, second)
+        return _take_diagonals(_Factor(along, [labels[dim] for dim in (*rest, first)]))
     return factor
 
 
@@ -220,7 +240,7 @@ def _spell(sublist: Sequence[Any]) -> str:
     return "".join("..." if item is ... else letters[item] for item in sublist)
 
 
-def einsum(subscripts: Any, /, *operands: Array, optimize: object = True) -> Any:
+def einsum(subscripts: Any, /, *operands: Array, optimize: object = True) -> Traced:
     """A sum of products in Einstein's notation, such as `einsum("bij,bkj->bik", x, y)`.
 
     It takes all that NumPy's does. Operands are multiplied two at a time, the cheapest pair first,

@@ -14,7 +14,7 @@ from scull._tracing import emit, lift
 _MODES = {"upscale_in_train": "upscale_in_train", "downscale_in_infer": "downgrade_in_infer"}
 
 
-def _as_seed(key: Array) -> Traced:
+def as_seed(key: Array) -> Traced:
     seed = lift(key)
     if seed.dtype not in INTEGERS or seed.shape:
         raise ShapeError(f"a key is one integer, but this is {seed.dtype}{list(seed.shape)}")
@@ -34,7 +34,7 @@ def random_bits(
         raise ShapeError(f"random bits are integers, so their dtype cannot be {wanted}")
     if min(sizes, default=0) < 0:
         raise ShapeError(f"sizes must not be negative, but are {sizes}")
-    return emit("random_bits", [_as_seed(key)], (wanted, sizes))[0]
+    return emit("random_bits", [as_seed(key)], (wanted, sizes))[0]
 
 
 @operation
@@ -65,7 +65,7 @@ def dropout(
     x = as_float(x)
     return emit(
         "dropout",
-        [x, _as_seed(0 if key is None else key)],
+        [x, as_seed(0 if key is None else key)],
         p=float(p),
         is_test=not training,
         mode=_MODES[mode],

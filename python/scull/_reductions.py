@@ -68,3 +68,9 @@ def any(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
 def all(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
     """Whether no element is 0."""
     return ~(~as_mask(x)).any(axis, keepdims=keepdims)
+
+
+@operation
+def count_nonzero(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Traced:
+    """How many elements are not 0."""
+    return sum(as_mask(x), axis, keepdims=keepdims)

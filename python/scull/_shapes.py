@@ -1,18 +1,15 @@
-"""Ops that make arrays, or move their elements. They become indexing, and copy nothing."""
+"""Ops that move the elements of arrays. They become indexing, and copy nothing."""
 
 import math
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from scull._dtypes import INTEGERS, DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import Array, apply, unify
-from scull._errors import ShapeError, UnsupportedError
-from scull._traced import Filled, Shape, Traced
-from scull._tracing import Literal, check_int64, emit, lift
+from scull._errors import ShapeError
+from scull._traced import Shape, Traced
+from scull._tracing import Literal, emit, is_tracing, lift
 
 Axes = int | Sequence[int] | None
 
@@ -48,9 +45,20 @@ def _resize(name: str, x: Traced, shape: Shape, *indices: int, **attributes: Any
     return result
 
 
-@operation
-def reshape(x: Array, shape: int | Sequence[int]) -> Traced:
+def check_copy(copy: bool | None) -> None:
+    """A traced value never changes, so nothing can tell a copy of it from a view."""
+    if copy is False and not is_tracing():
+        raise ValueError("outside jit this gives a new array, so copy cannot be False")
+
+
+def reshape(x: Array, shape: int | Sequence[int], *, copy: bool | None = None) -> Traced:
     """The same elements in row-major order. One size may be -1, for what is left."""
+    check_copy(copy)
+    return _reshape(x, shape)
+
+
+@operation
+def _reshape(x: Array, shape: int | Sequence[int]) -> Traced:
     x, sizes = lift(x), to_ints(shape)
     known = math.prod(size for size in sizes if size != -1)
     if sizes.count(-1) == 1 and known > 0 and x.size % known == 0:
@@ -82,7 +90,7 @@ def broadcast_to(x: Array, shape: int | Sequence[int]) -> Traced:
 
 
 @operation
-def expand_dims(x: Array, axis: int | Sequence[int]) -> Traced:
+def expand_dims(x: Array, axis: int | Sequence[int] = 0) -> Traced:
     """x, with a new dimension of size 1 at each axis."""
     x = lift(x)
     return apply("expand_dims", x, axes=sorted(wrap_axes(axis, x.ndim + len(to_ints(axis)))))
@@ -99,7 +107,9 @@ def squeeze(x: Array, axis: Axes = None) -> Traced:
 
 
 @operation
-def _join(parts: list[Array], axis: int, is_new: bool) -> Traced:
+def _join(parts: list[Array], axis: int | None, is_new: bool) -> Traced:
+    if axis is None:
+        parts, axis = [lift_along(part, None) for part in parts], 0
     if is_new:
         parts = [expand_dims(part, axis) for part in parts]
     if not parts:
@@ -107,12 +117,12 @@ def _join(parts: list[Array], axis: int, is_new: bool) -> Traced:
     return apply("concat", *unify(*parts), axis=axis)
 
 
-def concatenate(arrays: Iterable[Array], axis: int = 0) -> Any:
-    """The arrays, joined along an axis that they have."""
-    return _join(list(arrays), operator.index(axis), False)
+def concatenate(arrays: Iterable[Array], axis: int | None = 0) -> Traced:
+    """The arrays, joined along an axis that they have. None takes each as one row."""
+    return _join(list(arrays), None if axis is None else operator.index(axis), False)
 
 
-def stack(arrays: Iterable[Array], axis: int = 0) -> Any:
+def stack(arrays: Iterable[Array], axis: int = 0) -> Traced:
     """The arrays, joined along a new axis."""
     return _join(list(arrays), operator.index(axis), True)
 
@@ -130,6 +140,11 @@ def take_window(x: Traced, ranges: Sequence[range]) -> Traced:
     )
 
 
+def cut(x: Traced, axis: int, part: slice) -> Traced:
+    """A slice along one axis, which counts from the front."""
+    return x[(*[slice(None)] * axis, part)]
+
+
 @operation
 def flip(x: Array, axis: Axes = None) -> Traced:
     """x, reversed along these axes."""
@@ -138,112 +153,6 @@ def flip(x: Array, axis: Axes = None) -> Traced:
     return take_window(
         x, [range(size)[:: -1 if dim in axes else 1] for dim, size in enumerate(x.shape)]
     )
-
-
-@operation
-def pad(
-    x: Array, pad_width: int | Sequence[Any], mode: str = "constant", *, constant_values: Array = 0
-) -> Traced:
-    """x, with (before, after) more elements in each dimension, all of one value."""
-    x = lift(x)
-    if mode != "constant" or lift(constant_values).shape:
-        raise UnsupportedError("Scull pads with one constant: join slices for anything else")
-    try:
-        widths = [to_ints(pair) for pair in np.broadcast_to(pad_width, (x.ndim, 2))]
-    except ValueError:
-        raise ShapeError(f"{pad_width} is no pair of widths for each of {x.ndim} axes") from None
-    if any(width < 0 for pair in widths for width in pair):
-        raise ShapeError(f"widths must not be negative, but are {widths}")
-    shape = [size + sum(pair) for size, pair in zip(x.shape, widths, strict=True)]
-    base = full(shape, constant_values, x.dtype)
-    return emit("place", [x, base, *[low for low, _ in widths]], steps=[1] * x.ndim)[0]
-
-
-@operation
-def full(shape: int | Sequence[int], fill_value: Array, dtype: object = None) -> Traced:
-    """An array of one value.
-
-    Without `dtype` it takes the type of the array that it meets, as the number would.
-    """
-    value, sizes = lift(fill_value), to_ints(shape)
-    if dtype is not None:
-        value = value._convert(as_dtype(dtype))
-
-    def make(wanted: DType) -> Traced:
-        filled: Traced = broadcast_to(value._convert(wanted, value._weak), sizes)
-        return filled
-
-    # This checks the shape, and is dropped if another type is wanted.
-    filled = make(value.dtype)
-    if not value._is_lazy:
-        return filled
-    return Filled(value._trace, sizes, value.dtype, value._weak, make=make)
-
-
-def zeros(shape: int | Sequence[int], dtype: object = None) -> Any:
-    """An array of 0, with the type that `full` gives 0.0."""
-    return full(shape, 0.0 if dtype is None else 0, dtype)
-
-
-def ones(shape: int | Sequence[int], dtype: object = None) -> Any:
-    """An array of 1, with the type that `full` gives 1.0."""
-    return full(shape, 1.0 if dtype is None else 1, dtype)
-
-
-@operation
-def full_like(x: Array, fill_value: Array, dtype: object = None) -> Traced:
-    """An array of one value, with the shape and the type of x."""
-    x = lift(x)
-    if dtype is None and x._weak:
-        filled: Traced = full(x.shape, lift(fill_value)._convert(x.dtype, weak=True))
-    else:
-        filled = full(x.shape, fill_value, x.dtype if dtype is None else dtype)
-    return filled
-
-
-def zeros_like(x: Array, dtype: object = None) -> Any:
-    """An array of 0, with the shape and the type of x."""
-    return full_like(x, 0, dtype)
-
-
-def ones_like(x: Array, dtype: object = None) -> Any:
-    """An array of 1, with the shape and the type of x."""
-    return full_like(x, 1, dtype)
-
-
-@operation
-def arange(
-    start: float, stop: float | None = None, step: float = 1, dtype: object = None
-) -> Traced:
-    """start, start + step, ... below stop.
-
-    Without `dtype` it is int64 if all three are ints. Otherwise it is computed in float64, and
-    takes the type of the array that it meets, as a Python float does.
-    """
-    if stop is None:
-        start, stop = 0, start
-    wanted = None if dtype is None else as_dtype(dtype)
-    if not step:
-        raise ShapeError("the step of arange must not be 0")
-    if all(isinstance(number, int | np.integer) for number in (start, stop, step)):
-        start, stop, step = int(start), int(stop), int(step)
-        count = check_int64(max(-((start - stop) // step), 0))
-        ends = (start, start + (count - 1) * step) if count else (0,)
-        is_wide = not all(-(1 << 31) <= end < 1 << 31 for end in ends)
-        if wanted in INTEGERS and not all(end in INTEGERS[wanted] for end in ends):
-            raise OverflowError(f"arange from {ends[0]} to {ends[-1]} does not fit {wanted}")
-        # The last product may wrap, and the sum then wraps back.
-        start, step = ends[0], step if count > 1 else 1
-        is_wide |= max(count, abs(step)) >= 1 << 31
-        exact, wanted = DType.int64 if is_wide else DType.int32, wanted or DType.int64
-    else:
-        start, step = float(start), float(step)
-        steps = (float(stop) - start) / step
-        if not math.isfinite(steps):
-            raise ShapeError(f"arange from {start} to {stop} by {step} has no finite length")
-        count, exact = max(math.ceil(steps), 0), lift(start).dtype
-    counted: Traced = emit("iota", [], (exact, (count,)), axis=0)[0] * step + start
-    return counted._convert(wanted or exact, weak=wanted is None)
 
 
 def with_layout(x: Array, order: Sequence[int]) -> Traced:

@@ -7,10 +7,14 @@ from __future__ import annotations
 import importlib
 import math
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from scull._dtypes import FLOATS, DType
 from scull._errors import LEAKED, TraceError
+from scull._numpy import call_function, call_ufunc
+from scull._open_sizes import check_length
+from scull._type_info import API_VERSION, DEVICE, check_device
 
 if TYPE_CHECKING:
     from scull._indexing import At
@@ -39,23 +43,24 @@ def _refusal(error: type[Exception], message: str) -> Callable[..., NoReturn]:
 _NO_VALUE = _refusal(
     TraceError,
     "a traced value is not known until the function runs, so Python cannot branch on it or convert "
-    "it: use scull.where, or name the argument that it comes from in static_argnums. To index an "
-    "array from outside by it, use scull.take",
+    "it: use scull.where, scull.cond or scull.while_loop, or name the argument that it comes from "
+    "in static_argnums. Mark such a field of a dataclass with metadata={'static': True}. To index "
+    "an array from outside by it, use scull.take",
 )
 _NO_NUMPY = _refusal(
     TraceError,
     "NumPy cannot compute with a traced value: use the function of that name in scull, "
     "or scull.take to index an array by it",
 )
-# These are what `array * traced` and the like call.
-_UFUNCS = {
-    "add", "subtract", "multiply", "divide", "power", "equal", "not_equal", "less", "less_equal",
-    "greater", "greater_equal", "floor_divide", "remainder", "divmod", "bitwise_and", "bitwise_or",
-    "bitwise_xor", "left_shift", "right_shift", "matmul",
-}  # fmt: skip
+
+if TYPE_CHECKING:
+    # Outside `jit` the same functions give real arrays, so a checker must take it for any.
+    _AnyArray: Any
+else:
+    _AnyArray = object
 
 
-class Traced:
+class Traced(_AnyArray):  # type: ignore[misc]
     """An array with a shape and a type, but no values yet. It cannot be changed in place."""
 
     __slots__ = ("_given", "_make", "_numbers", "_order", "_trace", "_weak", "dtype", "shape")
@@ -117,6 +122,18 @@ class Traced:
         return self.transpose()
 
     @property
+    def mT(self) -> Traced:
+        return _method("matrix_transpose")(self)
+
+    @property
+    def real(self) -> Traced:
+        return self
+
+    @property
+    def device(self) -> str:
+        return DEVICE
+
+    @property
     def at(self) -> At:
         """`x.at[key].set(values)`, `.add`, `.max` and `.min` give a changed copy."""
         at: At = importlib.import_module("scull._indexing").At(self)
@@ -133,6 +150,7 @@ class Traced:
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a value of rank 0 has no length")
+        check_length(self.shape[0])
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Traced]:
@@ -150,10 +168,20 @@ class Traced:
     def __pos__(self) -> Traced:
         return self
 
-    def __array_ufunc__(self, ufunc: Any, how: str, *operands: Any, **keywords: Any) -> Traced:
-        if how != "__call__" or keywords or ufunc.__name__ not in _UFUNCS:
-            _NO_NUMPY()
-        return _method(ufunc.__name__)(*operands)
+    def to_device(self, device: object, /, *, stream: object = None) -> Traced:
+        check_device(device)
+        return self
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and not "2021.12" <= api_version <= API_VERSION:
+            raise ValueError(f"Scull follows the Array API of {API_VERSION}, not {api_version}")
+        return importlib.import_module("scull")
+
+    def __array_ufunc__(self, ufunc: Any, how: str, *operands: Any, **keywords: Any) -> Any:
+        return call_ufunc(ufunc.__name__, how, operands, keywords)
+
+    def __array_function__(self, function: Any, _: object, arguments: Any, keywords: Any) -> Any:
+        return call_function(function, arguments, keywords)
 
     __getitem__ = _method("index", module="scull._indexing")
     __add__, __radd__ = _method("add"), _method("add", True)
@@ -165,8 +193,8 @@ class Traced:
     __neg__, __abs__ = _method("negative"), _method("abs")
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
-    __eq__ = _method("equal")  # type: ignore[assignment]
-    __ne__ = _method("not_equal")  # type: ignore[assignment]
+    __eq__ = _method("equal")
+    __ne__ = _method("not_equal")
     __floordiv__, __rfloordiv__ = _method("floor_divide"), _method("floor_divide", True)
     __mod__, __rmod__ = _method("remainder"), _method("remainder", True)
     __divmod__, __rdivmod__ = _method("divmod"), _method("divmod", True)
@@ -180,10 +208,14 @@ class Traced:
     sum, mean, var, std = _method("sum"), _method("mean"), _method("var"), _method("std")
     max, min, any, all = _method("max"), _method("min"), _method("any"), _method("all")
     argmax, argmin, argsort = _method("argmax"), _method("argmin"), _method("argsort")
-    cumsum, take = _method("cumsum"), _method("take")
+    cumsum, cumprod, take = _method("cumsum"), _method("cumprod"), _method("take")
+    ravel = flatten = _method("ravel")
+    copy = conj = _method("positive")
+    swapaxes, repeat, diagonal = _method("swapaxes"), _method("repeat"), _method("diagonal")
+    trace, searchsorted = _method("trace"), _method("searchsorted")
 
-    __bool__ = __int__ = __float__ = __index__ = item = tolist = _NO_VALUE
-    __array__ = __array_function__ = _NO_NUMPY
+    __bool__ = __int__ = __float__ = __complex__ = __index__ = item = tolist = _NO_VALUE
+    __array__ = _NO_NUMPY
     __setitem__ = _refusal(
         TraceError,
         "a traced value cannot be changed: make a new one with x.at[i].set(values) or scull.where",

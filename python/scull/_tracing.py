@@ -6,7 +6,7 @@ import os
 import struct
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import FrameType
@@ -21,7 +21,7 @@ from scull._errors import LEAKED, ShapeError, TraceError
 from scull._libraries import Description, is_array
 from scull._state.flow import Site
 from scull._traced import Shape, Traced
-from scull._trees import flatten
+from scull._trees import flatten, map_leaves
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -78,15 +78,16 @@ class Trace:
         # The derivatives that are being taken, and the functions whose forward rules are running.
         self.open_tapes = 0
         self.open_rules: list[object] = []
-        # The arrays, by their ids and layouts, and the rules that the trace refers to.
+        # The arrays that the trace refers to, by their ids and layouts.
         self.captured: dict[tuple[int, Description], tuple[Capture, Traced]] = {}
-        self.rules: list[object] = []
         # Where it was given elements that Python may have computed from an array.
         self.made: set[Site | None] = set()
         # The leaves that are numbers and have been exponents.
         self.exponents: set[int] = set()
         # What the frozen functions close over that are being called in the trace.
         self.frozen: list[Closure] = []
+        # Sees the shape of each new value, and gives the one that the function is shown.
+        self.show_shape: Callable[[Sequence[int]], Shape] = tuple
 
     @property
     def has_f64(self) -> bool:
@@ -116,7 +117,7 @@ class Trace:
     def wrap(self, number: int, weak: bool = False) -> Traced:
         element, shape = self.native.get_type(number)
         self.largest = max(self.largest, math.prod(shape))
-        return Traced(self, tuple(shape), DType(element), weak, number=number)
+        return Traced(self, self.show_shape(shape), DType(element), weak, number=number)
 
     def locate(self) -> None:
         """Charges the next ops to the line that called into this package."""
@@ -228,8 +229,34 @@ def tracing(
         _native.set_tracing(outer is not None)
         # The trace would otherwise live until the next collection of cycles.
         trace.captured.clear()
-        trace.rules.clear()
         trace.closure, trace.sources = None, []
+
+
+def get_numbers(values: Sequence[Traced]) -> list[int]:
+    return [value._get_number() for value in values]
+
+
+class Body:
+    """What is traced from now on, as a function of `arguments`, for a region of an op."""
+
+    def __init__(self, likes: Sequence[Traced] = (), rows_of: Sequence[Traced] = ()) -> None:
+        """It takes a value like each of `likes`, and then a row of each of `rows_of`."""
+        self.trace = current()
+        self.trace.locate()
+        specs = [(x.dtype.value, x.shape) for x in likes]
+        specs += [(x.dtype.value, x.shape[1:]) for x in rows_of]
+        self._start, numbers = self.trace.native.begin_body(specs)
+        self.arguments = self.wrap(numbers, [*likes, *rows_of])
+
+    def end(self, outputs: Sequence[Traced]) -> tuple[int, list[int]]:
+        numbers = get_numbers(outputs)
+        self.trace.locate()
+        return self._start, numbers
+
+    def wrap(self, numbers: Sequence[int], likes: Sequence[Traced]) -> list[Traced]:
+        """Each is weak if its like is."""
+        pairs = zip(numbers, likes, strict=True)
+        return [self.trace.wrap(number, like._weak) for number, like in pairs]
 
 
 class Literal(str):
@@ -331,3 +358,8 @@ def lift(value: Any) -> Traced:
         trace.note_static(value)
         return constant(value.item(), DType(description[0]))
     return trace.capture(value, description)
+
+
+def lift_arrays(tree: Any) -> Any:
+    """With its arrays in the current trace, and all else as it is."""
+    return map_leaves(lambda leaf: lift(leaf) if is_array(type(leaf)) else leaf, tree)

@@ -30,7 +30,9 @@ public:
   /// not count, since it prepares weights and finds its memory cold.
   LogicalResult measure(function_ref<LogicalResult()> call);
 
-  /// A row for each kernel that ran, the slowest first.
+  using Table = std::vector<std::vector<std::string>>;
+  /// A header, and then a row for each kernel that ran, the slowest first.
+  Table getTable() const;
   void print(raw_ostream &out) const;
   /// The fastest call, in Chrome's trace format.
   void printTrace(raw_ostream &out) const;
@@ -51,6 +53,8 @@ private:
     double start, seconds;
   };
   struct Call;
+
+  double getTotalSeconds() const;
 
   std::vector<Kernel> kernels;
   double callSeconds = 0;

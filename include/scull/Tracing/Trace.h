@@ -18,8 +18,11 @@ class Model;
 class Trace {
 public:
   using Values = SmallVector<Value>;
-  /// Gives a cotangent for each input from one for each output.
-  using Rule = std::function<Values(const Values &)>;
+  /// What `outputs` need of the ops since `beginBody` gave `start`.
+  struct Body {
+    size_t start;
+    Values outputs;
+  };
 
   Trace();
 
@@ -59,12 +62,26 @@ public:
   std::pair<size_t, Values> beginTape(ValueRange values);
   llvm::Expected<Values> pullBack(size_t tape, ValueRange outputs,
                                   ValueRange seeds);
-  /// Gives values that stand for `outputs`, and whose derivative by the inputs
-  /// of `tape` is `rule`.
-  Values setRule(size_t tape, ValueRange outputs, Rule rule);
 
-  /// Ends the function.
-  void finish(ValueRange results);
+  /// Gives the number of a new body, and its arguments. Its ops are added like
+  /// any, and the four methods below then copy them into a region.
+  llvm::Expected<std::pair<size_t, Values>>
+  beginBody(ArrayRef<TensorSpec> arguments);
+  llvm::Expected<Values> addLoop(const Body &step, int64_t steps,
+                                 ValueRange inits, ValueRange inputs,
+                                 bool reverse);
+  /// The first carried value is the mask that says whether to go on.
+  llvm::Expected<Values> addWhile(const Body &step, ValueRange inits);
+  llvm::Expected<Values> addIf(Value mask, const Body &taken,
+                               const Body &other);
+  llvm::Expected<Values> addCustomGradient(const Body &rule, ValueRange outputs,
+                                           ValueRange inputs);
+  /// As `buildBatched`.
+  llvm::Expected<Values> addBatched(const Body &example, int64_t size,
+                                    ValueRange batches);
+
+  /// Ends the function. Fails if it uses a body's argument outside that.
+  llvm::Error finish(ValueRange results);
   /// After that, gives the positions of the arguments that are left.
   SmallVector<size_t> dropUnusedArguments();
   /// Then promises that these arguments are the same on every call.
@@ -82,12 +99,13 @@ public:
   llvm::Error attempt(function_ref<LogicalResult()> work);
 
 private:
-  struct CustomRule {
-    size_t tape;
-    Rule rule;
-  };
-
-  LogicalResult applyRule(Operation *marker, Pullback &pullback);
+  /// In their order.
+  SmallVector<Operation *> findOps(const Body &body);
+  Values copy(ArrayRef<Operation *> ops, const Body &body,
+              ValueRange arguments);
+  /// Runs `build`, unless an op since the start of `body` has effects.
+  llvm::Expected<Values> useBody(const Body &body,
+                                 function_ref<FailureOr<Values>()> build);
   /// Fails past the limit on ops, before memory runs out, or if interrupted.
   llvm::Error checkResources();
   void updateFunctionType();
@@ -100,7 +118,8 @@ private:
   int64_t nextCheck = 0;
   ExprBuilder b;
   std::deque<Tape> tapes;
-  llvm::MapVector<Operation *, CustomRule> rules;
+  /// Each is a cast of nothing, whose results are the arguments.
+  std::vector<Operation *> bodyStarts;
 };
 
 } // namespace mlir::scull

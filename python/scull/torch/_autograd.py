@@ -38,7 +38,7 @@ def _needs_rules(values: Sequence[Any]) -> bool:
 def invoke(call: Call, values: Sequence[Any], pin: Any, is_in_graph: bool = False) -> Sequence[Any]:
     """Returns the results. A derivative has its forward pass's `pin`: a check, or a tensor."""
     if is_tracing():
-        return call.kernel.run(*values)  # type: ignore[no-any-return]
+        return call.kernel.run(*values)
     if callable(pin):
         pin = pin()
     if _is_transformed():
@@ -48,7 +48,7 @@ def invoke(call: Call, values: Sequence[Any], pin: Any, is_in_graph: bool = Fals
     if call.depth or call.numbers:
         return run(call, values)[0]
     with _RecordFunctionFast(call.kernel.label):
-        return call.kernel.run(*values)  # type: ignore[no-any-return]
+        return call.kernel.run(*values)
 
 
 def _forward(call: Call, pin: torch.Tensor | None, *values: Any) -> tuple[Any, ...]:

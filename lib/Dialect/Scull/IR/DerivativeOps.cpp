@@ -1,6 +1,6 @@
-//===- DerivativeOps.cpp - Verifiers of grad, vjp and jvp -----------------===//
+//===- DerivativeOps.cpp - Ops that ask for derivatives, or give them -----===//
 
-#include "scull/Dialect/Scull/IR/Scull.h"
+#include "scull/Dialect/Scull/IR/Expr.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "scull/Support/Text.h"
@@ -91,4 +91,21 @@ LogicalResult JVPOp::verifySymbolUses(SymbolTableCollection &symbols) {
       failed(checkTypes(*this, "tangents", getVectors(), jacobian->varied)) ||
       failed(
           checkTypes(*this, "results", getResults(), jacobian->floatResults)));
+}
+
+LogicalResult CustomGradientOp::verify() {
+  Block &body = getRegion().front();
+  if (body.empty() || !isa<NextOp>(body.back()))
+    return emitOpError("region must end with scull.next");
+  if (!llvm::equal(getOutputs(), getResultTypes(), fits) ||
+      !llvm::equal(body.getArguments(), getResultTypes(), fits))
+    return emitOpError(
+        "must give the types of its outputs, and its region must take them");
+  if (!llvm::equal(body.back().getOperands(), getInputs().getTypes(), fits))
+    return emitOpError("region must give the types of the inputs");
+  return success();
+}
+
+SmallVector<Value> CustomGradientOp::decompose(ExprBuilder &) {
+  return getOutputs();
 }

@@ -132,6 +132,13 @@ Expr scull::reshapeLike(Expr x, Value like) {
   return shapeLike<ReshapeOp>(x, like);
 }
 
+Expr scull::moveAxis(Expr x, int64_t from, int64_t to) {
+  auto perm = llvm::to_vector(llvm::seq(x.getRank()));
+  llvm::erase(perm, from);
+  perm.insert(perm.begin() + to, from);
+  return x.apply<TransposeOp>(perm);
+}
+
 Expr scull::countAlong(Expr x, ArrayRef<int64_t> axes) {
   ExprBuilder &builder = x.getBuilder();
   Value count = arith::ConstantIndexOp::create(builder, 1);

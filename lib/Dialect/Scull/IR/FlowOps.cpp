@@ -5,6 +5,7 @@
 #include "Rules.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "scull/Support/Text.h"
 
@@ -56,6 +57,76 @@ SetVector<Value> scull::getOperandsAndCaptures(Operation *op) {
   SetVector<Value> values(llvm::from_range, op->getOperands());
   getUsedValuesDefinedAbove(op->getRegions(), values);
   return values;
+}
+
+SmallVector<Value> scull::cloneBody(OpBuilder &b, Block &body,
+                                    ValueRange arguments) {
+  IRMapping values;
+  values.map(body.getArguments(), arguments);
+  for (Operation &op : body.without_terminator())
+    b.clone(op, values);
+  return llvm::map_to_vector(body.back().getOperands(), [&](Value value) {
+    return values.lookupOrDefault(value);
+  });
+}
+
+/// Gives `region` a block that takes `types`, and whose ops `fill` builds.
+template <typename Terminator>
+static Operation *
+fillRegion(ExprBuilder &b, Region &region, TypeRange types,
+           function_ref<SmallVector<Value>(ValueRange)> fill) {
+  OpBuilder::InsertionGuard guard(b);
+  Location loc = b.getLoc();
+  Block *body = b.createBlock(&region, {}, types,
+                              SmallVector<Location>(types.size(), loc));
+  auto end = Terminator::create(b, ValueRange());
+  b.setInsertionPoint(end);
+  end->setOperands(fill(body->getArguments()));
+  b.setLoc(loc);
+  return end;
+}
+
+ValueRange scull::buildIf(ExprBuilder &b, Value mask,
+                          function_ref<SmallVector<Value>(bool)> side) {
+  b.getContext()->loadDialect<scf::SCFDialect, tensor::TensorDialect>();
+  Value condition = tensor::ExtractOp::create(b, mask);
+  // The types of the results are known only once a side is built.
+  auto draft = scf::IfOp::create(b, TypeRange(), condition, false, false);
+  Operation *yield = fillRegion<scf::YieldOp>(
+      b, draft.getThenRegion(), {}, [&](ValueRange) { return side(true); });
+  auto branch =
+      scf::IfOp::create(b, yield->getOperandTypes(), condition, false, false);
+  branch.getThenRegion().takeBody(draft.getThenRegion());
+  draft.erase();
+  fillRegion<scf::YieldOp>(b, branch.getElseRegion(), {},
+                           [&](ValueRange) { return side(false); });
+  return branch.getResults();
+}
+
+ValueRange
+scull::buildWhile(ExprBuilder &b, ValueRange inits,
+                  function_ref<SmallVector<Value>(ValueRange)> step) {
+  b.getContext()->loadDialect<scf::SCFDialect, tensor::TensorDialect>();
+  auto loop = scf::WhileOp::create(
+      b, inits.getTypes(), inits,
+      [](OpBuilder &before, Location loc, ValueRange carried) {
+        scf::ConditionOp::create(
+            before, loc, tensor::ExtractOp::create(before, loc, carried[0]),
+            carried);
+      },
+      nullptr);
+  loop.getAfterBody()->erase();
+  fillRegion<scf::YieldOp>(b, loop.getAfter(), inits.getTypes(), step);
+  return loop.getResults();
+}
+
+ValueRange
+scull::buildCustomGradient(ExprBuilder &b, ValueRange outputs,
+                           ValueRange inputs,
+                           function_ref<SmallVector<Value>(ValueRange)> rule) {
+  auto op = CustomGradientOp::create(b, outputs.getTypes(), outputs, inputs);
+  fillRegion<NextOp>(b, op.getRegion(), outputs.getTypes(), rule);
+  return op.getResults();
 }
 
 //===----------------------------------------------------------------------===//

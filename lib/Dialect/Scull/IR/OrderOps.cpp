@@ -2,6 +2,7 @@
 
 #include "Rules.h"
 
+#include "scull/Dialect/Scull/IR/Flow.h"
 #include "scull/Support/Limits.h"
 
 using namespace mlir;
@@ -233,4 +234,70 @@ LogicalResult TopkGradOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
 
 SmallVector<Value> TopkGradOp::decompose(ExprBuilder &b) {
   return {unsort(b, *this)};
+}
+
+//===----------------------------------------------------------------------===//
+// cumprod
+//===----------------------------------------------------------------------===//
+
+LogicalResult CumprodOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  if (failed(rule.checkAxis(op.getAxis(), getTensorType(op.getX()).getRank())))
+    return failure();
+  return rule.yield(op.getX().getType());
+}
+
+SmallVector<Value> CumprodOp::decompose(ExprBuilder &b) {
+  int64_t axis = wrapAxis(getAxis(), getType().getRank());
+  Expr rows = moveAxis(b(getX()), axis, 0);
+  SmallVector<Size> sizes = b.getSizes(rows);
+  Value ones = b.makeSized<BroadcastToOp>(
+      ArrayRef(sizes).drop_front(), getType().getElementType(), rows.number(1));
+  LoopOp loop =
+      buildLoop(b, sizes.front().toValue(b), ones, Value(rows),
+                /*reverse=*/false, [&](ValueRange carried, ValueRange row) {
+                  return SmallVector<Value>(2, b(carried[0]) * b(row[0]));
+                });
+  return {moveAxis(b(loop.getResult(1)), 0, axis)};
+}
+
+//===----------------------------------------------------------------------===//
+// searchsorted
+//===----------------------------------------------------------------------===//
+
+LogicalResult SearchSortedOp::applyShapeRule(ShapeRule &rule, Adaptor op) {
+  if (int64_t rank = getTensorType(op.getSorted()).getRank(); rank != 1)
+    return rule.fail("sorted must have rank 1, but has rank ", rank);
+  if (failed(rule.checkElementTypes({"sorted", op.getSorted()},
+                                    {"values", op.getValues()})))
+    return failure();
+  RankedTensorType type = getTensorType(op.getValues());
+  return rule.yield(type.clone(IntegerType::get(type.getContext(), 64)));
+}
+
+SmallVector<Value> SearchSortedOp::decompose(ExprBuilder &b) {
+  Expr sorted = b(getSorted()), values = b(getValues());
+  // The count is from `low` to `low + length`.
+  auto halve = [&](ValueRange range, ValueRange) -> SmallVector<Value> {
+    Expr low = b(range[0]), length = b(range[1]);
+    Expr half = length.apply<ShiftRightOp>(length.number(1));
+    Expr probe = sorted.apply<GatherOrZeroOp>(low + half, int64_t(0));
+    Expr isLast = ~equal(values, values);
+    Expr isBefore = getRight()
+                        ? (probe <= values) | isLast
+                        : (probe < values) | (isLast & equal(probe, probe));
+    return {select(isBefore, low + (length - half), low), half};
+  };
+  Size length = b.getSizes(sorted).front(), steps = 0;
+  for (int64_t power = 1; power <= kMaxTensorBytes; power *= 2)
+    steps = steps + min(length / power, 1);
+  SmallVector<Value> range = {
+      broadcastLike(b.number(0, b.getI64Type()), values),
+      b.make<FromIndexOp>(RankedTensorType::get({}, b.getI64Type()),
+                          length.toValue(b))};
+  if (!steps.isStatic())
+    return {buildLoop(b, steps.toValue(b), range, {}, /*reverse=*/false, halve)
+                .getResult(0)};
+  for (int64_t step = 0; step < steps.getStatic(); ++step)
+    range = halve(range, {});
+  return {range.front()};
 }

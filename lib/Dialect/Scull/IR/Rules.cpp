@@ -48,3 +48,17 @@ Expr scull::alongAxis(Expr vector, Expr x, int64_t axis) {
   sizes.front() = b.getSizes(x)[axis];
   return reshape(vector, sizes);
 }
+
+/// A composite op that takes integers beside floats takes them as indices.
+bool scull::mayCheckValues(Operation *op) {
+  auto has = [&](auto isWanted) {
+    return llvm::any_of(op->getOperandTypes(), [&](Type type) {
+      return isWanted(getElementTypeOrSelf(type));
+    });
+  };
+  return isa<CheckOp, CheckIndexOp, TakeAlongAxisOp, IntegerPowOp>(op) ||
+         (isa<FloorDivideOp, TruncDivideOp, RemainderOp, FmodOp>(op) &&
+          has(llvm::IsaPred<IntegerType>)) ||
+         (isa<DecomposableOpInterface>(op) && has(llvm::IsaPred<FloatType>) &&
+          has(llvm::IsaPred<IntegerType>));
+}

@@ -1,4 +1,8 @@
 scull_library(ScullTransforms
+  Batch.cpp
+  Batcher.cpp
+  BatchFlow.cpp
+  BatchRules.cpp
   Calls.cpp
   Decompose.cpp
   Differentiate.cpp

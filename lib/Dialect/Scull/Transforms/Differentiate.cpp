@@ -52,11 +52,11 @@ static LogicalResult expand(DerivativeOpInterface op, SymbolTable &symbols,
 
   if (isa<GradOp>(op)) {
     Value one = reshapeLike(b(outputs.front()).number(1), outputs.front());
-    return deliver(tape.pullBack(outputs.front(), one, nullptr, progress));
+    return deliver(tape.pullBack(outputs.front(), one, progress));
   }
   if (auto vjp = dyn_cast<VJPOp>(*op))
     return deliver(tape.pullBack(
-        outputs, matchShapes(vjp.getVectors(), outputs), nullptr, progress));
+        outputs, matchShapes(vjp.getVectors(), outputs), progress));
 
   // The backward pass is linear in its seeds, so its own backward pass is the
   // Jacobian, whatever the seeds are.
@@ -66,10 +66,10 @@ static LogicalResult expand(DerivativeOpInterface op, SymbolTable &symbols,
                return zerosLike(b(output));
              }));
   FailureOr<SmallVector<Value>> cotangents =
-      tape.pullBack(outputs, seeds.getInputs(), nullptr, progress);
-  return failed(cotangents) ? failure()
-                            : deliver(seeds.pullBack(*cotangents, tangents,
-                                                     nullptr, progress));
+      tape.pullBack(outputs, seeds.getInputs(), progress);
+  return failed(cotangents)
+             ? failure()
+             : deliver(seeds.pullBack(*cotangents, tangents, progress));
 }
 
 /// Each order multiplies the size, so the limit is watched as ops are built.

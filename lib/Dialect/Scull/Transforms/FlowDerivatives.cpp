@@ -90,13 +90,8 @@ static LogicalResult pullBackIf(scf::IfOp op, Pullback &p, ExprBuilder &b) {
 static ValueRange stackCarried(LoopOp op, ExprBuilder &b) {
   Block &body = op.getRegion().front();
   auto step = [&](ValueRange carried, ValueRange rows) {
-    IRMapping values;
-    values.map(body.getArguments(), llvm::concat<Value>(carried, rows));
-    for (Operation &inner : body.without_terminator())
-      b.clone(inner, values);
-    SmallVector<Value> next;
-    for (Value value : body.back().getOperands())
-      next.push_back(values.lookupOrDefault(value));
+    SmallVector<Value> next =
+        cloneBody(b, body, llvm::to_vector(llvm::concat<Value>(carried, rows)));
     llvm::append_range(next, carried);
     return next;
   };
@@ -132,11 +127,15 @@ static LogicalResult pullBackLoop(LoopOp op, Pullback &p, ExprBuilder &b) {
     }
   }
   size_t numFlowing = inits.size();
+  // One step, as a checkpoint takes, has nothing to add up.
+  bool isOnce = isOneInteger(op.getSteps());
   for (Value captured : findVaryingCaptures(op, p)) {
     varied.push_back(captured);
     operands.push_back(captured);
-    inits.push_back(zerosLike(b(captured)));
+    if (!isOnce)
+      inits.push_back(zerosLike(b(captured)));
   }
+  size_t firstRow = varied.size();
   for (auto [index, input] : llvm::enumerate(op.getInputs())) {
     if (p.varies(input)) {
       varied.push_back(body.getArgument(numCarried + index));
@@ -165,9 +164,11 @@ static LogicalResult pullBackLoop(LoopOp op, Pullback &p, ExprBuilder &b) {
       buildLoop(b, op.getSteps(), inits, inputs, !op.getReverse(), step);
   if (failed(cotangents))
     return failure();
-  for (auto [operand, cotangent] :
-       llvm::zip_equal(operands, backward.getResults()))
-    p.add(operand, b(cotangent));
+  for (auto [index, operand, result] :
+       llvm::enumerate(operands, backward.getResults()))
+    p.add(operand, index >= inits.size() && index < firstRow
+                       ? reshapeLike(b(result), operand)
+                       : b(result));
   return success();
 }
 

@@ -80,21 +80,11 @@ static void rotateWhile(scf::WhileOp op) {
         b, RankedTensorType::get({}, b.getI1Type()), carried.front());
     return carried;
   };
-  SmallVector<Value> inits = buildTest(op.getInits());
-  auto rotated = scf::WhileOp::create(
-      b, ValueRange(inits).getTypes(), inits,
-      [](OpBuilder &before, Location loc, ValueRange carried) {
-        scf::ConditionOp::create(
-            before, loc, tensor::ExtractOp::create(before, loc, carried[0]),
-            carried);
-      },
-      nullptr);
-  scf::YieldOp yield = op.getYieldOp();
-  b.setInsertionPoint(yield);
-  yield->setOperands(buildTest(yield.getOperands()));
-  op.getAfterBody()->insertArgument(0U, inits.front().getType(), b.getLoc());
-  rotated.getAfter().takeBody(op.getAfter());
-  op.replaceAllUsesWith(rotated.getResults().drop_front());
+  auto step = [&](ValueRange carried) {
+    return buildTest(cloneBody(b, *op.getAfterBody(), carried.drop_front()));
+  };
+  op.replaceAllUsesWith(
+      buildWhile(b, buildTest(op.getInits()), step).drop_front());
   op.erase();
 }
 

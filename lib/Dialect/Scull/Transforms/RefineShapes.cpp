@@ -126,6 +126,15 @@ static LogicalResult refineBlock(Block &block) {
         return failure();
       continue;
     }
+    if (auto custom = dyn_cast<CustomGradientOp>(op)) {
+      Block &rule = custom.getRegion().front();
+      for (auto [output, result, seed] : llvm::zip_equal(
+               custom.getOutputs(), op.getResults(), rule.getArguments()))
+        for (Value value : {Value(result), Value(seed)})
+          refineType(value, getTensorType(output).getShape());
+      if (failed(refineBlock(rule)))
+        return failure();
+    }
     if (op.hasTrait<CommonRules>() && failed(refineTensorOp(&op)))
       return failure();
     if (op.getNumResults() != 1 || !op.getResult(0).getType().isIntOrIndex())

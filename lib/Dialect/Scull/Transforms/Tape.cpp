@@ -27,22 +27,40 @@ void Tape::findVarying(Pullback &pullback, Operation *after, Operation *end) {
   }
 }
 
-LogicalResult Tape::pullBack(Pullback &pullback, Operation *op,
-                             MarkerRule markers) {
-  b.setLoc(getNamedLocation(op));
-  if (isa<UnrealizedConversionCastOp>(op)) {
-    if (std::optional<LogicalResult> applied =
-            markers ? markers(op, pullback) : std::nullopt)
-      return *applied;
-    // These are the inputs of another tape.
-    if (op->getOperandTypes() == op->getResultTypes()) {
-      for (auto [operand, result] :
-           llvm::zip_equal(op->getOperands(), op->getResults()))
-        if (pullback.has(result))
-          pullback.add(operand, pullback.of(result));
-      return success();
-    }
+LogicalResult Tape::pullBackCustom(Pullback &pullback, CustomGradientOp op) {
+  SetVector<Value> sources(llvm::from_range, op.getOutputs());
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Value value = sources[next];
+    if (!pullback.varies(value) || llvm::is_contained(op.getInputs(), value))
+      continue;
+    if (value.getDefiningOp() == inputs)
+      return emitError(op.getLoc(),
+                       "a function with its own gradient closes over a value "
+                       "that is being differentiated: pass it as an argument");
+    sources.insert_range(getOperandsAndCaptures(value.getDefiningOp()));
   }
+  auto seeds = llvm::map_to_vector(op.getResults(), [&](Value result) -> Value {
+    return pullback.of(result);
+  });
+  for (auto [input, cotangent] : llvm::zip_equal(
+           op.getInputs(), cloneBody(b, op.getRegion().front(), seeds)))
+    pullback.add(input, b(cotangent));
+  return success();
+}
+
+LogicalResult Tape::pullBack(Pullback &pullback, Operation *op) {
+  b.setLoc(getNamedLocation(op));
+  // These are the inputs of another tape.
+  if (isa<UnrealizedConversionCastOp>(op) &&
+      op->getOperandTypes() == op->getResultTypes()) {
+    for (auto [operand, result] :
+         llvm::zip_equal(op->getOperands(), op->getResults()))
+      if (pullback.has(result))
+        pullback.add(operand, pullback.of(result));
+    return success();
+  }
+  if (auto custom = dyn_cast<CustomGradientOp>(op))
+    return pullBackCustom(pullback, custom);
   if (isFlowOp(op))
     return pullBackFlow(op, pullback, b);
   if (auto rule = dyn_cast<DifferentiableOpInterface>(op)) {
@@ -77,7 +95,7 @@ LogicalResult Tape::pullBack(Pullback &pullback, Operation *op,
 
 FailureOr<SmallVector<Value>> Tape::pullBack(ValueRange outputs,
                                              ValueRange seeds,
-                                             MarkerRule markers,
+
                                              Progress progress) {
   Operation *end = &*b.getInsertionPoint(), *last = end->getPrevNode();
   Pullback pullback(b);
@@ -91,8 +109,7 @@ FailureOr<SmallVector<Value>> Tape::pullBack(ValueRange outputs,
   for (Operation *op = last; op != inputs; op = op->getPrevNode()) {
     if (llvm::any_of(op->getResults(),
                      [&](Value result) { return pullback.has(result); }) &&
-        (failed(pullBack(pullback, op, markers)) ||
-         (progress && failed(progress()))))
+        (failed(pullBack(pullback, op)) || (progress && failed(progress()))))
       return failure();
     if (auto misfit = pullback.getMisfit())
       return op->emitOpError("has a derivative rule that gives a ")

@@ -8,7 +8,7 @@ include "scull/Dialect/Scull/IR/ScullBase.td"
 class Scull_ActivationOp<string mnemonic, dag settings = (ins),
                          list<Trait> traits = [], Type type = Scull_FloatTensor>
     : Scull_FormulaOp<mnemonic, (ins type:$x), settings, (outs type:$out),
-                      traits> {
+                      traits # [Scull_Elementwise]> {
   let shapeRule = "yield(op.getX().getType())";
 }
 

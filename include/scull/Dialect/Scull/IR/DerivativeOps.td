@@ -72,4 +72,32 @@ def Scull_JVPOp : Scull_ProductOp<"jvp", "tangents"> {
   }];
 }
 
+def Scull_CustomGradientOp : Scull_Op<"custom_gradient",
+    [AttrSizedOperandSegments, SingleBlock, Scull_Decomposable]> {
+  let group = "Derivatives";
+  let summary = "Values whose gradient a region gives";
+  let description = [{
+    The results are `outputs`, which are computed from `inputs`. The region takes
+    a cotangent for each result and gives one for each input, and it may use any
+    value from outside. It is an error if an output also depends on what is being
+    varied in another way than through the inputs.
+
+    ```mlir
+    %y = scull.custom_gradient %rounded of(%x : tensor<4xf32>)
+        : tensor<4xf32> -> tensor<4xf32> {
+    ^bb0(%dy: tensor<4xf32>):
+      scull.next %dy : tensor<4xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Scull_FloatTensor>:$outputs,
+                       Variadic<Scull_FloatTensor>:$inputs);
+  let results = (outs Variadic<Scull_FloatTensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $outputs `of` `(` $inputs `:` type($inputs) `)`
+    `:` type($outputs) `->` type($results) $region attr-dict
+  }];
+}
+
 #endif // SCULL_DERIVATIVE_OPS_TD

@@ -8,7 +8,7 @@ include "scull/Dialect/Scull/IR/ScullBase.td"
 class Scull_DivisionOp<string mnemonic, string meaning, list<Trait> traits = []>
     : Scull_FormulaOp<mnemonic,
           (ins Scull_NumberTensor:$x, Scull_NumberTensor:$y), (ins),
-          (outs Scull_NumberTensor:$out), traits> {
+          (outs Scull_NumberTensor:$out), traits # [Scull_Elementwise]> {
   let group = "Division";
   let summary = meaning;
   let shapeRule = "yield(rule.broadcast(op.getX(), op.getY(), /*axis=*/-1))";

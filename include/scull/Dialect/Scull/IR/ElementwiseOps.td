@@ -101,6 +101,8 @@ def Scull_Atan2Op : Scull_BinaryOp<"atan2", Scull_FloatTensor,
     are 0.
   }];
 }
+def Scull_CopySignOp : Scull_BinaryOp<"copysign", Scull_FloatTensor,
+    "|x|, with the sign bit of y">;
 
 def Scull_BinadeOp : Scull_UnaryOp<"binade", Scull_FloatTensor,
     "The largest power of two that is not above |x|"> {
@@ -112,6 +114,9 @@ def Scull_ExpOp : Scull_UnaryOp<"exp", Scull_FloatTensor, "e to the power x">;
 def Scull_Expm1Op : Scull_UnaryOp<"expm1", Scull_FloatTensor,
     "exp(x) - 1, accurate near 0">;
 def Scull_LogOp : Scull_UnaryOp<"log", Scull_FloatTensor, "Natural logarithm">;
+def Scull_Log2Op : Scull_UnaryOp<"log2", Scull_FloatTensor, "Base-2 logarithm">;
+def Scull_Log10Op
+    : Scull_UnaryOp<"log10", Scull_FloatTensor, "Base-10 logarithm">;
 def Scull_Log1pOp : Scull_UnaryOp<"log1p", Scull_FloatTensor,
     "log(1 + x), accurate near 0">;
 def Scull_TanhOp

@@ -131,6 +131,8 @@ Expr broadcastLike(Expr x, Value like, int64_t axis = -1);
 Expr sumLike(Expr x, Value like, int64_t axis = -1);
 Expr reshape(Expr x, ArrayRef<Size> sizes);
 Expr reshapeLike(Expr x, Value like);
+/// `x`, with its dimension `from` at `to`. Both count from the front.
+Expr moveAxis(Expr x, int64_t from, int64_t to);
 /// `x`, once it is checked to have the shape of `like`.
 inline Expr shapedAs(Expr x, Value like) { return x.apply<SameShapeOp>(like); }
 inline Expr zerosLike(Expr like) { return broadcastLike(like.number(0), like); }

@@ -39,6 +39,21 @@ LoopOp buildLoop(
     bool reverse,
     function_ref<SmallVector<Value>(ValueRange carried, ValueRange rows)> step);
 
+/// Builds a branch on `mask`. `side` is called with true and then with false,
+/// and must give the same types.
+ValueRange buildIf(ExprBuilder &b, Value mask,
+                   function_ref<SmallVector<Value>(bool)> side);
+/// Builds a `while` around `step`. Its mask is the first of the carried values.
+ValueRange buildWhile(ExprBuilder &b, ValueRange inits,
+                      function_ref<SmallVector<Value>(ValueRange)> step);
+/// Builds a `custom_gradient` around the ops that `rule` builds from the seeds.
+ValueRange
+buildCustomGradient(ExprBuilder &b, ValueRange outputs, ValueRange inputs,
+                    function_ref<SmallVector<Value>(ValueRange)> rule);
+
+/// Builds `body` again on `arguments`, and gives what its terminator takes.
+SmallVector<Value> cloneBody(OpBuilder &b, Block &body, ValueRange arguments);
+
 /// Adds to `results` the carried values from which those of `loop` are
 /// computed. Only values that `follows` accepts lead to others.
 void addCarriedSources(LoopOp loop, BitVector &results,

@@ -41,9 +41,9 @@ def Scull_LoopOp : Scull_Op<"loop"> {
   }];
 }
 
-def Scull_NextOp
-    : Scull_Op<"next", [Terminator, ReturnLike, HasParent<"LoopOp">]> {
-  let summary = "Ends one step of a loop";
+def Scull_NextOp : Scull_Op<"next",
+    [Terminator, ReturnLike, ParentOneOf<["LoopOp", "CustomGradientOp"]>]> {
+  let summary = "Ends one step of a loop, or a gradient's region";
   let isAdvanced = 1;
   let arguments = (ins Variadic<Scull_Tensor>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";

@@ -1,4 +1,4 @@
-// Functions of one float that are made of the element-wise primitives.
+// Functions that are made of the element-wise primitives.
 
 #ifndef SCULL_MATH_OPS_TD
 #define SCULL_MATH_OPS_TD
@@ -7,9 +7,19 @@ include "scull/Dialect/Scull/IR/ScullBase.td"
 
 class Scull_MathOp<string mnemonic, string meaning>
     : Scull_FormulaOp<mnemonic, (ins Scull_FloatTensor:$x), (ins),
-                      (outs Scull_FloatTensor:$out), [Scull_Differentiable]> {
+                      (outs Scull_FloatTensor:$out),
+                      [Scull_Differentiable, Scull_Elementwise]> {
   let summary = meaning;
   let shapeRule = "yield(op.getX().getType())";
+}
+
+class Scull_BinaryMathOp<string mnemonic, string meaning,
+                         Type type = Scull_FloatTensor,
+                         list<Trait> traits = [Scull_Differentiable]>
+    : Scull_FormulaOp<mnemonic, (ins type:$x, type:$y), (ins), (outs type:$out),
+                      traits # [Scull_Elementwise]> {
+  let summary = meaning;
+  let shapeRule = "yield(rule.broadcast(op.getX(), op.getY(), /*axis=*/-1))";
 }
 
 class Scull_FloatTestOp<string mnemonic, string meaning>
@@ -38,6 +48,29 @@ def Scull_AsinhOp : Scull_MathOp<"asinh", "Inverse hyperbolic sine">;
 def Scull_AcoshOp : Scull_MathOp<"acosh", "Inverse hyperbolic cosine">;
 def Scull_AtanhOp : Scull_MathOp<"atanh", "Inverse hyperbolic tangent">;
 
+def Scull_ErfinvOp : Scull_MathOp<"erfinv", "Inverse error function">;
+
+def Scull_HypotOp
+    : Scull_BinaryMathOp<"hypot", "sqrt(x * x + y * y), with no overflow"> {
+  let description = [{
+    It is infinite if either is, even beside a NaN. Where both are 0 its slopes
+    are 0.
+  }];
+}
+def Scull_LogAddExpOp
+    : Scull_BinaryMathOp<"logaddexp", "log(exp(x) + exp(y)), with no overflow">;
+def Scull_NextAfterOp : Scull_BinaryMathOp<"nextafter",
+    "The next number of its type after x, toward y"> {
+  let description = "Its slope is 1 in x, and 0 in y.";
+}
+def Scull_IntegerPowOp : Scull_BinaryMathOp<"integer_pow",
+    "x to the power y, wrapped", Scull_AnyIntegerTensor, []> {
+  let description =
+      "A negative y [fails the call](semantics.md#values-out-of-range).";
+}
+
+def Scull_SignBitOp
+    : Scull_FloatTestOp<"signbit", "negative, -0 or a NaN with a minus sign">;
 def Scull_IsNaNOp : Scull_FloatTestOp<"isnan", "NaN">;
 def Scull_IsInfOp : Scull_FloatTestOp<"isinf", "infinite">;
 def Scull_IsFiniteOp : Scull_FloatTestOp<"isfinite", "neither infinite nor NaN">;

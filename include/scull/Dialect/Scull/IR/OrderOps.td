@@ -67,6 +67,34 @@ def Scull_CumsumGradOp : Scull_FormulaOp<"cumsum_grad",
   let description = "The running sums of dout, the other way. x is never read.";
 }
 
+def Scull_CumprodOp : Scull_FormulaOp<"cumprod", (ins Scull_NumberTensor:$x),
+    (ins Scull_Axis<"-1">:$axis), (outs Scull_NumberTensor:$out)> {
+  let summary = "Running products along an axis";
+  let description = [{
+    It is a `loop` with a step for each element of the axis, since another order
+    could overflow where this one does not.
+
+    ```mlir
+    %products = scull.cumprod %x axis = 1 : tensor<4x8xf32>
+    ```
+  }];
+}
+
+def Scull_SearchSortedOp : Scull_FormulaOp<"searchsorted",
+    (ins Scull_NumberTensor:$sorted, Scull_NumberTensor:$values),
+    (ins Scull_Flag<>:$right), (outs Scull_IntegerTensor:$out)> {
+  let summary = "How many elements of a sorted vector come before each value";
+  let description = [{
+    The counts are i64, and the order is that of `sort_indices`. With `right`,
+    equal elements count too.
+
+    ```mlir
+    %bins = scull.searchsorted %edges, %x right = true
+        : (tensor<9xf32>, tensor<4x8xf32>) -> tensor<4x8xi64>
+    ```
+  }];
+}
+
 def Scull_SortIndicesOp : Scull_InferredOp<"sort_indices"> {
   let summary = "The indices that put x in order along an axis";
   let description = [{

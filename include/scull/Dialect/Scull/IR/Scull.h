@@ -36,6 +36,10 @@ Attribute packAxes(Builder builder, ArrayRef<int64_t> axes);
 /// The `axis` at which the operands of a pointwise op are placed.
 int64_t getPlacementAxis(Operation *op);
 
+/// Whether `op` or its decomposition may fail a call for the values that it
+/// gets.
+bool mayCheckValues(Operation *op);
+
 /// The location of `op`, named after it unless it has a name already. Ops that
 /// replace it take this, so that later messages can name what the user wrote.
 Location getNamedLocation(Operation *op);
@@ -57,6 +61,10 @@ struct CommonRules : OpTrait::TraitBase<Op, CommonRules> {
 /// broadcast to it.
 template <typename Op>
 struct Pointwise : OpTrait::TraitBase<Op, Pointwise> {};
+
+/// The same of an op that decomposes.
+template <typename Op>
+struct Elementwise : OpTrait::TraitBase<Op, Elementwise> {};
 
 /// An op that a target may lack, and then refuses.
 template <typename Op>

@@ -89,6 +89,9 @@ def Scull_Differentiable : DeclareOpInterfaceMethods<DifferentiableOpInterface>;
 def Scull_CommonRules : NativeOpTrait<"CommonRules"> {
   let cppNamespace = "::mlir::scull";
 }
+def Scull_Elementwise : NativeOpTrait<"Elementwise"> {
+  let cppNamespace = "::mlir::scull";
+}
 def Scull_Advanced : NativeOpTrait<"Advanced"> {
   let cppNamespace = "::mlir::scull";
 }

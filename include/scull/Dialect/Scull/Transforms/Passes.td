@@ -34,6 +34,22 @@ def ScullDifferentiatePass : Pass<"scull-differentiate", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::scull::ScullDialect"];
 }
 
+def ScullBatchPass : Pass<"scull-batch", "::mlir::func::FuncOp"> {
+  let summary = "Make a function work on a batch of examples at once";
+  let description = [{
+    This is Python's `vmap`. The chosen arguments and all results get a first
+    dimension of `size`. Each op that depends on those is replaced by its rule,
+    or by its decomposition. One that has neither becomes a loop over the batch.
+    Shapes must be static.
+  }];
+  let options = [
+    Option<"size", "size", "int64_t", "1", "The number of examples">,
+    ListOption<"arguments", "arguments", "unsigned",
+               "The arguments that differ between examples">
+  ];
+  let dependentDialects = ["::mlir::scull::ScullDialect"];
+}
+
 def ScullInlinePass : Pass<"scull-inline", "::mlir::ModuleOp"> {
   let summary = "Inline every call, leaving only the entry functions";
   let description = [{

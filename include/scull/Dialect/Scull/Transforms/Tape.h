@@ -21,11 +21,6 @@ struct OpCounter : OpBuilder::Listener {
 /// inputs. Tapes may nest and overlap.
 class Tape {
 public:
-  /// The derivative rule of the `builtin.unrealized_conversion_cast`s with
-  /// which a caller marks values. It gives nothing for one that is not its own.
-  using MarkerRule =
-      function_ref<std::optional<LogicalResult>(Operation *, Pullback &)>;
-
   /// Is asked after each op's derivative, and stops the work by failing.
   using Progress = function_ref<LogicalResult()>;
 
@@ -41,18 +36,16 @@ public:
 
   ValueRange getInputs() { return inputs.getResults(); }
 
-  /// The op after which the tape starts.
-  Operation *getStart() { return inputs; }
-
   /// Gives the cotangent of each input.
   FailureOr<SmallVector<Value>> pullBack(ValueRange outputs, ValueRange seeds,
-                                         MarkerRule markers = nullptr,
+
                                          Progress progress = nullptr);
 
 private:
   /// Marks what varies among the ops between these two.
   static void findVarying(Pullback &pullback, Operation *after, Operation *end);
-  LogicalResult pullBack(Pullback &pullback, Operation *op, MarkerRule markers);
+  LogicalResult pullBack(Pullback &pullback, Operation *op);
+  LogicalResult pullBackCustom(Pullback &pullback, CustomGradientOp op);
 
   ExprBuilder &b;
   UnrealizedConversionCastOp inputs;
