@@ -43,7 +43,7 @@ def load(module: str, build: Path) -> Any:
     return importlib.import_module(module)
 
 
-def find_op(function: Any, ops: Collection[str]) -> str | None:
+def find_op(function: Any, ops: Collection[str], callers: tuple[Any, ...] = ()) -> str | None:
     """The first op that a function emits by name, or else that one of its private helpers does."""
     function = inspect.unwrap(function)
     uses = inspect.getclosurevars(function)
@@ -54,7 +54,8 @@ def find_op(function: Any, ops: Collection[str]) -> str | None:
         if isinstance(value, str) and value in ops:
             return value
     helpers = [x for name, x in uses.globals.items() if name[0] == "_" and inspect.isfunction(x)]
-    found = (find_op(helper, ops) for helper in helpers if helper is not function)
+    callers += (function,)
+    found = (find_op(x, ops, callers) for x in helpers if inspect.unwrap(x) not in callers)
     return next(filter(None, found), function.__name__ if function.__name__ in ops else None)
 
 
@@ -98,8 +99,8 @@ def describe_definition(op: Record) -> list[str]:
     interfaces = list_interfaces(op)
     decomposes = bool(interfaces & {"DecomposableOpInterface", "DerivativeOpInterface"})
     inherited = "decomposition" if decomposes else "none"
-    # A loop's rule builds regions, so it lies with the pass.
-    has_rule = "DifferentiableOpInterface" in interfaces or op["opName"] == "loop"
+    # The rules of ops with regions lie with the pass.
+    has_rule = "DifferentiableOpInterface" in interfaces or bool(op.members("regions"))
     derivative = "own" if has_rule else inherited
     return ["decomposes" if decomposes else "primitive", derivative]
 

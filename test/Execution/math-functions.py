@@ -4,8 +4,11 @@
 math-accuracy.py measures those over their whole range, and derivatives.py has their higher orders.
 """
 
+import math
+from statistics import NormalDist
+
 import numpy as np
-from harness import run_everywhere
+from harness import decode, encode, run_everywhere
 
 CORNERS = [
     0.0,
@@ -26,7 +29,8 @@ CORNERS = [
     np.nan,
 ]
 EXACT = {"ceil": np.ceil, "trunc": np.trunc, "round": np.rint}
-CLASSES = {"isnan": np.isnan, "isinf": np.isinf, "isfinite": np.isfinite}
+CLASSES = {"isnan": np.isnan, "isinf": np.isinf, "isfinite": np.isfinite, "signbit": np.signbit}
+erfinv = np.vectorize(lambda x: NormalDist().inv_cdf((1 + x) / 2) / math.sqrt(2))
 # Each with its slope.
 FUNCTIONS = {
     "tan": (np.tan, lambda x: np.cos(x) ** -2),
@@ -38,6 +42,9 @@ FUNCTIONS = {
     "asinh": (np.arcsinh, lambda x: (x * x + 1) ** -0.5),
     "acosh": (np.arccosh, lambda x: (x * x - 1) ** -0.5),
     "atanh": (np.arctanh, lambda x: 1 / (1 - x * x)),
+    "erfinv": (erfinv, lambda x: math.sqrt(math.pi) / 2 * np.exp(erfinv(x) ** 2)),
+    "log2": (np.log2, lambda x: 1 / x / math.log(2)),
+    "log10": (np.log10, lambda x: 1 / x / math.log(10)),
 }
 
 
@@ -49,7 +56,11 @@ def add_functions(program, element):
         program.check(name, [x], function(x.data), element="i1")
     inside, dout = program.given(np.arange(-7, 8) / 8, element), program.input((15,), element)
     for name, (function, slope) in FUNCTIONS.items():
-        x = program.given(inside.data + 2, element) if name == "acosh" else inside
+        x = (
+            program.given(inside.data + 2, element)
+            if name in ("acosh", "log2", "log10")
+            else inside
+        )
         [out] = program.op(name, [x], function(x.data))
         program.keep(out, roundings=8)
         program.keep(*program.vjp(out, dout, dout.data * slope(x.data)), roundings=16)
@@ -65,6 +76,47 @@ def add_functions(program, element):
     squares = np.maximum(x.data**2 + y.data**2, 1e-300)
     for gradient in program.vjp(out, one, y.data / squares, -x.data / squares):
         program.keep(gradient, roundings=16)
+
+
+def step_toward(x, y, element):
+    """The next number, by its bits."""
+    x, y = np.broadcast_arrays(x, y)
+    stored = encode(np.where(x == 0, np.copysign(0, y), x), element)
+    bits = stored.view(f"i{stored.itemsize}")
+    moved = decode(
+        (bits + np.where((x == 0) | ((y > x) == (x > 0)), 1, -1).astype(bits.dtype)).view(
+            stored.dtype
+        ),
+        element,
+    )
+    return np.where((x < y) | (x > y), moved, np.where(x == y, y, np.nan))
+
+
+def add_pairs(program, element):
+    x, y = program.given(np.c_[CORNERS], element), program.given(CORNERS, element)
+    program.check("copysign", [x, y], np.copysign(x.data, y.data))
+    program.check("nextafter", [x, y], step_toward(x.data, y.data, element))
+    # The squares of the last two overflow and underflow.
+    scale = {"f16": 2.0**7, "f64": 2.0**900}.get(element, 2.0**100)
+    x = program.given([3, 0, np.inf, np.nan, 3 * scale, 3 / scale], element)
+    y = program.given([-4, 0, np.nan, 1, 4 * scale, 4 / scale], element)
+    program.check("hypot", [x, y], np.hypot(x.data, y.data), roundings=2)
+    x, y = (
+        program.given(v, element) for v in ([-np.inf, np.inf, 900, 1], [-np.inf, np.inf, 899, 2])
+    )
+    program.check("logaddexp", [x, y], np.logaddexp(x.data, y.data), roundings=4)
+
+    x, y, one = (program.given(v, element) for v in ([3, -1, 2], [4, 2, -0.0], [1] * 3))
+    a, b = x.data, y.data
+    for name, value, slopes in (
+        ("hypot", np.hypot(a, b), [a / np.hypot(a, b), b / np.hypot(a, b)]),
+        ("logaddexp", np.logaddexp(a, b), [1 / (1 + np.exp(b - a)), 1 / (1 + np.exp(a - b))]),
+        ("copysign", np.copysign(a, b), [[1, -1, -1], [0] * 3]),
+        ("nextafter", step_toward(a, b, element), [[1] * 3, [0] * 3]),
+    ):
+        [out] = program.op(name, [x, y], value)
+        for gradient in program.vjp(out, one, *slopes):
+            program.keep(gradient, roundings=8)
 
 
 def add_quotients(program, element):
@@ -101,7 +153,7 @@ def add_products(program, element):
 
 
 def add_cases(program, element):
-    for add in add_functions, add_quotients, add_products:
+    for add in add_functions, add_pairs, add_quotients, add_products:
         add(program, element)
 
 

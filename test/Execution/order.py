@@ -26,6 +26,26 @@ def add_searches(program, element):
         program.check(name, [x], find(x.data), element="i64", flatten=True)
 
 
+def add_lookups(program, element):
+    values = with_corners(program, (3, 9), element)
+    for count in 0, 1, 8, 21:
+        edges = program.given(np.sort(with_corners(program, (count,), element).data), element)
+        for side in "left", "right":
+            found = np.searchsorted(edges.data, values.data, side)
+            program.check(
+                "searchsorted", [edges, values], found, element="i64", right=side == "right"
+            )
+
+
+def add_products(program, element):
+    x = program.given(program.random.integers(-2, 3, (3, 6)), element)
+    for axis in 0, -1:
+        program.check("cumprod", [x], x.data.cumprod(axis), axis=axis)
+    if element not in FLOATS:
+        y = program.given(np.arange(6), element)
+        program.check("integer_pow", [x, y], x.data**y.data)
+
+
 def prefix_sum(x, axis, exclusive, reverse):
     if reverse:
         return np.flip(prefix_sum(np.flip(x, axis), axis, exclusive, False), axis)
@@ -80,6 +100,8 @@ def add_sorts(program, element):
 def add_advanced(program, element):
     add_sums(program, element)
     add_sorts(program, element)
+    add_lookups(program, element)
+    add_products(program, element)
 
 
 run_everywhere(add_searches, ["f16", "f32", "f64", "i32"])

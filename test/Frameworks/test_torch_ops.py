@@ -582,8 +582,20 @@ NOT_OPS |= {"get_num_threads", "set_num_threads", "trim_memory"}
 NOT_OPS |= {"call_op", "load_plugin", "map_onnx_op", "map_paddle_op"}
 # PyTorch has no such function, so test_jax_random.py compares it with JAX's.
 NOT_OPS |= {"random_bits"}
+# test/Python compares these with NumPy or with plain loops, and test/ArrayAPI with the standard.
+ELSEWHERE = "batching creation export flow padding rearranging trees type_info"
+NOT_OPS |= {
+    name
+    for name, value in vars(scull).items()
+    if inspect.isfunction(value) and value.__module__.removeprefix("scull._") in ELSEWHERE.split()
+}
+NOT_OPS |= {"copysign", "erfinv", "exp2", "hypot", "isclose", "log2", "log10", "logaddexp"}
+NOT_OPS |= {"nextafter", "positive", "reciprocal", "signbit", "count_nonzero", "cumprod", "median"}
+NOT_OPS |= {"cumulative_prod", "cumulative_sum", "searchsorted", "outer", "trace", "vecdot"}
 
 
 def test_every_op_has_a_case():
-    functions = {name for name in scull.__all__ if inspect.isfunction(getattr(scull, name))}
+    functions = {x.__name__ for x in vars(scull).values() if inspect.isfunction(x)} & {
+        *scull.__all__
+    }
     assert functions - NOT_OPS <= set(CASES)

@@ -122,7 +122,7 @@ def test_other_targets(tmp_path):
         (lambda x: x * x.shape[0] ** -0.5, BATCH, "scull.sqrt"),
         (lambda x: x[::2], BATCH, r"test_export.py:\d+.*another way than"),
         (lambda x: sum(x), BATCH, "use scull.scan"),
-        (lambda x: x.T * np.arange(x.shape[0]), BATCH, "scull.arange"),
+        (lambda x: x.T * np.ones(x.shape[0]), BATCH, "scull.arange"),
         (lambda x: x @ W, {"x": {1: "n"}}, "with n = "),
         (lambda x: x, {"x": {0: "n", 1: "n"}}, "both 4 and 6"),
         (lambda x: x, {"x": [2]}, "has no axis 2"),

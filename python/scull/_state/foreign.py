@@ -7,6 +7,8 @@ from typing import Any
 
 # The globals and the classes of these hold no state of the user's.
 _LIBRARIES = {"jax", "jaxlib", "ml_dtypes", "numpy", "paddle", "scipy", "scull", "torch"}
+# Under pytest each `assert` names these, and following them would take hours.
+_LIBRARIES |= {"_pytest", "pytest"}
 
 
 class Holder:

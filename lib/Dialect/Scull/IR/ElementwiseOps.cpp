@@ -270,7 +270,8 @@ UNARY_RULE(FloorOp, Expr())
 UNARY_RULE(BinadeOp, Expr())
 UNARY_RULE(Log2Op, d / x * std::numbers::log2e)
 UNARY_RULE(Log10Op, d / x * std::numbers::log10e)
-UNARY_RULE(CopySignOp, sumLike(d *sign(x) * sign(y), x, getAxis()))
+UNARY_RULE(CopySignOp, sumLike((d * sign(x) * y.number(1).apply<CopySignOp>(y)),
+                               x, getAxis()))
 UNARY_RULE(StopGradientOp, Expr())
 
 //===----------------------------------------------------------------------===//

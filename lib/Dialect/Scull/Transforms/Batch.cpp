@@ -48,7 +48,8 @@ static LogicalResult batchFunction(func::FuncOp function, int64_t size,
     return function.emitError("batching needs a size that is not negative, and "
                               "one block that takes the chosen "
                               "arguments and has only tensors of known sizes");
-  Region old;
+  OwningOpRef<func::FuncOp> holder = function.cloneWithoutRegions();
+  Region &old = holder->getBody();
   old.takeBody(function.getBody());
   Block &body = function.getBody().emplaceBlock();
   for (BlockArgument argument : old.getArguments()) {

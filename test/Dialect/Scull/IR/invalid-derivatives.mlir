@@ -123,3 +123,36 @@ func.func @jvp_results(%x: tensor<8xf32>) {
   %0 = scull.jvp @f(%x) wrt = [0] tangents(%x : tensor<8xf32>) : (tensor<8xf32>) -> tensor<8xf32>
   return
 }
+
+// -----
+
+func.func @custom_seed(%x: tensor<4xf32>) {
+  // expected-error @below {{its region must take them}}
+  %y = scull.custom_gradient %x of(%x : tensor<4xf32>) : tensor<4xf32> -> tensor<4xf32> {
+  ^bb0(%dy: tensor<3xf32>):
+    scull.next %x : tensor<4xf32>
+  }
+  return
+}
+
+// -----
+
+func.func @custom_cotangent(%x: tensor<4xf32>) {
+  // expected-error @below {{region must give the types of the inputs}}
+  %y = scull.custom_gradient %x of(%x : tensor<4xf32>) : tensor<4xf32> -> tensor<4xf32> {
+  ^bb0(%dy: tensor<4xf32>):
+    scull.next
+  }
+  return
+}
+
+// -----
+
+func.func @custom_end(%x: tensor<4xf32>) {
+  // expected-error @below {{region must end with scull.next}}
+  %y = scull.custom_gradient %x of(%x : tensor<4xf32>) : tensor<4xf32> -> tensor<4xf32> {
+  ^bb0(%dy: tensor<4xf32>):
+    llvm.unreachable
+  }
+  return
+}

@@ -79,3 +79,11 @@ func.func @indices(%x: tensor<4x8xf32>, %i: tensor<4x3xi64>, %d: tensor<4x2xf32>
       : (tensor<4x8xf32>, tensor<4x3xi64>, tensor<4x2xf32>) -> tensor<4x8xf32>
   return
 }
+
+// -----
+
+func.func @sorted_matrix(%x: tensor<4x8xf32>) {
+  // expected-error @below {{sorted must have rank 1, but has rank 2}}
+  %0 = scull.searchsorted %x, %x : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xi64>
+  return
+}
