@@ -15,6 +15,7 @@ import report
 from race import Row
 from runner import measure_seconds, warm_up
 from worker import Failure, Worker
+from workloads import Function
 
 NAMES = "gpt", "per_sample_gradients", "simulation", "n_body", "k_means"
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -81,7 +82,7 @@ class ProgramRunner:
         """Gives the time of the first call, and its results."""
         example = load(name, self.namespace)
         self.inputs, run = list(self.wait(example["prepare"]())), example["run"]
-        self.call = lambda *inputs: self.wait(run(*inputs))
+        self.call: Function = lambda *inputs: self.wait(run(*inputs))
         start = time.perf_counter()
         results = self.call(*self.inputs)
         first_call = time.perf_counter() - start

@@ -35,7 +35,7 @@ def initialize(key: Array) -> Tree:
     }
 
 
-def attend(block: Tree, x: Array) -> Array:
+def attend(block: dict[str, Array], x: Array) -> Array:
     q, k, v = (y.reshape(CONTEXT, HEADS, -1) for y in scull.split(x @ block["qkv"], 3, axis=-1))
     scores = scull.einsum("ihd,jhd->hij", q, k) / math.sqrt(WIDTH // HEADS)
     is_earlier = scull.tril(scull.ones((CONTEXT, CONTEXT), dtype=bool))
@@ -49,7 +49,7 @@ def predict(model: Tree, ids: Array) -> Array:
     for block in model["blocks"]:
         x += attend(block, scull.layer_norm(x) * block["gains"][0])
         x += scull.gelu((scull.layer_norm(x) * block["gains"][1]) @ block["up"]) @ block["down"]
-    return scull.layer_norm(x) @ model["bytes"].T
+    return scull.matmul(scull.layer_norm(x), model["bytes"].T)
 
 
 def loss(model: Tree, rows: Array) -> Array:

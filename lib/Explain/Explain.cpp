@@ -44,6 +44,19 @@ SmallVector<Operation *> scull::getKernels(func::FuncOp function) {
   return kernels;
 }
 
+/// The tensor whose memory a line op writes into, or null.
+static Value findUpdated(Operation *op) {
+  auto carried = dyn_cast<BlockArgument>(getLineInputs(op).front().get());
+  if (!carried || carried.getOwner() != op->getBlock())
+    return getUpdatedInPlace(op->getResult(0));
+  auto counted = dyn_cast<LoopOp>(op->getParentOp());
+  bool isCarried = counted ? carried.getArgNumber() < counted.getInits().size()
+                           : isFlowOp(op->getParentOp());
+  return isCarried && isa<plan::ScatterOp>(op) && isCarriedInPlace(carried)
+             ? carried
+             : Value();
+}
+
 /// How much `kernel` reads of each tensor, which counts once at most.
 static llvm::MapVector<Value, int64_t> getBytesRead(Operation *kernel) {
   llvm::MapVector<Value, int64_t> read;
@@ -53,7 +66,7 @@ static llvm::MapVector<Value, int64_t> getBytesRead(Operation *kernel) {
   };
   auto sweep = dyn_cast<SweepOp>(kernel);
   if (!sweep) {
-    Value updated = getUpdatedInPlace(kernel->getResult(0));
+    Value updated = findUpdated(kernel);
     for (OpOperand &input : getLineInputs(kernel))
       add(input.get(), getBytes(input.get() == updated
                                     ? cast<plan::ScatterOp>(kernel).getUpdates()
@@ -87,7 +100,7 @@ static Explanation::Kernel describeLineOp(Operation *op) {
     kernel.bytesRead += bytes;
   kernel.bytesWritten = getBytes(op->getResult(0));
   auto scatter = dyn_cast<plan::ScatterOp>(op);
-  if (scatter && getUpdatedInPlace(op->getResult(0))) {
+  if (scatter && findUpdated(op)) {
     kernel.kind += " in place";
     kernel.bytesWritten = getBytes(scatter.getUpdates());
   } else if (scatter) {

@@ -243,6 +243,12 @@ static void bindBuilding(nb::class_<Tracer> &tracer) {
                  self.trace.pullBack(tape, self.get(outputs), self.get(seeds)),
                  "TraceError"));
            })
+      .def("check_linear",
+           [](Tracer &self, size_t tape, const Numbers &outputs) {
+             if (llvm::Error error =
+                     self.trace.checkLinear(tape, self.get(outputs)))
+               raise("TraceError", std::move(error));
+           })
       .def("finish",
            [](Tracer &self, const Numbers &results) {
              llvm::Error error = self.trace.finish(self.get(results));

@@ -4,6 +4,7 @@
 >>> value, dw = step(w, x)
 """
 
+import difflib as _difflib
 import importlib as _importlib
 import types as _types
 import typing as _typing
@@ -24,6 +25,7 @@ from scull._convolutions import (
 from scull._creation import (
     arange,
     asarray,
+    diag,
     eye,
     from_dlpack,
     full,
@@ -165,8 +167,10 @@ from scull._rearranging import (
     broadcast_arrays,
     diagonal,
     diff,
+    hstack,
     matrix_transpose,
     moveaxis,
+    permute_dims,
     ravel,
     repeat,
     roll,
@@ -174,6 +178,7 @@ from scull._rearranging import (
     swapaxes,
     tile,
     unstack,
+    vstack,
 )
 from scull._reductions import all, any, count_nonzero, max, mean, min, prod, sum
 from scull._runtime import get_num_threads, set_num_threads, trim_memory
@@ -189,7 +194,8 @@ from scull._shapes import (
     with_layout,
 )
 from scull._traced import Traced
-from scull._trees import register_pytree_node, register_pytree_node_class, tree_leaves, tree_map
+from scull._tree_pairs import tree_map
+from scull._trees import register_pytree_node, register_pytree_node_class, tree_leaves
 from scull._type_info import can_cast, finfo, iinfo, isdtype, result_type
 
 __version__ = _native.version
@@ -207,14 +213,7 @@ uint8, uint16, uint32, uint64 = DType.uint8, DType.uint16, DType.uint32, DType.u
 arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
 arcsinh, arccosh, arctanh, rint, mod = asinh, acosh, atanh, round, remainder
 bitwise_invert, bitwise_left_shift, bitwise_right_shift = invert, left_shift, right_shift
-pow, concat, permute_dims, array, conj, real = (
-    power,
-    concatenate,
-    transpose,
-    asarray,
-    positive,
-    positive,
-)
+pow, concat, array, conj, real = power, concatenate, asarray, positive, positive
 # Nothing is gained by leaving elements unset.
 empty, empty_like = zeros, zeros_like
 jacrev = jacobian
@@ -292,6 +291,7 @@ __all__ = [
     "cumulative_sum",
     "custom_jvp",
     "custom_vjp",
+    "diag",
     "diagonal",
     "diff",
     "divide",
@@ -330,6 +330,7 @@ __all__ = [
     "greater",
     "greater_equal",
     "hessian",
+    "hstack",
     "huber_loss",
     "hypot",
     "iinfo",
@@ -466,6 +467,7 @@ __all__ = [
     "vector_norm",
     "vjp",
     "vmap",
+    "vstack",
     "where",
     "while_loop",
     "with_layout",
@@ -488,6 +490,8 @@ def _advise(name: str) -> str:
             "Scull factors no matrix, and has vector_norm, outer, trace, diagonal and the "
             "products at its top level"
         )
+    if similar := _difflib.get_close_matches(name, __all__, 1, 0.8):
+        return f"Perhaps you mean scull.{similar[0]}"
     return (
         "Build it from the ops in scull.__all__, or leave it to a framework, with "
         "torch.compile(backend='scull') or scull.paddle.compile"

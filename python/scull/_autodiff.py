@@ -14,7 +14,8 @@ from scull._frozen import Frozen, add_input
 from scull._traced import Traced
 from scull._tracing import Trace, current, get_numbers, is_tracing, lift
 from scull._transformed import Transformed
-from scull._trees import flatten, flatten_like, map_leaves, unflatten
+from scull._tree_pairs import flatten_like
+from scull._trees import flatten, map_leaves, unflatten
 
 
 def is_float(value: Any) -> bool:
@@ -59,6 +60,11 @@ class Tape:
             for number, like in zip(numbers, self.inputs, strict=True)
         ]
 
+    def transpose(self, outputs: Sequence[Traced], seeds: Sequence[Traced]) -> list[Traced]:
+        """The same where the inputs are zeros that stand for any value."""
+        self.trace.native.check_linear(self.number, get_numbers(outputs))
+        return self.pull_back(outputs, seeds)
+
 
 class Linearized:
     """One call of a function, on a tape."""
@@ -98,7 +104,7 @@ class Linearized:
         floats = list(filter(is_float, self.outputs))
         seeds = Tape([zeros_like(output) for output in floats])
         cotangents = self.tape.pull_back(floats, seeds.inputs)
-        results = iter(seeds.pull_back([cotangents[x] for x in tangents], list(tangents.values())))
+        results = iter(seeds.transpose([cotangents[x] for x in tangents], list(tangents.values())))
         return [next(results) if is_float(each) else zeros_like(each) for each in self.outputs]
 
     def push_forward(self, tangent: Any) -> Any:

@@ -13,7 +13,8 @@ from scull._shapes import broadcast_to
 from scull._traced import Traced
 from scull._tracing import Body, get_numbers, lift, lift_arrays
 from scull._transformed import Transformed
-from scull._trees import flatten, list_paths, spread_over, unflatten
+from scull._tree_pairs import spread_over
+from scull._trees import flatten, list_paths, unflatten
 
 R = TypeVar("R")
 

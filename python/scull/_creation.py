@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from scull._dtypes import FLOATS, INTEGERS, DType, as_dtype
 from scull._eager import operation
 from scull._elementwise import Array, as_float, floor, unify, where
 from scull._errors import ShapeError
+from scull._open_sizes import is_open
 from scull._shapes import broadcast_to, check_copy, stack, to_ints
 from scull._traced import Filled, Traced
 from scull._tracing import check_int64, emit, is_tracing, lift
@@ -132,10 +134,11 @@ def arange(
     if not step:
         raise ShapeError("the step of arange must not be 0")
     if all(isinstance(number, int | np.integer) for number in (start, stop, step)):
+        has_open = is_open(start, stop, step)
         start, stop, step = int(start), int(stop), int(step)
         count = check_int64(max(-((start - stop) // step), 0))
         ends = (start, start + (count - 1) * step) if count else (0,)
-        is_wide = not all(-(1 << 31) <= end < 1 << 31 for end in ends)
+        is_wide = has_open or not all(-(1 << 31) <= end < 1 << 31 for end in ends)
         if wanted in INTEGERS and not all(end in INTEGERS[wanted] for end in ends):
             raise OverflowError(f"arange from {ends[0]} to {ends[-1]} does not fit {wanted}")
         # The last product may wrap, and the sum then wraps back.
@@ -152,11 +155,14 @@ def arange(
     return counted._convert(wanted or exact, weak=wanted is None)
 
 
-def _count_along(shape: Sequence[int], axis: int) -> Traced:
-    """Each element's index along `axis`, in an array that broadcasts to `shape`."""
+def _count_along(shape: Sequence[int], axis: int, beside: int = 0) -> Traced:
+    """Each element's index along `axis`, in an array that broadcasts to `shape`.
+
+    Its type also holds sums with a number as large as `beside`.
+    """
     sizes = [1] * len(shape)
     sizes[axis] = shape[axis]
-    dtype = DType.int32 if max(shape) < 1 << 30 else DType.int64
+    dtype = DType.int32 if max(*shape, beside) < 1 << 30 else DType.int64
     return emit("iota", [], (dtype, tuple(sizes)), axis=axis)[0]
 
 
@@ -164,8 +170,8 @@ def _compare_diagonals(shape: Sequence[int], k: int) -> Traced:
     """How far each element of a matrix lies above its diagonal `k`."""
     if len(shape) != 2 or min(shape) < 0:
         raise ShapeError(f"expected the shape of a matrix, but got {tuple(shape)}")
-    k = min(max(operator.index(k), -shape[0]), shape[1])
-    return _count_along(shape, 1) - _count_along(shape, 0) - k
+    k = min(max(operator.index(k), -1 << 62), 1 << 62)
+    return _count_along(shape, 1, abs(k)) - _count_along(shape, 0) - k
 
 
 @operation
@@ -181,6 +187,19 @@ def eye(
     check_device(device)
     is_set = _compare_diagonals((n_rows, n_rows if n_cols is None else n_cols), k) == 0
     return where(is_set, 1.0, 0.0) if dtype is None else is_set._convert(as_dtype(dtype))
+
+
+@operation
+def diag(x: Array, k: int = 0) -> Traced:
+    """The diagonal `k` of a matrix, or the matrix that has a vector there and 0 elsewhere."""
+    x = lift(x)
+    if x.ndim == 2:
+        return lift(x).diagonal(k)
+    if x.ndim != 1:
+        raise ShapeError(f"diag takes a vector or a matrix, not the shape {x.shape}")
+    size = x.shape[0] + abs(k)
+    line = zeros(size, x.dtype).at[: x.shape[0]].set(x)
+    return where(_compare_diagonals((size, size), k) == 0, line if k < 0 else line[:, None], False)
 
 
 @operation
@@ -217,7 +236,7 @@ def linspace(
     first, last = map(as_float, unify(start, stop))
     shape = (num, *np.broadcast_shapes(first.shape, last.shape))
     steps = max(num - 1 if endpoint else num, 1)
-    position = _count_along(shape, 0)
+    position = _count_along(shape, 0, sys.maxsize)
     # Halves cannot overflow.
     half = position._convert(first.dtype, first._weak) * ((last / 2 - first / 2) / steps)
     spaced = where(position == 0, first, where(position == steps, last, first + half + half))

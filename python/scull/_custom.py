@@ -13,7 +13,8 @@ from scull._jit import find_own_name
 from scull._state.foreign import Holder
 from scull._traced import Traced
 from scull._tracing import Body, current, get_numbers, lift
-from scull._trees import flatten, flatten_like, unflatten
+from scull._tree_pairs import flatten_like
+from scull._trees import flatten, unflatten
 
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
 # From the cotangents of a call's float results to those of its float arguments.
@@ -44,6 +45,8 @@ def _lift_all(tree: Any) -> Any:
 
 
 class _Custom(Holder):
+    _setter: str
+
     def __init__(self, function: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._fixed = function, sorted(nondiff_argnums)
@@ -74,9 +77,9 @@ class _Custom(Holder):
         if trace.open_rules.count(self) >= trace.open_tapes:
             return self._function(*arguments)
         if not self._rules:
-            name = type(self).__name__
             raise TraceError(
-                f"a {name} function is differentiated before its def{name[-3:]} is called"
+                f"a {type(self).__name__} function is differentiated before its {self._setter} "
+                "is called"
             )
         places = [place for place in range(len(arguments)) if place not in self._fixed]
         leaves, structure = flatten(tuple(arguments[place] for place in places))
@@ -94,6 +97,8 @@ class _Custom(Holder):
             outputs, output_structure = flatten(result)
             floats = list(filter(is_float, outputs))
             numbers, rule = get_numbers(floats), Body(floats)
+            # Only the outer derivatives see the backward pass. One order fewer also ends the
+            # recursion of a backward function that calls its own function.
             trace.open_rules = []
             with tape.open(-1):
                 cotangents = pull_back(rule.arguments)
@@ -113,6 +118,8 @@ class custom_vjp(_Custom):
     derivatives look inside the forward function. `jvp` transposes the backward function, which must
     then be linear in the cotangent.
     """
+
+    _setter = "defvjp"
 
     def defvjp(self, forward: Callable[..., Any], backward: Callable[..., Any]) -> None:
         """`forward(*arguments)` gives the result and residuals. `backward(residuals, cotangent)`
@@ -142,6 +149,8 @@ class custom_jvp(_Custom):
     `nondiff_argnums` names are passed on as they are, and come first in the rule's.
     """
 
+    _setter = "defjvp"
+
     def defjvp(self, rule: _Rule) -> _Rule:
         """`rule(primals, tangents)` gives the result and its tangent. This may decorate it."""
         self._rules = (rule,)
@@ -156,4 +165,4 @@ class custom_jvp(_Custom):
             raise TraceError("a rule of custom_jvp must return the result and its tangent")
         result = _lift_all(returned[0])
         slopes = _pick_floats(result, returned[1], "the tangent of the result", "a tangent")
-        return result, functools.partial(tangents.pull_back, slopes)
+        return result, functools.partial(tangents.transpose, slopes)

@@ -1,6 +1,7 @@
 """Element types, and how they promote."""
 
 import enum
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -61,6 +62,8 @@ def _find(dtype: object) -> DType | None:
         return dtype
     if isinstance(dtype, type):
         return NUMBER_TYPES.get(dtype) or DType.__members__.get(dtype.__name__.rstrip("_"))
+    if isinstance(dtype, str) and re.fullmatch(r"[<=|]?[fiu][1248]", dtype) and "f1" not in dtype:
+        dtype = np.dtype(dtype)
     return DType.__members__.get(str(dtype).rpartition(".")[2].lower())
 
 

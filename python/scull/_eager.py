@@ -12,7 +12,7 @@ from scull import _native
 from scull._jit import Jitted
 from scull._traced import Traced
 from scull._tracing import OPERATORS, current, is_tracing
-from scull._trees import flatten, map_leaves, unflatten
+from scull._trees import flatten, is_instance_tree, map_leaves, unflatten
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -62,7 +62,8 @@ def run_traced(function: Callable[..., R], /, *arguments: Any, **keywords: Any) 
     """Calls `function` in a trace. It is a new one each time, so what it closes over is fresh."""
     if is_tracing():
         return function(*arguments, **keywords)
-    leaves, structure = flatten((arguments, keywords))
+    # An instance stays the caller's own, and its arrays are read as a closure's are.
+    leaves, structure = flatten((arguments, keywords), is_instance_tree)
     arrays = {index: leaf for index, leaf in enumerate(leaves) if _native.describe(leaf)}
 
     def call(traced: dict[int, Traced]) -> Any:

@@ -1,24 +1,27 @@
 """`export`: a Python function as a library for C."""
 
+import contextlib
 import inspect
+import operator
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scull import _native
 from scull._errors import ScullError, ShapeError, TraceError
 from scull._jit import Jitted, check_target, lift_result
-from scull._open_sizes import Formula, OpenSize, Point, choose_points, fit
+from scull._open_sizes import Formula, OpenSize, Point, choose_points, evaluate, fit
 from scull._traced import Shape
 from scull._tracing import get_numbers, tracing
 from scull._trees import flatten, list_paths, unflatten
 
 # Each triples the number of traces.
 _MAX_OPEN_SIZES = 4
+_HUGE_SIZES = [(1 << bits) - 3 for bits in range(24, 11, -2)]
 _COMPILE = "import sys; from scull._tools import compile_main; sys.exit(compile_main())"
 # The target of scull-compile for which the simulator stands in.
 _XPU, _SIMULATOR = "xpu", "xpu-sim"
@@ -108,14 +111,20 @@ class _Call:
             trace.native.name_values(names, [_name_path(path) for path in paths])
             return _Recording(trace.native, trace.target or _native.default_target, shapes)
 
-    def try_sizes(self, sizes: Point, *show: Callable[[Sequence[int]], Shape]) -> _Recording:
+    def record_open(self, sizes: Point, marks: Sequence[Sequence[bool]] = ()) -> _Recording:
+        """`marks` says for each value which of its sizes are open."""
+        remaining = iter(marks)
+
+        def show(shape: Sequence[int]) -> Shape:
+            pairs = zip(shape, [*next(remaining, ()), *[False] * len(shape)], strict=False)
+            return tuple(OpenSize(size) if is_marked else size for size, is_marked in pairs)
+
         try:
-            return self.record(sizes, *show)
+            return self.record(sizes, show)
         except ShapeError as error:
             tried = ", ".join(f"{x} = {y}" for x, y in zip(self.examples, sizes, strict=True))
-            raise ShapeError(
-                f"an open size must take any value, but with {tried}: {error}"
-            ) from None
+            message = f"an open size must take any value, but with {tried}: {error}"
+            raise ShapeError(message) from None
 
 
 def _name_parameters(function: Callable[..., Any], arguments: Sequence[Any]) -> list[str]:
@@ -128,37 +137,45 @@ def _name_parameters(function: Callable[..., Any], arguments: Sequence[Any]) -> 
     return names + [f"{rest}.{number}" for number in range(len(arguments) - len(names))]
 
 
-def _refuse_comparisons(call: _Call, sizes: Point, far: _Recording) -> None:
-    """Traces once more, and shows Python which sizes are open."""
-    others = iter(far.shapes)
-
-    def mark(shape: Sequence[int]) -> Shape:
-        other = next(others, ())
-        return tuple(x if (x,) == other[at : at + 1] else OpenSize(x) for at, x in enumerate(shape))
-
-    call.try_sizes(sizes, mark)
+def _record_huge(
+    call: _Call, far: Point, marks: list[list[bool]]
+) -> Iterator[tuple[Point, _Recording]]:
+    """With each size in turn as large as the limit on a tensor lets it be."""
+    for axis in range(len(far)):
+        for size in _HUGE_SIZES:
+            point = (*far[:axis], size, *far[axis + 1 :])
+            with contextlib.suppress(ShapeError):
+                yield point, call.record_open(point, marks)
+                break
 
 
 def _record_open(call: _Call, example: _Recording) -> _Recording:
     fixed = {size for shape in example.shapes for size in shape} - set(call.examples.values())
     grid, far = choose_points(list(call.examples.values()), fixed)
-    recording = call.try_sizes(far)
-    _refuse_comparisons(call, grid[0], recording)
+    pairs = zip(*(call.record_open(point).shapes for point in (grid[0], far)), strict=False)
+    marks = [list(map(operator.ne, *pair)) for pair in pairs]
+    recording = call.record_open(far, marks)
     kind, at_far, places = recording.tracer.get_outline()
-    samples = {}
-    for point in grid:
-        own, samples[point], _ = call.try_sizes(point).tracer.get_outline()
+
+    def read(other: _Recording) -> list[float]:
+        own, values, _ = other.tracer.get_outline()
         if own != kind:
             raise TraceError(
-                "the ops of the function depend on a size that dynamic_axes leaves open. In place "
-                "of a Python loop over it use scull.scan, and in place of an array of NumPy's of "
-                "that size, scull.arange or scull.zeros"
+                "the ops of the function depend on a size that dynamic_axes leaves open: fix that "
+                "size, or use scull.scan in place of a Python loop over it, and scull.arange or "
+                "scull.zeros in place of an array of NumPy's of that size"
             )
+        return values
+
+    samples = {point: read(call.record_open(point, marks)) for point in grid}
+    tests = {far: at_far} | {point: read(each) for point, each in _record_huge(call, far, marks)}
     formulas: list[Formula] = []
     for slot, (value, place) in enumerate(zip(at_far, places, strict=True)):
-        column = {point: values[slot] for point, values in samples.items()}
-        is_fixed = all(repr(each) == repr(value) for each in column.values())
-        if (formula := [] if is_fixed else fit(column, far, value)) is None:
+        if all(repr(each[slot]) == repr(value) for each in (*samples.values(), *tests.values())):
+            formulas.append([])
+            continue
+        formula = fit({point: values[slot] for point, values in samples.items()})
+        if not formula or any(evaluate(formula, at) != each[slot] for at, each in tests.items()):
             raise TraceError(
                 f"{os.fsdecode(place)}a size or a number here follows from an open size in another "
                 "way than by +, - and *: fix that size, or pass such a part as an argument"

@@ -14,7 +14,8 @@ from scull._jit import lift_result
 from scull._traced import Traced
 from scull._tracing import Body, check_int64, current, get_numbers, lift, lift_arrays
 from scull._transformed import Transformed
-from scull._trees import flatten, flatten_like, list_paths, unflatten
+from scull._tree_pairs import flatten_like
+from scull._trees import flatten, list_paths, unflatten
 
 C = TypeVar("C")
 R = TypeVar("R")
@@ -151,15 +152,21 @@ def fori_loop(lower: Array, upper: Array, body_fun: Callable[[Any, Any], C], ini
         return carry[0] + 1, body_fun(*carry)
 
     def run(init: Any) -> Any:
+        if all(isinstance(bound, int | np.integer) for bound in (lower, upper)):
+            current().note_static((lower, upper))
+            start, stop = (x if isinstance(x, int) else operator.index(x) for x in (lower, upper))
+            (_, value), _ = _scan(
+                lambda carry, _: (advance(carry), None),
+                (start, init),
+                None,
+                max(stop - start, 0),
+                False,
+            )
+            return value
         first, last = unify(lower, upper)
         if first.dtype not in INTEGERS or first.shape or last.shape:
             raise ShapeError(f"the bounds of fori_loop must be integers, not {first} and {last}")
-        if not all(isinstance(bound, int | np.integer) for bound in (lower, upper)):
-            return _while_loop(lambda carry: carry[0] < last, advance, (first, init))[1]
-        steps = max(operator.index(upper) - operator.index(lower), 0)
-        return _scan(lambda carry, _: (advance(carry), None), (first, init), None, steps, False)[0][
-            1
-        ]
+        return _while_loop(lambda carry: carry[0] < last, advance, (first, init))[1]
 
     result: C = run_traced(run, init_val)
     return result

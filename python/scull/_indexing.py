@@ -153,15 +153,14 @@ class _Flat:
 def index(x: Traced, key: Any) -> Traced:
     """`x[key]`, with ints, slices, None, `...` and arrays of integers."""
     parsed = _Key.parse(x, key)
-    ranges = [
-        entry if isinstance(entry, range) else range(size)
-        for entry, size in zip(parsed.entries, x.shape, strict=True)
-    ]
-    x = take_window(x, ranges)
-    if parsed.has_arrays:
+    # The gradient of a window is as large as x, and a loop would make one in each step.
+    if not parsed.has_arrays or parsed.common:
+        pairs = zip(parsed.entries, x.shape, strict=True)
+        x = take_window(x, [entry if isinstance(entry, range) else range(n) for entry, n in pairs])
         parsed.entries = [
             range(len(entry)) if isinstance(entry, range) else entry for entry in parsed.entries
         ]
+    if parsed.has_arrays:
         flat = _Flat(x, parsed, "getitem")
         x = _like(x, "gather_or_zero", flat.x, flat.index, axis=flat.axis)
         if flat.order != sorted(flat.order):

@@ -43,12 +43,8 @@ def _call(name: str, shown: str, arguments: tuple[Any, ...], keywords: dict[str,
 
 def call_ufunc(name: str, how: str, operands: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     if how == "outer":
-        first, second = operands
-        rank = len(getattr(second, "shape", ()))
-        how, operands = (
-            "__call__",
-            (_call("asarray", name, (first,), {})[..., *[None] * rank], second),
-        )
+        first, second = (_call("asarray", name, (each,), {}) for each in operands)
+        how, operands = "__call__", (first[..., *[None] * second.ndim], second)
     if how == "__call__":
         return _call(name, name, operands, keywords)
     if (name, how) not in _METHODS:

@@ -1,7 +1,8 @@
 """Finds how each size of a trace follows from the sizes that an export leaves open.
 
 A trace has real sizes. So the function is traced at several, and each number that changes must be
-a polynomial in them. One more trace makes sure that Python has not branched on any.
+a polynomial in them. The user's code may only add, subtract and multiply them, and traces at far
+larger sizes reveal where Scull's own has done more.
 """
 
 import itertools
@@ -26,7 +27,6 @@ _LEAST_SAMPLE = 200
 
 
 def _refuse_from_user(what: str, advice: str, depth: int = 2) -> None:
-    """Scull's own code does with a size only what the traces at other sizes reveal."""
     if not is_library(sys._getframe(depth).f_globals["__name__"]):
         raise TraceError(
             "a size that dynamic_axes leaves open is not known until the library runs, so Python "
@@ -35,12 +35,18 @@ def _refuse_from_user(what: str, advice: str, depth: int = 2) -> None:
 
 
 def _keep_open(name: str) -> Callable[..., Any]:
+    is_polynomial = name.strip("_").removeprefix("r") in ("add", "sub", "mul", "neg", "pow")
+
     def compute(self: int, *others: Any) -> Any:
         result = getattr(int, name)(self, *others)
         is_real = any(isinstance(each, float) for each in (result, *others))
-        if is_real or name == "__int__":
-            _refuse_from_user("convert it", "use Scull's ops, as in x / n or scull.sqrt(n)")
-        return OpenSize(result) if isinstance(result, int) and name != "__int__" else result
+        if is_real or not (is_polynomial or result is NotImplemented):
+            _refuse_from_user(
+                "compute with it but by +, - and *",
+                "use Scull's ops, as in x / n, scull.sqrt(n) or scull.asarray(n) // 2",
+            )
+        stays_open = isinstance(result, int) and name not in ("__int__", "__hash__")
+        return OpenSize(result) if stays_open else result
 
     return compute
 
@@ -66,20 +72,24 @@ class OpenSize(int):
     """A size that stands for any."""
 
     def check_slice(self, part: slice) -> None:
-        for bound in part.start, part.stop:
-            if bound is not None and abs(int(bound)) > int(self):
-                raise TraceError(f"a slice of an open axis must lie within it, but has {bound}")
+        bounds = [abs(int(bound)) for bound in (part.start, part.stop) if bound is not None]
+        if max(bounds, default=0) > int(self) or part.step not in (None, 1, -1):
+            raise TraceError(
+                f"a slice of an open axis must lie within it and take each element, unlike {part}"
+            )
 
-    __hash__ = int.__hash__
-    __eq__, __ne__, __bool__ = _guard("__eq__"), _guard("__ne__"), _guard("__bool__")
-    __lt__, __le__, __gt__, __ge__ = map(_guard, ["__lt__", "__le__", "__gt__", "__ge__"])
-    __add__, __sub__, __mul__ = map(_keep_open, ["__add__", "__sub__", "__mul__"])
-    __radd__, __rsub__, __rmul__ = map(_keep_open, ["__radd__", "__rsub__", "__rmul__"])
-    __floordiv__, __mod__, __pow__ = map(_keep_open, ["__floordiv__", "__mod__", "__pow__"])
-    __int__, __float__, __abs__ = map(_keep_open, ["__int__", "__float__", "__abs__"])
-    __truediv__, __rtruediv__ = map(_keep_open, ["__truediv__", "__rtruediv__"])
-    __rfloordiv__, __rmod__ = map(_keep_open, ["__rfloordiv__", "__rmod__"])
-    __neg__, __and__, __rshift__ = map(_keep_open, ["__neg__", "__and__", "__rshift__"])
+
+_BINARY = "add sub mul pow truediv floordiv mod divmod and or xor lshift rshift"
+for _name in "eq", "ne", "lt", "le", "gt", "ge", "bool":
+    setattr(OpenSize, f"__{_name}__", _guard(f"__{_name}__"))
+for _name in "neg", "abs", "int", "float", "hash", "round", "invert":
+    setattr(OpenSize, f"__{_name}__", _keep_open(f"__{_name}__"))
+for _name in (f"__{side}{name}__" for name in _BINARY.split() for side in ("", "r")):
+    setattr(OpenSize, _name, _keep_open(_name))
+
+
+def is_open(*sizes: object) -> bool:
+    return any(isinstance(size, OpenSize) for size in sizes)
 
 
 def choose_points(examples: Sequence[int], fixed: set[int]) -> tuple[list[Point], Point]:
@@ -97,13 +107,13 @@ def choose_points(examples: Sequence[int], fixed: set[int]) -> tuple[list[Point]
     return list(itertools.product(*runs)), tuple(choose(3 * run.stop).start for run in runs)
 
 
-def fit(samples: dict[Point, float], far: Point, at_far: float) -> Formula | None:
-    """The polynomial through a grid, unless it misses the far point or has no whole factors."""
-    if not all(map(math.isfinite, [*samples.values(), at_far])):
+def fit(samples: dict[Point, float]) -> Formula | None:
+    """The polynomial through a grid, if its factors are whole."""
+    if not all(map(math.isfinite, samples.values())):
         return None
     # Lagrange's interpolation along one axis after the other puts powers in place of sizes.
     terms = {point: Fraction(value) for point, value in samples.items()}
-    for axis in range(len(far)):
+    for axis in range(len(next(iter(samples)))):
         nodes = {point[axis] for point in terms}
         powers: dict[Point, Fraction] = {}
         for point, value in terms.items():
@@ -119,5 +129,8 @@ def fit(samples: dict[Point, float], far: Point, at_far: float) -> Formula | Non
         if factor
     ]
     is_whole = all(x.denominator == 1 and abs(x) < 1 << 63 for x in terms.values())
-    total = sum(factor * math.prod(far[axis] for axis in axes) for factor, axes in formula)
-    return formula if is_whole and total == at_far else None
+    return formula if is_whole else None
+
+
+def evaluate(formula: Formula, sizes: Point) -> int:
+    return sum(factor * math.prod(sizes[axis] for axis in axes) for factor, axes in formula)

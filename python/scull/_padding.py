@@ -119,4 +119,4 @@ def pad(
         starts = [flip(_make_end(flip(x, axis), axis, before, mode, first), axis)] if before else []
         ends = [_make_end(x, axis, after, mode, last)] if after else []
         x = concatenate([*starts, x, *ends], axis)
-    return x
+    return lift(x)

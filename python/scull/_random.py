@@ -15,7 +15,7 @@ _MODES = {"upscale_in_train": "upscale_in_train", "downscale_in_infer": "downgra
 
 
 def as_seed(key: Array) -> Traced:
-    seed = lift(key)
+    seed = lift(key + (1 << 64) if isinstance(key, int) and key < 0 else key)
     if seed.dtype not in INTEGERS or seed.shape:
         raise ShapeError(f"a key is one integer, but this is {seed.dtype}{list(seed.shape)}")
     return seed._convert(DType.uint64)

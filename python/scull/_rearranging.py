@@ -53,6 +53,11 @@ def swapaxes(x: Array, axis1: int, axis2: int) -> Traced:
     return transpose(x, [{first: second, second: first}.get(dim, dim) for dim in range(x.ndim)])
 
 
+def permute_dims(x: Array, axes: Sequence[int]) -> Traced:
+    """Dimension i of the result is dimension axes[i] of x."""
+    return transpose(x, axes)
+
+
 def matrix_transpose(x: Array) -> Traced:
     """x, with its last two axes exchanged."""
     return swapaxes(x, -2, -1)
@@ -72,6 +77,22 @@ def _broadcast_all(arrays: list[Any]) -> list[Traced]:
 def broadcast_arrays(*arrays: Array) -> list[Traced]:
     """The arrays, each repeated to fill the shape that all broadcast to."""
     return _broadcast_all(list(arrays)) if arrays else []
+
+
+@operation
+def _stack_padded(arrays: list[Any], rank: int, axis: int | None) -> Traced:
+    parts = [x.reshape((1,) * (rank - x.ndim) + x.shape) for x in map(lift, arrays)]
+    return concatenate(parts, int(any(x.ndim > 1 for x in parts)) if axis is None else axis)
+
+
+def hstack(arrays: Sequence[Array]) -> Traced:
+    """The arrays, joined along their second axis, or vectors along their only one."""
+    return _stack_padded(list(arrays), 1, None)
+
+
+def vstack(arrays: Sequence[Array]) -> Traced:
+    """The arrays, joined along their first axis. A vector is a row."""
+    return _stack_padded(list(arrays), 2, 0)
 
 
 @operation
@@ -106,7 +127,7 @@ def roll(x: Array, shift: int | Sequence[int], axis: Axes = None) -> Traced:
         (dim,) = wrap_axes(axes[at % len(axes)], x.ndim)
         if start := -shifts[at % len(shifts)] % max(x.shape[dim], 1):
             x = concatenate([cut(x, dim, slice(start, None)), cut(x, dim, slice(start))], dim)
-    return x
+    return lift(x)
 
 
 def _repeat_blocks(x: Traced, counts: Sequence[int], is_inner: bool) -> Traced:
@@ -152,11 +173,11 @@ def repeat(x: Array, repeats: int | Sequence[int], axis: int | None = None) -> T
 @operation
 def diagonal(x: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Traced:
     """The diagonal `offset` of two axes, as a new last axis."""
-    x, k = moveaxis(x, (axis1, axis2), (-2, -1)), operator.index(offset)
-    *others, rows, columns = x.shape
+    matrices, k = moveaxis(x, (axis1, axis2), (-2, -1)), operator.index(offset)
+    *others, rows, columns = matrices.shape
     count = max(min(rows + min(k, 0), columns - max(k, 0)), 0)
     first = k if k >= 0 else -k * columns
-    return x.reshape([*others, rows * columns])[..., first :: columns + 1][..., :count]
+    return matrices.reshape([*others, rows * columns])[..., first :: columns + 1][..., :count]
 
 
 @operation
@@ -175,4 +196,4 @@ def diff(
     for _ in range(n):
         later, earlier = cut(x, dim, slice(1, None)), cut(x, dim, slice(-1))
         x = later != earlier if x.dtype is DType.bool else later - earlier
-    return x
+    return lift(x)

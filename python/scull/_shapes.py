@@ -8,6 +8,7 @@ from typing import Any
 from scull._eager import operation
 from scull._elementwise import Array, apply, unify
 from scull._errors import ShapeError
+from scull._open_sizes import is_open
 from scull._traced import Shape, Traced
 from scull._tracing import Literal, emit, is_tracing, lift
 
@@ -100,6 +101,8 @@ def expand_dims(x: Array, axis: int | Sequence[int] = 0) -> Traced:
 def squeeze(x: Array, axis: Axes = None) -> Traced:
     """x without these dimensions, or without all that have size 1."""
     x = lift(x)
+    if axis is None and is_open(*x.shape):
+        raise ShapeError("an open size may be 1, so squeeze needs an axis")
     axes = [dim for dim in wrap_axes(axis, x.ndim) if x.shape[dim] == 1 or axis is not None]
     if any(x.shape[dim] != 1 for dim in axes):
         raise ShapeError(f"cannot squeeze axis {axis} of {x.shape}")

@@ -1,5 +1,6 @@
 """The stand-in for an array while a function is traced."""
 
+# mypy: disable-error-code="override, assignment, misc"
 # The operators import their ops late, since those modules need this class.
 
 from __future__ import annotations
@@ -17,6 +18,8 @@ from scull._open_sizes import check_length
 from scull._type_info import API_VERSION, DEVICE, check_device
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from scull._indexing import At
     from scull._tracing import Trace
 
@@ -50,20 +53,22 @@ _NO_VALUE = _refusal(
 _NO_NUMPY = _refusal(
     TraceError,
     "NumPy cannot compute with a traced value: use the function of that name in scull, "
-    "or scull.take to index an array by it",
+    "scull.stack to join several, or scull.take to index an array by it",
 )
 
 if TYPE_CHECKING:
-    # Outside `jit` the same functions give real arrays, so a checker must take it for any.
-    _AnyArray: Any
+    # Outside `jit` the same functions give NumPy's arrays, so a checker must take it for one.
+    _Base = np.ndarray[Any, Any]
 else:
-    _AnyArray = object
+    _Base = object
 
 
-class Traced(_AnyArray):  # type: ignore[misc]
+class Traced(_Base):
     """An array with a shape and a type, but no values yet. It cannot be changed in place."""
 
     __slots__ = ("_given", "_make", "_numbers", "_order", "_trace", "_weak", "dtype", "shape")
+    shape: Shape
+    dtype: DType
 
     def __init__(
         self,
@@ -214,8 +219,9 @@ class Traced(_AnyArray):  # type: ignore[misc]
     swapaxes, repeat, diagonal = _method("swapaxes"), _method("repeat"), _method("diagonal")
     trace, searchsorted = _method("trace"), _method("searchsorted")
 
-    __bool__ = __int__ = __float__ = __complex__ = __index__ = item = tolist = _NO_VALUE
-    __array__ = _NO_NUMPY
+    if not TYPE_CHECKING:
+        __bool__ = __int__ = __float__ = __complex__ = __index__ = item = tolist = _NO_VALUE
+        __array__ = _NO_NUMPY
     __setitem__ = _refusal(
         TraceError,
         "a traced value cannot be changed: make a new one with x.at[i].set(values) or scull.where",

@@ -14,7 +14,7 @@ from scull._errors import TraceError, refuse_argument
 from scull._libraries import is_array
 from scull._traced import Traced
 
-_PLAIN = (tuple, list, dict)
+PLAIN = (tuple, list, dict)
 _Class = TypeVar("_Class", bound=type)
 # The children of an instance, and what else it has.
 _Parts = tuple[tuple[Any, ...], Any]
@@ -22,7 +22,7 @@ _Parts = tuple[tuple[Any, ...], Any]
 _registered: dict[type, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {}
 
 
-class _Node(tuple[Any, ...]):
+class Node(tuple[Any, ...]):
     """An instance in a structure, so that its class never sees numbers for its children."""
 
     kind: type
@@ -39,7 +39,7 @@ def register_pytree_node(
     `flatten(instance)` gives its children and a hashable rest, which is static.
     `unflatten(rest, children)` makes an instance of those.
     """
-    if not isinstance(kind, type) or issubclass(kind, _PLAIN) or is_array(kind):
+    if not isinstance(kind, type) or issubclass(kind, PLAIN) or is_array(kind):
         raise TypeError(f"{kind} is no class, or is a tree or an array already")
     if kind in _registered:
         raise ValueError(f"{kind.__name__} is registered already")
@@ -53,30 +53,47 @@ def register_pytree_node_class(kind: _Class) -> _Class:
     return kind
 
 
-def _is_instance_tree(value: Any) -> bool:
+def is_instance_tree(value: Any) -> bool:
     kind = type(value)
-    return kind in _registered or (dataclasses.is_dataclass(kind) and not issubclass(kind, _PLAIN))
+    return kind in _registered or (dataclasses.is_dataclass(kind) and not issubclass(kind, PLAIN))
 
 
 @functools.lru_cache(maxsize=1024)
-def _find_static_fields(kind: Any) -> frozenset[str]:
-    return frozenset(each.name for each in dataclasses.fields(kind) if each.metadata.get("static"))
+def _list_fields(kind: Any) -> dict[str, bool]:
+    """Each with whether it is marked as static."""
+    return {each.name: bool(each.metadata.get("static")) for each in dataclasses.fields(kind)}
 
 
 def _is_data(value: Any) -> bool:
-    is_plain = value is None or isinstance(value, (*_PLAIN, int, float, Traced))
-    return is_plain or is_array(type(value)) or _is_instance_tree(value)
+    if isinstance(value, PLAIN):
+        return not value or any(map(_is_data, value.values() if isinstance(value, dict) else value))
+    is_plain = value is None or isinstance(value, int | float | Traced)
+    return is_plain or is_array(type(value)) or is_instance_tree(value)
 
 
-def _split(instance: Any) -> _Parts:
+def split(instance: Any) -> _Parts:
     kind: Any = type(instance)
     if kind in _registered:
         children, rest = _registered[kind][0](instance)
         return tuple(children), rest
-    marked, attributes = _find_static_fields(kind), _get_attributes(instance)
-    data = {name: x for name, x in attributes.items() if name not in marked and _is_data(x)}
-    others = tuple(pair for pair in attributes.items() if pair[0] not in data)
-    return tuple(data.values()), (tuple(data), others)
+    fields, attributes = _list_fields(kind), _get_attributes(instance)
+    data, others = {}, []
+    for name in filter(attributes.__contains__, fields):
+        if fields[name] or not _is_data(attributes[name]):
+            others.append((name, attributes[name]))
+        else:
+            data[name] = attributes[name]
+    # What is derived from the fields would not follow them, and so have no gradient.
+    for name in sorted(attributes.keys() - fields.keys()):
+        if isinstance(getattr(kind, name, None), functools.cached_property):
+            continue
+        if any(isinstance(x, Traced) or is_array(type(x)) for x in flatten(attributes[name])[0]):
+            raise TraceError(
+                f"{kind.__name__}.{name} holds an array, and is no field of the dataclass: make "
+                "it a field or a property"
+            )
+        others.append((name, attributes[name]))
+    return tuple(data.values()), (tuple(data), tuple(others))
 
 
 def _join(kind: type, static: Any, children: list[Any]) -> Any:
@@ -91,7 +108,7 @@ def _join(kind: type, static: Any, children: list[Any]) -> Any:
 
 def split_argument(value: Any) -> _Parts:
     """For the native call path, of what is no container, array or number."""
-    return _split(value) if _is_instance_tree(value) else refuse_argument(value)
+    return split(value) if is_instance_tree(value) else refuse_argument(value)
 
 
 def _get_attributes(container: Any) -> dict[str, Any]:
@@ -116,7 +133,7 @@ def get_state(container: Any) -> tuple[Any, ...]:
 
 def make_like(container: Any, items: list[Any]) -> Any:
     """`container` with other items. A subclass's constructor could take anything, so none runs."""
-    if isinstance(container, _Node):
+    if isinstance(container, Node):
         return _join(container.kind, container.static, items)
     kind = type(container)
     made: Any
@@ -161,8 +178,8 @@ def map_leaves(
     return _map(function, tree, is_leaf, _join)
 
 
-def _make_node(kind: type, static: Any, children: list[Any]) -> _Node:
-    node = _Node(children)
+def _make_node(kind: type, static: Any, children: list[Any]) -> Node:
+    node = Node(children)
     node.kind, node.static = kind, static
     return node
 
@@ -177,16 +194,16 @@ def _map(
         return function(tree)
     if tree is None:
         return None
-    if not isinstance(tree, _PLAIN):
-        if not _is_instance_tree(tree):
+    if not isinstance(tree, PLAIN):
+        if not is_instance_tree(tree):
             return function(tree)
-        parts, static = _split(tree)
+        parts, static = split(tree)
         return join(type(tree), static, [_map(function, x, is_leaf, join) for x in parts])
     if type(tree) is dict:
         return {key: _map(function, value, is_leaf, join) for key, value in tree.items()}
     children = [value for _, value in tree.items()] if isinstance(tree, dict) else tree
     items = [_map(function, child, is_leaf, join) for child in children]
-    return type(tree)(items) if type(tree) in _PLAIN else make_like(tree, items)
+    return type(tree)(items) if type(tree) in PLAIN else make_like(tree, items)
 
 
 def spell(tree: Any) -> tuple[Any, ...]:
@@ -194,10 +211,10 @@ def spell(tree: Any) -> tuple[Any, ...]:
     if type(tree) in (int, float):
         # As a number, 0.0 would equal -0.0.
         return (repr(tree),)
-    if not isinstance(tree, _PLAIN):
+    if not isinstance(tree, PLAIN):
         return type(tree), tree if isinstance(tree, Hashable) else id(tree)
     children = tree.items() if isinstance(tree, dict) else tree
-    state = None if type(tree) in _PLAIN else spell(get_state(tree))
+    state = None if type(tree) in PLAIN else spell(get_state(tree))
     return type(tree), state, *map(spell, children)
 
 
@@ -220,7 +237,7 @@ def _list_children(structure: Any) -> list[tuple[Any, Any]]:
     """Each with its key, its name or its position."""
     if isinstance(structure, dict):
         return list(structure.items())
-    if isinstance(structure, _Node) and structure.kind not in _registered:
+    if isinstance(structure, Node) and structure.kind not in _registered:
         return list(zip(structure.static[0], structure, strict=True))
     names = getattr(structure, "_fields", None) or range(len(structure or ()))
     return list(zip(names, structure or (), strict=True))
@@ -237,91 +254,15 @@ def list_paths(structure: Any) -> Iterator[tuple[Any, ...]]:
 
 def list_instances(structure: Any) -> Iterator[Any]:
     """The classes in a structure that are not Python's own, and their static parts."""
-    if isinstance(structure, _Node):
+    if isinstance(structure, Node):
         yield from (structure.kind, structure.static)
-    elif isinstance(structure, _PLAIN) and type(structure) not in _PLAIN:
+    elif isinstance(structure, PLAIN) and type(structure) not in PLAIN:
         yield from (type(structure), get_state(structure))
-    if isinstance(structure, _PLAIN):
+    if isinstance(structure, PLAIN):
         for _, child in _list_children(structure):
             yield from list_instances(child)
-
-
-def _draw(structure: Any) -> str:
-    if not isinstance(structure, _PLAIN):
-        return "None" if structure is None else "*"
-    if isinstance(structure, dict):
-        return "{" + ", ".join(f"{key!r}: {_draw(x)}" for key, x in structure.items()) + "}"
-    items = ", ".join(map(_draw, structure))
-    if isinstance(structure, _Node):
-        return f"{structure.kind.__name__}({items})"
-    return (
-        f"[{items}]" if isinstance(structure, list) else f"({items}{',' * (len(structure) == 1)})"
-    )
-
-
-def _pair_children(structure: Any, tree: Any, what: str) -> list[tuple[Any, Any]]:
-    if isinstance(structure, _Node):
-        if type(tree) is structure.kind:
-            children, static = _split(tree)
-            if spell(static) != spell(structure.static) and static != structure.static:
-                raise TraceError(
-                    f"{what} must have the static parts {structure.static}, not {static}"
-                )
-            if len(children) == len(structure):
-                return list(zip(structure, children, strict=True))
-    elif isinstance(structure, dict):
-        if isinstance(tree, dict) and structure.keys() == tree.keys():
-            return [(structure[key], tree[key]) for key in structure]
-    elif structure is None and tree is None:
-        return []
-    elif (
-        isinstance(structure, tuple | list)
-        and isinstance(tree, tuple | list)
-        and len(structure) == len(tree)
-    ):
-        return list(zip(structure, tree, strict=True))
-    raise TraceError(
-        f"{what} must have the structure {_draw(structure)}, not {_draw(flatten(tree)[1])}"
-    )
-
-
-def flatten_like(structure: Any, tree: Any, what: str) -> list[Any]:
-    """What `tree` has for each leaf of `structure`. None stands for None at every leaf below."""
-    if isinstance(structure, int) and not isinstance(tree, _PLAIN):
-        return [tree]
-    if tree is None:
-        return [None] * len(flatten(structure)[0])
-    pairs = _pair_children(structure, tree, what)
-    return [leaf for inner, item in pairs for leaf in flatten_like(inner, item, what)]
-
-
-def spread_over(structure: Any, prefix: Any, what: str) -> list[Any]:
-    """The same, where an int too stands for itself at every leaf below."""
-    if prefix is None or hasattr(prefix, "__index__"):
-        return [prefix] * len(flatten(structure)[0])
-    pairs = _pair_children(structure, prefix, what)
-    return [leaf for inner, item in pairs for leaf in spread_over(inner, item, what)]
-
-
-def _cut_like(structure: Any, tree: Any) -> list[Any]:
-    if isinstance(structure, int):
-        return [tree]
-    pairs = _pair_children(structure, tree, "each tree")
-    return [leaf for inner, item in pairs for leaf in _cut_like(inner, item)]
 
 
 def tree_leaves(tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> list[Any]:
     """The leaves of a tree. A dict's are in its own order."""
     return flatten(tree, is_leaf)[0]
-
-
-def tree_map(
-    function: Callable[..., Any],
-    tree: Any,
-    *others: Any,
-    is_leaf: Callable[[Any], bool] | None = None,
-) -> Any:
-    """A tree like `tree`, of what `function` gives for each leaf and its places in the others."""
-    leaves, structure = flatten(tree, is_leaf)
-    columns = [_cut_like(structure, other) for other in others]
-    return unflatten(structure, list(map(function, leaves, *columns)))

@@ -1,4 +1,4 @@
-"""A plugin for pytest: the tests of the Array API's suite that Scull fails, each with its reason."""
+"""A plugin for pytest: the tests of the Array API's suite that Scull fails, and why."""
 
 import re
 
@@ -6,8 +6,8 @@ import pytest
 
 # What Scull leaves out of the standard. These are not run.
 LEFT_OUT = {
-    r"imag\(x_i\)|-imag\]|test_imag\b": "there are no complex numbers",
-    r"has_names\[(set-|searching-nonzero)": "the shape of the result would depend on the data",
+    r"imag\(x_i\)|[-[]imag\]|test_imag\b": "there are no complex numbers",
+    r"[-[](unique_\w+|nonzero)\]": "the shape of the result would depend on the data",
     r"has_names\[(fft|linalg)-": "the two extensions are optional",
 }
 DIFFERENT = {

@@ -4,6 +4,7 @@ Outside `jit` Scull gives NumPy's arrays, whose operators would test NumPy. So a
 holds one. Each function, operator, attribute and index is applied to traced values, and compiled.
 """
 
+import functools
 import inspect
 import operator
 
@@ -77,7 +78,11 @@ class Array:
 
 
 def _forward(name):
-    return lambda self, /, *arguments, **keywords: getattr(self.held, name)(*arguments, **keywords)
+    @functools.wraps(getattr(np.ndarray, name))
+    def method(self, /, *arguments, **keywords):
+        return getattr(self.held, name)(*arguments, **keywords)
+
+    return method
 
 
 for _name in "bool", "int", "float", "complex", "index", "dlpack", "dlpack_device":

@@ -38,7 +38,7 @@ DRAWS = {
 @pytest.mark.parametrize("name", DRAWS)
 def test_draws(name):
     def draw(r):
-        return DRAWS[name](r, r.split(r.fold_in(r.key(2**40 + 5), 77), 3)[2])
+        return DRAWS[name](r, r.split(r.fold_in(r.key(-(2**40) - 5), 77), 3)[2])
 
     with jax.enable_x64():
         assert_array_equal(draw(scull.random), np.asarray(draw(jax.random)), strict=True)

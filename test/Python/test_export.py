@@ -78,6 +78,15 @@ def test_names_and_weights(tmp_path):
         library(ids, ids[1:] > 0, np.float32(2))
 
 
+def test_sizes_far_beyond_the_example(tmp_path):
+    def f(x):
+        n = x.shape[0]
+        return scull.triu(scull.ones((n, n)), -1024).sum(), (scull.arange(n) * 10**7)[-1]
+
+    library = export(f, tmp_path, np.ones(4), dynamic_axes=BATCH)
+    assert library(np.ones(2000)) == (3_524_200, 19_990_000_000)
+
+
 def test_a_slice_that_leaves_an_open_axis_fails_the_call(tmp_path):
     library = export(lambda x: (x[:3], x[-2:]), tmp_path, np.ones(5), dynamic_axes=BATCH)
     assert [each.tolist() for each in library(np.arange(4.0))] == [[0, 1, 2], [2, 3]]
@@ -120,7 +129,13 @@ def test_other_targets(tmp_path):
         (lambda x: x if x.shape[0] + 1 == 64 else -x, BATCH, "cannot compare"),
         (lambda x: x[:5000], BATCH, "must lie within"),
         (lambda x: x * x.shape[0] ** -0.5, BATCH, "scull.sqrt"),
-        (lambda x: x[::2], BATCH, r"test_export.py:\d+.*another way than"),
+        (lambda x: x + x.shape[0] // 1024, BATCH, "but by"),
+        (lambda x: x + abs(x.shape[0] - 100), BATCH, "but by"),
+        (lambda x: -x if x.shape[0] in {1, 2} else x, BATCH, "but by"),
+        (lambda x: x[::1024], BATCH, "take each element"),
+        (lambda x: scull.arange(0, x.shape[0], 1024), BATCH, "depend on a size"),
+        (lambda x: scull.arange(0, x.size, 4), BATCH, r"test_export.py:\d+.*another way than"),
+        (scull.squeeze, BATCH, "needs an axis"),
         (lambda x: sum(x), BATCH, "use scull.scan"),
         (lambda x: x.T * np.ones(x.shape[0]), BATCH, "scull.arange"),
         (lambda x: x @ W, {"x": {1: "n"}}, "with n = "),

@@ -180,10 +180,10 @@ def test_explain_names_the_line():
     [
         (lambda x: x if x[0] > 0 else -x, scull.TraceError, "use scull.where"),
         (lambda x: x << 2, scull.ShapeError, "left_shift needs integers"),
-        (lambda x: np.exp(x), scull.TraceError, "function of that name in scull"),
-        (lambda x: scull.median(x), AttributeError, "Build it from the ops"),
+        (lambda x: np.asarray(x), scull.TraceError, "function of that name in scull"),
+        (lambda x: scull.quantile(x), AttributeError, "Build it from the ops"),
         (lambda x: x.nonzero(), AttributeError, "no 'nonzero': use or build it"),
-        (lambda x: scull.asarray([x, x]), scull.TraceError, "scull.stack"),
+        (lambda x: scull.sum([x, x]), scull.TraceError, "scull.stack"),
         (lambda x: x.mean(dtype=np.int32), scull.ShapeError, "dtype cannot be int32"),
         (lambda x: x + x[1:], scull.ShapeError, "11.*10"),
         (lambda x: scull.grad(scull.exp)(x), scull.TraceError, "scull.sum"),

@@ -156,6 +156,50 @@ def test_custom_jvp():
     np.testing.assert_array_equal(scull.vmap(scull.grad(lambda x: power(3, x)))(XS[0]), [30] * 3)
 
 
+def test_a_rule_that_is_not_linear_is_never_transposed():
+    root = scull.custom_jvp(scull.sqrt)
+    root.defjvp(lambda x, t: (root(*x), scull.where(t[0] == 0, 0, t[0] / 4)))
+    clipped = scull.custom_vjp(lambda x: x)
+    clipped.defvjp(lambda x: (x, None), lambda _, d: (scull.clip(d, -0.5, 0.5),))
+    assert scull.grad(clipped)(1.0) == 0.5
+    for function in root, clipped:
+        with pytest.raises(scull.TraceError, match=r"test_loops.py:\d+: .* must be linear"):
+            scull.jvp(function, (4.0,), (1.0,))
+
+
+@pytest.mark.parametrize("target", ["cpu", "xpu-sim"])
+def test_a_step_moves_only_what_it_updates(target):
+    def fill(table):
+        return scull.fori_loop(
+            1, 50, lambda i, t: t.at[i, 1].set(t[i - 1, 1] + i).at[i, 0].add(1), table
+        )
+
+    def read(table):
+        return scull.fori_loop(1, 50, lambda i, c: c + table[i, 0] + table[i - 1].sum(), 0.0)
+
+    table = np.zeros((5000, 2), "f4")
+    filled, slopes = table.copy(), table.copy()
+    filled[:50] = np.c_[np.arange(50) > 0, np.arange(50).cumsum()]
+    slopes[:49] += 1
+    slopes[1:50, 0] += 1
+    for function, wanted in (fill, filled), (scull.grad(read), slopes):
+        jitted = scull.jit(function, target)
+        np.testing.assert_array_equal(jitted(table), wanted)
+        assert jitted.explain(table).plan["bytes_moved"] < 4 * table.nbytes
+
+
+def test_an_update_leaves_what_is_still_needed():
+    def step(state, i):
+        x, _ = state
+        doubled = x * 2
+        return (x.at[i].set(-1.0), x), (doubled, doubled.at[i].set(0.0))
+
+    (x, earlier), (doubled, holed) = scull.scan(step, (np.ones(3), np.ones(3)), np.arange(3))
+    assert (x.tolist(), earlier.tolist()) == ([-1, -1, -1], [-1, -1, 1])
+    np.testing.assert_array_equal(doubled, np.where(np.tri(3, k=-1), -2, 2))
+    np.testing.assert_array_equal(holed, doubled * (1 - np.eye(3)))
+
+
 def leak(x):
     kept = []
     scull.scan(lambda c, row: (c, kept.append(row * 2)), 0, x)

@@ -37,12 +37,12 @@ import scull
 
 @scull.jit
 def f(x: scull.Traced) -> scull.Traced:
-    y = scull.vmap(scull.tanh)(x.T @ x)[0] + scull.random.normal(scull.random.key(0), (3,))
+    y = (2 * scull.vmap(scull.tanh)(x.T @ x)).sum(0) + scull.random.normal(0, (3,))
     return scull.fori_loop(0, 3, lambda i, y: scull.sin(y), y).astype(scull.float32) * scull.pi
 
 
 def run(x: NDArray[np.float32], jitted: scull.Jitted = f) -> NDArray[np.float32]:
-    print(f.explain(x).splitlines(), scull.finfo(x).eps + 1)
+    print(f.explain(x).splitlines(), scull.finfo(x).eps + float(f(x)[0]))
     return f(x) if x.size else scull.sum(x, axis=0)
 
 

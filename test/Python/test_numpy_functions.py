@@ -21,6 +21,7 @@ CASES = {
         np.maximum.reduce(x, axis=(1, 2), keepdims=True),
         np.multiply.accumulate(x, axis=1),
         np.subtract.outer(x[0, 0], n),
+        np.add.outer(x[0, 0], [1.0, 2, 3, 4, 5]),
     ],
     "axes": lambda x, n: [
         np.moveaxis(x, (0, 1), (-1, 0)),
@@ -29,7 +30,10 @@ CASES = {
         *np.unstack(n, axis=1),
         *np.broadcast_arrays(x[:, :1], n),
         np.concatenate([x, x], axis=None),
-        x.flatten(),
+        x.flatten().astype("f4"),
+        np.hstack([x[0], n]),
+        np.hstack([x[0, 0], 1.0]),
+        np.vstack([n[0], n]),
     ],
     "parts": lambda x, n: [*np.split(x, 2, 1), *np.split(x, [1, 4, 9], axis=-1)],
     "rolls": lambda x, n: [np.roll(x, 7), np.roll(x, (1, -6), (0, 2)), np.roll(n, 2, (0, 0))],
@@ -41,6 +45,7 @@ CASES = {
     ],
     "diagonals": lambda x, n: [
         *(x.diagonal(k, 2, 1) for k in (-6, -2, 0, 1, 4)),
+        *(np.diag(each, k) for each in (n, x[0, 0]) for k in (-1, 2)),
         np.trace(x, 1),
         np.tril(x, -1),
         np.triu(n, 2),

@@ -1,6 +1,7 @@
 """Dataclasses and registered classes as arguments and results, and functions that pickle."""
 
 import dataclasses
+import functools
 import pickle
 from collections.abc import Callable
 
@@ -68,6 +69,32 @@ def test_a_dataclass_goes_in_and_comes_out(monkeypatch):
     np.testing.assert_allclose(slopes(Layer(X, scull.positive, 2), X).weight, 2 * X * X)
     monkeypatch.setitem(globals(), "GAIN", 3.0)
     np.testing.assert_allclose(slopes(Layer(X, scull.positive), X).weight, 3 * X)
+
+
+@dataclasses.dataclass(eq=False)
+class Model:
+    w: np.ndarray
+    names: tuple = ("a", "b")
+
+    @functools.cached_property
+    def squares(self):
+        return self.w * self.w
+
+
+def test_what_is_derived_from_the_fields():
+    model = Model(X)
+    assert model.squares[2] == 4
+    for slopes in (f := scull.grad(lambda m: m.squares.sum())), scull.jit(f):
+        np.testing.assert_array_equal(slopes(model).w, 2 * X)
+    model.cubes = X**3
+    with pytest.raises(scull.TraceError, match=r"Model.cubes holds an array, and is no field"):
+        scull.tree_leaves(model)
+
+
+def test_outside_jit_another_argument_stays_the_callers_own():
+    model = Model(X)
+    model.parent = model
+    assert scull.grad(lambda x, m: x * {model: np.unique(m.w)[2]}[m])(1.0, model) == 2
 
 
 def test_a_registered_class():

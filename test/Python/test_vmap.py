@@ -159,6 +159,20 @@ def test_a_branch_that_an_example_skips_fails_no_check():
         mapped(np.array([-9, 7]), np.int64(3))
 
 
+def test_a_branch_copies_no_shared_weight():
+    def loss(w, xs):
+        def one(x):
+            return scull.cond(x[0] > 0, lambda: scull.sqrt(x @ w).sum(), lambda: x[0])
+
+        return scull.vmap(one)(xs).sum()
+
+    w, xs, slopes = np.ones((64, 64)), np.full((100, 64), -1.0), scull.jit(scull.grad(loss))
+    np.testing.assert_array_equal(slopes(w, xs), w * 0)
+    xs[7] = 1
+    np.testing.assert_array_equal(slopes(w, xs), w / 16)
+    assert slopes.explain(w, xs).plan["temporary_bytes"] < 10 * xs.nbytes
+
+
 def test_jacobians():
     random = np.random.default_rng(0)
     w, x = random.normal(size=(2, 3)), random.normal(size=3)

@@ -62,6 +62,9 @@ public:
   std::pair<size_t, Values> beginTape(ValueRange values);
   llvm::Expected<Values> pullBack(size_t tape, ValueRange outputs,
                                   ValueRange seeds);
+  llvm::Error checkLinear(size_t tape, ValueRange outputs) {
+    return attempt([&] { return tapes[tape].checkLinear(outputs); });
+  }
 
   /// Gives the number of a new body, and its arguments. Its ops are added like
   /// any, and the four methods below then copy them into a region.

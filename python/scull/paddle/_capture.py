@@ -83,7 +83,7 @@ def capture(call: Callable[[list[Any]], Any], tensors: Sequence[Any]) -> Capture
             reader.add(op)
         if reader.parameter_count != len(reached):
             raise scull.UnsupportedError("it creates parameters")
-        leaves, structure = _trees.flatten(returned)
+        leaves, structure = _trees.flatten(returned, _trees.is_instance_tree)
         results = [reader.result(leaf) for leaf in leaves]
         program = reader.finish()
         program.outputs = [leaf for leaf in results if isinstance(leaf, Value)]

@@ -140,7 +140,7 @@ class Compiled:
 
         if isinstance(getattr(self.__wrapped__, "__self__", None), paddle.optimizer.Optimizer):
             return _STEP, []
-        leaves, structure = _trees.flatten((args, kwargs))
+        leaves, structure = _trees.flatten((args, kwargs), _trees.is_instance_tree)
         # A tensor that is passed twice gets one stand-in, so that `is` gives the same answer.
         tensors = list({id(x): x for x in leaves if isinstance(x, paddle.Tensor)}.values())
         if reason := _obstacle(leaves, tensors):

@@ -53,6 +53,6 @@ def function(
         static = StaticArguments.pick(args, static_argnums)
         leaves, structure = _trees.flatten((static.remove(args), kwargs))
         results = node(_Layout(static, _trees.spell(structure), structure), leaves)
-        return _trees.tree_map(hookable, results)
+        return _trees.map_leaves(hookable, results)
 
     return op

@@ -40,7 +40,7 @@ _counter = itertools.count()
 
 
 def _map(function: Callable[[Any], Any], tree: Any) -> Any:
-    """The part of `scull._trees.tree_map` that Dynamo can follow. Other containers are leaves."""
+    """The part of `scull._trees.map_leaves` that Dynamo can follow. Other containers are leaves."""
     kind = type(tree)
     if tree is None:
         return None

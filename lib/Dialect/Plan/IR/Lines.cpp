@@ -27,12 +27,12 @@ static bool isLastUse(OpOperand &use) {
   for (SmallVector<Value> aliases = {use.get()}; !aliases.empty();) {
     for (OpOperand &other : aliases.pop_back_val().getUses()) {
       Operation *user = other.getOwner();
-      if (auto view = dyn_cast<ViewOp>(user))
-        aliases.push_back(view);
+      // Bufferisation leaves a region's terminator behind.
+      Operation *beside = reader->getBlock()->findAncestorOpInBlock(*user);
+      if (isa<ViewOp, tensor::CastOp>(user))
+        aliases.push_back(user->getResult(0));
       else if (&other != &use && !isa<tensor::DimOp>(user) &&
-               !reader->getBlock()
-                    ->findAncestorOpInBlock(*user)
-                    ->isBeforeInBlock(reader))
+               (!beside || !beside->isBeforeInBlock(reader)))
         return false;
     }
   }
@@ -48,6 +48,16 @@ Value plan::getUpdatedInPlace(Value result) {
                  producer->getBlock() == scatter->getBlock() &&
                  !isFixed(scatter.getX());
   return isOwned && isLastUse(scatter.getXMutable()) ? scatter.getX() : Value();
+}
+
+bool plan::isCarriedInPlace(BlockArgument carried) {
+  Value next = carried.getOwner()->back().getOperand(carried.getArgNumber());
+  if (auto view = next.getDefiningOp<ViewOp>(); view && view.getReshape())
+    next = view.getSource();
+  while (Value earlier = getUpdatedInPlace(next))
+    next = earlier;
+  auto first = next.getDefiningOp<ScatterOp>();
+  return first && first.getX() == carried && isLastUse(first.getXMutable());
 }
 
 //===----------------------------------------------------------------------===//

@@ -219,12 +219,14 @@ LogicalResult Bufferizer::bufferizeLineOp(Operation *op) {
     return op->emitOpError("must write its result to a tensor.empty");
   Value result = op->getResult(0), updated = getUpdatedInPlace(result);
   Value buffer = updated ? getBuffer(updated) : returned.lookupOrNull(result);
+  unsigned first = getLineInputs(op).front().getOperandNumber();
+  bool isInPlace = updated || (buffer && buffer == operands[first]);
   operands.back() =
       buffer
           ? reinterpret(buffer, Layout::reshaped(buffer, getSizes(b, result)))
           : getBuffer(operands.back());
-  if (updated)
-    operands[getLineInputs(op).front().getOperandNumber()] = operands.back();
+  if (isInPlace)
+    operands[first] = operands.back();
   mlir::clone(b, op, TypeRange(), operands);
   values.map(result, operands.back());
   return success();

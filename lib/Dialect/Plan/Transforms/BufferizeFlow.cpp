@@ -1,7 +1,8 @@
 //===- BufferizeFlow.cpp - Buffers for branches and loops -----------------===//
 //
 // A region is told where its results go, and its kernels write them there. Each
-// carried value has two places, which the steps read and write in turn.
+// carried value has two places, which the steps read and write in turn, unless
+// they only scatter into it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -129,13 +130,16 @@ LogicalResult Bufferizer::bufferizeLoop(Operation *op, ValueRange results) {
   auto getStride = [&](size_t index) {
     return roundUp(getBytes(inits[index]), rt::kAlignment);
   };
+  auto counts = llvm::map_to_vector(
+      body.getArguments().take_front(inits.size()),
+      [](BlockArgument carried) { return isCarriedInPlace(carried) ? 1 : 2; });
   auto getPlace = [&](size_t index, Size step) {
     return viewAs(body.getArgument(index), places[index],
-                  step % 2 * getStride(index));
+                  step % counts[index] * getStride(index));
   };
   for (auto [index, init] : llvm::enumerate(inits)) {
     places.push_back(memref::AllocOp::create(
-        b, toFoldResults(b, getStride(index) * 2), b.getI8Type()));
+        b, toFoldResults(b, getStride(index) * counts[index]), b.getI8Type()));
     Value first = getPlace(index, 0);
     rt::CopyOp::create(b, getBytes(init).toValue(b), getBuffer(init), first);
   }
@@ -166,7 +170,9 @@ LogicalResult Bufferizer::bufferizeLoop(Operation *op, ValueRange results) {
   SmallVector<Value> targets;
   for (size_t index : llvm::seq(inits.size())) {
     values.map(body.getArgument(index), getPlace(index, step));
-    targets.push_back(getPlace(index, next));
+    targets.push_back(counts[index] == 1
+                          ? values.lookup(body.getArgument(index))
+                          : getPlace(index, next));
   }
   const Value *stack = stacks.begin();
   for (Value input : body.getArguments().drop_front(inits.size()))

@@ -25,8 +25,7 @@ FailureOr<SmallVector<Value>> scull::buildBatched(ExprBuilder &b, int64_t size,
     batcher.visit(op);
   if (batcher.hasFailed())
     return failure();
-  return llvm::map_to_vector(
-      results, [&](Value old) -> Value { return batcher.get(old); });
+  return batcher.getAll(results);
 }
 
 static bool isStaticTensor(Type type) {
@@ -68,10 +67,7 @@ static LogicalResult batchFunction(func::FuncOp function, int64_t size,
     return failure();
   }
   auto end = func::ReturnOp::create(
-      b, llvm::map_to_vector(old.front().back().getOperands(),
-                             [&](Value result) -> Value {
-                               return batcher.getBatched(result);
-                             }));
+      b, batcher.getAllBatched(old.front().back().getOperands()));
   function.setType(
       b.getFunctionType(body.getArgumentTypes(), end.getOperandTypes()));
   return success();

@@ -72,6 +72,13 @@ Values Batcher::batchMasked(Block &body, ValueRange arguments, Expr mask) {
                    BitVector(body.back().getNumOperands(), true));
 }
 
+Values Batcher::refuseUnmasked(Operation *op) {
+  op->emitOpError("must be decided by a mask to be batched: run "
+                  "scull-normalize-flow first");
+  isBroken = true;
+  return op->getResults();
+}
+
 Values Batcher::batchLoop(LoopOp op) {
   Block &body = op.getRegion().front();
   BitVector batched = findCarried(body, op.getInits(), op.getInputs());
@@ -92,13 +99,46 @@ Values Batcher::batchLoop(LoopOp op) {
   return results;
 }
 
+// The slopes of a side that an example does not take may be NaN, so they are
+// cut off. Those of a shared value are summed first. Such an example then
+// computes with the values of one that does take the side.
+void Batcher::guardSlopes(ValueRange captured, Expr mask) {
+  auto hasSlope = [](Value old) {
+    return isa<FloatType>(getElementTypeOrSelf(old)) &&
+           !matchUniformNumber(old);
+  };
+  bool borrows = size > 0 && llvm::any_of(captured, [&](Value old) {
+                   return hasSlope(old) && !isBatched(old);
+                 });
+  Expr lender, isTaken;
+  if (borrows) {
+    lender = select(mask,
+                    b.make<IotaOp>(mask.getType().clone(b.getI64Type()),
+                                   ValueRange(), 0),
+                    -1.0)
+                 .apply<ReduceMaxOp>(ArrayRef<int64_t>{0}, false);
+    isTaken = lender >= 0.0;
+  }
+  for (Value old : captured) {
+    Expr value = get(old);
+    if (!isBatched(old)) {
+      if (borrows && hasSlope(old))
+        values.map(old, Value(select(isTaken, value, stopGradient(value))));
+    } else if (borrows) {
+      Expr index = reshape(lender, SmallVector<Size>(value.getRank(), 1));
+      values.map(old, Value(choose(mask, value,
+                                   stopGradient(value).apply<GatherOrZeroOp>(
+                                       index, int64_t(0)))));
+    } else if (hasSlope(old)) {
+      values.map(old, Value(choose(mask, value, stopGradient(value))));
+    }
+  }
+}
+
 Values Batcher::batchIf(scf::IfOp op) {
   Value deciding = getDecidingMask(op);
-  if (!deciding) {
-    op.emitOpError("must be decided by a mask to be batched");
-    isBroken = true;
-    return op.getResults();
-  }
+  if (!deciding)
+    return refuseUnmasked(op);
   auto getSide = [&](bool isTrue) -> Block & {
     return *(isTrue ? op.thenBlock() : op.elseBlock());
   };
@@ -114,18 +154,12 @@ Values Batcher::batchIf(scf::IfOp op) {
   Expr mask = get(deciding);
   auto runSide = [&](bool isTrue) {
     Expr own = isTrue ? mask : ~mask;
+    own = active.isNull() ? own : own & active;
     SetVector<Value> captured;
     getUsedValuesDefinedAbove(*getSide(isTrue).getParent(), captured);
-    Values outside;
-    for (Value old : captured) {
-      outside.push_back(get(old));
-      // The slopes of the side that an example does not take may be NaN.
-      if (isa<FloatType>(getElementTypeOrSelf(old)) && !matchUniformNumber(old))
-        values.map(old, Value(choose(own, getBatched(old),
-                                     stopGradient(getBatched(old)))));
-    }
-    Values given =
-        batchMasked(getSide(isTrue), {}, active.isNull() ? own : own & active);
+    Values outside = getAll(captured.getArrayRef());
+    guardSlopes(captured.getArrayRef(), own);
+    Values given = batchMasked(getSide(isTrue), {}, own);
     map(captured.getArrayRef(), outside);
     return given;
   };
@@ -136,6 +170,8 @@ Values Batcher::batchIf(scf::IfOp op) {
 }
 
 Values Batcher::batchWhile(scf::WhileOp op) {
+  if (!getDecidingMask(op))
+    return refuseUnmasked(op);
   Block &body = *op.getAfterBody();
   BitVector batched = findCarried(body, op.getInits(), {});
   if (!batched.test(0))
@@ -172,7 +208,5 @@ Values Batcher::batchCustomGradient(CustomGradientOp op) {
     return cotangents;
   };
   Values outputs = getAllBatched(op.getOutputs());
-  return buildCustomGradient(
-      b, outputs, getStart(op.getInputs(), BitVector(op.getInputs().size())),
-      rule);
+  return buildCustomGradient(b, outputs, getAll(op.getInputs()), rule);
 }

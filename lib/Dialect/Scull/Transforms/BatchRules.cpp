@@ -51,11 +51,6 @@ static Expr splitFrom(Expr merged, int64_t axis, RankedTensorType type,
   return moveAxis(reshapeTo(merged, shape), axis, 0);
 }
 
-Values Batcher::getAllBatched(ValueRange old) {
-  return llvm::map_to_vector(
-      old, [&](Value each) -> Value { return getBatched(each); });
-}
-
 Operation *Batcher::rebuild(Operation *op, ValueRange operands) {
   auto types = llvm::map_to_vector(op->getResults(), [&](Value old) -> Type {
     return getTensorType(old).clone(withBatch(getTensorType(old).getShape()));
@@ -182,8 +177,7 @@ Value Batcher::batchWindow(Operation *op, ValueRange tensors,
                            ValueRange offsets) {
   Values operands = getAllBatched(tensors);
   Values starts = {Size(0).toValue(b)};
-  for (Value offset : offsets)
-    starts.push_back(get(offset));
+  llvm::append_range(starts, getAll(offsets));
   Ints steps = {1};
   llvm::append_range(
       steps, op->getAttrOfType<DenseI64ArrayAttr>("steps").asArrayRef());
@@ -198,8 +192,7 @@ Value Batcher::batchCheck(CheckOp op) {
   Expr holds = getBatched(op.getHolds());
   if (!active.isNull())
     holds = choose(active, holds, holds.number(1));
-  auto sizes = llvm::map_to_vector(
-      op.getSizes(), [&](Value old) -> Value { return get(old); });
+  Values sizes = getAll(op.getSizes());
   return getBatched(op.getX()).apply<CheckOp>(holds, sizes, op.getMessage());
 }
 
@@ -212,8 +205,7 @@ Values Batcher::applyRule(Operation *op) {
   auto one = [](Value value) { return Values{value}; };
   return TypeSwitch<Operation *, Values>(op)
       .Case([&](UnrealizedConversionCastOp) -> Values {
-        auto operands = llvm::map_to_vector(
-            op->getOperands(), [&](Value old) -> Value { return get(old); });
+        Values operands = getAll(op->getOperands());
         return clone(b, op, ValueRange(operands).getTypes(), operands)
             ->getResults();
       })

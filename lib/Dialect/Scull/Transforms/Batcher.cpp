@@ -36,6 +36,16 @@ Expr Batcher::getBatched(Value old) {
   return isBatched(old) ? get(old) : repeat(get(old));
 }
 
+Values Batcher::getAll(ValueRange old) {
+  return llvm::map_to_vector(old,
+                             [&](Value each) -> Value { return get(each); });
+}
+
+Values Batcher::getAllBatched(ValueRange old) {
+  return llvm::map_to_vector(
+      old, [&](Value each) -> Value { return getBatched(each); });
+}
+
 Values Batcher::batchDecomposition(DecomposableOpInterface op) {
   if (std::ssize(decompositions) > kMaxOps) {
     op->emitOpError("has a decomposition that never ends");
@@ -49,8 +59,7 @@ Values Batcher::batchDecomposition(DecomposableOpInterface op) {
     return {};
   for (Operation &inner : block)
     visit(&inner);
-  return llvm::map_to_vector(*results,
-                             [&](Value old) -> Value { return get(old); });
+  return getAll(*results);
 }
 
 Values Batcher::batchByLoop(Operation *op) {

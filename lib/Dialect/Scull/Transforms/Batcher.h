@@ -32,6 +32,8 @@ public:
   bool isBatched(Value old) const;
   /// The new value, repeated for each example if they share it.
   Expr getBatched(Value old);
+  Values getAll(ValueRange old);
+  Values getAllBatched(ValueRange old);
 
 private:
   Values batch(Operation *op);
@@ -47,7 +49,6 @@ private:
   Values applyRule(Operation *op);
   /// A copy of `op` on `operands`, whose results are batched.
   Operation *rebuild(Operation *op, ValueRange operands);
-  Values getAllBatched(ValueRange old);
   /// The new value, shaped so that it broadcasts as `old` does when it is
   /// placed at `axis` of `rank` dimensions.
   Expr align(Value old, int64_t rank, int64_t axis = -1);
@@ -76,6 +77,8 @@ private:
   Expr choose(Expr mask, Expr taken, Expr other);
   /// Builds `body`, which only the examples of `mask` run.
   Values batchMasked(Block &body, ValueRange arguments, Expr mask);
+  void guardSlopes(ValueRange captured, Expr mask);
+  Values refuseUnmasked(Operation *op);
   Values batchLoop(LoopOp op);
   Values batchIf(scf::IfOp op);
   Values batchWhile(scf::WhileOp op);

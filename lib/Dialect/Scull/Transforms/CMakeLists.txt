@@ -10,6 +10,7 @@ scull_library(ScullTransforms
   ForeignFlow.cpp
   Generate.cpp
   Inline.cpp
+  Linearity.cpp
   MergeLoops.cpp
   NormalizeFlow.cpp
   Placements.cpp

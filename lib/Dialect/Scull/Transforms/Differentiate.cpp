@@ -67,7 +67,7 @@ static LogicalResult expand(DerivativeOpInterface op, SymbolTable &symbols,
              }));
   FailureOr<SmallVector<Value>> cotangents =
       tape.pullBack(outputs, seeds.getInputs(), progress);
-  return failed(cotangents)
+  return failed(cotangents) || failed(seeds.checkLinear(*cotangents))
              ? failure()
              : deliver(seeds.pullBack(*cotangents, tangents, progress));
 }

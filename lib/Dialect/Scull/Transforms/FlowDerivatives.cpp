@@ -101,6 +101,35 @@ static ValueRange stackCarried(LoopOp op, ExprBuilder &b) {
       .take_back(op.getInits().size());
 }
 
+static bool isScattered(Value term) {
+  if (auto reshaped = term.getDefiningOp<ReshapeOp>())
+    term = reshaped.getX();
+  auto scatter = term.getDefiningOp<ScatterOrDropOp>();
+  return scatter && scatter.getReduce() == "add" &&
+         matchUniformNumber(scatter.getX()) == 0;
+}
+
+/// `total + term`. What a step has gathered is scattered straight into `total`,
+/// so that it costs no more than those elements.
+static Expr accumulate(Expr total, Value term) {
+  ExprBuilder &b = total.getBuilder();
+  if (auto sum = term.getDefiningOp<AddOp>();
+      sum && sum.getX().getType() == sum.getY().getType())
+    for (unsigned side : {1, 0})
+      if (isScattered(sum->getOperand(side)))
+        return accumulate(accumulate(total, sum->getOperand(1 - side)),
+                          sum->getOperand(side));
+  if (!isScattered(term))
+    return total + b(term);
+  if (auto reshaped = term.getDefiningOp<ReshapeOp>())
+    return reshapeLike(
+        accumulate(reshapeLike(total, reshaped.getX()), reshaped.getX()),
+        total);
+  auto scatter = term.getDefiningOp<ScatterOrDropOp>();
+  return total.apply<ScatterOrDropOp>(scatter.getIndex(), scatter.getUpdates(),
+                                      scatter.getAxis(), scatter.getReduce());
+}
+
 static LogicalResult pullBackLoop(LoopOp op, Pullback &p, ExprBuilder &b) {
   Block &body = op.getRegion().front();
   unsigned numCarried = op.getInits().size();
@@ -157,7 +186,8 @@ static LogicalResult pullBackLoop(LoopOp op, Pullback &p, ExprBuilder &b) {
     if (failed(cotangents))
       return carried;
     for (size_t index : llvm::seq(numFlowing, carried.size()))
-      (*cotangents)[index] = b(carried[index]) + b((*cotangents)[index]);
+      (*cotangents)[index] =
+          accumulate(b(carried[index]), (*cotangents)[index]);
     return *cotangents;
   };
   LoopOp backward =
@@ -179,6 +209,7 @@ LogicalResult scull::pullBackFlow(Operation *op, Pullback &pullback,
   if (auto loop = dyn_cast<LoopOp>(op))
     return pullBackLoop(loop, pullback, b);
   return emitError(op->getLoc(),
-                   "cannot differentiate 'scf.while': the backward pass needs "
-                   "the number of steps in advance, so use a counted loop");
+                   "cannot differentiate 'scf.while': a derivative needs the "
+                   "number of steps in "
+                   "advance, so use a counted loop, such as a scan in Python");
 }

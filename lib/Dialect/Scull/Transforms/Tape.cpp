@@ -93,10 +93,8 @@ LogicalResult Tape::pullBack(Pullback &pullback, Operation *op) {
   return success();
 }
 
-FailureOr<SmallVector<Value>> Tape::pullBack(ValueRange outputs,
-                                             ValueRange seeds,
-
-                                             Progress progress) {
+FailureOr<SmallVector<Value>>
+Tape::pullBack(ValueRange outputs, ValueRange seeds, Progress progress) {
   Operation *end = &*b.getInsertionPoint(), *last = end->getPrevNode();
   Pullback pullback(b);
   for (Value input : getInputs())

@@ -76,7 +76,8 @@ def _locate_peaks(
     (taps,) = emit("find_in_window", [images, *emit("pool", [images], **sliding)], **sliding)
     peaks = _max_pool(rank, x, size, stride, padding, dilation, ceil_mode)
     rest = taps[(..., *map(slice, peaks.shape[-rank:]))].reshape(peaks.shape)
-    position, pitch = 0, 1
+    position: Any = 0
+    pitch = 1
     for axis in range(-1, -rank - 1, -1):
         starts = scull.arange(peaks.shape[axis]).reshape((-1,) + (1,) * (-axis - 1)) * steps[axis]
         position += (starts - pads[axis] + rest % window[axis] * gaps[axis]) * pitch

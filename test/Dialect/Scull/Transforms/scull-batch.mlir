@@ -59,3 +59,17 @@ func.func @plain_condition(%x: tensor<f32>) -> tensor<f32> {
   }
   return %y : tensor<f32>
 }
+
+// -----
+
+func.func @unrotated(%x: tensor<i1>) {
+  // expected-error @below {{run scull-normalize-flow first}}
+  %y = scf.while (%mask = %x) : (tensor<i1>) -> tensor<i1> {
+    %true = arith.constant true
+    scf.condition(%true) %mask : tensor<i1>
+  } do {
+  ^bb0(%mask: tensor<i1>):
+    scf.yield %mask : tensor<i1>
+  }
+  return
+}

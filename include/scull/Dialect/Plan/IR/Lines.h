@@ -31,6 +31,10 @@ MutableArrayRef<OpOperand> getLineInputs(Operation *op);
 /// kernel's result because nothing needs that later, then that result.
 Value getUpdatedInPlace(Value result);
 
+/// Whether only scatters lead from a value that a loop carries to the next, and
+/// nothing needs it after the first of them. It then needs only one place.
+bool isCarriedInPlace(BlockArgument carried);
+
 } // namespace mlir::scull::plan
 
 #endif // SCULL_DIALECT_PLAN_IR_LINES_H

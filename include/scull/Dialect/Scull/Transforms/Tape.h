@@ -38,8 +38,11 @@ public:
 
   /// Gives the cotangent of each input.
   FailureOr<SmallVector<Value>> pullBack(ValueRange outputs, ValueRange seeds,
-
                                          Progress progress = nullptr);
+
+  /// A rule that a user wrote is transposed by taking its derivative at 0. This
+  /// fails where that would be wrong, as far as single ops show it.
+  LogicalResult checkLinear(ValueRange outputs);
 
 private:
   /// Marks what varies among the ops between these two.
