@@ -5,6 +5,7 @@
 #include "Kernels.h"
 #include "Steps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scull/Compiler/StageRunner.h"
 #include "scull/Dialect/Plan/IR/Contraction.h"
@@ -200,6 +201,37 @@ static int64_t getMinimumBytes(func::FuncOp function) {
   return bytes;
 }
 
+/// The tensors that reach `tensor` through branches and loops, or else itself.
+static SmallVector<Value> findSources(Value tensor) {
+  SetVector<Value> reached;
+  auto reach = [&](Value value) {
+    auto cast = value.getDefiningOp<tensor::CastOp>();
+    reached.insert(getViewBase(cast ? cast.getSource() : value));
+  };
+  reach(tensor);
+  SmallVector<Value> sources;
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    auto argument = dyn_cast<BlockArgument>(value);
+    Operation *op =
+        argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
+    auto counted = dyn_cast<LoopOp>(op);
+    if (!isFlowOp(op)) {
+      sources.push_back(value);
+    } else if (argument) {
+      unsigned index = argument.getArgNumber();
+      reach(op->getOperand(counted ? index + 1 : index));
+      if (!counted || index < counted.getInits().size())
+        reach(op->getResult(index));
+    } else {
+      for (Region &region : op->getRegions().drop_front(isa<scf::WhileOp>(op)))
+        reach(region.front().back().getOperand(
+            cast<OpResult>(value).getResultNumber()));
+    }
+  }
+  return sources;
+}
+
 static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
   llvm::MapVector<Value, Explanation::Storage> tensors;
   auto get = [&](Value part) -> Explanation::Storage & {
@@ -212,14 +244,17 @@ static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
     name(argument, "argument", argument.getArgNumber());
   for (auto [number, kernel] : llvm::enumerate(getKernels(function))) {
     for (auto [tensor, bytes] : getBytesRead(kernel))
-      get(tensor).readers.push_back(number);
+      for (Value source : findSources(tensor))
+        if (!llvm::is_contained(get(source).readers, number))
+          get(source).readers.push_back(number);
     for (Value result : kernel->getResults())
       get(result).writer = number;
   }
   for (auto &[value, tensor] : tensors)
     tensor.spec = toSpec(value.getType());
   for (OpOperand &result : function.front().getTerminator()->getOpOperands())
-    name(result.get(), "result", result.getOperandNumber());
+    for (Value source : findSources(result.get()))
+      name(source, "result", result.getOperandNumber());
   FunctionType signature = rt::getSignature(function);
   for (auto [argument, type] :
        llvm::zip_equal(function.getArguments(), signature.getInputs()))
@@ -227,7 +262,8 @@ static std::vector<Explanation::Storage> listTensors(func::FuncOp function) {
   for (auto [result, type] :
        llvm::zip_equal(function.front().getTerminator()->getOperands(),
                        signature.getResults()))
-    get(result).spec = toSpec(type);
+    for (Value source : findSources(result))
+      get(source).spec = toSpec(type);
   auto all = llvm::make_second_range(tensors);
   return {all.begin(), all.end()};
 }

@@ -28,6 +28,16 @@ def test_a_picture_and_a_table():
         assert any("<b>&.py:1 scull.exp" in (cell.text or "") for cell in page.iter("td"))
 
 
+def test_tensors_are_followed_through_a_loop():
+    def f(x):
+        return scull.sort(scull.fori_loop(0, 9, lambda _, y: scull.sin(y), x))
+
+    plan = scull.jit(f).explain(np.ones(8)).plan
+    (step,) = (at for at, x in enumerate(plan["kernels"]) if "scull.sin" in str(x["sources"]))
+    assert plan["tensors"][0]["readers"] == [step]
+    assert any(x["writer"] == step and max(x["readers"]) > step for x in plan["tensors"])
+
+
 SCRIPT = """
 import numpy as np
 from numpy.typing import NDArray
