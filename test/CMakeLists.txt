@@ -34,9 +34,11 @@ add_library(ScullLinted OBJECT EXCLUDE_FROM_ALL
   ${examples}/pass/LowerSigmoid.cpp
   ${examples}/target/CTarget.cpp
   ${examples}/target/WriteC.cpp
+  ${examples}/target/test/Inputs/main.c
   ${PROJECT_SOURCE_DIR}/benchmarks/floor.c
   ${PROJECT_SOURCE_DIR}/benchmarks/peak.c
   ${PROJECT_SOURCE_DIR}/examples/embed.c
+  ${PROJECT_SOURCE_DIR}/examples/export_step.c
   AOT/Inputs/driver.c
   AOT/Inputs/steady.c)
 target_include_directories(ScullLinted SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -54,6 +56,14 @@ add_custom_command(OUTPUT libminilm.h
   DEPENDS scull-compile ${minilm})
 add_custom_target(scull-example-headers DEPENDS libminilm.h step.h ${TABLEGEN_OUTPUT})
 add_dependencies(scull-test-tools scull-example-headers)
+if(SCULL_BUILD_PYTHON)
+  set(exporter ${PROJECT_SOURCE_DIR}/examples/export_step.py)
+  add_custom_command(OUTPUT libstep.h
+    COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python
+      ${SCULL_PYTHON_EXECUTABLE} ${exporter}
+    DEPENDS scull-python ${exporter})
+  target_sources(scull-example-headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/libstep.h)
+endif()
 
 find_package(GTest CONFIG QUIET)
 if(GTest_FOUND)

@@ -88,6 +88,7 @@ struct Fiber {
   size_t shuffles = 0;
 };
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): each trial seeds it.
 struct Run {
   const Host *host = nullptr;
   /// How many bytes there are from each base on.

@@ -40,7 +40,10 @@ def run_everywhere(path, folder):
 
 
 def run_peer(path, inputs):
-    session = onnxruntime.InferenceSession(path)
+    # Its optimiser makes int8 kernels of QDQ pairs, and those saturate on CPUs without VNNI.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(path, options)
     return session.run(None, {i.name: x for i, x in zip(session.get_inputs(), inputs, strict=True)})
 
 

@@ -583,7 +583,7 @@ NOT_OPS |= {"call_op", "load_plugin", "map_onnx_op", "map_paddle_op"}
 # PyTorch has no such function, so test_jax_random.py compares it with JAX's.
 NOT_OPS |= {"random_bits"}
 # test/Python compares these with NumPy or with plain loops, and test/ArrayAPI with the standard.
-ELSEWHERE = "batching creation export flow padding rearranging trees type_info"
+ELSEWHERE = "batching creation export flow padding rearranging tree_pairs trees type_info"
 NOT_OPS |= {
     name
     for name, value in vars(scull).items()

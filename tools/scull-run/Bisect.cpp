@@ -182,9 +182,11 @@ LogicalResult scull::bisectPasses(const Program &program,
                                   ArrayRef<Tensor> inputs,
                                   const Executor::Settings &settings) {
   std::optional<Reference> reference;
-  if (program.getTensorFunction() || Reference::canRun(program))
-    if (!(reference = Reference::find(program, pipeline, inputs)))
+  if (program.getTensorFunction() || Reference::canRun(program)) {
+    reference = Reference::find(program, pipeline, inputs);
+    if (!reference)
       return failure();
+  }
   return Bisection{compilable, pipeline, inputs, settings, std::move(reference)}
       .run();
 }

@@ -1,7 +1,7 @@
 // The source is C99 that needs nothing of Scull's. A path in a message stays text.
 // RUN: rm -rf %t && mkdir -p %t/'a "b$(c)' && cd %t && cp %s 'odd "%%n??-\.mlir'
 // RUN: scull-compile %plugins odd*.mlir --target=c -o add.c
-// RUN: cc -std=c99 -pedantic-errors -I. %S/Inputs/main.c -o main -lm
+// RUN: cc -std=c99 -pedantic-errors add.c %S/Inputs/main.c -o main -lm
 // RUN: ./main | FileCheck %s
 // CHECK: {{^}}6
 // CHECK: odd "%n??-\.mlir:{{.*}} 'scull.add' op sizes {{[23]}} and {{[23]}} meet

@@ -1,4 +1,17 @@
-#include "add.c"
+// Calls the function that the C target writes for source.mlir.
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// NOLINTBEGIN(readability-identifier-naming): the generated source's names.
+typedef struct {
+  void *data;
+  int64_t sizes[32];
+} scull_c_tensor;
+int scull_main(const scull_c_tensor *in, scull_c_tensor *out,
+               char message[512]);
+// NOLINTEND(readability-identifier-naming)
 
 int main(void) {
   float x[] = {1, 2, 3};
