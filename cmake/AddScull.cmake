@@ -8,6 +8,14 @@ add_library(ScullPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_precompile_headers(ScullPrecompiled PRIVATE
   ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h)
 
+# The classes of Scull's ops take as long to parse as the rest of a file does.
+# They are apart, so that an edit to an op rebuilds only the folders that use ops.
+set(SCULL_OP_HEADERS ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h
+  ${PROJECT_SOURCE_DIR}/include/scull/Dialect/Scull/IR/Scull.h)
+add_library(ScullPrecompiledOps OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_precompile_headers(ScullPrecompiledOps PRIVATE ${SCULL_OP_HEADERS})
+add_dependencies(ScullPrecompiledOps scull-generated)
+
 # Runs mlir-tblgen on `source` once for each "output:flag,flag" argument.
 function(scull_tablegen source)
   set(LLVM_TARGET_DEFINITIONS ${source})
@@ -36,8 +44,13 @@ function(scull_passes name)
   scull_tablegen(Passes.td Passes.h.inc:-gen-pass-decls,-name=${name})
 endfunction()
 
+# A folder sets SCULL_PRECOMPILE_OPS if most of its files include Scull.h.
 function(scull_use_mlir target)
-  target_precompile_headers(${target} REUSE_FROM ScullPrecompiled)
+  if(SCULL_PRECOMPILE_OPS)
+    target_precompile_headers(${target} REUSE_FROM ScullPrecompiledOps)
+  else()
+    target_precompile_headers(${target} REUSE_FROM ScullPrecompiled)
+  endif()
   add_dependencies(${target} scull-generated)
 endfunction()
 

@@ -38,6 +38,8 @@ scull_layer(scull-python
   ScullTensorIO
   ScullTools
   ScullTracing)
+# nanobind's flags differ from the libraries', so their header cannot be shared.
+target_precompile_headers(scull-python PRIVATE <nanobind/nanobind.h> ${SCULL_OP_HEADERS})
 set(packaged_tools scull-compile-lib scull-lsp-server-lib scull-opt-lib scull-run-lib
   scull-translate-lib)
 target_link_libraries(scull-python PRIVATE ${packaged_tools} Python::NumPy)

@@ -1,3 +1,4 @@
+set(SCULL_PRECOMPILE_OPS ON)
 scull_tool(scull-fuzz
   ArithmeticSteps.cpp
   ConvolutionSteps.cpp

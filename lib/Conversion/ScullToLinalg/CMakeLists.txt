@@ -1,3 +1,4 @@
+set(SCULL_PRECOMPILE_OPS ON)
 scull_library(ScullToLinalg
   Convolution.cpp
   Flow.cpp
