@@ -95,12 +95,16 @@ def check_wheel(build: Path) -> list[bool]:
 
 def run_clang_tidy(build: Path, batch: Batch) -> bool:
     tidy = ["clang-tidy-22", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "-p"]
-    if len(batch.sources) > 1:
-        command = [*tidy, str(batch.database), batch.path]
-        if subprocess.run(command, capture_output=True, check=False).returncode == 0:
-            return True
+    if len(batch.sources) == 1:
+        return run_quietly([*tidy, str(build), *batch.sources])
+    command = [*tidy, str(batch.database), batch.path]
+    joined = subprocess.run(command, capture_output=True, text=True, check=False)
+    if joined.returncode == 0:
+        return True
     # A batch also fails if two of its sources use one name, so each is judged alone.
     outcomes = [run_quietly([*tidy, str(build), source]) for source in batch.sources]
+    if all(outcomes):
+        print(f"SLOW: linted one by one, since names clash:\n{joined.stdout}", flush=True)
     return all(outcomes)
 
 

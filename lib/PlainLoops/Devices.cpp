@@ -19,7 +19,7 @@ using namespace mlir::scull::plain;
 // GPUs
 //===----------------------------------------------------------------------===//
 
-static Value shuffle(ImplicitLocOpBuilder &b, gpu::ShuffleOp op) {
+static Value buildShuffle(ImplicitLocOpBuilder &b, gpu::ShuffleOp op) {
   Type type = op.getValue().getType(), index = b.getIndexType(),
        bits = b.getIntegerType(type.getIntOrFloatBitWidth());
   Value offer = arith::IndexCastOp::create(
@@ -47,7 +47,8 @@ static void expandThreadOp(Operation *op, SymbolTable &symbols) {
             return SmallVector<Value>();
           })
           .Case([&](gpu::ShuffleOp op) -> Results {
-            return {{shuffle(b, op), arith::ConstantIntOp::create(b, 1, 1)}};
+            return {
+                {buildShuffle(b, op), arith::ConstantIntOp::create(b, 1, 1)}};
           })
           .Case([&](gpu::ReturnOp) {
             func::ReturnOp::create(b);

@@ -54,7 +54,7 @@ static void publishTargets(nb::handle module) {
   module.attr("targets") = targets;
 }
 
-static void load(const nb::bytes &path) {
+static void loadPluginAt(const nb::bytes &path) {
   if (compilesInProgress > 0)
     raise("ScullError", makeError("cannot load the plugin '{0}' while another "
                                   "thread compiles: load it first",
@@ -96,7 +96,7 @@ void python::bindPlugins(nb::module_ &module) {
     if (target->runtimeDevice == kDLCUDA)
       module.attr("device_target") = target->getRunName().str();
 
-  module.def("load_plugin", load);
+  module.def("load_plugin", loadPluginAt);
   module.def("count_plugins", [] { return getLoadedPlugins().size(); });
   module.def("check_op", checkOp);
   module.def("add_named_op", addNamedOp, nb::arg(), nb::arg(), nb::arg(),

@@ -35,18 +35,19 @@ static Value compare(ImplicitLocOpBuilder &b, Predicate predicate, Value x,
   return arith::CmpFOp::create(b, floats[index], x, y);
 }
 
-static Value select(ImplicitLocOpBuilder &b, Value mask, Value x, Value y) {
+static Value buildSelect(ImplicitLocOpBuilder &b, Value mask, Value x,
+                         Value y) {
   return arith::SelectOp::create(b, mask, x, y);
 }
 
-static Value sign(ImplicitLocOpBuilder &b, Value x) {
+static Value buildSign(ImplicitLocOpBuilder &b, Value x) {
   Type type = x.getType();
   Value zero = constant(b, type, 0), one = constant(b, type, 1);
   if (type.isInteger())
     return arith::MaxSIOp::create(b, arith::MinSIOp::create(b, x, one),
                                   constant(b, type, -1));
   Value hasSign = arith::CmpFOp::create(b, arith::CmpFPredicate::ONE, x, zero);
-  return select(b, hasSign, math::CopySignOp::create(b, one, x), x);
+  return buildSelect(b, hasSign, math::CopySignOp::create(b, one, x), x);
 }
 
 static Value saturate(ImplicitLocOpBuilder &b, Value x, IntegerType type) {
@@ -60,9 +61,10 @@ static Value saturate(ImplicitLocOpBuilder &b, Value x, IntegerType type) {
   Value below = compare(b, Predicate::le, x, constant(b, x.getType(), -limit));
   Value inside = compare(b, Predicate::lt, math::AbsFOp::create(b, x),
                          constant(b, x.getType(), limit));
-  Value safe = select(b, inside, x, constant(b, x.getType(), 0));
+  Value safe = buildSelect(b, inside, x, constant(b, x.getType(), 0));
   Value truncated = arith::FPToSIOp::create(b, type, safe);
-  return select(b, above, highest, select(b, below, lowest, truncated));
+  return buildSelect(b, above, highest,
+                     buildSelect(b, below, lowest, truncated));
 }
 
 static Value saturateUnsigned(ImplicitLocOpBuilder &b, Value x, Type type) {
@@ -70,11 +72,11 @@ static Value saturateUnsigned(ImplicitLocOpBuilder &b, Value x, Type type) {
   Value limit =
       constant(b, x.getType(),
                std::ldexp(1.0, static_cast<int>(type.getIntOrFloatBitWidth())));
-  Value safe = select(b, compare(b, Predicate::gt, x, zero), x, zero);
+  Value safe = buildSelect(b, compare(b, Predicate::gt, x, zero), x, zero);
   Value above = compare(b, Predicate::ge, safe, limit);
   Value truncated =
-      arith::FPToUIOp::create(b, type, select(b, above, zero, safe));
-  return select(b, above, constant(b, type, -1), truncated);
+      arith::FPToUIOp::create(b, type, buildSelect(b, above, zero, safe));
+  return buildSelect(b, above, constant(b, type, -1), truncated);
 }
 
 /// Folds the low bits of a large integer into one. What is left is exact in
@@ -93,7 +95,7 @@ static Value roundToOdd(ImplicitLocOpBuilder &b, Value x, bool isUnsigned) {
        bits += kDroppedBits, dropped += kDroppedBits) {
     Value isLarge = arith::CmpIOp::create(
         b, arith::CmpIPredicate::uge, magnitude, integer(int64_t(1) << bits));
-    low = select(b, isLarge, integer((int64_t(1) << dropped) - 1), low);
+    low = buildSelect(b, isLarge, integer((int64_t(1) << dropped) - 1), low);
   }
   Value sticky =
       arith::AddIOp::create(b, arith::AndIOp::create(b, x, low), low);
@@ -111,7 +113,7 @@ Value scull::buildScalarCast(ImplicitLocOpBuilder &b, Value value, Type type,
   if (type.isInteger(1))
     return compare(b, Predicate::ne, value, constant(b, from, 0));
   if (from.isInteger(1))
-    return select(b, value, constant(b, type, 1), constant(b, type, 0));
+    return buildSelect(b, value, constant(b, type, 1), constant(b, type, 0));
   bool widens = from.getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth();
   if (auto integer = dyn_cast<IntegerType>(type)) {
     if (!from.isInteger())
@@ -183,7 +185,7 @@ static Value shift(ImplicitLocOpBuilder &b, Value x, Value count) {
   if constexpr (std::is_same_v<Op, arith::ShRSIOp>)
     return shifted;
   Value fits = compare(b, Predicate::le, count, most, /*isUnsigned=*/true);
-  return select(b, fits, shifted, constant(b, type, 0));
+  return buildSelect(b, fits, shifted, constant(b, type, 0));
 }
 
 template <typename FloatOp, typename IntegerOp = FloatOp>
@@ -266,7 +268,7 @@ Value scull::buildScalarOp(ImplicitLocOpBuilder &b, Operation *op,
       })
       .Case([&](BinadeOp) { return keepExponent(b, x); })
       .Case<RetypeOp, StopGradientOp>([&](Operation *) { return x; })
-      .Case([&](SignOp) { return sign(b, x); })
+      .Case([&](SignOp) { return buildSign(b, x); })
       .Case([&](RsqrtOp) { return divideOneBy(math::SqrtOp::create(b, x)); })
       .Case([&](NotOp) {
         return arith::XOrIOp::create(b, x, constant(b, type, -1));
@@ -282,7 +284,7 @@ Value scull::buildScalarOp(ImplicitLocOpBuilder &b, Operation *op,
         Value small = math::ExpOp::create(
             b, arith::NegFOp::create(b, math::AbsFOp::create(b, x)));
         Value negative = compare(b, Predicate::lt, x, constant(b, type, 0));
-        Value numerator = select(b, negative, small, one);
+        Value numerator = buildSelect(b, negative, small, one);
         return arith::DivFOp::create(b, numerator,
                                      arith::AddFOp::create(b, one, small));
       })

@@ -12,7 +12,7 @@ using namespace mlir::scull::importer;
 using namespace mlir::scull::importer::pir;
 
 /// Paddle has drawn a fourth operand, which is 0 where an element is dropped.
-static Term convertDropout(const Call &call) {
+static Term convertDrawnDropout(const Call &call) {
   Term x = call[0];
   if (call.getText("mode") == "upscale_in_train")
     x = x / (1.0 - toScalar(call[2], x));
@@ -67,7 +67,7 @@ void pir::addTrainingRules(Rules &rules) {
   rules.table["batch_norm"].convert = convertBatchNorm;
   rules.table["dropout"].convert =
       [inEval = rules.table["dropout"].convert](const Call &call) {
-        return call.find(3) ? Items(convertDropout(call)) : inEval(call);
+        return call.find(3) ? Items(convertDrawnDropout(call)) : inEval(call);
       };
   rules.add("sgd", "multi_precision", [](const Call &call) {
     requirePlain(call, 3);

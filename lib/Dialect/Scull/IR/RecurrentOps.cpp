@@ -30,7 +30,7 @@ static FloatAttr toReal(Expr beside, double number) {
   return beside.getBuilder().getF64FloatAttr(number);
 }
 
-static Expr clamp(Expr x, double low, double high) {
+static Expr hardtanh(Expr x, double low, double high) {
   return x.apply<HardtanhOp>(toReal(x, low), toReal(x, high));
 }
 
@@ -43,7 +43,7 @@ constexpr Activation kActivations[] = {
     {"softplus", false,
      [](Expr x, double, double) { return -(-x).apply<LogSigmoidOp>(); }},
     {"hardsigmoid", true,
-     [](Expr x, double a, double b) { return clamp(x * a + b, 0, 1); }},
+     [](Expr x, double a, double b) { return hardtanh(x * a + b, 0, 1); }},
     {"leaky_relu", true,
      [](Expr x, double a, double) { return select(x < 0.0, x * a, x); }},
     {"thresholded_relu", true,
@@ -202,7 +202,7 @@ private:
   }
   Expr activateGate(size_t which, Expr x) {
     double bound = op.getClip();
-    return activate(which, bound > 0 ? clamp(x, -bound, bound) : x);
+    return activate(which, bound > 0 ? hardtanh(x, -bound, bound) : x);
   }
 
   ExprBuilder &b;
