@@ -32,7 +32,13 @@ FailureOr<Reference> Reference::of(const Program &program,
                                    ArrayRef<Tensor> inputs) {
   if (!isInterpretable(program))
     return ofLoops(program, program.getModule(), inputs);
-  auto arrays = reference::interpret(program.getTensorFunction(),
+  // The interpreter needs every size, which size-generic IR leaves open.
+  Program sized = program.clone();
+  if (!llvm::all_of(sized.getInputs(), std::mem_fn(&TensorSpec::isStatic)) &&
+      failed(sized.specialize(
+          llvm::map_to_vector(inputs, std::mem_fn(&Tensor::getSpec)))))
+    return failure();
+  auto arrays = reference::interpret(sized.getTensorFunction(),
                                      addWeights(program, inputs));
   if (failed(arrays))
     return failure();
