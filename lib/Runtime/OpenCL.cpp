@@ -143,9 +143,6 @@ ScullStatus OpenCL::bindLoader() {
   // PoCL 7.1 otherwise repeats a load of shared memory after a barrier, by when
   // the memory holds something else.
   setenv("POCL_PREGION_VALUE_REMAT", "0", /*overwrite=*/0);
-  // Its default method takes a branch right after a barrier to be uniform, so
-  // that all work-items go the way of the last one.
-  setenv("POCL_WORK_GROUP_METHOD", "cbs", /*overwrite=*/0);
   isolateDrivers();
   Binder bind(library);
   bind(api.getPlatforms, "clGetPlatformIDs");

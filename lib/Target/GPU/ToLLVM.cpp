@@ -56,6 +56,14 @@ static void useDeviceConvention(Operation *op) {
     function.setCConv(LLVM::CConv::SPIR_FUNC);
 }
 
+/// PoCL 7.1 takes a branch right after a barrier to be uniform, and sends all
+/// work-items the way of the last one. A fence is something that stays between.
+static void separateFromBranch(gpu::BarrierOp barrier) {
+  OpBuilder b(barrier->getNextNode());
+  LLVM::FenceOp::create(b, barrier.getLoc(), LLVM::AtomicOrdering::acquire,
+                        "workgroup");
+}
+
 /// This comes first, or upstream's patterns for NVVM would call libdevice.
 static LogicalResult convertArithmetic(gpu::GPUModuleOp module,
                                        const LLVMTypeConverter &converter,
@@ -115,8 +123,10 @@ struct ToLLVMPass : scull::impl::ScullGPUToLLVMPassBase<ToLLVMPass> {
       for (auto kernel : module.getOps<gpu::GPUFuncOp>())
         kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                         Builder(kernel).getI32IntegerAttr(1));
-    if (target->api == Api::OpenCL)
+    if (target->api == Api::OpenCL) {
       module.walk(useDeviceConvention);
+      module.walk(separateFromBranch);
+    }
     LowerToLLVMOptions options(&getContext());
     options.useBarePtrCallConv = true;
     LLVMTypeConverter converter(&getContext(), options);

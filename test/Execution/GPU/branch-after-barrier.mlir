@@ -1,5 +1,5 @@
 // One thread of each row stores two statistics, with a barrier between the two stores.
-// By default PoCL would let the last thread's branch decide for all.
+// With nothing after the barrier, PoCL would let the last thread's branch decide for all.
 
 // REQUIRES: opencl
 // RUN: scull-run %s --target=opencl --grad=0,1,2 --size-generic --check --input={3x7x2x5,7,7}xf32=random
